@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.20)
+
+file(STRINGS include/abele/common.h version_line REGEX "define ABELE_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(abele VERSION ${version} LANGUAGES C CXX)
+
+if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+option(ABELE_TESTS "Build the tests" OFF)
+option(ABELE_BENCH "Build the benchmarks" OFF)
+option(ABELE_WERROR "Treat warnings as errors" OFF)
+set(ABELE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The build directory is laid out as an installation is.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_compile_options(-Wall -Wextra -Wconversion -ffp-contract=off $<$<BOOL:${ABELE_WERROR}>:-Werror>
+                    "$<$<COMPILE_LANGUAGE:C>:-Wshadow;-Wmissing-prototypes;-Wvla>")
+if(ABELE_SANITIZE)
+  add_compile_options(-fsanitize=${ABELE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${ABELE_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(dependencies REQUIRED IMPORTED_TARGET libdw libelf libxxhash libzstd jansson hwloc)
+
+# The same objects make the shared library, which exports the public API alone, and a static one, through
+# which tests reach the internals.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+add_library(abele_objects OBJECT ${sources})
+set_target_properties(abele_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+target_include_directories(abele_objects PUBLIC include src)
+target_compile_definitions(abele_objects PUBLIC _GNU_SOURCE)
+target_compile_options(abele_objects PRIVATE -fno-semantic-interposition -UNDEBUG)
+target_link_libraries(abele_objects PUBLIC PkgConfig::dependencies Threads::Threads ${CMAKE_DL_LIBS} m)
+
+add_library(abele SHARED)
+target_link_libraries(abele PRIVATE abele_objects)
+target_include_directories(abele PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                        $<INSTALL_INTERFACE:include>)
+set_target_properties(abele PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+add_library(abele::abele ALIAS abele)
+
+if(ABELE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

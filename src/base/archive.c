@@ -1,0 +1,179 @@
+#include "base/archive.h"
+
+#include "base/error.h"
+
+#include <endian.h>
+#include <string.h>
+#include <zstd.h>
+
+enum { MAGIC_BYTES = 8, VERSION_AT = 8, LENGTH_AT = 12, HEADER_BYTES = 20 };
+
+/* The most that a file may hold once it is unpacked. */
+static const uint64_t max_content = (uint64_t)16 << 30;
+
+ab_archive ab_archive_begin(const ab_archive_format *format)
+{
+    return (ab_archive){.format = format, .version = format->version};
+}
+
+void *ab_archive_finish(ab_archive *archive, size_t *size)
+{
+    const size_t room = ZSTD_compressBound(archive->bytes.count);
+    uint8_t *file = ab_resize(NULL, HEADER_BYTES + room, 1);
+    ZSTD_CCtx *zstd = ZSTD_createCCtx();
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
+    const size_t packed =
+        ZSTD_compress2(zstd, file + HEADER_BYTES, room, archive->bytes.items, archive->bytes.count);
+    ZSTD_freeCCtx(zstd);
+    free(archive->bytes.items);
+    if (ZSTD_isError(packed) || archive->bytes.count > max_content) {
+        free(file);
+        return ab_fail(ABELE_ERROR_OVERFLOW,
+                       "cannot pack the %zu bytes of this %s; a file holds at most 16 GiB",
+                       archive->bytes.count, archive->format->noun);
+    }
+
+    const uint32_t version = htole32(archive->version);
+    const uint64_t length = htole64(packed);
+    memcpy(file, archive->format->magic, MAGIC_BYTES);
+    memcpy(file + VERSION_AT, &version, sizeof version);
+    memcpy(file + LENGTH_AT, &length, sizeof length);
+    *size = HEADER_BYTES + packed;
+    return ab_resize(file, *size, 1);
+}
+
+static bool unpack(ab_archive *archive, const uint8_t *frame, size_t length)
+{
+    const char *noun = archive->format->noun;
+    const unsigned long long content = ZSTD_getFrameContentSize(frame, length);
+    uint8_t *bytes = content <= max_content ? malloc(content + 1) : NULL;
+    if (!bytes)
+        return ab_fail(ABELE_ERROR_FILE, "the %s is damaged or too large: its contents cannot be unpacked",
+                       noun);
+    const size_t unpacked = ZSTD_decompress(bytes, content, frame, length);
+    if (unpacked != content) {
+        free(bytes);
+        return ab_fail(ABELE_ERROR_FILE, "the %s is damaged (%s); build it again", noun,
+                       ZSTD_getErrorName(unpacked));
+    }
+    archive->bytes.items = bytes;
+    archive->bytes.count = unpacked;
+    return true;
+}
+
+bool ab_archive_open(ab_archive *archive, const ab_archive_format *format, ab_arena *arena, const void *data,
+                     size_t size, size_t *used)
+{
+    const uint8_t *file = data;
+    if (size == 0)
+        return ab_fail(ABELE_ERROR_FILE, "the %s is empty", format->noun);
+    if (memcmp(file, format->magic, AB_MIN(size, MAGIC_BYTES)) != 0)
+        return ab_fail(ABELE_ERROR_FILE,
+                       "this is not an Abele %s; one from the Poplar SDK must be built again", format->noun);
+    if (size < HEADER_BYTES)
+        return ab_fail(ABELE_ERROR_FILE, "the %s is cut short after %zu bytes", format->noun, size);
+
+    uint32_t version;
+    uint64_t length;
+    memcpy(&version, file + VERSION_AT, sizeof version);
+    memcpy(&length, file + LENGTH_AT, sizeof length);
+    version = le32toh(version);
+    length = le64toh(length);
+    if (version == 0 || version > format->version)
+        return ab_fail(ABELE_ERROR_FILE,
+                       "the %s has format version %u, and Abele %s reads 1 to %u; use a newer Abele",
+                       format->noun, version, ABELE_VERSION, format->version);
+    if (length > size - HEADER_BYTES)
+        return ab_fail(ABELE_ERROR_FILE, "the %s is cut short: %zu of its bytes are missing", format->noun,
+                       (size_t)length - (size - HEADER_BYTES));
+    if (used)
+        *used = HEADER_BYTES + length;
+    else if (length != size - HEADER_BYTES)
+        return ab_fail(ABELE_ERROR_FILE, "the %s is damaged: %zu bytes follow its end", format->noun,
+                       size - HEADER_BYTES - (size_t)length);
+
+    *archive = (ab_archive){.format = format, .reading = true, .version = version, .arena = arena};
+    return unpack(archive, file + HEADER_BYTES, length);
+}
+
+bool ab_archive_close(ab_archive *archive)
+{
+    ab_archive_require(archive, archive->position == archive->bytes.count, "it goes on past its end");
+    free(archive->bytes.items);
+    return !archive->fault || ab_fail(ABELE_ERROR_FILE, "the %s is damaged (%s); build it again",
+                                      archive->format->noun, archive->fault);
+}
+
+bool ab_archive_require(ab_archive *archive, bool condition, const char *fault)
+{
+    if (!condition && !archive->fault)
+        archive->fault = fault;
+    return !archive->fault;
+}
+
+static bool has_room(ab_archive *archive, size_t bytes)
+{
+    return ab_archive_require(archive, bytes <= archive->bytes.count - archive->position, "it ends too soon");
+}
+
+uint64_t ab_archive_number(ab_archive *archive, uint64_t value, uint64_t limit)
+{
+    if (!archive->reading) {
+        uint64_t rest = value;
+        for (; rest >= 0x80; rest >>= 7)
+            AB_PUSH(&archive->bytes, (uint8_t)(rest | 0x80));
+        AB_PUSH(&archive->bytes, (uint8_t)rest);
+        return value;
+    }
+
+    value = 0;
+    for (unsigned shift = 0; shift < 64 && has_room(archive, 1); shift += 7) {
+        const uint8_t byte = archive->bytes.items[archive->position++];
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return ab_archive_require(archive, value <= limit, "a number is out of range") ? value : 0;
+    }
+    ab_archive_require(archive, false, "a number is too long");
+    return 0;
+}
+
+void ab_archive_signed(ab_archive *archive, int64_t *value)
+{
+    const uint64_t doubled = (uint64_t)*value << 1;
+    const uint64_t zigzag = ab_archive_number(archive, *value < 0 ? ~doubled : doubled, UINT64_MAX);
+    if (archive->reading)
+        *value = (int64_t)(zigzag & 1 ? ~(zigzag >> 1) : zigzag >> 1);
+}
+
+const void *ab_archive_bytes(ab_archive *archive, const void *data, size_t size)
+{
+    if (!archive->reading) {
+        AB_RESERVE(&archive->bytes, archive->bytes.count + size);
+        if (size)
+            memcpy(archive->bytes.items + archive->bytes.count, data, size);
+        archive->bytes.count += size;
+        return data;
+    }
+    if (!has_room(archive, size))
+        return NULL;
+    archive->position += size;
+    return ab_arena_copy(archive->arena, archive->bytes.items + archive->position - size, size, 1);
+}
+
+void ab_archive_string(ab_archive *archive, const char **text)
+{
+    const size_t size = ab_archive_number(archive, archive->reading ? 0 : strlen(*text) + 1, SIZE_MAX);
+    const char *bytes = ab_archive_bytes(archive, *text, size);
+    if (archive->reading)
+        *text =
+            ab_archive_require(archive, bytes && size && !bytes[size - 1], "a name has no end") ? bytes : "";
+}
+
+void *ab_archive_array(ab_archive *archive, const void *items, size_t *count, size_t item_size)
+{
+    const size_t length = ab_archive_number(archive, *count, SIZE_MAX);
+    if (!archive->reading)
+        return (void *)items;
+    *count = has_room(archive, length) ? length : 0;
+    return ab_arena_alloc(archive->arena, *count, item_size);
+}

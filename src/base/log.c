@@ -1,0 +1,94 @@
+#include "base/log.h"
+
+#include "base/error.h"
+#include "base/table.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+static const char *const level_names[] = {"trace", "debug", "info", "warning", "error", "off"};
+
+static pthread_once_t configured = PTHREAD_ONCE_INIT;
+static ab_log_level threshold = AB_LOG_WARN;
+static FILE *destination;
+
+static const char *setting(const char *own, const char *poplar)
+{
+    const char *value = getenv(own);
+    if (!value || !*value)
+        value = getenv(poplar);
+    return value && *value ? value : NULL;
+}
+
+static void choose_level(const char *name)
+{
+    /* Any start of a name will do, which covers Poplar's WARN and ERR. */
+    for (ab_log_level level = AB_LOG_TRACE; level <= AB_LOG_OFF; level++)
+        if (strncasecmp(name, level_names[level], strlen(name)) == 0) {
+            threshold = level;
+            return;
+        }
+    fprintf(stderr, "abele: warning: unknown log level '%s'; use trace, debug, info, warn, err or off\n",
+            name);
+}
+
+static void configure(void)
+{
+    const char *level = setting("ABELE_LOG_LEVEL", "POPLAR_LOG_LEVEL");
+    if (level)
+        choose_level(level);
+
+    const char *path = setting("ABELE_LOG_DEST", "POPLAR_LOG_DEST");
+    if (!path || strcmp(path, "stderr") == 0)
+        destination = stderr;
+    else
+        destination = strcmp(path, "stdout") == 0 ? stdout : fopen(path, "ae");
+    if (!destination) {
+        fprintf(stderr, "abele: warning: cannot log to '%s': %s\n", path, strerror(errno));
+        destination = stderr;
+    }
+}
+
+bool ab_log_enabled(ab_log_level level)
+{
+    pthread_once(&configured, configure);
+    return level >= threshold;
+}
+
+void ab_log(ab_log_level level, const char *format, ...)
+{
+    if (!ab_log_enabled(level))
+        return;
+    flockfile(destination);
+    fprintf(destination, "abele: %s: ", level_names[level]);
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(destination, format, arguments);
+    va_end(arguments);
+    fputc('\n', destination);
+    fflush(destination);
+    funlockfile(destination);
+}
+
+void abele_warn_once(const char *format, ...)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static ab_table said;
+
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+
+    pthread_mutex_lock(&lock);
+    size_t *seen = ab_table_slot(&said, text, strlen(text));
+    if (*seen == AB_ABSENT)
+        ab_log(AB_LOG_WARN, "%s", text);
+    *seen = 1;
+    pthread_mutex_unlock(&lock);
+}

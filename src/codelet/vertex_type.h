@@ -1,0 +1,59 @@
+/* A vertex type as the rest of Abele sees it, whether it came from source or was registered. */
+#ifndef AB_CODELET_VERTEX_TYPE_H
+#define AB_CODELET_VERTEX_TYPE_H
+
+#include <abele/codelet.h>
+
+typedef struct ab_module ab_module;
+
+/* What a type's code may do besides reading inputs and writing outputs. Each trait limits what a back end may
+ * reorder, and is set unless there is evidence against it. */
+enum {
+    AB_TRAIT_WRITES_INPUTS = 1 << 0, /* it may write through an Input */
+    AB_TRAIT_IN_ORDER = 1 << 1,      /* it prints, or has other effects outside the graph */
+    AB_TRAIT_GLOBALS = 1 << 2,       /* it reaches mutable globals, of which each tile has its own */
+    AB_TRAIT_RANDOM = 1 << 3,        /* it draws from its tile's random state */
+    AB_TRAIT_MULTI = 1 << 4,         /* a MultiVertex: it runs once for each worker */
+    AB_TRAIT_SUPERVISOR = 1 << 5,    /* a SupervisorVertex */
+    AB_ALL_TRAITS = (1 << 6) - 1
+};
+
+/* A poplar::constraint: the data of two fields lie in different memory elements, or regions, of the tile. */
+typedef struct ab_constraint {
+    size_t first, second; /* indices of fields */
+    bool is_region;
+} ab_constraint;
+
+typedef struct ab_vertex_type {
+    const char *name; /* in canonical spelling */
+    uint32_t version; /* of a registered type */
+    unsigned traits;
+    size_t size; /* of the object, which needs at most 64-byte alignment */
+    size_t alignment;
+    size_t field_count;
+    const abele_field *fields; /* each `alignment` is a power of two from the element's size to 64 */
+    size_t constraint_count;
+    const ab_constraint *constraints;
+
+    ab_module *module; /* which owns this description; NULL for a registered type, which lives for ever */
+    size_t index;      /* among the module's types */
+    bool (*compute)(void *vertex); /* of a registered type */
+} ab_vertex_type;
+
+/* The bytes just before each vertex object. */
+typedef struct ab_vertex_header {
+    uint32_t *random_state; /* the tile's, [workers][4]; NULL without AB_TRAIT_RANDOM */
+    uint32_t tile;          /* within the replica */
+    uint32_t tiles_per_ipu;
+} ab_vertex_header;
+
+/* Runs `count` vertex objects in order, and returns how many of the calls returned false. For a MultiVertex
+ * it runs workers [first_worker, end_worker) of each in order; other types ignore the two. It changes
+ * nothing in an object but its state fields. */
+typedef size_t ab_vertex_entry(void *const *vertices, size_t count, uint32_t first_worker,
+                               uint32_t end_worker);
+
+/* The registered type with this name and version. Fails with ABELE_ERROR_UNKNOWN_VERTEX. */
+const ab_vertex_type *ab_registry_find(const char *name, uint32_t version);
+
+#endif

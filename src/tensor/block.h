@@ -1,0 +1,66 @@
+/* Strided blocks: the form in which the rest of Abele sees a view.
+ *
+ * A block is a loop nest over one variable. At loop indices i[0..rank) it pairs
+ *     element  offset + sum(i[d] * axes[d].stride)        of the variable with
+ *     place    place  + sum(i[d] * axes[d].place_stride)  of the flattened view.
+ * The blocks of a view cover each place exactly once, but may cover an element many times or not at all.
+ * A block stitched to its halos is nine blocks at any size. */
+#ifndef AB_TENSOR_BLOCK_H
+#define AB_TENSOR_BLOCK_H
+
+#include "base/arena.h"
+
+#include <abele/tensor.h>
+
+/* Views that would need more axes get more blocks. */
+#define AB_MAX_AXES 8
+
+typedef struct ab_axis {
+    int64_t extent; /* at least 2 */
+    int64_t stride;
+    int64_t place_stride;
+} ab_axis;
+
+typedef struct ab_block {
+    uint32_t variable;
+    uint32_t rank;
+    int64_t offset;
+    int64_t place;
+    const ab_axis *axes; /* in a view's blocks, place strides are positive and fall from first to last */
+} ab_block;
+
+typedef AB_ARRAY(ab_block) ab_blocks;
+
+/* A lowered view. It has no shape. */
+typedef struct ab_view {
+    abele_type type;
+    size_t count;
+    size_t block_count;
+    const ab_block *blocks; /* in order of `place` */
+} ab_view;
+
+/* Receives a block that lasts only for the call. Returns false to stop. */
+typedef bool ab_block_visitor(void *context, const ab_block *block);
+
+/* The number of places. */
+int64_t ab_block_count(const ab_block *block);
+
+/* The lowest and the highest element. */
+void ab_block_bounds(const ab_block *block, int64_t *lowest, int64_t *highest);
+
+/* Whether the elements are consecutive and ascending, at consecutive places. */
+bool ab_block_is_contiguous(const ab_block *block);
+
+/* The block with its axes copied to `arena`. */
+ab_block ab_block_keep(const ab_block *block, ab_arena *arena);
+
+/* Visits the block as contiguous blocks. This can take time per element. Returns false if it was stopped. */
+bool ab_block_each_run(const ab_block *block, ab_block_visitor *visit, void *context);
+
+/* The view of `count` consecutive elements of one variable. */
+ab_view ab_view_of_range(ab_arena *arena, abele_type type, uint32_t variable, int64_t offset, size_t count);
+
+/* Whether the view is empty or one contiguous block. */
+bool ab_view_is_contiguous(const ab_view *view);
+
+#endif

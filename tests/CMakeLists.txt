@@ -1,0 +1,39 @@
+# Each tests/FOLDER/NAME_test.c is one cmocka program, and the test FOLDER/NAME.
+
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+add_library(abele_internals STATIC)
+target_link_libraries(abele_internals PUBLIC abele_objects)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                               BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_link_libraries(test_support PUBLIC abele_internals PkgConfig::cmocka)
+target_compile_options(test_support PUBLIC -Wno-unused-parameter) # cmocka gives every test a `state`
+
+# Tests keep their codelets out of the user's cache, and build them with the library's sanitizers.
+set(test_environment ABELE_CACHE_DIR=${PROJECT_BINARY_DIR}/codelet-cache)
+if(ABELE_SANITIZE)
+  list(APPEND test_environment ABELE_CODELET_FLAGS=-fsanitize=${ABELE_SANITIZE})
+endif()
+
+# abele_add_test(NAME COMMAND...). Tests whose folder starts threads get the label "threaded".
+function(abele_add_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 600)
+  if(name MATCHES "^(host|runtime|engine|ops)/")
+    set_tests_properties(${name} PROPERTIES LABELS threaded)
+  endif()
+endfunction()
+
+file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.c)
+foreach(source ${test_sources})
+  string(REGEX REPLACE "_test\\.c$" "" name ${source})
+  string(REPLACE "/" "_" target ${name}_test)
+  add_executable(${target} ${source})
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${target} PRIVATE test_support)
+  abele_add_test(${name} ${target})
+endforeach()
