@@ -1,0 +1,266 @@
+/* An engine joins an executable to a back end, the flow that drives it, and the host's side of its IO. */
+#include <abele/engine.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "engine/handles.h"
+#include "engine/options.h"
+#include "engine/summary.h"
+#include "runtime/flow.h"
+
+#include <string.h>
+
+struct abele_engine {
+    abele_executable *executable;
+    ab_backend *backend;
+    ab_host_io *io;
+    ab_flow *flow;
+
+    ab_handles handles;
+    ab_port *reads, *writes; /* parallel to the executable's host reads and host writes */
+    ab_run_record *records;  /* for each program */
+
+    atomic_uint calls; /* in progress, of those that can reach a callback of the user's */
+    bool is_abandoned; /* a callback destroyed the engine, so the outermost call has to free it */
+};
+
+/* ---- Life ---- */
+
+static void free_engine(abele_engine *engine)
+{
+    ab_flow_destroy(engine->flow);
+    ab_host_io_destroy(engine->io);
+    if (engine->backend)
+        engine->backend->destroy(engine->backend);
+    ab_handles_free(&engine->handles);
+    free(engine->reads);
+    free(engine->writes);
+    free(engine->records);
+    abele_executable_release(engine->executable);
+    free(engine);
+}
+
+static bool plan_handles(ab_port **ports, ab_backend *backend, size_t count, const ab_host_handle *handles)
+{
+    *ports = AB_NEW(ab_port, count);
+    for (size_t i = 0; i < count; i++)
+        if (!ab_port_plan(&(*ports)[i], backend, NULL, &handles[i].view))
+            return false;
+    return true;
+}
+
+static bool load(abele_engine *engine, const ab_engine_options *options)
+{
+    const abele_executable *executable = engine->executable;
+    ab_handles_index(&engine->handles, executable);
+    engine->records = AB_NEW(ab_run_record, executable->programs.count);
+    engine->io = ab_host_io_create(executable, options->prefetches);
+    if (!engine->io)
+        return false;
+    ab_backend *backend = engine->backend = options->mode->create(executable, &options->backend);
+    if (!backend)
+        return false;
+    engine->flow = ab_flow_create(executable, backend, engine->io);
+    return engine->flow &&
+           plan_handles(&engine->reads, backend, executable->host_reads.count,
+                        executable->host_reads.items) &&
+           plan_handles(&engine->writes, backend, executable->host_writes.count,
+                        executable->host_writes.items) &&
+           backend->prepare(backend) && backend->reset(backend);
+}
+
+abele_engine *abele_engine_create(abele_executable *executable, const abele_settings *settings)
+{
+    if (!ab_given(executable))
+        return NULL;
+    const uint64_t start = ab_nanoseconds();
+    abele_engine *engine = AB_NEW(abele_engine, 1);
+    engine->executable = executable;
+    ab_engine_options options;
+    if (!ab_engine_options_read(&options, executable, settings) || !load(engine, &options)) {
+        free_engine(engine);
+        return NULL;
+    }
+    ab_log(AB_LOG_INFO, "planned and loaded an engine in %s mode in %.3f ms", options.mode->name,
+           (double)(ab_nanoseconds() - start) / 1e6);
+    return engine;
+}
+
+/* `enter` and `leave` bracket every call that can reach a callback. Returns whether it is the outermost. */
+static bool enter(abele_engine *engine)
+{
+    return atomic_fetch_add(&engine->calls, 1) == 0;
+}
+
+static bool leave(abele_engine *engine, bool result)
+{
+    if (atomic_fetch_sub(&engine->calls, 1) == 1 && engine->is_abandoned)
+        free_engine(engine);
+    return result;
+}
+
+void abele_engine_destroy(abele_engine *engine)
+{
+    if (!engine)
+        return;
+    if (enter(engine)) {
+        free_engine(engine);
+    } else {
+        engine->is_abandoned = true;
+        leave(engine, true);
+    }
+}
+
+abele_executable *abele_engine_executable(const abele_engine *engine)
+{
+    return engine ? engine->executable : NULL;
+}
+
+/* ---- Running ---- */
+
+static bool fail_busy(const char *verb)
+{
+    return ab_fail(ABELE_ERROR_RUNTIME,
+                   "cannot %s an engine from one of its callbacks, or while another thread runs it; wait "
+                   "until that call has returned",
+                   verb);
+}
+
+bool abele_engine_reset(abele_engine *engine)
+{
+    if (!ab_given(engine))
+        return false;
+    if (!enter(engine))
+        return leave(engine, fail_busy("reset"));
+    const bool io_is_reset = ab_host_io_reset(engine->io);
+    return leave(engine, engine->backend->reset(engine->backend) && io_is_reset);
+}
+
+bool abele_engine_run(abele_engine *engine, size_t program)
+{
+    if (!ab_given(engine))
+        return false;
+    if (program >= engine->executable->programs.count)
+        return ab_fail(ABELE_ERROR_INDEX, "cannot run program %zu: the executable has %zu, numbered from 0",
+                       program, engine->executable->programs.count);
+    if (!enter(engine))
+        return leave(engine, fail_busy("run"));
+
+    const uint64_t start = ab_nanoseconds();
+    const bool ok = ab_flow_run(engine->flow, program);
+    engine->records[program].runs++;
+    engine->records[program].nanoseconds += ab_nanoseconds() - start;
+    return leave(engine, ok);
+}
+
+char *abele_engine_summary(const abele_engine *engine)
+{
+    return ab_given(engine) ? ab_summary_text(engine->executable, engine->records) : NULL;
+}
+
+/* ---- Copies between runs ---- */
+
+/* The port of a host read or host write, if the user's buffer suits it. */
+static const ab_port *find_port(const abele_engine *engine, ab_handle_kind kind, const char *name,
+                                const void *data, size_t bytes)
+{
+    size_t index;
+    if (!ab_handles_find(&engine->handles, kind, name, &index))
+        return NULL;
+    const ab_port *port = kind == AB_HANDLE_READ ? &engine->reads[index] : &engine->writes[index];
+    const size_t replicas = engine->executable->replica_count, needed = replicas * ab_view_bytes(port->view);
+    if (bytes != ABELE_UNKNOWN_SIZE && bytes != needed)
+        return ab_fail(ABELE_ERROR_STREAM,
+                       "the tensor behind '%s' is %zu bytes (%zu x %s%s), but the buffer has %zu", name,
+                       needed, port->view->count, abele_type_name(port->view->type),
+                       replicas > 1 ? ab_phrase_of(" for each of %zu replicas", replicas).text : "", bytes);
+    return data || needed == 0 ? port : ab_fail(ABELE_ERROR_ARGUMENT, "the buffer for '%s' is null", name);
+}
+
+bool abele_engine_read(abele_engine *engine, const char *name, void *data, size_t bytes)
+{
+    const ab_port *port = ab_given(engine) ? find_port(engine, AB_HANDLE_READ, name, data, bytes) : NULL;
+    for (size_t replica = 0; port && data && replica < engine->executable->replica_count; replica++)
+        ab_port_read(port, replica, (char *)data + replica * ab_view_bytes(port->view));
+    return port != NULL;
+}
+
+bool abele_engine_write(abele_engine *engine, const char *name, const void *data, size_t bytes)
+{
+    const ab_port *port = ab_given(engine) ? find_port(engine, AB_HANDLE_WRITE, name, data, bytes) : NULL;
+    for (size_t replica = 0; port && data && replica < engine->executable->replica_count; replica++)
+        ab_port_write(port, replica, (const char *)data + replica * ab_view_bytes(port->view));
+    return port != NULL;
+}
+
+/* The row, if the user's buffer suits it. Sets `*bytes` to its size. */
+static void *find_row(const abele_engine *engine, const char *buffer, size_t replica, size_t row,
+                      const void *data, size_t *bytes)
+{
+    size_t index;
+    if (!ab_handles_find(&engine->handles, AB_HANDLE_REMOTE_BUFFER, buffer, &index))
+        return NULL;
+    const ab_remote_memory *memory = &engine->io->remote_buffers[index];
+    void *found = ab_remote_row(memory, replica, row, *bytes);
+    *bytes = memory->row_bytes;
+    return data || *bytes == 0 ? found : ab_fail(ABELE_ERROR_ARGUMENT, "the buffer for '%s' is null", buffer);
+}
+
+bool abele_engine_read_row(abele_engine *engine, const char *buffer, size_t replica, size_t row, void *data,
+                           size_t bytes)
+{
+    const void *found = ab_given(engine) ? find_row(engine, buffer, replica, row, data, &bytes) : NULL;
+    if (found && data)
+        memcpy(data, found, bytes);
+    return found != NULL;
+}
+
+bool abele_engine_write_row(abele_engine *engine, const char *buffer, size_t replica, size_t row,
+                            const void *data, size_t bytes)
+{
+    void *found = ab_given(engine) ? find_row(engine, buffer, replica, row, data, &bytes) : NULL;
+    if (found && data)
+        memcpy(found, data, bytes);
+    return found != NULL;
+}
+
+/* ---- Connections ---- */
+
+bool abele_engine_connect_buffer(abele_engine *engine, const char *stream, void *data, size_t bytes)
+{
+    size_t index;
+    if (!ab_given(engine) || !ab_handles_find(&engine->handles, AB_HANDLE_STREAM, stream, &index))
+        return false;
+    enter(engine);
+    return leave(engine, ab_channel_connect_ring(engine->io->streams[index], data, bytes));
+}
+
+bool abele_engine_connect_callback(abele_engine *engine, const char *stream, size_t replica,
+                                   abele_stream_callback callback)
+{
+    size_t index;
+    if (ab_given(engine) && ab_handles_find(&engine->handles, AB_HANDLE_STREAM, stream, &index)) {
+        enter(engine);
+        if (leave(engine, ab_channel_connect_callback(engine->io->streams[index], replica, callback)))
+            return true;
+    }
+    if (callback.destroy)
+        callback.destroy(callback.context);
+    return false;
+}
+
+bool abele_engine_connect_function(abele_engine *engine, const char *function, size_t replica,
+                                   abele_host_callback callback)
+{
+    size_t index;
+    if (ab_given(engine) && ab_handles_find(&engine->handles, AB_HANDLE_FUNCTION, function, &index)) {
+        enter(engine);
+        if (leave(engine, ab_callee_connect(engine->io->functions[index], replica, callback)))
+            return true;
+    }
+    if (callback.destroy)
+        callback.destroy(callback.context);
+    return false;
+}

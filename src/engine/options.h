@@ -1,0 +1,27 @@
+/* An engine's options, gathered from all the places that give them. */
+#ifndef AB_ENGINE_OPTIONS_H
+#define AB_ENGINE_OPTIONS_H
+
+#include "runtime/backend.h"
+
+/* A way to run an executable: the value of abele.mode, and its back end. */
+typedef struct ab_mode {
+    const char *name;
+    ab_backend *(*create)(const abele_executable *executable, const ab_backend_options *options);
+} ab_mode;
+
+/* The default comes first, and the last has no name. */
+extern const ab_mode ab_modes[];
+
+typedef struct ab_engine_options {
+    const ab_mode *mode;
+    ab_backend_options backend;
+    bool prefetches;
+} ab_engine_options;
+
+/* Each of these overrides the ones before it: the executable, `settings` (which may be NULL),
+ * POPLAR_ENGINE_OPTIONS, POPLAR_RUNTIME_OPTIONS, and Abele's own variables. Fails with ABELE_ERROR_OPTION. */
+bool ab_engine_options_read(ab_engine_options *options, const abele_executable *executable,
+                            const abele_settings *settings);
+
+#endif

@@ -1,0 +1,13 @@
+/* Collectives: steps that exchange data within groups of replicas. */
+#ifndef AB_RUNTIME_COLLECTIVE_H
+#define AB_RUNTIME_COLLECTIVE_H
+
+#include "runtime/port.h"
+
+size_t ab_collective_staging_bytes(const ab_step *step);
+
+/* Runs an AB_STEP_COLLECTIVE in every group of `replicas`. Fails with ABELE_ERROR_REPLICATION, and changes
+ * nothing, if they hold only part of some group. */
+bool ab_collective_run(const ab_step *step, const ab_port *ports, ab_replicas replicas, char *staging);
+
+#endif
