@@ -1,0 +1,256 @@
+// Compiling a graph and running it. abele/engine.h gives the meaning of each call.
+#ifndef ABELE_POPLAR_ENGINE_HPP
+#define ABELE_POPLAR_ENGINE_HPP
+
+#include <abele/engine.h>
+#include <poplar/Device.hpp>
+#include <poplar/Executable.hpp>
+#include <poplar/Graph.hpp>
+#include <poplar/HostFunctionCallback.hpp>
+#include <poplar/ProfileValue.hpp>
+#include <poplar/Program.hpp>
+#include <poplar/RuntimeOptions.hpp>
+#include <poplar/StreamCallback.hpp>
+
+#include <chrono>
+
+namespace abele {
+namespace compat {
+
+using Progress = std::function<void(int, int)>;
+
+// Options and a progress callback as the C API takes them. Both must outlive this.
+class Settings {
+public:
+    explicit Settings(const poplar::OptionFlags &flags, const Progress *progress = nullptr)
+    {
+        for (const auto &flag : flags)
+            options_.push_back({flag.first.c_str(), flag.second.c_str()});
+        settings_.struct_size = sizeof settings_;
+        settings_.option_count = options_.size();
+        settings_.options = options_.data();
+        settings_.progress = progress && *progress ? report : nullptr;
+        settings_.context = const_cast<Progress *>(progress);
+    }
+
+    const abele_settings *get() const { return &settings_; }
+
+private:
+    static bool report(void *progress, std::size_t done, std::size_t total)
+    {
+        return guarded([=] {
+            (*static_cast<const Progress *>(progress))(static_cast<int>(done), static_cast<int>(total));
+        });
+    }
+
+    std::vector<abele_option> options_;
+    abele_settings settings_ = {};
+};
+
+// Host memory: a bare pointer, whose size is not checked, or a container. `Void` is const if it is only read.
+template <class Void> struct Buffer {
+    Buffer(Void *start) : data(start), bytes(ABELE_UNKNOWN_SIZE) {}
+    Buffer(Void *begin, const void *end)
+        : data(begin),
+          bytes(static_cast<std::size_t>(static_cast<const char *>(end) - static_cast<const char *>(begin)))
+    {
+        if (end < begin)
+            throw poplar::stream_connection_error("a host buffer ends before it begins");
+    }
+
+    template <class Container, class T = ElementOf<Container>>
+    Buffer(Container &&items) : data(items.data()), bytes(items.size() * sizeof(T))
+    {
+    } // NOLINT(bugprone-forwarding-reference-overload)
+
+    Void *data;
+    std::size_t bytes;
+};
+
+} // namespace compat
+} // namespace abele
+
+namespace poplar {
+
+inline Executable compileGraph(const Graph &graph, const abele::compat::Programs &programs,
+                               const OptionFlags &options = {}, const abele::compat::Progress &progress = {},
+                               const DebugContext & = {})
+{
+    const abele::compat::Settings settings(options, &progress);
+    const auto handles = programs.toAbele();
+    return Executable::fromAbele(
+        abele_compile(graph.toAbele(), handles.size(), handles.data(), settings.get()));
+}
+
+// The methods that take host memory are templates only because callers may name the element type.
+class Engine {
+    using Buffer = abele::compat::Buffer<void>;
+    using ConstBuffer = abele::compat::Buffer<const void>;
+
+public:
+    using ProgressFunc = abele::compat::Progress;
+    using TimerTimePoint = std::chrono::steady_clock::time_point;
+
+    Engine(const Graph &graph, const abele::compat::Programs &programs, const OptionFlags &options = {},
+           const ProgressFunc &progress = {}, const DebugContext &context = {})
+        : Engine(compileGraph(graph, programs, options, progress, context))
+    {
+    }
+
+    Engine(const Executable &executable, const OptionFlags &options = {})
+        : engine_(abele::compat::check(abele_engine_create(abele_executable_retain(executable.toAbele()),
+                                                           abele::compat::Settings(options).get())),
+                  abele_engine_destroy)
+    {
+    }
+
+    abele_engine *toAbele() const { return abele::compat::given(engine_.get(), "Engine"); }
+
+    // Loading again starts afresh: variables, vertex state and remote buffers are as they were at first.
+    void load(const Device &device)
+    {
+        abele::compat::check(
+            abele_executable_fits(abele_engine_executable(toAbele()), device.getTarget().toAbele()));
+        if (loaded_)
+            abele::compat::check(abele_engine_reset(toAbele()));
+        loaded_ = true;
+    }
+
+    void run(unsigned program = 0, const std::string & /* debugName */ = "")
+    {
+        abele::compat::check(abele_engine_run(loaded("run"), program));
+    }
+
+    void loadAndRun(const Device &device, unsigned program = 0)
+    {
+        load(device);
+        run(program);
+    }
+
+    void serializeExecutable(std::ostream &out) const
+    {
+        Executable::fromAbele(abele_executable_retain(abele_engine_executable(toAbele()))).serialize(out);
+    }
+
+    // ---- Tensors and remote buffers ----
+
+    template <class = void> void readTensor(const std::string &handle, Buffer to)
+    {
+        abele::compat::check(abele_engine_read(loaded("readTensor"), handle.c_str(), to.data, to.bytes));
+    }
+
+    template <class = void> void writeTensor(const std::string &handle, ConstBuffer from)
+    {
+        abele::compat::check(
+            abele_engine_write(loaded("writeTensor"), handle.c_str(), from.data, from.bytes));
+    }
+
+    void readTensor(const std::string &handle, void *begin, void *end) { readTensor(handle, {begin, end}); }
+    void writeTensor(const std::string &handle, const void *begin, const void *end)
+    {
+        writeTensor(handle, {begin, end});
+    }
+
+    template <class = void>
+    void copyFromRemoteBuffer(const std::string &handle, Buffer to, std::size_t row, unsigned replica = 0)
+    {
+        abele::compat::check(abele_engine_read_row(loaded("copyFromRemoteBuffer"), handle.c_str(), replica,
+                                                   row, to.data, to.bytes));
+    }
+
+    template <class = void>
+    void copyToRemoteBuffer(ConstBuffer from, const std::string &handle, std::size_t row,
+                            unsigned replica = 0)
+    {
+        abele::compat::check(abele_engine_write_row(loaded("copyToRemoteBuffer"), handle.c_str(), replica,
+                                                    row, from.data, from.bytes));
+    }
+
+    // ---- Streams and host functions ----
+
+    template <class = void> void connectStream(const std::string &handle, Buffer ring)
+    {
+        abele::compat::check(abele_engine_connect_buffer(toAbele(), handle.c_str(), ring.data, ring.bytes));
+    }
+
+    void connectStream(const std::string &handle, void *begin, void *end)
+    {
+        connectStream(handle, {begin, end});
+    }
+
+    template <class... Memory> void connectStream(const DataStream &stream, Memory &&...memory)
+    {
+        connectStream(stream.handle(), std::forward<Memory>(memory)...);
+    }
+
+    void connectStreamToCallback(const std::string &handle, unsigned replica, StreamCallbackHandle callback)
+    {
+        const abele_stream_callback functions = std::move(callback).toAbele();
+        abele::compat::check(abele_engine_connect_callback(toAbele(), handle.c_str(), replica, functions));
+    }
+
+    void connectStreamToCallback(const std::string &handle, StreamCallbackHandle callback)
+    {
+        connectStreamToCallback(handle, 0, std::move(callback));
+    }
+
+    template <class... Rest> void connectStreamToCallback(const DataStream &stream, Rest &&...rest)
+    {
+        connectStreamToCallback(stream.handle(), std::forward<Rest>(rest)...);
+    }
+
+    void connectHostFunction(const std::string &handle, unsigned replica, HostCallbackHandle callback)
+    {
+        const abele_host_callback functions = std::move(callback).toAbele();
+        abele::compat::check(abele_engine_connect_function(toAbele(), handle.c_str(), replica, functions));
+    }
+
+    // ---- Profiles ----
+
+    void printProfileSummary(std::ostream &out, const OptionFlags & = {}) const { out << summary(); }
+
+    // The calls of SDK 1.x. Each gives a JSON object whose one member is the summary.
+    ProfileValue getGraphProfile() const { return ProfileValue::Map{{"summary", summary()}}; }
+    ProfileValue getExecutionProfile() const { return getGraphProfile(); }
+
+    // The summary always covers every run.
+    void enableExecutionProfiling() {}
+    void disableExecutionProfiling()
+    {
+        abele_warn_once("disableExecutionProfiling: the profile summary still covers every run");
+    }
+    void resetExecutionProfile()
+    {
+        abele_warn_once("resetExecutionProfile: the profile summary still covers every run");
+    }
+
+    [[noreturn]] void reportIntervals(std::ostream &) const
+    {
+        throw profiling_disabled("reportIntervals: Abele records no intervals; use printProfileSummary");
+    }
+
+    static TimerTimePoint getTimeStamp() { return std::chrono::steady_clock::now(); }
+
+    static std::string reportTiming(const TimerTimePoint &start, const TimerTimePoint &end)
+    {
+        return "Time elapsed: " + std::to_string(std::chrono::duration<double>(end - start).count()) + " s";
+    }
+
+private:
+    abele_engine *loaded(const char *call) const
+    {
+        if (!loaded_)
+            throw application_runtime_error(std::string(call) +
+                                            ": the engine is not on a device; call Engine::load first");
+        return toAbele();
+    }
+
+    std::string summary() const { return abele::compat::takeText(abele_engine_summary(toAbele())); }
+
+    std::unique_ptr<abele_engine, void (*)(abele_engine *)> engine_;
+    bool loaded_ = false;
+};
+
+} // namespace poplar
+
+#endif

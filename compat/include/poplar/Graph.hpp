@@ -1,0 +1,595 @@
+// The graph: variables and vertices placed on tiles. abele/graph.h gives the meaning of each call.
+//
+// Wherever host values are taken, they may be one number, a pointer, braces or a container. They are
+// converted from their own type, so an explicit template argument matters only for braces.
+#ifndef ABELE_POPLAR_GRAPH_HPP
+#define ABELE_POPLAR_GRAPH_HPP
+
+#include <abele/compat/arguments.hpp>
+#include <abele/compat/ownership.hpp>
+#include <abele/compat/spans.hpp>
+#include <abele/compat/standard.hpp>
+#include <abele/ops.h>
+#include <poplar/CodeletFileType.hpp>
+#include <poplar/DataStream.hpp>
+#include <poplar/DebugContext.hpp>
+#include <poplar/Device.hpp>
+#include <poplar/FunctionBufferMappingType.hpp>
+#include <poplar/GraphElements.hpp>
+#include <poplar/OptionFlags.hpp>
+#include <poplar/PerfEstimateFunc.hpp>
+#include <poplar/Program.hpp>
+#include <poplar/Quarter.hpp>
+#include <poplar/SerializationFormat.hpp>
+#include <poplar/Target.hpp>
+#include <poplar/Tensor.hpp>
+#include <poplar/TensorCloneMethod.hpp>
+#include <poplar/TypeConversion.hpp>
+#include <poplar/VariableMappingMethod.hpp>
+
+namespace poplar {
+
+struct replication_factor {
+    explicit replication_factor(unsigned replicas) : value(replicas) {}
+    unsigned value;
+};
+
+// The SDK version whose interface these headers follow, and then Abele's own.
+inline std::string versionString()
+{
+    return std::string("3.4.0 (Abele ") + abele_version() + ')';
+}
+
+inline std::string packageHash()
+{
+    return std::string("abele-") + abele_version();
+}
+
+class Graph {
+    using Sizes = abele::compat::Sizes;
+
+public:
+    using TileToTensorMapping = std::vector<std::vector<Interval>>;
+
+    Graph() = default;
+    Graph(Graph &&) = default;
+    Graph &operator=(Graph &&) = default;
+
+    Graph(const Target &target, replication_factor replicas = replication_factor(1))
+        : Graph(abele_graph_create_replicated(target.toAbele(), replicas.value), target.getTargetType())
+    {
+    }
+
+    Graph(const Device &device, replication_factor replicas = replication_factor(1))
+        : Graph(device.getTarget(), replicas)
+    {
+    }
+
+    abele_graph *toAbele() const { return abele::compat::given(graph_.get(), "Graph"); }
+
+    const Target &getTarget() const { return target_; }
+    unsigned getReplicationFactor() const
+    {
+        return static_cast<unsigned>(abele_graph_replica_count(check(toAbele())));
+    }
+
+    // ---- Virtual graphs ----
+
+    Graph createVirtualGraph(unsigned firstTile, unsigned endTile)
+    {
+        return subgraph(abele_graph_create_tile_range(toAbele(), firstTile, endTile));
+    }
+
+    // The listed tiles of every IPU.
+    Graph createVirtualGraph(const Sizes &tiles)
+    {
+        return subgraph(abele_graph_create_per_ipu(toAbele(), tiles.size(), tiles.data()));
+    }
+
+    // The first tiles of every IPU. A template, so that one tile in braces is a list.
+    template <class Count, abele::compat::IfNumber<Count> = 0> Graph createVirtualGraph(Count tilesPerIPU)
+    {
+        abele::compat::Owned<std::size_t> tiles(
+            check(abele_graph_ipu_tiles(toAbele(), 0, static_cast<std::size_t>(tilesPerIPU))));
+        return createVirtualGraph(ArrayRef<std::size_t>(tiles.get(), static_cast<std::size_t>(tilesPerIPU)));
+    }
+
+    Graph &getTopLevelGraph() { return root_ ? *root_ : *this; }
+    const Graph &getTopLevelGraph() const { return root_ ? *root_ : *this; }
+
+    // ---- Variables ----
+
+    Tensor addVariable(const Type &type, const Sizes &shape, const DebugContext &context = {})
+    {
+        return Tensor::fromAbele(abele_graph_add_variable(toAbele(), context.toAbele(), type.toAbele(),
+                                                          shape.size(), shape.data()));
+    }
+
+    Tensor addVariable(const Type &type, const Sizes &shape, VariableMappingMethod method,
+                       const DebugContext &context = {})
+    {
+        Tensor variable = addVariable(type, shape, context);
+        if (method == VariableMappingMethod::LINEAR)
+            check(abele_graph_map_linearly(toAbele(), variable.toAbele(), nullptr));
+        return variable;
+    }
+
+    Tensor addVariable(const Type &type, const Tensor &metadata, const Sizes &shape,
+                       const DebugContext &context = {})
+    {
+        Tensor variable = addVariable(type, shape, context);
+        if (type.requiresMetadata() && metadata.valid())
+            variable.metadata_ = metadata.toAbele();
+        return variable;
+    }
+
+    template <class Values>
+    Tensor addConstant(const Type &type, const Sizes &shape, std::initializer_list<Values> values,
+                       const DebugContext &context = {})
+    {
+        return addValues(type, shape, abele::compat::valuesOf(values), context);
+    }
+
+    template <class = void, class Values>
+    Tensor addConstant(const Type &type, const Sizes &shape, const Values &values,
+                       const DebugContext &context = {})
+    {
+        return addValues(type, shape, abele::compat::valuesOf(values, shape.product()), context);
+    }
+
+    Tensor addConstantHalf(const Type &type, const Sizes &shape, std::uint16_t bits,
+                           const DebugContext &context = {})
+    {
+        return addValues(type, shape, {ABELE_HALF, 1, &bits}, context);
+    }
+
+    Tensor addReplicationIndexConstant(const DebugContext &context = {})
+    {
+        return Tensor::fromAbele(abele_graph_add_replica_index(toAbele(), context.toAbele()));
+    }
+
+    template <class T> void setInitialValue(const Tensor &tensor, std::initializer_list<T> values)
+    {
+        check(abele_graph_set_initial(toAbele(), tensor.toAbele(), abele::compat::valuesOf(values)));
+    }
+
+    template <class = void, class Values> void setInitialValue(const Tensor &tensor, const Values &values)
+    {
+        check(abele_graph_set_initial(toAbele(), tensor.toAbele(),
+                                      abele::compat::valuesOf(values, tensor.numElements())));
+    }
+
+    Tensor clone(const Type &type, const Tensor &tensor, const DebugContext &context = {},
+                 TensorCloneMethod method = TensorCloneMethod::PRESERVE_ORDER_UNLESS_ALIASES)
+    {
+        Tensor result =
+            Tensor::fromAbele(abele_graph_clone(toAbele(), context.toAbele(), type.toAbele(),
+                                                tensor.toAbele(), static_cast<abele_clone_order>(method)));
+        if (type.requiresMetadata() && tensor.hasMetadata())
+            result.metadata_ = clone(tensor.getMetadata(), {context, "metadata"}).toAbele();
+        return result;
+    }
+
+    Tensor clone(const Tensor &tensor, const DebugContext &context = {},
+                 TensorCloneMethod method = TensorCloneMethod::PRESERVE_ORDER_UNLESS_ALIASES)
+    {
+        return clone(tensor.elementType(), tensor, context, method);
+    }
+
+    // `count` clones, joined along dimension 0.
+    Tensor cloneN(const Type &type, const Tensor &tensor, std::size_t count, const DebugContext &context = {},
+                  TensorCloneMethod method = TensorCloneMethod::PRESERVE_ORDER_UNLESS_ALIASES,
+                  TensorCloneDuplicationMethod = {})
+    {
+        const Tensor stack = Tensor::fromAbele(
+            abele_graph_clone_stack(toAbele(), context.toAbele(), type.toAbele(), tensor.toAbele(), count,
+                                    static_cast<abele_clone_order>(method)));
+        return tensor.rank() ? stack.flatten(0, 2) : stack;
+    }
+
+    Tensor cloneN(const Tensor &tensor, std::size_t count, const DebugContext &context = {},
+                  TensorCloneMethod method = TensorCloneMethod::PRESERVE_ORDER_UNLESS_ALIASES,
+                  TensorCloneDuplicationMethod = {})
+    {
+        return cloneN(tensor.elementType(), tensor, count, context, method);
+    }
+
+    Tensor getVariable(VariableRef variable) const
+    {
+        return Tensor::fromAbele(abele_graph_variable(toAbele(), variable.id));
+    }
+    bool isConstant(VariableRef variable) const { return getVariable(variable).containsConstant(); }
+
+    // ---- Tile mapping and memory order ----
+
+    void setTileMapping(const Tensor &tensor, unsigned tile)
+    {
+        check(abele_graph_map(toAbele(), tensor.toAbele(), tile));
+    }
+    void setTileMapping(const VertexRef &vertex, unsigned tile)
+    {
+        check(abele_graph_map_vertex(toAbele(), vertex.toAbele(), tile));
+    }
+
+    void setTileMapping(const Tensor &tensor, const TileToTensorMapping &mapping)
+    {
+        const auto spans = abele::compat::toSpans(mapping);
+        check(abele_graph_map_spans(toAbele(), tensor.toAbele(), spans.size(), spans.data()));
+    }
+
+    TileToTensorMapping getTileMapping(const Tensor &tensor, bool *isComplete) const
+    {
+        abele::compat::Owned<abele_span> spans;
+        const std::size_t count = abele::compat::checkCount(
+            abele_graph_mapping(toAbele(), tensor.toAbele(), spans.slot(), isComplete));
+        return abele::compat::fromSpans(spans.get(), count, target_.getNumTiles());
+    }
+
+    TileToTensorMapping getTileMapping(const Tensor &tensor, bool requireComplete = true) const
+    {
+        bool isComplete;
+        return getTileMapping(tensor, requireComplete ? nullptr : &isComplete);
+    }
+
+    void reorderToSimplify(Tensor *leader, ArrayRef<Tensor *> followers,
+                           bool /* requireSimplestOrder */ = true) const
+    {
+        std::vector<const abele_tensor *> tensors{leader->toAbele()};
+        for (const Tensor *follower : followers)
+            tensors.push_back(follower->toAbele());
+        check(abele_tensor_reorder(tensors.size(), tensors.data()));
+        *leader = leader->view(tensors[0]);
+        for (std::size_t i = 0; i < followers.size(); ++i)
+            *followers[i] = followers[i]->view(tensors[i + 1]);
+    }
+
+    std::vector<std::vector<Interval>>
+    getSortedContiguousRegions(const Tensor &tensor, ArrayRef<Interval> regions, bool removeAliased = false,
+                               std::vector<std::size_t> *aliases = nullptr) const
+    {
+        const auto spans = abele::compat::toSpans(regions);
+        abele::compat::Owned<abele_span> sorted;
+        abele::compat::Owned<std::size_t> firsts;
+        const std::size_t count = abele::compat::checkCount(
+            abele_tensor_sort_spans(tensor.toAbele(), spans.size(), spans.data(), removeAliased,
+                                    sorted.slot(), aliases ? firsts.slot() : nullptr));
+        if (aliases)
+            aliases->assign(firsts.get(), firsts.get() + count);
+        return abele::compat::fromSpans(sorted.get(), count);
+    }
+
+    // ---- Codelets ----
+    // They are always built for the host, so a target's name changes nothing.
+
+    void addCodelets(ArrayRef<std::string> paths, const std::string &flags = "",
+                     const std::string & /* target */ = "")
+    {
+        std::vector<const char *> names;
+        for (const std::string &path : paths)
+            names.push_back(path.c_str());
+        check(abele_graph_add_codelets(toAbele(), flags.c_str(), names.size(), names.data()));
+    }
+
+    // Without this form, {"a.cpp", "b.cpp"} could be one string made of two pointers.
+    void addCodelets(std::initializer_list<std::string> paths, const std::string &flags = "",
+                     const std::string &target = "")
+    {
+        addCodelets(ArrayRef<std::string>(paths), flags, target);
+    }
+
+    bool addCodelets(const std::string &path, CodeletFileType = CodeletFileType::Auto,
+                     const std::string &flags = "", const std::string &target = "")
+    {
+        addCodelets(ArrayRef<std::string>(&path, 1), flags, target);
+        return true;
+    }
+
+    bool addCodelets(const std::string &path, CodeletFileType type, const std::string &flags,
+                     std::ostream &errors, const std::string &target = "")
+    {
+        try {
+            return addCodelets(path, type, flags, target);
+        } catch (const graph_program_compilation_error &error) {
+            errors << error.what() << '\n';
+            throw;
+        }
+    }
+
+    void addCodelets(const std::stringstream &source, const std::string &flags = "",
+                     CodeletFileType type = CodeletFileType::CppSource)
+    {
+        check(abele_graph_add_codelet_text(toAbele(), flags.c_str(),
+                                           type == CodeletFileType::CSource ? "codelets.c" : "codelets.cpp",
+                                           source.str().c_str()));
+    }
+
+    bool hasCodelet(const std::string &vertexType) const
+    {
+        return abele_graph_has_vertex_type(check(toAbele()), vertexType.c_str());
+    }
+
+    // ---- Vertices ----
+
+    // A field, and the tensor, rows or number for it.
+    class ConnectionDesc {
+    public:
+        template <class Source>
+        ConnectionDesc(std::string field, const Source &source)
+            : field_(std::move(field)),
+              connect_([source](Graph &graph, const FieldRef &to) { graph.connect(to, source); })
+        {
+        }
+
+        ConnectionDesc(std::string field, std::initializer_list<Tensor> rows)
+            : ConnectionDesc(std::move(field), std::vector<Tensor>(rows))
+        {
+        }
+
+    private:
+        friend class Graph;
+        std::string field_;
+        std::function<void(Graph &, const FieldRef &)> connect_;
+    };
+
+    ComputeSet addComputeSet(const DebugContext &context = {})
+    {
+        ComputeSet set;
+        set.set_ = {toAbele(), abele_graph_add_compute_set(toAbele(), context.toAbele())};
+        return set;
+    }
+
+    VertexRef addVertex(const ComputeSet &set, const std::string &vertexType,
+                        const std::vector<ConnectionDesc> &connections = {})
+    {
+        VertexRef vertex;
+        vertex.vertex_ = {toAbele(), abele_graph_add_vertex(toAbele(), set.toAbele(), vertexType.c_str())};
+        for (const ConnectionDesc &connection : connections)
+            connection.connect_(*this, vertex[connection.field_]);
+        return vertex;
+    }
+
+    void connect(const FieldRef &field, const Tensor &tensor)
+    {
+        check(field.indexed_ ? abele_vertex_connect_row(field.vertex(), field.name_.c_str(), field.index_,
+                                                        tensor.toAbele())
+                             : abele_vertex_connect(field.vertex(), field.name_.c_str(), tensor.toAbele()));
+    }
+
+    void connect(const FieldRef &field, ArrayRef<Tensor> rows)
+    {
+        setFieldSize(field, rows.size());
+        for (std::size_t row = 0; row < rows.size(); ++row)
+            connect(field[row], rows[row]);
+    }
+
+    void connect(const FieldRef &field, std::initializer_list<Tensor> rows)
+    {
+        connect(field, ArrayRef<Tensor>(rows));
+    }
+
+    template <class T, abele::compat::IfNumber<T> = 0> void connect(const FieldRef &field, T value)
+    {
+        setInitialValue(field, value);
+    }
+
+    void setFieldSize(const FieldRef &field, std::size_t size)
+    {
+        if (field.indexed_)
+            throw graph_connection_error("a row of field '" + field.name_ +
+                                         "' takes its size from the tensor that is connected to it");
+        check(abele_vertex_resize(field.vertex(), field.name_.c_str(), size));
+    }
+
+    template <class T> void setInitialValue(const FieldRef &field, std::initializer_list<T> values)
+    {
+        setValues(field, abele::compat::valuesOf(values));
+    }
+
+    template <class = void, class Values> void setInitialValue(const FieldRef &field, const Values &values)
+    {
+        static_assert(!std::is_pointer<Values>::value,
+                      "a field's values need a length: pass an ArrayRef or a vector");
+        setValues(field, abele::compat::valuesOf(values, std::extent<Values>::value));
+    }
+
+    void setPerfEstimate(const VertexRef &vertex, std::uint64_t cycles, std::uint64_t flops = 0)
+    {
+        check(abele_vertex_set_estimate(vertex.toAbele(), {cycles, flops}));
+    }
+
+    void setPerfEstimate(const VertexRef &vertex, const VertexPerfEstimate &estimate)
+    {
+        setPerfEstimate(vertex, estimate.cycles, estimate.flops);
+    }
+    void setCycleEstimate(const VertexRef &vertex, std::uint64_t cycles) { setPerfEstimate(vertex, cycles); }
+
+    void registerPerfEstimator(const std::string &vertexType, PerfEstimateFunc function)
+    {
+        check(abele_graph_set_estimator(toAbele(), vertexType.c_str(),
+                                        {Estimator::call, abele::compat::deleteContext<Estimator>,
+                                         new Estimator{std::move(function), target_}}));
+    }
+
+    void registerCycleEstimator(const std::string &vertexType, PerfEstimateFunc function)
+    {
+        registerPerfEstimator(vertexType, std::move(function));
+    }
+
+    Function addFunction(const program::Program &body, const DebugContext &context = {})
+    {
+        Function function;
+        function.body_ = abele::compat::ProgramReference(program::Block(body, context).toAbele());
+        return function;
+    }
+
+    // ---- The host ----
+    // Options and flags here tune an IPU's transfers, and change no value.
+
+    void createHostRead(const std::string &handle, const Tensor &tensor, bool /* rearrangeOnHost */ = false)
+    {
+        check(abele_graph_add_host_read(toAbele(), handle.c_str(), tensor.toAbele()));
+    }
+
+    void createHostWrite(const std::string &handle, const Tensor &tensor, bool /* rearrangeOnHost */ = false)
+    {
+        check(abele_graph_add_host_write(toAbele(), handle.c_str(), tensor.toAbele()));
+    }
+
+    DataStream addHostToDeviceFIFO(const std::string &handle, const Type &type, std::size_t count,
+                                   ReplicatedStreamMode mode = ReplicatedStreamMode::REPLICATE,
+                                   const OptionFlags & = {})
+    {
+        return addStream(handle,
+                         mode == ReplicatedStreamMode::BROADCAST ? ABELE_STREAM_BROADCAST : ABELE_STREAM_IN,
+                         type, count);
+    }
+
+    DataStream addDeviceToHostFIFO(const std::string &handle, const Type &type, std::size_t count,
+                                   const OptionFlags & = {})
+    {
+        return addStream(handle, ABELE_STREAM_OUT, type, count);
+    }
+
+    RemoteBuffer addRemoteBuffer(const std::string &handle, const Type &type, std::size_t count,
+                                 std::size_t repeats = 1, bool /* rearrangeOnHost */ = false,
+                                 bool /* optimiseMemory */ = false)
+    {
+        RemoteBuffer buffer;
+        buffer.buffer_ = {toAbele(), abele_graph_add_remote_buffer(toAbele(), handle.c_str(), type.toAbele(),
+                                                                   count, repeats)};
+        buffer.handle_ = handle;
+        buffer.type_ = type;
+        buffer.count_ = count;
+        buffer.rows_ = repeats;
+        return buffer;
+    }
+
+    struct HostFunctionArgument {
+        HostFunctionArgument(Type elementType, std::size_t count) : type(elementType), numElements(count) {}
+        Type type;
+        std::size_t numElements;
+    };
+
+    HostFunction addHostFunction(const std::string &handle, ArrayRef<HostFunctionArgument> inputs,
+                                 ArrayRef<HostFunctionArgument> outputs)
+    {
+        HostFunction function;
+        function.function_ = {toAbele(),
+                              abele_graph_add_host_function(toAbele(), handle.c_str(), inputs.size(),
+                                                            toArguments(inputs).data(), outputs.size(),
+                                                            toArguments(outputs).data())};
+        return function;
+    }
+
+    // ---- Descriptions ----
+
+    void serialize(std::ostream &out, SerializationFormat format) const { serialize(out, {}, format); }
+
+    void serialize(std::ostream &out, const abele::compat::Programs &programs,
+                   SerializationFormat format) const
+    {
+        describe(out, format == SerializationFormat::JSON ? ABELE_GRAPH_JSON : ABELE_GRAPH_BINARY, programs);
+    }
+
+    void outputVertexGraph(std::ostream &out, const abele::compat::Programs &programs = {}) const
+    {
+        describe(out, ABELE_GRAPH_VERTEX_DOT, programs);
+    }
+    void outputComputeGraph(std::ostream &out, const abele::compat::Programs &programs = {}) const
+    {
+        describe(out, ABELE_GRAPH_COMPUTE_DOT, programs);
+    }
+
+private:
+    struct Estimator {
+        PerfEstimateFunc function;
+        Target target;
+
+        static bool call(void *context, const abele_vertex *vertex, abele_estimate *estimate)
+        {
+            return abele::compat::guarded([=] {
+                const auto *self = static_cast<const Estimator *>(context);
+                const VertexPerfEstimate result = self->function(VertexIntrospector(vertex), self->target);
+                *estimate = {result.cycles, result.flops};
+            });
+        }
+    };
+
+    template <class Result> static Result check(Result result) { return abele::compat::check(result); }
+
+    Graph(abele_graph *graph, TargetType type)
+        : graph_(check(graph)), target_(Target::fromAbele(abele_target_copy(abele_graph_target(graph)), type))
+    {
+    }
+
+    Graph subgraph(abele_graph *graph)
+    {
+        Graph result(graph, target_.getTargetType());
+        result.root_ = root_;
+        if (!root_)
+            result.root_.reset(new Graph(graph_.share(), target_.getTargetType()));
+        return result;
+    }
+
+    Tensor addValues(const Type &type, const Sizes &shape, abele_values values, const DebugContext &context)
+    {
+        return Tensor::fromAbele(abele_graph_add_constant(toAbele(), context.toAbele(), type.toAbele(),
+                                                          shape.size(), shape.data(), values));
+    }
+
+    static void setValues(const FieldRef &field, abele_values values)
+    {
+        check(field.indexed_
+                  ? abele_vertex_set_element(field.vertex(), field.name_.c_str(), field.index_, values)
+                  : abele_vertex_set(field.vertex(), field.name_.c_str(), values));
+    }
+
+    DataStream addStream(const std::string &handle, abele_stream_kind kind, const Type &type,
+                         std::size_t count)
+    {
+        DataStream stream;
+        stream.stream_ = {toAbele(),
+                          abele_graph_add_stream(toAbele(), handle.c_str(), kind, type.toAbele(), count)};
+        stream.handle_ = handle;
+        stream.kind_ = kind;
+        stream.type_ = type;
+        stream.count_ = count;
+        return stream;
+    }
+
+    static std::vector<abele_host_argument> toArguments(ArrayRef<HostFunctionArgument> arguments)
+    {
+        std::vector<abele_host_argument> result;
+        for (const HostFunctionArgument &argument : arguments)
+            result.push_back({argument.type.toAbele(), argument.numElements});
+        return result;
+    }
+
+    void describe(std::ostream &out, abele_graph_format format, const abele::compat::Programs &programs) const
+    {
+        const auto handles = programs.toAbele();
+        std::size_t size = 0;
+        const abele::compat::Owned<char> text(
+            abele_graph_describe(toAbele(), format, handles.size(), handles.data(), &size));
+        for (abele_program *handle : handles)
+            abele_program_release(handle);
+        out.write(check(text.get()), static_cast<std::streamsize>(size));
+    }
+
+    abele::compat::GraphReference graph_;
+    Target target_;
+    std::shared_ptr<Graph> root_; // of a virtual graph
+};
+
+namespace program {
+
+// Writes the program's steps for Graphviz.
+inline void dumpProgram(const Graph &graph, const Program &program, std::ostream &out)
+{
+    graph.outputComputeGraph(out, program);
+}
+
+} // namespace program
+} // namespace poplar
+
+#endif

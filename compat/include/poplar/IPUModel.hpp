@@ -1,0 +1,68 @@
+// A device whose parameters the program chooses.
+#ifndef ABELE_POPLAR_IPUMODEL_HPP
+#define ABELE_POPLAR_IPUMODEL_HPP
+
+#include <poplar/Device.hpp>
+
+namespace poplar {
+
+struct IPUModel {
+    enum class RelativeSyncDelayType { AUTO, NO_DELAY };
+
+    explicit IPUModel(const std::string &version = "ipu2")
+        : IPUModel(version, Target::createIPUTarget(1, version))
+    {
+    }
+
+    std::string IPUVersion;
+    unsigned numIPUs = 1;
+    unsigned tilesPerIPU;
+    unsigned numWorkerContexts;
+    unsigned memoryBytesPerTile;
+    double tileClockFrequency;
+    unsigned dataPathWidth;
+    unsigned atomicStoreGranularity;
+    unsigned exchangeBytesPerCycle;
+    unsigned memcpyBytesPerCycle;
+    unsigned tilesPerSharedExchangeBus;
+    unsigned minIPUSyncDelay;
+
+    // These two change only what Graphcore's profiler would report.
+    RelativeSyncDelayType relativeSyncDelay = RelativeSyncDelayType::AUTO;
+    bool compileIPUCode = true;
+
+    // HALF is IEEE binary16 whatever `accurateHalf` says.
+    Device createDevice(const OptionFlags & = {}, bool /* accurateHalf */ = false, unsigned id = 0) const
+    {
+        const Target target = Target::fromAbele(
+            abele_target_copy(Target::createIPUTarget(numIPUs, IPUVersion).toAbele()), TargetType::IPU_MODEL);
+        return {target.with(ABELE_TARGET_TILES_PER_IPU, tilesPerIPU)
+                    .with(ABELE_TARGET_WORKERS, numWorkerContexts)
+                    .with(ABELE_TARGET_BYTES_PER_TILE, memoryBytesPerTile)
+                    .with(ABELE_TARGET_CLOCK_HZ, static_cast<std::uint64_t>(tileClockFrequency))
+                    .with(ABELE_TARGET_DATA_PATH_BITS, dataPathWidth)
+                    .with(ABELE_TARGET_ATOMIC_STORE_BYTES, atomicStoreGranularity)
+                    .with(ABELE_TARGET_EXCHANGE_BYTES_PER_CYCLE, exchangeBytesPerCycle)
+                    .with(ABELE_TARGET_MEMCPY_BYTES_PER_CYCLE, memcpyBytesPerCycle)
+                    .with(ABELE_TARGET_TILES_PER_EXCHANGE_BUS, tilesPerSharedExchangeBus)
+                    .with(ABELE_TARGET_SYNC_CYCLES, minIPUSyncDelay),
+                id};
+    }
+
+private:
+    IPUModel(std::string version, const Target &usual)
+        : IPUVersion(std::move(version)), tilesPerIPU(usual.getTilesPerIPU()),
+          numWorkerContexts(usual.getNumWorkerContexts()), memoryBytesPerTile(usual.getBytesPerTile()),
+          tileClockFrequency(usual.getTileClockFrequency()), dataPathWidth(usual.getDataPathWidth()),
+          atomicStoreGranularity(static_cast<unsigned>(usual.getAtomicStoreGranularity())),
+          exchangeBytesPerCycle(usual.getExchangeBytesPerCycle()),
+          memcpyBytesPerCycle(usual.getMemcpyBytesPerCycle()),
+          tilesPerSharedExchangeBus(usual.getTilesPerSharedExchangeBus()),
+          minIPUSyncDelay(usual.getMinIPUSyncDelay())
+    {
+    }
+};
+
+} // namespace poplar
+
+#endif

@@ -1,0 +1,75 @@
+// The host's end of a stream. abele_stream_callback says when each function is called.
+// An exception from any of them ends the run, and Engine::run throws it.
+#ifndef ABELE_POPLAR_STREAM_CALLBACK_HPP
+#define ABELE_POPLAR_STREAM_CALLBACK_HPP
+
+#include <abele/compat/ownership.hpp>
+#include <abele/engine.h>
+
+#include <memory>
+#include <utility>
+
+namespace poplar {
+
+class StreamCallback {
+public:
+    enum class Result { Success, NotAvailable };
+
+    virtual ~StreamCallback() = default;
+    virtual void fetch(void *data) = 0;
+    virtual Result prefetch(void * /* data */) { return Result::NotAvailable; }
+    virtual void complete() {}
+    virtual void invalidatePrefetched() {}
+};
+
+class LegacyStreamCallback : public StreamCallback {};
+
+// A StreamCallback, or any function of a `void *`, which then serves as `fetch`.
+class StreamCallbackHandle {
+public:
+    template <class Callback>
+    StreamCallbackHandle(std::unique_ptr<Callback> callback) : callback_(std::move(callback))
+    {
+    }
+
+    template <class Fetch, class = decltype(std::declval<Fetch &>()(std::declval<void *>()))>
+    StreamCallbackHandle(Fetch fetch) : callback_(new FetchOnly<Fetch>(std::move(fetch)))
+    {
+    }
+
+    // Hands the callback over.
+    abele_stream_callback toAbele() &&
+    {
+        if (!callback_)
+            throw stream_connection_error("a stream cannot be connected to a null callback");
+        return {[](void *self, void *data) { return abele::compat::guarded([=] { of(self).fetch(data); }); },
+                prefetch,
+                [](void *self) { return abele::compat::guarded([=] { of(self).complete(); }); },
+                [](void *self) { return abele::compat::guarded([=] { of(self).invalidatePrefetched(); }); },
+                abele::compat::deleteContext<StreamCallback>,
+                callback_.release()};
+    }
+
+private:
+    template <class Fetch> struct FetchOnly final : StreamCallback {
+        explicit FetchOnly(Fetch &&given) : function(std::move(given)) {}
+        void fetch(void *data) override { function(data); }
+        Fetch function;
+    };
+
+    static StreamCallback &of(void *self) { return *static_cast<StreamCallback *>(self); }
+
+    static abele_prefetch_result prefetch(void *self, void *data)
+    {
+        auto result = StreamCallback::Result::NotAvailable;
+        if (!abele::compat::guarded([&] { result = of(self).prefetch(data); }))
+            return ABELE_PREFETCH_FAILED;
+        return result == StreamCallback::Result::Success ? ABELE_PREFETCH_DONE : ABELE_PREFETCH_NOT_READY;
+    }
+
+    std::unique_ptr<StreamCallback> callback_;
+};
+
+} // namespace poplar
+
+#endif

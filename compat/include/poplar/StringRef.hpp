@@ -1,0 +1,22 @@
+// Text that is passed or returned. It owns a copy, so it never dangles and does all that a string does.
+#ifndef ABELE_POPLAR_STRING_REF_HPP
+#define ABELE_POPLAR_STRING_REF_HPP
+
+#include <string>
+
+namespace poplar {
+
+class StringRef : public std::string {
+public:
+    StringRef() = default;
+    StringRef(const char *text) : std::string(text) {}
+    StringRef(const char *text, std::size_t count) : std::string(text, count) {}
+    StringRef(const std::string &text) : std::string(text) {}
+
+    std::string cloneAsString() const { return *this; }
+    std::string str() const { return *this; }
+};
+
+} // namespace poplar
+
+#endif

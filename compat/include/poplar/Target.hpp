@@ -1,0 +1,135 @@
+// The machine that a graph is built for.
+#ifndef ABELE_POPLAR_TARGET_HPP
+#define ABELE_POPLAR_TARGET_HPP
+
+#include <abele/compat/check.hpp>
+#include <abele/target.h>
+#include <poplar/OptionFlags.hpp>
+#include <poplar/TargetType.hpp>
+#include <poplar/Type.hpp>
+
+#include <cstdint>
+#include <memory>
+
+namespace poplar {
+
+class Target {
+public:
+    Target() = default;
+
+    // Takes over `target`.
+    static Target fromAbele(abele_target *target, TargetType type = TargetType::IPU)
+    {
+        Target result;
+        result.target_.reset(abele::compat::check(target), abele_target_destroy);
+        result.type_ = type;
+        result.system_ = abele_target_architecture(target);
+        return result;
+    }
+
+    const abele_target *toAbele() const { return abele::compat::given(target_.get(), "Target"); }
+
+    static Target createCPUTarget(bool /* accurateHalf */ = false, unsigned ipus = 1)
+    {
+        return fromAbele(abele_target_create("cpu", ipus), TargetType::CPU);
+    }
+
+    // `system` is an architecture ("ipu2") or a product ("IPU-POD16").
+    static Target createIPUTarget(unsigned ipus, const std::string &system, const OptionFlags & = {})
+    {
+        Target result = fromAbele(abele_target_create(architectureOf(system), ipus));
+        result.system_ = system;
+        return result;
+    }
+
+    static Target createIPUTarget(unsigned ipus, unsigned tilesPerIPU, const std::string &system,
+                                  const OptionFlags &options = {})
+    {
+        return createIPUTarget(ipus, system, options).createVirtualTarget(ipus, tilesPerIPU);
+    }
+
+    Target createVirtualTarget(unsigned ipus, unsigned tilesPerIPU) const
+    {
+        return with(ABELE_TARGET_IPUS, ipus).with(ABELE_TARGET_TILES_PER_IPU, tilesPerIPU);
+    }
+
+    // Abele's own: a copy with one parameter changed.
+    Target with(abele_target_parameter parameter, std::uint64_t value) const
+    {
+        Target result = fromAbele(abele_target_copy(toAbele()), type_);
+        result.system_ = system_;
+        abele::compat::check(abele_target_set(result.target_.get(), parameter, value));
+        return result;
+    }
+
+    TargetType getTargetType() const { return type_; }
+    StringRef getTargetSystemString() const { return system_; }
+    StringRef getTargetArchString() const
+    {
+        return abele::compat::check(abele_target_architecture(toAbele()));
+    }
+
+    unsigned getNumIPUs() const { return get(ABELE_TARGET_IPUS); }
+    unsigned getTilesPerIPU() const { return get(ABELE_TARGET_TILES_PER_IPU); }
+    unsigned getNumTiles() const { return get(ABELE_TARGET_TILES); }
+    unsigned getNumWorkerContexts() const { return get(ABELE_TARGET_WORKERS); }
+    unsigned getBytesPerTile() const { return get(ABELE_TARGET_BYTES_PER_TILE); }
+    std::uint64_t getMemoryBytes() const { return std::uint64_t{getBytesPerTile()} * getNumTiles(); }
+    double getTileClockFrequency() const { return get<double>(ABELE_TARGET_CLOCK_HZ); }
+    unsigned getDataPathWidth() const { return get(ABELE_TARGET_DATA_PATH_BITS); }
+    std::size_t getAtomicStoreGranularity() const { return get(ABELE_TARGET_ATOMIC_STORE_BYTES); }
+    unsigned getExchangeBytesPerCycle() const { return get(ABELE_TARGET_EXCHANGE_BYTES_PER_CYCLE); }
+    unsigned getMemcpyBytesPerCycle() const { return get(ABELE_TARGET_MEMCPY_BYTES_PER_CYCLE); }
+    unsigned getTilesPerSharedExchangeBus() const { return get(ABELE_TARGET_TILES_PER_EXCHANGE_BUS); }
+    unsigned getMinIPUSyncDelay() const { return get(ABELE_TARGET_SYNC_CYCLES); }
+
+    std::size_t getTypeSize(const Type &type) const
+    {
+        if (type == Type())
+            throw type_error("a default-constructed Type has no size");
+        return abele_type_size(type.toAbele());
+    }
+
+    unsigned getVectorWidth(const Type &type) const
+    {
+        const unsigned width = getDataPathWidth() / 8 / static_cast<unsigned>(getTypeSize(type));
+        return width ? width : 1;
+    }
+
+    unsigned getFloatVectorWidth() const { return getVectorWidth(FLOAT); }
+    unsigned getHalfVectorWidth() const { return getVectorWidth(HALF); }
+
+    friend bool operator==(const Target &a, const Target &b)
+    {
+        if (!a.target_ || !b.target_)
+            return a.target_ == b.target_;
+        return a.type_ == b.type_ && abele_target_equal(a.target_.get(), b.target_.get());
+    }
+
+    friend bool operator!=(const Target &a, const Target &b) { return !(a == b); }
+
+private:
+    template <class T = unsigned> T get(abele_target_parameter parameter) const
+    {
+        return static_cast<T>(abele_target_get(abele::compat::check(toAbele()), parameter));
+    }
+
+    static const char *architectureOf(const std::string &system)
+    {
+        static const char *const products[][2] = {
+            {"IPU-POD", "ipu2"}, {"IPU-M2000", "ipu2"}, {"M2000", "ipu2"}, {"Bow", "bow"},
+            {"BOW", "bow"},      {"C600", "ipu21"},     {"C2", "ipu1"}};
+        for (const auto &product : products)
+            if (system.rfind(product[0], 0) == 0)
+                return product[1];
+        return system.c_str();
+    }
+
+    std::shared_ptr<abele_target> target_; // never changed once it is shared
+    TargetType type_ = TargetType::CPU;
+    std::string system_;
+};
+
+} // namespace poplar
+
+#endif

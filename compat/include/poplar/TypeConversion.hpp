@@ -1,0 +1,48 @@
+// Converting between host numbers and the bytes of tensors.
+#ifndef ABELE_POPLAR_TYPE_CONVERSION_HPP
+#define ABELE_POPLAR_TYPE_CONVERSION_HPP
+
+#include <abele/compat/arguments.hpp>
+#include <abele/compat/check.hpp>
+#include <poplar/ArrayRef.hpp>
+#include <poplar/Target.hpp>
+
+namespace poplar {
+
+template <class Container, class T = abele::compat::ElementOf<const Container>>
+void convertToDeviceType(const Type &type, const Container &from, void *to)
+{
+    abele::compat::check(
+        abele_type_convert(type.toAbele(), to, abele::compat::typeOf<T>(), from.data(), from.size()));
+}
+
+template <class Container, class T = abele::compat::ElementOf<Container>>
+void convertFromDeviceType(const Type &type, const void *from, Container &&to)
+{
+    abele::compat::check(
+        abele_type_convert(abele::compat::typeOf<T>(), to.data(), type.toAbele(), from, to.size()));
+}
+
+inline void copyFloatToDeviceHalf(const Target &, const float *from, void *to, std::size_t count)
+{
+    abele::compat::check(abele_type_convert(ABELE_HALF, to, ABELE_FLOAT, from, count));
+}
+
+inline void copyDoubleToDeviceHalf(const Target &, const double *from, void *to, std::size_t count)
+{
+    abele::compat::check(abele_type_convert(ABELE_HALF, to, ABELE_DOUBLE, from, count));
+}
+
+inline void copyDeviceHalfToFloat(const Target &, const void *from, float *to, std::size_t count)
+{
+    abele::compat::check(abele_type_convert(ABELE_FLOAT, to, ABELE_HALF, from, count));
+}
+
+inline void copyDeviceHalfToDouble(const Target &, const void *from, double *to, std::size_t count)
+{
+    abele::compat::check(abele_type_convert(ABELE_DOUBLE, to, ABELE_HALF, from, count));
+}
+
+} // namespace poplar
+
+#endif

@@ -1,0 +1,64 @@
+// The exceptions that Poplar calls throw. abele/compat/check.hpp says which error becomes which.
+#ifndef ABELE_POPLAR_EXCEPTIONS_HPP
+#define ABELE_POPLAR_EXCEPTIONS_HPP
+
+#include <stdexcept>
+#include <string>
+
+namespace poplar {
+
+struct poplar_error : std::runtime_error {
+    std::string type; // the name of the most derived class
+
+    explicit poplar_error(const std::string &message) : std::runtime_error(message), type("poplar_error") {}
+};
+
+#define ABELE_EXCEPTION(name, parent)                                                                        \
+    struct name : parent {                                                                                   \
+        explicit name(const std::string &message) : parent(message) { type = #name; }                        \
+    }
+
+ABELE_EXCEPTION(control_program_error, poplar_error);
+ABELE_EXCEPTION(file_load_error, poplar_error);
+ABELE_EXCEPTION(graph_connection_error, poplar_error);
+ABELE_EXCEPTION(graph_cycle_error, poplar_error);
+ABELE_EXCEPTION(graph_memory_allocation_error, poplar_error);
+ABELE_EXCEPTION(graph_object_creation_error, poplar_error);
+ABELE_EXCEPTION(graph_object_load_error, poplar_error);
+ABELE_EXCEPTION(graph_program_compilation_error, poplar_error);
+ABELE_EXCEPTION(graph_recursion_error, poplar_error);
+ABELE_EXCEPTION(graph_replication_error, poplar_error);
+ABELE_EXCEPTION(index_error, poplar_error);
+ABELE_EXCEPTION(invalid_machine_model, poplar_error);
+ABELE_EXCEPTION(invalid_option, poplar_error);
+ABELE_EXCEPTION(invalid_tile_mapping, poplar_error);
+ABELE_EXCEPTION(link_error, poplar_error);
+ABELE_EXCEPTION(memory_elem_constraints_error, poplar_error);
+ABELE_EXCEPTION(missing_graph_profile, poplar_error);
+ABELE_EXCEPTION(missing_perf_estimate, poplar_error);
+ABELE_EXCEPTION(missing_profile_data, poplar_error);
+ABELE_EXCEPTION(no_environment, poplar_error);
+ABELE_EXCEPTION(no_size_specified, poplar_error);
+ABELE_EXCEPTION(overflow_error, poplar_error);
+ABELE_EXCEPTION(profiling_disabled, poplar_error);
+ABELE_EXCEPTION(stream_connection_error, poplar_error);
+ABELE_EXCEPTION(stream_memory_allocation_error, poplar_error);
+ABELE_EXCEPTION(tensor_creation_error, poplar_error);
+ABELE_EXCEPTION(tensor_io_state_error, poplar_error);
+ABELE_EXCEPTION(tensor_metadata_error, poplar_error);
+ABELE_EXCEPTION(type_error, poplar_error);
+ABELE_EXCEPTION(unknown_field, poplar_error);
+ABELE_EXCEPTION(unknown_vertex_type, poplar_error);
+
+ABELE_EXCEPTION(runtime_error, poplar_error);
+ABELE_EXCEPTION(application_runtime_error, runtime_error);
+ABELE_EXCEPTION(system_runtime_error, runtime_error);
+ABELE_EXCEPTION(recoverable_runtime_error, system_runtime_error);
+ABELE_EXCEPTION(unrecoverable_runtime_error, system_runtime_error);
+ABELE_EXCEPTION(unknown_runtime_error, system_runtime_error);
+
+#undef ABELE_EXCEPTION
+
+} // namespace poplar
+
+#endif

@@ -1,0 +1,10 @@
+// Abele has none of this header's calls. It is here for programs that include it and use nothing from it.
+#ifndef ABELE_POPOPS_EXPR_OP_HPP
+#define ABELE_POPOPS_EXPR_OP_HPP
+
+#include <poplar/Graph.hpp>
+
+namespace popops {
+}
+
+#endif

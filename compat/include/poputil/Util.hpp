@@ -1,0 +1,111 @@
+// Splitting work, indexing, and duplicating tensors.
+#ifndef ABELE_POPUTIL_UTIL_HPP
+#define ABELE_POPUTIL_UTIL_HPP
+
+#include <poplar/Graph.hpp>
+#include <poputil/exceptions.hpp>
+
+namespace abele {
+namespace compat {
+
+// For each part, its regions.
+inline std::vector<IntervalLists> splitSpans(const std::vector<abele_span> &spans, abele_split split)
+{
+    Owned<abele_piece> pieces;
+    const std::size_t count =
+        checkOperatorCount(abele_spans_split(spans.size(), spans.data(), split, pieces.slot()));
+    std::vector<IntervalLists> parts;
+    for (const abele_piece &piece : poplar::ArrayRef<abele_piece>(pieces.get(), count)) {
+        parts.resize(piece.part + 1);
+        parts.back().resize(piece.region + 1);
+        parts.back().back().emplace_back(piece.begin, piece.end);
+    }
+    return parts;
+}
+
+} // namespace compat
+} // namespace abele
+
+namespace poputil {
+
+inline std::vector<poplar::Interval> flattenIntervals(const std::vector<std::vector<poplar::Interval>> &lists)
+{
+    std::vector<poplar::Interval> all;
+    for (const auto &list : lists)
+        all.insert(all.end(), list.begin(), list.end());
+    return all;
+}
+
+// Each region is a list of intervals. See abele_spans_split. A template, so that braces mean the next form.
+template <class Region, class = typename Region::value_type>
+std::vector<std::vector<Region>> splitRegions(const std::vector<Region> &regions, unsigned grainSize,
+                                              unsigned maxPartitions, unsigned minPerPartition = 0,
+                                              unsigned maxPerPartition = UINT_MAX,
+                                              unsigned maxPerRegion = UINT_MAX)
+{
+    return abele::compat::splitSpans(
+        abele::compat::toSpans(regions),
+        {grainSize, maxPartitions, minPerPartition, maxPerPartition, maxPerRegion});
+}
+
+inline std::vector<std::vector<poplar::Interval>> splitRegions(const std::vector<poplar::Interval> &regions,
+                                                               unsigned grainSize, unsigned maxPartitions,
+                                                               unsigned minPerPartition = 0,
+                                                               unsigned maxPerPartition = UINT_MAX,
+                                                               unsigned maxPerRegion = UINT_MAX)
+{
+    std::vector<std::vector<poplar::Interval>> parts;
+    for (const auto &part : abele::compat::splitSpans(
+             abele::compat::toSpans(regions),
+             {grainSize, maxPartitions, minPerPartition, maxPerPartition, maxPerRegion}))
+        parts.push_back(flattenIntervals(part));
+    return parts;
+}
+
+template <class Region = poplar::Interval>
+std::vector<std::vector<Region>>
+splitRegionsBetweenWorkers(const poplar::Target &target, const std::vector<Region> &regions,
+                           unsigned grainSize, unsigned minPerPartition = 0,
+                           unsigned maxPerPartition = UINT_MAX, unsigned maxPerRegion = UINT_MAX)
+{
+    return poputil::splitRegions(regions, grainSize, target.getNumWorkerContexts(), minPerPartition,
+                                 maxPerPartition, maxPerRegion);
+}
+
+// The row-major coordinates of element `index`.
+template <class T> std::vector<T> unflattenIndex(const std::vector<T> &shape, std::size_t index)
+{
+    std::size_t stride = abele::compat::Sizes(shape).product();
+    if (index >= stride)
+        throw poplibs_error("unflattenIndex: no element " + std::to_string(index) + " among " +
+                            std::to_string(stride));
+    std::vector<T> coordinates;
+    for (std::size_t extent : abele::compat::Sizes(shape)) {
+        stride /= extent;
+        coordinates.push_back(static_cast<T>(index / stride % extent));
+    }
+    return coordinates;
+}
+
+inline poplar::Tensor
+duplicate(poplar::Graph &graph, const poplar::Tensor &tensor, poplar::program::Sequence &steps,
+          const poplar::DebugContext &context = {},
+          poplar::TensorCloneMethod method = poplar::TensorCloneMethod::PRESERVE_ORDER_UNLESS_ALIASES)
+{
+    return poplar::Tensor::fromAbele(abele::compat::checkOperator(
+        abele_op_duplicate(graph.toAbele(), context.toAbele(), tensor.toAbele(),
+                           static_cast<abele_clone_order>(method), steps.abeleSteps())));
+}
+
+// `count` clones along a new dimension 0.
+inline poplar::Tensor
+cloneN(poplar::Graph &graph, const poplar::Tensor &tensor, unsigned count,
+       const poplar::DebugContext &context = {},
+       poplar::TensorCloneMethod method = poplar::TensorCloneMethod::PRESERVE_ORDER_UNLESS_ALIASES)
+{
+    return graph.cloneN(tensor.expand({0}), count, context, method);
+}
+
+} // namespace poputil
+
+#endif

@@ -1,0 +1,89 @@
+/* abele/json.h, on Jansson. */
+#include "base/error.h"
+#include "base/memory.h"
+
+#include <abele/json.h>
+#include <jansson.h>
+#include <string.h>
+
+/* Takes over `value`. */
+static char *text_of(json_t *value)
+{
+    const size_t length = json_dumpb(value, NULL, 0, JSON_ENCODE_ANY);
+    char *text = AB_NEW(char, length + 1);
+    json_dumpb(value, text, length, JSON_ENCODE_ANY);
+    json_decref(value);
+    return text;
+}
+
+char *abele_json_quote(const char *text)
+{
+    if (!ab_given(text))
+        return NULL;
+    json_t *string = json_string(text);
+    return string ? text_of(string)
+                  : ab_fail(ABELE_ERROR_ARGUMENT, "JSON text must be UTF-8, and '%s' is not", text);
+}
+
+char *abele_json_number(double number)
+{
+    json_t *real = json_real(number);
+    return text_of(real ? real : json_null());
+}
+
+/* Turns each member into a string, and adds the length of its key and value to `*bytes`. */
+static bool stringify_members(json_t *object, size_t *bytes)
+{
+    for (void *member = json_object_iter(object); member; member = json_object_iter_next(object, member)) {
+        const char *key = json_object_iter_key(member);
+        json_t *value = json_object_iter_value(member);
+        if (json_is_number(value) || json_is_boolean(value)) {
+            char *text = text_of(json_incref(value));
+            value = json_string(text);
+            free(text);
+            json_object_iter_set_new(object, member, value);
+        }
+        if (!json_is_string(value))
+            return ab_fail(ABELE_ERROR_OPTION, "option '%s' must be a string, a number or a boolean", key);
+        *bytes += strlen(key) + json_string_length(value) + 2;
+    }
+    return true;
+}
+
+/* One allocation: the array, followed by `text_bytes` of keys and values. */
+static abele_option *pack_members(json_t *object, size_t text_bytes)
+{
+    const size_t count = json_object_size(object);
+    abele_option *options = ab_alloc(1, count * sizeof *options + text_bytes);
+    abele_option *option = options;
+    char *text = (char *)(options + count);
+    for (void *member = json_object_iter(object); member;
+         member = json_object_iter_next(object, member), option++) {
+        option->key = text;
+        text = stpcpy(text, json_object_iter_key(member)) + 1;
+        option->value = text;
+        text = stpcpy(text, json_string_value(json_object_iter_value(member))) + 1;
+    }
+    return options;
+}
+
+ptrdiff_t abele_json_read_options(const char *json, abele_option **options)
+{
+    if (!ab_given(json) || !ab_given(options))
+        return -1;
+    json_error_t error;
+    json_t *object = json_loads(json, 0, &error);
+    ptrdiff_t count = -1;
+    size_t text_bytes = 0;
+    if (!object) {
+        abele_error_raise(ABELE_ERROR_OPTION, "options are not JSON: line %d, column %d: %s", error.line,
+                          error.column, error.text);
+    } else if (!json_is_object(object)) {
+        abele_error_raise(ABELE_ERROR_OPTION, "options must be a JSON object, such as {\"key\": \"value\"}");
+    } else if (stringify_members(object, &text_bytes)) {
+        *options = pack_members(object, text_bytes);
+        count = (ptrdiff_t)json_object_size(object);
+    }
+    json_decref(object);
+    return count;
+}

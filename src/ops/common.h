@@ -1,0 +1,32 @@
+/* What the operator families share.
+ *
+ * Each family is one file. It uses the public API and the helpers of base/, nothing else, and registers its
+ * kernels and vertex types from a constructor, so that a process which only loads an executable has them. */
+#ifndef AB_OPS_COMMON_H
+#define AB_OPS_COMMON_H
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <abele/abele.h>
+
+/* "'weights' of float {4, 6}" */
+ab_phrase ab_operand_phrase(const abele_tensor *tensor);
+
+/* Appends `step`, which it takes over. A failed step leaves `*steps` as it was. */
+bool ab_steps_append(abele_program **steps, abele_program *step);
+
+/* If tensors[0] has aliases, replaces it by a flat view with each element once, and each of the other
+ * tensors by a view of the same places. */
+bool ab_drop_aliases(size_t count, const abele_tensor **tensors);
+
+/* Receives `count` elements that are `stride` elements apart. */
+typedef void ab_line_visitor(const void *context, void *first, ptrdiff_t stride, size_t count);
+
+/* Visits elements [begin, end) of a strided operand in row-major order, in lines as long as its strides
+ * allow. */
+void ab_array_each_line(const abele_array *array, size_t begin, size_t end, ab_line_visitor *visit,
+                        const void *context);
+
+#endif
