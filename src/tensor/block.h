@@ -57,10 +57,34 @@ ab_block ab_block_keep(const ab_block *block, ab_arena *arena);
 /* Visits the block as contiguous blocks. This can take time per element. Returns false if it was stopped. */
 bool ab_block_each_run(const ab_block *block, ab_block_visitor *visit, void *context);
 
+/* A list that blocks are collected in, and the arena that their axes go to. */
+typedef struct ab_block_sink {
+    ab_blocks blocks;
+    ab_arena *arena;
+} ab_block_sink;
+
+/* A visitor that appends to the ab_block_sink that is its context. */
+bool ab_block_collect(void *sink, const ab_block *block);
+
+/* Orders blocks by place, and by variable and offset; for qsort. */
+int ab_block_compare_places(const void *a, const void *b);
+int ab_block_compare_elements(const void *a, const void *b);
+
 /* The view of `count` consecutive elements of one variable. */
 ab_view ab_view_of_range(ab_arena *arena, abele_type type, uint32_t variable, int64_t offset, size_t count);
 
-/* Whether the view is empty or one contiguous block. */
+/* Whether the elements are consecutive, ascending elements of one variable. */
 bool ab_view_is_contiguous(const ab_view *view);
+
+/* An element of a variable. */
+typedef struct ab_element {
+    uint32_t variable;
+    int64_t offset;
+} ab_element;
+
+/* Whether the view, which is not empty, is one variable from `*first` on with one stride for each dimension
+ * of `shape`, however many blocks it has. A dimension of extent 1 gets stride 0. */
+bool ab_view_is_strided(const ab_view *view, size_t rank, const size_t *shape, ab_element *first,
+                        int64_t *strides);
 
 #endif

@@ -1,0 +1,117 @@
+/* Concatenation. */
+#include "base/error.h"
+#include "tensor/tensor.h"
+
+#include <string.h>
+
+/* A join with more parts than this is not taken apart when something is added to it. */
+enum { MOST_SPLICED = 64 };
+
+static const ab_join *whole_join_of(const abele_tensor *tensor, int64_t rows)
+{
+    const ab_join *join = tensor->join;
+    const bool is_whole = join && join->rows == rows && ab_tensor_is_row_major(tensor) &&
+                          (int64_t)tensor->count == rows * join->parts[join->count - 1].end;
+    return is_whole ? join : NULL;
+}
+
+static size_t weight_of(const abele_tensor *tensor, int64_t rows)
+{
+    const ab_join *join = whole_join_of(tensor, rows);
+    return join ? join->weight : 1;
+}
+
+/* Empty parts are left out; at least one is not empty. */
+static const ab_join *make_join(int64_t rows, size_t count, const abele_tensor *const *parts)
+{
+    ab_join *join = ab_arena_alloc(&parts[0]->space->arena, 1, sizeof *join + count * sizeof(ab_join_part));
+    join->rows = rows;
+    int64_t end = 0;
+    for (size_t i = 0; i < count; i++)
+        if (parts[i]->count) {
+            end += (int64_t)parts[i]->count / rows;
+            join->parts[join->count++] = (ab_join_part){parts[i], end};
+            join->weight += weight_of(parts[i], rows);
+        }
+    return join;
+}
+
+const ab_join *ab_join_of(const abele_tensor *tensor)
+{
+    return make_join(1, 1, &tensor);
+}
+
+/* Programs grow a tensor with `t = concat(t, x)`, which would make a chain as deep as it is long. So the
+ * parts of the two are joined afresh, and neighbours of like weight are paired off as in a binary counter. */
+static const ab_join *join_pair(int64_t rows, const abele_tensor *const pair[2])
+{
+    const abele_tensor *parts[2 * MOST_SPLICED];
+    size_t count = 0;
+    for (size_t side = 0; side < 2; side++) {
+        const ab_join *join = whole_join_of(pair[side], rows);
+        const bool is_spliced = join && join->count <= MOST_SPLICED;
+        for (size_t i = 0; i < (is_spliced ? join->count : pair[side]->count > 0); i++)
+            parts[count++] = is_spliced ? join->parts[i].tensor : pair[side];
+    }
+
+    for (size_t i = 0; count > 2 && i + 1 < count;) {
+        if (__builtin_clzl(weight_of(parts[i], rows)) != __builtin_clzl(weight_of(parts[i + 1], rows))) {
+            i++;
+            continue;
+        }
+        const size_t elements = parts[i]->count + parts[i + 1]->count;
+        parts[i] = ab_tensor_of_join(parts[i], make_join(rows, 2, parts + i), 1, &elements);
+        count--;
+        memmove(parts + i + 1, parts + i + 2, (count - i - 1) * sizeof *parts);
+        i -= i > 0;
+    }
+    return make_join(rows, count, count ? parts : pair);
+}
+
+static bool fits_beside(const abele_tensor *first, const abele_tensor *part, size_t index, size_t dim)
+{
+    if (part->space != first->space)
+        return ab_fail(ABELE_ERROR_ARGUMENT, "concat: %s and %s belong to different graphs",
+                       ab_tensor_phrase(first).text, ab_tensor_phrase(part).text);
+    bool shapes_fit = part->rank == first->rank;
+    for (size_t d = 0; d < first->rank && shapes_fit; d++)
+        shapes_fit = d == dim || part->shape[d] == first->shape[d];
+    return (shapes_fit && part->type == first->type) ||
+           ab_fail(shapes_fit ? ABELE_ERROR_TYPE : ABELE_ERROR_SHAPE,
+                   "concat: part %zu is %s and part 0 is %s, but they may differ only in dimension %zu",
+                   index, ab_tensor_phrase(part).text, ab_tensor_phrase(first).text, dim);
+}
+
+const abele_tensor *abele_tensor_concat(size_t dim, size_t count, const abele_tensor *const *parts)
+{
+    if (count == 0)
+        return ab_fail(ABELE_ERROR_SHAPE, "concat: there are no tensors to join");
+    if (!ab_given(parts) || !ab_given(parts[0]))
+        return NULL;
+    const abele_tensor *first = parts[0];
+    if (dim >= first->rank)
+        return ab_fail(ABELE_ERROR_INDEX, "concat: there is no dimension %zu in %s", dim,
+                       ab_tensor_phrase(first).text);
+
+    size_t shape[ABELE_MAX_RANK], elements;
+    memcpy(shape, first->shape, first->rank * sizeof *shape);
+    for (size_t i = 1; i < count; i++) {
+        if (!ab_given(parts[i]) || !fits_beside(first, parts[i], i, dim))
+            return NULL;
+        shape[dim] += parts[i]->shape[dim];
+        if (shape[dim] > ABELE_MAX_ELEMENTS)
+            break;
+    }
+    if (!ab_shape_count("concat", first->rank, shape, &elements))
+        return NULL;
+    if (count == 1)
+        return first;
+    if (elements == 0)
+        return ab_tensor_of_join(first, NULL, first->rank, shape);
+
+    int64_t rows = 1;
+    for (size_t d = 0; d < dim; d++)
+        rows *= (int64_t)shape[d];
+    return ab_tensor_of_join(first, count == 2 ? join_pair(rows, parts) : make_join(rows, count, parts),
+                             first->rank, shape);
+}

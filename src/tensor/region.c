@@ -1,0 +1,171 @@
+#include "tensor/region.h"
+
+#include "tensor/nest.h"
+
+static int64_t span_of(const ab_axis *axes, uint32_t rank)
+{
+    int64_t span = 1;
+    for (uint32_t d = 0; d < rank; d++)
+        span += (axes[d].extent - 1) * axes[d].stride;
+    return span;
+}
+
+/* `nest` has the same tags as positions, and no loop that stands still. */
+static void add_nested(ab_regions *regions, ab_arena *arena, ab_nest *nest, uint32_t variable, size_t owner)
+{
+    ab_axis axes[AB_MAX_AXES];
+    const ab_block block = ab_nest_to_block(nest, AB_POSITION, variable, axes);
+    for (uint32_t d = 0; d < block.rank; d++) {
+        if (axes[d].stride >= span_of(axes + d + 1, block.rank - d - 1))
+            continue;
+        /* This axis interleaves with later ones, so each of its iterations is a region of its own. */
+        for (int64_t i = 0; i < axes[d].extent; i++) {
+            ab_nest part = ab_nest_of_elements(&block);
+            ab_nest_narrow(&part, d, i, 1);
+            add_nested(regions, arena, &part, variable, owner);
+        }
+        return;
+    }
+    AB_PUSH(regions, (ab_region){ab_block_keep(&block, arena), owner});
+}
+
+bool ab_regions_add(ab_regions *regions, ab_arena *arena, const ab_block *block, size_t owner)
+{
+    ab_nest nest = ab_nest_of_elements(block);
+    ab_nest_assign(&nest, AB_TAG, AB_POSITION, 0);
+    for (uint32_t d = nest.rank; d-- > 0;)
+        if (nest.loops[d].step[AB_POSITION] == 0)
+            ab_nest_narrow(&nest, d, 0, 1);
+    const bool is_single = nest.rank == block->rank;
+    add_nested(regions, arena, &nest, block->variable, owner);
+    return is_single;
+}
+
+/* The working channel holds each element's distance from the start of the axes that are still to be tested.
+ */
+typedef struct division {
+    const ab_axis *axes;
+    uint32_t rank, variable;
+    ab_block_visitor *inside, *outside;
+    void *context;
+} division;
+
+static bool hand_over(const division *rest, ab_block_visitor *visit, ab_nest *piece)
+{
+    ab_axis axes[AB_MAX_AXES];
+    const ab_block block = ab_nest_to_block(piece, AB_TAG, rest->variable, axes);
+    return visit(rest->context, &block);
+}
+
+static bool beyond_span(void *context, ab_nest *piece)
+{
+    const division *rest = context;
+    return hand_over(rest, rest->outside, piece);
+}
+
+static bool test_span(division *rest, const ab_nest *nest);
+
+static bool drop_digit(void *context, ab_nest *piece)
+{
+    division rest = *(const division *)context;
+    ab_nest_remainder(piece, AB_WORKING, AB_WORKING, rest.axes->stride);
+    rest.axes++;
+    rest.rank--;
+    return test_span(&rest, piece);
+}
+
+static bool within_span(void *context, ab_nest *piece)
+{
+    const division *rest = context;
+    if (rest->rank == 0 || rest->axes->stride == 1)
+        return hand_over(rest, rest->inside, piece);
+    return ab_nest_split(piece, AB_WORKING, rest->axes->stride, drop_digit, context);
+}
+
+static bool test_span(division *rest, const ab_nest *nest)
+{
+    return ab_nest_clip(nest, AB_WORKING, 0, span_of(rest->axes, rest->rank), within_span,
+                        rest->outside ? beyond_span : NULL, rest);
+}
+
+bool ab_block_divide(const ab_block *block, const ab_block *region, ab_block_visitor *inside,
+                     ab_block_visitor *outside, void *context)
+{
+    if (block->variable != region->variable)
+        return !outside || outside(context, block);
+    ab_nest nest = ab_nest_of_elements(block);
+    ab_nest_assign(&nest, AB_WORKING, AB_POSITION, -region->offset);
+    return test_span(&(division){region->axes, region->rank, block->variable, inside, outside, context},
+                     &nest);
+}
+
+static bool note_and_stop(void *context, const ab_block *piece)
+{
+    ab_element *shared = context;
+    if (shared)
+        *shared = (ab_element){piece->variable, piece->offset};
+    return false;
+}
+
+bool ab_block_overlaps(const ab_block *block, const ab_block *region, ab_element *shared)
+{
+    return !ab_block_divide(block, region, note_and_stop, NULL, shared);
+}
+
+/* ---- Whole views ---- */
+
+typedef struct overlap_search {
+    const ab_block *block;
+    ab_element *shared;
+} overlap_search;
+
+static bool stop_at_overlap(void *context, const ab_region *region)
+{
+    const overlap_search *search = context;
+    return !ab_block_overlaps(search->block, &region->block, search->shared);
+}
+
+bool ab_view_has_aliases(const ab_view *view, ab_element *alias)
+{
+    ab_arena arena = {0};
+    ab_regions regions = {0};
+    bool found = false;
+    for (size_t b = 0; b < view->block_count && !found; b++)
+        if (!ab_block_is_contiguous(&view->blocks[b]) || view->block_count > 1)
+            found = !ab_regions_add(&regions, &arena, &view->blocks[b], 0) &&
+                    !note_and_stop(alias, &view->blocks[b]);
+
+    if (!found && regions.count > 1) {
+        for (size_t r = 0; r < regions.count; r++)
+            regions.items[r].owner = r;
+        ab_region_index *index = ab_region_index_create(regions.items, regions.count);
+        for (size_t r = 0; r < regions.count && !found; r++) {
+            overlap_search search = {&regions.items[r].block, alias};
+            found = !ab_region_index_search(index, search.block, r + 1, stop_at_overlap, &search);
+        }
+        ab_region_index_destroy(index);
+    }
+    free(regions.items);
+    ab_arena_free(&arena);
+    return found;
+}
+
+bool ab_views_overlap(const ab_view *a, const ab_view *b, ab_element *shared)
+{
+    if (a->block_count == 1 && b->block_count == 1 && a->blocks->variable != b->blocks->variable)
+        return false;
+
+    ab_arena arena = {0};
+    ab_regions regions = {0};
+    for (size_t i = 0; i < a->block_count; i++)
+        ab_regions_add(&regions, &arena, &a->blocks[i], 0);
+    ab_region_index *index = ab_region_index_create(regions.items, regions.count);
+    bool found = false;
+    for (size_t i = 0; i < b->block_count && !found; i++)
+        found = !ab_region_index_search(index, &b->blocks[i], 0, stop_at_overlap,
+                                        &(overlap_search){&b->blocks[i], shared});
+    ab_region_index_destroy(index);
+    free(regions.items);
+    ab_arena_free(&arena);
+    return found;
+}
