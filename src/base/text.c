@@ -1,6 +1,8 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <iconv.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -22,6 +24,23 @@ char *ab_text_close(ab_text *text)
         abort();
     }
     return text->data;
+}
+
+char *ab_valid_utf8(const char *text)
+{
+    char *valid = ab_strdup(text), *next = valid;
+    size_t left = strlen(valid);
+    iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
+    while (left) {
+        wchar_t decoded[256];
+        char *out = (char *)decoded;
+        if (iconv(decoder, &next, &left, &out, &(size_t){sizeof decoded}) == (size_t)-1 && errno != E2BIG) {
+            *next++ = '?';
+            left--;
+        }
+    }
+    iconv_close(decoder);
+    return valid;
 }
 
 ab_phrase ab_phrase_of(const char *format, ...)

@@ -18,6 +18,10 @@ FILE *ab_text_open(ab_text *text);
 /* Returns the text, for the caller to free; `text->size` is then its length. */
 char *ab_text_close(ab_text *text);
 
+/* A copy of `text`, for the caller to free, in which each byte that is not UTF-8 has become a question mark.
+ */
+char *ab_valid_utf8(const char *text);
+
 /* A few words by value, so that they can be made in an argument list. Longer text is cut short. */
 typedef struct ab_phrase {
     char text[256];

@@ -1,0 +1,246 @@
+/* The program tree. Sequences are spliced into their parents, and a program that is used twice becomes one
+ * step. */
+#include "base/error.h"
+#include "compile/compiler.h"
+
+/* A sequence with more steps than this that is used twice is shared rather than spliced, which could double
+ * the size of the program at each level. */
+enum { LONGEST_REPEATED_SPLICE = 4096 };
+
+typedef struct lowering {
+    ab_compiler *compiler;
+    const abele_settings *settings;
+    ab_table repeated; /* the long sequences that are used twice */
+    size_t done, total;
+} lowering;
+
+size_t ab_add_step(ab_compiler *compiler, ab_step step)
+{
+    size_t depth = 1;
+    for (size_t c = 0; c < step.child_count; c++)
+        depth = AB_MAX(depth, compiler->step_depths.items[step.children[c]] + 1);
+    AB_PUSH(&compiler->step_depths, depth);
+    step.text = step.text ? step.text : "";
+    AB_PUSH(&compiler->executable->steps, step);
+    return compiler->executable->steps.count - 1;
+}
+
+size_t ab_add_sequence(ab_compiler *compiler, const char *name, size_t count, const size_t *children)
+{
+    return ab_add_step(compiler, (ab_step){.kind = AB_STEP_SEQUENCE,
+                                           .name = name,
+                                           .child_count = count,
+                                           .children = AB_ARENA_COPY(compiler->arena, children, count)});
+}
+
+static bool survey(void *context, const abele_program *program, bool is_first_visit)
+{
+    lowering *self = context;
+    self->total += is_first_visit && program->kind != AB_STEP_SEQUENCE;
+    if (!is_first_visit && program->flat_size > LONGEST_REPEATED_SPLICE)
+        *ab_table_slot(&self->repeated, &program, sizeof program) = 0;
+    return true;
+}
+
+static bool report_progress(const lowering *self, size_t done)
+{
+    const abele_settings *settings = self->settings;
+    return !settings->progress || settings->progress(settings->context, done, 100) ||
+           ab_fail(ABELE_ERROR_CALLBACK, "the progress callback stopped compilation");
+}
+
+static bool count_one_done(lowering *self)
+{
+    const size_t before = self->done * 99 / self->total, after = ++self->done * 99 / self->total;
+    return after == before || report_progress(self, after);
+}
+
+static size_t lower(lowering *self, const abele_program *program, const char *name, size_t depth);
+
+/* A step with no name of its own takes that of the nearest sequence around it. */
+static const char *name_of(lowering *self, const abele_program *program, const char *outer)
+{
+    return program->name ? ab_arena_strdup(self->compiler->arena, program->name) : outer;
+}
+
+static size_t lower_sequence(lowering *self, const abele_program *sequence, const char *name, size_t depth)
+{
+    typedef struct level {
+        const abele_program *sequence;
+        const char *name;
+        size_t next;
+    } level;
+    AB_ARRAY(level) levels = {0};
+    AB_ARRAY(size_t) children = {0};
+    AB_PUSH(&levels, (level){sequence, name, 0});
+
+    size_t step = 0;
+    while (levels.count && step != AB_ABSENT) {
+        level *top = &levels.items[levels.count - 1];
+        if (top->next == top->sequence->children.count) {
+            levels.count--;
+            continue;
+        }
+        const abele_program *child = top->sequence->children.items[top->next++];
+        if (child->flat_size == 0)
+            continue;
+        if (child->kind == AB_STEP_SEQUENCE &&
+            ab_table_get(&self->repeated, &child, sizeof child) == AB_ABSENT) {
+            const level inner = {child, name_of(self, child, top->name), 0};
+            AB_PUSH(&levels, inner);
+        } else {
+            step = lower(self, child, top->name, depth + 1);
+            AB_PUSH(&children, step);
+        }
+    }
+    if (step != AB_ABSENT)
+        step = ab_add_sequence(self->compiler, name, children.count, children.items);
+    free(levels.items);
+    free(children.items);
+    return step;
+}
+
+static bool is_stale_input(const abele_program *program, size_t operand, unsigned use)
+{
+    for (size_t other = 0; !(use & ABELE_OPERAND_WRITE) && other < program->tensor_count; other++) {
+        const abele_tensor *input = program->tensors[operand], *output = program->tensors[other];
+        if (ab_program_writes(program, other) && abele_tensor_overlaps(input, output) &&
+            !(use & ABELE_OPERAND_ELEMENTWISE && abele_tensor_equal(input, output)))
+            return true;
+    }
+    return false;
+}
+
+static const ab_kernel_step *lower_kernel(ab_arena *arena, const abele_program *program)
+{
+    const ab_kernel_details *details = program->details;
+    ab_kernel_operand *operands = AB_ARENA_NEW(arena, ab_kernel_operand, program->tensor_count);
+    for (size_t o = 0; o < program->tensor_count; o++) {
+        const abele_tensor *tensor = program->tensors[o];
+        const unsigned use = (unsigned char)details->bytes[details->parameter_bytes + o];
+        operands[o] = (ab_kernel_operand){ab_tensor_lower(tensor, arena), tensor->rank,
+                                          AB_ARENA_COPY(arena, tensor->shape, tensor->rank), use,
+                                          is_stale_input(program, o, use)};
+    }
+    const ab_kernel_step step = {ab_arena_strdup(arena, details->kernel->name),
+                                 details->kernel->version,
+                                 program->tensor_count,
+                                 operands,
+                                 details->parameter_bytes,
+                                 AB_ARENA_COPY(arena, details->bytes, details->parameter_bytes),
+                                 details->cycles};
+    return AB_ARENA_COPY(arena, &step, 1);
+}
+
+static void lower_views(ab_arena *arena, const abele_program *program, ab_step *step)
+{
+    ab_view *views = AB_ARENA_NEW(arena, ab_view, program->tensor_count);
+    const bool shows_values = program->kind == AB_STEP_PRINT || program->kind == AB_STEP_ABORT;
+    ab_shape *shapes = shows_values ? AB_ARENA_NEW(arena, ab_shape, program->tensor_count) : NULL;
+    for (size_t t = 0; t < program->tensor_count; t++) {
+        const abele_tensor *tensor = program->tensors[t];
+        views[t] = ab_tensor_lower(tensor, arena);
+        if (shapes)
+            shapes[t] = (ab_shape){tensor->rank, AB_ARENA_COPY(arena, tensor->shape, tensor->rank)};
+    }
+    step->view_count = program->tensor_count;
+    step->views = views;
+    step->shapes = shapes;
+}
+
+typedef struct labelled_case {
+    int64_t value;
+    size_t step;
+} labelled_case;
+
+static int compare_cases(const void *a, const void *b)
+{
+    return AB_COMPARE(((const labelled_case *)a)->value, ((const labelled_case *)b)->value);
+}
+
+/* Sorts the cases, with their `bodies`, and returns the values. */
+static const int64_t *sort_cases(ab_arena *arena, const abele_program *choice, size_t *bodies)
+{
+    const size_t count = choice->cases.count;
+    labelled_case *cases = AB_NEW(labelled_case, count);
+    for (size_t c = 0; c < count; c++)
+        cases[c] = (labelled_case){choice->cases.items[c], bodies[c]};
+    AB_SORT(cases, count, compare_cases);
+    int64_t *values = AB_ARENA_NEW(arena, int64_t, count);
+    for (size_t c = 0; c < count; c++) {
+        values[c] = cases[c].value;
+        bodies[c] = cases[c].step;
+    }
+    free(cases);
+    return values;
+}
+
+static size_t lower_other(lowering *self, const abele_program *program, const char *name, size_t depth)
+{
+    ab_arena *arena = self->compiler->arena;
+    size_t *children = AB_ARENA_NEW(arena, size_t, program->children.count);
+    for (size_t c = 0; c < program->children.count; c++) {
+        children[c] = lower(self, program->children.items[c], name, depth + 1);
+        if (children[c] == AB_ABSENT)
+            return AB_ABSENT;
+    }
+
+    ab_step step = {.kind = program->kind,
+                    .index = program->index,
+                    .name = name,
+                    .text = ab_arena_strdup(arena, program->text),
+                    .number = program->number,
+                    .child_count = program->children.count,
+                    .children = children};
+    if (program->kind == AB_STEP_KERNEL)
+        step.kernel = lower_kernel(arena, program);
+    else
+        lower_views(arena, program, &step);
+    if (program->kind == AB_STEP_SWITCH)
+        step.cases = sort_cases(arena, program, children + 1);
+    if (program->kind == AB_STEP_PRINT)
+        step.format = ab_arena_copy(arena, program->details, 1, sizeof *step.format);
+    if (program->kind == AB_STEP_COLLECTIVE)
+        step.collective = ab_arena_copy(arena, program->details, 1, sizeof *step.collective);
+    return ab_add_step(self->compiler, step);
+}
+
+static size_t lower(lowering *self, const abele_program *program, const char *name, size_t depth)
+{
+    ab_compiler *compiler = self->compiler;
+    size_t *step = ab_table_slot(&compiler->steps, &program, sizeof program);
+    if (*step == AB_ABSENT && depth < AB_MAX_STEP_DEPTH) {
+        name = name_of(self, program, name);
+        if (program->kind == AB_STEP_SEQUENCE)
+            *step = lower_sequence(self, program, name, depth);
+        else if (program->kind == AB_STEP_EXECUTE)
+            *step = ab_compile_execute(compiler, name, program->index);
+        else if (program->kind == AB_STEP_COPY)
+            *step = ab_compile_copy(compiler, name, program->tensors[0], program->tensors[1]);
+        else
+            *step = lower_other(self, program, name, depth);
+        if (*step == AB_ABSENT || (program->kind != AB_STEP_SEQUENCE && !count_one_done(self)))
+            return AB_ABSENT;
+    }
+    if (*step != AB_ABSENT && depth + compiler->step_depths.items[*step] <= AB_MAX_STEP_DEPTH)
+        return *step;
+    abele_error_raise(ABELE_ERROR_OVERFLOW,
+                      "loops, branches and long programs that are used twice nest more than %d deep",
+                      AB_MAX_STEP_DEPTH);
+    return AB_ABSENT;
+}
+
+bool ab_compile_programs(ab_compiler *compiler, size_t count, abele_program *const *programs,
+                         const abele_settings *settings)
+{
+    lowering self = {.compiler = compiler, .settings = settings};
+    ab_programs_walk(count, programs, survey, &self);
+    bool is_lowered = report_progress(&self, 0);
+    for (size_t p = 0; p < count && is_lowered; p++) {
+        const size_t step = lower(&self, programs[p], "", 0);
+        AB_PUSH(&compiler->executable->programs, step);
+        is_lowered = step != AB_ABSENT;
+    }
+    ab_table_free(&self.repeated);
+    return is_lowered && report_progress(&self, 100);
+}

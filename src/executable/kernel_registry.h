@@ -1,0 +1,14 @@
+/* The kernels that this process knows. Once registered, one lives for ever. */
+#ifndef AB_EXECUTABLE_KERNEL_REGISTRY_H
+#define AB_EXECUTABLE_KERNEL_REGISTRY_H
+
+#include <abele/kernel.h>
+
+/* Both fail with ABELE_ERROR_UNKNOWN_VERTEX. */
+const abele_kernel *ab_kernel_find(const char *name, uint32_t version);
+const abele_kernel *ab_kernel_find_newest(const char *name);
+
+/* Asks the kernel for its plan. If it refuses, there is an error. */
+bool ab_kernel_plan(const abele_kernel *kernel, const abele_kernel_call *call, abele_kernel_plan *plan);
+
+#endif

@@ -1,0 +1,259 @@
+/* Connecting, sizing and setting the fields of a vertex. */
+#include "base/error.h"
+#include "graph/graph.h"
+
+#include <string.h>
+
+/* A field of one vertex. It is false, with an error recorded, if `description` is NULL. */
+typedef struct field {
+    abele_vertex *vertex;
+    const abele_field *description;
+    ab_connection *connection;
+} field;
+
+static ab_phrase field_phrase(field at)
+{
+    return ab_phrase_of("field '%s' of %s", at.description->name, ab_vertex_phrase(at.vertex).text);
+}
+
+#define refuse(at, format, ...)                                                                              \
+    ab_fail(ABELE_ERROR_CONNECTION, "%s " format, field_phrase(at).text, ##__VA_ARGS__)
+
+static field find_field(const abele_vertex *vertex, const char *name)
+{
+    if (!ab_given(vertex) || !ab_given(name))
+        return (field){0};
+    const ab_vertex_type *type = vertex->type;
+    for (size_t f = 0; f < type->field_count; f++)
+        if (strcmp(type->fields[f].name, name) == 0)
+            return (field){(abele_vertex *)vertex, &type->fields[f],
+                           (ab_connection *)&vertex->connections[f]};
+
+    ab_suggestion suggestion = {.wanted = name};
+    for (size_t f = 0; f < type->field_count; f++)
+        ab_suggestion_offer(&suggestion, type->fields[f].name);
+    abele_error_raise(ABELE_ERROR_UNKNOWN_FIELD, "vertex type %s has no field '%s'%s", type->name, name,
+                      ab_suggestion_phrase(&suggestion).text);
+    return (field){0};
+}
+
+static ab_contents *contents_of(field at)
+{
+    return at.vertex->set->graph->contents;
+}
+
+/* Sizes in a codelet are 32 bits wide. */
+static bool size_fits(field at, size_t size)
+{
+    return size <= UINT32_MAX || ab_fail(ABELE_ERROR_OVERFLOW, "%s cannot hold %zu entries; the limit is %u",
+                                         field_phrase(at).text, size, UINT32_MAX);
+}
+
+/* Gives the field `size` rows or elements of state. Those that are new are zero. */
+static bool resize(field at, size_t size)
+{
+    /* These are bookkeeping, whose allocation cannot fail, so a wild size is refused here. */
+    enum { MOST_ITEMS = 1 << 28 };
+    if (size > MOST_ITEMS)
+        return ab_fail(ABELE_ERROR_OVERFLOW, "%s cannot be given %zu separate entries; the limit is %d",
+                       field_phrase(at).text, size, MOST_ITEMS);
+    ab_connection *connection = at.connection;
+    const size_t item =
+        at.description->role == ABELE_STATE ? abele_type_size(at.description->type) : sizeof(abele_tensor *);
+    if (size > connection->capacity) {
+        connection->capacity = AB_MAX(size, 2 * connection->capacity);
+        void *items = ab_arena_alloc(&contents_of(at)->space.arena, connection->capacity, item);
+        connection->items =
+            connection->size ? memcpy(items, connection->items, connection->size * item) : items;
+    } else if (size < connection->size) {
+        memset((char *)connection->items + size * item, 0, (connection->size - size) * item);
+    }
+    connection->size = size;
+    return true;
+}
+
+/* Checks a tensor for a field, or for one of its rows, that takes the given rank. */
+static bool tensor_fits(field at, const abele_tensor *tensor, size_t rank)
+{
+    if (!ab_graph_owns("connect", at.vertex->set->graph, tensor))
+        return false;
+    if (at.description->role == ABELE_STATE)
+        return refuse(at,
+                      "is state, so it takes a value and not a tensor; make it an input, or set its value");
+
+    const abele_type type = at.description->type;
+    const bool both_signed_bytes = (type == ABELE_CHAR || type == ABELE_INT8) &&
+                                   (tensor->type == ABELE_CHAR || tensor->type == ABELE_INT8);
+    if (tensor->type != type && !both_signed_bytes)
+        return refuse(at, "holds %s, but was given %s", abele_type_name(type), ab_tensor_phrase(tensor).text);
+    if (rank == 0 ? tensor->count != 1 : tensor->rank != rank)
+        return refuse(
+            at, "takes %s, but was given %s",
+            (const char *[]){"one element", "a tensor of rank 1 (flatten it)", "a tensor of rank 2"}[rank],
+            ab_tensor_phrase(tensor).text);
+    for (size_t d = 0; d < rank; d++)
+        if (!size_fits(at, tensor->shape[d]))
+            return false;
+    return true;
+}
+
+static bool connect_whole(field at, const abele_tensor *tensor)
+{
+    ab_connection *connection = at.connection;
+    if (!tensor_fits(at, tensor, at.description->form))
+        return false;
+    bool is_connected = connection->tensor != NULL;
+    for (size_t row = 0; row < connection->size; row++)
+        is_connected |= ((const abele_tensor **)connection->items)[row] != NULL;
+    if (is_connected)
+        return refuse(at, "is already connected");
+    if (connection->is_sized && connection->size != tensor->shape[0])
+        return refuse(at, "was given size %zu, but then %s", connection->size, ab_tensor_phrase(tensor).text);
+    *connection = (ab_connection){.tensor = tensor};
+    return true;
+}
+
+bool abele_vertex_connect(abele_vertex *vertex, const char *name, const abele_tensor *tensor)
+{
+    const field at = find_field(vertex, name);
+    return at.description && connect_whole(at, tensor);
+}
+
+static bool has_entries(field at)
+{
+    return at.description &&
+           (at.description->form != ABELE_FORM_SCALAR || refuse(at, "is a scalar, and has no entries"));
+}
+
+bool abele_vertex_connect_row(abele_vertex *vertex, const char *name, size_t row, const abele_tensor *tensor)
+{
+    const field at = find_field(vertex, name);
+    if (!has_entries(at) || !tensor_fits(at, tensor, at.description->form - 1) || !size_fits(at, row))
+        return false;
+    ab_connection *connection = at.connection;
+    if (connection->tensor || (row < connection->size && ((const abele_tensor **)connection->items)[row]))
+        return refuse(at, "already has entry %zu connected", row);
+    if (row >= connection->size && !resize(at, row + 1))
+        return false;
+    ((const abele_tensor **)connection->items)[row] = tensor;
+    return true;
+}
+
+bool abele_vertex_resize(abele_vertex *vertex, const char *name, size_t size)
+{
+    const field at = find_field(vertex, name);
+    if (!has_entries(at))
+        return false;
+    const abele_tensor *tensor = at.connection->tensor;
+    if (tensor)
+        return tensor->shape[0] == size || refuse(at, "cannot have size %zu, as it is connected to %s", size,
+                                                  ab_tensor_phrase(tensor).text);
+    if (!resize(at, size))
+        return false;
+    at.connection->is_sized = true;
+    return true;
+}
+
+static bool feed_constant(field at, abele_values values)
+{
+    if (at.description->role != ABELE_INPUT || at.description->form == ABELE_FORM_ROWS)
+        return refuse(
+            at, "needs a tensor; only state, and inputs that are scalars or vectors, take plain values");
+    if (at.connection->tensor || at.connection->size)
+        return refuse(at, "is already connected");
+
+    abele_graph *graph = at.vertex->set->graph;
+    const abele_tensor *constant = abele_graph_add_constant(graph, at.description->name, at.description->type,
+                                                            at.description->form, &values.count, values);
+    if (!constant)
+        return false;
+    abele_graph_map(graph, constant, at.vertex->tile == AB_NO_TILE ? 0 : at.vertex->tile);
+    *at.connection = (ab_connection){.tensor = constant, .follows_vertex = true};
+    return true;
+}
+
+/* Stores `values` as the state's elements from `first` on, and makes it `size` long. */
+static bool store_state(field at, size_t first, size_t size, abele_values values)
+{
+    const abele_type type = at.description->type;
+    const void *kept =
+        ab_graph_keep_values(contents_of(at), at.description->name, type, values.count, values);
+    if (!kept || !resize(at, size))
+        return false;
+    if (values.count)
+        memcpy((char *)at.connection->items + first * abele_type_size(type), kept,
+               values.count * abele_type_size(type));
+    return true;
+}
+
+bool abele_vertex_set(abele_vertex *vertex, const char *name, abele_values values)
+{
+    const field at = find_field(vertex, name);
+    if (!at.description)
+        return false;
+    if (at.description->form == ABELE_FORM_SCALAR && values.count != 1)
+        return refuse(at, "is a scalar, but was given %zu values", values.count);
+    return at.description->role == ABELE_STATE ? store_state(at, 0, values.count, values)
+                                               : feed_constant(at, values);
+}
+
+bool abele_vertex_set_element(abele_vertex *vertex, const char *name, size_t index, abele_values value)
+{
+    const field at = find_field(vertex, name);
+    if (!has_entries(at) || !size_fits(at, index))
+        return false;
+    if (at.description->role != ABELE_STATE || value.count != 1)
+        return refuse(at, "cannot have entry %zu set to %zu values; that takes a state vector and one value",
+                      index, value.count);
+    return store_state(at, index, AB_MAX(at.connection->size, index + 1), value);
+}
+
+static size_t size_of(field at)
+{
+    if (at.description->form == ABELE_FORM_SCALAR)
+        return 1;
+    return at.connection->tensor ? at.connection->tensor->shape[0] : at.connection->size;
+}
+
+ptrdiff_t abele_vertex_size(const abele_vertex *vertex, const char *name)
+{
+    const field at = find_field(vertex, name);
+    return at.description ? (ptrdiff_t)size_of(at) : -1;
+}
+
+ptrdiff_t abele_vertex_row_size(const abele_vertex *vertex, const char *name, size_t row)
+{
+    const field at = find_field(vertex, name);
+    if (!at.description)
+        return -1;
+    if (at.description->form != ABELE_FORM_ROWS || row >= size_of(at)) {
+        abele_error_raise(ABELE_ERROR_INDEX, "%s has no row %zu", field_phrase(at).text, row);
+        return -1;
+    }
+    if (at.connection->tensor)
+        return (ptrdiff_t)at.connection->tensor->shape[1];
+    return (ptrdiff_t)abele_tensor_count(((const abele_tensor **)at.connection->items)[row]);
+}
+
+bool abele_vertex_get(const abele_vertex *vertex, const char *name, abele_type type, void *values)
+{
+    const field at = find_field(vertex, name);
+    if (!at.description || !ab_given(values) || !ab_check_type(name, type))
+        return false;
+    if (at.description->role != ABELE_STATE)
+        return refuse(at, "is not state, so it has no value before the run");
+    if (at.connection->size == 0) {
+        memset(values, 0, size_of(at) * abele_type_size(type));
+        return true;
+    }
+    return abele_type_convert(type, values, at.description->type, at.connection->items, at.connection->size);
+}
+
+const abele_tensor *const *ab_vertex_tensors(const abele_vertex *vertex, size_t field_index, size_t *count)
+{
+    const ab_connection *connection = &vertex->connections[field_index];
+    *count = vertex->type->fields[field_index].role == ABELE_STATE ? 0
+             : connection->tensor                                  ? 1
+                                                                   : connection->size;
+    return connection->tensor ? &connection->tensor : connection->items;
+}

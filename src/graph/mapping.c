@@ -1,0 +1,152 @@
+#include "graph/mapping.h"
+
+/* Programs interleave assigning and looking up, and an index cannot grow. So the assignments are indexed in
+ * levels of falling size, which are merged as in a binary counter, and the newest few are not indexed at all.
+ */
+enum { MOST_UNINDEXED = 8 };
+
+typedef struct ab_mapping_level {
+    ab_region_index *index;
+    size_t begin, end;
+} ab_mapping_level;
+
+static size_t indexed_count(const ab_mapping *mapping)
+{
+    return mapping->levels.count ? mapping->levels.items[mapping->levels.count - 1].end : 0;
+}
+
+static void drop_level(ab_mapping *mapping)
+{
+    ab_region_index_destroy(mapping->levels.items[--mapping->levels.count].index);
+}
+
+static void update_levels(ab_mapping *mapping)
+{
+    ab_mapping_level level = {.begin = indexed_count(mapping), .end = mapping->regions.count};
+    if (level.end - level.begin <= MOST_UNINDEXED)
+        return;
+    while (mapping->levels.count) {
+        const ab_mapping_level *last = &mapping->levels.items[mapping->levels.count - 1];
+        if (last->end - last->begin > 2 * (level.end - level.begin))
+            break;
+        level.begin = last->begin;
+        drop_level(mapping);
+    }
+    level.index = ab_region_index_create(mapping->regions.items + level.begin, level.end - level.begin);
+    AB_PUSH(&mapping->levels, level);
+}
+
+void ab_mapping_assign(ab_mapping *mapping, ab_arena *arena, const ab_block *block, size_t variable_count,
+                       uint32_t tile)
+{
+    size_t first = mapping->regions.count;
+    ab_regions_add(&mapping->regions, arena, block, 0);
+    if (first && (size_t)ab_block_count(&mapping->regions.items[first].block) == variable_count) {
+        mapping->regions.items[0] = mapping->regions.items[first];
+        mapping->regions.count = 1;
+        mapping->tiles.count = first = 0;
+        while (mapping->levels.count)
+            drop_level(mapping);
+    }
+    for (size_t r = first; r < mapping->regions.count; r++) {
+        mapping->regions.items[r].owner = r;
+        AB_PUSH(&mapping->tiles, tile);
+    }
+}
+
+/* Visits the assignments from number `first` on that overlap `block`. */
+static bool search(const ab_mapping *mapping, const ab_block *block, size_t first, ab_region_visitor *visit,
+                   void *context)
+{
+    for (size_t r = AB_MAX(first, indexed_count(mapping)); r < mapping->regions.count; r++)
+        if (ab_block_overlaps(block, &mapping->regions.items[r].block, NULL) &&
+            !visit(context, &mapping->regions.items[r]))
+            return false;
+    for (size_t l = mapping->levels.count; l-- > 0;)
+        if (!ab_region_index_search(mapping->levels.items[l].index, block, first, visit, context))
+            return false;
+    return true;
+}
+
+static bool note_region(void *context, const ab_region *region)
+{
+    *(const ab_region **)context = region;
+    return false;
+}
+
+static bool ignore(void *context, const ab_block *block)
+{
+    (void)context, (void)block;
+    return true;
+}
+
+/* Empties `pieces`, visiting the parts of them that no assignment from number `first` on covers. */
+static bool visit_uncovered(const ab_mapping *mapping, ab_block_sink *pieces, size_t first, uint32_t tile,
+                            ab_placement_visitor *visit, void *context)
+{
+    while (pieces->blocks.count) {
+        const ab_block piece = pieces->blocks.items[--pieces->blocks.count];
+        const ab_region *cover = NULL;
+        search(mapping, &piece, first, note_region, &cover);
+        if (cover)
+            ab_block_divide(&piece, &cover->block, ignore, ab_block_collect, pieces);
+        else if (!visit(context, &piece, tile))
+            return false;
+    }
+    return true;
+}
+
+typedef struct lookup {
+    const ab_mapping *mapping;
+    const ab_block *block;
+    ab_block_sink pieces;
+    ab_placement_visitor *visit;
+    void *context;
+} lookup;
+
+static bool visit_assignment(void *context, const ab_region *region)
+{
+    lookup *self = context;
+    ab_block_divide(self->block, &region->block, ab_block_collect, NULL, &self->pieces);
+    return visit_uncovered(self->mapping, &self->pieces, region->owner + 1,
+                           self->mapping->tiles.items[region->owner], self->visit, self->context);
+}
+
+bool ab_mapping_find(ab_mapping *mapping, const ab_block *block, ab_placement_visitor *visit, void *context)
+{
+    update_levels(mapping);
+    ab_arena arena = {0};
+    lookup self = {mapping, block, {.arena = &arena}, visit, context};
+    const bool finished = search(mapping, block, 0, visit_assignment, &self);
+    free(self.pieces.blocks.items);
+    ab_arena_free(&arena);
+    return finished;
+}
+
+static bool note_gap(void *context, const ab_block *piece, uint32_t tile)
+{
+    (void)tile;
+    *(ab_element *)context = (ab_element){piece->variable, piece->offset};
+    return false;
+}
+
+bool ab_mapping_find_gap(ab_mapping *mapping, const ab_block *block, ab_element *gap)
+{
+    update_levels(mapping);
+    ab_arena arena = {0};
+    ab_block_sink pieces = {.arena = &arena};
+    ab_block_collect(&pieces, block);
+    const bool found = !visit_uncovered(mapping, &pieces, 0, AB_NO_TILE, note_gap, gap);
+    free(pieces.blocks.items);
+    ab_arena_free(&arena);
+    return found;
+}
+
+void ab_mapping_free(ab_mapping *mapping)
+{
+    while (mapping->levels.count)
+        drop_level(mapping);
+    free(mapping->levels.items);
+    free(mapping->regions.items);
+    free(mapping->tiles.items);
+}

@@ -1,0 +1,149 @@
+/* Putting views on tiles, and asking where they are. */
+#include "base/error.h"
+#include "graph/graph.h"
+
+typedef struct assignment {
+    ab_contents *contents;
+    uint32_t tile;
+} assignment;
+
+static bool assign_block(void *context, const ab_block *block)
+{
+    const assignment *to = context;
+    ab_graph_variable *variable = &to->contents->variables.items[block->variable];
+    ab_mapping_assign(&variable->mapping, &to->contents->space.arena, block, variable->whole->count,
+                      to->tile);
+    return true;
+}
+
+void ab_graph_assign(ab_contents *contents, const abele_tensor *tensor, const ab_nest *places, uint32_t tile)
+{
+    ab_tensor_resolve(tensor, places, assign_block, &(assignment){contents, tile});
+}
+
+bool abele_graph_map(abele_graph *graph, const abele_tensor *tensor, size_t tile)
+{
+    return abele_graph_map_spans(graph, tensor, 1, &(abele_span){0, abele_tensor_count(tensor), tile});
+}
+
+bool abele_graph_map_spans(abele_graph *graph, const abele_tensor *tensor, size_t count,
+                           const abele_span *spans)
+{
+    if (!ab_graph_owns("set tile mapping", graph, tensor) ||
+        !ab_spans_fit("set tile mapping", tensor, count, spans))
+        return false;
+    for (size_t s = 0; s < count; s++)
+        if (ab_graph_tile_for(graph, spans[s].group, ab_tensor_phrase(tensor).text) == AB_NO_TILE)
+            return false;
+
+    for (size_t s = 0; s < count; s++) {
+        const ab_nest places =
+            ab_nest_of_range((int64_t)spans[s].begin, 0, (int64_t)(spans[s].end - spans[s].begin));
+        if (spans[s].begin < spans[s].end)
+            ab_graph_assign(graph->contents, tensor, &places, ab_graph_tile_for(graph, spans[s].group, ""));
+    }
+    return true;
+}
+
+bool ab_graph_find_tiles(ab_contents *contents, const ab_view *view, ab_placement_visitor *visit,
+                         void *context)
+{
+    for (const ab_block *block = view->blocks; block < view->blocks + view->block_count; block++)
+        if (!ab_mapping_find(&contents->variables.items[block->variable].mapping, block, visit, context))
+            return false;
+    return true;
+}
+
+typedef struct span_list {
+    const abele_graph *graph;
+    uint32_t tile;
+    size_t covered;
+    ab_element foreign; /* an element on a tile that the graph lacks */
+    uint32_t foreign_tile;
+    AB_ARRAY(abele_span) spans;
+} span_list;
+
+static bool add_span(void *context, const ab_block *run)
+{
+    span_list *list = context;
+    const size_t count = (size_t)ab_block_count(run);
+    AB_PUSH(&list->spans, (abele_span){(size_t)run->offset, (size_t)run->offset + count, list->tile});
+    list->covered += count;
+    return true;
+}
+
+static bool add_spans(void *context, const ab_block *piece, uint32_t tile)
+{
+    span_list *list = context;
+    list->tile = ab_graph_local_tile(list->graph, tile);
+    if (list->tile == AB_NO_TILE) {
+        list->foreign = (ab_element){piece->variable, piece->offset};
+        list->foreign_tile = tile;
+        return true;
+    }
+    /* Only the places matter, and they are often consecutive where the elements are not. */
+    ab_nest nest = ab_nest_of_elements(piece);
+    ab_nest_assign(&nest, AB_POSITION, AB_TAG, 0);
+    ab_axis axes[AB_MAX_AXES];
+    const ab_block places = ab_nest_to_block(&nest, AB_TAG, 0, axes);
+    return ab_block_each_run(&places, add_span, list);
+}
+
+static int compare_spans(const void *a, const void *b)
+{
+    const abele_span *x = a, *y = b;
+    return x->group != y->group ? AB_COMPARE(x->group, y->group) : AB_COMPARE(x->begin, y->begin);
+}
+
+static size_t sort_and_merge(abele_span *spans, size_t count)
+{
+    AB_SORT(spans, count, compare_spans);
+    size_t kept = 0;
+    for (size_t s = 0; s < count; s++) {
+        if (kept && spans[kept - 1].group == spans[s].group && spans[kept - 1].end == spans[s].begin)
+            spans[kept - 1].end = spans[s].end;
+        else
+            spans[kept++] = spans[s];
+    }
+    return kept;
+}
+
+static void explain_gap(const span_list *list, const ab_view *view)
+{
+    ab_contents *contents = list->graph->contents;
+    ab_element gap;
+    for (const ab_block *block = view->blocks; block < view->blocks + view->block_count; block++)
+        if (ab_mapping_find_gap(&contents->variables.items[block->variable].mapping, block, &gap)) {
+            abele_error_raise(ABELE_ERROR_MAPPING, "get tile mapping: %s is not mapped to a tile",
+                              ab_element_phrase(contents, gap).text);
+            return;
+        }
+    abele_error_raise(ABELE_ERROR_MAPPING,
+                      "get tile mapping: %s is on tile %u of the whole graph, outside this virtual graph; "
+                      "ask the whole graph",
+                      ab_element_phrase(contents, list->foreign).text, list->foreign_tile);
+}
+
+ptrdiff_t abele_graph_mapping(const abele_graph *graph, const abele_tensor *tensor, abele_span **spans,
+                              bool *complete)
+{
+    if (!ab_graph_owns("get tile mapping", graph, tensor) || !ab_given(spans))
+        return -1;
+    ab_arena arena = {0};
+    const ab_view view = ab_tensor_lower(tensor, &arena);
+    span_list list = {.graph = graph};
+    ab_graph_find_tiles(graph->contents, &view, add_spans, &list);
+
+    const bool is_refused = list.covered != tensor->count && !complete;
+    if (is_refused)
+        explain_gap(&list, &view);
+    ab_arena_free(&arena);
+    if (is_refused) {
+        free(list.spans.items);
+        return -1;
+    }
+    if (complete)
+        *complete = list.covered == tensor->count;
+    *spans = list.spans.items;
+    return (ptrdiff_t)sort_and_merge(list.spans.items, list.spans.count);
+}
