@@ -257,7 +257,7 @@ bool abele_engine_connect_function(abele_engine *engine, const char *function, s
     size_t index;
     if (ab_given(engine) && ab_handles_find(&engine->handles, AB_HANDLE_FUNCTION, function, &index)) {
         enter(engine);
-        if (leave(engine, ab_callee_connect(engine->io->functions[index], replica, callback)))
+        if (leave(engine, ab_host_caller_connect(engine->io->functions[index], replica, callback)))
             return true;
     }
     if (callback.destroy)

@@ -156,14 +156,13 @@ static void archive_vertex_type(ab_archive *archive, module_list *modules, ab_ve
     while (!archive->reading && number < modules->count && modules->items[number] != type->module)
         number++;
     number = ab_archive_number(archive, number, modules->count);
-    if (number == modules->count) {
-        ab_module *module = ab_module_archive(archive, type->module);
-        if (!module)
-            return;
+    const bool is_stored = number < modules->count;
+    ab_module *module = is_stored ? modules->items[number] : ab_module_archive(archive, type->module);
+    if (!module)
+        return;
+    if (!is_stored)
         AB_PUSH(modules, module);
-    }
 
-    ab_module *module = modules->items[number];
     const size_t index = ab_archive_number(archive, type->index, SIZE_MAX);
     if (archive->reading && ab_archive_require(archive, index < ab_module_type_count(module),
                                                "a vertex type is not in its module")) {

@@ -341,6 +341,9 @@ static bool collective_fits(const abele_collective *collective, size_t replicas,
         return ab_fail(ABELE_ERROR_REPLICATION,
                        "collective: %zu replicas do not divide into groups of %zu with stride %zu", replicas,
                        members, collective->stride);
+    if (from->type == ABELE_QUARTER && (collective->kind == ABELE_ALL_REDUCE || collective->kind == ABELE_REDUCE_SCATTER))
+        return ab_fail(ABELE_ERROR_UNSUPPORTED, "collective: cannot reduce %s, since quarter values are only stored and copied",
+                       ab_tensor_phrase(from).text);
     if (collective->kind == ABELE_ALL_TO_ALL && from->count % members != 0)
         return ab_fail(ABELE_ERROR_SHAPE,
                        "all-to-all: the %zu elements of %s do not divide among %zu replicas", from->count,

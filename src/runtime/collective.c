@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "tensor/type.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -170,6 +171,7 @@ static bool run_group(const ab_step *step, const ab_port *ports, size_t first, c
 {
     const abele_collective *collective = step->collective;
     const size_t members = collective->members, bytes = ab_view_bytes(ports[0].view);
+    assert(members > 0);
     for (size_t member = 0; member < members; member++)
         ab_port_read(&ports[0], first + member * collective->stride, inputs + member * bytes);
     if (collective->kind == ABELE_ASSERT_EQUAL)

@@ -28,7 +28,7 @@ static size_t staging_bytes(const ab_step *step)
     case AB_STEP_STORE_ROWS:
         return ab_remote_staging_bytes(step);
     case AB_STEP_CALL_HOST:
-        return ab_callee_staging_bytes(step);
+        return ab_host_caller_staging_bytes(step);
     case AB_STEP_COLLECTIVE:
         return ab_collective_staging_bytes(step);
     case AB_STEP_PRINT:
@@ -149,7 +149,7 @@ __attribute__((noinline)) static bool run_in_replica(const ab_flow *flow, const 
     case AB_STEP_STORE_ROWS:
         return ab_remote_copy(&flow->io->remote_buffers[step->index], node->ports, replica, flow->staging);
     case AB_STEP_CALL_HOST:
-        return ab_callee_call(flow->io->functions[step->index], node->ports, replica, flow->staging);
+        return ab_host_caller_call(flow->io->functions[step->index], node->ports, replica, flow->staging);
     case AB_STEP_PRINT:
         print(flow, node, replica);
         return true;
@@ -300,7 +300,7 @@ static bool check_connected(const ab_host_io *io, ab_flow_node *node)
     if (step && (step->kind == AB_STEP_RECEIVE || step->kind == AB_STEP_SEND) &&
         !ab_channel_check_connected(io->streams[step->index]))
         return false;
-    if (step && step->kind == AB_STEP_CALL_HOST && !ab_callee_check_connected(io->functions[step->index]))
+    if (step && step->kind == AB_STEP_CALL_HOST && !ab_host_caller_check_connected(io->functions[step->index]))
         return false;
     for (size_t i = 0; i < node->child_count; i++)
         if (!check_connected(io, node->children[i]))

@@ -9,12 +9,12 @@ ab_host_io *ab_host_io_create(const abele_executable *executable, bool prefetche
     io->executable = executable;
     io->streams = AB_NEW(ab_channel *, executable->streams.count);
     io->remote_buffers = AB_NEW(ab_remote_memory, executable->remote_buffers.count);
-    io->functions = AB_NEW(ab_callee *, executable->host_functions.count);
+    io->functions = AB_NEW(ab_host_caller *, executable->host_functions.count);
 
     for (size_t i = 0; i < executable->streams.count; i++)
         io->streams[i] = ab_channel_create(&executable->streams.items[i], replicas, prefetches);
     for (size_t i = 0; i < executable->host_functions.count; i++)
-        io->functions[i] = ab_callee_create(&executable->host_functions.items[i], replicas);
+        io->functions[i] = ab_host_caller_create(&executable->host_functions.items[i], replicas);
     for (size_t i = 0; i < executable->remote_buffers.count; i++)
         if (!ab_remote_reserve(&io->remote_buffers[i], &executable->remote_buffers.items[i], replicas)) {
             ab_host_io_destroy(io);
@@ -30,7 +30,7 @@ void ab_host_io_destroy(ab_host_io *io)
     for (size_t i = 0; i < io->executable->streams.count; i++)
         ab_channel_destroy(io->streams[i]);
     for (size_t i = 0; i < io->executable->host_functions.count; i++)
-        ab_callee_destroy(io->functions[i]);
+        ab_host_caller_destroy(io->functions[i]);
     for (size_t i = 0; i < io->executable->remote_buffers.count; i++)
         ab_remote_release(&io->remote_buffers[i]);
     free(io->streams);

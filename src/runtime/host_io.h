@@ -11,7 +11,7 @@ typedef struct ab_host_io {
     const abele_executable *executable;
     ab_channel **streams;
     ab_remote_memory *remote_buffers;
-    ab_callee **functions;
+    ab_host_caller **functions;
 } ab_host_io;
 
 /* Nothing is connected at first. The executable must outlive the result. */
