@@ -1,10 +1,29 @@
-/* The host back end: runs an executable fast on this machine's CPUs. */
+/* The host back end: runs an executable fast on this machine's CPUs.
+ *
+ *   vertices.c    binds each vertex's fields, in place or through scratch memory
+ *   specialise.c  compiles hot vertex types again for their shapes
+ *   items.c       cuts steps into items: one move, or vertices that must run together
+ *   plan.c        chooses, for each run of steps, between the next two
+ *   phase.c       runs independent items, on one thread or on all
+ *   tiling.c      fuses dependent items, over several iterations, into cache-sized tasks; task_graph.c runs
+ * them batch.c       the form in which both hold their items, and its interpreter kernels.c     kernel steps
+ */
 #ifndef AB_HOST_HOST_H
 #define AB_HOST_HOST_H
 
+#include "host/tuning.h"
 #include "runtime/backend.h"
 
 /* The executable must outlive the back end. */
 ab_backend *ab_host_create(const abele_executable *executable, const ab_backend_options *options);
+
+/* What the planner chose, so that tests can tell which paths they have reached. */
+typedef struct ab_host_choices {
+    size_t phases, task_graphs, blocked_loops, staged_vertices, listed_fields, specialisations;
+} ab_host_choices;
+
+/* The same with other numbers. The back end adds to `choices`, which must outlive it. */
+ab_backend *ab_host_create_tuned(const abele_executable *executable, const ab_backend_options *options,
+                                 const ab_tuning *tuning, ab_host_choices *choices);
 
 #endif

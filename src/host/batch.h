@@ -1,0 +1,24 @@
+/* Items in the form in which they run: neighbours that need the same routine become one call of it. */
+#ifndef AB_HOST_BATCH_H
+#define AB_HOST_BATCH_H
+
+#include "host/items.h"
+
+typedef struct ab_batch {
+    enum { AB_BATCH_COPIES, AB_BATCH_VERTICES, AB_BATCH_STAGED } kind;
+    uint32_t count;
+    const void *key;      /* an ab_copy_shape or an ab_callee */
+    const void *operands; /* ab_copy_pairs, objects of replica 0, or ab_bound_vertex pointers */
+} ab_batch;
+
+typedef struct ab_batches {
+    size_t count;
+    const ab_batch *items;
+} ab_batches;
+
+/* The batches that run items[order[0]], items[order[1]]...; a NULL `order` takes them as they are. */
+ab_batches ab_batches_make(ab_host *host, const ab_item *items, const uint32_t *order, size_t count);
+
+void ab_batches_run(ab_batches batches, const ab_frame *frame, size_t thread);
+
+#endif

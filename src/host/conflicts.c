@@ -1,0 +1,169 @@
+#include "host/conflicts.h"
+
+#include "executable/field_layout.h"
+#include "tensor/region.h"
+
+/* Where everything depends on everything there is no locality to find, and the search would be quadratic. */
+enum { MOST_OVERLAPS_PER_BLOCK = 48, FREE_OVERLAPS = 4096 };
+
+typedef struct edge {
+    uint32_t earlier, later;
+} edge;
+
+typedef struct finder {
+    const ab_host *host;
+    ab_arena arena;
+    ab_regions writes;
+    ab_region_index *index;
+    double *touched; /* bytes of each variable */
+    uint32_t item;
+    uint32_t *last_met; /* for each item, the last one that found it, plus 1 */
+    size_t budget;
+    AB_ARRAY(edge) edges;
+} finder;
+
+typedef bool access_visitor(finder *self, const ab_block *block, bool is_write);
+
+static bool each_access(finder *self, const ab_item *item, access_visitor *visit)
+{
+    if (item->vertex_count == 0) {
+        ab_axis axes[AB_MAX_AXES];
+        const ab_block destination = ab_block_turn_round(&item->move->source, item->move->destination, axes);
+        return visit(self, &item->move->source, false) && visit(self, &destination, true);
+    }
+    for (size_t v = 0; v < item->vertex_count; v++) {
+        const ab_vertex *vertex = item->vertices[v]->vertex;
+        const ab_vertex_type *type = &self->host->executable->vertex_types.items[vertex->type];
+        for (size_t f = 0; f < type->field_count; f++)
+            for (size_t b = 0; b < vertex->fields[f].view.block_count; b++)
+                if (!visit(self, &vertex->fields[f].view.blocks[b], ab_field_is_written(type, vertex, f)))
+                    return false;
+    }
+    return true;
+}
+
+static bool note_access(finder *self, const ab_block *block, bool is_write)
+{
+    const ab_variable *variable = &self->host->executable->variables.items[block->variable];
+    const double size = (double)abele_type_size(variable->type);
+    double *touched = &self->touched[block->variable];
+    *touched = AB_MIN(*touched + (double)ab_block_count(block) * size, (double)variable->count * size);
+    self->budget += MOST_OVERLAPS_PER_BLOCK;
+    if (is_write)
+        ab_regions_add(&self->writes, &self->arena, block, self->item);
+    return true;
+}
+
+static bool note_writer(void *context, const ab_region *region)
+{
+    finder *self = context;
+    const uint32_t other = (uint32_t)region->owner;
+    if (other != self->item && self->last_met[other] != self->item + 1) {
+        self->last_met[other] = self->item + 1;
+        AB_PUSH(&self->edges, (edge){AB_MIN(other, self->item), AB_MAX(other, self->item)});
+    }
+    return --self->budget > 0;
+}
+
+/* Two writers would find each other, so a write looks only at later items. */
+static bool find_writers(finder *self, const ab_block *block, bool is_write)
+{
+    return ab_region_index_search(self->index, block, is_write ? self->item + 1 : 0, note_writer, self);
+}
+
+static void link_neighbours(ab_conflicts *conflicts, const edge *edges, size_t edge_count)
+{
+    const uint32_t count = conflicts->count;
+    uint32_t *ends = AB_NEW(uint32_t, count + 1), *neighbours = AB_NEW(uint32_t, 2 * edge_count);
+    for (size_t e = 0; e < edge_count; e++) {
+        ends[edges[e].earlier + 1]++;
+        ends[edges[e].later + 1]++;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        ends[i + 1] += ends[i];
+    for (size_t e = 0; e < edge_count; e++) {
+        neighbours[ends[edges[e].earlier]++] = edges[e].later;
+        neighbours[ends[edges[e].later]++] = edges[e].earlier;
+    }
+
+    /* Each end of an edge may have found the other. */
+    uint32_t *last_met = AB_NEW(uint32_t, count), kept = 0;
+    conflicts->first = AB_NEW(uint32_t, count + 1);
+    for (uint32_t i = 0, at = 0; i < count; i++) {
+        for (; at < ends[i]; at++)
+            if (last_met[neighbours[at]] != i + 1) {
+                last_met[neighbours[at]] = i + 1;
+                neighbours[kept++] = neighbours[at];
+            }
+        conflicts->first[i + 1] = kept;
+    }
+    conflicts->neighbours = neighbours;
+    free(last_met);
+    free(ends);
+}
+
+static int compare_by_level(const void *a, const void *b, void *context)
+{
+    const ab_conflicts *conflicts = context;
+    const uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+    if (conflicts->levels[x] != conflicts->levels[y])
+        return AB_COMPARE(conflicts->levels[x], conflicts->levels[y]);
+    const ab_item *first = &conflicts->items[x], *second = &conflicts->items[y];
+    /* Vertices are already in the order of their tiles, which matters more to them than batching does. */
+    const uintptr_t first_key = first->vertex_count ? 0 : (uintptr_t)first->copy.shape;
+    const uintptr_t second_key = second->vertex_count ? 0 : (uintptr_t)second->copy.shape;
+    return first_key != second_key ? AB_COMPARE(first_key, second_key) : AB_COMPARE(x, y);
+}
+
+static void order_by_level(ab_conflicts *conflicts)
+{
+    uint32_t *levels = conflicts->levels = AB_NEW(uint32_t, conflicts->count);
+    conflicts->order = AB_NEW(uint32_t, conflicts->count);
+    for (uint32_t i = 0; i < conflicts->count; i++) {
+        conflicts->order[i] = i;
+        for (uint32_t n = conflicts->first[i]; n < conflicts->first[i + 1]; n++)
+            if (conflicts->neighbours[n] < i)
+                levels[i] = AB_MAX(levels[i], levels[conflicts->neighbours[n]] + 1);
+    }
+    qsort_r(conflicts->order, conflicts->count, sizeof *conflicts->order, compare_by_level, conflicts);
+}
+
+bool ab_conflicts_find(ab_conflicts *conflicts, const ab_host *host, const ab_item *items, size_t count)
+{
+    const size_t variables = host->executable->variables.count;
+    finder self = {.host = host,
+                   .touched = AB_NEW(double, variables),
+                   .last_met = AB_NEW(uint32_t, count),
+                   .budget = FREE_OVERLAPS};
+    for (self.item = 0; self.item < count; self.item++)
+        each_access(&self, &items[self.item], note_access);
+    self.budget = AB_MIN(self.budget, UINT32_MAX / 4);
+    self.index = ab_region_index_create(self.writes.items, self.writes.count);
+    free(self.writes.items);
+
+    bool is_sparse = true;
+    for (self.item = 0; self.item < count && is_sparse; self.item++)
+        is_sparse = each_access(&self, &items[self.item], find_writers);
+    ab_region_index_destroy(self.index);
+    ab_arena_free(&self.arena);
+
+    if (is_sparse) {
+        *conflicts = (ab_conflicts){.count = (uint32_t)count, .items = items};
+        for (size_t v = 0; v < variables; v++)
+            conflicts->footprint += self.touched[v];
+        link_neighbours(conflicts, self.edges.items, self.edges.count);
+        order_by_level(conflicts);
+    }
+    free(self.edges.items);
+    free(self.touched);
+    free(self.last_met);
+    return is_sparse;
+}
+
+void ab_conflicts_free(ab_conflicts *conflicts)
+{
+    free(conflicts->first);
+    free(conflicts->neighbours);
+    free(conflicts->levels);
+    free(conflicts->order);
+}

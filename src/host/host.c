@@ -1,0 +1,150 @@
+/* The host back end's face to the flow. Requests are only noted until `prepare`, when all are known. */
+#include "base/log.h"
+#include "base/pages.h"
+#include "host/plan.h"
+#include "runtime/machine.h"
+
+struct ab_access {
+    ab_phase *read, *write;
+};
+
+static ab_work *plan_work(ab_backend *backend, const ab_stretch *stretch)
+{
+    ab_host *host = (ab_host *)backend;
+    size_t *steps = AB_ARENA_NEW(&host->arena, size_t, stretch->step_count), count = 0;
+    for (size_t s = 0; s < stretch->step_count; s++) {
+        const ab_step *step = &host->executable->steps.items[stretch->steps[s]];
+        if (step->kind == AB_STEP_EXECUTE)
+            host->sets[step->index].runs += AB_MAX(stretch->frequency * (double)stretch->repeats, 1);
+        if (step->kind == AB_STEP_EXECUTE || step->kind == AB_STEP_COPY || step->kind == AB_STEP_KERNEL)
+            steps[count++] = stretch->steps[s];
+    }
+    ab_work *work = AB_ARENA_NEW(&host->arena, ab_work, 1);
+    work->stretch = (ab_stretch){count, steps, stretch->repeats, stretch->frequency};
+    AB_PUSH(&host->works, work);
+    return work;
+}
+
+static ab_access *plan_access(ab_backend *backend, const ab_view *view)
+{
+    ab_host *host = (ab_host *)backend;
+    ab_access *access = AB_ARENA_NEW(&host->arena, ab_access, 1);
+    *access = (ab_access){ab_phase_plan_view(host, view, false), ab_phase_plan_view(host, view, true)};
+    return access;
+}
+
+static bool reserve(ab_area *area, size_t parts, const char *what)
+{
+    /* The slack lets codelets read past an end, and keeps threads out of each other's prefetches. */
+    enum { SLACK = 256 };
+    area->parts = parts;
+    area->part_bytes = ab_round_up(area->part_bytes + SLACK, SLACK);
+    area->pages = ab_pages_reserve(area->part_bytes * parts, AB_PAGES_DENSE, what);
+    return area->pages != NULL;
+}
+
+static bool prepare(ab_backend *backend)
+{
+    ab_host *host = (ab_host *)backend;
+    const uint64_t start = ab_nanoseconds();
+    ab_bind_vertices(host);
+    ab_choose_entries(host);
+    const bool is_prepared = reserve(&host->objects, host->executable->replica_count, "vertex state") &&
+                             ab_plan_works(host) &&
+                             reserve(&host->scratch, host->options.threads, "gathered fields") &&
+                             reserve(&host->workspace, 1, "a kernel's workspace");
+    ab_log(AB_LOG_INFO,
+           "planned for %zu threads in %.3f s; %zu vertices have fields that are gathered on every step",
+           host->options.threads, (double)(ab_nanoseconds() - start) * 1e-9, host->choices->staged_vertices);
+    return is_prepared;
+}
+
+static bool reset(ab_backend *backend)
+{
+    ab_host *host = (ab_host *)backend;
+    ab_storage_reset(&host->storage);
+    ab_reset_vertices(host);
+    ab_vertex_code_reset(host->code);
+    return true;
+}
+
+static bool run(ab_backend *backend, ab_work *work, size_t replica)
+{
+    const ab_host *host = (ab_host *)backend;
+    char *data = ab_storage_replica(&host->storage, replica);
+    return ab_work_run(work, &(ab_frame){host, replica, data, data});
+}
+
+static void read_view(ab_backend *backend, const ab_step *step, ab_access *access, size_t replica, void *to)
+{
+    (void)step;
+    const ab_host *host = (ab_host *)backend;
+    ab_phase_run(access->read, &(ab_frame){host, replica, to, ab_storage_replica(&host->storage, replica)});
+}
+
+static void write_view(ab_backend *backend, const ab_step *step, ab_access *access, size_t replica,
+                       const void *from)
+{
+    (void)step;
+    const ab_host *host = (ab_host *)backend;
+    ab_phase_run(access->write,
+                 &(ab_frame){host, replica, ab_storage_replica(&host->storage, replica), from});
+}
+
+static uint64_t cycles(ab_backend *backend, ab_access *access, size_t replica)
+{
+    (void)access, (void)replica;
+    const ab_host *host = (ab_host *)backend;
+    return (uint64_t)((double)(ab_nanoseconds() - host->epoch) * 1e-9 *
+                      (double)host->executable->target.values[ABELE_TARGET_CLOCK_HZ]);
+}
+
+static void destroy(ab_backend *backend)
+{
+    ab_host *host = (ab_host *)backend;
+    ab_pool_destroy(host->pool);
+    for (size_t l = 0; l < host->specialised.count; l++)
+        ab_library_unload(host->specialised.items[l]);
+    ab_vertex_code_unload(host->code);
+    const ab_area *areas[] = {&host->objects, &host->scratch, &host->workspace};
+    for (size_t a = 0; a < AB_COUNT_OF(areas); a++)
+        ab_pages_release(areas[a]->pages, areas[a]->part_bytes * areas[a]->parts);
+    ab_storage_free(&host->storage);
+    ab_copy_shapes_free(&host->shapes);
+    ab_table_free(&host->callee_numbers);
+    free(host->callees.items);
+    free(host->specialised.items);
+    free(host->works.items);
+    ab_arena_free(&host->arena);
+    free(host);
+}
+
+ab_backend *ab_host_create_tuned(const abele_executable *executable, const ab_backend_options *options,
+                                 const ab_tuning *tuning, ab_host_choices *choices)
+{
+    ab_host *host = AB_NEW(ab_host, 1);
+    host->backend =
+        (ab_backend){plan_work, plan_access, prepare, reset, run, read_view, write_view, cycles, destroy};
+    host->executable = executable;
+    host->options = *options;
+    if (host->options.threads == 0)
+        host->options.threads = ab_machine_here().cores;
+    host->tuning = tuning ? *tuning : ab_tuning_for(host->options.threads);
+    host->choices = choices ? choices : &host->own_choices;
+    host->epoch = ab_nanoseconds();
+    host->sets = AB_ARENA_NEW(&host->arena, ab_bound_set, executable->sets.count);
+
+    if (ab_storage_create(&host->storage, executable))
+        host->code = ab_vertex_code_load(executable, options, host->options.threads);
+    if (host->code)
+        host->pool = ab_pool_create(host->options.threads);
+    if (host->pool)
+        return &host->backend;
+    destroy(&host->backend);
+    return NULL;
+}
+
+ab_backend *ab_host_create(const abele_executable *executable, const ab_backend_options *options)
+{
+    return ab_host_create_tuned(executable, options, NULL, NULL);
+}

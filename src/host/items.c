@@ -1,0 +1,135 @@
+#include "host/items.h"
+
+#include "executable/field_layout.h"
+#include "tensor/nest.h"
+
+typedef struct move_cutter {
+    ab_items *items;
+    ab_host *host;
+    ab_arena *arena; /* for the moves, or NULL if nothing will ask what they touch */
+    size_t size, to, from;
+    uint32_t destination;
+} move_cutter;
+
+/* `whole` is the executable's move if `block` is all of it. */
+static void add_move(const move_cutter *self, const ab_block *block, const ab_move *whole)
+{
+    const size_t bytes = (size_t)ab_block_count(block) * self->size;
+    if (bytes <= self->host->tuning.largest_move || block->rank == 0) {
+        if (!whole && self->arena) {
+            const ab_move part = {ab_block_keep(block, self->arena), self->destination};
+            whole = AB_ARENA_COPY(self->arena, &part, 1);
+        }
+        const ab_copy copy = ab_copy_plan(&self->host->shapes, block, self->size, self->to, self->from);
+        const size_t pieces = bytes / copy.shape->piece;
+        AB_PUSH(self->items, (ab_item){.cost_ns = (float)ab_copy_cost(copy.shape),
+                                       .bytes = (float)(bytes + pieces * 2),
+                                       .move = whole,
+                                       .copy = copy});
+        return;
+    }
+
+    /* Halve the axis whose halves lie furthest apart on the side where they are nearest, so that neither
+     * side's cache lines are cut up. For a transpose that gives squares. */
+    uint32_t cut = 0;
+    int64_t widest = -1;
+    for (uint32_t d = 0; d < block->rank; d++) {
+        const ab_axis *axis = &block->axes[d];
+        const int64_t width =
+            axis->extent *
+            (axis->stride ? AB_MIN(labs(axis->stride), labs(axis->place_stride)) : labs(axis->place_stride));
+        if (width > widest) {
+            cut = d;
+            widest = width;
+        }
+    }
+    const int64_t extent = block->axes[cut].extent, half = extent > 128 ? extent / 128 * 64 : extent / 2;
+    for (int side = 0; side < 2; side++) {
+        ab_nest nest = ab_nest_of_elements(block);
+        ab_nest_narrow(&nest, cut, side * half, side ? extent - half : half);
+        ab_axis axes[AB_MAX_AXES];
+        const ab_block part = ab_nest_to_block(&nest, AB_TAG, block->variable, axes);
+        add_move(self, &part, NULL);
+    }
+}
+
+void ab_items_add_view(ab_items *items, ab_host *host, const ab_view *view, bool to_view)
+{
+    for (const ab_block *block = view->blocks; block < view->blocks + view->block_count; block++) {
+        const size_t variable = host->storage.offsets[block->variable];
+        ab_axis axes[AB_MAX_AXES];
+        const ab_block source = to_view ? ab_block_turn_round(block, 0, axes) : *block;
+        add_move(&(move_cutter){items, host, NULL, abele_type_size(view->type), to_view ? variable : 0,
+                                to_view ? 0 : variable, 0},
+                 &source, NULL);
+    }
+}
+
+/* Whether the vertex shares something with others on its tile that makes their order matter. */
+static bool is_ordered(const ab_host *host, const ab_vertex *vertex)
+{
+    const ab_vertex_type *type = &host->executable->vertex_types.items[vertex->type];
+    bool writes_inputs = false;
+    for (size_t f = 0; f < type->field_count; f++)
+        writes_inputs |= type->fields[f].role == ABELE_INPUT && ab_field_is_written(type, vertex, f);
+    return writes_inputs || type->traits & (AB_TRAIT_GLOBALS | AB_TRAIT_RANDOM);
+}
+
+typedef struct member {
+    size_t group;
+    const ab_bound_vertex *bound;
+} member;
+
+static int compare_members(const void *a, const void *b)
+{
+    const member *x = a, *y = b;
+    return x->group != y->group ? AB_COMPARE(x->group, y->group) : AB_COMPARE(x->bound, y->bound);
+}
+
+static void add_set(ab_items *items, const ab_host *host, ab_arena *arena, size_t index)
+{
+    const ab_bound_set *set = &host->sets[index];
+    const size_t count = host->executable->sets.items[index].vertex_count;
+
+    /* A group is named after its first vertex. Tiles that share a lane of globals are one group. */
+    member *members = AB_NEW(member, count);
+    size_t *lane_groups = AB_NEW(size_t, host->options.threads), tile_group = 0;
+    for (size_t v = 0; v < count; v++) {
+        const ab_vertex *vertex = set->vertices[v].vertex;
+        if (v && vertex->tile != set->vertices[v - 1].vertex->tile)
+            tile_group = 0;
+        size_t *group = set->has_globals ? &lane_groups[vertex->tile % host->options.threads] : &tile_group;
+        const bool joins = !set->is_serial && is_ordered(host, vertex);
+        if (joins && !*group)
+            *group = v + 1;
+        members[v] = (member){set->is_serial ? 0 : joins ? *group : v + 1, &set->vertices[v]};
+    }
+    AB_SORT(members, count, compare_members);
+
+    const ab_bound_vertex **vertices = AB_ARENA_NEW(arena, const ab_bound_vertex *, count);
+    for (size_t v = 0; v < count; v++) {
+        if (v == 0 || members[v].group != members[v - 1].group)
+            AB_PUSH(items, (ab_item){.vertices = vertices + v});
+        ab_item *item = &items->items[items->count - 1];
+        vertices[v] = members[v].bound;
+        item->vertex_count++;
+        item->cost_ns += (float)vertices[v]->cost_ns;
+        item->bytes += (float)vertices[v]->bytes;
+    }
+    free(members);
+    free(lane_groups);
+}
+
+void ab_items_add_step(ab_items *items, ab_host *host, ab_arena *arena, const ab_step *step)
+{
+    if (step->kind == AB_STEP_EXECUTE)
+        add_set(items, host, arena, step->index);
+    const size_t *offsets = host->storage.offsets;
+    for (size_t m = 0; step->kind == AB_STEP_COPY && m < step->move_count; m++) {
+        const ab_move *move = &step->moves[m];
+        add_move(&(move_cutter){items, host, arena, abele_type_size(step->views->type),
+                                offsets[move->destination], offsets[move->source.variable],
+                                move->destination},
+                 &move->source, move);
+    }
+}

@@ -1,0 +1,140 @@
+#include "host/kernels.h"
+
+#include "base/error.h"
+#include "executable/kernel_registry.h"
+#include "host/phase.h"
+
+typedef struct bound_operand {
+    bool is_staged;
+    size_t offset; /* in the workspace or in the replica's storage */
+    ab_phase *gather, *scatter;
+} bound_operand;
+
+struct ab_bound_kernel {
+    const abele_kernel *kernel;
+    abele_kernel_call call;
+    abele_array *arrays;
+    bound_operand *operands;
+    abele_kernel_plan plan;
+    ab_pace paces[ABELE_MAX_KERNEL_STAGES];
+};
+
+/* `*workspace` is the number of its bytes that are taken. */
+static void bind_operand(ab_host *host, const ab_kernel_operand *operand, abele_array *array,
+                         bound_operand *bound, size_t *workspace)
+{
+    ptrdiff_t *strides = AB_ARENA_NEW(&host->arena, ptrdiff_t, operand->rank);
+    ptrdiff_t row_major = 1;
+    for (size_t d = operand->rank; d-- > 0; row_major *= (ptrdiff_t)operand->shape[d])
+        strides[d] = row_major;
+    array->strides = strides;
+    if (operand->view.count == 0)
+        return;
+
+    const size_t size = abele_type_size(array->type);
+    ab_element first;
+    int64_t found[ABELE_MAX_RANK];
+    bool is_in_place = !operand->needs_copy &&
+                       ab_view_is_strided(&operand->view, operand->rank, operand->shape, &first, found);
+    for (size_t d = 0; d < operand->rank && is_in_place; d++)
+        is_in_place =
+            operand->use & ABELE_OPERAND_STRIDED || operand->shape[d] == 1 || found[d] == strides[d];
+    if (is_in_place) {
+        for (size_t d = 0; d < operand->rank; d++)
+            strides[d] = operand->shape[d] == 1 ? strides[d] : found[d];
+        bound->offset = host->storage.offsets[first.variable] + (size_t)first.offset * size;
+        return;
+    }
+
+    *bound = (bound_operand){
+        true, *workspace,
+        operand->use & ABELE_OPERAND_READ ? ab_phase_plan_view(host, &operand->view, false) : NULL,
+        operand->use & ABELE_OPERAND_WRITE ? ab_phase_plan_view(host, &operand->view, true) : NULL};
+    *workspace += ab_round_up(array->count * size, AB_CACHE_LINE);
+}
+
+ab_bound_kernel *ab_kernel_bind(ab_host *host, const ab_kernel_step *step)
+{
+    ab_bound_kernel *bound = AB_ARENA_NEW(&host->arena, ab_bound_kernel, 1);
+    bound->arrays = AB_ARENA_NEW(&host->arena, abele_array, step->operand_count);
+    bound->operands = AB_ARENA_NEW(&host->arena, bound_operand, step->operand_count);
+    for (size_t o = 0; o < step->operand_count; o++) {
+        const ab_kernel_operand *operand = &step->operands[o];
+        bound->arrays[o] = (abele_array){.type = operand->view.type,
+                                         .count = operand->view.count,
+                                         .rank = operand->rank,
+                                         .shape = operand->shape};
+    }
+    bound->call = (abele_kernel_call){step->operand_count,   bound->arrays, step->parameters,
+                                      step->parameter_bytes, NULL,          NULL};
+    bound->kernel = ab_kernel_find(step->name, step->version);
+    if (!bound->kernel || !ab_kernel_plan(bound->kernel, &bound->call, &bound->plan))
+        return NULL;
+
+    const size_t limit = (size_t)1 << 50; /* refused when it is reserved, without overflowing first */
+    size_t workspace = ab_round_up(AB_MIN(bound->plan.workspace_bytes, limit), AB_CACHE_LINE);
+    for (size_t o = 0; o < step->operand_count; o++)
+        bind_operand(host, &step->operands[o], &bound->arrays[o], &bound->operands[o], &workspace);
+    host->workspace.part_bytes = AB_MAX(host->workspace.part_bytes, workspace);
+    host->scratch.part_bytes = AB_MAX(host->scratch.part_bytes, AB_MIN(bound->plan.scratch_bytes, limit));
+    return bound;
+}
+
+typedef struct stage_run {
+    const ab_bound_kernel *bound;
+    const ab_host *host;
+    size_t stage;
+    atomic_bool has_failed;
+    abele_error *error; /* the first failure, from whichever thread */
+} stage_run;
+
+static void run_chunk(void *context, size_t chunk, size_t thread)
+{
+    stage_run *self = context;
+    abele_kernel_call call = self->bound->call;
+    call.scratch = ab_area_part(&self->host->scratch, thread);
+    if (atomic_load_explicit(&self->has_failed, memory_order_relaxed) ||
+        self->bound->kernel->run(&call, self->stage, chunk))
+        return;
+    abele_error_raise(ABELE_ERROR_RUNTIME, "kernel '%s' failed", self->bound->kernel->name);
+    abele_error_take(atomic_exchange(&self->has_failed, true) ? NULL : self->error);
+}
+
+static bool run_stage(ab_bound_kernel *bound, const ab_host *host, size_t stage)
+{
+    const size_t chunks = bound->plan.chunks[stage];
+    const bool may_share = chunks > 1 && host->options.threads > 1;
+    ab_pace *pace = &bound->paces[stage];
+    abele_error error;
+    stage_run run = {.bound = bound, .host = host, .stage = stage, .error = &error};
+
+    const uint64_t start = may_share ? ab_pace_begin(pace) : 0;
+    if (may_share && !pace->is_small)
+        ab_pool_for(host->pool, chunks, run_chunk, &run);
+    else
+        for (size_t chunk = 0; chunk < chunks; chunk++)
+            run_chunk(&run, chunk, 0);
+    ab_pace_end(pace, &host->tuning, start);
+    return !run.has_failed || ab_fail(error.code, "%s", error.message);
+}
+
+bool ab_kernel_run(ab_bound_kernel *bound, const ab_frame *frame)
+{
+    const ab_host *host = frame->host;
+    bound->call.workspace = host->workspace.pages;
+    for (size_t o = 0; o < bound->call.operand_count; o++) {
+        const bound_operand *operand = &bound->operands[o];
+        bound->arrays[o].data = (operand->is_staged ? host->workspace.pages : frame->to) + operand->offset;
+        if (operand->gather)
+            ab_phase_run(operand->gather,
+                         &(ab_frame){host, frame->replica, bound->arrays[o].data, frame->from});
+    }
+    for (size_t stage = 0; stage < ABELE_MAX_KERNEL_STAGES; stage++)
+        if (bound->plan.chunks[stage] && !run_stage(bound, host, stage))
+            return false;
+    for (size_t o = 0; o < bound->call.operand_count; o++)
+        if (bound->operands[o].scatter)
+            ab_phase_run(bound->operands[o].scatter,
+                         &(ab_frame){host, frame->replica, frame->to, bound->arrays[o].data});
+    return true;
+}

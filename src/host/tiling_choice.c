@@ -1,0 +1,161 @@
+/* Choosing a tiling: each candidate is played through a model of the caches and the threads. */
+#include "base/log.h"
+#include "host/tiling.h"
+
+#include <math.h>
+
+/* What a byte costs on top of its item's own time when it comes from beyond each cache. */
+static const double private_miss_ns = 0.008, shared_miss_ns = 0.04;
+
+/* Bounds the memory and the planning time of a tiling. */
+enum { MOST_INSTANCES = 1 << 21 };
+
+/* A first-in, first-out cache of whole items. Items that share data are each charged a share of it. */
+typedef struct cache {
+    double capacity, miss_ns;
+    double loaded;     /* bytes so far */
+    double *loaded_at; /* for each item */
+} cache;
+
+static cache cache_of(const ab_conflicts *conflicts, size_t capacity, double miss_ns)
+{
+    double bytes = 1;
+    for (uint32_t i = 0; i < conflicts->count; i++)
+        bytes += conflicts->items[i].bytes;
+    const double scaled = (double)capacity * bytes / (conflicts->footprint + 1);
+    return (cache){scaled, scaled >= bytes ? 0 : miss_ns, scaled + 1, AB_NEW(double, conflicts->count)};
+}
+
+static double touch(cache *self, uint32_t item, double bytes)
+{
+    if (self->loaded - self->loaded_at[item] <= self->capacity)
+        return 0;
+    self->loaded_at[item] = self->loaded;
+    self->loaded += bytes;
+    return bytes * self->miss_ns;
+}
+
+static double *task_times(const ab_tiling *tiling, const ab_host *host, const ab_conflicts *conflicts)
+{
+    cache near = cache_of(conflicts, host->tuning.private_cache, private_miss_ns);
+    cache far = cache_of(conflicts, host->tuning.shared_cache, shared_miss_ns);
+    double *times = AB_NEW(double, tiling->tasks.count);
+    for (size_t t = 0; t < tiling->tasks.count; t++) {
+        times[t] = host->tuning.task_ns;
+        near.loaded += near.capacity; /* the task may start on any core */
+        for (size_t i = tiling->tasks.items[t].begin; i < tiling->tasks.items[t].end; i++) {
+            const uint32_t index = tiling->instances[i];
+            const ab_item *item = &conflicts->items[index];
+            times[t] += item->cost_ns + touch(&near, index, item->bytes) + touch(&far, index, item->bytes);
+        }
+    }
+    free(near.loaded_at);
+    free(far.loaded_at);
+    return times;
+}
+
+/* Deals the tasks out in order, as the task graph does, for a few repetitions. */
+static double time_per_iteration(const ab_tiling *tiling, const ab_host *host, const ab_conflicts *conflicts,
+                                 uint64_t repeats)
+{
+    const size_t count = tiling->tasks.count, threads = host->options.threads;
+    const uint64_t repetitions = AB_MIN(repeats / tiling->iterations, 4);
+    double *times = task_times(tiling, host, conflicts), *free_at = AB_NEW(double, threads);
+    double *ends = AB_NEW(double, 2 * count), last_end = 0;
+    for (uint64_t repetition = 0; repetition < repetitions; repetition++)
+        for (size_t t = 0; t < count; t++) {
+            size_t thread = 0;
+            for (size_t other = 1; other < threads; other++)
+                thread = free_at[other] < free_at[thread] ? other : thread;
+            for (size_t w = tiling->tasks.items[t].first_wait; w < tiling->tasks.items[t].end_wait; w++) {
+                const ab_wait wait = tiling->waits.items[w];
+                free_at[thread] =
+                    fmax(free_at[thread], ends[(repetition + wait.is_previous) % 2 * count + wait.task]);
+            }
+            ends[repetition % 2 * count + t] = free_at[thread] += times[t];
+            last_end = fmax(last_end, free_at[thread]);
+        }
+    free(times);
+    free(free_at);
+    free(ends);
+    return last_end / (double)(repetitions * tiling->iterations);
+}
+
+static double time_with_barriers(const ab_host *host, const ab_conflicts *conflicts)
+{
+    const double threads = (double)host->options.threads, per_thread = conflicts->footprint / threads;
+    const double miss_ns = (per_thread > (double)host->tuning.private_cache ? private_miss_ns : 0) +
+                           (per_thread > (double)host->tuning.shared_cache ? shared_miss_ns : 0);
+    double total = 0, work = 0, longest = 0;
+    for (uint32_t i = 0; i < conflicts->count; i++) {
+        const ab_item *item = &conflicts->items[conflicts->order[i]];
+        work += item->cost_ns + item->bytes * miss_ns;
+        longest = fmax(longest, item->cost_ns + item->bytes * miss_ns);
+        if (i + 1 == conflicts->count ||
+            conflicts->levels[conflicts->order[i + 1]] != conflicts->levels[conflicts->order[i]]) {
+            total += fmin(work, fmax(work / threads, longest) + 3 * host->tuning.task_ns);
+            work = longest = 0;
+        }
+    }
+    return total;
+}
+
+/* The most iterations up to `most` that leave no remainder, if that is nearly as many. */
+static uint32_t even_iterations(uint64_t repeats, uint64_t most)
+{
+    for (uint64_t iterations = most; 3 * iterations > 2 * most; iterations--)
+        if (repeats % iterations == 0)
+            return (uint32_t)iterations;
+    return (uint32_t)most;
+}
+
+typedef struct contest {
+    const ab_host *host;
+    const ab_conflicts *conflicts;
+    uint64_t repeats;
+    ab_tiling best;
+} contest;
+
+/* Keeps the candidate if it takes less than `margin` times the best so far. */
+static bool try_tiling(contest *self, uint32_t iterations, uint32_t parts, double margin)
+{
+    ab_tiling candidate;
+    ab_tiling_make(&candidate, self->host, self->conflicts, iterations, parts);
+    candidate.time_ns = time_per_iteration(&candidate, self->host, self->conflicts, self->repeats);
+    ab_log(AB_LOG_DEBUG, "  %u iterations in %u parts: %zu tasks in %u rounds, about %.1f us per iteration",
+           iterations, parts, candidate.tasks.count, candidate.rounds, candidate.time_ns * 1e-3);
+    const bool wins = !self->best.instances || candidate.time_ns < margin * self->best.time_ns;
+    ab_tiling_free(wins ? &self->best : &candidate);
+    if (wins)
+        self->best = candidate;
+    return wins;
+}
+
+bool ab_tiling_choose(ab_tiling *tiling, const ab_host *host, const ab_conflicts *conflicts, uint64_t repeats,
+                      size_t depth)
+{
+    const uint32_t threads = (uint32_t)host->options.threads;
+    const uint64_t deepest =
+        AB_MIN(AB_DEEPEST_BLOCKING / AB_MAX(depth, 1), MOST_INSTANCES / conflicts->count);
+    contest self = {.host = host, .conflicts = conflicts, .repeats = repeats};
+
+    /* More parts than threads even out costs that the model cannot see, so fewer have to win clearly. */
+    uint32_t parts = threads == 1 ? 1 : 4 * threads;
+    uint32_t iterations = even_iterations(repeats, AB_MAX(AB_MIN(deepest, repeats), 1));
+    try_tiling(&self, iterations, parts, 1);
+    while (iterations > 1) {
+        iterations = even_iterations(repeats, iterations / 2);
+        if (!try_tiling(&self, iterations, parts, 1) && iterations * depth <= 4)
+            break;
+    }
+    for (parts /= 2; parts >= threads && try_tiling(&self, self.best.iterations, parts, 0.96);)
+        parts /= 2;
+
+    const double plain_ns = time_with_barriers(host, conflicts);
+    ab_log(AB_LOG_DEBUG, "  with barriers: about %.1f us per iteration", plain_ns * 1e-3);
+    *tiling = self.best;
+    if (tiling->time_ns < plain_ns || host->tuning.fuse_above_ns == 0)
+        return true;
+    ab_tiling_free(tiling);
+    return false;
+}

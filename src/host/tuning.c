@@ -1,0 +1,20 @@
+#include "host/tuning.h"
+
+#include "base/memory.h"
+#include "runtime/machine.h"
+
+ab_tuning ab_tuning_for(size_t threads)
+{
+    const ab_machine machine = ab_machine_here();
+    /* Half of each cache is left to what the planner cannot see: conflicts, prefetches and other processes.
+     */
+    return (ab_tuning){
+        .private_cache = machine.private_cache / 2,
+        .shared_cache = machine.shared_cache / 2 / AB_MIN(threads, machine.shared_cache_cores),
+        .share_above_ns = 6000,
+        .largest_move = 64 << 10,
+        .fuse_above_ns = 20000,
+        .task_ns = 500,
+        .specialise_above_ns = 1e6,
+    };
+}

@@ -1,0 +1,40 @@
+/* The numbers that steer the host planner. None of them changes a result; tests set them so that small graphs
+ * reach every path. Times are the planner's guesses unless they are said to be measured. */
+#ifndef AB_HOST_TUNING_H
+#define AB_HOST_TUNING_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct ab_tuning {
+    size_t private_cache; /* bytes that one thread can count on in each level */
+    size_t shared_cache;
+
+    /* Handing a step to the pool and collecting it costs 1 to 2 us, so it is shared out once it has been
+     * measured to take several times that. */
+    uint64_t share_above_ns;
+
+    /* A large copy is cut into pieces of this many bytes, so that threads can share it and tiles can follow
+     * it. */
+    size_t largest_move;
+
+    /* Steps are fused into a task graph only if one pass through them takes this long. */
+    double fuse_above_ns;
+
+    /* What starting a task costs, with the cache misses on its counters. */
+    double task_ns;
+
+    /* Specialising runs the compiler for about half a second, once for all later processes. Shapes that get
+     * this much work in one run are worth it. */
+    double specialise_above_ns;
+} ab_tuning;
+
+ab_tuning ab_tuning_for(size_t threads);
+
+/* Chunks per thread in a shared step: enough to even out vertices of unknown cost, at 20 ns each. */
+#define AB_CHUNKS_PER_THREAD 16
+
+/* The most compute sets that one task graph goes through; the reuse of data levels off before this. */
+#define AB_DEEPEST_BLOCKING 24
+
+#endif
