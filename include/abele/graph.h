@@ -127,6 +127,9 @@ ABELE_API ABELE_MUST_USE abele_compute_set *abele_graph_add_compute_set(abele_gr
 ABELE_API ABELE_MUST_USE abele_vertex *abele_graph_add_vertex(abele_graph *graph, abele_compute_set *set,
                                                               const char *type_name);
 
+/* Takes a vertex back out of its set, as when it turns out that it cannot be connected. */
+ABELE_API bool abele_vertex_remove(abele_vertex *vertex);
+
 /* Puts `vertex` on `tile`. */
 ABELE_API bool abele_graph_map_vertex(abele_graph *graph, abele_vertex *vertex, size_t tile);
 

@@ -48,6 +48,9 @@ ABELE_API ABELE_MUST_USE abele_program *abele_program_sequence(size_t count, abe
 /* `program` followed by `step`, in amortised constant time: sequence = abele_program_append(sequence, s). */
 ABELE_API ABELE_MUST_USE abele_program *abele_program_append(abele_program *program, abele_program *step);
 
+/* The same in place. If it fails, `*steps` is as it was and still the caller's. */
+ABELE_API bool abele_program_add(abele_program **steps, abele_program *step);
+
 /* Runs `body` `count` times. */
 ABELE_API ABELE_MUST_USE abele_program *abele_program_repeat(uint64_t count, abele_program *body);
 

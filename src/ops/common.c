@@ -8,14 +8,6 @@ ab_phrase ab_operand_phrase(const abele_tensor *tensor)
                         ab_shape_phrase(abele_tensor_rank(tensor), abele_tensor_shape(tensor)).text);
 }
 
-bool ab_steps_append(abele_program **steps, abele_program *step)
-{
-    if (!ab_given(step))
-        return false;
-    *steps = abele_program_append(*steps, step);
-    return *steps != NULL;
-}
-
 static const abele_tensor *join_spans(const abele_tensor *tensor, size_t count, const abele_span *spans)
 {
     const abele_tensor *flat = abele_tensor_flatten(tensor);

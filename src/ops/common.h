@@ -14,9 +14,6 @@
 /* "'weights' of float {4, 6}" */
 ab_phrase ab_operand_phrase(const abele_tensor *tensor);
 
-/* Appends `step`, which it takes over. A failed step leaves `*steps` as it was. */
-bool ab_steps_append(abele_program **steps, abele_program *step);
-
 /* If tensors[0] has aliases, replaces it by a flat view with each element once, and each of the other
  * tensors by a view of the same places. */
 bool ab_drop_aliases(size_t count, const abele_tensor **tensors);

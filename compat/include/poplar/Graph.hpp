@@ -5,6 +5,7 @@
 #ifndef ABELE_POPLAR_GRAPH_HPP
 #define ABELE_POPLAR_GRAPH_HPP
 
+#include <abele/codelet.h>
 #include <abele/compat/arguments.hpp>
 #include <abele/compat/ownership.hpp>
 #include <abele/compat/spans.hpp>
@@ -308,6 +309,28 @@ public:
         return abele_graph_has_vertex_type(check(toAbele()), vertexType.c_str());
     }
 
+    // The longest that a field can be in one of its dimensions. Every layout has the same limit.
+    std::size_t getMaxFieldDim(const std::string &vertexType, const std::string &field,
+                               unsigned dimension) const
+    {
+        const abele_field_form form = findField(vertexType, field).form;
+        if (dimension >= (form == ABELE_FORM_ROWS ? 2U : form == ABELE_FORM_VECTOR ? 1U : 0U))
+            throw index_error("field '" + field + "' of " + vertexType + " has no dimension " +
+                              std::to_string(dimension));
+        return std::numeric_limits<decltype(abele_vector_layout::size)>::max();
+    }
+
+    // The largest value of an integer field's type.
+    double getMaxVertexFieldValue(const std::string &vertexType, const std::string &field) const
+    {
+        const abele_type type = findField(vertexType, field).type;
+        double value = std::numeric_limits<double>::infinity();
+        std::uint64_t saturated = 0;
+        check(abele_type_convert(type, &saturated, ABELE_DOUBLE, &value, 1) &&
+              abele_type_convert(ABELE_DOUBLE, &value, type, &saturated, 1));
+        return value;
+    }
+
     // ---- Vertices ----
 
     // A field, and the tensor, rows or number for it.
@@ -343,8 +366,13 @@ public:
     {
         VertexRef vertex;
         vertex.vertex_ = {toAbele(), abele_graph_add_vertex(toAbele(), set.toAbele(), vertexType.c_str())};
-        for (const ConnectionDesc &connection : connections)
-            connection.connect_(*this, vertex[connection.field_]);
+        try {
+            for (const ConnectionDesc &connection : connections)
+                connection.connect_(*this, vertex[connection.field_]);
+        } catch (...) {
+            abele_vertex_remove(vertex.toAbele()); // the caller gets no handle with which to finish it
+            throw;
+        }
         return vertex;
     }
 
@@ -535,6 +563,11 @@ private:
     {
         return Tensor::fromAbele(abele_graph_add_constant(toAbele(), context.toAbele(), type.toAbele(),
                                                           shape.size(), shape.data(), values));
+    }
+
+    const abele_field &findField(const std::string &vertexType, const std::string &field) const
+    {
+        return *check(abele_graph_field(toAbele(), vertexType.c_str(), field.c_str()));
     }
 
     static void setValues(const FieldRef &field, abele_values values)

@@ -41,7 +41,7 @@ public:
 
 private:
     template <class Callable> struct Wrapped final : HostCallback {
-        explicit Wrapped(Callable &&given) : function(std::move(given)) {}
+        explicit Wrapped(Callable &&callable) : function(std::move(callable)) {}
         void operator()(ArrayRef<const void *> inputs, ArrayRef<void *> outputs) override
         {
             function(inputs, outputs);

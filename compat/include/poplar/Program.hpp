@@ -36,8 +36,7 @@ public:
 
 protected:
     Program(abele_program *program, const DebugContext &context)
-        : program_(abele::compat::check(context.toAbele() ? abele_program_named(program, context.toAbele())
-                                                          : program))
+        : program_(abele::compat::check(abele_program_named(program, context.toAbele())))
     {
     }
 
@@ -65,13 +64,7 @@ public:
     {
     }
 
-    void add(const Program &step)
-    {
-        abele_program *added = step.toAbele(); // first, because `step` may be this sequence
-        abele_program **steps = abeleSteps();
-        *steps = abele_program_append(*steps, added);
-        abele::compat::check(*steps);
-    }
+    void add(const Program &step) { abele::compat::check(abele_program_add(abeleSteps(), step.toAbele())); }
 
     // For the `steps` parameter of Abele's operators.
     abele_program **abeleSteps()
@@ -265,9 +258,8 @@ private:
 
 class Call : public Program {
 public:
-    // The step keeps the function's name. Another would make a copy of the body, which is meant to be shared.
-    Call(const Function &function, const DebugContext & = {})
-        : Program(abele::compat::given(function.body_.share(), "Function"), {})
+    Call(const Function &function, const DebugContext &context = {})
+        : Program(abele::compat::given(function.body_.share(), "Function"), context)
     {
     }
 
@@ -283,8 +275,7 @@ public:
 
 class Block : public Program {
 public:
-    explicit Block(const Program &body, const DebugContext &context = {})
-        : Program(Sequence{body}.toAbele(), context)
+    explicit Block(const Program &body, const DebugContext &context = {}) : Program(body.toAbele(), context)
     {
     }
 };

@@ -52,7 +52,7 @@ public:
 
 private:
     template <class Fetch> struct FetchOnly final : StreamCallback {
-        explicit FetchOnly(Fetch &&given) : function(std::move(given)) {}
+        explicit FetchOnly(Fetch &&callable) : function(std::move(callable)) {}
         void fetch(void *data) override { function(data); }
         Fetch function;
     };
