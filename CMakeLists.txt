@@ -47,6 +47,8 @@ target_include_directories(abele PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/
 set_target_properties(abele PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 add_library(abele::abele ALIAS abele)
 
+include(cmake/EmbedCodeletHeaders.cmake)
+add_subdirectory(tools)
 add_subdirectory(compat)
 include(cmake/install.cmake)
 

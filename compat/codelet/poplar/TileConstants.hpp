@@ -1,0 +1,2 @@
+/* The numbers of an ipu2 tile. */
+#include <arch/gc_tile_defines.h>

@@ -1,0 +1,2 @@
+/* VectorList is declared with the other field types. */
+#include <poplar/FieldTypes.hpp>

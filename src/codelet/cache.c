@@ -1,0 +1,99 @@
+#include "codelet/cache.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "codelet/workspace.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+static const ab_archive_format entry_format = {"ABELECHE", 1, "cache entry"};
+
+void ab_digest_add(ab_digest *digest, const void *data, size_t size)
+{
+    const XXH128_hash_t part = XXH3_128bits(data, size);
+    const uint64_t chain[] = {digest->high, digest->low, part.high64, part.low64};
+    const XXH128_hash_t whole = XXH3_128bits(chain, sizeof chain);
+    *digest = (ab_digest){whole.high64, whole.low64};
+}
+
+void ab_digest_add_string(ab_digest *digest, const char *text)
+{
+    ab_digest_add(digest, text, strlen(text));
+}
+
+void ab_digest_add_words(ab_digest *digest, const ab_words *words)
+{
+    ab_digest_add(digest, &words->count, sizeof words->count);
+    for (size_t i = 0; i < words->count; i++)
+        ab_digest_add_string(digest, words->items[i]);
+}
+
+void ab_digest_archive(ab_archive *archive, ab_digest *digest)
+{
+    AB_ARCHIVE(archive, digest->high, UINT64_MAX);
+    AB_ARCHIVE(archive, digest->low, UINT64_MAX);
+}
+
+/* For the caller to free. NULL if the user has nowhere to keep a cache. */
+static char *entry_path(ab_digest key)
+{
+    static const char *const homes[][2] = {
+        {"ABELE_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/abele"}, {"HOME", "/.cache/abele"}};
+    for (size_t i = 0; i < AB_COUNT_OF(homes); i++) {
+        const char *home = getenv(homes[i][0]);
+        if (home && *home)
+            return ab_format("%s%s/%016" PRIx64 "%016" PRIx64, home, homes[i][1], key.high, key.low);
+    }
+    return NULL;
+}
+
+/* Drops the error of a failed access, unless the record is an earlier one of the caller's. */
+static void forgive(bool had_error)
+{
+    abele_error error;
+    if (!had_error && abele_error_take(&error) != ABELE_OK)
+        ab_log(AB_LOG_DEBUG, "codelet cache: %s", error.message);
+}
+
+bool ab_cache_get(ab_digest key, ab_cache_format *format, void *entry, size_t size, ab_arena *arena)
+{
+    const bool had_error = ab_error_pending();
+    size_t file_size = 0;
+    char *path = entry_path(key), *file = path ? ab_file_read(path, &file_size) : NULL;
+    ab_archive archive;
+    bool found = file && ab_archive_open(&archive, &entry_format, arena, file, file_size, NULL);
+    if (found) {
+        ab_digest stored = {0};
+        ab_digest_archive(&archive, &stored);
+        if (ab_archive_require(&archive, ab_digest_equal(stored, key), "it has another's name"))
+            format(&archive, entry);
+        found = ab_archive_close(&archive);
+    }
+    if (!found)
+        memset(entry, 0, size);
+    free(file);
+    free(path);
+    forgive(had_error);
+    return found;
+}
+
+void ab_cache_put(ab_digest key, ab_cache_format *format, void *entry)
+{
+    char *path = entry_path(key);
+    if (!path)
+        return;
+    const bool had_error = ab_error_pending();
+    ab_archive archive = ab_archive_begin(&entry_format);
+    ab_digest_archive(&archive, &key);
+    format(&archive, entry);
+    size_t size;
+    void *file = ab_archive_finish(&archive, &size);
+    ab_make_parents(path);
+    if (file)
+        ab_file_write(path, file, size);
+    free(file);
+    free(path);
+    forgive(had_error);
+}

@@ -1,0 +1,114 @@
+#include "codelet/package.h"
+
+#include "base/error.h"
+#include "base/file.h"
+
+static const ab_archive_format package_format = {"ABELE.GP", 1, "codelet file"};
+
+/* Every IPU has this many, so a .gp file is built for it. */
+enum { IPU_WORKERS = 6 };
+
+static bool is_package(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && ab_is_listed(dot, ".gp .gpo");
+}
+
+static ab_module *read_package(const char *path)
+{
+    size_t size;
+    char *file = ab_file_read(path, &size);
+    if (!file)
+        return NULL;
+    ab_archive archive;
+    ab_module *module = NULL;
+    if (ab_archive_open(&archive, &package_format, NULL, file, size, NULL)) {
+        module = ab_module_archive(&archive, NULL);
+        if (!ab_archive_close(&archive)) {
+            ab_module_release(module);
+            module = NULL;
+        }
+    }
+    free(file);
+    if (!module)
+        ab_error_prefix("'%s'", path);
+    return module;
+}
+
+static bool write_package(const char *path, ab_module *module)
+{
+    ab_archive archive = ab_archive_begin(&package_format);
+    ab_module_archive(&archive, module);
+    size_t size;
+    void *file = ab_archive_finish(&archive, &size);
+    const bool written = file && ab_file_write(path, file, size);
+    free(file);
+    return written;
+}
+
+static bool add_source(ab_module *module, const char *name, const char *text, const ab_options *options)
+{
+    ab_source source;
+    if (!ab_source_open(&module->arena, name, text, options, &source))
+        return false;
+    AB_APPEND(&module->arena, &module->sources, source);
+    return true;
+}
+
+ab_module *ab_module_open(const char *name, const char *text, size_t flag_count, const char *const *flags,
+                          size_t workers)
+{
+    if (!text && is_package(name)) {
+        ab_module *stored = read_package(name);
+        if (!stored || stored->workers == workers || !stored->linked.depends_on_workers)
+            return stored;
+        ab_module *fresh = ab_module_rebuild(stored, workers);
+        ab_module_release(stored);
+        return fresh;
+    }
+
+    ab_module *module = ab_module_create(workers);
+    ab_options options;
+    if (ab_options_parse(&module->arena, flag_count, flags, &options) &&
+        add_source(module, name, text, &options))
+        return ab_module_build(module);
+    ab_module_release(module);
+    return NULL;
+}
+
+static bool add_input(ab_module *module, const char *input, const char *output, const ab_options *options)
+{
+    if (!ab_given(input))
+        return false;
+    if (!is_package(input)) {
+        if (ab_same(ab_absolute_path(&module->arena, input), ab_absolute_path(&module->arena, output)))
+            return ab_fail(ABELE_ERROR_ARGUMENT, "the output '%s' would replace a source; name a .gp file",
+                           output);
+        return add_source(module, input, NULL, options);
+    }
+    ab_module *stored = read_package(input);
+    if (stored)
+        ab_module_add_sources(module, stored);
+    ab_module_release(stored);
+    return stored != NULL;
+}
+
+bool abele_codelets_build(const char *output, size_t input_count, const char *const *inputs,
+                          size_t flag_count, const char *const *flags)
+{
+    if (input_count == 0)
+        return ab_fail(ABELE_ERROR_ARGUMENT, "there are no codelet files to build");
+    if (!ab_given(output) || !ab_given(inputs) || (flag_count && !ab_given(flags)))
+        return false;
+
+    ab_module *module = ab_module_create(IPU_WORKERS);
+    ab_options options;
+    bool ok = ab_options_parse(&module->arena, flag_count, flags, &options);
+    for (size_t i = 0; ok && i < input_count; i++)
+        ok = add_input(module, inputs[i], output, &options);
+    if (ok)
+        module = ab_module_build(module);
+    ok = ok && module && write_package(output, module);
+    ab_module_release(module);
+    return ok;
+}

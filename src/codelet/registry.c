@@ -1,0 +1,131 @@
+#include "codelet/registry.h"
+
+#include "base/error.h"
+#include "codelet/layout.h"
+#include "codelet/names.h"
+
+#include <pthread.h>
+
+/* Nothing is ever removed, so a type may be used without the lock. */
+static struct {
+    pthread_mutex_t lock;
+    ab_arena arena;
+    AB_ARRAY(const ab_vertex_type *) types;
+} registry = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* Call with the lock held. A NULL `version` asks for the highest. */
+static const ab_vertex_type *search(const char *name, const uint32_t *version)
+{
+    const ab_vertex_type *found = NULL;
+    for (size_t i = 0; i < registry.types.count; i++) {
+        const ab_vertex_type *type = registry.types.items[i];
+        if (ab_same(type->name, name) &&
+            (version ? type->version == *version : !found || type->version > found->version))
+            found = type;
+    }
+    return found;
+}
+
+static const ab_vertex_type *locked_search(const char *name, const uint32_t *version)
+{
+    pthread_mutex_lock(&registry.lock);
+    const ab_vertex_type *type = search(name, version);
+    pthread_mutex_unlock(&registry.lock);
+    return type;
+}
+
+static ab_vertex_type *copy_type(ab_arena *arena, const abele_vertex_type *given)
+{
+    abele_field *fields = ab_arena_copy(arena, given->fields, given->field_count, sizeof *fields);
+    for (size_t i = 0; i < given->field_count; i++) {
+        fields[i].name = ab_arena_strdup(arena, fields[i].name);
+        fields[i].alignment = AB_MAX(fields[i].alignment, abele_type_size(fields[i].type));
+    }
+    ab_vertex_type *type = AB_ARENA_NEW(arena, ab_vertex_type, 1);
+    *type = (ab_vertex_type){.name = ab_canonical_name(arena, given->name),
+                             .version = given->version,
+                             .traits = given->in_order ? AB_TRAIT_IN_ORDER : 0,
+                             .size = given->size,
+                             .alignment = ab_alignment_for_size(given->size),
+                             .field_count = given->field_count,
+                             .fields = fields,
+                             .compute = given->compute};
+    return type;
+}
+
+/* `type` is a checked copy of `given`. Call with the lock held. */
+static bool add(const ab_vertex_type *type, const abele_vertex_type *given)
+{
+    const ab_vertex_type *known = search(type->name, &type->version);
+    if (!known) {
+        const ab_vertex_type *kept = copy_type(&registry.arena, given);
+        AB_APPEND(&registry.arena, &registry.types, kept);
+        return true;
+    }
+    return (known->compute == type->compute && known->traits == type->traits &&
+            ab_same_layout(known, type)) ||
+           ab_fail(ABELE_ERROR_ARGUMENT,
+                   "another vertex type is already registered as '%s', version %u; change the name or the "
+                   "version",
+                   type->name, type->version);
+}
+
+bool abele_vertex_type_register(const abele_vertex_type *type)
+{
+    if (!ab_given(type))
+        return false;
+    if (type->struct_size != sizeof *type)
+        return ab_fail(
+            ABELE_ERROR_ARGUMENT,
+            "cannot register a vertex type whose struct_size is %zu; set it to sizeof(abele_vertex_type)",
+            type->struct_size);
+    if (!type->name || !*type->name)
+        return ab_fail(ABELE_ERROR_ARGUMENT, "cannot register a vertex type that has no name");
+    if (!type->compute || (type->field_count && !type->fields))
+        return ab_fail(ABELE_ERROR_ARGUMENT, "cannot register vertex type '%s': its `%s` is null", type->name,
+                       type->compute ? "fields" : "compute");
+    if (type->field_count > AB_MAX_FIELDS)
+        return ab_fail(ABELE_ERROR_OVERFLOW,
+                       "cannot register vertex type '%s': it has %zu fields, and the limit is %d", type->name,
+                       type->field_count, AB_MAX_FIELDS);
+
+    ab_arena arena = {0};
+    const ab_vertex_type *copy = copy_type(&arena, type);
+    const char *fault = ab_layout_fault(&arena, copy);
+    pthread_mutex_lock(&registry.lock);
+    const bool added = fault ? ab_fail(ABELE_ERROR_ARGUMENT, "cannot register vertex type '%s': %s",
+                                       type->name, fault) != NULL
+                             : add(copy, type);
+    pthread_mutex_unlock(&registry.lock);
+    ab_arena_free(&arena);
+    return added;
+}
+
+const ab_vertex_type *ab_registry_newest(const char *name)
+{
+    return locked_search(name, NULL);
+}
+
+const ab_vertex_type *ab_registry_find(const char *name, uint32_t version)
+{
+    const ab_vertex_type *type = locked_search(name, &version);
+    if (type)
+        return type;
+    const ab_vertex_type *other = ab_registry_newest(name);
+    if (other)
+        return ab_fail(
+            ABELE_ERROR_UNKNOWN_VERTEX,
+            "version %u of vertex type '%s' is needed, but version %u is registered; compile the graph again",
+            version, name, other->version);
+    return ab_fail(ABELE_ERROR_UNKNOWN_VERTEX,
+                   "vertex type '%s', version %u, is not registered; call abele_vertex_type_register first",
+                   name, version);
+}
+
+void ab_registry_suggest(ab_suggestion *suggestion)
+{
+    pthread_mutex_lock(&registry.lock);
+    for (size_t i = 0; i < registry.types.count; i++)
+        ab_suggestion_offer(suggestion, registry.types.items[i]->name);
+    pthread_mutex_unlock(&registry.lock);
+}

@@ -1,0 +1,49 @@
+/* One codelet source with the user's own headers and flags: all that is needed to compile it anywhere. */
+#ifndef AB_CODELET_SOURCE_H
+#define AB_CODELET_SOURCE_H
+
+#include "codelet/cache.h"
+#include "codelet/options.h"
+#include "codelet/scan.h"
+#include "codelet/workspace.h"
+
+typedef struct ab_source_file {
+    const char *path; /* absolute, as it was when the source was first compiled */
+    ab_bytes text;
+} ab_source_file;
+
+/* Where the compiler finds a source's files. */
+typedef enum ab_source_home {
+    AB_SOURCE_STORED,  /* in `files` alone */
+    AB_SOURCE_ON_DISK, /* on disk; `files` lacks the headers until they are captured */
+    AB_SOURCE_TEXT     /* likewise, except that the first file is not on disk */
+} ab_source_home;
+
+typedef struct ab_source {
+    const char *name; /* as the user gave it */
+    bool is_c;
+    ab_options options;
+    AB_ARRAY(ab_source_file) files; /* the source itself, and then its headers */
+    ab_source_home home;
+} ab_source;
+
+typedef AB_ARRAY(ab_source) ab_sources;
+
+/* Begins a source from the file `name`, or from `text` unless that is NULL. The ending gives the language. */
+bool ab_source_open(ab_arena *arena, const char *name, const char *text, const ab_options *options,
+                    ab_source *source);
+
+/* Reads the user's headers that preprocessing went through. Afterwards the source is AB_SOURCE_STORED. */
+bool ab_source_capture(ab_arena *arena, ab_source *source, const ab_workspace *workspace,
+                       const ab_scan *scan);
+
+/* Puts the source's files where a compiler can read them, and adds the arguments that name them. */
+bool ab_source_present(ab_workspace *workspace, const ab_source *source, ab_words *command);
+
+void ab_source_archive(ab_archive *archive, ab_source *source);
+void ab_source_digest(const ab_source *source, ab_digest *digest);
+
+/* A copy of a stored source that shares no memory with it. */
+ab_source ab_source_copy(ab_arena *arena, const ab_source *source);
+
+#endif

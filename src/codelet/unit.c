@@ -1,0 +1,182 @@
+#include "codelet/unit.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "codelet/entry.h"
+#include "codelet/input_writes.h"
+#include "codelet/reflect.h"
+#include "codelet/rewrite.h"
+
+typedef struct builder {
+    ab_compilation compilation;
+    ab_rewritten rewritten;
+    size_t workers;
+    ab_arena *arena;
+    ab_unit *unit;
+} builder;
+
+static void archive_unit(ab_archive *archive, void *entry)
+{
+    ab_unit *unit = entry;
+    ab_digest_archive(archive, &unit->key);
+    AB_ARCHIVE(archive, unit->dialect, AB_ALL_DIALECTS);
+    AB_ARCHIVE(archive, unit->depends_on_workers, 1);
+    AB_ARCHIVE(archive, unit->has_outer_assembly, 1);
+    ab_archive_string(archive, &unit->warnings);
+    ab_types_archive(archive, &unit->types);
+    ab_bytes_archive(archive, &unit->object);
+}
+
+static ab_digest unit_key(const builder *b, const ab_source *source)
+{
+    ab_arena *scratch = b->compilation.workspace->arena;
+    const ab_options *options = &source->options;
+    ab_digest key = ab_machine_digest();
+    ab_compiler_digest(scratch, b->compilation.compiler, &key);
+    ab_compiler_digest(scratch, ab_compiler_find(scratch, source->is_c, AB_DIALECT_CLANG), &key);
+    ab_digest_add_string(&key, b->rewritten.text);
+    ab_digest_add_words(&key, &b->rewritten.constraints);
+    ab_digest_add_words(&key, &options->warnings);
+    ab_digest_add_words(&key, &options->code);
+    ab_digest_add_string(&key,
+                         ab_arena_format(scratch, "%d %d %s %s", source->is_c, options->is_unoptimised,
+                                         options->standard,
+                                         options->has_debug_info ? ab_absolute_path(scratch, ".") : ""));
+    /* A build with clang may read lines that the usual compiler's preprocessor left out. */
+    ab_digest_add_words(&key, &options->macros);
+    for (size_t i = 0; i < source->files.count; i++)
+        ab_digest_add(&key, source->files.items[i].text.data, source->files.items[i].text.size);
+    return key;
+}
+
+/* Unless an error is recorded already, records the compiler's refusal. */
+static bool refuse(const builder *b, const char *messages)
+{
+    if (messages)
+        abele_error_raise(ABELE_ERROR_CODELET, "cannot compile '%s':\n%s", b->compilation.source->name,
+                          messages);
+    return false;
+}
+
+static bool prepare(builder *b, unsigned dialect)
+{
+    ab_compilation *compilation = &b->compilation;
+    compilation->dialect = dialect;
+    compilation->messages = NULL;
+    compilation->compiler =
+        ab_compiler_require(compilation->workspace->arena, compilation->source->is_c, dialect);
+    return compilation->compiler && ab_rewrite(compilation, b->workers, &b->rewritten);
+}
+
+/* Compiles for reflection in the first dialect that the source is valid in. If there is none, the messages to
+ * show are those of the first that it might have been. */
+static const char *compile_in_some_dialect(builder *b)
+{
+    ab_compilation *compilation = &b->compilation;
+    const bool needs_clang = b->rewritten.needs_clang;
+    const bool has_other =
+        !compilation->is_clang &&
+        ab_compiler_find(compilation->workspace->arena, compilation->source->is_c, AB_DIALECT_CLANG);
+    const bool may_need_exact =
+        ab_scan_mentions(&b->rewritten.scan, "size_t half* asm __asm __asm__ __builtin_ipu_*");
+    const char *first_messages = NULL;
+    for (unsigned dialect = 0; dialect <= AB_ALL_DIALECTS; dialect++) {
+        if ((dialect & AB_DIALECT_CLANG ? !needs_clang && !has_other : needs_clang) ||
+            (dialect & AB_DIALECT_EXACT_TYPES && !may_need_exact))
+            continue;
+        const char *object = dialect == 0 || prepare(b, dialect)
+                                 ? ab_compile(compilation, AB_COMPILE_TO_REFLECT, b->rewritten.text)
+                                 : NULL;
+        if (object || !compilation->messages)
+            return object;
+        first_messages = first_messages ? first_messages : compilation->messages;
+    }
+    refuse(b, first_messages);
+    return NULL;
+}
+
+static const char *with_entries(const builder *b, const ab_codelet_types *types, bool is_probe)
+{
+    const ab_entry_request common = {
+        .is_c = b->compilation.source->is_c, .workers = b->workers, .is_probe = is_probe};
+    return ab_entries_append(b->compilation.workspace->arena, b->rewritten.text, types, common);
+}
+
+/* A template that was instantiated only as a base, say, may have a compute() that does not compile on its
+ * own. */
+static bool refuse_broken_types(builder *b)
+{
+    for (size_t i = 0; i < b->unit->types.count; i++) {
+        ab_codelet_type *type = &b->unit->types.items[i];
+        if (ab_compile(&b->compilation, AB_COMPILE_TO_TRY,
+                       with_entries(b, &(ab_codelet_types){type, 1, 1}, true)))
+            continue;
+        if (!b->compilation.messages)
+            return false;
+        ab_type_refuse(type, ABELE_ERROR_CODELET,
+                       ab_arena_format(b->arena, "it does not compile:\n%s", b->compilation.messages));
+    }
+    return true;
+}
+
+/* The check on Inputs runs while the optimiser does. */
+static const char *compile_entries(builder *b)
+{
+    ab_compilation *compilation = &b->compilation;
+    ab_job job;
+    if (!ab_compile_start(compilation, AB_COMPILE_TO_RUN, with_entries(b, &b->unit->types, false), &job))
+        return NULL;
+    const bool checked =
+        compilation->source->is_c || ab_find_input_writes(*compilation, b->rewritten.text, &b->unit->types);
+    const bool compiled = ab_compile_finish(compilation, &job);
+    if (!checked)
+        compilation->messages = NULL;
+    return checked && compiled ? job.output : NULL;
+}
+
+static bool compile(builder *b)
+{
+    ab_unit *unit = b->unit;
+    const char *object = compile_in_some_dialect(b);
+    if (!object)
+        return false;
+    unit->dialect = b->compilation.dialect;
+    unit->warnings = ab_arena_strdup(b->arena, b->compilation.messages);
+    unit->has_outer_assembly = b->rewritten.has_outer_assembly;
+    unit->depends_on_workers = ab_scan_mentions(&b->rewritten.scan, "MultiVertex numWorkers");
+    if (!ab_reflect(b->arena, object, &b->rewritten.constraints, &unit->types)) {
+        ab_error_prefix("%s", b->compilation.source->name);
+        return false;
+    }
+
+    object = compile_entries(b);
+    if (!object && b->compilation.messages && refuse_broken_types(b))
+        object = compile_entries(b);
+    return object ? ab_bytes_read(b->arena, object, &unit->object) : refuse(b, b->compilation.messages);
+}
+
+bool ab_unit_build(ab_workspace *workspace, ab_arena *arena, ab_source *source, size_t workers, ab_unit *unit)
+{
+    /* Later dialects read the files where the first did, so that messages name them as the user does. */
+    const ab_source given = *source;
+    builder b = {.compilation = {.workspace = workspace, .source = &given},
+                 .workers = workers,
+                 .arena = arena,
+                 .unit = unit};
+    if (!prepare(&b, 0))
+        return refuse(&b, b.compilation.messages);
+    if (source->home != AB_SOURCE_STORED && !ab_source_capture(arena, source, workspace, &b.rewritten.scan))
+        return false;
+
+    const ab_digest key = unit_key(&b, source);
+    if (!ab_cache_get(key, archive_unit, unit, sizeof *unit, arena)) {
+        ab_log(AB_LOG_INFO, "compiling codelet '%s'", source->name);
+        unit->key = key;
+        if (!compile(&b))
+            return false;
+        ab_cache_put(key, archive_unit, unit);
+    }
+    if (*unit->warnings && given.home != AB_SOURCE_STORED)
+        ab_log(AB_LOG_WARN, "in codelet '%s':\n%s", source->name, unit->warnings);
+    return true;
+}

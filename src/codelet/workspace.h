@@ -1,0 +1,47 @@
+/* Where one build happens: a private temporary directory, and an arena for all that need not outlive it. */
+#ifndef AB_CODELET_WORKSPACE_H
+#define AB_CODELET_WORKSPACE_H
+
+#include "codelet/words.h"
+
+#include <sys/types.h>
+
+typedef struct ab_workspace {
+    ab_arena *arena;
+    const char *directory;
+    const char *headers; /* the directory that holds the embedded headers */
+    const char *tree; /* where sources that are not on disk are written, each under its own absolute path */
+    unsigned serial;
+} ab_workspace;
+
+/* Fails with ABELE_ERROR_FILE if no temporary directory can be made. */
+ab_workspace *ab_workspace_create(void);
+
+/* Removes the directory. NULL is ignored. */
+void ab_workspace_destroy(ab_workspace *workspace);
+
+/* The path for a new file. */
+const char *ab_workspace_path(ab_workspace *workspace, const char *ending);
+
+/* Writes a new file and returns its path. */
+const char *ab_workspace_write(ab_workspace *workspace, const char *ending, const void *data, size_t size);
+
+/* `text` without the workspace's name in its paths, which differs each time. */
+const char *ab_workspace_hide(ab_workspace *workspace, const char *text);
+
+/* Makes the directories above a file, as far as it can. */
+void ab_make_parents(const char *path);
+
+/* A program that is running, with its messages going to a file. */
+typedef struct ab_job {
+    pid_t process;
+    const char *program, *output, *log;
+} ab_job;
+
+/* Starts `command`, without a shell, adding `-o` and a new file with this ending. */
+bool ab_job_start(ab_workspace *workspace, ab_words command, const char *ending, ab_job *job);
+
+/* Waits, and returns whether the job made its output. Records no error; `*messages` is what it printed. */
+bool ab_job_finish(ab_workspace *workspace, const ab_job *job, const char **messages);
+
+#endif
