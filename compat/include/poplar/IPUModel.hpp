@@ -4,7 +4,26 @@
 
 #include <poplar/Device.hpp>
 
+#include <vector>
+
 namespace poplar {
+
+struct GlobalExchangeFlow {
+    GlobalExchangeFlow(unsigned source, unsigned destination) : src(source), dst(destination) {}
+
+    unsigned src, dst; // IPUs
+};
+
+// Flows that share a link.
+struct GlobalExchangeConstraint {
+    GlobalExchangeConstraint(double bitsPerSecond, std::vector<GlobalExchangeFlow> sharing)
+        : bandwidth(bitsPerSecond), flows(std::move(sharing))
+    {
+    }
+
+    double bandwidth;
+    std::vector<GlobalExchangeFlow> flows;
+};
 
 struct IPUModel {
     enum class RelativeSyncDelayType { AUTO, NO_DELAY };
@@ -31,9 +50,17 @@ struct IPUModel {
     RelativeSyncDelayType relativeSyncDelay = RelativeSyncDelayType::AUTO;
     bool compileIPUCode = true;
 
+    // Abele models the links between IPUs in its own way, and warns if these are set.
+    std::vector<GlobalExchangeConstraint> globalExchangeConstraints;
+    unsigned globalSyncCycles = 0;
+
     // HALF is IEEE binary16 whatever `accurateHalf` says.
     Device createDevice(const OptionFlags & = {}, bool /* accurateHalf */ = false, unsigned id = 0) const
     {
+        if (!globalExchangeConstraints.empty() || globalSyncCycles != 0)
+            abele_warn_once(
+                "IPUModel: globalExchangeConstraints and globalSyncCycles do not change the cycles "
+                "that Abele models");
         const Target target = Target::fromAbele(
             abele_target_copy(Target::createIPUTarget(numIPUs, IPUVersion).toAbele()), TargetType::IPU_MODEL);
         return {target.with(ABELE_TARGET_TILES_PER_IPU, tilesPerIPU)

@@ -99,6 +99,12 @@ public:
     unsigned getFloatVectorWidth() const { return getVectorWidth(FLOAT); }
     unsigned getHalfVectorWidth() const { return getVectorWidth(HALF); }
 
+    // A unit of the matrix engine holds 256 bits of weights.
+    unsigned getWeightsPerConvUnit(const Type &type) const
+    {
+        return 32 / static_cast<unsigned>(getTypeSize(type));
+    }
+
     friend bool operator==(const Target &a, const Target &b)
     {
         if (!a.target_ || !b.target_)

@@ -4,6 +4,8 @@
 
 #include <poplar/Interval.hpp>
 
+#include <functional>
+
 namespace poplar {
 
 struct VariableRef {
@@ -29,5 +31,13 @@ struct VariableInterval {
 };
 
 } // namespace poplar
+
+namespace std {
+
+template <> struct hash<poplar::VariableRef> {
+    size_t operator()(poplar::VariableRef variable) const noexcept { return variable.id; }
+};
+
+} // namespace std
 
 #endif
