@@ -1,0 +1,47 @@
+/* Modelled time: a clock for each tile of one replica.
+ *
+ * Tiles run ahead until an exchange makes them meet. Those whose last work was a host transfer stay out of
+ * any exchange that they have no part in, which is how IO tiles overlap their transfers with compute. */
+#ifndef AB_IPU_CLOCK_H
+#define AB_IPU_CLOCK_H
+
+#include "ipu/plan.h"
+
+typedef enum ab_ipu_activity {
+    AB_ACTIVITY_COMPUTE,
+    AB_ACTIVITY_COPY,
+    AB_ACTIVITY_EXCHANGE,
+    AB_ACTIVITY_GLOBAL_EXCHANGE,
+    AB_ACTIVITY_HOST,
+    AB_ACTIVITIES
+} ab_ipu_activity;
+
+typedef struct ab_ipu_time {
+    uint64_t cycles;
+    double busy[AB_ACTIVITIES]; /* the mean over tiles; the rest of `cycles` is sync and waiting */
+    bool is_fallback;           /* some phase's cycles were a guess */
+    bool has_guessed_flow;      /* see ab_ipu_estimate */
+} ab_ipu_time;
+
+typedef struct ab_ipu_clock {
+    const ab_ipu_plan *plan;
+    uint64_t *tiles;    /* the cycle at which each is next free */
+    bool *is_with_host; /* for each tile */
+    uint64_t host_free; /* the cycle at which the host link is */
+    ab_ipu_time time;   /* so far; `cycles` is the latest of the tiles' */
+} ab_ipu_clock;
+
+/* At cycle 0. */
+ab_ipu_clock ab_ipu_clock_create(const ab_ipu_plan *plan);
+void ab_ipu_clock_free(ab_ipu_clock *clock);
+
+void ab_ipu_clock_run(ab_ipu_clock *clock, const ab_ipu_stage *stage);
+
+/* Makes all tiles wait for each other, and until `cycle`. */
+void ab_ipu_clock_meet(ab_ipu_clock *clock, uint64_t cycle);
+
+/* One run of a program, without its data. So a while loop is taken to run once and a branch to take its
+ * longest way, and `has_guessed_flow` says if there were any. Long loops are extrapolated. */
+ab_ipu_time ab_ipu_estimate(const ab_ipu_plan *plan, size_t program);
+
+#endif
