@@ -37,3 +37,6 @@ foreach(source ${test_sources})
   target_link_libraries(${target} PRIVATE test_support)
   abele_add_test(${name} ${target})
 endforeach()
+
+add_subdirectory(compat)
+add_subdirectory(install)

@@ -24,9 +24,10 @@ public:
                                               std::is_same<const Item, T>::value>::type,
               class = typename std::enable_if<
                   !std::is_base_of<ArrayRef, typename std::decay<Container>::type>::value>::type>
+    // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the constraints above rule out a copy
     constexpr ArrayRef(Container &&items) : data_(items.data()), size_(items.size())
     {
-    } // NOLINT(bugprone-forwarding-reference-overload)
+    }
 
     constexpr T *data() const { return data_; }
     constexpr std::size_t size() const { return size_; }

@@ -59,9 +59,10 @@ template <class Void> struct Buffer {
     }
 
     template <class Container, class T = ElementOf<Container>>
+    // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the constraints above rule out a copy
     Buffer(Container &&items) : data(items.data()), bytes(items.size() * sizeof(T))
     {
-    } // NOLINT(bugprone-forwarding-reference-overload)
+    }
 
     Void *data;
     std::size_t bytes;

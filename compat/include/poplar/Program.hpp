@@ -106,6 +106,14 @@ public:
     {
     }
 
+    // Programs put a name where the flag belongs, and it would otherwise be read as `true`.
+    template <class From, class To, std::size_t length,
+              abele::compat::If<!std::is_same<From, RemoteBuffer>::value &&
+                                !std::is_same<To, RemoteBuffer>::value> = 0>
+    Copy(const From &from, const To &to, const char (&name)[length]) : Copy(from, to, false, name)
+    {
+    }
+
     Copy(const RemoteBuffer &from, const Tensor &to, const Tensor &rows, const DebugContext &context = {})
         : Program(abele_program_load_rows(from.toAbele(), rows.toAbele(), to.toAbele()), context)
     {

@@ -1,0 +1,214 @@
+// Loading, host IO, callbacks and saved executables.
+#include "harness.hpp"
+
+#include <fstream>
+
+namespace {
+
+// Passes one integer from the stream "in" to the stream "out".
+struct Relay : Bench {
+    Tensor value = zeros({});
+    Sequence pass{Copy(graph.addHostToDeviceFIFO("in", INT, 1), value),
+                  Copy(value, graph.addDeviceToHostFIFO("out", INT, 1))};
+};
+
+struct Source final : StreamCallback {
+    Source(std::string &callLog, std::string failingCall) : log(callLog), failing(std::move(failingCall)) {}
+    ~Source() override { log += "destroyed "; }
+
+    Result prefetch(void *data) override
+    {
+        note("prefetch");
+        *static_cast<int *>(data) = next++;
+        return Result::Success;
+    }
+
+    void fetch(void *data) override
+    {
+        note("fetch");
+        *static_cast<int *>(data) = next++;
+    }
+
+    void complete() override { note("complete"); }
+
+    void note(const std::string &call)
+    {
+        log += call + ' ';
+        if (call == failing)
+            throw std::range_error(call + " failed");
+    }
+
+    std::string &log;
+    std::string failing;
+    int next = 1;
+};
+
+} // namespace
+
+TEST(anEngineNeedsADeviceThatFits)
+{
+    Bench bench;
+    bench.graph.createHostRead("value", bench.zeros({}));
+    Engine engine(bench.graph, Sequence());
+    int value;
+    CHECK_THROWS(application_runtime_error, "load", engine.run());
+    CHECK_THROWS(application_runtime_error, "load", engine.readTensor("value", &value));
+    CHECK_THROWS(invalid_machine_model, "4", engine.load(Bench(2).device));
+    CHECK_THROWS(graph_object_creation_error, "default-constructed", engine.load(Device()));
+    engine.loadAndRun(bench.device);
+    CHECK_THROWS(stream_connection_error, "valu", engine.readTensor("valu", &value));
+    CHECK_THROWS(stream_connection_error, "value", engine.readTensor("value", &value, &value));
+    CHECK_THROWS(stream_connection_error, "ends before", engine.readTensor("value", &value + 1, &value));
+}
+
+TEST(bracesAreSeveralProgramsAndLoadingAgainResets)
+{
+    Bench bench;
+    const Tensor t = bench.counting({3});
+    bench.graph.createHostRead("t", t);
+    bench.graph.createHostWrite("t", t);
+    Engine engine(bench.graph, {Copy(t[0], t[1]), Copy(t[0], t[2])}, {{"debug.instrument", "true"}});
+    engine.load(bench.device);
+    engine.writeTensor("t", Ints{7, 8, 9});
+    engine.run(1);
+    Ints seen(3);
+    engine.readTensor("t", seen.data(), seen.data() + 3);
+    CHECK(seen == Ints{7, 8, 7});
+    engine.load(bench.device);
+    engine.readTensor<int>("t", seen);
+    CHECK(seen == Ints{0, 1, 2});
+}
+
+TEST(streamsAreRingsOrSinglePlaces)
+{
+    Relay relay;
+    Engine engine = relay.load(Repeat(3, relay.pass));
+    CHECK_THROWS(stream_connection_error, "'in'", engine.run());
+    int ring[] = {1, 2}, single = 9;
+    Ints out(6);
+    engine.connectStream("in", ring, ring + 2);
+    engine.connectStream<int>("out", out);
+    engine.run();
+    engine.connectStream("in", &single);
+    engine.run();
+    CHECK(out == Ints{1, 2, 1, 9, 9, 9});
+}
+
+TEST(callbacksPrefetchAndAreDestroyed)
+{
+    Relay relay;
+    std::string log;
+    Ints out;
+    {
+        Engine engine = relay.load(Repeat(3, relay.pass));
+        engine.connectStreamToCallback("in", std::make_unique<Source>(log, ""));
+        engine.connectStreamToCallback("out", [&, moveOnly = std::make_unique<int>(10)](void *data) {
+            out.push_back(*moveOnly * *static_cast<int *>(data));
+        });
+        engine.run();
+        CHECK(log.find("destroyed") == std::string::npos);
+    }
+    CHECK(out == Ints{10, 20, 30});
+    for (const char *call : {"prefetch", "complete", "destroyed"})
+        CHECK(log.find(call) != std::string::npos);
+}
+
+TEST(anExceptionInACallbackComesOutOfRun)
+{
+    Relay relay;
+    std::string log;
+    int out = 0;
+    Engine engine = relay.load(Repeat(3, relay.pass));
+    engine.connectStream("out", &out);
+    for (const std::string call : {"prefetch", "complete"}) {
+        engine.connectStreamToCallback("in", std::make_unique<Source>(log, call));
+        CHECK_THROWS(std::range_error, call + " failed", engine.run());
+    }
+    engine.connectStreamToCallback("in", [](void *) { throw std::length_error("empty"); });
+    CHECK_THROWS(std::length_error, "empty", engine.run());
+    CHECK_THROWS(stream_connection_error, "absent", engine.connectStreamToCallback("absent", [](void *) {}));
+
+    engine.load(relay.device);
+    engine.connectStreamToCallback("in", std::make_unique<Source>(log, ""));
+    engine.run();
+    CHECK(out == 3);
+}
+
+TEST(hostFunctionsSeeTheirArgumentsAndMayThrow)
+{
+    Bench bench;
+    const Tensor in = bench.counting({3}), out = bench.zeros({}, "out", FLOAT);
+    bench.graph.createHostRead("out", out);
+    const HostFunction mean = bench.graph.addHostFunction("mean", {{INT, 2}, {INT, 1}}, {{FLOAT, 1}});
+    Engine engine = bench.load(Call(mean, {in.slice(0, 2), in[2]}, {out}));
+    engine.connectHostFunction(
+        "mean", 0, [](ArrayRef<const void *>, ArrayRef<void *>) { throw std::range_error("busy"); });
+    CHECK_THROWS(std::range_error, "busy", engine.run());
+
+    engine.connectHostFunction("mean", 0, [](ArrayRef<const void *> inputs, ArrayRef<void *> outputs) {
+        CHECK(inputs.size() == 2 && outputs.size() == 1);
+        *static_cast<float *>(outputs[0]) = static_cast<float>(static_cast<const int *>(inputs[0])[1] +
+                                                               *static_cast<const int *>(inputs[1])) /
+                                            2;
+    });
+    engine.run();
+    float result = 0;
+    engine.readTensor("out", &result);
+    CHECK(result == 1.5F);
+}
+
+TEST(remoteBuffersAreReachedByRow)
+{
+    Bench bench;
+    const Tensor rows = bench.counting({4}, "rows", UNSIGNED_INT), t = bench.zeros({2});
+    const RemoteBuffer buffer = bench.graph.addRemoteBuffer("store", INT, 2, 4);
+    CHECK(buffer.handle() == "store" && buffer.numElements() == 2 && buffer.getRepeats() == 4);
+    Engine engine = bench.load(Sequence{Copy(buffer, t, rows[3]), Copy(t.reverse(0), buffer), Copy(buffer, t),
+                                        Copy(t, buffer, rows[1], "back")});
+    int row[] = {5, 6};
+    engine.copyToRemoteBuffer(row, "store", 3);
+    engine.run();
+    engine.copyFromRemoteBuffer("store", row, 1);
+    CHECK(row[0] == 6 && row[1] == 5);
+}
+
+TEST(executablesShareAStreamWithOtherData)
+{
+    std::stringstream file;
+    {
+        Relay relay;
+        file << "before ";
+        compileGraph(relay.graph, relay.pass).serialize(file);
+        file << "after";
+    }
+    std::string word;
+    (file >> word).get();
+    Engine engine(Executable::deserialize(file));
+    CHECK(file >> word && word == "after");
+
+    int in = 42, out = 0;
+    engine.connectStream("in", &in);
+    engine.connectStream("out", &out);
+    engine.loadAndRun(Bench().device);
+    CHECK(out == 42);
+
+    CHECK_THROWS(file_load_error, "", Executable::deserialize(std::istringstream(file.str().substr(7, 40))));
+    CHECK_THROWS(file_load_error, "", Executable::deserialize(std::istringstream("")));
+    CHECK_THROWS(file_load_error, "cannot be read", Executable::deserialize(std::ifstream("absent.exe")));
+    std::ofstream closed;
+    CHECK_THROWS(poplar_error, "could not be written", engine.serializeExecutable(closed));
+}
+
+TEST(progressIsReportedAndMayThrow)
+{
+    Relay relay;
+    int done = -1, total = 0;
+    Engine engine(relay.graph, relay.pass, {}, [&](int step, int steps) { done = step, total = steps; });
+    CHECK(done == total);
+    CHECK_THROWS(std::range_error, "stop",
+                 compileGraph(relay.graph, relay.pass, {}, [](int, int) { throw std::range_error("stop"); }));
+
+    std::ostringstream summary;
+    engine.printProfileSummary(summary, {{"showExecutionSteps", "true"}});
+    CHECK(summary.str().find("Memory Usage:") != std::string::npos);
+}
