@@ -40,3 +40,8 @@ endforeach()
 
 add_subdirectory(compat)
 add_subdirectory(install)
+if(NOT ABELE_SANITIZE)
+  file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+  abele_add_test(docs/examples ${CMAKE_CURRENT_SOURCE_DIR}/docs/examples.sh ${PROJECT_BINARY_DIR} ${pages})
+  abele_add_test(apps/heat $<TARGET_FILE:heat> ${CMAKE_CURRENT_BINARY_DIR}/heat.png)
+endif()

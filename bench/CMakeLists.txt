@@ -1,0 +1,23 @@
+# Each NAME_bench.c is one program, which `make bench` runs. Peers are built as well as the compiler can.
+
+find_package(OpenMP REQUIRED COMPONENTS C)
+
+add_library(bench_harness STATIC harness.c)
+target_compile_definitions(bench_harness PUBLIC _GNU_SOURCE CODELET_DIR="${CMAKE_CURRENT_SOURCE_DIR}/codelets")
+target_compile_options(bench_harness PUBLIC -O3 -march=native)
+target_link_libraries(bench_harness PUBLIC abele OpenMP::OpenMP_C m)
+
+file(GLOB bench_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_bench.c)
+foreach(source ${bench_sources})
+  get_filename_component(target ${source} NAME_WE)
+  add_executable(${target} ${source})
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${target} PRIVATE bench_harness)
+endforeach()
+
+find_path(halide_include Halide.h PATH_SUFFIXES halide14 REQUIRED)
+find_library(halide_library NAMES Halide14 Halide REQUIRED)
+target_sources(halo_bench PRIVATE halide_average.cpp)
+target_include_directories(halo_bench SYSTEM PRIVATE ${halide_include})
+target_link_libraries(halo_bench PRIVATE ${halide_library})
+set_source_files_properties(halide_average.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g0")

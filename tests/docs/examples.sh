@@ -1,0 +1,39 @@
+#!/bin/bash
+# usage: examples.sh BUILD_DIRECTORY PAGE...
+# Installs Abele, then builds each ```c and ```cpp block of the pages as a user would, and runs those with a main.
+# A block whose first line is a comment that begins with a file name is saved under that name, for others to use.
+# A line that ends in the comment `prints: TEXT` must make the program print TEXT.
+set -euo pipefail
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cmake --install "$1" --prefix "$work/prefix" >/dev/null
+. "$work/prefix/share/abele/enable.sh"
+shift
+
+programs=0
+for page; do
+  cd "$(mktemp -d "$work/page.XXXX")"
+  awk '/^```(c|cpp)$/ { language = substr($0, 4); file = ""; next }
+       /^```/ { language = "" }
+       language && !file { file = $2 ~ /^[A-Za-z_]+\.(c|cpp):?$/ ? $2 : "example" NR "." language; sub(/:$/, "", file) }
+       language { print > file }' "$page"
+
+  for source in $(ls); do
+    echo "$(basename "$page"): $source"
+    if ! grep -q 'int main(' "$source"; then
+      popc -Wall -Wextra -Werror "$source" -o "${source%.*}.gp"
+    fi
+  done
+  for source in $(grep -rl 'int main(' --include='*.c' --include='*.cpp' .); do
+    case $source in
+    *.c) cc -Wall -Wextra -Werror "$source" -o program $(pkg-config --cflags --libs abele) -lm ;;
+    *) c++ -Wall -Wextra -Werror "$source" -o program -lpoplar -lpopops -lpoputil ;;
+    esac
+    ./program >output 2>&1 || { cat output && exit 1; }
+    sed -n 's|.*/[/*] prints: \(.*[^ */]\).*|\1|p' "$source" | while read -r expected; do
+      grep -qF -- "$expected" output || { echo "$source did not print '$expected':" && cat output && exit 1; }
+    done
+    programs=$((programs + 1))
+  done
+done
+[ "$programs" -gt 0 ]
