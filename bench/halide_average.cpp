@@ -36,6 +36,8 @@ halide_average *halide_average_create(int rows, int columns, int depth, int stri
             next(columns + 1, y) = 0.0F;
             next(interior, y) =
                 select(y >= 1 && y <= rows, Internal::substitute(x.name(), interior.x, sum) / 9, 0.0F);
+            next.update(0).unscheduled();
+            next.update(1).unscheduled();
             next.update(2).vectorize(interior.x, 8, TailStrategy::GuardWithIf);
         }
         steps.push_back(previous = next);
