@@ -28,7 +28,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(dependencies REQUIRED IMPORTED_TARGET libdw libelf libxxhash libzstd jansson hwloc)
+pkg_check_modules(dependencies REQUIRED IMPORTED_TARGET libdw libelf libxxhash libzstd jansson hwloc sleef)
 
 # The same objects make the shared library, which exports the public API alone, and a static one, through
 # which tests reach the internals.
@@ -38,6 +38,9 @@ set_target_properties(abele_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VI
 target_include_directories(abele_objects PUBLIC include src)
 target_compile_definitions(abele_objects PUBLIC _GNU_SOURCE)
 target_compile_options(abele_objects PRIVATE -fno-semantic-interposition -UNDEBUG)
+# These let the operators' loops vectorise, and change no value.
+file(GLOB_RECURSE operator_sources src/ops/*.c)
+set_property(SOURCE ${operator_sources} APPEND PROPERTY COMPILE_OPTIONS -fopenmp-simd -fno-math-errno -fno-trapping-math)
 target_link_libraries(abele_objects PUBLIC PkgConfig::dependencies Threads::Threads ${CMAKE_DL_LIBS} m)
 
 add_library(abele SHARED)

@@ -7,6 +7,8 @@
 #define ABELE_OPS_H
 
 #include <abele/graph.h>
+#include <abele/ops/elementwise.h>
+#include <abele/ops/reduce.h>
 #include <abele/program.h>
 
 ABELE_BEGIN_DECLARATIONS

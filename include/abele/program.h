@@ -152,7 +152,8 @@ typedef enum abele_reduction {
     ABELE_REDUCE_MAX,
     ABELE_REDUCE_AND,
     ABELE_REDUCE_OR,
-    ABELE_REDUCE_SQUARE_ADD
+    ABELE_REDUCE_SQUARE_ADD,
+    ABELE_REDUCE_LOG_ADD /* log(sum(exp x)); for abele_op_reduce, and not between replicas */
 } abele_reduction;
 
 typedef struct abele_collective {

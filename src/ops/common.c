@@ -8,6 +8,13 @@ ab_phrase ab_operand_phrase(const abele_tensor *tensor)
                         ab_shape_phrase(abele_tensor_rank(tensor), abele_tensor_shape(tensor)).text);
 }
 
+const abele_tensor *ab_add_spread(abele_graph *graph, const char *name, abele_type type, size_t rank,
+                                  const size_t *shape)
+{
+    const abele_tensor *variable = abele_graph_add_variable(graph, name, type, rank, shape);
+    return abele_graph_map_linearly(graph, variable, NULL) ? variable : NULL;
+}
+
 static const abele_tensor *join_spans(const abele_tensor *tensor, size_t count, const abele_span *spans)
 {
     const abele_tensor *flat = abele_tensor_flatten(tensor);

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "ops/vector/primitives.h"
 
 #include <abele/abele.h>
 
@@ -17,6 +18,10 @@ ab_phrase ab_operand_phrase(const abele_tensor *tensor);
 /* If tensors[0] has aliases, replaces it by a flat view with each element once, and each of the other
  * tensors by a view of the same places. */
 bool ab_drop_aliases(size_t count, const abele_tensor **tensors);
+
+/* A new variable, spread linearly over the graph's tiles. See also abele_graph_add_like. */
+const abele_tensor *ab_add_spread(abele_graph *graph, const char *name, abele_type type, size_t rank,
+                                  const size_t *shape);
 
 /* Receives `count` elements that are `stride` elements apart. */
 typedef void ab_line_visitor(const void *context, void *first, ptrdiff_t stride, size_t count);

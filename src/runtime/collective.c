@@ -40,6 +40,7 @@ static void fold_integers(abele_reduction reduction, uint64_t *totals, const uin
     case ABELE_REDUCE_AND:        FOLD(totals[i] && terms[i]) break;
     case ABELE_REDUCE_OR:         FOLD(totals[i] || terms[i]) break;
     case ABELE_REDUCE_SQUARE_ADD: FOLD(totals[i] + terms[i] * terms[i]) break;
+    case ABELE_REDUCE_LOG_ADD:    break; /* refused when the step is made or loaded */
     }
     /* clang-format on */
 }
@@ -63,6 +64,7 @@ static void fold_reals(abele_reduction reduction, double *totals, const double *
     case ABELE_REDUCE_AND:        FOLD(totals[i] != 0 && terms[i] != 0) break;
     case ABELE_REDUCE_OR:         FOLD(totals[i] != 0 || terms[i] != 0) break;
     case ABELE_REDUCE_SQUARE_ADD: FOLD(rounded(totals[i] + rounded(terms[i] * terms[i], in_float), in_float)) break;
+    case ABELE_REDUCE_LOG_ADD:    break;
     }
     /* clang-format on */
 }

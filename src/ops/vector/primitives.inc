@@ -1,0 +1,153 @@
+/* Turns operations.def into one set of primitives. The includer defines:
+ *
+ *   PRIMITIVES                  the name of the set
+ *   TARGET                      the attribute that selects the instruction set
+ *   VECTOR_BYTES                the size of its vectors
+ *   SLEEF_FLOAT, SLEEF_DOUBLE   SLEEF's name for a function on such vectors, good to one unit in the last place */
+#include "base/memory.h"
+#include "ops/vector/primitives.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef float float_vector __attribute__((vector_size(VECTOR_BYTES)));
+typedef double double_vector __attribute__((vector_size(VECTOR_BYTES)));
+
+/* sleef.h declares only the functions for the instruction set that a whole file is compiled for. */
+#define UNARY(name)                                                                                          \
+    TARGET float_vector SLEEF_FLOAT(name)(float_vector);                                                     \
+    TARGET double_vector SLEEF_DOUBLE(name)(double_vector);
+#define BINARY(name)                                                                                         \
+    TARGET float_vector SLEEF_FLOAT(name)(float_vector, float_vector);                                       \
+    TARGET double_vector SLEEF_DOUBLE(name)(double_vector, double_vector);
+UNARY(cbrt) UNARY(exp) UNARY(exp2) UNARY(expm1) UNARY(log) UNARY(log1p) UNARY(sin) UNARY(cos) UNARY(tan)
+UNARY(asin) UNARY(tanh) UNARY(erf) BINARY(pow) BINARY(atan2)
+
+/* ---- What the formulas are written with ---- */
+
+#define WIDTH ((T)(8 * sizeof(T)))
+#define MATH(name) _Generic((T)0, float: name##f, double: name)
+#define VECTOR(name) _Generic((T)0, float: SLEEF_FLOAT(name), double: SLEEF_DOUBLE(name))
+#define JUST_UNDER_HALF _Generic((T)0, float: 0x1.fffffep-2F, double: 0x1.fffffffffffffp-2)
+#define NEGATED(x) (T)(0 - (uint64_t)(x))
+#define SMALLER(x, y) ((y) < (x) || isnan(x) ? (y) : (x))
+#define LARGER(x, y) ((y) > (x) || isnan(x) ? (y) : (x))
+#define CLAMPED(x, low, high) (((x) < (low) ? (low) : (x)) > (high) ? (high) : (x) < (low) ? (low) : (x))
+
+/* For vectors, on which C has no `?:`. */
+#define WHERE(mask, x, y) (V)(((mask) & (__typeof__(mask))(x)) | (~(mask) & (__typeof__(mask))(y)))
+
+/* -|x - y|, which is 0 for equal infinities too. */
+#define MINUS_GAP(x, y) WHERE((x) == (y), (V){0}, WHERE((x) > (y), (y) - (x), (x) - (y)))
+
+static uint64_t whole_root(uint64_t value)
+{
+    const uint64_t root = AB_MIN((uint64_t)sqrt((double)value), UINT32_MAX);
+    return root * root > value ? root - 1 : root;
+}
+
+/* ---- The loops ---- */
+
+#define LOOP(function, Out, Type, Third, formula)                                                            \
+    TARGET static void function(void *out, const void *as, const void *bs, const void *cs, size_t count)     \
+    {                                                                                                        \
+        typedef Type T;                                                                                      \
+        _Pragma("omp simd") for (size_t i = 0; i < count; i++)                                               \
+        {                                                                                                    \
+            const T a = ((const T *)as)[i], b = ((const T *)bs)[i];                                          \
+            const Third c = ((const Third *)cs)[i];                                                          \
+            (void)b, (void)c;                                                                                \
+            ((Out *)out)[i] = (Out)(formula);                                                                \
+        }                                                                                                    \
+    }
+
+/* The last elements are padded to a vector, so that they are computed as all the others are. */
+#define VECTOR_LOOP(function, Type, formula)                                                                 \
+    TARGET static void function(void *out, const void *as, const void *bs, const void *cs, size_t count)     \
+    {                                                                                                        \
+        typedef Type T;                                                                                      \
+        typedef Type##_vector V;                                                                             \
+        (void)cs;                                                                                            \
+        const size_t bytes = count * sizeof(T), whole = bytes - bytes % sizeof(V);                           \
+        for (size_t at = 0; at < whole; at += sizeof(V)) {                                                   \
+            V a, b;                                                                                          \
+            memcpy(&a, (const char *)as + at, sizeof a);                                                     \
+            memcpy(&b, (const char *)bs + at, sizeof b);                                                     \
+            a = (formula);                                                                                   \
+            memcpy((char *)out + at, &a, sizeof a);                                                          \
+        }                                                                                                    \
+        if (whole < bytes)                                                                                   \
+            apply_padded(function, (char *)out + whole, (const char *)as + whole, (const char *)bs + whole,  \
+                         bytes - whole, sizeof(V) / sizeof(T));                                              \
+    }
+
+__attribute__((noinline)) static void apply_padded(ab_primitive *primitive, void *out, const void *a,
+                                                   const void *b, size_t bytes, size_t lanes)
+{
+    char padded[2][VECTOR_BYTES] = {0};
+    memcpy(padded[0], a, bytes);
+    memcpy(padded[1], b, bytes);
+    primitive(padded[0], padded[0], padded[1], padded[0], lanes);
+    memcpy(out, padded[0], bytes);
+}
+
+/* Each kind of row as its types. ONE makes a primitive, ONE_VECTOR too, and ALSO shares one. */
+#define OPERATION(name, word, arity, cycles)
+#define REAL(name, ...) ONE(name, FLOAT, float, float, float, __VA_ARGS__) \
+                        ONE(name, DOUBLE, double, double, double, __VA_ARGS__)
+#define SLEEF(name, ...) ONE_VECTOR(name, FLOAT, float, __VA_ARGS__) ONE_VECTOR(name, DOUBLE, double, __VA_ARGS__)
+#define SIGNED(name, ...) ONE(name, INT32, int32_t, int32_t, int32_t, __VA_ARGS__) \
+                          ONE(name, INT64, int64_t, int64_t, int64_t, __VA_ARGS__)
+#define UNSIGNED(name, ...) ONE(name, UINT32, uint32_t, uint32_t, uint32_t, __VA_ARGS__) \
+                            ONE(name, UINT64, uint64_t, uint64_t, uint64_t, __VA_ARGS__)
+#define BITS(name, ...) UNSIGNED(name, __VA_ARGS__) ALSO(name, INT32, UINT32) ALSO(name, INT64, UINT64)
+#define LOGIC(name, ...) ONE(name, BOOL, uint8_t, uint8_t, uint8_t, __VA_ARGS__)
+#define CLASSIFY(name, ...) ONE(name, FLOAT, uint8_t, float, float, __VA_ARGS__) \
+                            ONE(name, DOUBLE, uint8_t, double, double, __VA_ARGS__)
+#define TEST(name, ...) CLASSIFY(name, __VA_ARGS__) \
+                        ONE(name, INT32, uint8_t, int32_t, int32_t, __VA_ARGS__) \
+                        ONE(name, INT64, uint8_t, int64_t, int64_t, __VA_ARGS__) \
+                        ONE(name, UINT32, uint8_t, uint32_t, uint32_t, __VA_ARGS__) \
+                        ONE(name, UINT64, uint8_t, uint64_t, uint64_t, __VA_ARGS__)
+#define CHOOSE(name, ...) ONE(name, UINT8, uint8_t, uint8_t, uint8_t, __VA_ARGS__) \
+                          ONE(name, UINT16, uint16_t, uint16_t, uint8_t, __VA_ARGS__) \
+                          ONE(name, UINT32, uint32_t, uint32_t, uint8_t, __VA_ARGS__) \
+                          ONE(name, UINT64, uint64_t, uint64_t, uint8_t, __VA_ARGS__) \
+                          ALSO(name, BOOL, UINT8) ALSO(name, INT8, UINT8) ALSO(name, INT16, UINT16) \
+                          ALSO(name, HALF, UINT16) ALSO(name, INT32, UINT32) ALSO(name, FLOAT, UINT32) \
+                          ALSO(name, INT64, UINT64) ALSO(name, DOUBLE, UINT64)
+
+/* The casts that are worth vectorising; abele_type_convert does the rest, and defines them all. */
+#define SATURATED(Out, low, high) (isnan(a) ? 0 : a >= (T)(high) ? (high) : a <= (T)(low) ? (low) : (Out)a)
+#define NARROW_CASTS(TYPE, Type, low, high)                                                                  \
+    CAST(INT32, int32_t, TYPE, Type, a) CAST(FLOAT, float, TYPE, Type, a)                                    \
+    CAST(TYPE, Type, INT32, int32_t, a) CAST(TYPE, Type, FLOAT, float, SATURATED(Type, low, high))
+#define CASTS                                                                                                \
+    NARROW_CASTS(INT8, int8_t, INT8_MIN, INT8_MAX) NARROW_CASTS(UINT8, uint8_t, 0, UINT8_MAX)                \
+    NARROW_CASTS(INT16, int16_t, INT16_MIN, INT16_MAX) NARROW_CASTS(UINT16, uint16_t, 0, UINT16_MAX)         \
+    NARROW_CASTS(UINT32, uint32_t, 0, UINT32_MAX)                                                            \
+    CAST(INT32, int32_t, BOOL, uint8_t, a != 0) CAST(FLOAT, float, BOOL, uint8_t, a != 0)                    \
+    CAST(BOOL, uint8_t, INT32, int32_t, a != 0) CAST(BOOL, uint8_t, FLOAT, float, a != 0)                    \
+    CAST(FLOAT, float, INT32, int32_t, a) CAST(INT32, int32_t, FLOAT, float, SATURATED(int32_t, INT32_MIN, INT32_MAX)) \
+    CAST(FLOAT, float, DOUBLE, double, a) CAST(DOUBLE, double, FLOAT, float, a)
+
+#define ONE(name, TYPE, Out, Type, Third, ...) LOOP(name##_of_##TYPE, Out, Type, Third, __VA_ARGS__)
+#define ONE_VECTOR(name, TYPE, Type, ...) VECTOR_LOOP(name##_of_##TYPE, Type, __VA_ARGS__)
+#define ALSO(name, TYPE, SHARED)
+#define CAST(TO, To, FROM, From, ...) LOOP(TO##_from_##FROM, To, From, From, __VA_ARGS__)
+#include "ops/vector/operations.def"
+CASTS
+#undef ONE
+#undef ONE_VECTOR
+#undef ALSO
+#undef CAST
+
+#define ALSO(name, TYPE, SHARED) [ABELE_OP_##name][ABELE_##TYPE] = name##_of_##SHARED,
+#define ONE(name, TYPE, ...) ALSO(name, TYPE, TYPE)
+#define ONE_VECTOR(name, TYPE, ...) ALSO(name, TYPE, TYPE)
+#define CAST(TO, To, FROM, ...) [ABELE_##TO][ABELE_##FROM] = TO##_from_##FROM,
+const ab_primitives PRIMITIVES = {
+    .apply = {
+#include "ops/vector/operations.def"
+    },
+    .cast = {CASTS}};
