@@ -4,6 +4,7 @@
 #include "executable/validate.h"
 
 #include "base/error.h"
+#include "codelet/layout.h"
 #include "executable/cover.h"
 #include "tensor/type.h"
 
@@ -19,6 +20,7 @@ typedef struct validator {
     uint64_t total_bytes;
     bool has_random_state;
     size_t *depths; /* of the steps checked so far */
+    ab_arena phrases;
 } validator;
 
 #define REQUIRE(condition, phrase)                                                                           \
@@ -157,32 +159,11 @@ static fault check_initialiser(validator *self, size_t index)
 
 /* ---- Compute sets ---- */
 
-static bool is_alignment(size_t alignment, size_t least)
-{
-    return alignment >= least && alignment <= AB_CACHE_LINE && (alignment & (alignment - 1)) == 0;
-}
-
-static size_t bytes_in_object(const abele_field *field)
-{
-    return field->form == ABELE_FORM_ROWS     ? sizeof(abele_rows_layout)
-           : field->form == ABELE_FORM_VECTOR ? sizeof(abele_vector_layout)
-           : field->role == ABELE_STATE       ? abele_type_size(field->type)
-                                              : sizeof(void *);
-}
-
 static fault check_vertex_type(validator *self, size_t index)
 {
     const ab_vertex_type *type = &self->executable->vertex_types.items[index];
-    REQUIRE(type->size <= UINT32_MAX && is_alignment(type->alignment, 1),
-            "has an impossible size or alignment");
-    for (size_t i = 0; i < type->field_count; i++) {
-        const abele_field *field = &type->fields[i];
-        REQUIRE(field->type != ABELE_NO_TYPE, "has a field without a type");
-        REQUIRE(field->offset <= type->size && bytes_in_object(field) <= type->size - field->offset,
-                "has a field outside its object");
-        REQUIRE(is_alignment(field->alignment, abele_type_size(field->type)),
-                "has a field with an impossible alignment");
-    }
+    const char *unsound = ab_layout_fault(&self->phrases, type);
+    REQUIRE(!unsound, ab_arena_format(&self->phrases, "is malformed: %s", unsound));
     for (size_t i = 0; i < type->constraint_count; i++)
         REQUIRE(type->constraints[i].first < type->field_count &&
                     type->constraints[i].second < type->field_count,
@@ -482,5 +463,6 @@ bool ab_executable_validate(const abele_executable *executable)
         check_each(&self, "step", executable->steps.count, check_step) &&
         check_each(&self, "program", executable->programs.count, check_program);
     free(self.depths);
+    ab_arena_free(&self.phrases);
     return ok;
 }
