@@ -35,8 +35,9 @@ void ab_exchange_add(ab_exchange *exchange, uint32_t source, uint64_t address, u
 /* Leaves the exchange empty. */
 void ab_exchange_free(ab_exchange *exchange);
 
-/* Adds to `bytes[tile]` the code that each tile needs for the phase. Addresses are not looked at, so this can
- * come before allocation; give a multicast as one message, or its sender is charged for each receiver. */
+/* Adds to `bytes[tile]` an estimate of the code that each tile needs for the phase. Addresses are not looked
+ * at, so this can come before allocation, and it knows nothing of what the scheduler will join or cut. Give a
+ * multicast as one message, or its sender is charged for each receiver. */
 void ab_exchange_count_code(const ab_ipu_parameters *parameters, const ab_exchange *exchange,
                             uint64_t *bytes);
 
