@@ -20,19 +20,27 @@ static const char object_flags[] =
     "-c -pipe -ffunction-sections -fdata-sections -fno-common -fvisibility=hidden "
     "-fno-stack-protector -Wno-unknown-pragmas";
 
-static const struct flags_by_compiler {
+typedef struct own_flags {
     const char *gcc, *clang;
-} reflect_flags = {"-femit-class-debug-always",
-                   "-fstandalone-debug -Wno-parentheses-equality -Wno-unknown-warning-option"},
-  check_flags = {"-fno-diagnostics-show-caret -ftemplate-backtrace-limit=0",
-                 "-fno-caret-diagnostics -ferror-limit=0"},
-  /* A stencil needs an overlap test for each pair of rows, and a loop over rows with tables must be
-   * unswitched, before either vectorises; the default limits give up on both. */
-    optimise_flags = {"--param=vect-max-version-for-alias-checks=64 --param=max-unswitch-insns=400 "
-                      "--param=max-unswitch-level=6",
-                      "-mllvm -runtime-memory-check-threshold=64 -mllvm -inline-threshold=2000"},
-  /* Globals are saved and restored as one block, which must hold no red zones. */
-    sanitizer_flags = {"--param=asan-globals=0", "-mllvm -asan-globals=0"};
+} own_flags;
+
+/* The warnings that are turned off misfire on const state and on preprocessed text. */
+static const own_flags reflect_flags = {
+    "-femit-class-debug-always -Wno-uninitialized",
+    "-fstandalone-debug -Wno-parentheses-equality -Wno-unknown-warning-option"};
+
+static const own_flags check_flags = {"-fno-diagnostics-show-caret -ftemplate-backtrace-limit=0",
+                                      "-fno-caret-diagnostics -ferror-limit=0 -ftemplate-backtrace-limit=0"};
+
+/* A stencil needs an overlap test for each pair of rows before it vectorises, more than the default limits
+ * allow. clang's `flatten` is one call deep, and it unrolls a loop of 100 steps whole instead of vectorising
+ * it. */
+static const own_flags optimise_flags = {"--param=vect-max-version-for-alias-checks=64",
+                                         "-mllvm -runtime-memory-check-threshold=64 -mllvm "
+                                         "-inline-threshold=2000 -mllvm -unroll-full-max-count=16"};
+
+/* Globals are saved and restored as one block, which must hold no red zones. */
+static const own_flags sanitizer_flags = {"--param=asan-globals=0", "-mllvm -asan-globals=0"};
 
 static const char *compiler_name(bool is_c, unsigned dialect)
 {
@@ -128,8 +136,7 @@ static void add_flags(const ab_compilation *compilation, ab_words *command, cons
     ab_words_split(compilation->workspace->arena, command, flags, " \t\n");
 }
 
-static void add_own_flags(const ab_compilation *compilation, ab_words *command,
-                          struct flags_by_compiler flags)
+static void add_own_flags(const ab_compilation *compilation, ab_words *command, own_flags flags)
 {
     add_flags(compilation, command, compilation->is_clang ? flags.clang : flags.gcc);
 }

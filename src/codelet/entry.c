@@ -1,10 +1,12 @@
-/* For a vertex with one field of rows, the code has this outline:
+/* For a vertex with fields of rows, the code has this outline:
  *
- *     static size_t S_strided(char *object, first, end)    copy the fields, with a constant NULL table;
- * compute() static size_t S_tabled(char *object, first, end, const abele_row_entry *restrict table0)      the
- * same size_t S(vertices, count, first, end)                for each vertex, call the one that suits it
- *     size_t S_in_context(vertices, count, first, end)     set the builtins' context around each call of S
+ *     S_strided(object, first, end)               copy the fields, with constant NULL tables; compute()
+ *     S_tabled(object, first, end, table0, ...)   the same, with a table for every field
+ *     S_uneven(object, first, end)                make tables for the fields that have none; call S_tabled
+ *     S(vertices, count, first, end)              for each vertex, call S_strided or S_uneven
+ *     S_in_context(vertices, count, first, end)   set the builtins' context around each call of S
  *
+ * The compiler must know whether each field has a table, or the test stays in the user's inner loop.
  * Fields are reached by offset, so the text is the same in both languages, and private fields are no
  * obstacle. */
 #include "codelet/entry.h"
@@ -13,6 +15,9 @@
 #include "codelet/cache.h"
 
 #include <inttypes.h>
+
+/* The most rows of a table that is made on the stack. */
+enum { MAX_SPARE_ROWS = 4096 };
 
 static const char entry_parameters[] = "(void *const *vertices, size_t count, uint32_t first, uint32_t end)";
 
@@ -32,7 +37,7 @@ const char *ab_entry_export(ab_arena *arena, const ab_codelet_type *type, const 
 typedef struct variant {
     const ab_entry_request *request;
     const char *name;
-    bool has_tables; /* some field may have one */
+    bool has_tables; /* every field of rows does, unless a specialisation says otherwise */
 } variant;
 
 static const ab_field_shape *shape_of(const variant *v, size_t field)
@@ -107,7 +112,7 @@ static void write_field_copy(FILE *out, const variant *v, size_t index)
     write_member(out, field, "row_size", is_strided ? row_size.text : NULL);
     write_member(out, field, "stride", is_strided ? stride.text : NULL);
     write_member(out, field, "table", passes_table(v, index) ? table.text : "0");
-    if (shape.has_table)
+    if (passes_table(v, index))
         fprintf(out, "    if (!%s) __builtin_unreachable();\n", table.text);
 }
 
@@ -161,10 +166,35 @@ static void write_variant_call(FILE *out, const variant *v)
     for (size_t i = 0; i < type->field_count; i++) {
         if (passes_data(v, i))
             fprintf(out, ", %s", member("object", &type->fields[i], "data").text);
-        if (passes_table(v, i))
+        if (passes_table(v, i) && v->has_tables)
+            fprintf(out, ", abele_row_table(rows%zu, spare%zu)", i, i);
+        else if (passes_table(v, i))
             fprintf(out, ", %s", member("object", &type->fields[i], "table").text);
     }
     fputs(");\n", out);
+}
+
+static void write_uneven(FILE *out, const variant *tabled)
+{
+    const ab_vertex_type *type = &tabled->request->type->public;
+    fprintf(out,
+            "__attribute__((noinline)) static size_t %s_uneven(char *object, uint32_t first, uint32_t end)\n"
+            "{\n    size_t failures = 0, spare_rows = 0;\n",
+            tabled->request->symbol);
+    for (size_t i = 0; i < type->field_count; i++)
+        if (passes_table(tabled, i))
+            fprintf(out,
+                    "    const abele_rows_layout *rows%zu = (const abele_rows_layout *)(object + %zu);\n"
+                    "    spare_rows += abele_spare_rows(rows%zu);\n",
+                    i, type->fields[i].offset, i);
+    fprintf(out, "    if (__builtin_expect(spare_rows > %d, 0)) {\n", MAX_SPARE_ROWS);
+    write_compute(out, tabled->request, "object");
+    fputs("    return failures;\n    }\n", out);
+    for (size_t i = 0; i < type->field_count; i++)
+        if (passes_table(tabled, i))
+            fprintf(out, "    abele_row_entry spare%zu[abele_spare_rows(rows%zu) + 1];\n", i, i);
+    write_variant_call(out, tabled);
+    fputs("    return failures;\n}\n", out);
 }
 
 static void write_head(FILE *out, const ab_entry_request *request, const char *suffix)
@@ -189,9 +219,7 @@ static void write_choice(FILE *out, const variant *strided, const variant *table
         for (size_t i = 0; i < type->field_count; i++)
             if (passes_table(tabled, i))
                 fprintf(out, " || %s", member("object", &type->fields[i], "table").text);
-        fputs(")\n", out);
-        write_variant_call(out, tabled);
-        fputs("    else\n", out);
+        fprintf(out, ")\n    failures += %s_uneven(object, first, end);\n    else\n", request->symbol);
     }
     write_variant_call(out, strided);
 }
@@ -209,8 +237,10 @@ void ab_entry_write(FILE *out, const ab_entry_request *request)
         fprintf(out, "typedef struct ::%s %s_type;\n", request->type->spelling, request->symbol);
     if (!request->is_probe)
         write_variant(out, &strided);
-    if (!request->is_probe && needs_tabled)
+    if (!request->is_probe && needs_tabled) {
         write_variant(out, &tabled);
+        write_uneven(out, &tabled);
+    }
 
     write_head(out, request, "");
     fputs("    size_t failures = 0;\n    for (size_t i = 0; i < count; i++) {\n    char *object = (char "

@@ -82,6 +82,41 @@ static void keep_const_in_cast(ab_scan *scan, size_t keyword)
         ab_scan_replace(scan, keyword, keyword, "abele_codelet::cast_keeping_const");
 }
 
+/* The last token of an operand such as `&in[y].data()` or `(p + 1)` that begins at `i`, or AB_ABSENT. */
+static size_t operand_end(const ab_scan *scan, size_t i)
+{
+    const ab_token *tokens = scan->tokens.items;
+    i += ab_token_is(scan, i, "&");
+    if (i >= scan->tokens.count || (tokens[i].kind != AB_TOKEN_WORD && !ab_token_is(scan, i, "(")))
+        return AB_ABSENT;
+    for (i = tokens[i].partner; i + 3 < scan->tokens.count;) {
+        if (ab_token_is(scan, i + 1, "[ ("))
+            i = tokens[i + 1].partner;
+        else if (ab_token_is(scan, i + 1, "."))
+            i += 2;
+        else if (ab_token_is(scan, i + 1, "-") && ab_token_is(scan, i + 2, ">"))
+            i += 3;
+        else
+            return ab_token_is(scan, i + 1, "; , )") && !tokens[i + 1].replacement ? i : AB_ABSENT;
+    }
+    return AB_ABSENT;
+}
+
+/* The same for `(float2 *)operand`. A wrong guess at the syntax fails to compile, which is safe. */
+static void keep_const_in_c_cast(ab_scan *scan, size_t open)
+{
+    ab_token *tokens = scan->tokens.items;
+    const size_t close = tokens[open].partner;
+    if (close < open + 3 || *tokens[close - 1].text != '*' || !ab_token_is(scan, open - 1, "= ( , return"))
+        return;
+    const size_t end = operand_end(scan, close + 1);
+    if (end != AB_ABSENT) {
+        tokens[open].replacement = "abele_codelet::cast_keeping_const<";
+        tokens[close].replacement = ">(";
+        tokens[end + 1].replacement = ab_arena_format(scan->workspace->arena, ")%c", *tokens[end + 1].text);
+    }
+}
+
 /* Returns false if something suspect is outside every function. */
 static bool mark_suspects(ab_scan *scan)
 {
@@ -91,6 +126,8 @@ static bool mark_suspects(ab_scan *scan)
             continue;
         if (ab_token_is(scan, i, "reinterpret_cast") && token->body != AB_ABSENT)
             keep_const_in_cast(scan, i);
+        else if (ab_token_is(scan, i, "(") && token->body != AB_ABSENT)
+            keep_const_in_c_cast(scan, i);
         else if (sheds_const(scan, i) && (token->body == AB_ABSENT || token->kind == AB_TOKEN_PRAGMA))
             return false;
         else if (sheds_const(scan, i))

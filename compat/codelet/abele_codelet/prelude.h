@@ -24,6 +24,22 @@ __attribute__((noreturn)) void abele_marks_input_write(void);
 }
 #endif
 
+static inline size_t abele_spare_rows(const abele_rows_layout *rows)
+{
+    return rows->table ? 0 : rows->size;
+}
+
+/* A field's table: its own, or one written to `spare`. */
+static inline const abele_row_entry *abele_row_table(const abele_rows_layout *rows, abele_row_entry *spare)
+{
+    const abele_rows_layout field = *rows;
+    for (size_t y = 0; y < abele_spare_rows(&field); y++) {
+        spare[y].offset = (ptrdiff_t)y * field.stride;
+        spare[y].size = field.row_size;
+    }
+    return field.table ? field.table : spare;
+}
+
 /* Runs vertices through `entry` one call at a time, telling the builtins where they are. */
 static inline size_t abele_run_in_context(size_t (*entry)(void *const *, size_t, uint32_t, uint32_t),
                                           void *const *vertices, size_t count, uint32_t first_worker,

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <ipudef.h>
 #include <poplar/FieldTypes.hpp>
 #include <string.h>

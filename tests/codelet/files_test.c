@@ -1,0 +1,236 @@
+/* Sources on disk, .gp files, linking, popc and the cache. */
+#include "codelet/rig.h"
+
+#include "codelet/build.h"
+
+#include <glob.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#define C_VERTEX(name, value)                                                                                \
+    "typedef struct { ABELE_OUTPUT_SCALAR(int) out; } " name ";\n"                                           \
+    "ABELE_VERTEX(" name ") { *self->out.data = " value "; return true; }\n"
+
+static bool add_file(ab_catalog *catalog, const char *flags, scratch_path path)
+{
+    return ab_catalog_add_files(catalog, flags, 1, (const char *[]){path.text});
+}
+
+static int result_of_file(size_t workers, const char *flags, scratch_path path)
+{
+    ab_catalog *catalog = ab_catalog_create(workers);
+    assert_ok(add_file(catalog, flags, path));
+    assert_ok(add_file(catalog, flags, path));
+    const int result = result_of(catalog, "V");
+    ab_catalog_destroy(catalog);
+    return result;
+}
+
+static scratch_path write_nested_file(const char *name, const char *contents)
+{
+    ab_make_parents(scratch_file(name).text);
+    return write_scratch_file(name, contents);
+}
+
+static void a_package_outlives_its_sources(void **state)
+{
+    const scratch_path header = write_nested_file("own headers/n.h", "#define N (M + 100)\r\n");
+    const scratch_path near = write_nested_file("up.h", "enum { UP = 2000 };\n");
+    const scratch_path source =
+        write_nested_file("sub/v.cpp", "\xef\xbb\xbf#include <n.h>\r\n#include \"../up.h\"\r\n" POPLAR
+                                       "struct V : Vertex { Output<int> out; void compute() { *out = UP + N "
+                                       "+ MultiVertex::numWorkers(); } };\r\n");
+    const scratch_path package = scratch_file("v.gp"), directory = scratch_file("own headers");
+    assert_ok(abele_codelets_build(package.text, ABELE_PATHS(source.text),
+                                   ABELE_PATHS("-I", directory.text, "-DM=30", "-O0")));
+    assert_int_equal(unlink(header.text) | unlink(near.text) | unlink(source.text), 0);
+
+    setenv("ABELE_CXX", "no-such-compiler", 1);
+    assert_int_equal(result_of_file(6, NULL, package), 2136);
+    ab_catalog *catalog = ab_catalog_create(1);
+    assert_fails(add_file(catalog, NULL, package), ABELE_ERROR_CODELET, "no-such-compiler", "ABELE_CXX");
+    unsetenv("ABELE_CXX");
+    assert_ok(add_file(catalog, NULL, package));
+    assert_int_equal(result_of(catalog, "V"), 2131);
+
+    /* As if it came from another machine, whose code is of no use here. */
+    ab_linked *linked = &ab_catalog_find(catalog, "V")->module->linked;
+    linked->machine.low++;
+    linked->shared_object.size = 10;
+    assert_int_equal(result_of(catalog, "V"), 2131);
+    ab_catalog_destroy(catalog);
+}
+
+static void files_link_and_share_globals(void **state)
+{
+    const scratch_path user = write_scratch_file("user.c", "int bump(void);\n" C_VERTEX("V", "bump()"));
+    const scratch_path owner =
+        write_scratch_file("owner.c", "int n = 4; int bump(void) { return ++n; }\n" C_VERTEX("Reads", "n"));
+    const scratch_path first = scratch_file("user.gp"), second = scratch_file("owner.gp"),
+                       both = scratch_file("both.gp");
+    assert_ok(abele_codelets_build(first.text, ABELE_PATHS(user.text), 0, NULL));
+    assert_ok(abele_codelets_build(second.text, ABELE_PATHS(owner.text), 0, NULL));
+    assert_ok(abele_codelets_build(both.text, ABELE_PATHS(first.text, second.text, first.text), 0, NULL));
+    assert_int_equal(result_of_file(WORKERS, NULL, both), 5);
+
+    ab_catalog *catalog = ab_catalog_create(WORKERS);
+    assert_ok(add_file(catalog, NULL, first));
+    assert_fails(linked_type(catalog, "V"), ABELE_ERROR_LINK, "'V'", "user.c", "'bump'");
+    assert_ok(add_file(catalog, NULL, second));
+    assert_int_equal(result_of(catalog, "V"), 5);
+    assert_int_equal(linked_type(catalog, "V")->traits, AB_TRAIT_GLOBALS);
+    assert_ptr_equal(linked_type(catalog, "V")->module, linked_type(catalog, "Reads")->module);
+    ab_catalog_destroy(catalog);
+}
+
+static void mistakes_are_named(void **state)
+{
+    ab_catalog *catalog = ab_catalog_create(WORKERS);
+    const scratch_path good = write_scratch_file("good.c", C_VERTEX("V", "1"));
+    write_scratch_file("broken.h", "\n\nint f(void) { return nonesuch; }\n");
+    const scratch_path broken = write_scratch_file("broken.c", "#include \"broken.h\"\n");
+    assert_fails(ab_catalog_add_files(catalog, NULL, ABELE_PATHS(good.text, broken.text)),
+                 ABELE_ERROR_CODELET, scratch_file("broken.h:3:").text, "nonesuch");
+    assert_null(ab_catalog_lookup(catalog, "V"));
+    assert_fails(ab_catalog_add_text(catalog, NULL, "t.c", "\n#include <absent.h>\n"), ABELE_ERROR_CODELET,
+                 "t.c:2:", "absent.h");
+    assert_fails(ab_catalog_add_text(catalog, "-Wall -Werror", "t.c", "void f(void) { int idle; }"),
+                 ABELE_ERROR_CODELET, "idle");
+    assert_fails(
+        ab_catalog_add_text(
+            catalog, NULL, "t.cpp",
+            POPLAR
+            "struct [[poplar::constraint(\"elem(*in) != elem(*ni)\")]] V : Vertex { Input<int> in; };"),
+        ABELE_ERROR_CODELET, "'V'", "'ni'", "did you mean 'in'");
+    assert_fails(ab_catalog_add_text(catalog, NULL, "t.cpp",
+                                     POPLAR "struct [[poplar::constraint(\"elem(*in\")]] V : Vertex {};"),
+                 ABELE_ERROR_CODELET, "malformed");
+    assert_fails(add_file(catalog, "--fast", good), ABELE_ERROR_OPTION, "'--fast'");
+    assert_fails(add_file(catalog, "-I", good), ABELE_ERROR_OPTION, "needs a value");
+    assert_fails(add_file(catalog, "--target=ipu2,gpu", good), ABELE_ERROR_OPTION, "'gpu'");
+    assert_fails(add_file(catalog, "-ffast-math", good), ABELE_ERROR_UNSUPPORTED, "-ffast-math");
+    assert_fails(add_file(catalog, NULL, scratch_file("v.S")), ABELE_ERROR_UNSUPPORTED, "v.S", "assembly");
+    assert_fails(add_file(catalog, NULL, scratch_file("absent.cpp")), ABELE_ERROR_FILE, "absent.cpp");
+    assert_fails(add_file(catalog, NULL, write_scratch_file("sdk.gp", "!<arch>\n")), ABELE_ERROR_FILE,
+                 "sdk.gp");
+    assert_fails(abele_codelets_build(good.text, ABELE_PATHS(good.text), 0, NULL), ABELE_ERROR_ARGUMENT,
+                 "replace");
+    ab_catalog_destroy(catalog);
+}
+
+static void damage_inside_a_module_is_survived(void **state)
+{
+    static const ab_archive_format format = {"ABELETST", 1, "module"};
+    ab_catalog *catalog = catalog_of(NULL, "v.c", C_VERTEX("V", "1"));
+    ab_archive written = ab_archive_begin(&format);
+    ab_module_archive(&written, ab_catalog_find(catalog, "V")->module);
+    size_t refused = 0;
+    for (size_t at = 0; at < AB_MIN(written.bytes.count, 600); at++) {
+        ab_archive damaged = written;
+        damaged.reading = true;
+        damaged.bytes.items[at] ^= 0x55;
+        ab_module *module = ab_module_archive(&damaged, NULL);
+        for (size_t i = 0; module && i < ab_module_type_count(module); i++)
+            assert_null(ab_layout_fault(&module->arena, ab_module_type(module, i)));
+        refused += module == NULL;
+        ab_module_release(module);
+        damaged.bytes.items[at] ^= 0x55;
+    }
+    assert_true(refused > 10);
+    free(written.bytes.items);
+    ab_catalog_destroy(catalog);
+}
+
+static pid_t start_popc(const char *const *arguments)
+{
+    pid_t process;
+    assert_int_equal(
+        posix_spawn(&process, BUILD_DIR "/bin/popc", NULL, NULL, (char *const *)arguments, environ), 0);
+    return process;
+}
+
+static int exit_status(pid_t process)
+{
+    int status;
+    waitpid(process, &status, 0);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+#define START_POPC(...) start_popc((const char *[]){"popc", __VA_ARGS__, NULL})
+
+static void *add_on_thread(void *path)
+{
+    ab_catalog *catalog = ab_catalog_create(WORKERS);
+    const bool added = add_file(catalog, "-DN=8", *(scratch_path *)path);
+    ab_catalog_destroy(catalog);
+    return added ? path : NULL;
+}
+
+static void threads_and_processes_fill_one_cache(void **state)
+{
+    scratch_path source = write_scratch_file("race.c", C_VERTEX("V", "N"));
+    const scratch_path package = scratch_file("race.gp");
+    const pid_t popc = START_POPC("--target", "cpu,ipu2", source.text, "-D", "N=8", "-o", package.text);
+    pthread_t thread;
+    pthread_create(&thread, NULL, add_on_thread, &source);
+    assert_int_equal(result_of_file(WORKERS, "-DN=8", source), 8);
+    void *result;
+    pthread_join(thread, &result);
+    assert_non_null(result);
+    assert_int_equal(exit_status(popc), 0);
+    assert_int_equal(result_of_file(WORKERS, NULL, package), 8);
+    assert_int_equal(exit_status(START_POPC("-S", source.text)), 1);
+}
+
+/* How often the compiler was run to load `source`, which must give `expected`. */
+static size_t compiler_runs(scratch_path source, int expected)
+{
+    const scratch_path tally = write_scratch_file("cc.tally", "");
+    assert_int_equal(result_of_file(WORKERS, NULL, source), expected);
+    size_t runs = 0;
+    free(ab_file_read(tally.text, &runs));
+    return runs;
+}
+
+static void the_cache_is_used_and_never_trusted(void **state)
+{
+    const scratch_path compiler = write_scratch_file(
+        "cc", "#!/bin/sh\ncase \" $* \" in *' -E '*) ;; *) echo >>\"$0.tally\" ;; esac\nexec cc \"$@\"\n");
+    chmod(compiler.text, 0700);
+    setenv("ABELE_CC", compiler.text, 1);
+    setenv("ABELE_CACHE_DIR", scratch_file("new/cache").text, 1);
+    write_scratch_file("n.h", "#define N 1\n");
+    const scratch_path source = write_scratch_file("cached.c", "#include \"n.h\"\n" C_VERTEX("V", "N"));
+    const size_t cold = compiler_runs(source, 1);
+    assert_true(cold > 0);
+    assert_int_equal(compiler_runs(source, 1), 0);
+    write_scratch_file("n.h", "#define N 2\n");
+    assert_int_equal(compiler_runs(source, 2), cold);
+
+    glob_t entries;
+    assert_int_equal(glob(scratch_file("new/cache/*").text, 0, NULL, &entries), 0);
+    for (size_t i = 0; i < entries.gl_pathc; i++)
+        assert_int_equal(truncate(entries.gl_pathv[i], 100), 0);
+    globfree(&entries);
+    assert_int_equal(compiler_runs(source, 2), cold);
+    assert_int_equal(compiler_runs(source, 2), 0);
+
+    setenv("ABELE_CACHE_DIR", scratch_file("n.h/not a directory").text, 1);
+    assert_true(compiler_runs(source, 2) >= cold);
+}
+
+int main(void)
+{
+    setenv("ABELE_CACHE_DIR", scratch_file("cache").text, 1);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_package_outlives_its_sources),
+        cmocka_unit_test(files_link_and_share_globals),
+        WITH_BOTH_COMPILERS(mistakes_are_named),
+        cmocka_unit_test(damage_inside_a_module_is_survived),
+        cmocka_unit_test(threads_and_processes_fill_one_cache),
+        cmocka_unit_test_teardown(the_cache_is_used_and_never_trusted, use_usual_compilers),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
