@@ -1,0 +1,140 @@
+/* See abele/io_tiles.h. */
+#include "ops/common.h"
+
+static size_t target_size(const abele_graph *graph, abele_target_parameter parameter)
+{
+    return (size_t)abele_target_get(abele_graph_target(graph), parameter);
+}
+
+static abele_graph *range_of_each_ipu(abele_graph *graph, size_t first, size_t count)
+{
+    size_t *tiles = abele_graph_ipu_tiles(graph, first, count);
+    abele_graph *subgraph = abele_graph_create_per_ipu(graph, count, tiles);
+    abele_free(tiles);
+    return subgraph;
+}
+
+abele_io_split abele_graph_split_io(abele_graph *graph, size_t io_tiles)
+{
+    if (!ab_given(graph))
+        return (abele_io_split){0};
+    const size_t per_ipu = target_size(graph, ABELE_TARGET_TILES_PER_IPU);
+    if (io_tiles == 0 || io_tiles % 2 != 0 || io_tiles >= per_ipu) {
+        abele_error_raise(
+            ABELE_ERROR_MAPPING,
+            "the number of IO tiles must be even, at least 2 and less than an IPU's %zu tiles, not %zu",
+            per_ipu, io_tiles);
+        return (abele_io_split){0};
+    }
+
+    const abele_io_split split = {range_of_each_ipu(graph, 0, io_tiles),
+                                  range_of_each_ipu(graph, io_tiles, per_ipu - io_tiles)};
+    if (split.io && split.compute)
+        return split;
+    abele_graph_release(split.io);
+    abele_graph_release(split.compute);
+    return (abele_io_split){0};
+}
+
+const abele_tensor *abele_io_clone(abele_io_split split, const char *name, const abele_tensor *tensor)
+{
+    if (!ab_given(split.io) || !ab_given(split.compute) || !ab_given(tensor))
+        return NULL;
+    const size_t ipus = target_size(split.compute, ABELE_TARGET_IPUS);
+    if (target_size(split.io, ABELE_TARGET_IPUS) != ipus)
+        return ab_fail(ABELE_ERROR_MAPPING, "the compute tiles are on %zu IPUs but the IO tiles on %zu", ipus,
+                       target_size(split.io, ABELE_TARGET_IPUS));
+
+    abele_span *spans = NULL;
+    bool is_complete = false;
+    const ptrdiff_t count = abele_graph_mapping(split.compute, tensor, &spans, &is_complete);
+    if (count < 0)
+        return NULL;
+    if (!is_complete) {
+        abele_free(spans);
+        return ab_fail(ABELE_ERROR_MAPPING,
+                       "%s is not all on the compute tiles; map it with the compute graph first",
+                       ab_operand_phrase(tensor).text);
+    }
+
+    const size_t io_tiles = target_size(split.io, ABELE_TARGET_TILES_PER_IPU),
+                 compute_tiles = target_size(split.compute, ABELE_TARGET_TILES_PER_IPU),
+                 fold = ab_divide_up(compute_tiles, io_tiles);
+    for (abele_span *span = spans; span < spans + count; span++)
+        span->group = span->group / compute_tiles * io_tiles + span->group % compute_tiles / fold;
+
+    /* The order of memory is the tensor's, so that the copy between them is of long runs. */
+    const abele_tensor *clone =
+        abele_graph_clone(split.compute, name, abele_tensor_type(tensor), tensor, ABELE_CLONE_DEFAULT);
+    const bool is_mapped = abele_graph_map_spans(split.io, clone, (size_t)count, spans);
+    abele_free(spans);
+    return is_mapped ? clone : NULL;
+}
+
+/* The two legs between the host and the compute tiles, for all ports of one direction. Transfers are
+ * adjacent, and so are copies, so that each leg is one exchange. */
+typedef struct legs {
+    abele_program *host, *hop;
+} legs;
+
+static legs make_legs(abele_io_split split, bool inward, size_t count, const abele_io_port *ports)
+{
+    legs result = {abele_program_sequence(0, NULL), abele_program_sequence(0, NULL)};
+    for (const abele_io_port *port = ports; count > 0; port++, count--) {
+        char *name = ab_format("%s/io", port->tensor ? abele_tensor_name(port->tensor) : "");
+        const abele_tensor *buffer = abele_io_clone(split, name, port->tensor);
+        free(name);
+        result.host = abele_program_append(result.host, inward ? abele_program_receive(port->stream, buffer)
+                                                               : abele_program_send(buffer, port->stream));
+        result.hop = abele_program_append(result.hop, inward ? abele_program_copy(buffer, port->tensor)
+                                                             : abele_program_copy(port->tensor, buffer));
+    }
+    return result;
+}
+
+/* One turn of the pipeline. The host's legs come before the body, so that the IO tiles do not wait for it. */
+static abele_program *make_turn(legs in, abele_program *body, legs out, bool has_previous, bool has_next)
+{
+    abele_program *const steps[] = {out.hop, in.hop, out.host, in.host, body};
+    const bool is_wanted[] = {has_previous, true, has_previous, has_next, true};
+    abele_program *turn = abele_program_sequence(0, NULL);
+    for (size_t i = 0; i < AB_COUNT_OF(steps); i++)
+        if (is_wanted[i])
+            turn = abele_program_append(turn, abele_program_retain(steps[i]));
+    return turn;
+}
+
+static abele_program *make_pipeline(uint64_t batches, legs in, abele_program *body, legs out)
+{
+    abele_program *steps = abele_program_sequence(0, NULL);
+    if (batches == 0)
+        return steps;
+    steps = abele_program_append(steps, abele_program_retain(in.host));
+    steps = abele_program_append(steps, make_turn(in, body, out, false, batches > 1));
+    if (batches > 2)
+        steps = abele_program_append(steps,
+                                     abele_program_repeat(batches - 2, make_turn(in, body, out, true, true)));
+    if (batches > 1)
+        steps = abele_program_append(steps, make_turn(in, body, out, true, false));
+    steps = abele_program_append(steps, abele_program_retain(out.hop));
+    return abele_program_append(steps, abele_program_retain(out.host));
+}
+
+abele_program *abele_io_loop(abele_io_split split, uint64_t batches, size_t input_count,
+                             const abele_io_port *inputs, abele_program *body, size_t output_count,
+                             const abele_io_port *outputs)
+{
+    legs in = {0}, out = {0};
+    if (ab_given(split.io) && ab_given(split.compute) && ab_given(body) &&
+        (input_count == 0 || ab_given(inputs)) && (output_count == 0 || ab_given(outputs))) {
+        in = make_legs(split, true, input_count, inputs);
+        out = make_legs(split, false, output_count, outputs);
+    }
+    abele_program *loop =
+        in.host && in.hop && out.host && out.hop ? make_pipeline(batches, in, body, out) : NULL;
+
+    abele_program *const parts[] = {in.host, in.hop, body, out.hop, out.host};
+    for (size_t i = 0; i < AB_COUNT_OF(parts); i++)
+        abele_program_release(parts[i]);
+    return loop;
+}
