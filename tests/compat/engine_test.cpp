@@ -43,6 +43,13 @@ struct Source final : StreamCallback {
     int next = 1;
 };
 
+struct MoveOnlySink {
+    void operator()(void *data) { seen.push_back(*factor * *static_cast<int *>(data)); }
+
+    Ints &seen;
+    std::unique_ptr<int> factor;
+};
+
 } // namespace
 
 TEST(anEngineNeedsADeviceThatFits)
@@ -102,9 +109,7 @@ TEST(callbacksPrefetchAndAreDestroyed)
     {
         Engine engine = relay.load(Repeat(3, relay.pass));
         engine.connectStreamToCallback("in", std::make_unique<Source>(log, ""));
-        engine.connectStreamToCallback("out", [&, moveOnly = std::make_unique<int>(10)](void *data) {
-            out.push_back(*moveOnly * *static_cast<int *>(data));
-        });
+        engine.connectStreamToCallback("out", MoveOnlySink{out, std::make_unique<int>(10)});
         engine.run();
         CHECK(log.find("destroyed") == std::string::npos);
     }
