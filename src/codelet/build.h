@@ -45,7 +45,7 @@ ab_digest ab_module_digest(const ab_module *module);
 /* Whether all the sources are C, so that no C++ compiler is needed. */
 bool ab_module_is_c(const ab_module *module);
 
-/* For build.c: writes or reads an ab_linked, and gives a module's types their owner. */
+/* Writes or reads an ab_linked, and gives a module's types their owner. */
 void ab_linked_archive(ab_archive *archive, void *linked);
 void ab_module_adopt_types(ab_module *module);
 

@@ -33,11 +33,11 @@ static const own_flags check_flags = {"-fno-diagnostics-show-caret -ftemplate-ba
                                       "-fno-caret-diagnostics -ferror-limit=0 -ftemplate-backtrace-limit=0"};
 
 /* A stencil needs an overlap test for each pair of rows before it vectorises, more than the default limits
- * allow. clang's `flatten` is one call deep, and it unrolls a loop of 100 steps whole instead of vectorising
- * it. */
+ * allow. clang's `flatten` is one call deep, and once it carries loads from step to step it cannot vectorise
+ * the loop. */
 static const own_flags optimise_flags = {"--param=vect-max-version-for-alias-checks=64",
                                          "-mllvm -runtime-memory-check-threshold=64 -mllvm "
-                                         "-inline-threshold=2000 -mllvm -unroll-full-max-count=16"};
+                                         "-inline-threshold=2000 -mllvm -enable-load-pre=false"};
 
 /* Globals are saved and restored as one block, which must hold no red zones. */
 static const own_flags sanitizer_flags = {"--param=asan-globals=0", "-mllvm -asan-globals=0"};

@@ -232,7 +232,7 @@ void ab_entry_write(FILE *out, const ab_entry_request *request)
     for (size_t i = 0; i < type->field_count && !request->specialisation; i++)
         needs_tabled |= passes_table(&tabled, i);
 
-    fputs("\n# 1 \"<abele>/entry\" 3\n", out);
+    fprintf(out, "\n# 1 \"<abele>/%s\" 3\n", request->symbol);
     if (!request->is_c)
         fprintf(out, "typedef struct ::%s %s_type;\n", request->type->spelling, request->symbol);
     if (!request->is_probe)

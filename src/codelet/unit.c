@@ -103,20 +103,24 @@ static const char *with_entries(const builder *b, const ab_codelet_types *types,
 }
 
 /* A template that was instantiated only as a base, say, may have a compute() that does not compile on its
- * own. */
+ * own. Tries alone each type whose entry point the compiler has just named, and returns whether any was to
+ * blame. */
 static bool refuse_broken_types(builder *b)
 {
+    ab_compilation trial = b->compilation;
+    bool found = false;
     for (size_t i = 0; i < b->unit->types.count; i++) {
         ab_codelet_type *type = &b->unit->types.items[i];
-        if (ab_compile(&b->compilation, AB_COMPILE_TO_TRY,
-                       with_entries(b, &(ab_codelet_types){type, 1, 1}, true)))
+        if (!strstr(b->compilation.messages, ab_entry_symbol(trial.workspace->arena, type)) ||
+            ab_compile(&trial, AB_COMPILE_TO_TRY, with_entries(b, &(ab_codelet_types){type, 1, 1}, true)))
             continue;
-        if (!b->compilation.messages)
+        if (!trial.messages)
             return false;
         ab_type_refuse(type, ABELE_ERROR_CODELET,
-                       ab_arena_format(b->arena, "it does not compile:\n%s", b->compilation.messages));
+                       ab_arena_format(b->arena, "it does not compile:\n%s", trial.messages));
+        found = true;
     }
-    return true;
+    return found;
 }
 
 /* The check on Inputs runs while the optimiser does. */
@@ -150,7 +154,7 @@ static bool compile(builder *b)
     }
 
     object = compile_entries(b);
-    if (!object && b->compilation.messages && refuse_broken_types(b))
+    while (!object && b->compilation.messages && refuse_broken_types(b))
         object = compile_entries(b);
     return object ? ab_bytes_read(b->arena, object, &unit->object) : refuse(b, b->compilation.messages);
 }

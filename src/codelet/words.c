@@ -22,8 +22,9 @@ void ab_words_add_array(ab_arena *arena, ab_words *words, size_t count, const ch
 
 void ab_words_split(ab_arena *arena, ab_words *words, const char *text, const char *separators)
 {
-    while (text && *(text += strspn(text, separators))) {
-        char *word = ab_arena_alloc(arena, strlen(text) + 1, 1), *end = word;
+    char *end = text ? ab_arena_alloc(arena, strlen(text) + 1, 1) : NULL;
+    for (; text && *(text += strspn(text, separators)); end++) {
+        AB_APPEND(arena, words, end);
         /* The quotes of -DNAME="text" belong to the macro. */
         const bool keeps_quotes = ab_starts_with(text, "-D");
         for (bool quoted = false; *text && (quoted || !strchr(separators, *text)); text++) {
@@ -31,7 +32,6 @@ void ab_words_split(ab_arena *arena, ab_words *words, const char *text, const ch
             if (*text != '"' || keeps_quotes)
                 *end++ = *text;
         }
-        AB_APPEND(arena, words, word);
     }
 }
 
