@@ -18,6 +18,7 @@
 #include <abele/io_tiles.h>
 #include <abele/json.h>
 #include <abele/kernel.h>
+#include <abele/npy.h>
 #include <abele/ops.h>
 #include <abele/program.h>
 #include <abele/target.h>

@@ -2,7 +2,7 @@
 #ifndef ABELE_EXECUTABLE_H
 #define ABELE_EXECUTABLE_H
 
-#include <abele/common.h>
+#include <abele/type.h>
 
 ABELE_BEGIN_DECLARATIONS
 
@@ -36,6 +36,32 @@ ABELE_API void abele_executable_release(abele_executable *executable);
 
 /* The whole target, with the IPUs of all replicas. */
 ABELE_API const abele_target *abele_executable_target(const abele_executable *executable);
+
+ABELE_API size_t abele_executable_program_count(const abele_executable *executable);
+ABELE_API size_t abele_executable_replica_count(const abele_executable *executable);
+
+typedef enum abele_endpoint_kind {
+    ABELE_ENDPOINT_HOST_WRITE,
+    ABELE_ENDPOINT_HOST_READ,
+    ABELE_ENDPOINT_STREAM_IN,
+    ABELE_ENDPOINT_STREAM_BROADCAST,
+    ABELE_ENDPOINT_STREAM_OUT
+} abele_endpoint_kind;
+
+/* A named input or output. The pointers live as long as the executable. */
+typedef struct abele_endpoint {
+    const char *name;
+    abele_endpoint_kind kind;
+    abele_type type;
+    size_t count; /* for one replica: of the tensor, or of one transfer */
+    size_t rank;  /* 1 for a stream */
+    const size_t *shape;
+} abele_endpoint;
+
+/* Lists the host writes, host reads and streams, and returns how many there are. Free `*endpoints` with
+ * abele_free. */
+ABELE_API ptrdiff_t abele_executable_endpoints(const abele_executable *executable,
+                                               abele_endpoint **endpoints);
 
 /* Fails with ABELE_ERROR_TARGET, giving both, unless `device` has the IPUs and tiles that were compiled for.
  */

@@ -23,7 +23,9 @@ static bool copy_options(ab_compiler *compiler, const abele_settings *settings)
 
 static ab_host_handle lower_handle(ab_arena *arena, const ab_named_tensor *handle)
 {
-    return (ab_host_handle){ab_arena_strdup(arena, handle->name), ab_tensor_lower(handle->tensor, arena)};
+    const abele_tensor *tensor = handle->tensor;
+    return (ab_host_handle){ab_arena_strdup(arena, handle->name), ab_tensor_lower(tensor, arena),
+                            tensor->rank, AB_ARENA_COPY(arena, tensor->shape, tensor->rank)};
 }
 
 static void copy_host_interface(ab_compiler *compiler)

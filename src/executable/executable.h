@@ -118,6 +118,8 @@ typedef struct ab_kernel_step {
 typedef struct ab_host_handle {
     const char *name;
     ab_view view;
+    size_t rank;
+    const size_t *shape;
 } ab_host_handle;
 
 typedef struct ab_stream {

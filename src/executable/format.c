@@ -231,6 +231,7 @@ static void archive_handle(ab_archive *archive, ab_host_handle *handle)
 {
     ab_archive_string(archive, &handle->name);
     archive_view(archive, &handle->view);
+    ARCHIVE_EACH(archive, handle->shape, handle->rank, archive_size);
 }
 
 static void archive_stream(ab_archive *archive, ab_stream *stream)

@@ -220,14 +220,20 @@ static fault check_set(validator *self, size_t index)
 
 /* ---- The host ---- */
 
+static fault check_handle(validator *self, const ab_host_handle *handle)
+{
+    CHECK(check_shape(handle->rank, handle->shape, handle->view.count));
+    return check_view(self, &handle->view);
+}
+
 static fault check_host_read(validator *self, size_t index)
 {
-    return check_view(self, &self->executable->host_reads.items[index].view);
+    return check_handle(self, &self->executable->host_reads.items[index]);
 }
 
 static fault check_host_write(validator *self, size_t index)
 {
-    return check_view(self, &self->executable->host_writes.items[index].view);
+    return check_handle(self, &self->executable->host_writes.items[index]);
 }
 
 static fault check_stream(validator *self, size_t index)
