@@ -102,6 +102,9 @@ ABELE_API bool abele_graph_map_spans(abele_graph *graph, const abele_tensor *ten
 ABELE_API ptrdiff_t abele_graph_mapping(const abele_graph *graph, const abele_tensor *tensor,
                                         abele_span **spans, bool *complete);
 
+/* How many tiles `tensor` lies on; 0 if some element is on none of this graph's tiles. */
+ABELE_API ptrdiff_t abele_graph_count_tiles(const abele_graph *graph, const abele_tensor *tensor);
+
 /* ---- Vertices ---- */
 
 /* Compiles codelet sources (.c, .cpp) or reads .gp files, and makes their vertex types available.

@@ -29,6 +29,10 @@ ABELE_API bool abele_program_is_empty(const abele_program *program);
 /* Runs the vertices of `set`, as it stands when the graph is compiled. */
 ABELE_API ABELE_MUST_USE abele_program *abele_program_execute(const abele_compute_set *set);
 
+/* Makes `steps`, which are kernel steps and copies, part of `set`. Whenever the set runs they run first, in
+ * the order in which they were added, and then its vertices. */
+ABELE_API bool abele_compute_set_add_steps(abele_compute_set *set, abele_program *steps);
+
 /* Copies elements in row-major order. Types and counts must agree; shapes need not. Everything is read
  * before anything is written. `to` may hold no constants and no element twice. */
 ABELE_API ABELE_MUST_USE abele_program *abele_program_copy(const abele_tensor *from, const abele_tensor *to);

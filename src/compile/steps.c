@@ -205,6 +205,30 @@ static size_t lower_other(lowering *self, const abele_program *program, const ch
     return ab_add_step(self->compiler, step);
 }
 
+/* A compute set, after any steps that it carries. */
+static size_t lower_execute(lowering *self, size_t number, const char *name, size_t depth)
+{
+    const abele_compute_set *set = self->compiler->graph->sets.items[number];
+    if (set->steps.count == 0)
+        return ab_compile_execute(self->compiler, name, number);
+
+    const char *set_name = ab_arena_strdup(self->compiler->arena, set->name);
+    const size_t count = set->steps.count + (set->vertices.count > 0);
+    size_t *children = AB_NEW(size_t, count), step = 0;
+    for (size_t c = 0; c < count && step != AB_ABSENT; c++) {
+        const abele_program *child = c < set->steps.count ? set->steps.items[c] : NULL;
+        children[c] = step =
+            !child ? ab_compile_execute(self->compiler, name, number)
+            : child->kind == AB_STEP_COPY
+                ? ab_compile_copy(self->compiler, set_name, child->tensors[0], child->tensors[1])
+                : lower_other(self, child, set_name, depth);
+    }
+    if (step != AB_ABSENT)
+        step = ab_add_sequence(self->compiler, name, count, children);
+    free(children);
+    return step;
+}
+
 static size_t lower(lowering *self, const abele_program *program, const char *name, size_t depth)
 {
     ab_compiler *compiler = self->compiler;
@@ -214,7 +238,7 @@ static size_t lower(lowering *self, const abele_program *program, const char *na
         if (program->kind == AB_STEP_SEQUENCE)
             *step = lower_sequence(self, program, name, depth);
         else if (program->kind == AB_STEP_EXECUTE)
-            *step = ab_compile_execute(compiler, name, program->index);
+            *step = lower_execute(self, program->index, name, depth);
         else if (program->kind == AB_STEP_COPY)
             *step = ab_compile_copy(compiler, name, program->tensors[0], program->tensors[1]);
         else

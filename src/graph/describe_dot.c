@@ -69,11 +69,15 @@ static void draw_tensor(drawing *self, const abele_tensor *tensor, bool is_read,
         ab_tensor_each_block(tensor, draw_write, self);
 }
 
+static bool draw_step(void *context, const abele_program *program, bool is_first_visit);
+
 static void draw_set(drawing *self, const abele_compute_set *set)
 {
     if (self->is_set_drawn[set->number])
         return;
     self->is_set_drawn[set->number] = true;
+    for (size_t s = 0; s < set->steps.count; s++)
+        draw_step(self, set->steps.items[s], true);
     if (!self->each_vertex)
         begin_node(self, ab_phrase_of("%s (%zu vertices)", set->name, set->vertices.count).text);
 

@@ -93,8 +93,13 @@ static void destroy_contents(ab_contents *contents)
     }
     for (size_t v = 0; v < contents->variables.count; v++)
         ab_mapping_free(&contents->variables.items[v].mapping);
-    for (size_t s = 0; s < contents->sets.count; s++)
-        free(contents->sets.items[s]->vertices.items);
+    for (size_t s = 0; s < contents->sets.count; s++) {
+        abele_compute_set *set = contents->sets.items[s];
+        for (size_t i = 0; i < set->steps.count; i++)
+            abele_program_release(set->steps.items[i]);
+        free(set->steps.items);
+        free(set->vertices.items);
+    }
 
     free(contents->variables.items);
     free(contents->initial_values.items);

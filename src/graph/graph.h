@@ -44,6 +44,7 @@ struct abele_compute_set {
     const char *name;
     size_t number;
     AB_ARRAY(abele_vertex *) vertices;
+    AB_ARRAY(abele_program *) steps; /* kernel steps and copies; see set_steps.c */
 };
 
 struct abele_stream {

@@ -147,3 +147,36 @@ ptrdiff_t abele_graph_mapping(const abele_graph *graph, const abele_tensor *tens
     *spans = list.spans.items;
     return (ptrdiff_t)sort_and_merge(list.spans.items, list.spans.count);
 }
+
+typedef struct tile_census {
+    const abele_graph *graph;
+    bool *is_used; /* by the graph's own tiles */
+    size_t tiles, covered;
+} tile_census;
+
+static bool count_piece(void *context, const ab_block *piece, uint32_t root_tile)
+{
+    tile_census *census = context;
+    const uint32_t tile = ab_graph_local_tile(census->graph, root_tile);
+    if (tile == AB_NO_TILE)
+        return false;
+    census->tiles += !census->is_used[tile];
+    census->is_used[tile] = true;
+    census->covered += (size_t)ab_block_count(piece);
+    return true;
+}
+
+ptrdiff_t abele_graph_count_tiles(const abele_graph *graph, const abele_tensor *tensor)
+{
+    if (!ab_graph_owns("count tiles", graph, tensor))
+        return -1;
+    ab_arena arena = {0};
+    const ab_view view = ab_tensor_lower(tensor, &arena);
+    tile_census census = {.graph = graph,
+                          .is_used =
+                              AB_NEW(bool, abele_target_get(abele_graph_target(graph), ABELE_TARGET_TILES))};
+    ab_graph_find_tiles(graph->contents, &view, count_piece, &census);
+    free(census.is_used);
+    ab_arena_free(&arena);
+    return census.covered == tensor->count ? (ptrdiff_t)census.tiles : 0;
+}

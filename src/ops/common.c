@@ -41,29 +41,3 @@ bool ab_drop_aliases(size_t count, const abele_tensor **tensors)
     abele_free(spans);
     return ok;
 }
-
-void ab_array_each_line(const abele_array *array, size_t begin, size_t end, ab_line_visitor *visit,
-                        const void *context)
-{
-    /* The line is the innermost dimensions, for as long as each carries on where those inside it stop. */
-    size_t outer = array->rank, length = 1;
-    ptrdiff_t stride = 1;
-    for (; outer > 0; outer--) {
-        const size_t extent = array->shape[outer - 1];
-        if (length == 1)
-            stride = array->strides[outer - 1];
-        else if (extent > 1 && array->strides[outer - 1] != stride * (ptrdiff_t)length)
-            break;
-        length *= extent;
-    }
-
-    const ptrdiff_t element_bytes = (ptrdiff_t)abele_type_size(array->type);
-    while (begin < end) {
-        const size_t within = begin % length, count = AB_MIN(length - within, end - begin);
-        ptrdiff_t offset = (ptrdiff_t)within * stride;
-        for (size_t dim = outer, line = begin / length; dim-- > 0; line /= array->shape[dim])
-            offset += (ptrdiff_t)(line % array->shape[dim]) * array->strides[dim];
-        visit(context, (char *)array->data + offset * element_bytes, stride, count);
-        begin += count;
-    }
-}

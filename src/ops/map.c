@@ -1,0 +1,266 @@
+/* The element-wise operators: from expressions to a step of the map kernel. */
+#include "ops/map_kernel.h"
+
+/* What messages call an expression: its operation if it is only one, and else "map". */
+static const char *verb_of(const abele_expr *expr)
+{
+    const ab_operation_facts *facts = ab_operation(expr->operation);
+    for (size_t i = 0; i < facts->arity; i++)
+        if (ab_operation(expr->arguments[i]->operation)->arity > 0)
+            return "map";
+    return facts->arity > 0 ? facts->word : "map";
+}
+
+/* ---- New tensors ---- */
+
+const abele_tensor *abele_graph_add_like(abele_graph *graph, const char *name, abele_type type, size_t count,
+                                         const abele_tensor *const *tensors)
+{
+    if (!ab_given(graph) || (count > 0 && !ab_given(tensors)))
+        return NULL;
+    if (count == 0)
+        return ab_add_spread(graph, name, type, 0, NULL);
+
+    const abele_tensor **stretched = ab_duplicate(tensors, count * sizeof *tensors);
+    bool ok = abele_tensor_broadcast_together(count, stretched);
+    const abele_tensor *model = stretched[0];
+    ptrdiff_t most_tiles = 0;
+    for (size_t i = 0; ok && i < count; i++) {
+        if (abele_tensor_count(tensors[i]) != abele_tensor_count(model) ||
+            abele_tensor_has_aliases(tensors[i]))
+            continue;
+        const ptrdiff_t tiles = abele_graph_count_tiles(graph, tensors[i]);
+        ok = tiles >= 0;
+        if (tiles > most_tiles) {
+            most_tiles = tiles;
+            model = stretched[i];
+        }
+    }
+    free(stretched);
+    if (!ok)
+        return NULL;
+    return most_tiles ? abele_graph_clone(graph, name, type, model, ABELE_CLONE_ROW_MAJOR)
+                      : ab_add_spread(graph, name, type, abele_tensor_rank(model), abele_tensor_shape(model));
+}
+
+const abele_tensor *abele_graph_add_result(abele_graph *graph, const char *name, const abele_expr *expr)
+{
+    ab_formula formula = {0};
+    const size_t value = ab_formula_add(&formula, expr, ABELE_NO_TYPE);
+    const abele_tensor *result = NULL;
+    if (value != AB_ABSENT) {
+        const bool had_error = ab_error_pending();
+        result = abele_graph_add_like(graph, name && *name ? name : verb_of(expr),
+                                      formula.values.items[value].type, formula.inputs.count,
+                                      formula.inputs.items);
+        if (!result && !had_error)
+            ab_error_prefix("%s", verb_of(expr));
+    }
+    ab_formula_free(&formula);
+    return result;
+}
+
+/* ---- Code ---- */
+
+typedef struct allocator {
+    ab_map_code *code;
+    size_t instruction_count;
+    uint32_t *registers; /* by value */
+    size_t *last_uses;   /* by value: the last value that is made from it, or SIZE_MAX for a result */
+    AB_ARRAY(uint32_t) unused;
+} allocator;
+
+static bool is_computed(const ab_value *value)
+{
+    return ab_operation(value->operation)->arity > 0;
+}
+
+static void emit(allocator *self, ab_value value, uint32_t result)
+{
+    for (size_t i = 0; is_computed(&value) && i < AB_COUNT_OF(value.arguments); i++)
+        value.arguments[i] = self->registers[value.arguments[i]];
+    self->code->instructions[self->instruction_count++] = (ab_instruction){value, result};
+}
+
+/* Gives a computed value a register, and takes back those of the arguments that it is the last to use. */
+static uint32_t place(allocator *self, const ab_formula *formula, size_t index)
+{
+    const uint32_t result = self->unused.count ? self->unused.items[--self->unused.count]
+                                               : (uint32_t)self->code->register_count++;
+    const ab_value *values = formula->values.items;
+    for (size_t i = 0; i < AB_COUNT_OF(values->arguments); i++) {
+        const uint32_t argument = values[index].arguments[i];
+        if (self->last_uses[argument] == index && is_computed(&values[argument])) {
+            AB_PUSH(&self->unused, self->registers[argument]);
+            self->last_uses[argument] = 0;
+        }
+    }
+    return result;
+}
+
+/* The code, of `*bytes`, that leaves the `count` values `results` in the outputs. */
+static ab_map_code *generate(const ab_formula *formula, size_t count, const size_t *results, size_t *bytes)
+{
+    const ab_value *values = formula->values.items;
+    const size_t value_count = formula->values.count;
+    allocator self = {.code =
+                          ab_alloc(1, sizeof(ab_map_code) + (value_count + count) * sizeof(ab_instruction)),
+                      .registers = AB_NEW(uint32_t, value_count),
+                      .last_uses = AB_NEW(size_t, value_count)};
+    self.code->output_count = count;
+    self.code->register_count = count + formula->inputs.count;
+    for (size_t v = 0; v < value_count; v++)
+        for (size_t i = 0; is_computed(&values[v]) && i < AB_COUNT_OF(values->arguments); i++)
+            self.last_uses[values[v].arguments[i]] = v;
+    for (size_t r = 0; r < count; r++)
+        self.last_uses[results[r]] = SIZE_MAX;
+
+    const bool ends_in_output =
+        count == 1 && results[0] == value_count - 1 && is_computed(&values[results[0]]);
+    for (size_t v = 0; v < value_count; v++) {
+        if (values[v].operation == ABELE_OP_TENSOR) {
+            self.registers[v] = (uint32_t)(count + values[v].bits);
+        } else if (is_computed(&values[v]) || self.last_uses[v]) { /* a number may have been cast away */
+            self.registers[v] = !is_computed(&values[v])            ? (uint32_t)self.code->register_count++
+                                : ends_in_output && v == results[0] ? 0
+                                                                    : place(&self, formula, v);
+            emit(&self, values[v], self.registers[v]);
+        }
+    }
+    for (size_t r = 0; !ends_in_output && r < count; r++) {
+        const uint32_t from = (uint32_t)results[r];
+        const uint8_t type = values[from].type;
+        emit(&self, (ab_value){0, {from, from, from}, ABELE_OP_CAST, type, type}, (uint32_t)r);
+    }
+    free(self.registers);
+    free(self.last_uses);
+    free(self.unused.items);
+    *bytes = sizeof(ab_map_code) + self.instruction_count * sizeof(ab_instruction);
+    return self.code;
+}
+
+/* ---- Steps ---- */
+
+/* `tensor` in the shape of `to`. Leading dimensions of extent 1 may be dropped as well as added. */
+static const abele_tensor *stretch(const char *verb, const abele_tensor *tensor, const abele_tensor *to)
+{
+    const size_t rank = abele_tensor_rank(to);
+    const abele_tensor *view = tensor;
+    while (abele_tensor_rank(view) > rank && abele_tensor_shape(view)[0] == 1)
+        view = abele_tensor_index(view, 0);
+
+    const size_t own_rank = abele_tensor_rank(view), *shape = abele_tensor_shape(to);
+    bool fits = own_rank <= rank;
+    for (size_t dim = 0; fits && dim < own_rank; dim++) {
+        const size_t extent = abele_tensor_shape(view)[dim];
+        fits = extent == 1 || extent == shape[rank - own_rank + dim];
+    }
+    return fits ? abele_tensor_broadcast_to(view, rank, shape)
+                : ab_fail(ABELE_ERROR_SHAPE, "%s: %s cannot be broadcast to the output, %s", verb,
+                          ab_operand_phrase(tensor).text, ab_operand_phrase(to).text);
+}
+
+static bool check_output(const abele_tensor *to, const abele_tensor *first, const abele_expr *expr,
+                         abele_type type)
+{
+    const char *verb = verb_of(expr);
+    if (type != abele_tensor_type(to))
+        return ab_fail(ABELE_ERROR_TYPE, "%s: %s cannot be written to %s; cast it first", verb,
+                       ab_expr_phrase(expr, type).text, ab_operand_phrase(to).text);
+    if (abele_tensor_has_constants(to) || abele_tensor_has_aliases(to))
+        return ab_fail(
+            ABELE_ERROR_WRITE_CONFLICT, "%s: the output, %s, holds %s; write to a new tensor instead", verb,
+            ab_operand_phrase(to).text, abele_tensor_has_constants(to) ? "a constant" : "an element twice");
+    bool is_alike = abele_tensor_rank(to) == abele_tensor_rank(first);
+    for (size_t dim = 0; is_alike && dim < abele_tensor_rank(to); dim++)
+        is_alike = abele_tensor_shape(to)[dim] == abele_tensor_shape(first)[dim];
+    return is_alike || ab_fail(ABELE_ERROR_SHAPE, "%s: the outputs %s and %s differ in shape", verb,
+                               ab_operand_phrase(first).text, ab_operand_phrase(to).text);
+}
+
+static abele_program *make_step(const char *verb, const ab_formula *formula, size_t count,
+                                const abele_tensor *const *to, const size_t *results)
+{
+    const size_t operand_count = count + formula->inputs.count;
+    abele_operand *operands = AB_NEW(abele_operand, operand_count);
+    bool ok = true;
+    for (size_t o = 0; ok && o < operand_count; o++) {
+        operands[o] =
+            o < count
+                ? (abele_operand){to[o], ABELE_OPERAND_WRITE | ABELE_OPERAND_STRIDED}
+                : (abele_operand){stretch(verb, formula->inputs.items[o - count], to[0]),
+                                  ABELE_OPERAND_READ | ABELE_OPERAND_STRIDED | ABELE_OPERAND_ELEMENTWISE};
+        ok = operands[o].tensor != NULL;
+    }
+
+    abele_program *step = NULL;
+    if (ok && abele_tensor_count(to[0]) == 0) {
+        step = abele_program_sequence(0, NULL);
+    } else if (ok && count == 1 && formula->values.items[results[0]].operation == ABELE_OP_TENSOR) {
+        step = abele_program_copy(operands[1].tensor, to[0]);
+    } else if (ok) {
+        size_t bytes;
+        ab_map_code *code = generate(formula, count, results, &bytes);
+        step = abele_program_kernel(AB_MAP_KERNEL, operand_count, operands, code, bytes);
+        free(code);
+    }
+    free(operands);
+    return step;
+}
+
+abele_program *abele_op_assign_all(size_t count, const abele_tensor *const *to,
+                                   const abele_expr *const *exprs)
+{
+    if (count == 0)
+        return abele_program_sequence(0, NULL);
+    if (!ab_given(to) || !ab_given(exprs))
+        return NULL;
+    ab_formula formula = {0};
+    size_t *results = AB_NEW(size_t, count);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        results[i] =
+            ab_given(to[i]) ? ab_formula_add(&formula, exprs[i], abele_tensor_type(to[i])) : AB_ABSENT;
+        ok = results[i] != AB_ABSENT &&
+             check_output(to[i], to[0], exprs[i], formula.values.items[results[i]].type);
+    }
+    abele_program *step =
+        ok ? make_step(count == 1 ? verb_of(exprs[0]) : "map", &formula, count, to, results) : NULL;
+    free(results);
+    ab_formula_free(&formula);
+    return step;
+}
+
+abele_program *abele_op_assign(const abele_tensor *to, const abele_expr *expr)
+{
+    return abele_op_assign_all(1, &to, &expr);
+}
+
+const abele_tensor *abele_op_map(abele_graph *graph, const char *name, const abele_expr *expr,
+                                 abele_program **steps)
+{
+    const abele_tensor *result = abele_graph_add_result(graph, name, expr);
+    return abele_program_add(steps, abele_program_named(abele_op_assign(result, expr), name)) ? result : NULL;
+}
+
+abele_program *abele_op_scaled_add(const abele_tensor *a, const abele_expr *scale_a, bool subtract,
+                                   const abele_tensor *b, const abele_expr *scale_b)
+{
+    if (!ab_given(a) || !ab_given(b) || !stretch(subtract ? "scaled subtract" : "scaled add", b, a))
+        return NULL;
+    const abele_type type = abele_tensor_type(a), working = type == ABELE_HALF ? ABELE_FLOAT : type;
+    const abele_expr *tensors[] = {ABELE_CAST(working, ABELE_TENSOR(a)),
+                                   ABELE_CAST(working, ABELE_TENSOR(b))};
+    const abele_expr *scales[] = {scale_a, scale_b};
+
+    abele_expr casts[2], products[2];
+    abele_expr sum = {.operation = subtract ? ABELE_OP_SUBTRACT : ABELE_OP_ADD};
+    for (size_t i = 0; i < 2; i++) {
+        /* A number is left to find its own type, so that a fraction of integers is refused. */
+        const bool is_number = scales[i] && scales[i]->operation == ABELE_OP_NUMBER;
+        casts[i] = *ABELE_CAST(working, scales[i]);
+        products[i] = *ABELE_APPLY(MULTIPLY, is_number ? scales[i] : &casts[i], tensors[i]);
+        sum.arguments[i] = scales[i] ? &products[i] : tensors[i];
+    }
+    return abele_op_assign(a, ABELE_CAST(type, &sum));
+}

@@ -1,0 +1,232 @@
+/* The reduction operators: a step of the reduce kernel, and a map after it for any scale, mean or update. */
+#include "ops/reduce_kernel.h"
+
+#include <math.h>
+
+/* The kernel pays for each table, so those with fewer elements than this are put side by side as one. */
+#define SMALLEST_TABLE 128
+
+static const struct {
+    const char *word;
+    abele_operation combine;
+} reductions[] = {
+    [ABELE_REDUCE_ADD] = {"add", ABELE_OP_ADD},
+    [ABELE_REDUCE_MEAN] = {"mean", ABELE_OP_ADD},
+    [ABELE_REDUCE_MULTIPLY] = {"multiply", ABELE_OP_MULTIPLY},
+    [ABELE_REDUCE_MIN] = {"min", ABELE_OP_MIN},
+    [ABELE_REDUCE_MAX] = {"max", ABELE_OP_MAX},
+    [ABELE_REDUCE_AND] = {"logical and", ABELE_OP_AND},
+    [ABELE_REDUCE_OR] = {"logical or", ABELE_OP_OR},
+    [ABELE_REDUCE_SQUARE_ADD] = {"square add", ABELE_OP_ADD},
+    [ABELE_REDUCE_LOG_ADD] = {"log add", ABELE_OP_LOG_ADD},
+};
+
+/* A reduction whose arguments have been checked. */
+typedef struct problem {
+    const abele_tensor *input;
+    abele_reduce how;
+    abele_operation combine;
+    abele_type type; /* in which elements are combined */
+    bool is_reduced[ABELE_MAX_RANK];
+    size_t rank, shape[ABELE_MAX_RANK], count; /* of the result */
+    size_t terms;                              /* in each element of the result */
+    size_t inner_dim, inner_count; /* the dimensions from here on are kept, with so many elements */
+} problem;
+
+static abele_type combining_type(abele_operation combine, abele_type from, abele_type to)
+{
+    if (combine == ABELE_OP_AND || combine == ABELE_OP_OR)
+        return ABELE_BOOL;
+    if (combine == ABELE_OP_MIN || combine == ABELE_OP_MAX || (ab_is_floating(from) && to != ABELE_DOUBLE))
+        return ab_working_type(from);
+    return ab_working_type(to);
+}
+
+static bool check_types(const problem *self, abele_type to)
+{
+    const abele_type from = abele_tensor_type(self->input);
+    const char *word = reductions[self->how.reduction].word;
+    if (!ab_is_arithmetic(from) || !ab_is_arithmetic(to))
+        return ab_fail(from == ABELE_QUARTER || to == ABELE_QUARTER ? ABELE_ERROR_UNSUPPORTED
+                                                                    : ABELE_ERROR_TYPE,
+                       "reduce by %s: %s cannot be reduced to %s", word, ab_operand_phrase(self->input).text,
+                       abele_type_name(to));
+    if (self->type == ABELE_BOOL ? from != ABELE_BOOL : !ab_primitive_for(self->combine, self->type))
+        return ab_fail(ABELE_ERROR_TYPE, "reduce by %s takes %s, but was given %s; cast it first", word,
+                       self->type == ABELE_BOOL ? "bools" : "floating types",
+                       ab_operand_phrase(self->input).text);
+    return true;
+}
+
+static bool pose(problem *self, const abele_tensor *input, abele_reduce how, abele_type to)
+{
+    if (!ab_given(input) || (how.dim_count > 0 && !ab_given(how.dims)))
+        return false;
+    if ((unsigned)how.reduction >= AB_COUNT_OF(reductions))
+        return ab_fail(ABELE_ERROR_ARGUMENT, "reduce: %d is not a reduction", (int)how.reduction);
+    *self =
+        (problem){input, how, reductions[how.reduction].combine, .count = 1, .terms = 1, .inner_count = 1};
+    self->type = combining_type(self->combine, abele_tensor_type(input), to);
+
+    const size_t rank = abele_tensor_rank(input), *shape = abele_tensor_shape(input);
+    for (size_t i = 0; i < how.dim_count; i++) {
+        if (how.dims[i] >= rank)
+            return ab_fail(ABELE_ERROR_INDEX, "reduce: there is no dimension %zu in %s", how.dims[i],
+                           ab_operand_phrase(input).text);
+        self->is_reduced[how.dims[i]] = true;
+    }
+    for (size_t dim = 0; dim < rank; dim++) {
+        if (!self->is_reduced[dim]) {
+            self->shape[self->rank++] = shape[dim];
+            self->count *= shape[dim];
+            self->inner_count *= shape[dim];
+        } else if (shape[dim] != 1) {
+            self->terms *= shape[dim];
+            self->inner_dim = dim + 1;
+            self->inner_count = 1;
+        }
+    }
+    return check_types(self, to);
+}
+
+/* The input as the kernel's tables: outer kept dimensions, then the reduced ones, then inner kept ones. */
+static const abele_tensor *as_tables(const problem *self, size_t *columns)
+{
+    const bool is_one_table = self->terms * self->inner_count < SMALLEST_TABLE;
+    *columns = is_one_table ? self->count : self->inner_count;
+    const size_t rank = abele_tensor_rank(self->input);
+    size_t order[ABELE_MAX_RANK], placed = 0;
+    for (int group = 0; group < 3; group++)
+        for (size_t dim = 0; dim < rank; dim++)
+            if (group == (self->is_reduced[dim] ? 1 : is_one_table || dim >= self->inner_dim ? 2 : 0))
+                order[placed++] = dim;
+    return abele_tensor_permute(self->input, rank, order);
+}
+
+static abele_program *fold_into(abele_graph *graph, const abele_tensor *to, const problem *self)
+{
+    const ptrdiff_t input_tiles = abele_graph_count_tiles(graph, self->input),
+                    output_tiles = abele_graph_count_tiles(graph, to);
+    if (input_tiles < 0 || output_tiles < 0)
+        return NULL;
+    size_t columns;
+    const abele_operand operands[] = {
+        {to, ABELE_OPERAND_WRITE}, {as_tables(self, &columns), ABELE_OPERAND_READ | ABELE_OPERAND_STRIDED}};
+    const ab_reduce_parameters parameters = {columns, self->combine, self->type,
+                                             self->how.reduction == ABELE_REDUCE_SQUARE_ADD,
+                                             (uint32_t)AB_MAX(input_tiles / AB_MAX(output_tiles, 1), 1)};
+    return abele_program_kernel(AB_REDUCE_KERNEL, AB_COUNT_OF(operands), operands, &parameters,
+                                sizeof parameters);
+}
+
+/* Casting an infinity gives an integer type's limit. */
+static double identity_of(abele_operation combine)
+{
+    return combine == ABELE_OP_MULTIPLY || combine == ABELE_OP_AND  ? 1
+           : combine == ABELE_OP_MIN                                ? INFINITY
+           : combine == ABELE_OP_MAX || combine == ABELE_OP_LOG_ADD ? -INFINITY
+                                                                    : 0;
+}
+
+/* Writes `totals` to `to`, with the mean, the scale and the update applied. */
+static abele_program *finish(const abele_tensor *to, const abele_expr *totals, const problem *self)
+{
+    const abele_expr *mean = ABELE_APPLY(DIVIDE, totals, ABELE_NUMBER((double)self->terms));
+    const abele_expr *result = self->how.reduction == ABELE_REDUCE_MEAN ? mean : totals;
+
+    /* A scale may be a fraction, even of integers. */
+    const bool is_widened = self->how.scale && !ab_is_floating(self->type);
+    const abele_type type = is_widened ? ABELE_DOUBLE : self->type;
+    const abele_expr scaled = {.operation =
+                                   self->combine == ABELE_OP_LOG_ADD ? ABELE_OP_ADD : ABELE_OP_MULTIPLY,
+                               .arguments = {ABELE_CAST(type, result), ABELE_CAST(type, self->how.scale)}};
+    if (self->how.scale)
+        result = &scaled;
+
+    const abele_expr updated = {
+        .operation = self->combine,
+        .arguments = {ABELE_CAST(self->type, ABELE_TENSOR(to)), ABELE_CAST(self->type, result)}};
+    return abele_op_assign(to, ABELE_CAST(abele_tensor_type(to), self->how.update ? &updated : result));
+}
+
+/* `to` has the shape of the result, and is mapped. */
+static abele_program *solve(abele_graph *graph, const abele_tensor *to, const problem *self)
+{
+    if (self->count == 0)
+        return abele_program_sequence(0, NULL);
+    const bool is_plain = !self->how.scale && !self->how.update && self->how.reduction != ABELE_REDUCE_MEAN;
+    if (self->terms == 0) {
+        const abele_expr *identity = ABELE_NUMBER(identity_of(self->combine));
+        const bool is_false = abele_tensor_type(to) == ABELE_BOOL && self->combine == ABELE_OP_MAX;
+        return is_plain ? abele_op_fill(to, is_false ? ABELE_SCALAR(0) : identity->number)
+                        : finish(to, ABELE_CAST(self->type, identity), self);
+    }
+    if (self->terms == 1) {
+        const abele_expr *input = ABELE_TENSOR(abele_tensor_reshape(self->input, self->rank, self->shape));
+        const abele_expr *term = ABELE_CAST(self->type, input), *square = ABELE_APPLY(SQUARE, term);
+        return finish(to, self->how.reduction == ABELE_REDUCE_SQUARE_ADD ? square : term, self);
+    }
+    if (is_plain)
+        return fold_into(graph, to, self);
+    const abele_tensor *totals =
+        abele_graph_clone(graph, "totals of a reduction", self->type, to, ABELE_CLONE_ROW_MAJOR);
+    return abele_program_sequence(
+        ABELE_PROGRAMS(fold_into(graph, totals, self), finish(to, ABELE_TENSOR(totals), self)));
+}
+
+/* If it is rows that are reduced, each result goes where its row begins. Otherwise that would crowd them onto
+ * a few tiles, and elements smaller than a word are dear to send one by one, so they are spread linearly. */
+static const abele_tensor *add_output(abele_graph *graph, const char *name, abele_type type,
+                                      const problem *self)
+{
+    if (self->terms == 0 || self->inner_count != 1 || abele_type_size(type) < 4)
+        return ab_add_spread(graph, name, type, self->rank, self->shape);
+    const abele_tensor *firsts = self->input;
+    for (size_t dim = 0; dim < abele_tensor_rank(self->input); dim++)
+        if (self->is_reduced[dim])
+            firsts = abele_tensor_slice(firsts, dim, 0, 1);
+    return abele_graph_add_like(graph, name, type,
+                                ABELE_TENSORS(abele_tensor_reshape(firsts, self->rank, self->shape)));
+}
+
+const abele_tensor *abele_op_reduce(abele_graph *graph, const char *name, abele_type type,
+                                    const abele_tensor *tensor, abele_reduce how, abele_program **steps)
+{
+    problem self;
+    if (!ab_given(graph) || !pose(&self, tensor, how, type))
+        return NULL;
+    if (how.update)
+        return ab_fail(ABELE_ERROR_ARGUMENT,
+                       "reduce of %s: an update needs an output that exists; give it one",
+                       ab_operand_phrase(tensor).text);
+    const abele_tensor *result = add_output(graph, name && *name ? name : "reduce", type, &self);
+    return result && abele_program_add(steps, abele_program_named(solve(graph, result, &self), name)) ? result
+                                                                                                      : NULL;
+}
+
+abele_program *abele_op_reduce_into(abele_graph *graph, const abele_tensor *to, const abele_tensor *tensor,
+                                    abele_reduce how)
+{
+    problem self;
+    if (!ab_given(graph) || !ab_given(to) || !pose(&self, tensor, how, abele_tensor_type(to)))
+        return NULL;
+    if (abele_tensor_count(to) != self.count)
+        return ab_fail(ABELE_ERROR_SHAPE, "reduce: %s gives %s along dimensions %s, but the output is %s",
+                       ab_operand_phrase(tensor).text, ab_shape_phrase(self.rank, self.shape).text,
+                       ab_shape_phrase(how.dim_count, how.dims).text, ab_operand_phrase(to).text);
+    const ptrdiff_t tiles = abele_graph_count_tiles(abele_graph_root(graph), to);
+    if (tiles < 0 || (tiles == 0 && !abele_graph_map_linearly(graph, to, NULL)))
+        return NULL;
+    return solve(graph, abele_tensor_reshape(to, self.rank, self.shape), &self);
+}
+
+const abele_tensor *abele_op_all(abele_graph *graph, const char *name, const abele_tensor *tensor,
+                                 abele_program **steps)
+{
+    size_t dims[ABELE_MAX_RANK];
+    for (size_t dim = 0; dim < ABELE_MAX_RANK; dim++)
+        dims[dim] = dim;
+    const abele_reduce how = {
+        .reduction = ABELE_REDUCE_AND, .dim_count = abele_tensor_rank(tensor), .dims = dims};
+    return abele_op_reduce(graph, name, ABELE_BOOL, tensor, how, steps);
+}

@@ -1,0 +1,172 @@
+/* Reducing with element-wise primitives alone.
+ *
+ * A strip of a table is folded into a block of running totals, as many whole rows at a time as fit, and the
+ * rows of that block are then folded in halves. So even a single column fills the vectors, and a long sum has
+ * a thousand partial sums, which also keeps it accurate. If the strips are too few to share out, their rows
+ * are cut into segments, and a second stage reduces the segments' results in the same way.
+ *
+ * All of this is decided by the shape, never by strides, threads or the width of vectors. */
+#include "ops/reduce_kernel.h"
+
+#include "ops/walk.h"
+
+#include <string.h>
+
+/* Elements in the block of totals. Changing any of these three changes how sums are rounded. */
+#define BLOCK 1024
+
+/* With this many strips there is enough to share, and rows are not cut. */
+#define ENOUGH_STRIPS 256
+
+/* Blocks in a segment. */
+#define SEGMENT_BLOCKS 64
+
+#define BLOCK_BYTES (BLOCK * sizeof(uint64_t) + AB_CACHE_LINE)
+
+/* How one stage cuts its input into pieces, each a segment of a strip of a table. */
+typedef struct cut {
+    size_t tables, rows, columns;
+    size_t strip_columns, strips, block_rows;
+    size_t segment_rows, segments;
+    size_t pieces, pieces_per_chunk;
+} cut;
+
+static cut make_cut(size_t tables, size_t rows, size_t columns, bool may_segment)
+{
+    cut self = {tables, rows, columns, .strip_columns = AB_MIN(columns, BLOCK)};
+    self.strips = ab_divide_up(columns, self.strip_columns);
+    self.block_rows = BLOCK / self.strip_columns;
+    self.segment_rows = may_segment && tables * self.strips < ENOUGH_STRIPS
+                            ? AB_MIN(rows, SEGMENT_BLOCKS * self.block_rows)
+                            : rows;
+    self.segments = ab_divide_up(rows, self.segment_rows);
+    self.pieces = tables * self.segments * self.strips;
+    self.pieces_per_chunk = ab_divide_up(SEGMENT_BLOCKS * BLOCK, self.segment_rows * self.strip_columns);
+    return self;
+}
+
+static cut cut_of(const abele_kernel_call *call, size_t stage)
+{
+    const size_t columns = ((const ab_reduce_parameters *)call->parameters)->columns;
+    const size_t outputs = call->operands[0].count, tables = outputs / columns;
+    const cut first = make_cut(tables, call->operands[1].count / outputs, columns, true);
+    return stage == 0 ? first : make_cut(tables, first.segments, columns, false);
+}
+
+static bool is_valid(const abele_kernel_call *call)
+{
+    const ab_reduce_parameters *how = call->parameters;
+    if (call->operand_count != 2 || call->parameter_bytes != sizeof *how)
+        return false;
+    const abele_array *out = &call->operands[0], *in = &call->operands[1];
+    return ab_is_arithmetic(out->type) && ab_is_arithmetic(in->type) && ab_is_arithmetic(how->type) &&
+           how->operation < AB_OPERATION_COUNT && ab_operation(how->operation)->arity == 2 &&
+           ab_primitive_for(how->operation, how->type) &&
+           (!ab_gives_bool(how->operation) || how->type == ABELE_BOOL) &&
+           (!how->squares || ab_primitive_for(ABELE_OP_SQUARE, how->type)) && how->parallelism > 0 &&
+           how->columns > 0 && out->count > 0 && out->count % how->columns == 0 && in->count > 0 &&
+           in->count % out->count == 0;
+}
+
+static bool plan_reduce(const abele_kernel_call *call, abele_kernel_plan *plan)
+{
+    if (!is_valid(call))
+        return ab_fail(ABELE_ERROR_ARGUMENT,
+                       "reduce: the parameters are malformed, or do not fit the operands");
+    const ab_reduce_parameters *how = call->parameters;
+    const cut first = cut_of(call, 0), second = cut_of(call, 1);
+    plan->chunks[0] = ab_divide_up(first.pieces, first.pieces_per_chunk);
+    if (first.segments > 1) {
+        plan->chunks[1] = ab_divide_up(second.pieces, second.pieces_per_chunk);
+        plan->workspace_bytes = first.segments * call->operands[0].count * abele_type_size(how->type);
+    }
+    plan->scratch_bytes = 3 * BLOCK_BYTES;
+    /* Each tile reduces its own elements, and then the output's tiles reduce those results. */
+    const size_t own = ab_divide_up(call->operands[1].count, how->parallelism);
+    const size_t partials = call->operands[0].count * AB_MIN(first.rows, how->parallelism);
+    plan->cycles = (own + partials) * ab_operation(how->operation)->cycles;
+    return true;
+}
+
+typedef struct folder {
+    ab_walk input;
+    abele_type input_type, type;
+    size_t element_bytes;
+    ab_primitive *combine, *square; /* the second may be NULL */
+    char *totals, *gathered, *converted;
+} folder;
+
+/* `count` elements of the input, ready to be combined. */
+static const void *fetch(const folder *self, size_t begin, size_t count)
+{
+    const void *terms = ab_walk_read(&self->input, begin, count, self->gathered);
+    if (self->input_type != self->type) {
+        ab_convert(self->type, self->converted, self->input_type, terms, count);
+        terms = self->converted;
+    }
+    if (!self->square)
+        return terms;
+    self->square(self->converted, terms, terms, terms, count);
+    return self->converted;
+}
+
+/* Leaves in the totals the reduction of `rows` rows of `width` elements, the first at element `begin`. */
+static void fold(const folder *self, const cut *shape, size_t begin, size_t rows, size_t width)
+{
+    char *totals = self->totals;
+    size_t held = AB_MIN(rows, shape->block_rows);
+    memcpy(totals, fetch(self, begin, held * width), held * width * self->element_bytes);
+    for (size_t row = held; row < rows; row += held) {
+        const size_t count = AB_MIN(held, rows - row) * width;
+        self->combine(totals, totals, fetch(self, begin + row * shape->columns, count), totals, count);
+    }
+    while (held > 1) {
+        const size_t folded = held / 2;
+        held -= folded;
+        self->combine(totals, totals, totals + held * width * self->element_bytes, totals, folded * width);
+    }
+}
+
+static bool run_reduce(const abele_kernel_call *call, size_t stage, size_t chunk)
+{
+    const ab_reduce_parameters *how = call->parameters;
+    const cut shape = cut_of(call, stage);
+    const size_t partial_count = shape.tables * (stage == 0 ? shape.segments : shape.rows) * shape.columns;
+    const abele_array partials = {call->workspace, how->type,      partial_count, 1,
+                                  &partial_count,  &(ptrdiff_t){1}};
+    const abele_array *from = stage == 0 ? &call->operands[1] : &partials;
+    const abele_array *to = shape.segments > 1 ? &partials : &call->operands[0];
+
+    char *scratch = call->scratch;
+    folder self = {.input_type = from->type,
+                   .type = how->type,
+                   .element_bytes = abele_type_size(how->type),
+                   .combine = ab_primitive_for(how->operation, how->type),
+                   .square = stage == 0 && how->squares ? ab_primitive_for(ABELE_OP_SQUARE, how->type) : NULL,
+                   .totals = scratch,
+                   .gathered = scratch + BLOCK_BYTES,
+                   .converted = scratch + 2 * BLOCK_BYTES};
+    ab_walk_begin(&self.input, from, NULL);
+
+    const size_t end = AB_MIN((chunk + 1) * shape.pieces_per_chunk, shape.pieces);
+    for (size_t piece = chunk * shape.pieces_per_chunk; piece < end; piece++) {
+        const size_t result_row = piece / shape.strips, column = piece % shape.strips * shape.strip_columns;
+        const size_t table = result_row / shape.segments,
+                     row = result_row % shape.segments * shape.segment_rows;
+        const size_t width = AB_MIN(shape.strip_columns, shape.columns - column);
+        fold(&self, &shape, (table * shape.rows + row) * shape.columns + column,
+             AB_MIN(shape.segment_rows, shape.rows - row), width);
+        ab_convert(to->type,
+                   (char *)to->data + (result_row * shape.columns + column) * abele_type_size(to->type),
+                   self.type, self.totals, width);
+    }
+    return true;
+}
+
+__attribute__((constructor)) static void register_reduce(void)
+{
+    abele_kernel_register(&(abele_kernel){.struct_size = sizeof(abele_kernel),
+                                          .name = AB_REDUCE_KERNEL,
+                                          .plan = plan_reduce,
+                                          .run = run_reduce});
+}

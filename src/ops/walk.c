@@ -1,0 +1,134 @@
+/* See walk.h. */
+#include "ops/walk.h"
+
+#include "ops/common.h"
+
+#include <string.h>
+
+void ab_walk_begin(ab_walk *walk, const abele_array *array, const size_t *order)
+{
+    walk->data = array->data;
+    walk->element_bytes = abele_type_size(array->type);
+    walk->axes[0].extent = 1;
+    walk->axes[0].stride = 1;
+    size_t last = 0;
+    for (size_t i = array->rank; i-- > 0;) {
+        const size_t dim = order ? order[i] : i, extent = array->shape[dim];
+        if (extent == 1)
+            continue;
+        if (array->strides[dim] == walk->axes[last].stride * (ptrdiff_t)walk->axes[last].extent) {
+            walk->axes[last].extent *= extent;
+        } else {
+            last += walk->axes[last].extent > 1;
+            walk->axes[last].extent = extent;
+            walk->axes[last].stride = array->strides[dim];
+        }
+    }
+    walk->rank = last + 1;
+}
+
+/* The offset of element `number`, whose index along each axis goes to `indices`. */
+static ptrdiff_t locate(const ab_walk *walk, size_t number, size_t *indices)
+{
+    ptrdiff_t offset = 0;
+    size_t axis = 0;
+    do {
+        const size_t extent = walk->axes[axis].extent, outer = number < extent ? 0 : number / extent;
+        indices[axis] = number - outer * extent;
+        offset += (ptrdiff_t)indices[axis] * walk->axes[axis].stride;
+        number = outer;
+    } while (++axis < walk->rank);
+    return offset;
+}
+
+/* Inlined with its visitor, because lines may be only a few elements long. */
+__attribute__((always_inline)) static inline void each_line(const ab_walk *walk, size_t begin, size_t count,
+                                                            ab_line_visitor *visit, const void *context)
+{
+    size_t indices[ABELE_MAX_RANK];
+    ptrdiff_t offset = locate(walk, begin, indices);
+    const ptrdiff_t stride = walk->axes[0].stride;
+    while (count > 0) {
+        const size_t length = AB_MIN(count, walk->axes[0].extent - indices[0]);
+        visit(context, walk->data + offset * (ptrdiff_t)walk->element_bytes, stride, length);
+        count -= length;
+        offset -= (ptrdiff_t)indices[0] * stride;
+        indices[0] = 0;
+        for (size_t axis = 1; axis < walk->rank; axis++) {
+            offset += walk->axes[axis].stride;
+            if (++indices[axis] < walk->axes[axis].extent)
+                break;
+            offset -= (ptrdiff_t)indices[axis] * walk->axes[axis].stride;
+            indices[axis] = 0;
+        }
+    }
+}
+
+void ab_array_each_line(const abele_array *array, size_t begin, size_t end, ab_line_visitor *visit,
+                        const void *context)
+{
+    if (begin >= end)
+        return;
+    ab_walk walk;
+    ab_walk_begin(&walk, array, NULL);
+    each_line(&walk, begin, end - begin, visit, context);
+}
+
+typedef struct transfer {
+    char **block; /* moves on with each line */
+    size_t element_bytes;
+    bool is_write;
+} transfer;
+
+#define MOVE_LINE(width)                                                                                     \
+    static inline void move_line##width(uint##width##_t *line, ptrdiff_t stride, uint##width##_t *block,     \
+                                        size_t count, bool is_write)                                         \
+    {                                                                                                        \
+        if (is_write)                                                                                        \
+            for (size_t i = 0; i < count; i++)                                                               \
+                line[(ptrdiff_t)i * stride] = block[i];                                                      \
+        else if (stride == 0)                                                                                \
+            _Pragma("omp simd") for (size_t i = 0; i < count; i++) block[i] = *line;                         \
+        else                                                                                                 \
+            for (size_t i = 0; i < count; i++)                                                               \
+                block[i] = line[(ptrdiff_t)i * stride];                                                      \
+    }
+MOVE_LINE(8)
+MOVE_LINE(16)
+MOVE_LINE(32)
+MOVE_LINE(64)
+
+static inline void move_line(const void *context, void *line, ptrdiff_t stride, size_t count)
+{
+    const transfer *how = context;
+    void *block = *how->block;
+    *how->block += count * how->element_bytes;
+    if (stride == 1 && count >= 8)
+        memcpy(how->is_write ? line : block, how->is_write ? block : line, count * how->element_bytes);
+    else if (how->element_bytes == 4)
+        move_line32(line, stride, block, count, how->is_write);
+    else if (how->element_bytes == 2)
+        move_line16(line, stride, block, count, how->is_write);
+    else if (how->element_bytes == 1)
+        move_line8(line, stride, block, count, how->is_write);
+    else
+        move_line64(line, stride, block, count, how->is_write);
+}
+
+const void *ab_walk_read(const ab_walk *walk, size_t begin, size_t count, void *block)
+{
+    if (walk->axes[0].stride == 1) {
+        size_t indices[ABELE_MAX_RANK];
+        const ptrdiff_t offset = locate(walk, begin, indices);
+        if (indices[0] + count <= walk->axes[0].extent)
+            return walk->data + offset * (ptrdiff_t)walk->element_bytes;
+    }
+    each_line(walk, begin, count, move_line, &(transfer){&(char *){block}, walk->element_bytes, false});
+    return block;
+}
+
+void ab_walk_write(const ab_walk *walk, size_t begin, size_t count, const void *block)
+{
+    each_line(walk, begin, count, move_line,
+              &(transfer){&(char *){(char *)block}, walk->element_bytes, true});
+}
