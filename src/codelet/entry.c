@@ -112,8 +112,6 @@ static void write_field_copy(FILE *out, const variant *v, size_t index)
     write_member(out, field, "row_size", is_strided ? row_size.text : NULL);
     write_member(out, field, "stride", is_strided ? stride.text : NULL);
     write_member(out, field, "table", passes_table(v, index) ? table.text : "0");
-    if (passes_table(v, index))
-        fprintf(out, "    if (!%s) __builtin_unreachable();\n", table.text);
 }
 
 /* Runs the vertex at `object` or `local`, and counts its failures. */
@@ -132,13 +130,16 @@ static void write_compute(FILE *out, const ab_entry_request *request, const char
 static void write_variant(FILE *out, const variant *v)
 {
     const ab_vertex_type *type = &v->request->type->public;
-    bool has_restrict = false;
-    for (size_t i = 0; i < type->field_count; i++)
-        has_restrict |= passes_data(v, i) || passes_table(v, i);
-
+    size_t parameters = 3;
+    fputs("__attribute__((flatten", out);
+    for (size_t i = 0; i < type->field_count; i++) {
+        parameters += passes_data(v, i);
+        if (passes_table(v, i))
+            fprintf(out, ", nonnull(%zu)", ++parameters);
+    }
     /* gcc forgets `restrict` if it inlines the function before it has analysed it. */
-    fprintf(out, "__attribute__((flatten%s)) static size_t %s_%s(char *object, uint32_t first, uint32_t end",
-            has_restrict ? ", noinline" : "", v->request->symbol, v->name);
+    fprintf(out, "%s)) static size_t %s_%s(char *object, uint32_t first, uint32_t end",
+            parameters > 3 ? ", noinline" : "", v->request->symbol, v->name);
     for (size_t i = 0; i < type->field_count; i++) {
         if (passes_data(v, i))
             fprintf(out, ", void *__restrict data%zu", i);

@@ -61,6 +61,13 @@ static bool is_pure_math(void *address, const char *symbol)
     return dladdr(address, &place) && strstr(place.dli_fname, "/libm.") && !ab_is_listed(symbol, "fe*");
 }
 
+/* Of the C++ library: type information, and the failures of its checked accessors. */
+static bool is_harmless_cpp(const char *symbol)
+{
+    return ab_is_listed(symbol, "_ZTI* _ZTVN10__cxxabiv1*") || strstr(symbol, "__throw_") ||
+           strstr(symbol, "assert_fail");
+}
+
 static void judge_external(judge *j, const char *symbol, ab_codelet_type *type)
 {
     for (size_t i = 0; i < AB_COUNT_OF(markers); i++)
@@ -91,8 +98,7 @@ static void judge_external(judge *j, const char *symbol, ab_codelet_type *type)
                             j->has_outer_assembly
                                 ? "if the file's IPU assembly defines it, it needs a version in C++"
                                 : "add the codelet file that defines it"));
-    else if (!is_pure_math(address, symbol) &&
-             !(is_cpp && (strstr(symbol, "__throw_") || strstr(symbol, "assert_fail"))))
+    else if (is_cpp ? !is_harmless_cpp(symbol) : !is_pure_math(address, symbol))
         type->public.traits |= AB_TRAIT_IN_ORDER;
 }
 

@@ -115,7 +115,7 @@ static void writes_through_inputs_are_never_missed(void **state)
 
 static int count_once(rig *r)
 {
-    int out;
+    int out = 0;
     set_scalar(r, "out", &out);
     rig_run(r);
     return out;
