@@ -43,23 +43,6 @@ const abele_tensor *abele_graph_add_like(abele_graph *graph, const char *name, a
                       : ab_add_spread(graph, name, type, abele_tensor_rank(model), abele_tensor_shape(model));
 }
 
-const abele_tensor *abele_graph_add_result(abele_graph *graph, const char *name, const abele_expr *expr)
-{
-    ab_formula formula = {0};
-    const size_t value = ab_formula_add(&formula, expr, ABELE_NO_TYPE);
-    const abele_tensor *result = NULL;
-    if (value != AB_ABSENT) {
-        const bool had_error = ab_error_pending();
-        result = abele_graph_add_like(graph, name && *name ? name : verb_of(expr),
-                                      formula.values.items[value].type, formula.inputs.count,
-                                      formula.inputs.items);
-        if (!result && !had_error)
-            ab_error_prefix("%s", verb_of(expr));
-    }
-    ab_formula_free(&formula);
-    return result;
-}
-
 /* ---- Code ---- */
 
 typedef struct allocator {
@@ -236,11 +219,54 @@ abele_program *abele_op_assign(const abele_tensor *to, const abele_expr *expr)
     return abele_op_assign_all(1, &to, &expr);
 }
 
+bool abele_op_map_all(abele_graph *graph, const char *name, size_t count, const abele_expr *const *exprs,
+                      const abele_tensor **results, abele_program **steps)
+{
+    if (count == 0)
+        return true;
+    if (!ab_given(graph) || !ab_given(exprs) || !ab_given(results))
+        return false;
+    ab_formula formula = {0};
+    size_t *values = AB_NEW(size_t, count);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        values[i] = ab_formula_add(&formula, exprs[i], ABELE_NO_TYPE);
+        ok = values[i] != AB_ABSENT;
+    }
+    const char *verb = ok && count == 1 ? verb_of(exprs[0]) : "map";
+    for (size_t i = 0; ok && i < count; i++) {
+        results[i] =
+            abele_graph_add_like(graph, name && *name ? name : verb, formula.values.items[values[i]].type,
+                                 formula.inputs.count, formula.inputs.items);
+        ok = results[i] != NULL;
+        if (!ok)
+            ab_error_prefix("%s", verb);
+    }
+    ok = ok && abele_program_add(
+                   steps, abele_program_named(make_step(verb, &formula, count, results, values), name));
+    free(values);
+    ab_formula_free(&formula);
+    return ok;
+}
+
 const abele_tensor *abele_op_map(abele_graph *graph, const char *name, const abele_expr *expr,
                                  abele_program **steps)
 {
-    const abele_tensor *result = abele_graph_add_result(graph, name, expr);
-    return abele_program_add(steps, abele_program_named(abele_op_assign(result, expr), name)) ? result : NULL;
+    const abele_tensor *result = NULL;
+    return abele_op_map_all(graph, name, 1, &expr, &result, steps) ? result : NULL;
+}
+
+abele_program *abele_op_convert(const abele_tensor *from, const abele_tensor *to)
+{
+    if (!ab_given(from) || !ab_given(to))
+        return NULL;
+    if (abele_tensor_count(from) != abele_tensor_count(to))
+        return ab_fail(ABELE_ERROR_SHAPE, "cast: %s and the output, %s, differ in their numbers of elements",
+                       ab_operand_phrase(from).text, ab_operand_phrase(to).text);
+    if (abele_tensor_type(from) == abele_tensor_type(to))
+        return abele_program_copy(from, to);
+    from = abele_tensor_reshape(from, abele_tensor_rank(to), abele_tensor_shape(to));
+    return abele_op_assign(to, ABELE_CAST(abele_tensor_type(to), ABELE_TENSOR(from)));
 }
 
 abele_program *abele_op_scaled_add(const abele_tensor *a, const abele_expr *scale_a, bool subtract,

@@ -1,10 +1,19 @@
-// Abele has none of this header's calls. It is here for programs that include it and use nothing from it.
+// Whether every element of a tensor of bools is true.
 #ifndef ABELE_POPOPS_ALL_TRUE_HPP
 #define ABELE_POPOPS_ALL_TRUE_HPP
 
+#include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
 
 namespace popops {
+
+inline poplar::Tensor allTrue(poplar::Graph &graph, const poplar::Tensor &tensor,
+                              poplar::program::Sequence &steps, const poplar::DebugContext &context = {})
+{
+    return abele::compat::resultOf(
+        abele_op_all(graph.toAbele(), context.toAbele(), tensor.toAbele(), steps.abeleSteps()));
 }
+
+} // namespace popops
 
 #endif

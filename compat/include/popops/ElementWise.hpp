@@ -1,10 +1,321 @@
-// Abele has none of this header's calls. It is here for programs that include it and use nothing from it.
+// Element-wise operators. Each gives a new tensor, or has a form that writes its first operand (InPlace) or
+// another tensor (WithOutput). Their options choose among ways to make IPU code, and change nothing here.
 #ifndef ABELE_POPOPS_ELEMENT_WISE_HPP
 #define ABELE_POPOPS_ELEMENT_WISE_HPP
 
+#include <abele/compat/expressions.hpp>
+#include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
+#include <poputil/DebugInfo.hpp>
+
+#define ABELE_TAIL                                                                                           \
+    poplar::program::Sequence &steps, const poplar::DebugContext &context = {},                              \
+                                                                 const poplar::OptionFlags & = {}
 
 namespace popops {
+
+// ---- Expressions ----
+
+inline poplar::Tensor map(poplar::Graph &graph, const expr::Expr &expr,
+                          const std::vector<poplar::Tensor> &tensors, ABELE_TAIL)
+{
+    return abele::compat::resultOf(abele_op_map(graph.toAbele(), context.toAbele(),
+                                                abele::compat::Expressions(tensors).of(expr),
+                                                steps.abeleSteps()));
 }
+
+inline void mapWithOutput(poplar::Graph &, const expr::Expr &expr, const std::vector<poplar::Tensor> &tensors,
+                          const poplar::Tensor &out, ABELE_TAIL)
+{
+    abele::compat::Expressions nodes(tensors);
+    const abele_expr *node = nodes.of(expr);
+    abele::compat::addWork(steps, abele_op_assign(out.toAbele(), node), context);
+}
+
+inline void mapInPlace(poplar::Graph &graph, const expr::Expr &expr,
+                       const std::vector<poplar::Tensor> &tensors, ABELE_TAIL)
+{
+    mapWithOutput(graph, expr, tensors, abele::compat::Expressions(tensors).tensor(1), steps, context);
+}
+
+// ---- Several expressions in one pass ----
+
+inline void mapWithOutput(poplar::Graph &, const std::vector<expr::Any> &exprs,
+                          const std::vector<poplar::Tensor> &tensors, const std::vector<poplar::Tensor> &outs,
+                          ABELE_TAIL)
+{
+    if (outs.size() != exprs.size())
+        throw poputil::poplibs_error("map: " + std::to_string(exprs.size()) +
+                                     " expressions need as many outputs, but have " +
+                                     std::to_string(outs.size()));
+    abele::compat::Expressions nodes(tensors);
+    abele::compat::addWork(
+        steps,
+        abele_op_assign_all(outs.size(), abele::compat::toHandles(outs).data(), nodes.of(exprs).data()),
+        context);
+}
+
+inline std::vector<poplar::Tensor> map(poplar::Graph &graph, const std::vector<expr::Any> &exprs,
+                                       const std::vector<poplar::Tensor> &tensors, ABELE_TAIL)
+{
+    abele::compat::Expressions nodes(tensors);
+    std::vector<const abele_tensor *> results(exprs.size());
+    abele::compat::checkOperator(abele_op_map_all(graph.toAbele(), context.toAbele(), exprs.size(),
+                                                  nodes.of(exprs).data(), results.data(),
+                                                  steps.abeleSteps()));
+    std::vector<poplar::Tensor> outs(results.size());
+    std::transform(results.begin(), results.end(), outs.begin(), poplar::Tensor::fromAbele);
+    return outs;
+}
+
+// Each expression is written to the tensor in the same place.
+inline void mapInPlace(poplar::Graph &graph, const std::vector<expr::Any> &exprs,
+                       const std::vector<poplar::Tensor> &tensors, ABELE_TAIL)
+{
+    std::vector<poplar::Tensor> outs = tensors;
+    outs.resize(std::min(exprs.size(), tensors.size()));
+    mapWithOutput(graph, exprs, tensors, outs, steps, context);
+}
+
+// ---- One operation ----
+
+inline poplar::Tensor map(poplar::Graph &graph, expr::UnaryOpType operation, const poplar::Tensor &a,
+                          ABELE_TAIL)
+{
+    return map(graph, expr::UnaryOp(operation, expr::_1), {a}, steps, context);
+}
+
+inline void mapInPlace(poplar::Graph &graph, expr::UnaryOpType operation, const poplar::Tensor &a, ABELE_TAIL)
+{
+    mapInPlace(graph, expr::UnaryOp(operation, expr::_1), {a}, steps, context);
+}
+
+inline void mapWithOutput(poplar::Graph &graph, expr::UnaryOpType operation, const poplar::Tensor &a,
+                          const poplar::Tensor &out, ABELE_TAIL)
+{
+    mapWithOutput(graph, expr::UnaryOp(operation, expr::_1), {a}, out, steps, context);
+}
+
+inline poplar::Tensor map(poplar::Graph &graph, expr::BinaryOpType operation, const poplar::Tensor &a,
+                          const poplar::Tensor &b, ABELE_TAIL)
+{
+    return map(graph, expr::BinaryOp(operation, expr::_1, expr::_2), {a, b}, steps, context);
+}
+
+inline void mapInPlace(poplar::Graph &graph, expr::BinaryOpType operation, const poplar::Tensor &a,
+                       const poplar::Tensor &b, ABELE_TAIL)
+{
+    mapInPlace(graph, expr::BinaryOp(operation, expr::_1, expr::_2), {a, b}, steps, context);
+}
+
+inline void mapWithOutput(poplar::Graph &graph, expr::BinaryOpType operation, const poplar::Tensor &a,
+                          const poplar::Tensor &b, const poplar::Tensor &out, ABELE_TAIL)
+{
+    mapWithOutput(graph, expr::BinaryOp(operation, expr::_1, expr::_2), {a, b}, out, steps, context);
+}
+
+inline poplar::Tensor map(poplar::Graph &graph, expr::TernaryOpType operation, const poplar::Tensor &a,
+                          const poplar::Tensor &b, const poplar::Tensor &c, ABELE_TAIL)
+{
+    return map(graph, expr::TernaryOp(operation, expr::_1, expr::_2, expr::_3), {a, b, c}, steps, context);
+}
+
+inline void mapInPlace(poplar::Graph &graph, expr::TernaryOpType operation, const poplar::Tensor &a,
+                       const poplar::Tensor &b, const poplar::Tensor &c, ABELE_TAIL)
+{
+    mapInPlace(graph, expr::TernaryOp(operation, expr::_1, expr::_2, expr::_3), {a, b, c}, steps, context);
+}
+
+inline void mapWithOutput(poplar::Graph &graph, expr::TernaryOpType operation, const poplar::Tensor &a,
+                          const poplar::Tensor &b, const poplar::Tensor &c, const poplar::Tensor &out,
+                          ABELE_TAIL)
+{
+    mapWithOutput(graph, expr::TernaryOp(operation, expr::_1, expr::_2, expr::_3), {a, b, c}, out, steps,
+                  context);
+}
+
+// ---- Operations by name ----
+
+#define ABELE_IF_NUMBER template <class T, abele::compat::IfNumber<T> = 0>
+
+#define ABELE_UNARY(name, OPERATION)                                                                         \
+    inline poplar::Tensor name(poplar::Graph &graph, const poplar::Tensor &a, ABELE_TAIL)                    \
+    {                                                                                                        \
+        return map(graph, expr::UnaryOpType::OPERATION, a, steps, context);                                  \
+    }                                                                                                        \
+    inline void name##InPlace(poplar::Graph &graph, const poplar::Tensor &a, ABELE_TAIL)                     \
+    {                                                                                                        \
+        mapInPlace(graph, expr::UnaryOpType::OPERATION, a, steps, context);                                  \
+    }                                                                                                        \
+    inline void name##WithOutput(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &out,   \
+                                 ABELE_TAIL)                                                                 \
+    {                                                                                                        \
+        mapWithOutput(graph, expr::UnaryOpType::OPERATION, a, out, steps, context);                          \
+    }
+
+#define ABELE_BINARY(name, Node)                                                                             \
+    inline poplar::Tensor name(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,       \
+                               ABELE_TAIL)                                                                   \
+    {                                                                                                        \
+        return map(graph, expr::Node(expr::_1, expr::_2), {a, b}, steps, context);                           \
+    }                                                                                                        \
+    ABELE_IF_NUMBER poplar::Tensor name(poplar::Graph &graph, const poplar::Tensor &a, T b, ABELE_TAIL)      \
+    {                                                                                                        \
+        return map(graph, expr::Node(expr::_1, expr::Const(b)), {a}, steps, context);                        \
+    }                                                                                                        \
+    ABELE_IF_NUMBER poplar::Tensor name(poplar::Graph &graph, T a, const poplar::Tensor &b, ABELE_TAIL)      \
+    {                                                                                                        \
+        return map(graph, expr::Node(expr::Const(a), expr::_1), {b}, steps, context);                        \
+    }                                                                                                        \
+    inline void name##WithOutput(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,     \
+                                 const poplar::Tensor &out, ABELE_TAIL)                                      \
+    {                                                                                                        \
+        mapWithOutput(graph, expr::Node(expr::_1, expr::_2), {a, b}, out, steps, context);                   \
+    }                                                                                                        \
+    ABELE_IF_NUMBER void name##WithOutput(poplar::Graph &graph, const poplar::Tensor &a, T b,                \
+                                          const poplar::Tensor &out, ABELE_TAIL)                             \
+    {                                                                                                        \
+        mapWithOutput(graph, expr::Node(expr::_1, expr::Const(b)), {a}, out, steps, context);                \
+    }                                                                                                        \
+    ABELE_IF_NUMBER void name##WithOutput(poplar::Graph &graph, T a, const poplar::Tensor &b,                \
+                                          const poplar::Tensor &out, ABELE_TAIL)                             \
+    {                                                                                                        \
+        mapWithOutput(graph, expr::Node(expr::Const(a), expr::_1), {b}, out, steps, context);                \
+    }                                                                                                        \
+    inline void name##InPlace(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,        \
+                              ABELE_TAIL)                                                                    \
+    {                                                                                                        \
+        name##WithOutput(graph, a, b, a, steps, context);                                                    \
+    }                                                                                                        \
+    ABELE_IF_NUMBER void name##InPlace(poplar::Graph &graph, const poplar::Tensor &a, T b, ABELE_TAIL)       \
+    {                                                                                                        \
+        name##WithOutput(graph, a, b, a, steps, context);                                                    \
+    }
+
+#define ABELE_TERNARY(name, OPERATION)                                                                       \
+    inline poplar::Tensor name(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,       \
+                               const poplar::Tensor &c, ABELE_TAIL)                                          \
+    {                                                                                                        \
+        return map(graph, expr::TernaryOpType::OPERATION, a, b, c, steps, context);                          \
+    }                                                                                                        \
+    inline void name##InPlace(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,        \
+                              const poplar::Tensor &c, ABELE_TAIL)                                           \
+    {                                                                                                        \
+        mapInPlace(graph, expr::TernaryOpType::OPERATION, a, b, c, steps, context);                          \
+    }                                                                                                        \
+    inline void name##WithOutput(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,     \
+                                 const poplar::Tensor &c, const poplar::Tensor &out, ABELE_TAIL)             \
+    {                                                                                                        \
+        mapWithOutput(graph, expr::TernaryOpType::OPERATION, a, b, c, out, steps, context);                  \
+    }
+
+ABELE_UNARY(abs, ABSOLUTE)
+ABELE_UNARY(asin, ASIN)
+ABELE_UNARY(bitwiseNot, BITWISE_NOT)
+ABELE_UNARY(cbrt, CBRT)
+ABELE_UNARY(ceil, CEIL)
+ABELE_UNARY(cos, COS)
+ABELE_UNARY(countLeadingZeros, COUNT_LEADING_ZEROS)
+ABELE_UNARY(erf, ERF)
+ABELE_UNARY(exp, EXPONENT)
+ABELE_UNARY(expm1, EXPONENT_MINUS_ONE)
+ABELE_UNARY(exp2, EXPONENT2)
+ABELE_UNARY(floor, FLOOR)
+ABELE_UNARY(geluErf, GELU_ERF)
+ABELE_UNARY(inv, INVERSE)
+ABELE_UNARY(isFinite, IS_FINITE)
+ABELE_UNARY(log, LOGARITHM)
+ABELE_UNARY(log1p, LOGARITHM_ONE_PLUS)
+ABELE_UNARY(logicalNot, LOGICAL_NOT)
+ABELE_UNARY(neg, NEGATE)
+ABELE_UNARY(nearbyint, NEARBY_INT)
+ABELE_UNARY(popcount, POPCOUNT)
+ABELE_UNARY(signum, SIGNUM)
+ABELE_UNARY(sin, SIN)
+ABELE_UNARY(tan, TAN)
+ABELE_UNARY(tanh, TANH)
+ABELE_UNARY(round, ROUND)
+ABELE_UNARY(sqrt, SQRT)
+ABELE_UNARY(square, SQUARE)
+ABELE_UNARY(sigmoid, SIGMOID)
+ABELE_UNARY(rsqrt, RSQRT)
+
+ABELE_BINARY(add, Add)
+ABELE_BINARY(atan2, Atan2)
+ABELE_BINARY(bitwiseAnd, BitwiseAnd)
+ABELE_BINARY(bitwiseOr, BitwiseOr)
+ABELE_BINARY(bitwiseXor, BitwiseXor)
+ABELE_BINARY(bitwiseXnor, BitwiseXnor)
+ABELE_BINARY(div, Divide)
+ABELE_BINARY(eq, Equal)
+ABELE_BINARY(gteq, Gte)
+ABELE_BINARY(gt, Gt)
+ABELE_BINARY(invStdDevToVariance, InvStdDevToVariance)
+ABELE_BINARY(lteq, Lte)
+ABELE_BINARY(logicalAnd, And)
+ABELE_BINARY(logicalOr, Or)
+ABELE_BINARY(lt, Lt)
+ABELE_BINARY(max, Max)
+ABELE_BINARY(min, Min)
+ABELE_BINARY(mul, Mul)
+ABELE_BINARY(neq, NotEqual)
+ABELE_BINARY(pow, Pow)
+ABELE_BINARY(rem, Rem)
+ABELE_BINARY(shiftLeft, Shl)
+ABELE_BINARY(shiftRight, Shr)
+ABELE_BINARY(shiftRightSignExtend, ShrSE)
+ABELE_BINARY(sub, Sub)
+ABELE_BINARY(varianceToInvStdDev, VarianceToInvStdDev)
+
+ABELE_TERNARY(select, SELECT)
+ABELE_TERNARY(clamp, CLAMP)
+
+#undef ABELE_UNARY
+#undef ABELE_BINARY
+#undef ABELE_TERNARY
+#undef ABELE_IF_NUMBER
+#undef ABELE_TAIL
+
+// ---- Variances, computed as floats and given in any type ----
+
+inline poplar::Tensor varianceToInvStdDev(poplar::Graph &graph, const poplar::Tensor &a,
+                                          const poplar::Tensor &epsilon, poplar::program::Sequence &steps,
+                                          poplar::Type type = poplar::HALF,
+                                          const poplar::DebugContext &context = {})
+{
+    using namespace expr;
+    return map(graph, Cast(VarianceToInvStdDev(Cast(_1, poplar::FLOAT), Cast(_2, poplar::FLOAT)), type),
+               {a, epsilon}, steps, context);
+}
+
+inline poplar::Tensor varianceToInvStdDev(poplar::Graph &graph, const poplar::Tensor &a, float epsilon,
+                                          poplar::program::Sequence &steps, poplar::Type type = poplar::HALF,
+                                          const poplar::DebugContext &context = {})
+{
+    using namespace expr;
+    return map(graph, Cast(VarianceToInvStdDev(Cast(_1, poplar::FLOAT), Const(epsilon)), type), {a}, steps,
+               context);
+}
+
+inline poplar::Tensor invStdDevToVariance(poplar::Graph &graph, const poplar::Tensor &a,
+                                          const poplar::Tensor &epsilon, poplar::program::Sequence &steps,
+                                          poplar::Type type = poplar::FLOAT,
+                                          const poplar::DebugContext &context = {})
+{
+    using namespace expr;
+    return map(graph, Cast(InvStdDevToVariance(Cast(_1, poplar::FLOAT), Cast(_2, poplar::FLOAT)), type),
+               {a, epsilon}, steps, context);
+}
+
+inline poplar::Tensor invStdDevToVariance(poplar::Graph &graph, const poplar::Tensor &a, float epsilon,
+                                          poplar::program::Sequence &steps, poplar::Type type = poplar::FLOAT,
+                                          const poplar::DebugContext &context = {})
+{
+    using namespace expr;
+    return map(graph, Cast(InvStdDevToVariance(Cast(_1, poplar::FLOAT), Const(epsilon)), type), {a}, steps,
+               context);
+}
+
+} // namespace popops
 
 #endif

@@ -1,10 +1,285 @@
-// Abele has none of this header's calls. It is here for programs that include it and use nothing from it.
+// Expressions for popops::map. They are immutable values that share their subexpressions.
 #ifndef ABELE_POPOPS_EXPR_HPP
 #define ABELE_POPOPS_EXPR_HPP
 
-#include <poplar/Graph.hpp>
+#include <poplar/Tensor.hpp>
+#include <popops/ExprOp.hpp>
+#include <poputil/exceptions.hpp>
+
+namespace abele {
+namespace compat {
+class Expressions;
+}
+} // namespace abele
 
 namespace popops {
+namespace expr {
+
+class Expr {
+public:
+    virtual ~Expr() = default;
+    virtual std::unique_ptr<Expr> clone() const = 0;
+
+    template <class T> bool isA() const { return getAs<T>() != nullptr; }
+    template <class T> T *getAs() { return dynamic_cast<T *>(this); }
+    template <class T> const T *getAs() const { return dynamic_cast<const T *>(this); }
+
+protected:
+    template <class Operation>
+    Expr(Operation operation, std::initializer_list<const Expr *> arguments)
+        : operation_(static_cast<abele_operation>(operation))
+    {
+        for (const Expr *argument : arguments) {
+            arguments_.push_back(argument->clone());
+            depth_ = std::max(depth_, argument->depth_ + 1);
+        }
+        // Checked here, because even destroying an expression takes stack for each level.
+        if (depth_ > ABELE_MAX_EXPR_DEPTH)
+            throw poputil::poplibs_error("an expression is nested more than " +
+                                         std::to_string(ABELE_MAX_EXPR_DEPTH) + " deep; split it in two");
+    }
+    Expr(const Expr &) = default;
+    Expr &operator=(const Expr &) = default;
+
+    friend class abele::compat::Expressions;
+    abele_operation operation_;
+    std::vector<std::shared_ptr<const Expr>> arguments_;
+    unsigned depth_ = 1;
+    poplar::Type type_, storedType_; // as abele_expr's type, and the type of a number's bits
+    std::uint64_t bits_ = 0;         // a number, or the index of a placeholder
+};
+
+template <class Node> class ExprType : public Expr {
+public:
+    std::unique_ptr<Expr> clone() const override
+    {
+        return std::unique_ptr<Expr>(new Node(static_cast<const Node &>(*this)));
+    }
+
+protected:
+    using Expr::Expr;
+};
+
+// Holds any expression.
+class Any {
+public:
+    Any(const Expr &expr) : expr_(expr.clone()) {}
+    Any(const Any &other) : expr_(other.expr_->clone()) {}
+    Any(Any &&) = default;
+
+    Any &operator=(Any other) noexcept
+    {
+        expr_ = std::move(other.expr_);
+        return *this;
+    }
+
+    operator Expr &() { return *expr_; }
+    operator const Expr &() const { return *expr_; }
+
+private:
+    std::unique_ptr<Expr> expr_;
+};
+
+class Const : public ExprType<Const> {
+public:
+    template <class T, abele::compat::IfNumber<T> = 0> Const(T value) : ExprType(ABELE_OP_NUMBER, {})
+    {
+        storedType_ = poplar::Type(abele::compat::typeOf<T>());
+        type_ = storedType_.toAbele() == ABELE_DOUBLE ? poplar::FLOAT : storedType_;
+        std::memcpy(&bits_, &value, sizeof value);
+    }
+
+    const poplar::Type &getType() const { return type_; }
+
+    double getDataAsDouble() const
+    {
+        double value = 0;
+        abele::compat::checkOperator(
+            abele_type_convert(ABELE_DOUBLE, &value, storedType_.toAbele(), &bits_, 1));
+        return value;
+    }
+};
+
+class ConstHalf : public Const {
+public:
+    ConstHalf(float value) : Const(value) { type_ = poplar::HALF; }
+};
+
+inline ConstHalf operator""_half(long double value)
+{
+    return ConstHalf(static_cast<float>(value));
 }
+
+// Stands for one of the tensors that the expression is mapped over, counting from 1.
+class PlaceHolder : public ExprType<PlaceHolder> {
+public:
+    PlaceHolder(unsigned index) : ExprType(ABELE_OP_TENSOR, {}) { bits_ = index; }
+    unsigned getIndex() const { return static_cast<unsigned>(bits_); }
+};
+
+const PlaceHolder _1(1), _2(2), _3(3), _4(4), _5(5), _6(6), _7(7), _8(8), _9(9), _10(10), _11(11), _12(12),
+    _13(13), _14(14), _15(15), _16(16), _17(17), _18(18), _19(19), _20(20);
+
+class Cast : public ExprType<Cast> {
+public:
+    Cast(const Expr &a, poplar::Type type) : ExprType(ABELE_OP_CAST, {&a}) { type_ = type; }
+    const Expr &getLHS() const { return *arguments_[0]; }
+    const poplar::Type &getRHSType() const { return type_; }
+};
+
+class UnaryOp : public ExprType<UnaryOp> {
+public:
+    UnaryOp(UnaryOpType operation, const Expr &a) : ExprType(operation, {&a}) {}
+    UnaryOpType getOpType() const { return static_cast<UnaryOpType>(operation_); }
+    const Expr &getArg() const { return *arguments_[0]; }
+};
+
+class BinaryOp : public ExprType<BinaryOp> {
+public:
+    BinaryOp(BinaryOpType operation, const Expr &a, const Expr &b) : ExprType(operation, {&a, &b}) {}
+    BinaryOpType getOpType() const { return static_cast<BinaryOpType>(operation_); }
+    const Expr &getLHS() const { return *arguments_[0]; }
+    const Expr &getRHS() const { return *arguments_[1]; }
+};
+
+class TernaryOp : public ExprType<TernaryOp> {
+public:
+    TernaryOp(TernaryOpType operation, const Expr &a, const Expr &b, const Expr &c)
+        : ExprType(operation, {&a, &b, &c})
+    {
+    }
+    TernaryOpType getOpType() const { return static_cast<TernaryOpType>(operation_); }
+    const Expr &getArg0() const { return *arguments_[0]; }
+    const Expr &getArg1() const { return *arguments_[1]; }
+    const Expr &getArg2() const { return *arguments_[2]; }
+};
+
+#define ABELE_UNARY(Name, OPERATION)                                                                         \
+    struct Name : UnaryOp {                                                                                  \
+        Name(const Expr &a) : UnaryOp(UnaryOpType::OPERATION, a) {}                                          \
+    };
+#define ABELE_BINARY(Name, OPERATION)                                                                        \
+    struct Name : BinaryOp {                                                                                 \
+        Name(const Expr &a, const Expr &b) : BinaryOp(BinaryOpType::OPERATION, a, b) {}                      \
+    };
+#define ABELE_PREFIX(Name, symbol)                                                                           \
+    inline Name operator symbol(const Expr &a)                                                               \
+    {                                                                                                        \
+        return Name(a);                                                                                      \
+    }
+#define ABELE_INFIX(Name, symbol)                                                                            \
+    inline Name operator symbol(const Expr &a, const Expr &b)                                                \
+    {                                                                                                        \
+        return Name(a, b);                                                                                   \
+    }                                                                                                        \
+    template <class T, abele::compat::IfNumber<T> = 0> Name operator symbol(const Expr &a, const T &b)       \
+    {                                                                                                        \
+        return Name(a, Const(b));                                                                            \
+    }                                                                                                        \
+    template <class T, abele::compat::IfNumber<T> = 0> Name operator symbol(const T &a, const Expr &b)       \
+    {                                                                                                        \
+        return Name(Const(a), b);                                                                            \
+    }
+
+ABELE_UNARY(Abs, ABSOLUTE)
+ABELE_UNARY(Asin, ASIN)
+ABELE_UNARY(BitwiseNot, BITWISE_NOT)
+ABELE_UNARY(Cbrt, CBRT)
+ABELE_UNARY(Ceil, CEIL)
+ABELE_UNARY(Cos, COS)
+ABELE_UNARY(Erf, ERF)
+ABELE_UNARY(Exp, EXPONENT)
+ABELE_UNARY(Expm1, EXPONENT_MINUS_ONE)
+ABELE_UNARY(Exp2, EXPONENT2)
+ABELE_UNARY(Floor, FLOOR)
+ABELE_UNARY(GeluErf, GELU_ERF)
+ABELE_UNARY(Inv, INVERSE)
+ABELE_UNARY(IsFinite, IS_FINITE)
+ABELE_UNARY(IsInf, IS_INF)
+ABELE_UNARY(IsNaN, IS_NAN)
+ABELE_UNARY(Log, LOGARITHM)
+ABELE_UNARY(Log1p, LOGARITHM_ONE_PLUS)
+ABELE_UNARY(Not, LOGICAL_NOT)
+ABELE_UNARY(Neg, NEGATE)
+ABELE_UNARY(NearbyInt, NEARBY_INT)
+ABELE_UNARY(Signum, SIGNUM)
+ABELE_UNARY(Sin, SIN)
+ABELE_UNARY(Tan, TAN)
+ABELE_UNARY(Tanh, TANH)
+ABELE_UNARY(Round, ROUND)
+ABELE_UNARY(Sqrt, SQRT)
+ABELE_UNARY(Square, SQUARE)
+ABELE_UNARY(Sigmoid, SIGMOID)
+ABELE_UNARY(Rsqrt, RSQRT)
+ABELE_UNARY(Trunc, TRUNC)
+
+ABELE_BINARY(Add, ADD)
+ABELE_BINARY(Atan2, ATAN2)
+ABELE_BINARY(BitwiseAnd, BITWISE_AND)
+ABELE_BINARY(BitwiseOr, BITWISE_OR)
+ABELE_BINARY(BitwiseXor, BITWISE_XOR)
+ABELE_BINARY(BitwiseXnor, BITWISE_XNOR)
+ABELE_BINARY(Divide, DIVIDE)
+ABELE_BINARY(Equal, EQUAL)
+ABELE_BINARY(Gte, GREATER_THAN_EQUAL)
+ABELE_BINARY(Gt, GREATER_THAN)
+ABELE_BINARY(InvStdDevToVariance, INV_STD_DEV_TO_VARIANCE)
+ABELE_BINARY(Lte, LESS_THAN_EQUAL)
+ABELE_BINARY(And, LOGICAL_AND)
+ABELE_BINARY(Or, LOGICAL_OR)
+ABELE_BINARY(Lt, LESS_THAN)
+ABELE_BINARY(Max, MAXIMUM)
+ABELE_BINARY(Min, MINIMUM)
+ABELE_BINARY(Mul, MULTIPLY)
+ABELE_BINARY(NotEqual, NOT_EQUAL)
+ABELE_BINARY(Pow, POWER)
+ABELE_BINARY(Rem, REMAINDER)
+ABELE_BINARY(Shl, SHIFT_LEFT)
+ABELE_BINARY(Shr, SHIFT_RIGHT)
+ABELE_BINARY(ShrSE, SHIFT_RIGHT_SIGN_EXTEND)
+ABELE_BINARY(Sub, SUBTRACT)
+ABELE_BINARY(VarianceToInvStdDev, VARIANCE_TO_INV_STD_DEV)
+
+ABELE_PREFIX(BitwiseNot, ~)
+ABELE_PREFIX(Not, !)
+ABELE_PREFIX(Neg, -)
+ABELE_INFIX(Add, +)
+ABELE_INFIX(Sub, -)
+ABELE_INFIX(Mul, *)
+ABELE_INFIX(Divide, /)
+ABELE_INFIX(Rem, %)
+ABELE_INFIX(BitwiseAnd, &)
+ABELE_INFIX(BitwiseOr, |)
+ABELE_INFIX(BitwiseXor, ^)
+ABELE_INFIX(Shl, <<)
+ABELE_INFIX(Shr, >>)
+ABELE_INFIX(And, &&)
+ABELE_INFIX(Or, ||)
+ABELE_INFIX(Equal, ==)
+ABELE_INFIX(NotEqual, !=)
+ABELE_INFIX(Lt, <)
+ABELE_INFIX(Lte, <=)
+ABELE_INFIX(Gt, >)
+ABELE_INFIX(Gte, >=)
+
+#undef ABELE_UNARY
+#undef ABELE_BINARY
+#undef ABELE_PREFIX
+#undef ABELE_INFIX
+
+// `a` where the condition is true, and `b` elsewhere.
+struct Select : TernaryOp {
+    Select(const Expr &a, const Expr &b, const Expr &condition)
+        : TernaryOp(TernaryOpType::SELECT, a, b, condition)
+    {
+    }
+};
+
+struct Clamp : TernaryOp {
+    Clamp(const Expr &a, const Expr &low, const Expr &high) : TernaryOp(TernaryOpType::CLAMP, a, low, high) {}
+};
+
+} // namespace expr
+} // namespace popops
 
 #endif

@@ -113,9 +113,15 @@ typedef struct abele_expr {
 #define ABELE_CAST(to, a) (&(const abele_expr){.operation = ABELE_OP_CAST, .arguments = {(a)}, .type = (to)})
 #define ABELE_APPLY(name, ...) (&(const abele_expr){.operation = ABELE_OP_##name, .arguments = {__VA_ARGS__}})
 
-/* A new tensor with the values of `expr`, made by abele_graph_add_result. */
+/* A new tensor with the values of `expr`, laid out as by abele_graph_add_like. */
 ABELE_API ABELE_MUST_USE const abele_tensor *abele_op_map(abele_graph *graph, const char *name,
                                                           const abele_expr *expr, abele_program **steps);
+
+/* The same for `count` expressions in one pass. The `results` all have the shape of all the tensors together.
+ */
+ABELE_API bool abele_op_map_all(abele_graph *graph, const char *name, size_t count,
+                                const abele_expr *const *exprs, const abele_tensor **results,
+                                abele_program **steps);
 
 /* Writes the values of `expr` to `to`, which has their type and a shape that they can be broadcast to.
  * Everything is read before anything is written, so `expr` may use `to`, or any view of it. */
@@ -124,6 +130,9 @@ ABELE_API ABELE_MUST_USE abele_program *abele_op_assign(const abele_tensor *to, 
 /* The same for `count` tensors of one shape, all in one pass. */
 ABELE_API ABELE_MUST_USE abele_program *abele_op_assign_all(size_t count, const abele_tensor *const *to,
                                                             const abele_expr *const *exprs);
+
+/* Like abele_program_copy, but the types may differ. */
+ABELE_API ABELE_MUST_USE abele_program *abele_op_convert(const abele_tensor *from, const abele_tensor *to);
 
 /* a = scale_a * a + scale_b * b, or minus if `subtract` is set. `b` and the scales are cast to the type of
  * `a`, except that halves are computed as floats and rounded once. A NULL scale is 1. */
@@ -136,10 +145,6 @@ ABELE_API ABELE_MUST_USE abele_program *abele_op_scaled_add(const abele_tensor *
 ABELE_API ABELE_MUST_USE const abele_tensor *abele_graph_add_like(abele_graph *graph, const char *name,
                                                                   abele_type type, size_t count,
                                                                   const abele_tensor *const *tensors);
-
-/* The same for the tensors in `expr`, with the type that it gives. Nothing is computed. */
-ABELE_API ABELE_MUST_USE const abele_tensor *abele_graph_add_result(abele_graph *graph, const char *name,
-                                                                    const abele_expr *expr);
 
 ABELE_END_DECLARATIONS
 
