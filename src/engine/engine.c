@@ -14,6 +14,7 @@
 
 struct abele_engine {
     abele_executable *executable;
+    const ab_mode *mode;
     ab_backend *backend;
     ab_host_io *io;
     ab_flow *flow;
@@ -51,16 +52,48 @@ static bool plan_handles(ab_port **ports, ab_backend *backend, size_t count, con
     return true;
 }
 
+/* The IPU plan of the back end, or else a new one that is left in `*made` for the caller to destroy. */
+static const ab_ipu_plan *ipu_plan(const abele_engine *engine, ab_ipu_plan **made)
+{
+    *made = engine->mode->plan_of ? NULL : ab_ipu_plan_create(engine->executable);
+    return *made ? *made : engine->mode->plan_of(engine->backend);
+}
+
+static bool check_tile_memory(const abele_engine *engine, bool overflow_is_error)
+{
+    if (!engine->mode->plan_of && !overflow_is_error)
+        return true;
+    ab_ipu_plan *made;
+    const ab_ipu_plan *plan = ipu_plan(engine, &made);
+    const bool is_refused = plan->overfull_tiles && overflow_is_error;
+    if (plan->overfull_tiles) {
+        char *report = ab_ipu_plan_describe_overflow(plan);
+        if (is_refused)
+            abele_error_raise(ABELE_ERROR_MEMORY, "%s", report);
+        else
+            abele_warn_once(
+                "%s. The run goes on with larger tiles (the option abele.outOfMemoryIsError stops it)",
+                report);
+        free(report);
+    }
+    if (plan->broken_constraints)
+        abele_warn_once("the IPU model found no placement that meets %zu of the vertices' constraints",
+                        plan->broken_constraints);
+    ab_ipu_plan_destroy(made);
+    return !is_refused;
+}
+
 static bool load(abele_engine *engine, const ab_engine_options *options)
 {
     const abele_executable *executable = engine->executable;
+    engine->mode = options->mode;
     ab_handles_index(&engine->handles, executable);
     engine->records = AB_NEW(ab_run_record, executable->programs.count);
     engine->io = ab_host_io_create(executable, options->prefetches);
     if (!engine->io)
         return false;
     ab_backend *backend = engine->backend = options->mode->create(executable, &options->backend);
-    if (!backend)
+    if (!backend || !check_tile_memory(engine, options->overflow_is_error))
         return false;
     engine->flow = ab_flow_create(executable, backend, engine->io);
     return engine->flow &&
@@ -152,12 +185,22 @@ bool abele_engine_run(abele_engine *engine, size_t program)
     const bool ok = ab_flow_run(engine->flow, program);
     engine->records[program].runs++;
     engine->records[program].nanoseconds += ab_nanoseconds() - start;
+    if (engine->mode->end_run) {
+        const ab_ipu_time modelled = engine->mode->end_run(engine->backend);
+        ab_ipu_time_add(&engine->records[program].modelled, &modelled, 1);
+    }
     return leave(engine, ok);
 }
 
 char *abele_engine_summary(const abele_engine *engine)
 {
-    return ab_given(engine) ? ab_summary_text(engine->executable, engine->records) : NULL;
+    if (!ab_given(engine))
+        return NULL;
+    ab_ipu_plan *made;
+    const ab_ipu_plan *plan = ipu_plan(engine, &made);
+    char *text = ab_summary_text(plan, engine->records, engine->mode->end_run != NULL);
+    ab_ipu_plan_destroy(made);
+    return text;
 }
 
 /* ---- Copies between runs ---- */

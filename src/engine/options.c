@@ -62,6 +62,7 @@ static const struct effective_option {
     {"abele.mode", "ABELE_MODE", parse_mode, MEMBER(mode)},
     {"abele.threads", "ABELE_THREADS", parse_threads, MEMBER(backend.threads)},
     {"abele.falseIsError", "ABELE_FALSE_IS_ERROR", parse_flag, MEMBER(backend.false_is_error)},
+    {"abele.outOfMemoryIsError", "ABELE_OUT_OF_MEMORY_IS_ERROR", parse_flag, MEMBER(overflow_is_error)},
     {"abele.threadedWorkers", "ABELE_THREADED_WORKERS", parse_flag, MEMBER(backend.threaded_workers)},
     {"abele.specialise", "ABELE_SPECIALISE", parse_flag, MEMBER(backend.specialise)},
     {"exchange.enablePrefetch", NULL, parse_flag, MEMBER(prefetches)},

@@ -2,12 +2,17 @@
 #ifndef AB_ENGINE_OPTIONS_H
 #define AB_ENGINE_OPTIONS_H
 
+#include "ipu/clock.h"
 #include "runtime/backend.h"
 
 /* A way to run an executable: the value of abele.mode, and its back end. */
 typedef struct ab_mode {
     const char *name;
     ab_backend *(*create)(const abele_executable *executable, const ab_backend_options *options);
+
+    /* Both are NULL unless the back end runs on the IPU model. See ipu/replay.h. */
+    const ab_ipu_plan *(*plan_of)(const ab_backend *backend);
+    ab_ipu_time (*end_run)(ab_backend *backend);
 } ab_mode;
 
 /* The default comes first, and the last has no name. */
@@ -17,6 +22,7 @@ typedef struct ab_engine_options {
     const ab_mode *mode;
     ab_backend_options backend;
     bool prefetches;
+    bool overflow_is_error; /* a tile that is over its memory in the IPU model */
 } ab_engine_options;
 
 /* Each of these overrides the ones before it: the executable, `settings` (which may be NULL),

@@ -1,5 +1,5 @@
 /* The summary has the headings and layout of Poplar's, so that people and scripts find their way in it. Its
- * figures are those that the executable and the clock give; nothing is estimated. */
+ * figures are the IPU model's, for one replica, except for the host's elapsed time. */
 #include "engine/summary.h"
 
 #include "base/text.h"
@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { VALUE_COLUMN = 48, HISTOGRAM_BARS = 8, BAR_WIDTH = 40 };
+enum { VALUE_COLUMN = 72, HISTOGRAM_BARS = 8, BAR_WIDTH = 40 };
 
 /* "1,234,567" */
 static ab_phrase grouped(uint64_t number)
@@ -57,56 +57,47 @@ static void put_target(FILE *out, const abele_executable *executable)
     put(out, 1, "Memory per Replica", in_units(memory / replicas, 1 << 20, "MB").text);
 }
 
-/* What one replica holds. Sizes are in bytes. */
+/* Of the vertices that a program can reach. */
+typedef struct type_census {
+    uint64_t vertices, state_bytes, cycles;
+    bool is_fallback;
+} type_census;
+
 typedef struct census {
-    uint64_t vertices, edges;
-    uint64_t variables, constants, temporaries, state;
-    uint64_t *tile_bytes;
-    struct {
-        uint64_t vertices, state;
-    } * types;
+    uint64_t vertices, edges, state_bytes, copy_groups, exchanges;
+    type_census *types;
 } census;
 
-static void count_variable(census *totals, const ab_variable *variable)
+static void count_vertex(census *totals, const ab_ipu_plan *plan, const ab_vertex *vertex)
 {
-    const size_t size = abele_type_size(variable->type);
-    uint64_t *category =
-        variable->kind == AB_VARIABLE_TEMPORARY ? &totals->temporaries
-        : variable->kind == AB_VARIABLE_CONSTANT || variable->kind == AB_VARIABLE_REPLICA_INDEX
-            ? &totals->constants
-            : &totals->variables;
-    *category += variable->count * size;
-    for (size_t i = 0; i < variable->placement_count; i++)
-        totals->tile_bytes[variable->placements[i].tile] +=
-            (size_t)ab_block_count(&variable->placements[i].block) * size;
-}
-
-static void count_vertex(census *totals, const ab_vertex *vertex, const ab_vertex_type *type)
-{
-    uint64_t state = 0;
+    const ab_vertex_type *type = &plan->executable->vertex_types.items[vertex->type];
     for (size_t i = 0; i < type->field_count; i++)
-        if (type->fields[i].role == ABELE_STATE)
-            state += vertex->fields[i].view.count * abele_type_size(type->fields[i].type);
-        else
-            totals->edges += vertex->fields[i].row_count;
+        totals->edges += type->fields[i].role == ABELE_STATE ? 0 : vertex->fields[i].row_count;
     totals->vertices++;
-    totals->state += state;
-    totals->tile_bytes[vertex->tile] += state;
-    totals->types[vertex->type].vertices++;
-    totals->types[vertex->type].state += state;
+    totals->state_bytes += ab_ipu_vertex_state_bytes(plan, vertex);
+
+    type_census *of_type = &totals->types[vertex->type];
+    of_type->vertices++;
+    of_type->state_bytes += ab_ipu_vertex_state_bytes(plan, vertex);
+    of_type->cycles += ab_ipu_vertex_cycles(plan, vertex);
+    of_type->is_fallback |= !vertex->has_estimate;
 }
 
-static census take_census(const abele_executable *executable)
+static census take_census(const ab_ipu_plan *plan)
 {
-    census totals = {.tile_bytes = AB_NEW(uint64_t, ab_executable_tiles(executable))};
-    totals.types = ab_alloc(executable->vertex_types.count, sizeof *totals.types);
-    for (size_t i = 0; i < executable->variables.count; i++)
-        count_variable(&totals, &executable->variables.items[i]);
-    for (size_t i = 0; i < executable->sets.count; i++)
-        for (size_t j = 0; j < executable->sets.items[i].vertex_count; j++) {
-            const ab_vertex *vertex = &executable->sets.items[i].vertices[j];
-            count_vertex(&totals, vertex, &executable->vertex_types.items[vertex->type]);
-        }
+    const abele_executable *executable = plan->executable;
+    census totals = {.types = AB_NEW(type_census, executable->vertex_types.count)};
+    for (size_t i = 0; i < plan->stages.count; i++) {
+        const ab_ipu_stage *stage = &plan->stages.items[i];
+        totals.copy_groups += stage->kind == AB_STEP_COPY;
+        for (size_t j = 0; j < stage->phase_count; j++)
+            totals.exchanges += stage->phases[j].kind == AB_PHASE_EXCHANGE;
+        if (stage->kind != AB_STEP_EXECUTE)
+            continue;
+        const ab_compute_set *set = &executable->sets.items[executable->steps.items[*stage->steps].index];
+        for (size_t j = 0; j < set->vertex_count; j++)
+            count_vertex(&totals, plan, &set->vertices[j]);
+    }
     return totals;
 }
 
@@ -117,24 +108,24 @@ static void put_graph(FILE *out, const abele_executable *executable, const censu
     put_count(out, 1, "Number of edges", totals->edges);
     put_count(out, 1, "Number of variables", executable->variables.count);
     put_count(out, 1, "Number of compute sets", executable->sets.count);
+    put_count(out, 1, "Number of copy groups", totals->copy_groups);
+    put_count(out, 1, "Number of exchanges", totals->exchanges);
 }
 
-static void put_tiles(FILE *out, const abele_executable *executable, const uint64_t *tile_bytes)
+static void put_tiles(FILE *out, const ab_ipu_plan *plan)
 {
-    const size_t tiles = ab_executable_tiles(executable);
-    size_t fullest = 0, overfull = 0;
+    const size_t tiles = plan->tile_count;
+    const ab_ipu_tile *fullest = &plan->tiles[plan->fullest_tile];
+    const uint64_t range = fullest->bytes / HISTOGRAM_BARS + 1;
+    size_t bars[HISTOGRAM_BARS] = {0}, most_occupied = 0;
     for (size_t tile = 0; tile < tiles; tile++) {
-        fullest = tile_bytes[tile] > tile_bytes[fullest] ? tile : fullest;
-        overfull += tile_bytes[tile] > executable->target.values[ABELE_TARGET_BYTES_PER_TILE];
+        bars[plan->tiles[tile].bytes / range]++;
+        if (plan->tiles[tile].occupied_bytes > plan->tiles[most_occupied].occupied_bytes)
+            most_occupied = tile;
     }
 
-    const uint64_t range = tile_bytes[fullest] / HISTOGRAM_BARS + 1;
-    size_t bars[HISTOGRAM_BARS] = {0};
-    for (size_t tile = 0; tile < tiles; tile++)
-        bars[tile_bytes[tile] / range]++;
-
-    fputs("\n  By Tile:\n", out);
-    for (size_t bar = 0; bar * range <= tile_bytes[fullest]; bar++) {
+    fputs("\n  By Tile (Including Gaps):\n", out);
+    for (size_t bar = 0; bar * range <= fullest->bytes; bar++) {
         const ab_phrase label =
             ab_phrase_of("%s to %s B", grouped(bar * range).text, grouped((bar + 1) * range - 1).text);
         fprintf(out, "    %-32s %10s%s", label.text, grouped(bars[bar]).text, bars[bar] ? " " : "");
@@ -142,41 +133,125 @@ static void put_tiles(FILE *out, const abele_executable *executable, const uint6
             fputc('*', out);
         fputc('\n', out);
     }
-    put_bytes(out, 2, ab_phrase_of("Maximum (tile %zu)", fullest).text, tile_bytes[fullest]);
-    put_count(out, 2, "Tiles with more data than memory", overfull);
-}
-
-static void put_memory(FILE *out, const abele_executable *executable, const census *totals)
-{
-    fputs("\nMemory Usage:\n"
-          "  Data of one replica, all taken to be live at once. Code, edges and exchange buffers are not "
-          "counted.\n",
-          out);
-    put_bytes(out, 1, "Total", totals->variables + totals->constants + totals->temporaries + totals->state);
-    put_bytes(out, 2, "Variables", totals->variables);
-    put_bytes(out, 2, "Constants", totals->constants);
-    put_bytes(out, 2, "Temporaries", totals->temporaries);
-    put_bytes(out, 2, "Vertex State", totals->state);
-
-    fprintf(out, "\n  Vertex Data (%s B):\n    By Type:\n", grouped(totals->state).text);
-    for (size_t i = 0; i < executable->vertex_types.count; i++) {
-        char *label = ab_format("%s (%s instances)", executable->vertex_types.items[i].name,
-                                grouped(totals->types[i].vertices).text);
-        put_bytes(out, 3, label, totals->types[i].state);
-        free(label);
+    put_bytes(out, 2, ab_phrase_of("Maximum (Including Gaps, tile %zu)", plan->fullest_tile).text,
+              fullest->bytes);
+    put_bytes(out, 2, ab_phrase_of("Maximum (Excluding Gaps, tile %zu)", most_occupied).text,
+              plan->tiles[most_occupied].occupied_bytes);
+    fprintf(out, "    %s tile(s) out of memory\n", grouped(plan->overfull_tiles).text);
+    if (plan->overfull_tiles) {
+        char *report = ab_ipu_plan_describe_overflow(plan);
+        fprintf(out, "    %s.\n", report);
+        free(report);
     }
-    put_tiles(out, executable, totals->tile_bytes);
 }
 
-static void put_execution(FILE *out, const abele_executable *executable, const ab_run_record *records)
+/* The bytes of a tile's region 0 that something occupies. */
+static uint64_t plain_bytes(const ab_ipu_plan *plan, const ab_ipu_tile *tile)
 {
+    uint64_t bytes = 0, covered = 0;
+    for (size_t i = 0; i < tile->allocation_count; i++) {
+        const ab_ipu_allocation *allocation = &plan->allocations.items[tile->allocations[i]];
+        const uint64_t begin = AB_MAX(covered, allocation->address);
+        covered =
+            AB_MAX(begin, AB_MIN(allocation->address + allocation->bytes, plan->parameters.interleaved_base));
+        bytes += covered - begin;
+    }
+    return bytes;
+}
+
+static void put_by_type(FILE *out, int depth, const char *name, const type_census *type, const char *value)
+{
+    char *label = ab_format("%s (%s instances)", name, grouped(type->vertices).text);
+    if (type->vertices)
+        put(out, depth, label, value);
+    free(label);
+}
+
+static void put_memory(FILE *out, const ab_ipu_plan *plan, const census *totals)
+{
+    ab_ipu_tile sum = {0};
+    uint64_t plain = 0;
+    for (const ab_ipu_tile *tile = plan->tiles; tile < plan->tiles + plan->tile_count; tile++) {
+        sum.bytes += tile->bytes;
+        sum.occupied_bytes += tile->occupied_bytes;
+        sum.always_live_bytes += tile->always_live_bytes;
+        plain += plain_bytes(plan, tile);
+        for (size_t i = 0; i < AB_MEMORY_CATEGORIES; i++)
+            sum.category_bytes[i] += tile->category_bytes[i];
+    }
+    fputs("\nMemory Usage:\n  Total:\n", out);
+    put_bytes(out, 2, "Including Gaps", sum.bytes);
+    fputs("    Excluding Gaps:\n      By Memory Region:\n", out);
+    put_bytes(out, 4, "Non-interleaved", plain);
+    put_bytes(out, 4, "Interleaved", sum.occupied_bytes - plain);
+    put_bytes(out, 4, "Total", sum.occupied_bytes);
+    put_bytes(out, 4, "Always Live", sum.always_live_bytes);
+    fputs("      By Data Type (before memory is shared):\n", out);
+    for (ab_ipu_category category = 0; category < AB_MEMORY_CATEGORIES; category++)
+        put_bytes(out, 4, ab_ipu_category_name(category), sum.category_bytes[category]);
+
+    fprintf(out, "\n  Vertex Data (%s B):\n    By Type:\n", grouped(totals->state_bytes).text);
+    for (size_t i = 0; i < plan->executable->vertex_types.count; i++)
+        put_by_type(out, 3, plan->executable->vertex_types.items[i].name, &totals->types[i],
+                    ab_phrase_of("%s B", grouped(totals->types[i].state_bytes).text).text);
+    put_tiles(out, plan);
+}
+
+static void put_share(FILE *out, const char *activity, double cycles, uint64_t total)
+{
+    const uint64_t rounded = cycles >= (double)total ? total : cycles > 0 ? (uint64_t)(cycles + 0.5) : 0;
+    put(out, 1, ab_phrase_of("Tile average %s cycles", activity).text,
+        ab_phrase_of("%s (%.1f%%)", grouped(rounded).text, total ? 100 * (double)rounded / (double)total : 0)
+            .text);
+}
+
+static void put_cycles(FILE *out, const ab_ipu_plan *plan, const ab_ipu_time *time)
+{
+    static const char *const activities[AB_ACTIVITIES] = {"compute", "on-tile copy", "IPU exchange",
+                                                          "global exchange", "host exchange"};
+    put(out, 1, "Total cycles",
+        ab_phrase_of("%s (approx %.1f microseconds)", grouped(time->cycles).text,
+                     (double)time->cycles * 1e6 / (double)plan->parameters.clock_hz)
+            .text);
+    double waiting = (double)time->cycles;
+    for (size_t i = 0; i < AB_ACTIVITIES; i++) {
+        put_share(out, activities[i], time->busy[i], time->cycles);
+        waiting -= time->busy[i];
+    }
+    put_share(out, "sync", waiting, time->cycles);
+    if (time->is_fallback)
+        fputs("  Some cycles are a fallback: those of kernels, collectives and the vertex types marked *.\n",
+              out);
+    if (time->has_guessed_flow)
+        fputs("  While loops are counted once and branches at their longest; ABELE_MODE=model follows the "
+              "data.\n",
+              out);
+}
+
+static void put_execution(FILE *out, const ab_ipu_plan *plan, const census *totals,
+                          const ab_run_record *records, bool is_replayed)
+{
+    const abele_executable *executable = plan->executable;
     ab_run_record total = {0};
     for (size_t i = 0; i < executable->programs.count; i++) {
         total.runs += records[i].runs;
         total.nanoseconds += records[i].nanoseconds;
+        const bool is_estimated = !is_replayed && records[i].runs > 0;
+        const ab_ipu_time time = is_estimated ? ab_ipu_estimate(plan, i) : records[i].modelled;
+        ab_ipu_time_add(&total.modelled, &time, is_estimated ? records[i].runs : 1);
     }
     fputs("\nExecution:\n", out);
     put_count(out, 1, "Programs executed", total.runs);
+    put_cycles(out, plan, &total.modelled);
+
+    fputs("\n  Cycles by vertex type:\n", out);
+    for (size_t i = 0; i < executable->vertex_types.count; i++) {
+        const type_census *type = &totals->types[i];
+        put_by_type(out, 2, executable->vertex_types.items[i].name, type,
+                    ab_phrase_of("%s%s", type->is_fallback ? "* " : "", grouped(type->cycles).text).text);
+    }
+
+    fputc('\n', out);
     put(out, 1, "Elapsed time on the host", in_units(total.nanoseconds, 1000, "us").text);
     for (size_t i = 0; i < executable->programs.count; i++) {
         const char *name = executable->steps.items[executable->programs.items[i]].name;
@@ -187,16 +262,15 @@ static void put_execution(FILE *out, const abele_executable *executable, const a
     }
 }
 
-char *ab_summary_text(const abele_executable *executable, const ab_run_record *records)
+char *ab_summary_text(const ab_ipu_plan *plan, const ab_run_record *records, bool is_replayed)
 {
-    const census totals = take_census(executable);
+    const census totals = take_census(plan);
     ab_text text;
     FILE *out = ab_text_open(&text);
-    put_target(out, executable);
-    put_graph(out, executable, &totals);
-    put_memory(out, executable, &totals);
-    put_execution(out, executable, records);
-    free(totals.tile_bytes);
+    put_target(out, plan->executable);
+    put_graph(out, plan->executable, &totals);
+    put_memory(out, plan, &totals);
+    put_execution(out, plan, &totals, records, is_replayed);
     free(totals.types);
     return ab_text_close(&text);
 }

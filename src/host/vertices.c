@@ -1,6 +1,7 @@
 #include "host/vertices.h"
 
 #include "executable/field_layout.h"
+#include "runtime/vertex_object.h"
 #include "tensor/region.h"
 
 #include <string.h>
@@ -113,10 +114,7 @@ static void bind_field(stager *self, const abele_field *described, const ab_fiel
 {
     ab_host *host = self->host;
     const size_t size = abele_type_size(described->type);
-    const bool has_rows = described->form == ABELE_FORM_ROWS;
-    bound->layout.size = (uint32_t)(has_rows ? field->row_count : field->view.count);
-    if (has_rows && field->row_count && !field->row_ends)
-        bound->layout.row_size = (uint32_t)row_size(field, 0);
+    bound->layout = ab_vertex_object_sizes(described, field);
     if (described->role == ABELE_STATE) {
         bound->area = AB_IN_OBJECTS;
         if (described->form != ABELE_FORM_SCALAR)
@@ -278,58 +276,33 @@ void ab_bind_vertices(ab_host *host)
 
 /* ---- Objects ---- */
 
-static void write_field(char *object, const abele_field *described, const ab_field *field,
-                        abele_rows_layout layout)
-{
-    char *member = object + described->offset;
-    const bool is_inline = described->role == ABELE_STATE && described->form == ABELE_FORM_SCALAR;
-    if (field->state)
-        memcpy(is_inline ? member : layout.data, field->state,
-               field->view.count * abele_type_size(described->type));
-    const size_t bytes[] = {[ABELE_FORM_SCALAR] = sizeof layout.data,
-                            [ABELE_FORM_VECTOR] =
-                                offsetof(abele_rows_layout, row_size), /* the rest is padding */
-                            [ABELE_FORM_ROWS] = sizeof layout};
-    if (!is_inline)
-        memcpy(member, &layout, bytes[described->form]);
-}
-
 static void write_object(const ab_host *host, const ab_bound_vertex *bound, size_t replica,
                          uint32_t *random_state)
 {
-    const uint64_t *target = host->executable->target.values;
     const ab_vertex_type *type = &host->executable->vertex_types.items[bound->vertex->type];
     char *const areas[] = {[AB_IN_STORAGE] = ab_storage_replica(&host->storage, replica),
                            [AB_IN_SCRATCH] = host->scratch.pages,
                            [AB_IN_OBJECTS] = ab_area_part(&host->objects, replica)};
     char *object = areas[AB_IN_OBJECTS] + bound->object;
-    const uint32_t tile = bound->vertex->tile;
-    ((ab_vertex_header *)object)[-1] =
-        (ab_vertex_header){random_state && type->traits & AB_TRAIT_RANDOM
-                               ? random_state + tile * target[ABELE_TARGET_WORKERS] * 4
-                               : NULL,
-                           tile, (uint32_t)target[ABELE_TARGET_TILES_PER_IPU]};
+    if (random_state)
+        random_state += bound->vertex->tile * ab_random_state_per_tile(host->executable);
+    ab_vertex_object_write_header(object, host->executable, bound->vertex, random_state);
     for (size_t f = 0; f < type->field_count; f++) {
         abele_rows_layout layout = bound->fields[f].layout;
         layout.data = areas[bound->fields[f].area] + bound->fields[f].offset;
-        write_field(object, &type->fields[f], &bound->vertex->fields[f], layout);
+        ab_vertex_object_write_field(object, &type->fields[f], &bound->vertex->fields[f], layout);
     }
 }
 
 void ab_reset_vertices(const ab_host *host)
 {
     const abele_executable *executable = host->executable;
-    size_t random_variable = 0;
-    while (random_variable < executable->variables.count &&
-           executable->variables.items[random_variable].kind != AB_VARIABLE_RANDOM_STATE)
-        random_variable++;
-
+    const size_t random_variable = ab_random_state_variable(executable);
     memset(host->objects.pages, 0, host->objects.part_bytes * host->objects.parts);
     for (size_t replica = 0; replica < executable->replica_count; replica++) {
-        void *random_state =
-            random_variable < executable->variables.count
-                ? ab_storage_replica(&host->storage, replica) + host->storage.offsets[random_variable]
-                : NULL;
+        void *random_state = random_variable != AB_ABSENT ? ab_storage_replica(&host->storage, replica) +
+                                                                host->storage.offsets[random_variable]
+                                                          : NULL;
         for (size_t s = 0; s < executable->sets.count; s++)
             for (size_t v = 0; host->sets[s].vertices && v < executable->sets.items[s].vertex_count; v++)
                 write_object(host, &host->sets[s].vertices[v], replica, random_state);

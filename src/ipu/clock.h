@@ -23,12 +23,18 @@ typedef struct ab_ipu_time {
     bool has_guessed_flow;      /* see ab_ipu_estimate */
 } ab_ipu_time;
 
+/* Adds `part` so many times. */
+void ab_ipu_time_add(ab_ipu_time *total, const ab_ipu_time *part, uint64_t times);
+
+ab_ipu_time ab_ipu_time_since(const ab_ipu_time *now, const ab_ipu_time *before);
+
 typedef struct ab_ipu_clock {
     const ab_ipu_plan *plan;
-    uint64_t *tiles;    /* the cycle at which each is next free */
-    bool *is_with_host; /* for each tile */
-    uint64_t host_free; /* the cycle at which the host link is */
-    ab_ipu_time time;   /* so far; `cycles` is the latest of the tiles' */
+    uint64_t *tiles;                 /* the cycle at which each is next free */
+    bool *is_with_host;              /* for each tile */
+    uint64_t host_free;              /* the cycle at which the host link is */
+    const ab_ipu_stage *last_stream; /* the stage before, if it was a stream copy */
+    ab_ipu_time time;                /* so far; `cycles` is the latest of the tiles' */
 } ab_ipu_clock;
 
 /* At cycle 0. */

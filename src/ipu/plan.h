@@ -4,11 +4,11 @@
  *   layout.c     gives each variable an allocation on each of its tiles, and finds views in them
  *   groups.c     merges adjacent copies
  *   traffic.c    turns moves between allocations into messages and on-tile copies
- *   stages.c     makes the phases of each step
+ *   stages.c     makes the phases of each step, with compute.c and kernel.c
  *   liveness.c   finds when each allocation is needed
  *   allocator.c  gives allocations their addresses
  *   clock.c      runs phases on a clock for each tile
- *   replay.c     runs the plan on a memory for each tile
+ *   replay.c     runs the plan on a memory for each tile, with replay_compute.c
  *
  * A view or a move is "located" if its blocks name allocations instead of variables, and count elements from
  * the start of those. */
@@ -178,6 +178,10 @@ char *ab_ipu_plan_describe_overflow(const ab_ipu_plan *plan);
 /* Holds every schedule to ab_schedule_check. Fails with ABELE_ERROR_RUNTIME, naming the stage and the breach.
  */
 bool ab_ipu_plan_check(const ab_ipu_plan *plan);
+
+/* A vertex's estimate, or else the fallback, in the cycles of one worker; and the memory for its state. */
+uint64_t ab_ipu_vertex_cycles(const ab_ipu_plan *plan, const ab_vertex *vertex);
+uint64_t ab_ipu_vertex_state_bytes(const ab_ipu_plan *plan, const ab_vertex *vertex);
 
 /* The located form of a view of the executable's variables. */
 ab_view ab_ipu_plan_locate(const ab_ipu_plan *plan, const ab_view *view, ab_arena *arena);

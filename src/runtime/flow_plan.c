@@ -241,7 +241,7 @@ static bool hand_over(ab_flow_node *node, ab_backend *backend, ab_arena *arena)
     return true;
 }
 
-bool ab_flow_plan_build(ab_flow_plan *plan, const abele_executable *executable, ab_backend *backend)
+void ab_flow_plan_outline(ab_flow_plan *plan, const abele_executable *executable)
 {
     *plan = (ab_flow_plan){0};
     planner self = {
@@ -252,8 +252,12 @@ bool ab_flow_plan_build(ab_flow_plan *plan, const abele_executable *executable, 
         plan->programs[i] = plan_step(&self, executable->programs.items[i]);
     ab_table_free(&self.stretches);
     free(self.facts);
-
     keep_reached_nodes(plan, executable->programs.count);
+}
+
+bool ab_flow_plan_build(ab_flow_plan *plan, const abele_executable *executable, ab_backend *backend)
+{
+    ab_flow_plan_outline(plan, executable);
     for (size_t i = 0; i < plan->nodes.count; i++)
         if (!hand_over(plan->nodes.items[i], backend, &plan->arena))
             return false;

@@ -32,6 +32,9 @@ typedef struct ab_flow_plan {
     ab_flow_node **programs;
 } ab_flow_plan;
 
+/* The nodes alone, with no work and no ports. */
+void ab_flow_plan_outline(ab_flow_plan *plan, const abele_executable *executable);
+
 /* Plans every program, and has the back end plan each stretch and view. Free the plan even if this fails. */
 bool ab_flow_plan_build(ab_flow_plan *plan, const abele_executable *executable, ab_backend *backend);
 void ab_flow_plan_free(ab_flow_plan *plan);

@@ -113,11 +113,13 @@ static void the_summary_counts_what_the_graph_holds(void **state)
                                  " Number of edges: 2\n",
                                  "\nMemory Usage:\n",
                                  " Variables: 800,004 B\n",
-                                 " Vertex Data (16 B):\n By Type:\n RigAffine (2 instances): 16 B\n",
-                                 " Maximum (tile 3): 640,000 B\n",
-                                 " more data than memory: 1\n",
+                                 " Vertex Data (32 B):\n By Type:\n RigAffine (2 instances): 32 B\n",
+                                 " Maximum (Excluding Gaps, tile 3): 643,868 B\n",
+                                 " 1 tile(s) out of memory\n",
                                  "\nExecution:\n",
-                                 " Programs executed: 3\n"};
+                                 " Programs executed: 3\n",
+                                 " Total cycles: 864 (approx 0.6 microseconds)\n",
+                                 " RigAffine (2 instances): * 48\n"};
     for (size_t i = 0; i < sizeof lines / sizeof *lines; i++)
         if (!strstr(summary, lines[i]))
             fail_msg("no \"%s\" in\n%s", lines[i], summary);

@@ -1,0 +1,79 @@
+/* What the passes that build a plan share. */
+#ifndef AB_IPU_PLANNER_H
+#define AB_IPU_PLANNER_H
+
+#include "ipu/plan.h"
+
+/* Two allocations of one tile that are to be kept apart. */
+typedef struct ab_separation {
+    uint32_t first, second;
+    enum {
+        AB_APART_IF_ROOM, /* in different elements, so that the tile can send one as it receives the other */
+        AB_APART_ELEMENTS,
+        AB_APART_REGIONS
+    } kind;
+} ab_separation;
+
+/* An exchange whose addresses still count from the allocations given here for its messages and receivers. */
+typedef struct ab_pending_exchange {
+    size_t stage, phase;
+    uint32_t *sources, *destinations;
+} ab_pending_exchange;
+
+typedef struct ab_planner {
+    ab_ipu_plan *plan;
+    AB_ARRAY(ab_separation) separations;
+    AB_ARRAY(ab_pending_exchange) exchanges;
+    uint64_t *code_bytes, *exchange_code_bytes, *state_bytes; /* for each tile */
+    ab_table types_on_tiles;
+
+    /* Of the stage in hand, which will be the next of the plan's. */
+    AB_ARRAY(ab_ipu_phase) phases;
+    uint64_t *tile_cycles; /* for each tile: of the phase in hand */
+    AB_ARRAY(uint32_t) loaded_tiles;
+    uint32_t *inboxes, *outboxes; /* for each tile: an allocation of the traffic in hand, or 0 */
+} ab_planner;
+
+/* Allocations begin at a multiple of this at least, which suits every type and 64-bit exchange. */
+#define AB_LEAST_ALIGNMENT 8
+
+/* ---- plan.c ---- */
+
+uint32_t ab_plan_allocation(ab_ipu_plan *plan, const char *name, ab_ipu_category category, uint32_t tile,
+                            uint64_t bytes);
+
+/* One that lives for the stage in hand. */
+uint32_t ab_plan_temporary(ab_ipu_plan *plan, const char *name, uint32_t tile, uint64_t bytes);
+
+static inline uint32_t ab_tile_of(const ab_ipu_plan *plan, uint32_t allocation)
+{
+    return plan->allocations.items[allocation].tile;
+}
+
+/* ---- stages.c ---- */
+
+/* Adds to a tile's time in the phase in hand. */
+void ab_plan_load(ab_planner *planner, uint32_t tile, uint64_t cycles);
+
+/* Ends the phase in hand, giving it its loads and cycles. */
+void ab_plan_phase(ab_planner *planner, ab_ipu_phase phase);
+
+/* Each returns the number of a new stage. `steps` is a group of copies or one other step of work. */
+size_t ab_plan_work_stage(ab_planner *planner, size_t count, const size_t *steps, ab_ipu_split split);
+size_t ab_plan_view_stage(ab_planner *planner, size_t step, size_t view);
+
+/* For a step that is not work. */
+bool ab_step_writes_view(const abele_executable *executable, const ab_step *step, size_t view);
+
+/* ---- compute.c, kernel.c: each makes the phases of the stage in hand, and its views ---- */
+
+void ab_plan_compute_set(ab_planner *planner, const ab_compute_set *set, ab_ipu_stage *stage);
+void ab_plan_kernel(ab_planner *planner, const ab_kernel_step *kernel, ab_ipu_stage *stage);
+
+/* ---- groups.c ---- */
+
+/* How many of `count` adjacent copies, at least one, merge with the first; `*split` says what stops them. */
+size_t ab_copy_group_length(const abele_executable *executable, size_t count, const size_t *steps,
+                            ab_ipu_split *split);
+
+#endif

@@ -1,0 +1,323 @@
+/* Tile memories, and all that moves into, out of and between them. */
+#include "base/pages.h"
+#include "ipu/replayer.h"
+#include "runtime/vertex_object.h"
+
+#include <assert.h>
+#include <string.h>
+
+/* Codelets written for an IPU may read a little past the end of a vector. */
+enum { OVERREAD = 256 };
+
+typedef struct replay_access {
+    const ab_ipu_stage *stage; /* NULL for the host's own */
+    uint32_t first_tile;
+    ab_copy_list read, write;
+} replay_access;
+
+/* ---- Planning ---- */
+
+size_t ab_replay_offset(const ab_replayer *self, uint32_t allocation)
+{
+    const ab_ipu_allocation *found = &self->plan->allocations.items[allocation];
+    return self->tile_offsets[found->tile] + found->address - self->plan->parameters.memory_base;
+}
+
+static ab_copy_list new_copy_list(ab_replayer *self, size_t count)
+{
+    return (ab_copy_list){count, AB_ARENA_NEW(&self->arena, ab_copy, count)};
+}
+
+ab_copy_list ab_replay_plan_view(ab_replayer *self, const ab_view *view, bool to_tiles)
+{
+    const size_t size = abele_type_size(view->type);
+    const ab_copy_list list = new_copy_list(self, view->block_count);
+    for (size_t b = 0; b < view->block_count; b++) {
+        const size_t offset = ab_replay_offset(self, view->blocks[b].variable);
+        ab_axis axes[AB_MAX_AXES];
+        const ab_block block = to_tiles ? ab_block_turn_round(&view->blocks[b], 0, axes) : view->blocks[b];
+        list.copies[b] =
+            ab_copy_plan(&self->shapes, &block, size, to_tiles ? offset : 0, to_tiles ? 0 : offset);
+    }
+    return list;
+}
+
+static ab_copy_list plan_copies(ab_replayer *self, const ab_ipu_phase *phase)
+{
+    const ab_ipu_allocation *allocations = self->plan->allocations.items;
+    const ab_copy_list list = new_copy_list(self, phase->copy_count);
+    for (size_t c = 0; c < phase->copy_count; c++) {
+        const ab_move *move = &phase->copies[c].move;
+        assert(phase->kind == AB_PHASE_PRELOAD ||
+               allocations[move->source.variable].tile == allocations[move->destination].tile);
+        list.copies[c] = ab_copy_plan(&self->shapes, &move->source, phase->copies[c].element_bytes,
+                                      ab_replay_offset(self, move->destination),
+                                      ab_replay_offset(self, move->source.variable));
+    }
+    return list;
+}
+
+static ab_work *plan_work(ab_backend *backend, const ab_stretch *stretch)
+{
+    const ab_ipu_plan *plan = ab_replay_plan(backend);
+    const ab_ipu_node *node =
+        ab_ipu_plan_find_work(plan, stretch->step_count, stretch->steps, stretch->repeats);
+    assert(node);
+    return (ab_work *)node;
+}
+
+static ab_access *plan_access(ab_backend *backend, const ab_view *view)
+{
+    ab_replayer *self = (ab_replayer *)backend;
+    const ab_ipu_plan *plan = self->plan;
+    const size_t stage = ab_table_get(&self->view_stages, &view, sizeof view);
+    replay_access *access = AB_ARENA_NEW(&self->arena, replay_access, 1);
+    access->stage = stage == AB_ABSENT ? NULL : &plan->stages.items[stage];
+    const ab_view located =
+        access->stage ? *access->stage->views : ab_ipu_plan_locate(plan, view, &self->arena);
+    access->first_tile = located.block_count ? plan->allocations.items[located.blocks->variable].tile : 0;
+    access->read = ab_replay_plan_view(self, &located, false);
+    access->write = ab_replay_plan_view(self, &located, true);
+    return (ab_access *)access;
+}
+
+static bool reserve(ab_replay_area *area, size_t parts, const char *what)
+{
+    const size_t limit = (size_t)1 << 56; /* beyond any machine, and far from overflow */
+    area->parts = parts;
+    area->part_bytes = ab_round_up(AB_MIN(area->part_bytes, limit) + OVERREAD, OVERREAD);
+    area->pages = ab_pages_reserve(area->part_bytes * parts, AB_PAGES_DENSE, what);
+    return area->pages != NULL;
+}
+
+static bool prepare(ab_backend *backend)
+{
+    ab_replayer *self = (ab_replayer *)backend;
+    const ab_ipu_plan *plan = self->plan;
+    const size_t replicas = plan->executable->replica_count;
+    if (!reserve(&self->memory, replicas, "the memories of the modelled tiles") || !ab_ipu_plan_check(plan))
+        return false;
+    self->stages = AB_ARENA_NEW(&self->arena, ab_replay_stage, plan->stages.count);
+    for (size_t s = 0; s < plan->stages.count; s++) {
+        const ab_ipu_stage *stage = &plan->stages.items[s];
+        self->stages[s].phases = AB_ARENA_NEW(&self->arena, ab_copy_list, stage->phase_count);
+        for (size_t p = 0; p < stage->phase_count; p++)
+            self->stages[s].phases[p] = plan_copies(self, &stage->phases[p]);
+        if (!ab_replay_bind(self, s))
+            return false;
+    }
+    return reserve(&self->objects, replicas, "vertex state") &&
+           reserve(&self->workspace, 1, "a kernel's workspace");
+}
+
+/* ---- Loading ---- */
+
+static void initialise(ab_replayer *self, const ab_initialiser *initialiser)
+{
+    ab_arena arena = {0};
+    const ab_view view = ab_ipu_plan_locate(self->plan, &initialiser->view, &arena);
+    for (size_t b = 0; b < view.block_count; b++) {
+        ab_axis axes[AB_MAX_AXES];
+        ab_block block = ab_block_turn_round(&view.blocks[b], 0, axes);
+        for (uint32_t d = 0; initialiser->value_count == 1 && d < block.rank; d++)
+            axes[d].stride = 0;
+        block.offset = initialiser->value_count == 1 ? 0 : block.offset;
+        ab_copy copy = ab_copy_plan(&self->shapes, &block, abele_type_size(view.type),
+                                    ab_replay_offset(self, view.blocks[b].variable), 0);
+        for (size_t replica = 0; replica < self->memory.parts; replica++)
+            ab_replay_copy(&(ab_copy_list){1, &copy}, ab_replay_part(&self->memory, replica),
+                           initialiser->values);
+    }
+    ab_arena_free(&arena);
+}
+
+static bool reset(ab_backend *backend)
+{
+    ab_replayer *self = (ab_replayer *)backend;
+    const ab_ipu_plan *plan = self->plan;
+    const abele_executable *executable = plan->executable;
+    ab_pages_clear(self->memory.pages, self->memory.part_bytes * self->memory.parts);
+    ab_pages_clear(self->objects.pages, self->objects.part_bytes * self->objects.parts);
+    for (size_t i = 0; i < executable->initialisers.count; i++)
+        initialise(self, &executable->initialisers.items[i]);
+
+    for (uint32_t replica = 0; replica < executable->replica_count; replica++) {
+        for (uint32_t a = 0; a < plan->allocations.count; a++) {
+            const size_t variable = plan->allocations.items[a].variable;
+            if (variable != AB_ABSENT &&
+                executable->variables.items[variable].kind == AB_VARIABLE_REPLICA_INDEX)
+                memcpy(ab_replay_part(&self->memory, replica) + ab_replay_offset(self, a), &replica,
+                       sizeof replica);
+        }
+        for (size_t s = 0; s < plan->stages.count; s++)
+            ab_replay_reset_vertices(self, s, replica);
+    }
+    ab_vertex_code_reset(self->code);
+    return true;
+}
+
+/* ---- Running ---- */
+
+void ab_replay_copy(const ab_copy_list *list, void *to, const void *from)
+{
+    for (const ab_copy *copy = list->copies; copy < list->copies + list->count; copy++)
+        copy->shape->run(copy->shape, &copy->pair, 1, to, from);
+}
+
+static void exchange(const ab_replayer *self, const ab_schedule *schedule, char *memory)
+{
+    const uint64_t base = self->plan->parameters.memory_base;
+    for (size_t t = 0; t < schedule->transfers.count; t++) {
+        const ab_transfer *transfer = &schedule->transfers.items[t];
+        const char *from = memory + self->tile_offsets[transfer->source] + (transfer->address - base);
+        for (size_t r = 0; r < transfer->receiver_count; r++) {
+            const ab_receiver *receiver = &schedule->receivers.items[transfer->first_receiver + r];
+            memcpy(memory + self->tile_offsets[receiver->tile] + (receiver->address - base), from,
+                   transfer->words * AB_WORD_BYTES);
+        }
+    }
+}
+
+static bool run_stage(ab_replayer *self, size_t index, size_t replica)
+{
+    const ab_ipu_stage *stage = &self->plan->stages.items[index];
+    char *memory = ab_replay_part(&self->memory, replica);
+    ab_ipu_clock_run(&self->clocks[replica], stage);
+    for (size_t p = 0; p < stage->phase_count; p++) {
+        ab_replay_copy(&self->stages[index].phases[p], memory, memory);
+        exchange(self, &stage->phases[p].schedule, memory);
+        if (stage->phases[p].kind == AB_PHASE_COMPUTE && !ab_replay_compute(self, index, replica))
+            return false;
+    }
+    return true;
+}
+
+static bool run(ab_backend *backend, ab_work *work, size_t replica)
+{
+    const ab_ipu_node *node = (const ab_ipu_node *)work;
+    for (uint64_t left = node->repeats; left > 0; left--)
+        for (size_t s = 0; s < node->stage_count; s++)
+            if (!run_stage((ab_replayer *)backend, node->stages[s], replica))
+                return false;
+    return true;
+}
+
+/* A collective reads from every member of a group, and then writes to each; none goes on before the last has
+ * come. */
+static void pass_time(ab_replayer *self, const ab_ipu_stage *stage, size_t replica, bool is_read)
+{
+    ab_ipu_clock *clock = &self->clocks[replica];
+    if (stage->kind == AB_STEP_COLLECTIVE) {
+        if (is_read)
+            self->arrival = AB_MAX(self->is_arriving ? self->arrival : 0, clock->time.cycles);
+        else
+            ab_ipu_clock_meet(clock, self->arrival);
+        self->is_arriving = is_read;
+    }
+    ab_ipu_clock_run(clock, stage);
+}
+
+static void read_view(ab_backend *backend, const ab_step *step, ab_access *opaque, size_t replica, void *to)
+{
+    ab_replayer *self = (ab_replayer *)backend;
+    const replay_access *access = (const replay_access *)opaque;
+    if (step)
+        pass_time(self, access->stage, replica, true);
+    ab_replay_copy(&access->read, to, ab_replay_part(&self->memory, replica));
+}
+
+static void write_view(ab_backend *backend, const ab_step *step, ab_access *opaque, size_t replica,
+                       const void *from)
+{
+    ab_replayer *self = (ab_replayer *)backend;
+    const replay_access *access = (const replay_access *)opaque;
+    if (step)
+        pass_time(self, access->stage, replica, false);
+    ab_replay_copy(&access->write, ab_replay_part(&self->memory, replica), from);
+}
+
+/* A stamp is one tile's clock, but a count is of the work of all tiles. */
+static uint64_t cycles(ab_backend *backend, ab_access *opaque, size_t replica)
+{
+    ab_ipu_clock *clock = &((ab_replayer *)backend)->clocks[replica];
+    const replay_access *access = (const replay_access *)opaque;
+    if (access->stage->kind == AB_STEP_COUNT_CYCLES)
+        ab_ipu_clock_meet(clock, 0);
+    return clock->tiles[access->first_tile];
+}
+
+ab_ipu_time ab_replay_end_run(ab_backend *backend)
+{
+    ab_replayer *self = (ab_replayer *)backend;
+    const size_t replicas = self->plan->executable->replica_count;
+    uint64_t end = 0;
+    for (size_t replica = 0; replica < replicas; replica++)
+        end = AB_MAX(end, self->clocks[replica].time.cycles);
+    for (size_t replica = 0; replica < replicas; replica++)
+        ab_ipu_clock_meet(&self->clocks[replica], end);
+    const ab_ipu_time elapsed = ab_ipu_time_since(&self->clocks->time, &self->at_last_end);
+    self->at_last_end = self->clocks->time;
+    return elapsed;
+}
+
+/* ---- Life ---- */
+
+static void destroy(ab_backend *backend)
+{
+    ab_replayer *self = (ab_replayer *)backend;
+    const ab_replay_area *areas[] = {&self->memory, &self->objects, &self->workspace};
+    for (size_t a = 0; a < AB_COUNT_OF(areas); a++)
+        ab_pages_release(areas[a]->pages, areas[a]->part_bytes * areas[a]->parts);
+    for (size_t replica = 0; replica < self->plan->executable->replica_count; replica++)
+        ab_ipu_clock_free(&self->clocks[replica]);
+    ab_vertex_code_unload(self->code);
+    ab_copy_shapes_free(&self->shapes);
+    ab_table_free(&self->view_stages);
+    ab_ipu_plan_destroy(self->plan);
+    ab_arena_free(&self->arena);
+    free(self);
+}
+
+const ab_ipu_plan *ab_replay_plan(const ab_backend *backend)
+{
+    return ((const ab_replayer *)backend)->plan;
+}
+
+ab_backend *ab_replay_create(const abele_executable *executable, const ab_backend_options *options)
+{
+    ab_replayer *self = AB_NEW(ab_replayer, 1);
+    self->backend = (ab_backend){.plan_work = plan_work,
+                                 .plan_access = plan_access,
+                                 .prepare = prepare,
+                                 .reset = reset,
+                                 .run = run,
+                                 .read = read_view,
+                                 .write = write_view,
+                                 .cycles = cycles,
+                                 .destroy = destroy};
+    const ab_ipu_plan *plan = self->plan = ab_ipu_plan_create(executable);
+    self->clocks = AB_ARENA_NEW(&self->arena, ab_ipu_clock, executable->replica_count);
+    for (size_t replica = 0; replica < executable->replica_count; replica++)
+        self->clocks[replica] = ab_ipu_clock_create(plan);
+
+    /* Each tile gets the memory that it needs, whether an IPU's has more or less. */
+    self->tile_offsets = AB_ARENA_NEW(&self->arena, size_t, plan->tile_count);
+    for (size_t t = 0; t < plan->tile_count; t++) {
+        self->tile_offsets[t] = self->memory.part_bytes;
+        self->memory.part_bytes += ab_round_up(plan->tiles[t].bytes, AB_CACHE_LINE);
+    }
+    for (size_t n = 0; n < plan->nodes.count; n++) {
+        const ab_ipu_node *node = &plan->nodes.items[n];
+        for (size_t v = 0; node->step && v < node->stage_count; v++) {
+            const ab_view *view = &node->step->views[v];
+            *ab_table_slot(&self->view_stages, &view, sizeof view) = node->stages[v];
+        }
+    }
+
+    self->random_variable = ab_random_state_variable(executable);
+    self->code = ab_vertex_code_load(executable, options, 1);
+    if (self->code)
+        return &self->backend;
+    destroy(&self->backend);
+    return NULL;
+}

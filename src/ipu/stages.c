@@ -1,0 +1,221 @@
+/* Steps as stages, and the phases of all but compute sets and kernels. */
+#include "ipu/layout.h"
+#include "ipu/traffic.h"
+#include "runtime/copy.h"
+#include "runtime/port.h"
+
+/* ---- Phases ---- */
+
+void ab_plan_load(ab_planner *planner, uint32_t tile, uint64_t cycles)
+{
+    if (planner->tile_cycles[tile] == 0 && cycles > 0)
+        AB_PUSH(&planner->loaded_tiles, tile);
+    planner->tile_cycles[tile] += AB_MIN(cycles, UINT64_MAX - planner->tile_cycles[tile]);
+}
+
+static int compare_tiles(const void *a, const void *b)
+{
+    return AB_COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+void ab_plan_phase(ab_planner *planner, ab_ipu_phase phase)
+{
+    ab_ipu_plan *plan = planner->plan;
+    phase.load_count = planner->loaded_tiles.count;
+    AB_SORT(planner->loaded_tiles.items, phase.load_count, compare_tiles);
+    ab_ipu_load *loads = AB_ARENA_NEW(&plan->arena, ab_ipu_load, phase.load_count);
+    for (size_t l = 0; l < phase.load_count; l++) {
+        const uint32_t tile = planner->loaded_tiles.items[l];
+        loads[l] = (ab_ipu_load){tile, planner->tile_cycles[tile]};
+        phase.cycles = AB_MAX(phase.cycles, loads[l].cycles);
+        planner->tile_cycles[tile] = 0;
+        planner->code_bytes[tile] += plan->parameters.step_code_bytes;
+    }
+    planner->loaded_tiles.count = 0;
+    phase.loads = loads;
+    AB_PUSH(&planner->phases, phase);
+}
+
+static size_t finish_stage(ab_planner *planner, ab_ipu_stage stage)
+{
+    ab_ipu_plan *plan = planner->plan;
+    stage.phase_count = planner->phases.count;
+    stage.phases = AB_ARENA_COPY(&plan->arena, planner->phases.items, stage.phase_count);
+    planner->phases.count = 0;
+    AB_PUSH(&plan->stages, stage);
+    return plan->stages.count - 1;
+}
+
+static bool has_many_ipus(const ab_ipu_plan *plan)
+{
+    return plan->tile_count > plan->parameters.tiles_per_ipu;
+}
+
+static void add_meeting(ab_planner *planner, ab_ipu_phase_kind kind, bool is_global, uint64_t cycles)
+{
+    const ab_ipu_parameters *parameters = &planner->plan->parameters;
+    ab_plan_phase(planner, (ab_ipu_phase){.kind = kind,
+                                          .sync_cycles = is_global ? parameters->global_sync_cycles
+                                                                   : parameters->sync_cycles,
+                                          .cycles = cycles,
+                                          .is_fallback = kind == AB_PHASE_COLLECTIVE,
+                                          .is_global = is_global});
+}
+
+/* ---- Work ---- */
+
+/* A move is located in two turns: its source, and then the destination of each piece. */
+typedef struct mover {
+    ab_traffic traffic;
+    size_t size;
+    uint32_t destination; /* a variable */
+    uint32_t source;      /* an allocation */
+} mover;
+
+static bool move_located(void *context, const ab_block *turned)
+{
+    mover *self = context;
+    ab_axis axes[AB_MAX_AXES];
+    const ab_move move = {ab_block_turn_round(turned, self->source, axes), turned->variable};
+    ab_traffic_move(&self->traffic, &move, self->size);
+    return true;
+}
+
+static bool locate_destination(void *context, const ab_block *source)
+{
+    mover *self = context;
+    ab_axis axes[AB_MAX_AXES];
+    const ab_block turned = ab_block_turn_round(source, self->destination, axes);
+    self->source = source->variable;
+    ab_layout_locate(self->traffic.planner->plan->layout, &turned, move_located, self);
+    return true;
+}
+
+static void plan_copies(ab_planner *planner, size_t count, const size_t *steps)
+{
+    const ab_ipu_plan *plan = planner->plan;
+    mover self = {.traffic.planner = planner};
+    for (size_t s = 0; s < count; s++) {
+        const ab_step *copy = &plan->executable->steps.items[steps[s]];
+        self.size = abele_type_size(copy->views->type);
+        for (size_t m = 0; m < copy->move_count; m++) {
+            self.destination = copy->moves[m].destination;
+            ab_layout_locate(plan->layout, &copy->moves[m].source, locate_destination, &self);
+        }
+    }
+    ab_traffic_finish(&self.traffic);
+}
+
+size_t ab_plan_work_stage(ab_planner *planner, size_t count, const size_t *steps, ab_ipu_split split)
+{
+    ab_ipu_plan *plan = planner->plan;
+    const ab_step *step = &plan->executable->steps.items[*steps];
+    ab_ipu_stage stage = {.kind = step->kind,
+                          .name = step->name,
+                          .step_count = count,
+                          .steps = AB_ARENA_COPY(&plan->arena, steps, count),
+                          .split = split};
+    if (step->kind == AB_STEP_COPY) {
+        plan_copies(planner, count, steps);
+    } else if (step->kind == AB_STEP_EXECUTE) {
+        const ab_compute_set *set = &plan->executable->sets.items[step->index];
+        stage.name = *set->name ? set->name : step->name;
+        ab_plan_compute_set(planner, set, &stage);
+    } else if (step->kind == AB_STEP_KERNEL) {
+        stage.name = *step->name ? step->name : step->kernel->name;
+        ab_plan_kernel(planner, step->kernel, &stage);
+    } else if (step->kind == AB_STEP_SYNC) {
+        add_meeting(planner, AB_PHASE_SYNC, step->number && has_many_ipus(plan), 0);
+    }
+    return finish_stage(planner, stage);
+}
+
+/* ---- Control and the host ---- */
+
+bool ab_step_writes_view(const abele_executable *executable, const ab_step *step, size_t view)
+{
+    switch (step->kind) {
+    case AB_STEP_CYCLE_STAMP:
+    case AB_STEP_COUNT_CYCLES:
+    case AB_STEP_RECEIVE:
+    case AB_STEP_LOAD_ROWS:
+        return view == 0;
+    case AB_STEP_CALL_HOST:
+        return view >= executable->host_functions.items[step->index].input_count;
+    case AB_STEP_COLLECTIVE:
+        return view == 1;
+    default:
+        return false;
+    }
+}
+
+/* The tiles that hold the view are all busy until the slowest IPU has finished. */
+static void add_host_phase(ab_planner *planner, const ab_view *view, bool to_host)
+{
+    const ab_ipu_plan *plan = planner->plan;
+    const ab_ipu_parameters *parameters = &plan->parameters;
+    uint64_t *tile_bytes = planner->tile_cycles, ipu_bytes[ABELE_MAX_IPUS] = {0}, most = 0, most_on_tile = 0;
+    for (size_t b = 0; b < view->block_count; b++) {
+        const uint32_t tile = ab_tile_of(plan, view->blocks[b].variable), ipu = ab_ipu_of(parameters, tile);
+        const uint64_t bytes = (uint64_t)ab_block_count(&view->blocks[b]) * abele_type_size(view->type);
+        ab_plan_load(planner, tile, bytes);
+        ipu_bytes[ipu] += bytes;
+        most = AB_MAX(most, ipu_bytes[ipu]);
+        most_on_tile = AB_MAX(most_on_tile, tile_bytes[tile]);
+    }
+    const uint64_t cycles = ab_ipu_host_cycles(parameters, to_host, most, most_on_tile);
+    for (size_t t = 0; t < planner->loaded_tiles.count; t++)
+        planner->tile_cycles[planner->loaded_tiles.items[t]] = cycles - parameters->host_latency;
+    ab_plan_phase(planner, (ab_ipu_phase){.kind = AB_PHASE_HOST,
+                                          .sync_cycles = parameters->host_latency,
+                                          .bytes = ab_view_bytes(view)});
+}
+
+/* A ring: each member sends (members - 1) / members of the larger view, and twice that to reduce to all. */
+static void add_collective_phase(ab_planner *planner, const ab_step *step)
+{
+    const ab_ipu_parameters *parameters = &planner->plan->parameters;
+    const uint64_t members = step->collective->members;
+    const uint64_t rounds = (members - 1) * (step->collective->kind == ABELE_ALL_REDUCE ? 2 : 1);
+    const uint64_t bytes =
+        AB_MAX(ab_view_bytes(step->views), ab_view_bytes(step->views + step->view_count - 1));
+    const uint64_t round_cycles =
+        parameters->link_latency +
+        ab_divide_up(bytes, members * parameters->link_lanes * parameters->exchange_bytes_per_cycle);
+    add_meeting(planner, AB_PHASE_COLLECTIVE, true, rounds * round_cycles);
+}
+
+size_t ab_plan_view_stage(ab_planner *planner, size_t index, size_t view)
+{
+    ab_ipu_plan *plan = planner->plan;
+    const abele_executable *executable = plan->executable;
+    const ab_step *step = &executable->steps.items[index];
+    const ab_view located = ab_ipu_plan_locate(plan, &step->views[view], &plan->arena);
+    ab_ipu_stage stage = {.kind = step->kind,
+                          .name = step->name,
+                          .step_count = 1,
+                          .steps = AB_ARENA_COPY(&plan->arena, &index, 1),
+                          .view_count = 1,
+                          .views = AB_ARENA_COPY(&plan->arena, &located, 1)};
+    switch (step->kind) {
+    case AB_STEP_WHILE:
+    case AB_STEP_IF:
+    case AB_STEP_SWITCH: /* one word goes to every tile */
+        add_meeting(planner, AB_PHASE_SYNC, has_many_ipus(plan),
+                    1 + ab_ipu_route_cycles(&plan->parameters, 0, (uint32_t)plan->tile_count - 1));
+        break;
+    case AB_STEP_COLLECTIVE:
+        if (view + 1 == step->view_count)
+            add_collective_phase(planner, step);
+        break;
+    case AB_STEP_CYCLE_STAMP:
+    case AB_STEP_COUNT_CYCLES:
+        break;
+    default:
+        if (step->kind == AB_STEP_RECEIVE || step->kind == AB_STEP_SEND)
+            stage.name = executable->streams.items[step->index].name;
+        if (located.count)
+            add_host_phase(planner, &located, !ab_step_writes_view(executable, step, view));
+    }
+    return finish_stage(planner, stage);
+}

@@ -1,0 +1,33 @@
+/* Moves between allocations, which may all happen at once, lowered to at most three phases: copies that
+ * gather on the sending tiles, an exchange, and copies that scatter on the receiving tiles or never leave a
+ * tile. */
+#ifndef AB_IPU_TRAFFIC_H
+#define AB_IPU_TRAFFIC_H
+
+#include "ipu/planner.h"
+
+typedef AB_ARRAY(ab_ipu_copy) ab_ipu_copies;
+
+/* Set `planner` and zero the rest. A planner has one traffic in hand at a time. */
+typedef struct ab_traffic {
+    ab_planner *planner;
+    ab_ipu_copies gathers, scatters;
+    AB_ARRAY(struct ab_delivery) deliveries;
+    AB_ARRAY(uint32_t) tiles_with_boxes;
+    ab_table gathered; /* from a source to its byte in the outbox, so that a multicast is gathered once */
+} ab_traffic;
+
+/* The move is located, and its elements have `size` bytes. */
+void ab_traffic_move(ab_traffic *traffic, const ab_move *move, size_t size);
+
+/* Brings a located block to a tile, in whatever order is cheapest, and returns where it will be. The result
+ * has the same places, and its axes are in the plan's arena. */
+ab_block ab_traffic_fetch(ab_traffic *traffic, const ab_block *block, size_t size, uint32_t tile);
+
+/* Adds the phases to the stage in hand, and leaves the traffic empty. */
+void ab_traffic_finish(ab_traffic *traffic);
+
+/* Once allocations have addresses: schedules every exchange. */
+void ab_schedule_exchanges(ab_planner *planner);
+
+#endif
