@@ -7,11 +7,13 @@
 #include <gelf.h>
 #include <link.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 struct ab_library {
     void *handle;
+    int descriptor; /* kept open for a debugger, or -1 */
     ab_vertex_entry **entries;
     void *globals;
     size_t global_bytes;
@@ -29,6 +31,19 @@ static char *unique_path(int descriptor)
     for (size_t bits = atomic_fetch_add(&serial, 1) + 1; bits; bits >>= 1)
         step = stpcpy(step, bits & 1 ? "./" : "/");
     return ab_format("/proc/%s/fd/%s%d", process, steps, descriptor);
+}
+
+/* A debugger opens the library by its name again whenever it wants more of it. */
+static bool is_being_debugged(void)
+{
+    FILE *status = fopen("/proc/self/status", "re");
+    char line[256];
+    bool is_traced = false;
+    while (status && fgets(line, sizeof line, status))
+        is_traced |= ab_starts_with(line, "TracerPid:") && strtol(line + strlen("TracerPid:"), NULL, 10) != 0;
+    if (status)
+        fclose(status);
+    return is_traced;
 }
 
 static bool write_all(int descriptor, ab_bytes bytes)
@@ -81,7 +96,9 @@ static bool load(ab_library *library, ab_bytes shared_object)
     } else {
         abele_error_raise(ABELE_ERROR_FILE, "cannot load the compiled codelets: %s", strerror(errno));
     }
-    if (descriptor >= 0)
+    if (library->handle && is_being_debugged())
+        library->descriptor = descriptor;
+    else if (descriptor >= 0)
         close(descriptor);
     return library->handle != NULL;
 }
@@ -108,6 +125,7 @@ static bool find_entries(ab_library *library, const ab_words *symbols)
 ab_library *ab_library_open(ab_bytes shared_object, const ab_words *symbols)
 {
     ab_library *library = AB_NEW(ab_library, 1);
+    library->descriptor = -1;
     library->entries = AB_NEW(ab_vertex_entry *, symbols->count);
     library->globals = library; /* no bytes, but an address that memcpy accepts */
     if ((shared_object.size == 0 || load(library, shared_object)) && find_entries(library, symbols))
@@ -122,6 +140,8 @@ void ab_library_unload(ab_library *library)
         return;
     if (library->handle)
         dlclose(library->handle);
+    if (library->descriptor >= 0)
+        close(library->descriptor);
     free(library->entries);
     free(library);
 }

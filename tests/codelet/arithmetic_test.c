@@ -124,6 +124,17 @@ static void size_t_may_be_taken_for_unsigned(void **state)
         4);
 }
 
+static void half_may_be_taken_for_built_in(void **state)
+{
+#ifndef __FLT16_MAX__
+    skip();
+#endif
+    check_result(
+        NULL,
+        POPLAR "struct V : Vertex { Output<int> out; void compute() { half h = 3; *out = h > 0 ? h : 0; } };",
+        3);
+}
+
 static void clang_extensions_choose_clang(void **state)
 {
     if (!has_clang())
@@ -164,6 +175,7 @@ int main(void)
         cmocka_unit_test(half_rounds_as_the_host_does),
         WITH_BOTH_COMPILERS(operators_and_builtins_compute),
         cmocka_unit_test(size_t_may_be_taken_for_unsigned),
+        cmocka_unit_test(half_may_be_taken_for_built_in),
         cmocka_unit_test(clang_extensions_choose_clang),
         WITH_BOTH_COMPILERS(headers_raise_no_warning),
     };
