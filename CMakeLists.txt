@@ -29,6 +29,9 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(dependencies REQUIRED IMPORTED_TARGET libdw libelf libxxhash libzstd jansson hwloc sleef)
+# Any build of BLIS will do, but the serial one brings no OpenMP runtime into users' programs.
+find_path(ABELE_BLIS_INCLUDE blis.h PATH_SUFFIXES blis-serial blis REQUIRED)
+find_library(ABELE_BLIS_LIBRARY blis PATH_SUFFIXES blis-serial REQUIRED)
 
 # The same objects make the shared library, which exports the public API alone, and a static one, through
 # which tests reach the internals.
@@ -42,12 +45,15 @@ target_compile_options(abele_objects PRIVATE -fno-semantic-interposition -UNDEBU
 file(GLOB_RECURSE operator_sources src/ops/*.c)
 set_property(SOURCE ${operator_sources} APPEND PROPERTY COMPILE_OPTIONS -fopenmp-simd -fno-math-errno -fno-trapping-math)
 target_link_libraries(abele_objects PUBLIC PkgConfig::dependencies Threads::Threads ${CMAKE_DL_LIBS} m)
+target_include_directories(abele_objects SYSTEM PRIVATE ${ABELE_BLIS_INCLUDE})
+target_link_libraries(abele_objects PUBLIC ${ABELE_BLIS_LIBRARY})
 
 add_library(abele SHARED)
 target_link_libraries(abele PRIVATE abele_objects)
 target_include_directories(abele PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                         $<INSTALL_INTERFACE:include>)
 set_target_properties(abele PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(abele PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 add_library(abele::abele ALIAS abele)
 
 include(cmake/EmbedCodeletHeaders.cmake)

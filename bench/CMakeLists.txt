@@ -21,3 +21,7 @@ target_sources(halo_bench PRIVATE halide_average.cpp)
 target_include_directories(halo_bench SYSTEM PRIVATE ${halide_include})
 target_link_libraries(halo_bench PRIVATE ${halide_library})
 set_source_files_properties(halide_average.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g0")
+
+# The threaded builds of each BLAS export the same names, so they are opened when the benchmark runs.
+target_compile_definitions(matmul_bench PRIVATE LIBRARY_DIR="/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
+target_link_libraries(matmul_bench PRIVATE ${CMAKE_DL_LIBS})

@@ -10,7 +10,8 @@ add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                BUILD_DIR="${PROJECT_BINARY_DIR}")
-target_link_libraries(test_support PUBLIC abele_internals PkgConfig::cmocka)
+# Kernels register themselves, so nothing refers to their objects.
+target_link_libraries(test_support PUBLIC -Wl,--whole-archive abele_internals -Wl,--no-whole-archive PkgConfig::cmocka)
 target_compile_options(test_support PUBLIC -Wno-unused-parameter) # cmocka gives every test a `state`
 
 # Tests keep their codelets out of the user's cache, and build them with the library's sanitizers.

@@ -8,6 +8,9 @@
 
 #include <abele/graph.h>
 #include <abele/ops/elementwise.h>
+#include <abele/ops/linear.h>
+#include <abele/ops/neural.h>
+#include <abele/ops/random.h>
 #include <abele/ops/reduce.h>
 #include <abele/program.h>
 

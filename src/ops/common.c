@@ -8,6 +8,14 @@ ab_phrase ab_operand_phrase(const abele_tensor *tensor)
                         ab_shape_phrase(abele_tensor_rank(tensor), abele_tensor_shape(tensor)).text);
 }
 
+bool ab_has_shape(const abele_tensor *tensor, size_t rank, const size_t *shape)
+{
+    bool same = abele_tensor_rank(tensor) == rank;
+    for (size_t dim = 0; same && dim < rank; dim++)
+        same = abele_tensor_shape(tensor)[dim] == shape[dim];
+    return same;
+}
+
 const abele_tensor *ab_add_spread(abele_graph *graph, const char *name, abele_type type, size_t rank,
                                   const size_t *shape)
 {

@@ -15,6 +15,8 @@
 /* "'weights' of float {4, 6}" */
 ab_phrase ab_operand_phrase(const abele_tensor *tensor);
 
+bool ab_has_shape(const abele_tensor *tensor, size_t rank, const size_t *shape);
+
 /* If tensors[0] has aliases, replaces it by a flat view with each element once, and each of the other
  * tensors by a view of the same places. */
 bool ab_drop_aliases(size_t count, const abele_tensor **tensors);

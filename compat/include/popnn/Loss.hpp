@@ -1,10 +1,108 @@
-// Abele has none of this header's calls. It is here for programs that include it and use nothing from it.
+// A classifier's losses, accuracy and predictions. `numCorrect` is added to.
 #ifndef ABELE_POPNN_LOSS_HPP
 #define ABELE_POPNN_LOSS_HPP
 
+#include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
 
 namespace popnn {
+
+enum LossType { SUM_SQUARED_LOSS = ABELE_SUM_SQUARED, CROSS_ENTROPY_LOSS = ABELE_CROSS_ENTROPY };
+
+inline poplar::program::Program calcAccuracy(poplar::Graph &, const poplar::Tensor &outputs,
+                                             const poplar::Tensor &expected, const poplar::Tensor &numCorrect,
+                                             const poplar::DebugContext &context = {})
+{
+    return poplar::program::Program::fromAbele(
+        abele::compat::checkOperator(
+            abele_op_count_correct(outputs.toAbele(), expected.toAbele(), numCorrect.toAbele())),
+        context);
 }
+
+inline poplar::program::Program calcLoss(poplar::Graph &, const poplar::Tensor &outputs,
+                                         const poplar::Tensor &expected, const poplar::Tensor &loss,
+                                         const poplar::Tensor &deltas, LossType type,
+                                         const poplar::DebugContext &context = {})
+{
+    return poplar::program::Program::fromAbele(
+        abele::compat::checkOperator(abele_op_loss(static_cast<abele_loss>(type), outputs.toAbele(),
+                                                   expected.toAbele(), nullptr, loss.toAbele(),
+                                                   deltas.toAbele())),
+        context);
+}
+
+// The scales are for cross entropy alone.
+inline poplar::program::Program calcLoss(poplar::Graph &, const poplar::Tensor &outputs,
+                                         const poplar::Tensor &expected, const poplar::Tensor &loss,
+                                         const poplar::Tensor &deltas, const poplar::Tensor &deltasScale,
+                                         const poplar::Tensor &outputScaling, LossType type,
+                                         const poplar::DebugContext &context = {})
+{
+    const abele_loss_scales scales = {outputScaling.toAbele(), deltasScale.toAbele()};
+    return poplar::program::Program::fromAbele(
+        abele::compat::checkOperator(
+            abele_op_loss(static_cast<abele_loss>(type), outputs.toAbele(), expected.toAbele(),
+                          type == CROSS_ENTROPY_LOSS ? &scales : nullptr, loss.toAbele(), deltas.toAbele())),
+        context);
+}
+
+inline poplar::program::Program calcLoss(poplar::Graph &graph, const poplar::Tensor &outputs,
+                                         const poplar::Tensor &expected, const poplar::Tensor &loss,
+                                         const poplar::Tensor &deltas, const poplar::Tensor &numCorrect,
+                                         LossType type, const poplar::DebugContext &context = {})
+{
+    return poplar::program::Sequence{calcAccuracy(graph, outputs, expected, numCorrect, context),
+                                     calcLoss(graph, outputs, expected, loss, deltas, type, context)};
+}
+
+inline poplar::program::Program calcLoss(poplar::Graph &graph, const poplar::Tensor &outputs,
+                                         const poplar::Tensor &expected, const poplar::Tensor &loss,
+                                         const poplar::Tensor &deltas, const poplar::Tensor &deltasScale,
+                                         const poplar::Tensor &outputScaling,
+                                         const poplar::Tensor &numCorrect, LossType type,
+                                         const poplar::DebugContext &context = {})
+{
+    return poplar::program::Sequence{
+        calcAccuracy(graph, outputs, expected, numCorrect, context),
+        calcLoss(graph, outputs, expected, loss, deltas, deltasScale, outputScaling, type, context)};
+}
+
+inline poplar::Tensor argMax(poplar::Graph &graph, const poplar::Tensor &input,
+                             poplar::program::Sequence &steps, const poplar::DebugContext &context = {})
+{
+    return abele::compat::resultOf(abele_op_find_extreme(graph.toAbele(), context.toAbele(), input.toAbele(),
+                                                         true, nullptr, steps.abeleSteps()));
+}
+
+inline std::pair<poplar::Tensor, poplar::Tensor> maxAndArgMax(poplar::Graph &graph,
+                                                              const poplar::Tensor &input,
+                                                              poplar::program::Sequence &steps,
+                                                              const poplar::DebugContext &context = {})
+{
+    const abele_tensor *values = nullptr;
+    const abele_tensor *places = abele::compat::checkOperator(abele_op_find_extreme(
+        graph.toAbele(), context.toAbele(), input.toAbele(), true, &values, steps.abeleSteps()));
+    return {poplar::Tensor::fromAbele(values), poplar::Tensor::fromAbele(places)};
+}
+
+inline poplar::Tensor argMin(poplar::Graph &graph, const poplar::Tensor &input,
+                             poplar::program::Sequence &steps, const poplar::DebugContext &context = {})
+{
+    return abele::compat::resultOf(abele_op_find_extreme(graph.toAbele(), context.toAbele(), input.toAbele(),
+                                                         false, nullptr, steps.abeleSteps()));
+}
+
+inline std::pair<poplar::Tensor, poplar::Tensor> minAndArgMin(poplar::Graph &graph,
+                                                              const poplar::Tensor &input,
+                                                              poplar::program::Sequence &steps,
+                                                              const poplar::DebugContext &context = {})
+{
+    const abele_tensor *values = nullptr;
+    const abele_tensor *places = abele::compat::checkOperator(abele_op_find_extreme(
+        graph.toAbele(), context.toAbele(), input.toAbele(), false, &values, steps.abeleSteps()));
+    return {poplar::Tensor::fromAbele(values), poplar::Tensor::fromAbele(places)};
+}
+
+} // namespace popnn
 
 #endif

@@ -1,0 +1,120 @@
+/* The only file that knows which BLAS is used.
+ *
+ * It is BLIS, because a call can say that it wants one thread, whichever build is installed and whatever the
+ * environment asks for. OpenBLAS is as fast, but its serial build shares buffers between callers without a
+ * lock, and its threaded builds are controlled by process-wide settings. */
+#include "ops/blas.h"
+
+#include "ops/common.h"
+
+#include <blis.h>
+
+/* Up to this many multiplications, plain loops are over before BLIS has chosen a method. */
+#define MOST_FOR_LOOPS 512
+
+/* BLIS has a method for small matrices that does not pack them. From this size on it is no faster, and it is
+ * half as fast when rows are a power of two apart. */
+#define LEAST_TO_PACK 96
+
+/* An IPU tile's multiply-accumulates per cycle. */
+#define HALF_PRODUCTS_PER_CYCLE 64
+#define FLOAT_PRODUCTS_PER_CYCLE 16
+
+#define WIDENING_CHUNK ((size_t)1 << 16)
+
+#define DEFINE_LOOPS(real)                                                                                   \
+    static void loop_##real(const ab_product *p)                                                             \
+    {                                                                                                        \
+        for (size_t row = 0; row < p->rows; row++)                                                           \
+            for (size_t column = 0; column < p->columns; column++) {                                         \
+                const real *a = p->a.data, *b = p->b.data;                                                   \
+                real sum = 0, *c = (real *)p->c.data + row * p->c.row_stride + column;                       \
+                for (size_t i = 0; i < p->depth; i++)                                                        \
+                    sum += a[row * p->a.row_stride + i * p->a.column_stride] *                               \
+                           b[i * p->b.row_stride + column * p->b.column_stride];                             \
+                *c = (real)p->scale * sum + (p->accumulate ? *c : 0);                                        \
+            }                                                                                                \
+    }
+DEFINE_LOOPS(float)
+DEFINE_LOOPS(double)
+
+static obj_t attach(num_t type, size_t rows, size_t columns, ab_matrix matrix)
+{
+    obj_t object;
+    bli_obj_create_with_attached_buffer(type, (dim_t)rows, (dim_t)columns, matrix.data,
+                                        (inc_t)matrix.row_stride, (inc_t)matrix.column_stride, &object);
+    return object;
+}
+
+void ab_multiply(ab_product p)
+{
+    if (p.depth <= MOST_FOR_LOOPS / AB_MAX(p.rows * p.columns, 1)) {
+        (p.type == ABELE_FLOAT ? loop_float : loop_double)(&p);
+        return;
+    }
+
+    const num_t type = p.type == ABELE_FLOAT ? BLIS_FLOAT : BLIS_DOUBLE;
+    obj_t a = attach(type, p.rows, p.depth, p.a), b = attach(type, p.depth, p.columns, p.b),
+          c = attach(type, p.rows, p.columns, p.c), scale, keep;
+    bli_obj_scalar_init_detached(type, &scale);
+    bli_obj_scalar_init_detached(type, &keep);
+    bli_setsc(p.scale, 0, &scale);
+    bli_setsc(p.accumulate, 0, &keep);
+
+    rntm_t one_thread = BLIS_RNTM_INITIALIZER;
+    if (AB_MIN(p.rows, AB_MIN(p.columns, p.depth)) >= LEAST_TO_PACK)
+        bli_rntm_disable_l3_sup(&one_thread);
+
+    if (p.columns == 1)
+        bli_gemv_ex(&scale, &a, &b, &keep, &c, NULL, &one_thread);
+    else if (p.rows == 1) {
+        bli_obj_induce_trans(&b);
+        bli_gemv_ex(&scale, &b, &a, &keep, &c, NULL, &one_thread);
+    } else
+        bli_gemm_ex(&scale, &a, &b, &keep, &c, NULL, &one_thread);
+}
+
+abele_type ab_product_type(abele_type a, abele_type b, abele_type result)
+{
+    if (a == b && ab_is_floating(a) && ab_is_floating(result))
+        return a == ABELE_DOUBLE || result == ABELE_DOUBLE ? ABELE_DOUBLE : ABELE_FLOAT;
+    abele_error_raise(ABELE_ERROR_TYPE,
+                      "cannot make %s from %s and %s; the inputs need one type, and all must be half, "
+                      "float or double",
+                      abele_type_name(result), abele_type_name(a), abele_type_name(b));
+    return ABELE_NO_TYPE;
+}
+
+uint64_t ab_product_cycles(abele_type input, size_t outputs, size_t depth)
+{
+    const double rate = input == ABELE_HALF ? HALF_PRODUCTS_PER_CYCLE : FLOAT_PRODUCTS_PER_CYCLE;
+    const double cycles = (double)outputs * (1 + (double)depth / rate);
+    return (uint64_t)AB_MIN(cycles, 0x1p60);
+}
+
+ab_widening ab_widening_of(const abele_array *input, abele_type type)
+{
+    const size_t count = input->type == type ? 0 : input->count;
+    return (ab_widening){ab_divide_up(count, WIDENING_CHUNK),
+                         ab_round_up(count * abele_type_size(type), AB_CACHE_LINE)};
+}
+
+bool ab_widen_chunk(const abele_array *input, abele_type type, void *to, size_t chunk)
+{
+    const size_t first = chunk * WIDENING_CHUNK;
+    return abele_type_convert(type, (char *)to + first * abele_type_size(type), input->type,
+                              (const char *)input->data + first * abele_type_size(input->type),
+                              AB_MIN(WIDENING_CHUNK, input->count - first));
+}
+
+bool ab_convert_block(abele_type to_type, ab_matrix to, abele_type from_type, ab_matrix from, size_t rows,
+                      size_t columns)
+{
+    const size_t to_pitch = to.row_stride * abele_type_size(to_type);
+    const size_t from_pitch = from.row_stride * abele_type_size(from_type);
+    for (size_t row = 0; row < rows; row++)
+        if (!abele_type_convert(to_type, (char *)to.data + row * to_pitch, from_type,
+                                (const char *)from.data + row * from_pitch, columns))
+            return false;
+    return true;
+}

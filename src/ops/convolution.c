@@ -1,0 +1,348 @@
+/* Convolution as matrix products. For a run of output positions of one image and group, a chunk lays out the
+ * input that each tap meets as one row of a patch matrix, small enough to stay in cache, and multiplies the
+ * group's weights by it. */
+#include "ops/blas.h"
+#include "ops/common.h"
+#include "ops/window.h"
+
+#include <string.h>
+
+/* A patch matrix aims at this many elements, half a typical L2 cache of floats... */
+#define PATCH_ELEMENTS ((size_t)1 << 16)
+
+/* ...but the BLAS packs the weights again for each, so it has at least this many columns. */
+#define LEAST_POSITIONS 192
+
+enum { OUTPUT, INPUT, WEIGHTS };
+enum { WIDEN, CONVOLVE };
+
+/* The dimensions before the spatial ones: {batch, channels} and {groups, out, in}. */
+enum { IMAGE_DIMS = 2, WEIGHT_DIMS = 3 };
+
+typedef struct geometry {
+    abele_type type; /* to compute in */
+    size_t rank;     /* spatial, at least 1 */
+    const ab_slide *slides;
+    const size_t *input_field, *tap_field, *output_field;
+    size_t input_places, taps, positions; /* the products of those three */
+    size_t groups, out_channels, in_channels, depth;
+    size_t run, runs; /* positions per chunk, and chunks per image and group */
+    ab_widening input, weights;
+} geometry;
+
+static size_t product_of(size_t count, const size_t *extents)
+{
+    size_t product = 1;
+    for (size_t i = 0; i < count; i++)
+        product *= extents[i];
+    return product;
+}
+
+/* For a call that has been checked, and whose output is not empty. */
+static geometry geometry_of(const abele_kernel_call *call)
+{
+    const abele_array *out = &call->operands[OUTPUT], *in = &call->operands[INPUT],
+                      *weights = &call->operands[WEIGHTS];
+    geometry g = {.type = ab_product_type(in->type, weights->type, out->type),
+                  .rank = out->rank - IMAGE_DIMS,
+                  .slides = call->parameters,
+                  .input_field = in->shape + IMAGE_DIMS,
+                  .tap_field = weights->shape + WEIGHT_DIMS,
+                  .output_field = out->shape + IMAGE_DIMS,
+                  .groups = weights->shape[0],
+                  .out_channels = weights->shape[1],
+                  .in_channels = weights->shape[2]};
+    g.input_places = product_of(g.rank, g.input_field);
+    g.taps = product_of(g.rank, g.tap_field);
+    g.positions = product_of(g.rank, g.output_field);
+    g.depth = g.in_channels * g.taps;
+    g.runs =
+        ab_divide_up(g.positions, AB_MAX(PATCH_ELEMENTS / AB_MAX(g.depth, g.out_channels), LEAST_POSITIONS));
+    g.run = ab_divide_up(g.positions, g.runs);
+    g.runs = ab_divide_up(g.positions, g.run);
+    g.input = ab_widening_of(in, g.type);
+    g.weights = ab_widening_of(weights, g.type);
+    return g;
+}
+
+static bool is_product(size_t product, size_t a, size_t b)
+{
+    size_t found;
+    return !__builtin_mul_overflow(a, b, &found) && found == product;
+}
+
+static bool operands_fit(const abele_kernel_call *call)
+{
+    if (call->operand_count != 3)
+        return false;
+    const abele_array *out = &call->operands[OUTPUT], *in = &call->operands[INPUT],
+                      *weights = &call->operands[WEIGHTS];
+    const size_t rank = call->parameter_bytes / sizeof(ab_slide);
+    bool fit = rank >= 1 && rank <= ABELE_MAX_FIELD_RANK && out->rank == IMAGE_DIMS + rank &&
+               in->rank == out->rank && weights->rank == WEIGHT_DIMS + rank &&
+               in->shape[0] == out->shape[0] &&
+               is_product(out->shape[1], weights->shape[0], weights->shape[1]) &&
+               is_product(in->shape[1], weights->shape[0], weights->shape[2]);
+    for (size_t dim = 0; fit && dim < rank; dim++)
+        fit = in->shape[IMAGE_DIMS + dim] < AB_MAX_FIELD &&
+              weights->shape[WEIGHT_DIMS + dim] < AB_MAX_FIELD &&
+              ab_slide_is_sound((const ab_slide *)call->parameters + dim, weights->shape[WEIGHT_DIMS + dim],
+                                out->shape[IMAGE_DIMS + dim]);
+    return fit;
+}
+
+static bool plan_convolution(const abele_kernel_call *call, abele_kernel_plan *plan)
+{
+    const abele_array *operands = call->operands;
+    if (!operands_fit(call) ||
+        !ab_product_type(operands[INPUT].type, operands[WEIGHTS].type, operands[OUTPUT].type))
+        return false;
+    if (operands[OUTPUT].count == 0)
+        return true;
+    const geometry g = geometry_of(call);
+    plan->chunks[WIDEN] = g.input.chunks + g.weights.chunks;
+    plan->chunks[CONVOLVE] = operands[OUTPUT].shape[0] * g.groups * g.runs;
+    plan->workspace_bytes = g.input.bytes + g.weights.bytes;
+    plan->scratch_bytes = (g.depth + g.out_channels) * g.run * abele_type_size(g.type);
+    plan->cycles = ab_product_cycles(operands[INPUT].type, operands[OUTPUT].count, g.depth);
+    return true;
+}
+
+/* The stretch of outputs [*first, *last), within the one given, at which `tap` is inside the input. */
+static void narrow_to_input(const ab_slide *slide, size_t inputs, size_t tap, size_t *first, size_t *last)
+{
+    while (*first < *last && ab_slide_source(slide, inputs, *first, tap) < 0)
+        ++*first;
+    while (*first < *last && ab_slide_source(slide, inputs, *last - 1, tap) < 0)
+        --*last;
+}
+
+/* What one tap meets along the innermost dimension, at outputs [first, last), in one channel after another.
+ */
+typedef struct line {
+    const ab_slide *slide;
+    size_t inputs, tap, first, last;
+    size_t channels, from_pitch, to_pitch;
+} line;
+
+#define DEFINE_GATHER(real)                                                                                  \
+    static void gather_##real(const line *l, const real *from, real *to)                                     \
+    {                                                                                                        \
+        const size_t count = l->last - l->first;                                                             \
+        const int64_t start = ab_slide_source(l->slide, l->inputs, l->first, l->tap);                        \
+        for (size_t channel = 0; channel < l->channels; channel++) {                                         \
+            const real *in = from + channel * l->from_pitch;                                                 \
+            real *out = to + channel * l->to_pitch;                                                          \
+            if (l->slide->dilation > 1)                                                                      \
+                for (size_t i = 0; i < count; i++) {                                                         \
+                    const int64_t source = ab_slide_source(l->slide, l->inputs, l->first + i, l->tap);       \
+                    out[i] = source < 0 ? 0 : in[source];                                                    \
+                }                                                                                            \
+            else if (l->slide->per_output == 1)                                                              \
+                memcpy(out, in + start, count * sizeof *out);                                                \
+            else                                                                                             \
+                for (size_t i = 0; i < count; i++)                                                           \
+                    out[i] = in[start + (int64_t)i * l->slide->per_output];                                  \
+        }                                                                                                    \
+    }
+DEFINE_GATHER(float)
+DEFINE_GATHER(double)
+
+/* Where, in a channel of the input, the line lies that `tap_line` meets at `output_line`; -1 for zeros. Lines
+ * are numbered row-major over all spatial dimensions but the innermost. */
+static int64_t source_line(const geometry *g, size_t output_line, size_t tap_line)
+{
+    int64_t offset = 0, pitch = (int64_t)g->input_field[g->rank - 1];
+    for (size_t dim = g->rank - 1; dim-- > 0;) {
+        const int64_t source =
+            ab_slide_source(&g->slides[dim], g->input_field[dim], output_line % g->output_field[dim],
+                            tap_line % g->tap_field[dim]);
+        if (source < 0)
+            return -1;
+        offset += source * pitch;
+        pitch *= (int64_t)g->input_field[dim];
+        output_line /= g->output_field[dim];
+        tap_line /= g->tap_field[dim];
+    }
+    return offset;
+}
+
+/* Fills the zeroed `patches`, {in_channels, taps, count}, for `count` positions from `begin` on. */
+static void lay_out_patches(const geometry *g, const char *channels, size_t begin, size_t count,
+                            char *patches)
+{
+    const size_t inner = g->rank - 1, width = g->output_field[inner], size = abele_type_size(g->type);
+    for (size_t at = begin, length; at < begin + count; at += length) {
+        length = AB_MIN(width - at % width, begin + count - at);
+        for (size_t tap = 0; tap < g->taps; tap++) {
+            const int64_t source = source_line(g, at / width, tap / g->tap_field[inner]);
+            line l = {.slide = &g->slides[inner],
+                      .inputs = g->input_field[inner],
+                      .tap = tap % g->tap_field[inner],
+                      .first = at % width,
+                      .last = source < 0 ? at % width : at % width + length,
+                      .channels = g->in_channels,
+                      .from_pitch = g->input_places,
+                      .to_pitch = g->taps * count};
+            narrow_to_input(l.slide, l.inputs, l.tap, &l.first, &l.last);
+            if (l.first == l.last)
+                continue;
+            const void *from = channels + (size_t)source * size;
+            void *to = patches + (tap * count + at - begin + l.first - at % width) * size;
+            if (g->type == ABELE_FLOAT)
+                gather_float(&l, from, to);
+            else
+                gather_double(&l, from, to);
+        }
+    }
+}
+
+static bool run_convolution(const abele_kernel_call *call, size_t stage, size_t chunk)
+{
+    const abele_array *out = &call->operands[OUTPUT], *in = &call->operands[INPUT],
+                      *weights = &call->operands[WEIGHTS];
+    const geometry g = geometry_of(call);
+    char *inputs = g.input.bytes ? call->workspace : in->data;
+    char *filters = g.weights.bytes ? (char *)call->workspace + g.input.bytes : weights->data;
+    if (stage == WIDEN)
+        return chunk < g.input.chunks ? ab_widen_chunk(in, g.type, inputs, chunk)
+                                      : ab_widen_chunk(weights, g.type, filters, chunk - g.input.chunks);
+
+    const size_t image_group = chunk / g.runs, begin = chunk % g.runs * g.run;
+    const size_t count = AB_MIN(g.run, g.positions - begin), size = abele_type_size(g.type);
+    char *patches = memset(call->scratch, 0, g.depth * count * size);
+    if (in->count > 0)
+        lay_out_patches(&g, inputs + image_group * g.in_channels * g.input_places * size, begin, count,
+                        patches);
+
+    const size_t first_output = image_group * g.out_channels * g.positions + begin;
+    const ab_matrix result = {(char *)out->data + first_output * abele_type_size(out->type), g.positions, 1};
+    const ab_product product = {
+        .type = g.type,
+        .rows = g.out_channels,
+        .columns = count,
+        .depth = g.depth,
+        .a = {g.depth ? filters + image_group % g.groups * g.out_channels * g.depth * size : NULL, g.depth,
+              1},
+        .b = {patches, count, 1},
+        .c = out->type == g.type ? result : (ab_matrix){patches + g.depth * count * size, count, 1},
+        .scale = 1};
+    ab_multiply(product);
+    return out->type == g.type || ab_convert_block(out->type, result, g.type, product.c, product.rows, count);
+}
+
+static const abele_kernel convolution_kernel = {.struct_size = sizeof(abele_kernel),
+                                                .name = "abele.convolution",
+                                                .plan = plan_convolution,
+                                                .run = run_convolution};
+
+__attribute__((constructor)) static void register_convolution(void)
+{
+    abele_kernel_register(&convolution_kernel);
+}
+
+/* ---- Building the step ---- */
+
+typedef struct convolution {
+    const abele_tensor *input, *weights; /* truncated */
+    size_t rank;                         /* spatial */
+    size_t shape[IMAGE_DIMS + ABELE_MAX_FIELD_RANK];
+    ab_slide slides[ABELE_MAX_FIELD_RANK];
+} convolution;
+
+static const abele_tensor *truncated(const abele_tensor *tensor, size_t dim, const abele_transform *transform)
+{
+    return abele_tensor_slice(tensor, dim, transform->truncate_lower,
+                              abele_tensor_shape(tensor)[dim] - transform->truncate_upper);
+}
+
+static bool fit_windows(convolution *c, size_t window_count, const abele_window *windows)
+{
+    const size_t *image = abele_tensor_shape(c->input), *filter = abele_tensor_shape(c->weights);
+    const size_t rank = abele_tensor_rank(c->input);
+    if (rank < IMAGE_DIMS || abele_tensor_rank(c->weights) != rank + 1)
+        return ab_fail(ABELE_ERROR_SHAPE, "they must be {batch, channels, field...} and "
+                                          "{groups, output channels, input channels, taps...}");
+    c->rank = rank - IMAGE_DIMS;
+    if (c->rank > ABELE_MAX_FIELD_RANK)
+        return ab_fail(ABELE_ERROR_OVERFLOW, "%zu spatial dimensions are more than the limit of %d", c->rank,
+                       ABELE_MAX_FIELD_RANK);
+    if (window_count != 0 && window_count != c->rank)
+        return ab_fail(ABELE_ERROR_SHAPE, "there are %zu spatial dimensions, but windows for %zu", c->rank,
+                       window_count);
+    if (!is_product(image[1], filter[0], filter[2]))
+        return ab_fail(ABELE_ERROR_SHAPE,
+                       "the input has %zu channels, but the weights take %zu groups of %zu", image[1],
+                       filter[0], filter[2]);
+
+    c->shape[0] = image[0];
+    c->shape[1] = filter[0] * filter[1];
+    for (size_t dim = 0; dim < c->rank; dim++) {
+        const abele_window window = window_count ? windows[dim] : (abele_window){0};
+        abele_window_extents extents;
+        if (!abele_window_measure(&window, image[IMAGE_DIMS + dim], filter[WEIGHT_DIMS + dim], &extents)) {
+            ab_error_prefix("spatial dimension %zu", dim);
+            return false;
+        }
+        c->shape[IMAGE_DIMS + dim] = extents.output;
+        c->slides[dim] = ab_slide_of(&window, &extents);
+        c->input = truncated(c->input, IMAGE_DIMS + dim, &window.input);
+        c->weights = truncated(c->weights, WEIGHT_DIMS + dim, &window.weights);
+    }
+    return true;
+}
+
+static bool prepare(convolution *c, abele_type type, const abele_tensor *input, const abele_tensor *weights,
+                    size_t window_count, const abele_window *windows)
+{
+    if (!ab_given(input) || !ab_given(weights) || (window_count > 0 && !ab_given(windows)))
+        return false;
+    *c = (convolution){.input = input, .weights = weights};
+    if (ab_product_type(abele_tensor_type(input), abele_tensor_type(weights), type) &&
+        fit_windows(c, window_count, windows))
+        return true;
+    ab_error_prefix("convolution of %s with %s", ab_operand_phrase(input).text,
+                    ab_operand_phrase(weights).text);
+    return false;
+}
+
+static abele_program *convolution_step(convolution *c, const abele_tensor *to)
+{
+    abele_operand operands[] = {[OUTPUT] = {to, ABELE_OPERAND_WRITE},
+                                [INPUT] = {c->input, ABELE_OPERAND_READ},
+                                [WEIGHTS] = {c->weights, ABELE_OPERAND_READ}};
+    if (c->rank == 0) { /* the kernel wants an innermost dimension */
+        c->slides[c->rank++] = (ab_slide){.end = 1, .per_output = 1, .dilation = 1};
+        for (size_t o = 0; o < AB_COUNT_OF(operands); o++)
+            operands[o].tensor =
+                abele_tensor_expand(operands[o].tensor, ABELE_DIMS(abele_tensor_rank(operands[o].tensor)));
+    }
+    return abele_program_kernel(convolution_kernel.name, AB_COUNT_OF(operands), operands, c->slides,
+                                c->rank * sizeof *c->slides);
+}
+
+abele_program *abele_op_convolve_into(const abele_tensor *to, const abele_tensor *input,
+                                      const abele_tensor *weights, size_t window_count,
+                                      const abele_window *windows)
+{
+    convolution c;
+    if (!ab_given(to) || !prepare(&c, abele_tensor_type(to), input, weights, window_count, windows))
+        return NULL;
+    if (!ab_has_shape(to, IMAGE_DIMS + c.rank, c.shape))
+        return ab_fail(ABELE_ERROR_SHAPE, "convolution of %s with %s gives %s, which does not fit %s",
+                       ab_operand_phrase(input).text, ab_operand_phrase(weights).text,
+                       ab_shape_phrase(IMAGE_DIMS + c.rank, c.shape).text, ab_operand_phrase(to).text);
+    return convolution_step(&c, to);
+}
+
+const abele_tensor *abele_op_convolve(abele_graph *graph, const char *name, abele_type type,
+                                      const abele_tensor *input, const abele_tensor *weights,
+                                      size_t window_count, const abele_window *windows, abele_program **steps)
+{
+    convolution c;
+    if (!ab_given(steps) || !ab_given(*steps) || !prepare(&c, type, input, weights, window_count, windows))
+        return NULL;
+    const abele_tensor *output =
+        ab_add_spread(graph, name ? name : "convolution", type, IMAGE_DIMS + c.rank, c.shape);
+    return abele_program_add(steps, convolution_step(&c, output)) ? output : NULL;
+}

@@ -1,0 +1,18 @@
+/* Labels: the right class for each row of a classifier's scores. */
+#ifndef AB_OPS_LABEL_H
+#define AB_OPS_LABEL_H
+
+#include "ops/common.h"
+
+static inline bool ab_is_word(abele_type type)
+{
+    return type == ABELE_INT32 || type == ABELE_UINT32;
+}
+
+/* Checks that `scores` has rows of at least one number, and that `labels` has one label for each. */
+bool ab_labels_check(const char *what, const abele_tensor *scores, const abele_tensor *labels);
+
+/* Reads the label of a row, which is a class or ABELE_NO_LABEL, or else fails. */
+bool ab_label_read(const abele_array *labels, size_t row, size_t classes, uint32_t *label);
+
+#endif

@@ -1,0 +1,152 @@
+/* A classifier's losses and the gradient of each, in one pass over its scores. */
+#include "ops/label.h"
+#include "ops/row.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+/* The last two are optional. */
+enum { SCORES, LABELS, LOSSES, DELTAS, SCORE_SCALE, DELTA_SCALE, OPERANDS };
+
+#define BUFFERS 3
+
+/* The least positive half. */
+#define HALF_TRUE_MIN 0x1p-24
+
+static bool plan_loss(const abele_kernel_call *call, abele_kernel_plan *plan)
+{
+    const abele_array *operands = call->operands;
+    if ((call->operand_count != SCORE_SCALE && call->operand_count != OPERANDS) ||
+        call->parameter_bytes != sizeof(uint32_t))
+        return false;
+    const ab_rows rows = ab_rows_of(&operands[SCORES]);
+    const size_t counts[OPERANDS] = {operands[SCORES].count, rows.count, rows.count,
+                                     operands[SCORES].count, 1,          1};
+    for (size_t o = 0; o < call->operand_count; o++)
+        if (operands[o].count != counts[o] || !(o == LABELS ? ab_is_word : ab_is_floating)(operands[o].type))
+            return false;
+    plan->chunks[0] = rows.chunks;
+    plan->scratch_bytes = BUFFERS * rows.buffer_bytes;
+    plan->cycles = operands[SCORES].count * 3 * ab_operation(ABELE_OP_ADD)->cycles +
+                   rows.count * ab_operation(ABELE_OP_LOG)->cycles;
+    return true;
+}
+
+static double scale_of(const abele_kernel_call *call, size_t operand)
+{
+    double scale = 1;
+    if (operand < call->operand_count)
+        ab_convert(ABELE_DOUBLE, &scale, call->operands[operand].type, call->operands[operand].data, 1);
+    return scale;
+}
+
+static void multiply_row(const ab_rows *rows, void *row, double factor, void *spare)
+{
+    if (factor == 1)
+        return;
+    ab_row_set(rows, spare, 0, factor);
+    ab_row_spread(rows, spare);
+    ab_rows_apply(rows, ABELE_OP_MULTIPLY, row, row, spare, rows->length);
+}
+
+/* Turns a row of scores into its deltas, and returns its loss. `spare` is two buffers. */
+static double score_row(const abele_kernel_call *call, const ab_rows *rows, void *row, uint32_t label,
+                        char *spare)
+{
+    if (label == ABELE_NO_LABEL) {
+        memset(row, 0, rows->length * rows->size);
+        return 0;
+    }
+    const double scale = scale_of(call, SCORE_SCALE), score = ab_row_get(rows, row, label);
+    multiply_row(rows, row, 1 / scale, spare);
+    ab_row_set(rows, row, label, score / scale - 1);
+
+    double loss;
+    if (*(const uint32_t *)call->parameters == ABELE_CROSS_ENTROPY) {
+        /* A score that has underflowed gives a large loss rather than an infinite one. */
+        const abele_type type = call->operands[SCORES].type;
+        loss = log(scale) - log(score + (type == ABELE_HALF    ? HALF_TRUE_MIN
+                                         : type == ABELE_FLOAT ? FLT_MIN
+                                                               : DBL_MIN));
+    } else {
+        char *squares = spare + rows->buffer_bytes;
+        ab_rows_apply(rows, ABELE_OP_SQUARE, squares, row, row, rows->length);
+        ab_row_fold(rows, ABELE_OP_ADD, spare, squares);
+        loss = ab_row_get(rows, spare, 0) / 2;
+    }
+    multiply_row(rows, row, scale_of(call, DELTA_SCALE), spare);
+    return loss;
+}
+
+static bool run_loss(const abele_kernel_call *call, size_t stage, size_t chunk)
+{
+    (void)stage;
+    const abele_array *operands = call->operands;
+    const ab_rows rows = ab_rows_of(&operands[SCORES]);
+    char *values = call->scratch;
+    ab_rows_load(&rows, chunk, &operands[SCORES], values);
+    for (size_t i = 0; i < ab_rows_in(&rows, chunk); i++) {
+        const size_t row = chunk * rows.per_chunk + i;
+        uint32_t label;
+        if (!ab_label_read(&operands[LABELS], row, rows.length, &label)) {
+            ab_error_prefix("loss");
+            return false;
+        }
+        const double loss =
+            score_row(call, &rows, values + i * rows.length * rows.size, label, values + rows.buffer_bytes);
+        ab_convert(operands[LOSSES].type, ab_element_at(&operands[LOSSES], row), ABELE_DOUBLE, &loss, 1);
+    }
+    ab_rows_store(&rows, chunk, values, &operands[DELTAS]);
+    return true;
+}
+
+static const abele_kernel loss_kernel = {
+    .struct_size = sizeof(abele_kernel), .name = "abele.loss", .plan = plan_loss, .run = run_loss};
+
+__attribute__((constructor)) static void register_loss(void)
+{
+    abele_kernel_register(&loss_kernel);
+}
+
+static bool check_operand(const abele_tensor *scores, const abele_tensor *operand, bool shape_fits,
+                          const char *need)
+{
+    if (!ab_given(operand))
+        return false;
+    return (shape_fits && ab_is_floating(abele_tensor_type(operand))) ||
+           ab_fail(shape_fits ? ABELE_ERROR_TYPE : ABELE_ERROR_SHAPE, "loss of %s: %s must %s",
+                   ab_operand_phrase(scores).text, ab_operand_phrase(operand).text,
+                   shape_fits ? "be half, float or double" : need);
+}
+
+static bool check_scale(const abele_tensor *scores, const abele_tensor *scale)
+{
+    return check_operand(scores, scale, abele_tensor_count(scale) == 1, "be one number, to be a scale");
+}
+
+abele_program *abele_op_loss(abele_loss loss, const abele_tensor *scores, const abele_tensor *labels,
+                             const abele_loss_scales *scales, const abele_tensor *losses,
+                             const abele_tensor *deltas)
+{
+    if (loss != ABELE_SUM_SQUARED && loss != ABELE_CROSS_ENTROPY)
+        return ab_fail(ABELE_ERROR_ARGUMENT, "there is no loss number %d", (int)loss);
+    if (!ab_labels_check("loss", scores, labels) || !check_operand(scores, scores, true, "") ||
+        !ab_given(deltas) ||
+        !check_operand(scores, losses, abele_tensor_count(losses) == abele_tensor_count(labels),
+                       "have one element for each row, to hold the losses") ||
+        !check_operand(scores, deltas,
+                       ab_has_shape(deltas, abele_tensor_rank(scores), abele_tensor_shape(scores)),
+                       "have the same shape, to hold the deltas") ||
+        (scales && (!check_scale(scores, scales->scores) || !check_scale(scores, scales->deltas))))
+        return NULL;
+
+    const abele_operand operands[] = {[SCORES] = {scores, ABELE_OPERAND_READ},
+                                      [LABELS] = {labels, ABELE_OPERAND_READ},
+                                      [LOSSES] = {losses, ABELE_OPERAND_WRITE},
+                                      [DELTAS] = {deltas, ABELE_OPERAND_WRITE},
+                                      [SCORE_SCALE] = {scales ? scales->scores : NULL, ABELE_OPERAND_READ},
+                                      [DELTA_SCALE] = {scales ? scales->deltas : NULL, ABELE_OPERAND_READ}};
+    return abele_program_kernel(loss_kernel.name, scales ? OPERANDS : SCORE_SCALE, operands,
+                                &(uint32_t){loss}, sizeof(uint32_t));
+}

@@ -1,0 +1,285 @@
+/* Matrix products. The result is cut into blocks by its shape, and each block is one call of the BLAS.
+ *
+ * Operands reach the kernel row-major, and a transposed one is passed as its transpose with a flag. The
+ * kernel could follow strides instead, but a BLAS picks its order of addition by them, and they differ
+ * between back ends. */
+#include "ops/blas.h"
+#include "ops/common.h"
+
+#include <string.h>
+
+/* The BLAS packs a block's rows of A and columns of B afresh, which costs 3% at this size and 10% at half. */
+#define BLOCK_EDGE 512
+
+/* Blocks are made smaller than that only until there are this many. */
+#define LEAST_BLOCKS 4
+
+/* Multiplications. Less work than this is not worth another chunk. */
+#define CHUNK_WORK ((size_t)1 << 18)
+
+/* Blocks are cut at multiples of this many elements, so that two rarely share a cache line. */
+#define BLOCK_GRAIN 16
+
+/* Each of the first three is {groups, rows, columns}. SCALE is optional. */
+enum { C, A, B, SCALE };
+enum { WIDEN, MULTIPLY };
+
+typedef struct parameters {
+    double scale;
+    uint32_t accumulate;
+    uint16_t transposed_a, transposed_b;
+} parameters;
+
+typedef struct blocking {
+    abele_type type; /* to compute in */
+    size_t groups, rows, columns, depth;
+    size_t block_rows, block_columns, down, across; /* a product is down x across blocks */
+    size_t blocks, blocks_per_chunk;
+    ab_widening a, b;
+} blocking;
+
+static size_t work_of(size_t rows, size_t columns, size_t depth)
+{
+    size_t work;
+    return __builtin_mul_overflow(rows * columns, AB_MAX(depth, 1), &work) ? SIZE_MAX : work;
+}
+
+/* For a call that has been checked, and whose result is not empty. */
+static blocking blocking_of(const abele_kernel_call *call)
+{
+    const abele_array *operands = call->operands;
+    const parameters *how = call->parameters;
+    blocking cut = {.type = ab_product_type(operands[A].type, operands[B].type, operands[C].type),
+                    .groups = operands[C].shape[0],
+                    .rows = operands[C].shape[1],
+                    .columns = operands[C].shape[2],
+                    .depth = operands[A].shape[how->transposed_a ? 1 : 2],
+                    .down = 1,
+                    .across = 1};
+    cut.block_rows = cut.rows;
+    cut.block_columns = cut.columns;
+    while (work_of(cut.block_rows, cut.block_columns, cut.depth) > CHUNK_WORK) {
+        size_t *longer = cut.block_rows >= cut.block_columns ? &cut.block_rows : &cut.block_columns;
+        if (*longer <= (cut.groups * cut.down * cut.across < LEAST_BLOCKS ? BLOCK_GRAIN : BLOCK_EDGE))
+            break;
+        *longer = ab_round_up(ab_divide_up(*longer, 2), BLOCK_GRAIN);
+        cut.down = ab_divide_up(cut.rows, cut.block_rows);
+        cut.across = ab_divide_up(cut.columns, cut.block_columns);
+    }
+    cut.blocks = cut.groups * cut.down * cut.across;
+    cut.blocks_per_chunk = AB_MAX(CHUNK_WORK / work_of(cut.block_rows, cut.block_columns, cut.depth), 1);
+    cut.a = ab_widening_of(&operands[A], cut.type);
+    cut.b = ab_widening_of(&operands[B], cut.type);
+    return cut;
+}
+
+static bool operands_fit(const abele_kernel_call *call)
+{
+    if (call->parameter_bytes != sizeof(parameters) || call->operand_count < 3 || call->operand_count > 4)
+        return false;
+    const parameters *how = call->parameters;
+    const abele_array *a = &call->operands[A], *b = &call->operands[B], *c = &call->operands[C];
+    return a->rank == 3 && b->rank == 3 && c->rank == 3 && a->shape[0] == c->shape[0] &&
+           b->shape[0] == c->shape[0] && a->shape[how->transposed_a ? 2 : 1] == c->shape[1] &&
+           b->shape[how->transposed_b ? 1 : 2] == c->shape[2] &&
+           a->shape[how->transposed_a ? 1 : 2] == b->shape[how->transposed_b ? 2 : 1] &&
+           (call->operand_count == 3 || call->operands[SCALE].count == 1);
+}
+
+static bool plan_matmul(const abele_kernel_call *call, abele_kernel_plan *plan)
+{
+    const abele_array *operands = call->operands;
+    if (!operands_fit(call) || !ab_product_type(operands[A].type, operands[B].type, operands[C].type))
+        return false;
+    if (operands[C].count == 0)
+        return true;
+    const blocking cut = blocking_of(call);
+    plan->chunks[WIDEN] = cut.a.chunks + cut.b.chunks;
+    plan->chunks[MULTIPLY] = ab_divide_up(cut.blocks, cut.blocks_per_chunk);
+    plan->workspace_bytes = cut.a.bytes + cut.b.bytes;
+    if (operands[C].type != cut.type)
+        plan->scratch_bytes = cut.block_rows * cut.block_columns * abele_type_size(cut.type);
+    plan->cycles = ab_product_cycles(operands[A].type, operands[C].count, cut.depth);
+    return true;
+}
+
+/* The part of one of the operand's matrices that starts at (row, column), with `data` standing for its own.
+ */
+static ab_matrix corner(const abele_array *operand, abele_type type, void *data, bool transposed,
+                        size_t group, size_t row, size_t column)
+{
+    const size_t pitch = operand->shape[2];
+    ab_matrix matrix = {data, transposed ? 1 : pitch, transposed ? pitch : 1};
+    const size_t first =
+        group * operand->shape[1] * pitch + row * matrix.row_stride + column * matrix.column_stride;
+    if (operand->count > 0)
+        matrix.data = (char *)data + first * abele_type_size(type);
+    return matrix;
+}
+
+static bool multiply_block(const abele_kernel_call *call, const blocking *cut, double scale, size_t block)
+{
+    const parameters *how = call->parameters;
+    const abele_array *a = &call->operands[A], *b = &call->operands[B], *c = &call->operands[C];
+    const size_t group = block / cut->across / cut->down,
+                 row = block / cut->across % cut->down * cut->block_rows,
+                 column = block % cut->across * cut->block_columns;
+    char *wide = call->workspace;
+    ab_product product = {
+        .type = cut->type,
+        .rows = AB_MIN(cut->block_rows, cut->rows - row),
+        .columns = AB_MIN(cut->block_columns, cut->columns - column),
+        .depth = cut->depth,
+        .a = corner(a, cut->type, cut->a.bytes ? wide : a->data, how->transposed_a, group, row, 0),
+        .b = corner(b, cut->type, cut->b.bytes ? wide + cut->a.bytes : b->data, how->transposed_b, group, 0,
+                    column),
+        .c = corner(c, c->type, c->data, false, group, row, column),
+        .scale = scale,
+        .accumulate = how->accumulate};
+    if (c->type == cut->type) {
+        ab_multiply(product);
+        return true;
+    }
+
+    const ab_matrix narrow = product.c;
+    product.c = (ab_matrix){call->scratch, product.columns, 1};
+    if (product.accumulate &&
+        !ab_convert_block(cut->type, product.c, c->type, narrow, product.rows, product.columns))
+        return false;
+    ab_multiply(product);
+    return ab_convert_block(c->type, narrow, cut->type, product.c, product.rows, product.columns);
+}
+
+static bool run_matmul(const abele_kernel_call *call, size_t stage, size_t chunk)
+{
+    const abele_array *operands = call->operands;
+    const blocking cut = blocking_of(call);
+    if (stage == WIDEN)
+        return chunk < cut.a.chunks
+                   ? ab_widen_chunk(&operands[A], cut.type, call->workspace, chunk)
+                   : ab_widen_chunk(&operands[B], cut.type, (char *)call->workspace + cut.a.bytes,
+                                    chunk - cut.a.chunks);
+
+    double scale = ((const parameters *)call->parameters)->scale;
+    bool ok = call->operand_count == 3 ||
+              abele_type_convert(ABELE_DOUBLE, &scale, operands[SCALE].type, operands[SCALE].data, 1);
+    const size_t end = AB_MIN((chunk + 1) * cut.blocks_per_chunk, cut.blocks);
+    for (size_t block = chunk * cut.blocks_per_chunk; ok && block < end; block++)
+        ok = multiply_block(call, &cut, scale, block);
+    return ok;
+}
+
+static const abele_kernel matmul_kernel = {
+    .struct_size = sizeof(abele_kernel), .name = "abele.matmul", .plan = plan_matmul, .run = run_matmul};
+
+__attribute__((constructor)) static void register_matmul(void)
+{
+    abele_kernel_register(&matmul_kernel);
+}
+
+/* ---- Building the step ---- */
+
+static bool fit_shapes(const abele_tensor *a, const abele_tensor *b, size_t *shape)
+{
+    const size_t rank = abele_tensor_rank(a), *left = abele_tensor_shape(a), *right = abele_tensor_shape(b);
+    if (rank < 2 || abele_tensor_rank(b) != rank)
+        return ab_fail(ABELE_ERROR_SHAPE, "the ranks must be equal, and at least 2");
+    if (memcmp(left, right, (rank - 2) * sizeof *left) != 0)
+        return ab_fail(ABELE_ERROR_SHAPE, "all but the last two dimensions must agree");
+    if (left[rank - 1] != right[rank - 2])
+        return ab_fail(ABELE_ERROR_SHAPE, "the first has %zu columns, but the second has %zu rows",
+                       left[rank - 1], right[rank - 2]);
+    memcpy(shape, left, rank * sizeof *shape);
+    shape[rank - 1] = right[rank - 1];
+    return true;
+}
+
+/* Checks the inputs and the result's type, and gives the result's shape, which has the rank of the inputs. */
+static bool check_inputs(const abele_tensor *a, const abele_tensor *b, abele_type type, size_t *shape)
+{
+    if (!ab_given(a) || !ab_given(b))
+        return false;
+    if (fit_shapes(a, b, shape) && ab_product_type(abele_tensor_type(a), abele_tensor_type(b), type))
+        return true;
+    ab_error_prefix("matmul of %s and %s", ab_operand_phrase(a).text, ab_operand_phrase(b).text);
+    return false;
+}
+
+static const abele_tensor *as_groups(const abele_tensor *tensor)
+{
+    return abele_tensor_flatten_dims(tensor, 0, abele_tensor_rank(tensor) - 2);
+}
+
+static const abele_tensor *transposed(const abele_tensor *groups)
+{
+    return abele_tensor_permute(groups, ABELE_DIMS(0, 2, 1));
+}
+
+static bool is_column_major(const abele_tensor *groups)
+{
+    return !abele_tensor_is_contiguous(groups) && abele_tensor_is_contiguous(transposed(groups));
+}
+
+static abele_program *matmul_step(const abele_tensor *to, const abele_tensor *a, const abele_tensor *b,
+                                  parameters how, const abele_tensor *scale)
+{
+    size_t shape[ABELE_MAX_RANK];
+    if (!ab_given(to) || !check_inputs(a, b, abele_tensor_type(to), shape))
+        return NULL;
+    const size_t rank = abele_tensor_rank(a);
+    if (!ab_has_shape(to, rank, shape))
+        return ab_fail(ABELE_ERROR_SHAPE, "matmul of %s and %s gives %s, which does not fit %s",
+                       ab_operand_phrase(a).text, ab_operand_phrase(b).text,
+                       ab_shape_phrase(rank, shape).text, ab_operand_phrase(to).text);
+
+    to = as_groups(to);
+    a = as_groups(a);
+    b = as_groups(b);
+    if (is_column_major(to)) { /* (AB)' = B'A' */
+        const abele_tensor *first = a;
+        to = transposed(to);
+        a = transposed(b);
+        b = transposed(first);
+    }
+    how.transposed_a = is_column_major(a);
+    how.transposed_b = is_column_major(b);
+    const abele_operand operands[] = {[C] = {to, how.accumulate ? ABELE_OPERAND_UPDATE : ABELE_OPERAND_WRITE},
+                                      [A] = {how.transposed_a ? transposed(a) : a, ABELE_OPERAND_READ},
+                                      [B] = {how.transposed_b ? transposed(b) : b, ABELE_OPERAND_READ},
+                                      [SCALE] = {scale, ABELE_OPERAND_READ}};
+    return abele_program_kernel(matmul_kernel.name, scale ? 4 : 3, operands, &how, sizeof how);
+}
+
+abele_program *abele_op_matmul_into(const abele_tensor *to, const abele_tensor *a, const abele_tensor *b)
+{
+    return matmul_step(to, a, b, (parameters){.scale = 1}, NULL);
+}
+
+abele_program *abele_op_matmul_add(const abele_tensor *to, const abele_expr *scale, const abele_tensor *a,
+                                   const abele_tensor *b)
+{
+    parameters how = {.scale = 1, .accumulate = true};
+    if (!scale)
+        return matmul_step(to, a, b, how, NULL);
+    if (scale->operation == ABELE_OP_NUMBER && scale->number.count == 1)
+        return abele_type_convert(ABELE_DOUBLE, &how.scale, scale->number.type, scale->number.data, 1)
+                   ? matmul_step(to, a, b, how, NULL)
+                   : NULL;
+    if (scale->operation != ABELE_OP_TENSOR || !scale->tensor)
+        return ab_fail(ABELE_ERROR_ARGUMENT, "matmul: the scale must be one number or a tensor");
+    if (abele_tensor_count(scale->tensor) != 1 || abele_tensor_type(scale->tensor) == ABELE_QUARTER)
+        return ab_fail(ABELE_ERROR_SHAPE, "matmul: the scale must be one number, but is %s",
+                       ab_operand_phrase(scale->tensor).text);
+    return matmul_step(to, a, b, how, scale->tensor);
+}
+
+const abele_tensor *abele_op_matmul(abele_graph *graph, const char *name, abele_type type,
+                                    const abele_tensor *a, const abele_tensor *b, abele_program **steps)
+{
+    size_t shape[ABELE_MAX_RANK];
+    if (!ab_given(steps) || !ab_given(*steps) || !check_inputs(a, b, type, shape))
+        return NULL;
+    const abele_tensor *product =
+        ab_add_spread(graph, name ? name : "matmul", type, abele_tensor_rank(a), shape);
+    return abele_program_add(steps, abele_op_matmul_into(product, a, b)) ? product : NULL;
+}

@@ -1,0 +1,190 @@
+/* The reference makes each transform in turn, on a list of where every entry came from. */
+#include "ops/numbers.h"
+
+enum { MOST_RANK = 3, LONGEST = 160, ZERO = -1 };
+
+typedef struct origins {
+    size_t count;
+    int from[LONGEST];
+} origins;
+
+static origins transformed(size_t extent, const abele_transform *transform, bool is_output)
+{
+    origins list = {0};
+    const size_t step = transform->step ? transform->step : 1;
+    for (size_t i = 0; i < transform->pad_lower; i++)
+        list.from[list.count++] = ZERO;
+    for (size_t i = transform->truncate_lower; i + transform->truncate_upper < extent;
+         i += is_output ? step : 1) {
+        for (size_t gap = 1; !is_output && i > transform->truncate_lower && gap < step; gap++)
+            list.from[list.count++] = ZERO;
+        list.from[list.count++] = (int)i;
+    }
+    for (size_t i = 0; i < transform->pad_upper; i++)
+        list.from[list.count++] = ZERO;
+    const origins forward = list;
+    for (size_t i = 0; transform->flip && i < list.count; i++)
+        list.from[i] = forward.from[list.count - 1 - i];
+    return list;
+}
+
+static uint32_t seldom_below(generator *random, size_t limit)
+{
+    return random_below(random, 2) ? 0 : (uint32_t)random_below(random, limit);
+}
+
+static abele_transform any_transform(generator *random, size_t extent, size_t most_padding)
+{
+    abele_transform transform = {.truncate_lower = seldom_below(random, extent / 3 + 1)};
+    transform.truncate_upper = seldom_below(random, extent / 3 + 1);
+    transform.step = seldom_below(random, 4);
+    transform.pad_lower = seldom_below(random, most_padding + 1);
+    transform.pad_upper = seldom_below(random, most_padding + 1);
+    transform.flip = random_below(random, 3) == 0;
+    return transform;
+}
+
+typedef struct problem {
+    size_t rank, input_shape[2 + MOST_RANK], weight_shape[3 + MOST_RANK], output_shape[2 + MOST_RANK];
+    abele_window windows[MOST_RANK];
+    origins inputs[MOST_RANK], taps[MOST_RANK], outputs[MOST_RANK];
+    operand input, weights;
+} problem;
+
+/* The sum over the spatial dimensions from `dim` on. The indices are row-major over those before. */
+static double slide(const problem *p, const size_t *place, size_t dim, size_t input, size_t weight)
+{
+    if (dim == p->rank)
+        return p->input.values[input] * p->weights.values[weight];
+    const int position = p->outputs[dim].from[place[dim]];
+    double sum = 0;
+    for (size_t t = 0; position != ZERO && t < p->taps[dim].count; t++) {
+        const int entry = p->inputs[dim].from[(size_t)position + t], tap = p->taps[dim].from[t];
+        if (entry != ZERO && tap != ZERO)
+            sum += slide(p, place, dim + 1, input * p->input_shape[2 + dim] + (size_t)entry,
+                         weight * p->weight_shape[3 + dim] + (size_t)tap);
+    }
+    return sum;
+}
+
+static double *convolve_by_loops(const problem *p, size_t count)
+{
+    const size_t outs = p->weight_shape[1], ins = p->weight_shape[2];
+    double *expected = calloc(count + 1, sizeof *expected);
+    for (size_t i = 0; i < count; i++) {
+        size_t place[2 + MOST_RANK] = {0};
+        for (size_t dim = 2 + p->rank, rest = i; dim-- > 0; rest /= p->output_shape[dim])
+            place[dim] = rest % p->output_shape[dim];
+        for (size_t in = 0; in < ins; in++)
+            expected[i] += slide(p, place + 2, 0, place[0] * p->input_shape[1] + place[1] / outs * ins + in,
+                                 place[1] * ins + in);
+    }
+    return expected;
+}
+
+static void check_convolution(abele_graph *graph, generator *random, size_t rank, size_t least, size_t most,
+                              size_t channels)
+{
+    const size_t batch = 1 + random_below(random, 2), groups = 1 + random_below(random, 2);
+    const size_t outs = 1 + random_below(random, 5);
+    problem p = {
+        rank, {batch, groups * channels}, {groups, outs, channels}, .output_shape = {batch, groups * outs}};
+    for (size_t dim = 0; dim < rank; dim++) {
+        const size_t field = p.input_shape[2 + dim] = least + random_below(random, most - least + 1);
+        const size_t taps = p.weight_shape[3 + dim] = 1 + random_below(random, 3);
+        abele_window *window = &p.windows[dim];
+        window->input = any_transform(random, field, 3);
+        window->weights = any_transform(random, taps, 1);
+        p.inputs[dim] = transformed(field, &window->input, false);
+        p.taps[dim] = transformed(taps, &window->weights, false);
+        const size_t positions =
+            p.inputs[dim].count < p.taps[dim].count ? 0 : p.inputs[dim].count - p.taps[dim].count + 1;
+        window->output = any_transform(random, positions, 2);
+        p.outputs[dim] = transformed(positions, &window->output, true);
+        p.output_shape[2 + dim] = p.outputs[dim].count;
+    }
+
+    const abele_type type = any_floating_type(random), result = any_floating_type(random);
+    p.input = any_operand(graph, random, type, -4, 4, 0.25, 2 + rank, p.input_shape);
+    p.weights = any_operand(graph, random, type, -4, 4, 0.25, 3 + rank, p.weight_shape);
+    const operand old = any_operand(graph, random, result, 1, 4, 1, 2 + rank, p.output_shape);
+    abele_program *steps = abele_program_sequence(0, NULL);
+    const abele_tensor *output = old.tensor;
+    if (random_below(random, 2))
+        output =
+            abele_op_convolve(graph, NULL, result, p.input.tensor, p.weights.tensor, rank, p.windows, &steps);
+    else
+        abele_program_add(&steps,
+                          abele_op_convolve_into(output, p.input.tensor, p.weights.tensor, rank, p.windows));
+    assert_ok(output);
+    assert_memory_equal(abele_tensor_shape(output), p.output_shape, (2 + rank) * sizeof(size_t));
+    check_numbers(graph, steps, output, convolve_by_loops(&p, abele_tensor_count(output)), 0);
+    abele_program_release(steps);
+    free_operands(p.input, p.weights, old);
+}
+
+static void check_small(abele_graph *graph, generator *random)
+{
+    const size_t rank = random_below(random, MOST_RANK + 1), channels = random_below(random, 5);
+    check_convolution(graph, random, rank, rank == 1 ? 0 : 3, 9, channels);
+}
+
+static void small_convolutions_match_loops(void **state)
+{
+    for_seeds(300, check_small);
+}
+
+static void check_large(abele_graph *graph, generator *random)
+{
+    check_convolution(graph, random, 2, 20, 32, 24);
+}
+
+static void images_of_several_chunks_match_loops(void **state)
+{
+    for_seeds(6, check_large);
+}
+
+static void mismatches_name_both_operands(void **state)
+{
+    const abele_tensor *image = add_counting(*state, "image", ABELE_FLOAT, ABELE_DIMS(1, 2, 5));
+    const abele_tensor *filter = add_counting(*state, "filter", ABELE_FLOAT, ABELE_DIMS(1, 4, 2, 3));
+    const abele_tensor *halves = add_counting(*state, "halves", ABELE_HALF, ABELE_DIMS(1, 4, 2, 3));
+    assert_fails(abele_op_convolve_into(image, image, filter, 0, NULL), ABELE_ERROR_SHAPE, "gives {1, 4, 3}");
+    assert_fails(abele_op_convolve_into(image, image, halves, 0, NULL), ABELE_ERROR_TYPE, "convolution",
+                 "'image'", "'halves'");
+    assert_fails(abele_op_convolve_into(image, abele_tensor_slice(image, 1, 0, 1), filter, 0, NULL),
+                 ABELE_ERROR_SHAPE, "'image'", "'filter'", "1 channels");
+    assert_fails(abele_op_convolve_into(image, image, image, 0, NULL), ABELE_ERROR_SHAPE, "{groups,");
+    assert_fails(abele_op_convolve_into(image, image, filter, 1, &(abele_window){.input.truncate_lower = 6}),
+                 ABELE_ERROR_SHAPE, "dimension 0", "truncate 6 and 0");
+    assert_fails(abele_op_convolve_into(image, image, filter, 1, &(abele_window){.weights.step = UINT32_MAX}),
+                 ABELE_ERROR_OVERFLOW, "limit");
+}
+
+static void the_kernel_refuses_a_rule_that_could_overflow(void **state)
+{
+    const abele_operand operands[] = {
+        {add_counting(*state, "out", ABELE_FLOAT, ABELE_DIMS(1, 1, 3)), ABELE_OPERAND_WRITE},
+        {add_counting(*state, "in", ABELE_FLOAT, ABELE_DIMS(1, 1, 5)), ABELE_OPERAND_READ},
+        {add_counting(*state, "taps", ABELE_FLOAT, ABELE_DIMS(1, 1, 1, 3)), ABELE_OPERAND_READ}};
+    for (size_t damaged = 0; damaged <= 6; damaged++) {
+        int64_t slide[7] = {0, 3, 0, 1, 1, 1};
+        slide[damaged] = INT64_MIN;
+        abele_program *step =
+            abele_program_kernel("abele.convolution", 3, operands, slide, 6 * sizeof *slide);
+        if (damaged < 6)
+            assert_fails(step, ABELE_ERROR_ARGUMENT, "abele.convolution");
+        else
+            assert_ok(step);
+        abele_program_release(step);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(small_convolutions_match_loops),
+                                       cmocka_unit_test(images_of_several_chunks_match_loops),
+                                       graph_test(mismatches_name_both_operands),
+                                       graph_test(the_kernel_refuses_a_rule_that_could_overflow)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
