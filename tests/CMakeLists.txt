@@ -39,6 +39,8 @@ foreach(source ${test_sources})
   abele_add_test(${name} ${target})
 endforeach()
 
+add_dependencies(tools_command_test abele_command)
+
 add_subdirectory(compat)
 add_subdirectory(install)
 if(NOT ABELE_SANITIZE)

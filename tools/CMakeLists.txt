@@ -1,2 +1,10 @@
 add_executable(popc popc.c)
 target_link_libraries(popc PRIVATE abele)
+
+# The target `abele` is the library.
+file(GLOB command_sources CONFIGURE_DEPENDS abele/*.c)
+add_executable(abele_command ${command_sources})
+set_target_properties(abele_command PROPERTIES OUTPUT_NAME abele INSTALL_RPATH "$ORIGIN/../lib")
+target_compile_definitions(abele_command PRIVATE _GNU_SOURCE)
+target_link_libraries(abele_command PRIVATE abele)
+install(TARGETS abele_command RUNTIME DESTINATION bin)

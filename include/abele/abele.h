@@ -15,6 +15,7 @@
 #include <abele/error.h>
 #include <abele/executable.h>
 #include <abele/graph.h>
+#include <abele/inspect.h>
 #include <abele/io_tiles.h>
 #include <abele/json.h>
 #include <abele/kernel.h>

@@ -1,10 +1,19 @@
-/* abele/json.h, on Jansson. */
+/* abele/json.h and base/json.h, on Jansson. */
+#include "base/json.h"
+
 #include "base/error.h"
-#include "base/memory.h"
+#include "base/text.h"
 
 #include <abele/json.h>
-#include <jansson.h>
 #include <string.h>
+
+json_t *ab_json_text(const char *text)
+{
+    char *valid = ab_valid_utf8(text);
+    json_t *string = json_string(valid);
+    free(valid);
+    return string;
+}
 
 /* Takes over `value`. */
 static char *text_of(json_t *value)

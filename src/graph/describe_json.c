@@ -1,17 +1,9 @@
 /* The graph as JSON. Views and mappings are lists of blocks, so its size does not depend on the tensors'. */
 #include "graph/describe.h"
 
-#include <jansson.h>
+#include "base/json.h"
 
 enum { FORMAT_VERSION = 1 };
-
-static json_t *text_of(const char *name)
-{
-    char *valid = ab_valid_utf8(name);
-    json_t *text = json_string(valid);
-    free(valid);
-    return text;
-}
 
 static json_t *block_of(const ab_block *block, bool with_places)
 {
@@ -48,7 +40,7 @@ static json_t *variable_of(ab_contents *contents, const abele_tensor *whole)
     ab_arena_free(&arena);
 
     const ab_variable_label *label = &contents->space.labels.items[whole->variable];
-    return json_pack("{sosssbsoso}", "name", text_of(label->name), "type", abele_type_name(whole->type),
+    return json_pack("{sosssbsoso}", "name", ab_json_text(label->name), "type", abele_type_name(whole->type),
                      "constant", label->is_constant, "shape", shape, "mapping", mapping);
 }
 
@@ -76,7 +68,7 @@ static json_t *vertex_of(const abele_vertex *vertex)
             json_array_append_new(views, view_of(tensors[t]));
         json_object_set_new(fields, vertex->type->fields[f].name, views);
     }
-    return json_pack("{sososo}", "type", text_of(vertex->type->name), "tile",
+    return json_pack("{sososo}", "type", ab_json_text(vertex->type->name), "tile",
                      vertex->tile == AB_NO_TILE ? json_null() : json_integer(vertex->tile), "fields", fields);
 }
 
@@ -84,7 +76,7 @@ static json_t *handles_of(const ab_named_tensors *handles)
 {
     json_t *list = json_array();
     for (size_t h = 0; h < handles->count; h++)
-        json_array_append_new(list, json_pack("{soso}", "name", text_of(handles->items[h].name), "view",
+        json_array_append_new(list, json_pack("{soso}", "name", ab_json_text(handles->items[h].name), "view",
                                               view_of(handles->items[h].tensor)));
     return list;
 }
@@ -99,12 +91,13 @@ void ab_graph_write_json(ab_contents *contents, FILE *file)
         json_t *vertices = json_array();
         for (size_t v = 0; v < set->vertices.count; v++)
             json_array_append_new(vertices, vertex_of(set->vertices.items[v]));
-        json_array_append_new(sets, json_pack("{soso}", "name", text_of(set->name), "vertices", vertices));
+        json_array_append_new(sets,
+                              json_pack("{soso}", "name", ab_json_text(set->name), "vertices", vertices));
     }
     for (size_t s = 0; s < contents->streams.count; s++) {
         const ab_stream *stream = &contents->streams.items[s]->description;
         json_array_append_new(streams,
-                              json_pack("{sosssssI}", "name", text_of(stream->name), "kind",
+                              json_pack("{sosssssI}", "name", ab_json_text(stream->name), "kind",
                                         (const char *[]){"in", "broadcast", "out"}[stream->kind], "type",
                                         abele_type_name(stream->type), "count", (json_int_t)stream->count));
     }

@@ -1,0 +1,87 @@
+/* See abele/inspect.h. */
+#include "ipu/inspect.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+bool ab_inspection_shows_stage(const ab_inspection *inspection, const ab_ipu_stage *stage)
+{
+    if (inspection->tile == ABELE_ALL_TILES)
+        return stage->phase_count > 0;
+    for (const ab_ipu_phase *phase = stage->phases; phase < stage->phases + stage->phase_count; phase++)
+        for (size_t i = 0; i < phase->load_count; i++)
+            if (phase->loads[i].tile == inspection->tile)
+                return true;
+    return false;
+}
+
+bool ab_inspection_shows_transfer(const ab_inspection *inspection, const ab_schedule *schedule,
+                                  const ab_transfer *transfer)
+{
+    const size_t tile = inspection->tile, per_ipu = inspection->plan->parameters.tiles_per_ipu;
+    const size_t partner = transfer->source / per_ipu * per_ipu + (transfer->source % per_ipu ^ 1);
+    if (tile == ABELE_ALL_TILES || tile == transfer->source || (transfer->width == 64 && tile == partner))
+        return true;
+    for (size_t r = 0; r < transfer->receiver_count; r++)
+        if (schedule->receivers.items[transfer->first_receiver + r].tile == tile)
+            return true;
+    return false;
+}
+
+const char *ab_endpoint_kind_name(abele_endpoint_kind kind)
+{
+    static const char *const names[] = {[ABELE_ENDPOINT_HOST_WRITE] = "host write",
+                                        [ABELE_ENDPOINT_HOST_READ] = "host read",
+                                        [ABELE_ENDPOINT_STREAM_IN] = "stream in",
+                                        [ABELE_ENDPOINT_STREAM_BROADCAST] = "broadcast stream",
+                                        [ABELE_ENDPOINT_STREAM_OUT] = "stream out"};
+    return names[kind];
+}
+
+const char *ab_ipu_stage_kind_name(const ab_ipu_stage *stage)
+{
+    static const char *const names[] = {[AB_STEP_COPY] = "copy",
+                                        [AB_STEP_EXECUTE] = "compute set",
+                                        [AB_STEP_KERNEL] = "kernel",
+                                        [AB_STEP_WRITE_UNDEF] = "write undef",
+                                        [AB_STEP_SYNC] = "sync",
+                                        [AB_STEP_SEQUENCE] = "sequence",
+                                        [AB_STEP_REPEAT] = "repeat",
+                                        [AB_STEP_WHILE] = "while",
+                                        [AB_STEP_IF] = "if",
+                                        [AB_STEP_SWITCH] = "switch",
+                                        [AB_STEP_ABORT] = "abort",
+                                        [AB_STEP_CYCLE_STAMP] = "cycle stamp",
+                                        [AB_STEP_COUNT_CYCLES] = "cycle count",
+                                        [AB_STEP_RECEIVE] = "receive",
+                                        [AB_STEP_SEND] = "send",
+                                        [AB_STEP_LOAD_ROWS] = "load rows",
+                                        [AB_STEP_STORE_ROWS] = "store rows",
+                                        [AB_STEP_CALL_HOST] = "host call",
+                                        [AB_STEP_PRINT] = "print",
+                                        [AB_STEP_COLLECTIVE] = "collective"};
+    return names[stage->kind];
+}
+
+char *abele_executable_inspect(const abele_executable *executable, abele_inspect_format format, size_t tile,
+                               bool *fits)
+{
+    if (!ab_given(executable))
+        return NULL;
+    if (format != ABELE_INSPECT_TEXT && format != ABELE_INSPECT_JSON)
+        return ab_fail(ABELE_ERROR_ARGUMENT, "inspect: %d is not a format", (int)format);
+    if (tile != ABELE_ALL_TILES && tile >= ab_executable_tiles(executable))
+        return ab_fail(ABELE_ERROR_MAPPING, "there is no tile %zu: the executable has tiles 0 to %zu", tile,
+                       ab_executable_tiles(executable) - 1);
+
+    ab_ipu_plan *plan = ab_ipu_plan_create(executable);
+    ab_text text;
+    ab_inspection inspection = {.plan = plan, .tile = tile, .file = ab_text_open(&text)};
+    inspection.endpoint_count = (size_t)abele_executable_endpoints(executable, &inspection.endpoints);
+    (format == ABELE_INSPECT_JSON ? ab_inspection_write_json : ab_inspection_write_text)(&inspection);
+    if (fits)
+        *fits = plan->overfull_tiles == 0;
+    free(inspection.endpoints);
+    ab_ipu_plan_destroy(plan);
+    return ab_text_close(&text);
+}
