@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { VALUE_COLUMN = 72, HISTOGRAM_BARS = 8, BAR_WIDTH = 40 };
+enum { VALUE_COLUMN = 80, HISTOGRAM_BARS = 8, BAR_WIDTH = 40 };
 
 /* "1,234,567" */
 static ab_phrase grouped(uint64_t number)
@@ -64,7 +64,7 @@ typedef struct type_census {
 } type_census;
 
 typedef struct census {
-    uint64_t vertices, edges, state_bytes, copy_groups, exchanges;
+    uint64_t vertices, edges, state_bytes, field_bytes, copy_groups, exchanges;
     type_census *types;
 } census;
 
@@ -72,7 +72,10 @@ static void count_vertex(census *totals, const ab_ipu_plan *plan, const ab_verte
 {
     const ab_vertex_type *type = &plan->executable->vertex_types.items[vertex->type];
     for (size_t i = 0; i < type->field_count; i++)
-        totals->edges += type->fields[i].role == ABELE_STATE ? 0 : vertex->fields[i].row_count;
+        if (type->fields[i].role == ABELE_STATE)
+            totals->field_bytes += vertex->fields[i].view.count * abele_type_size(type->fields[i].type);
+        else
+            totals->edges += vertex->fields[i].row_count;
     totals->vertices++;
     totals->state_bytes += ab_ipu_vertex_state_bytes(plan, vertex);
 
@@ -190,7 +193,10 @@ static void put_memory(FILE *out, const ab_ipu_plan *plan, const census *totals)
     for (ab_ipu_category category = 0; category < AB_MEMORY_CATEGORIES; category++)
         put_bytes(out, 4, ab_ipu_category_name(category), sum.category_bytes[category]);
 
-    fprintf(out, "\n  Vertex Data (%s B):\n    By Type:\n", grouped(totals->state_bytes).text);
+    fprintf(out, "\n  Vertex Data (%s B):\n    By Category:\n", grouped(totals->state_bytes).text);
+    put_bytes(out, 3, "Internal vertex state", totals->field_bytes);
+    put_bytes(out, 3, "Edge pointers, sizes and padding", totals->state_bytes - totals->field_bytes);
+    fputs("    By Type:\n", out);
     for (size_t i = 0; i < plan->executable->vertex_types.count; i++)
         put_by_type(out, 3, plan->executable->vertex_types.items[i].name, &totals->types[i],
                     ab_phrase_of("%s B", grouped(totals->types[i].state_bytes).text).text);
@@ -200,15 +206,16 @@ static void put_memory(FILE *out, const ab_ipu_plan *plan, const census *totals)
 static void put_share(FILE *out, const char *activity, double cycles, uint64_t total)
 {
     const uint64_t rounded = cycles >= (double)total ? total : cycles > 0 ? (uint64_t)(cycles + 0.5) : 0;
-    put(out, 1, ab_phrase_of("Tile average %s cycles", activity).text,
+    put(out, 1, ab_phrase_of("Tile average %s", activity).text,
         ab_phrase_of("%s (%.1f%%)", grouped(rounded).text, total ? 100 * (double)rounded / (double)total : 0)
             .text);
 }
 
 static void put_cycles(FILE *out, const ab_ipu_plan *plan, const ab_ipu_time *time)
 {
-    static const char *const activities[AB_ACTIVITIES] = {"compute", "on-tile copy", "IPU exchange",
-                                                          "global exchange", "host exchange"};
+    static const char *const activities[AB_ACTIVITIES] = {"compute cycles (including idle threads)",
+                                                          "on-tile copy cycles", "IPU exchange cycles",
+                                                          "global exchange cycles", "host exchange cycles"};
     put(out, 1, "Total cycles",
         ab_phrase_of("%s (approx %.1f microseconds)", grouped(time->cycles).text,
                      (double)time->cycles * 1e6 / (double)plan->parameters.clock_hz)
@@ -216,9 +223,12 @@ static void put_cycles(FILE *out, const ab_ipu_plan *plan, const ab_ipu_time *ti
     double waiting = (double)time->cycles;
     for (size_t i = 0; i < AB_ACTIVITIES; i++) {
         put_share(out, activities[i], time->busy[i], time->cycles);
+        if (i == AB_ACTIVITY_COMPUTE)
+            put_share(out, "compute cycles (excluding idle threads)", time->busy[i] - time->idle_workers,
+                      time->cycles);
         waiting -= time->busy[i];
     }
-    put_share(out, "sync", waiting, time->cycles);
+    put_share(out, "sync cycles", waiting, time->cycles);
     if (time->is_fallback)
         fputs("  Some cycles are a fallback: those of kernels, collectives and the vertex types marked *.\n",
               out);

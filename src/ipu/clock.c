@@ -105,6 +105,7 @@ static void run_phase(ab_ipu_clock *clock, const ab_ipu_stage *stage, const ab_i
     }
     clock->time.busy[activity_of(phase)] +=
         kind == AB_PHASE_COLLECTIVE ? (double)phase->cycles : busy / (double)clock->plan->tile_count;
+    clock->time.idle_workers += phase->idle_cycles / (double)clock->plan->tile_count;
     clock->time.is_fallback |= phase->is_fallback;
 }
 
@@ -121,6 +122,7 @@ void ab_ipu_time_add(ab_ipu_time *total, const ab_ipu_time *part, uint64_t times
         __builtin_mul_overflow(part->cycles, times, &cycles) ? UINT64_MAX : after(total->cycles, cycles);
     for (size_t a = 0; a < AB_ACTIVITIES; a++)
         total->busy[a] += part->busy[a] * (double)times;
+    total->idle_workers += part->idle_workers * (double)times;
     total->is_fallback |= times && part->is_fallback;
     total->has_guessed_flow |= times && part->has_guessed_flow;
 }
@@ -131,6 +133,7 @@ ab_ipu_time ab_ipu_time_since(const ab_ipu_time *now, const ab_ipu_time *before)
     elapsed.cycles -= before->cycles;
     for (size_t a = 0; a < AB_ACTIVITIES; a++)
         elapsed.busy[a] -= before->busy[a];
+    elapsed.idle_workers -= before->idle_workers;
     return elapsed;
 }
 

@@ -19,6 +19,7 @@ typedef enum ab_ipu_activity {
 typedef struct ab_ipu_time {
     uint64_t cycles;
     double busy[AB_ACTIVITIES]; /* the mean over tiles; the rest of `cycles` is sync and waiting */
+    double idle_workers;        /* the part of compute that is the turns of workers with nothing to do */
     bool is_fallback;           /* some phase's cycles were a guess */
     bool has_guessed_flow;      /* see ab_ipu_estimate */
 } ab_ipu_time;

@@ -339,7 +339,7 @@ static int compare_tiles(const void *a, const void *b)
 /* Workers take turns, so each of a worker's cycles is `workers` of the tile's. The next vertex goes to the
  * worker that is free first; a MultiVertex takes them all, and a supervisor's cycles are the tile's own. */
 static uint64_t tile_cycles(const ab_ipu_plan *plan, const ab_vertex *const *vertices, size_t count,
-                            uint64_t *workers)
+                            uint64_t *workers, double *idle_cycles)
 {
     const uint32_t worker_count = plan->parameters.workers;
     uint64_t together = 0, longest = 0;
@@ -358,6 +358,8 @@ static uint64_t tile_cycles(const ab_ipu_plan *plan, const ab_vertex *const *ver
         workers[idlest] += cycles;
         longest = AB_MAX(longest, workers[idlest]);
     }
+    for (uint32_t w = 0; w < worker_count; w++)
+        *idle_cycles += (double)(longest - workers[w]);
     return together + longest * worker_count;
 }
 
@@ -382,7 +384,7 @@ static void add_compute_phase(ab_planner *planner, const ab_compute_set *set)
         while (end < set->vertex_count && vertices[end]->tile == vertices[first]->tile)
             end++;
         ab_plan_load(planner, vertices[first]->tile,
-                     tile_cycles(plan, vertices + first, end - first, workers));
+                     tile_cycles(plan, vertices + first, end - first, workers, &phase.idle_cycles));
     }
     ab_plan_phase(planner, phase);
     free(workers);

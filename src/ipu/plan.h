@@ -87,6 +87,7 @@ typedef struct ab_ipu_phase {
     uint64_t sync_cycles; /* of the sync that opens it */
     uint64_t cycles;      /* after that, on the slowest tile */
     uint64_t bytes;       /* that are delivered */
+    double idle_cycles;   /* of compute, over all tiles: the turns of workers that have nothing to do */
     bool is_fallback;     /* the cycles rest on a guess: some vertex has no estimate, or it is a kernel */
     bool is_global;       /* its sync spans IPUs */
     size_t load_count;

@@ -113,12 +113,15 @@ static void the_summary_counts_what_the_graph_holds(void **state)
                                  " Number of edges: 2\n",
                                  "\nMemory Usage:\n",
                                  " Variables: 800,004 B\n",
-                                 " Vertex Data (32 B):\n By Type:\n RigAffine (2 instances): 32 B\n",
+                                 " Vertex Data (32 B):\n By Category:\n Internal vertex state: 16 B\n",
+                                 " By Type:\n RigAffine (2 instances): 32 B\n",
                                  " Maximum (Excluding Gaps, tile 3): 643,868 B\n",
                                  " 1 tile(s) out of memory\n",
                                  "\nExecution:\n",
                                  " Programs executed: 3\n",
                                  " Total cycles: 864 (approx 0.6 microseconds)\n",
+                                 " Tile average compute cycles (including idle threads): 216 (25.0%)\n",
+                                 " Tile average compute cycles (excluding idle threads): 36 (4.2%)\n",
                                  " RigAffine (2 instances): * 48\n"};
     for (size_t i = 0; i < sizeof lines / sizeof *lines; i++)
         if (!strstr(summary, lines[i]))
