@@ -133,13 +133,13 @@ static void run_openmp(void *context)
     }
 }
 
-/* The fastest of depths 2 to 20 and strips of 64 to 1024 rows. */
-enum { HALIDE_DEPTH = 10, HALIDE_STRIP = 304 };
+/* The fastest that was found among depths of 5 to 20 and strips of 128 to 608 rows. */
+enum { HALIDE_DEPTH = 20, HALIDE_STRIP = 608 };
 
 static void run_halide(void *context)
 {
     const flat_grid *grid = context;
-    for (int i = 0; i < STEPS / (getenv("HD") ? atoi(getenv("HD")) : HALIDE_DEPTH) / 2; i++) {
+    for (int i = 0; i < STEPS / HALIDE_DEPTH / 2; i++) {
         halide_average_pass(grid->halide, grid->a, grid->b);
         halide_average_pass(grid->halide, grid->b, grid->a);
     }
@@ -158,8 +158,8 @@ static void race(const char *work, layout of, bool against_halide, double target
         memcpy(grid.a + (y + 1) * pitch + 1, cells + y * grid.columns, row_bytes);
     if (against_halide)
         grid.halide = halide_average_create((int)grid.rows, (int)grid.columns,
-                                            getenv("HD") ? atoi(getenv("HD")) : HALIDE_DEPTH,
-                                            getenv("HS") ? atoi(getenv("HS")) : HALIDE_STRIP);
+                                            HALIDE_DEPTH,
+                                            HALIDE_STRIP);
 
     abele_engine *engine = build(of);
     abele_engine_write(engine, "cells", cells, grid.rows * row_bytes);

@@ -1,44 +1,101 @@
-/* Jacobi sweeps on a wide grid and on a cube. Each vertex reads its block with a halo straight from the grid.
+/* Jacobi sweeps on a wide grid and on a cube. The tiles hold either blocks of their own, or views of one array.
  */
 #include "harness.h"
 
+#include <string.h>
+
 enum { TILES = 1472, STEPS = 40 };
 
-/* Square or cubic, inside a border that is never written. */
+/* Square or cubic, inside a border of zeros. */
 typedef struct grid {
     size_t rank, side;
     size_t tiles[3]; /* along each dimension */
+    bool is_blocked; /* each tile's block is stored apart, with a halo that is exchanged */
     float *a, *b;
 } grid;
 
+static size_t tile_count(const grid *of)
+{
+    return of->tiles[0] * of->tiles[1] * of->tiles[2];
+}
+
 static const abele_tensor *block_of(const grid *of, const abele_tensor *whole, size_t tile, size_t halo)
 {
+    const abele_tensor *source = of->is_blocked ? abele_tensor_index(whole, tile) : whole;
     size_t begins[3], ends[3];
     for (size_t d = of->rank; d-- > 0; tile /= of->tiles[d]) {
-        const size_t at = tile % of->tiles[d];
+        const size_t at = of->is_blocked ? 0 : tile % of->tiles[d];
         begins[d] = 1 + of->side * at / of->tiles[d] - halo;
         ends[d] = 1 + of->side * (at + 1) / of->tiles[d] + halo;
     }
-    return abele_tensor_crop(whole, of->rank, begins, ends);
+    return abele_tensor_crop(source, of->rank, begins, ends);
 }
 
-static abele_program *step(abele_graph *graph, const grid *of, const abele_tensor *from,
-                           const abele_tensor *to)
+/* Layer `at` of a block with its halo, without the edges. */
+static const abele_tensor *face_of(const abele_tensor *block, size_t dim, size_t at)
+{
+    for (size_t d = 0; d < abele_tensor_rank(block); d++)
+        block = abele_tensor_slice(block, d, d == dim ? at : 1, d == dim ? at + 1 : abele_tensor_shape(block)[d] - 1);
+    return block;
+}
+
+static abele_program *exchange(const grid *of, const abele_tensor *whole)
+{
+    abele_program *copies = abele_program_sequence(0, NULL);
+    for (size_t tile = 0; of->is_blocked && tile < tile_count(of); tile++)
+        for (size_t d = of->rank, step = 1; d-- > 0; step *= of->tiles[d]) {
+            if (tile / step % of->tiles[d] + 1 == of->tiles[d])
+                continue;
+            const abele_tensor *near = block_of(of, whole, tile, 1), *far = block_of(of, whole, tile + step, 1);
+            const size_t last = of->side / of->tiles[d];
+            copies = abele_program_append(copies, abele_program_copy(face_of(near, d, last), face_of(far, d, 0)));
+            copies = abele_program_append(copies, abele_program_copy(face_of(far, d, 1), face_of(near, d, last + 1)));
+        }
+    return copies;
+}
+
+static abele_program *step(abele_graph *graph, const grid *of, const abele_tensor *from, const abele_tensor *to)
 {
     abele_compute_set *set = abele_graph_add_compute_set(graph, "sweep");
     abele_graph_map(graph, to, 0);
-    for (size_t tile = 0; tile < of->tiles[0] * of->tiles[1] * of->tiles[2]; tile++) {
+    for (size_t tile = 0; tile < tile_count(of); tile++) {
         const abele_tensor *out = block_of(of, to, tile, 0);
         abele_vertex *vertex = abele_graph_add_vertex(graph, set, of->rank == 2 ? "Average5" : "Average7");
-        abele_vertex_connect(vertex, "in",
-                             abele_tensor_flatten_dims(block_of(of, from, tile, 1), 0, of->rank - 1));
+        abele_vertex_connect(vertex, "in", abele_tensor_flatten_dims(block_of(of, from, tile, 1), 0, of->rank - 1));
         abele_vertex_connect(vertex, "out", abele_tensor_flatten_dims(out, 0, of->rank - 1));
         if (of->rank == 3)
             abele_vertex_set(vertex, "height", ABELE_SCALAR((double)abele_tensor_shape(out)[1]));
         abele_graph_map_vertex(graph, vertex, tile);
-        abele_graph_map(graph, out, tile);
+        abele_graph_map(graph, block_of(of, to, tile, of->is_blocked), tile);
     }
-    return abele_program_execute(set);
+    return abele_program_append(exchange(of, from), abele_program_execute(set));
+}
+
+/* All cells but the border, in row-major order. */
+static const abele_tensor *cells_of(const grid *of, const abele_tensor *whole)
+{
+    const abele_tensor *blocks[TILES];
+    size_t count = tile_count(of);
+    for (size_t tile = 0; tile < count; tile++)
+        blocks[tile] = block_of(of, whole, tile, 0);
+    for (size_t d = of->rank; d-- > 0; count /= of->tiles[d])
+        for (size_t first = 0; first < count; first += of->tiles[d])
+            blocks[first / of->tiles[d]] = abele_tensor_concat(d, of->tiles[d], blocks + first);
+    return count ? blocks[0] : NULL;
+}
+
+static abele_engine *build(const grid *of)
+{
+    size_t shape[4] = {tile_count(of)};
+    for (size_t d = 0; d < of->rank; d++)
+        shape[d + of->is_blocked] = of->side / (of->is_blocked ? of->tiles[d] : 1) + 2;
+    abele_graph *graph = bench_graph(1, TILES, "stencils.c");
+    const abele_tensor *a = abele_graph_add_variable(graph, "a", ABELE_FLOAT, of->rank + of->is_blocked, shape);
+    const abele_tensor *b = abele_graph_add_variable(graph, "b", ABELE_FLOAT, of->rank + of->is_blocked, shape);
+    abele_graph_add_host_read(graph, "cells", cells_of(of, a));
+    abele_graph_add_host_write(graph, "cells", cells_of(of, a));
+    abele_program *there = step(graph, of, a, b), *back = step(graph, of, b, a);
+    return bench_engine(graph, abele_program_repeat(STEPS / 2, abele_program_sequence(ABELE_PROGRAMS(there, back))));
 }
 
 static void sweep_square(const float *restrict from, float *restrict to, size_t side)
@@ -81,36 +138,42 @@ static void run_openmp(void *context)
         (of->rank == 2 ? sweep_square : sweep_cube)(i % 2 ? of->b : of->a, i % 2 ? of->a : of->b, of->side);
 }
 
-static void race(const char *work, grid of, double target)
+/* Where the peer keeps a row of cells. */
+static float *row_of(const grid *of, size_t row)
+{
+    const size_t pitch = of->side + 2;
+    return of->a + ((of->rank == 3 ? row / of->side + 1 : 0) * pitch + row % of->side + 1) * pitch + 1;
+}
+
+static void race(const char *work, grid of)
 {
     if (!bench_wants(work))
         return;
-    const size_t shape[] = {of.side + 2, of.side + 2, of.side + 2};
-    abele_graph *graph = bench_graph(1, TILES, "stencils.c");
-    const abele_tensor *a = abele_graph_add_variable(graph, "a", ABELE_FLOAT, of.rank, shape);
-    const abele_tensor *b = abele_graph_add_variable(graph, "b", ABELE_FLOAT, of.rank, shape);
-    const size_t count = abele_tensor_count(a);
-    abele_graph_add_host_read(graph, "a", a);
-    abele_graph_add_host_write(graph, "a", a);
-    abele_program *there = step(graph, &of, a, b), *back = step(graph, &of, b, a);
-    abele_engine *engine = bench_engine(
-        graph, abele_program_repeat(STEPS / 2, abele_program_sequence(ABELE_PROGRAMS(there, back))));
+    const size_t rows = of.rank == 3 ? of.side * of.side : of.side, row_bytes = of.side * sizeof(float), pitch = of.side + 2;
+    float *cells = bench_random_floats(rows * of.side);
+    of.a = bench_array(pitch * pitch * (of.rank == 3 ? pitch : 1), sizeof(float));
+    of.b = bench_array(pitch * pitch * (of.rank == 3 ? pitch : 1), sizeof(float));
+    for (size_t row = 0; row < rows; row++)
+        memcpy(row_of(&of, row), cells + row * of.side, row_bytes);
+    abele_engine *engine = build(&of);
+    abele_engine_write(engine, "cells", cells, rows * row_bytes);
 
-    of.a = bench_random_floats(count);
-    of.b = bench_array(count, sizeof(float));
-    abele_engine_write(engine, "a", of.a, count * sizeof(float));
-    bench_compare(work, bench_abele(engine), (contender){"OpenMP", run_openmp, &of}, target);
-    bench_expect(engine, "a", of.a, count * sizeof(float));
+    bench_compare(work, bench_abele(engine), (contender){"OpenMP", run_openmp, &of}, 1.2);
+    for (size_t row = 0; row < rows; row++)
+        memcpy(cells + row * of.side, row_of(&of, row), row_bytes);
+    bench_expect(engine, "cells", cells, rows * row_bytes);
     bench_free(of.a);
     bench_free(of.b);
+    bench_free(cells);
 }
 
 int main(int argc, char **argv)
 {
     bench_begin(argc, argv);
-    race("5-point 4096^2, 32 x 32 tiles", (grid){.rank = 2, .side = 4096, .tiles = {32, 32, 1}}, 1.2);
-    race("5-point 4096^2, 38 x 38 tiles", (grid){.rank = 2, .side = 4096, .tiles = {38, 38, 1}}, 1.2);
-    race("7-point 256^3, 32 x 32 x 1 tiles", (grid){.rank = 3, .side = 256, .tiles = {32, 32, 1}}, 1.2);
-    race("7-point 256^3, 16 x 16 x 4 tiles", (grid){.rank = 3, .side = 256, .tiles = {16, 16, 4}}, 1.2);
+    race("5-point 4096^2, 32 x 32 blocks", (grid){.rank = 2, .side = 4096, .tiles = {32, 32, 1}, .is_blocked = true});
+    race("5-point 4096^2, 32 x 32 views", (grid){.rank = 2, .side = 4096, .tiles = {32, 32, 1}});
+    race("7-point 256^3, 32 x 32 x 1 views", (grid){.rank = 3, .side = 256, .tiles = {32, 32, 1}});
+    race("7-point 256^3, 16 x 16 x 4 blocks", (grid){.rank = 3, .side = 256, .tiles = {16, 16, 4}, .is_blocked = true});
+    race("7-point 256^3, 16 x 16 x 4 views", (grid){.rank = 3, .side = 256, .tiles = {16, 16, 4}});
     return 0;
 }

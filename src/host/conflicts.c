@@ -128,6 +128,58 @@ static void order_by_level(ab_conflicts *conflicts)
     qsort_r(conflicts->order, conflicts->count, sizeof *conflicts->order, compare_by_level, conflicts);
 }
 
+static int compare_homes(const void *a, const void *b, void *context)
+{
+    const uint64_t *homes = context;
+    const uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+    return homes[x] != homes[y] ? AB_COMPARE(homes[x], homes[y]) : AB_COMPARE(x, y);
+}
+
+/* The item after a move that conflicts with it, going round to the start if there is none; or else the move.
+ */
+static uint32_t next_in_conflict(const ab_conflicts *conflicts, uint32_t item)
+{
+    uint32_t next = item, nearest = UINT32_MAX;
+    for (uint32_t n = conflicts->first[item]; n < conflicts->first[item + 1]; n++) {
+        const uint32_t other = conflicts->neighbours[n],
+                       ahead = other > item ? other - item : other + conflicts->count - item;
+        if (ahead < nearest) {
+            next = other;
+            nearest = ahead;
+        }
+    }
+    return next;
+}
+
+static void find_homes(ab_conflicts *conflicts)
+{
+    const uint32_t count = conflicts->count;
+    const ab_item *items = conflicts->items;
+    uint64_t *keys = AB_NEW(uint64_t, count); /* a tile, and a rank within it */
+    for (uint32_t i = 0; i < count; i++) {
+        keys[i] = items[i].vertex_count ? (uint64_t)items[i].vertices[0]->vertex->tile << 32
+                                        : UINT64_MAX - count + i;
+        if (i && items[i].vertex_count && keys[i - 1] >> 32 == keys[i] >> 32 &&
+            items[i - 1].vertices + items[i - 1].vertex_count == items[i].vertices)
+            keys[i] = keys[i - 1] + 1;
+    }
+    conflicts->by_home = AB_NEW(uint32_t, count);
+    for (uint32_t turn = 2 * count; turn > 0; turn--) {
+        const uint32_t i = turn > count ? turn - count - 1 : turn - 1;
+        if (!items[i].vertex_count)
+            keys[i] = keys[next_in_conflict(conflicts, i)];
+        conflicts->by_home[i] = i;
+    }
+    qsort_r(conflicts->by_home, count, sizeof *conflicts->by_home, compare_homes, keys);
+
+    conflicts->homes = AB_NEW(uint32_t, count);
+    for (uint32_t i = 1; i < count; i++) {
+        const uint32_t item = conflicts->by_home[i], before = conflicts->by_home[i - 1];
+        conflicts->homes[item] = conflicts->homes[before] + (keys[item] != keys[before]);
+    }
+    free(keys);
+}
+
 bool ab_conflicts_find(ab_conflicts *conflicts, const ab_host *host, const ab_item *items, size_t count)
 {
     const size_t variables = host->executable->variables.count;
@@ -151,8 +203,13 @@ bool ab_conflicts_find(ab_conflicts *conflicts, const ab_host *host, const ab_it
         *conflicts = (ab_conflicts){.count = (uint32_t)count, .items = items};
         for (size_t v = 0; v < variables; v++)
             conflicts->footprint += self.touched[v];
+        double bytes = 1;
+        for (size_t i = 0; i < count; i++)
+            bytes += items[i].bytes;
+        conflicts->own_share = AB_MIN((conflicts->footprint + 1) / bytes, 1);
         link_neighbours(conflicts, self.edges.items, self.edges.count);
         order_by_level(conflicts);
+        find_homes(conflicts);
     }
     free(self.edges.items);
     free(self.touched);
@@ -166,4 +223,6 @@ void ab_conflicts_free(ab_conflicts *conflicts)
     free(conflicts->neighbours);
     free(conflicts->levels);
     free(conflicts->order);
+    free(conflicts->homes);
+    free(conflicts->by_home);
 }

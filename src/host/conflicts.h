@@ -13,7 +13,14 @@ typedef struct ab_conflicts {
     uint32_t *neighbours;
     uint32_t *levels; /* the length of the longest chain of earlier items that each depends on */
     uint32_t *order;  /* the items by level, with those that can be batched together */
+
+    /* A guess at which items use the same data, numbered in order of tile. The nth vertex of each set on one
+     * tile has one home, and a move has that of the vertex that it serves. */
+    uint32_t *homes;
+    uint32_t *by_home; /* the items in that order */
+
     double footprint; /* bytes that the items touch, counting shared ones once, roughly */
+    double own_share; /* that, over the sum of the items' bytes */
 } ab_conflicts;
 
 /* Returns false, with nothing to free and no error, if the graph is too dense to be of use. */

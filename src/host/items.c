@@ -21,9 +21,10 @@ static void add_move(const move_cutter *self, const ab_block *block, const ab_mo
             whole = AB_ARENA_COPY(self->arena, &part, 1);
         }
         const ab_copy copy = ab_copy_plan(&self->host->shapes, block, self->size, self->to, self->from);
-        const size_t pieces = bytes / copy.shape->piece;
+        /* Short pieces bring in a whole cache line each, on one side at least. */
+        const size_t lines = bytes / copy.shape->piece * ab_divide_up(copy.shape->piece, AB_CACHE_LINE);
         AB_PUSH(self->items, (ab_item){.cost_ns = (float)ab_copy_cost(copy.shape),
-                                       .bytes = (float)(bytes + pieces * 2),
+                                       .bytes = (float)(lines * AB_CACHE_LINE + bytes),
                                        .move = whole,
                                        .copy = copy});
         return;

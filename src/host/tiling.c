@@ -150,11 +150,7 @@ void ab_tiling_make(ab_tiling *tiling, const ab_host *host, const ab_conflicts *
     for (size_t i = 0; i < total; i++)
         self.cells[i] = UNPLACED;
 
-    double bytes = 0;
-    for (uint32_t i = 0; i < conflicts->count; i++)
-        bytes += conflicts->items[i].bytes;
-    const double cell_bytes =
-        (double)host->tuning.private_cache * AB_MAX(bytes / (conflicts->footprint + 1), 1);
+    const double cell_bytes = (double)host->tuning.private_cache / conflicts->own_share;
     for (size_t placed = 0; placed < total;)
         placed += place_round(&self, host, cell_bytes);
 

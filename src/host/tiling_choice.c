@@ -5,38 +5,39 @@
 #include <math.h>
 
 /* What a byte costs on top of its item's own time when it comes from beyond each cache. */
-static const double private_miss_ns = 0.008, shared_miss_ns = 0.04;
+static const double private_miss_ns = 0.008, shared_miss_ns = 0.07;
 
 /* Bounds the memory and the planning time of a tiling. */
 enum { MOST_INSTANCES = 1 << 21 };
 
-/* A first-in, first-out cache of whole items. Items that share data are each charged a share of it. */
+/* A first-in, first-out cache that holds the data of whole homes. */
 typedef struct cache {
     double capacity, miss_ns;
     double loaded;     /* bytes so far */
-    double *loaded_at; /* for each item */
+    double *loaded_at; /* for each home */
 } cache;
 
 static cache cache_of(const ab_conflicts *conflicts, size_t capacity, double miss_ns)
 {
-    double bytes = 1;
-    for (uint32_t i = 0; i < conflicts->count; i++)
-        bytes += conflicts->items[i].bytes;
-    const double scaled = (double)capacity * bytes / (conflicts->footprint + 1);
-    return (cache){scaled, scaled >= bytes ? 0 : miss_ns, scaled + 1, AB_NEW(double, conflicts->count)};
+    return (cache){(double)capacity, (double)capacity >= conflicts->footprint ? 0 : miss_ns,
+                   (double)capacity + 1, AB_NEW(double, conflicts->count)};
 }
 
-static double touch(cache *self, uint32_t item, double bytes)
+static double touch(cache *self, uint32_t home, double bytes)
 {
-    if (self->loaded - self->loaded_at[item] <= self->capacity)
+    if (self->loaded - self->loaded_at[home] <= self->capacity)
         return 0;
-    self->loaded_at[item] = self->loaded;
+    self->loaded_at[home] = self->loaded;
     self->loaded += bytes;
     return bytes * self->miss_ns;
 }
 
 static double *task_times(const ab_tiling *tiling, const ab_host *host, const ab_conflicts *conflicts)
 {
+    double *home_bytes = AB_NEW(double, conflicts->count);
+    for (uint32_t i = 0; i < conflicts->count; i++)
+        home_bytes[conflicts->homes[i]] += conflicts->items[i].bytes * conflicts->own_share;
+
     cache near = cache_of(conflicts, host->tuning.private_cache, private_miss_ns);
     cache far = cache_of(conflicts, host->tuning.shared_cache, shared_miss_ns);
     double *times = AB_NEW(double, tiling->tasks.count);
@@ -44,13 +45,14 @@ static double *task_times(const ab_tiling *tiling, const ab_host *host, const ab
         times[t] = host->tuning.task_ns;
         near.loaded += near.capacity; /* the task may start on any core */
         for (size_t i = tiling->tasks.items[t].begin; i < tiling->tasks.items[t].end; i++) {
-            const uint32_t index = tiling->instances[i];
-            const ab_item *item = &conflicts->items[index];
-            times[t] += item->cost_ns + touch(&near, index, item->bytes) + touch(&far, index, item->bytes);
+            const uint32_t item = tiling->instances[i], home = conflicts->homes[item];
+            times[t] += conflicts->items[item].cost_ns + touch(&near, home, home_bytes[home]) +
+                        touch(&far, home, home_bytes[home]);
         }
     }
     free(near.loaded_at);
     free(far.loaded_at);
+    free(home_bytes);
     return times;
 }
 
@@ -64,16 +66,16 @@ static double time_per_iteration(const ab_tiling *tiling, const ab_host *host, c
     double *ends = AB_NEW(double, 2 * count), last_end = 0;
     for (uint64_t repetition = 0; repetition < repetitions; repetition++)
         for (size_t t = 0; t < count; t++) {
-            size_t thread = 0;
-            for (size_t other = 1; other < threads; other++)
-                thread = free_at[other] < free_at[thread] ? other : thread;
+            double *thread = free_at;
+            for (double *other = free_at; other < free_at + threads; other++)
+                thread = *other < *thread ? other : thread;
             for (size_t w = tiling->tasks.items[t].first_wait; w < tiling->tasks.items[t].end_wait; w++) {
                 const ab_wait wait = tiling->waits.items[w];
-                free_at[thread] =
-                    fmax(free_at[thread], ends[(repetition + wait.is_previous) % 2 * count + wait.task]);
+                *thread =
+                    fmax(*thread, ends[(repetition + wait.is_previous) % 2 * count + wait.task]);
             }
-            ends[repetition % 2 * count + t] = free_at[thread] += times[t];
-            last_end = fmax(last_end, free_at[thread]);
+            ends[repetition % 2 * count + t] = *thread += times[t];
+            last_end = fmax(last_end, *thread);
         }
     free(times);
     free(free_at);
@@ -116,40 +118,43 @@ typedef struct contest {
     ab_tiling best;
 } contest;
 
-/* Keeps the candidate if it takes less than `margin` times the best so far. */
-static bool try_tiling(contest *self, uint32_t iterations, uint32_t parts, double margin)
+/* Returns the candidate's time, and keeps it if that is the best so far. More parts even out costs that the model
+ * cannot see, so fewer have to win clearly. */
+static double try_tiling(contest *self, uint32_t iterations, uint32_t parts)
 {
     ab_tiling candidate;
     ab_tiling_make(&candidate, self->host, self->conflicts, iterations, parts);
-    candidate.time_ns = time_per_iteration(&candidate, self->host, self->conflicts, self->repeats);
-    ab_log(AB_LOG_DEBUG, "  %u iterations in %u parts: %zu tasks in %u rounds, about %.1f us per iteration",
-           iterations, parts, candidate.tasks.count, candidate.rounds, candidate.time_ns * 1e-3);
-    const bool wins = !self->best.instances || candidate.time_ns < margin * self->best.time_ns;
+    const double time_ns = candidate.time_ns = time_per_iteration(&candidate, self->host, self->conflicts, self->repeats);
+    ab_log(AB_LOG_DEBUG, "  %u iterations in %u parts, %zu tasks in all: about %.1f us per iteration", iterations, parts,
+           candidate.tasks.count, time_ns * 1e-3);
+    const bool wins = !self->best.instances || time_ns < (parts < self->best.parts ? 0.96 : 1) * self->best.time_ns;
     ab_tiling_free(wins ? &self->best : &candidate);
     if (wins)
         self->best = candidate;
-    return wins;
+    return time_ns;
 }
 
-bool ab_tiling_choose(ab_tiling *tiling, const ab_host *host, const ab_conflicts *conflicts, uint64_t repeats,
-                      size_t depth)
+/* Doubles the iterations, from `least` up to `most`, for as long as that helps. */
+static void try_depths(contest *self, uint32_t parts, uint64_t least, uint64_t most)
+{
+    double before_ns = INFINITY;
+    for (uint64_t limit = least;; limit = AB_MIN(limit < 2 ? 2 : 2 * limit + 1, most)) {
+        const double time_ns = try_tiling(self, even_iterations(self->repeats, limit), parts);
+        if (time_ns >= before_ns || limit == most)
+            break;
+        before_ns = time_ns;
+    }
+}
+
+bool ab_tiling_choose(ab_tiling *tiling, const ab_host *host, const ab_conflicts *conflicts, uint64_t repeats, size_t depth)
 {
     const uint32_t threads = (uint32_t)host->options.threads;
-    const uint64_t deepest =
-        AB_MIN(AB_DEEPEST_BLOCKING / AB_MAX(depth, 1), MOST_INSTANCES / conflicts->count);
+    const uint64_t deepest = AB_MIN(AB_DEEPEST_BLOCKING / AB_MAX(depth, 1), MOST_INSTANCES / conflicts->count);
+    const uint64_t most = AB_MAX(AB_MIN(deepest, repeats), 1);
     contest self = {.host = host, .conflicts = conflicts, .repeats = repeats};
-
-    /* More parts than threads even out costs that the model cannot see, so fewer have to win clearly. */
-    uint32_t parts = threads == 1 ? 1 : 4 * threads;
-    uint32_t iterations = even_iterations(repeats, AB_MAX(AB_MIN(deepest, repeats), 1));
-    try_tiling(&self, iterations, parts, 1);
-    while (iterations > 1) {
-        iterations = even_iterations(repeats, iterations / 2);
-        if (!try_tiling(&self, iterations, parts, 1) && iterations * depth <= 4)
-            break;
-    }
-    for (parts /= 2; parts >= threads && try_tiling(&self, self.best.iterations, parts, 0.96);)
-        parts /= 2;
+    try_depths(&self, threads == 1 ? 1 : 4 * threads, 1, most);
+    if (threads > 1) /* wider parts go deeper before they taper to nothing */
+        try_depths(&self, threads, self.best.iterations, most);
 
     const double plain_ns = time_with_barriers(host, conflicts);
     ab_log(AB_LOG_DEBUG, "  with barriers: about %.1f us per iteration", plain_ns * 1e-3);

@@ -6,11 +6,11 @@
 ab_tuning ab_tuning_for(size_t threads)
 {
     const ab_machine machine = ab_machine_here();
-    /* Half of each cache is left to what the planner cannot see: conflicts, prefetches and other processes.
-     */
+    /* Half of a core's own cache is left to conflicts and prefetches. More of the shared one is left to
+     * others: a virtual machine that reported 32 MiB was measured to keep about 10. */
     return (ab_tuning){
         .private_cache = machine.private_cache / 2,
-        .shared_cache = machine.shared_cache / 2 / AB_MIN(threads, machine.shared_cache_cores),
+        .shared_cache = machine.shared_cache / 3 / AB_MIN(threads, machine.shared_cache_cores),
         .share_above_ns = 6000,
         .largest_move = 64 << 10,
         .fuse_above_ns = 20000,

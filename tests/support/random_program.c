@@ -1,6 +1,6 @@
 #include "support/random_program.h"
 
-#include <abele/kernel.h>
+#include "executable/validate.h"
 
 #include "support/codelets/mix.c" // NOLINT(bugprone-suspicious-include): it is both registered and compiled
 
@@ -325,7 +325,7 @@ void random_program_create(random_program *self, uint64_t seed, bool compiled)
     add_variables(self);
     self->root = random_loop(self, seed % 2 == 0, 1);
     self->executable = abele_compile(graph, 1, &self->root->program, NULL);
-    assert_ok(self->executable);
+    assert_ok(self->executable && ab_executable_validate(self->executable));
 }
 
 void random_program_free(random_program *self)
