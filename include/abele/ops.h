@@ -7,11 +7,16 @@
 #define ABELE_OPS_H
 
 #include <abele/graph.h>
+#include <abele/ops/arrange.h>
+#include <abele/ops/control.h>
 #include <abele/ops/elementwise.h>
+#include <abele/ops/encode.h>
 #include <abele/ops/linear.h>
 #include <abele/ops/neural.h>
 #include <abele/ops/random.h>
 #include <abele/ops/reduce.h>
+#include <abele/ops/slice.h>
+#include <abele/ops/sort.h>
 #include <abele/program.h>
 
 ABELE_BEGIN_DECLARATIONS

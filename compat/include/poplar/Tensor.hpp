@@ -191,6 +191,14 @@ public:
 
     bool hasMetadata() const { return metadata_ != nullptr; }
 
+    // Abele's own: the same view, with that metadata.
+    Tensor withMetadata(const Tensor &metadata) const
+    {
+        Tensor result = *this;
+        result.metadata_ = metadata.checked();
+        return result;
+    }
+
     Tensor getMetadata() const
     {
         if (!metadata_)

@@ -1,10 +1,122 @@
-// Abele has none of this header's calls. It is here for programs that include it and use nothing from it.
+// Padded views. See abele/ops/arrange.h.
 #ifndef ABELE_POPOPS_PAD_HPP
 #define ABELE_POPOPS_PAD_HPP
 
+#include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
+#include <poputil/exceptions.hpp>
 
 namespace popops {
+namespace padding {
+
+enum class Type { EDGE, REFLECT };
+
+enum class MappingMethod {
+    NONE = ABELE_MARGIN_UNMAPPED,
+    ZERO = ABELE_MARGIN_ON_TILE_ZERO,
+    EDGE = ABELE_MARGIN_ON_EDGE
+};
+
+} // namespace padding
+} // namespace popops
+
+namespace abele {
+namespace compat {
+
+using Margins = std::vector<abele_margin>;
+
+inline Margins marginsOf(const std::vector<std::ptrdiff_t> &before, const std::vector<std::ptrdiff_t> &after)
+{
+    if (before.size() != after.size())
+        throw poputil::poplibs_error("pad: there are " + std::to_string(before.size()) +
+                                     " lower margins, but " + std::to_string(after.size()) + " upper ones");
+    Margins margins;
+    for (std::size_t dim = 0; dim < before.size(); ++dim)
+        margins.push_back({before[dim], after[dim]});
+    return margins;
 }
+
+inline Margins marginsOf(std::ptrdiff_t before, std::ptrdiff_t after, unsigned dim)
+{
+    if (dim >= ABELE_MAX_RANK)
+        throw poputil::poplibs_error("pad: there is no dimension " + std::to_string(dim));
+    Margins margins(dim + 1);
+    margins.back() = {before, after};
+    return margins;
+}
+
+inline poplar::Tensor paddedView(const poplar::Tensor &tensor, const abele_tensor *padded)
+{
+    const poplar::Tensor view = resultOf(padded);
+    return tensor.hasMetadata() ? view.withMetadata(tensor.getMetadata()) : view;
+}
+
+template <class Number, IfNumber<Number> = 0>
+poplar::Tensor pad(poplar::Graph &graph, const poplar::Tensor &tensor, const Margins &margins, Number value,
+                   popops::padding::MappingMethod method)
+{
+    return paddedView(tensor,
+                      abele_graph_pad(graph.toAbele(), tensor.toAbele(), margins.size(), margins.data(),
+                                      compat::valuesOf(value), static_cast<abele_margin_tiles>(method)));
+}
+
+// The one element keeps its tile, if it has one.
+inline poplar::Tensor pad(poplar::Graph &graph, const poplar::Tensor &tensor, const Margins &margins,
+                          const poplar::Tensor &value, popops::padding::MappingMethod method)
+{
+    poplar::Tensor padded = paddedView(
+        tensor, abele_tensor_pad(tensor.toAbele(), margins.size(), margins.data(), value.toAbele()));
+    bool isMapped = false;
+    graph.getTopLevelGraph().getTileMapping(value, &isMapped);
+    if (!isMapped && method != popops::padding::MappingMethod::NONE)
+        graph.setTileMapping(value, 0);
+    return padded;
+}
+
+inline poplar::Tensor pad(const poplar::Tensor &tensor, const Margins &margins, popops::padding::Type type)
+{
+    return paddedView(tensor, abele_tensor_extend(tensor.toAbele(), margins.size(), margins.data(),
+                                                  type == popops::padding::Type::REFLECT));
+}
+
+} // namespace compat
+} // namespace abele
+
+namespace popops {
+
+// The value is a number, or a tensor of one element.
+template <class Value = float>
+poplar::Tensor pad(poplar::Graph &graph, const poplar::Tensor &tensor,
+                   const std::vector<std::ptrdiff_t> &before, const std::vector<std::ptrdiff_t> &after,
+                   const Value &value = 0, padding::MappingMethod method = padding::MappingMethod::ZERO)
+{
+    return abele::compat::pad(graph, tensor, abele::compat::marginsOf(before, after), value, method);
+}
+
+// The margins' types are deduced, so that {1} means the form above.
+template <class Before, class After, class Value = float, abele::compat::IfNumber<Before> = 0>
+poplar::Tensor pad(poplar::Graph &graph, const poplar::Tensor &tensor, Before before, After after,
+                   unsigned dim, const Value &value = 0,
+                   padding::MappingMethod method = padding::MappingMethod::ZERO)
+{
+    return abele::compat::pad(graph, tensor,
+                              abele::compat::marginsOf(static_cast<std::ptrdiff_t>(before),
+                                                       static_cast<std::ptrdiff_t>(after), dim),
+                              value, method);
+}
+
+inline poplar::Tensor pad(const poplar::Tensor &tensor, const std::vector<std::ptrdiff_t> &before,
+                          const std::vector<std::ptrdiff_t> &after, padding::Type type)
+{
+    return abele::compat::pad(tensor, abele::compat::marginsOf(before, after), type);
+}
+
+inline poplar::Tensor pad(const poplar::Tensor &tensor, std::ptrdiff_t before, std::ptrdiff_t after,
+                          unsigned dim, padding::Type type)
+{
+    return abele::compat::pad(tensor, abele::compat::marginsOf(before, after, dim), type);
+}
+
+} // namespace popops
 
 #endif

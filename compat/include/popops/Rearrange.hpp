@@ -1,10 +1,118 @@
-// Abele has none of this header's calls. It is here for programs that include it and use nothing from it.
+// Changing the order of elements in memory. See abele/ops/arrange.h.
 #ifndef ABELE_POPOPS_REARRANGE_HPP
 #define ABELE_POPOPS_REARRANGE_HPP
 
+#include <abele/compat/slicing.hpp>
 #include <poplar/Graph.hpp>
+#include <poputil/VarStructure.hpp>
+
+namespace abele {
+namespace compat {
+
+inline bool shouldRegroup(const poplar::Graph &graph, const poplar::Tensor &tensor,
+                          const poputil::GroupingInfo &to)
+{
+    return abele_graph_should_regroup(graph.toAbele(), check(tensor.toAbele()), to.first, to.second);
+}
+
+// Of extent 1 if the tensor has none.
+inline poputil::GroupingInfo innermostGrouping(const poplar::Graph &graph, const poplar::Tensor &tensor)
+{
+    const auto groupings = poputil::detectDimGroupings(graph, tensor);
+    return groupings.empty() ? poputil::GroupingInfo(0, 1) : groupings.front();
+}
+
+inline poplar::Tensor cloneGrouped(poplar::Graph &graph, const poplar::Tensor &tensor,
+                                   const poputil::GroupingInfo &to, const poplar::DebugContext &context)
+{
+    return newTensor(graph, abele_graph_clone_grouped(graph.toAbele(), context.toAbele(), tensor.toAbele(),
+                                                      to.first, to.second));
+}
+
+} // namespace compat
+} // namespace abele
 
 namespace popops {
+namespace rearrange {
+
+// The elements in a 64-bit word.
+inline unsigned getMinimumRegroupGrainSize(const poplar::Type &type)
+{
+    return 8 / static_cast<unsigned>(abele::compat::check(abele_type_size(type.toAbele())));
 }
+
+// Swaps the last two dimensions, into a new tensor.
+inline poplar::Tensor partialTranspose(poplar::Graph &graph, const poplar::Tensor &tensor,
+                                       const poplar::ComputeSet &set,
+                                       const poplar::DebugContext &context = {})
+{
+    const poplar::Tensor swapped = tensor.dimRoll(tensor.rank() - 1, tensor.rank() - 2);
+    poplar::Tensor result = graph.addVariable(tensor.elementType(), swapped.shape(),
+                                              poplar::VariableMappingMethod::LINEAR, context);
+    abele::compat::checkOperator(
+        abele_op_copy_in_set(graph.toAbele(), set.toAbele(), swapped.toAbele(), result.toAbele()));
+    return result;
+}
+
+// A copy does all the work, so these two add nothing to the compute set.
+inline poplar::Tensor regroupTensor(poplar::Graph &graph, const poplar::Tensor &tensor,
+                                    std::vector<poplar::program::Copy> &copies, const poplar::ComputeSet &,
+                                    const poputil::GroupingInfo & /* from */, const poputil::GroupingInfo &to,
+                                    const poplar::DebugContext &context = {})
+{
+    poplar::Tensor result = abele::compat::cloneGrouped(graph, tensor, to, context);
+    copies.emplace_back(tensor, result, false, context);
+    return result;
+}
+
+inline poplar::Tensor regroupTensor(poplar::Graph &graph, const poplar::Tensor &tensor,
+                                    poplar::program::Sequence &steps, const poplar::ComputeSet &,
+                                    const poputil::GroupingInfo & /* from */, const poputil::GroupingInfo &to,
+                                    const poplar::DebugContext &context = {})
+{
+    poplar::Tensor result = abele::compat::cloneGrouped(graph, tensor, to, context);
+    steps.add(poplar::program::Copy(tensor, result, false, context));
+    return result;
+}
+
+// The rest return `tensor` itself unless abele_graph_should_regroup says otherwise.
+inline poplar::Tensor regroupIfPossible(poplar::Graph &graph, const poplar::Tensor &tensor,
+                                        poplar::program::Sequence &steps, const poputil::GroupingInfo &to,
+                                        const poplar::DebugContext &context = {})
+{
+    return abele::compat::shouldRegroup(graph, tensor, to)
+               ? regroupTensor(graph, tensor, steps, {}, {}, to, context)
+               : tensor;
+}
+
+inline poplar::Tensor regroupIfBeneficial(poplar::Graph &graph, const poplar::Tensor &tensor,
+                                          const poplar::Tensor &model, poplar::program::Sequence &steps,
+                                          const poplar::DebugContext &context = {})
+{
+    return regroupIfPossible(graph, tensor, steps, abele::compat::innermostGrouping(graph, model), context);
+}
+
+inline poplar::Tensor regroupIfBeneficial(poplar::Graph &graph, const poplar::Tensor &tensor,
+                                          const poplar::Tensor &model,
+                                          std::vector<poplar::program::Copy> &copies,
+                                          const poplar::ComputeSet &set,
+                                          const poplar::DebugContext &context = {})
+{
+    const poputil::GroupingInfo to = abele::compat::innermostGrouping(graph, model);
+    return abele::compat::shouldRegroup(graph, tensor, to)
+               ? regroupTensor(graph, tensor, copies, set, {}, to, context)
+               : tensor;
+}
+
+inline poplar::Tensor regroupIfBeneficial(poplar::Graph &graph, const poplar::Tensor &tensor,
+                                          std::size_t extent, poplar::program::Sequence &steps,
+                                          const poplar::DebugContext &context = {})
+{
+    return regroupIfPossible(graph, tensor, steps, {tensor.rank() - 1, static_cast<unsigned>(extent)},
+                             context);
+}
+
+} // namespace rearrange
+} // namespace popops
 
 #endif

@@ -1,10 +1,21 @@
-// Abele has none of this header's calls. It is here for programs that include it and use nothing from it.
+// See abele_op_select_labelled.
 #ifndef ABELE_POPOPS_SELECT_SCALAR_FROM_ROWS_HPP
 #define ABELE_POPOPS_SELECT_SCALAR_FROM_ROWS_HPP
 
+#include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
+#include <popops/EncodingConstants.hpp>
 
 namespace popops {
+
+inline poplar::Tensor selectScalarFromRows(poplar::Graph &graph, const poplar::Tensor &matrix,
+                                           const poplar::Tensor &labels, poplar::program::Sequence &steps,
+                                           const poplar::DebugContext &context = {})
+{
+    return abele::compat::resultOf(abele_op_select_labelled(
+        graph.toAbele(), context.toAbele(), matrix.toAbele(), labels.toAbele(), steps.abeleSteps()));
 }
+
+} // namespace popops
 
 #endif

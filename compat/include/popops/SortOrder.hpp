@@ -1,10 +1,20 @@
-// Abele has none of this header's calls. It is here for programs that include it and use nothing from it.
+// The order of the results of a top-k.
 #ifndef ABELE_POPOPS_SORT_ORDER_HPP
 #define ABELE_POPOPS_SORT_ORDER_HPP
 
-#include <poplar/Graph.hpp>
+#include <ostream>
 
 namespace popops {
+
+enum class SortOrder { NONE, ASCENDING, DESCENDING };
+
+inline std::ostream &operator<<(std::ostream &out, const SortOrder &order)
+{
+    return out << (order == SortOrder::NONE        ? "none"
+                   : order == SortOrder::ASCENDING ? "ascending"
+                                                   : "descending");
 }
+
+} // namespace popops
 
 #endif

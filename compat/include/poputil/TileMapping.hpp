@@ -2,6 +2,7 @@
 #ifndef ABELE_POPUTIL_TILE_MAPPING_HPP
 #define ABELE_POPUTIL_TILE_MAPPING_HPP
 
+#include <abele/compat/across.hpp>
 #include <poplar/Graph.hpp>
 #include <poputil/DebugInfo.hpp>
 #include <poputil/exceptions.hpp>

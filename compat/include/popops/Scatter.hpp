@@ -1,0 +1,69 @@
+// Scattering windows by index. See abele_op_scatter.
+#ifndef ABELE_POPOPS_SCATTER_HPP
+#define ABELE_POPOPS_SCATTER_HPP
+
+#include <abele/compat/slicing.hpp>
+#include <poplar/Graph.hpp>
+
+#include <functional>
+
+namespace popops {
+
+inline void scatter(poplar::Graph &, const poplar::Tensor &tensor, const poplar::Tensor &indices,
+                    const poplar::Tensor &updates, std::size_t vectorDim,
+                    const abele::compat::Sizes &windowDims, const abele::compat::Sizes &droppedDims,
+                    const abele::compat::Sizes &indexedDims, poplar::program::Sequence &steps,
+                    const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {})
+{
+    const abele_indexing indexing =
+        abele::compat::indexingOf(vectorDim, indexedDims, droppedDims, windowDims, options);
+    abele::compat::addWork(steps,
+                           abele_op_scatter(tensor.toAbele(), updates.toAbele(), indices.toAbele(), &indexing,
+                                            ABELE_COMBINE_REPLACE),
+                           context);
+}
+
+// Is given a window and its update, and returns the window's new values.
+using UpdateComputationFunc = std::function<poplar::Tensor(poplar::Graph &, poplar::Tensor &,
+                                                           poplar::Tensor &, poplar::program::Sequence &)>;
+
+inline void scatter(poplar::Graph &graph, const poplar::Tensor &tensor, const poplar::Tensor &indices,
+                    const poplar::Tensor &updates, std::size_t vectorDim,
+                    const abele::compat::Sizes &windowDims, const abele::compat::Sizes &droppedDims,
+                    const abele::compat::Sizes &indexedDims, const UpdateComputationFunc &combine,
+                    poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
+                    const poplar::OptionFlags &options = {})
+{
+    struct Combiner {
+        poplar::Graph &graph;
+        const UpdateComputationFunc &combine;
+
+        static const abele_tensor *call(void *state, const abele_tensor *current, const abele_tensor *update,
+                                        abele_program **body)
+        {
+            const Combiner &self = *static_cast<Combiner *>(state);
+            const abele_tensor *result = nullptr;
+            abele::compat::guarded([&] {
+                poplar::Tensor a = poplar::Tensor::fromAbele(current), b = poplar::Tensor::fromAbele(update);
+                poplar::program::Sequence work;
+                const poplar::Tensor combined = self.combine(self.graph, a, b, work);
+                abele::compat::checkOperator(abele_program_add(body, work.toAbele()));
+                result = combined.toAbele();
+            });
+            return result;
+        }
+    } combiner = {graph, combine};
+
+    const abele_indexing indexing =
+        abele::compat::indexingOf(vectorDim, indexedDims, droppedDims, windowDims, options);
+    abele_program *loop =
+        abele_op_scatter_with(graph.toAbele(), context.toAbele(), tensor.toAbele(), updates.toAbele(),
+                              indices.toAbele(), &indexing, Combiner::call, &combiner);
+    if (!loop && abele::compat::callbackException())
+        abele::compat::throwError();
+    abele::compat::addWork(steps, loop, context);
+}
+
+} // namespace popops
+
+#endif
