@@ -254,31 +254,42 @@ static int compare_deliveries(const void *a, const void *b)
     return order ? order : AB_COMPARE(x->tile, y->tile);
 }
 
-/* Asks for the longest stream that each tile sends to be kept apart from the longest that it receives. */
+/* Asks for the allocation that each tile sends most from to be kept apart from the one that it receives most
+ * into, however short the messages are. */
 static void separate_streams(ab_traffic *self)
 {
     ab_planner *planner = self->planner;
     const ab_delivery *deliveries = self->deliveries.items;
-    ab_table longest = {0}; /* from a tile and a direction to a delivery */
-    for (size_t d = 0; d < self->deliveries.count; d++)
-        for (uint32_t is_sent = 0; is_sent < 2 && deliveries[d].words >= LONG_STREAM_WORDS; is_sent++) {
-            const uint32_t tile =
-                is_sent ? ab_tile_of(planner->plan, deliveries[d].from) : deliveries[d].tile;
-            size_t *known = ab_table_slot(&longest, (uint32_t[]){tile, is_sent}, 2 * sizeof tile);
-            if (*known == AB_ABSENT || deliveries[*known].words < deliveries[d].words)
-                *known = d;
-        }
+    ab_table totals = {0};   /* from an allocation and a direction to words */
+    ab_table heaviest = {0}; /* from a tile and a direction to an allocation */
+    AB_ARRAY(uint32_t) receiving_tiles = {0};
     for (size_t d = 0; d < self->deliveries.count; d++) {
-        const uint32_t tile = deliveries[d].tile;
-        if (deliveries[d].words < LONG_STREAM_WORDS ||
-            ab_table_get(&longest, (uint32_t[]){tile, false}, 2 * sizeof tile) != d)
-            continue;
-        const size_t sent = ab_table_get(&longest, (uint32_t[]){tile, true}, 2 * sizeof tile);
-        if (sent != AB_ABSENT && deliveries[sent].from != deliveries[d].to)
-            AB_PUSH(&planner->separations,
-                    (ab_separation){deliveries[sent].from, deliveries[d].to, AB_APART_IF_ROOM});
+        const bool is_multicast = d > 0 && compare_sources(&deliveries[d - 1], &deliveries[d]) == 0;
+        for (uint32_t is_sent = 0; is_sent < (is_multicast ? 1 : 2); is_sent++) {
+            const uint32_t allocation = is_sent ? deliveries[d].from : deliveries[d].to;
+            size_t *words = ab_table_slot(&totals, (uint32_t[]){allocation, is_sent}, 2 * sizeof is_sent);
+            *words = (*words == AB_ABSENT ? 0 : *words) + deliveries[d].words;
+            if (*words < LONG_STREAM_WORDS)
+                continue;
+            const uint32_t tile = ab_tile_of(planner->plan, allocation);
+            size_t *known = ab_table_slot(&heaviest, (uint32_t[]){tile, is_sent}, 2 * sizeof tile);
+            if (*known == AB_ABSENT && !is_sent)
+                AB_PUSH(&receiving_tiles, tile);
+            if (*known == AB_ABSENT ||
+                ab_table_get(&totals, (uint32_t[]){(uint32_t)*known, is_sent}, 2 * sizeof tile) < *words)
+                *known = allocation;
+        }
     }
-    ab_table_free(&longest);
+    for (size_t t = 0; t < receiving_tiles.count; t++) {
+        const uint32_t tile = receiving_tiles.items[t];
+        const size_t to = ab_table_get(&heaviest, (uint32_t[]){tile, false}, 2 * sizeof tile),
+                     from = ab_table_get(&heaviest, (uint32_t[]){tile, true}, 2 * sizeof tile);
+        if (from != AB_ABSENT && from != to)
+            AB_PUSH(&planner->separations, (ab_separation){(uint32_t)from, (uint32_t)to, AB_APART_IF_ROOM});
+    }
+    free(receiving_tiles.items);
+    ab_table_free(&totals);
+    ab_table_free(&heaviest);
 }
 
 static void finish_exchange(ab_traffic *self)
