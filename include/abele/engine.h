@@ -36,6 +36,9 @@ ABELE_API bool abele_engine_run(abele_engine *engine, size_t program);
 ABELE_API bool abele_engine_read(abele_engine *engine, const char *name, void *data, size_t bytes);
 ABELE_API bool abele_engine_write(abele_engine *engine, const char *name, const void *data, size_t bytes);
 
+/* That size, for the host write of this name if `is_write` is set, and else for the host read. */
+ABELE_API ptrdiff_t abele_engine_bytes(const abele_engine *engine, const char *name, bool is_write);
+
 /* Connects a stream to memory laid out as [transfer][replica][element]; a broadcast stream has no replica
  * dimension. Each transfer takes the next entry, wrapping at the end, and only connecting again goes back to
  * the first. ABELE_UNKNOWN_SIZE is one entry. The memory must outlive the runs. */

@@ -222,6 +222,16 @@ static const ab_port *find_port(const abele_engine *engine, ab_handle_kind kind,
     return data || needed == 0 ? port : ab_fail(ABELE_ERROR_ARGUMENT, "the buffer for '%s' is null", name);
 }
 
+ptrdiff_t abele_engine_bytes(const abele_engine *engine, const char *name, bool is_write)
+{
+    size_t index;
+    if (!ab_given(engine) ||
+        !ab_handles_find(&engine->handles, is_write ? AB_HANDLE_WRITE : AB_HANDLE_READ, name, &index))
+        return -1;
+    const ab_port *port = is_write ? &engine->writes[index] : &engine->reads[index];
+    return (ptrdiff_t)(engine->executable->replica_count * ab_view_bytes(port->view));
+}
+
 bool abele_engine_read(abele_engine *engine, const char *name, void *data, size_t bytes)
 {
     const ab_port *port = ab_given(engine) ? find_port(engine, AB_HANDLE_READ, name, data, bytes) : NULL;

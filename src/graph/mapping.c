@@ -36,6 +36,16 @@ static void update_levels(ab_mapping *mapping)
     AB_PUSH(&mapping->levels, level);
 }
 
+static bool is_run(const ab_block *block)
+{
+    return block->rank == 0 || (block->rank == 1 && block->axes[0].stride == 1);
+}
+
+static int64_t run_end(const ab_block *run)
+{
+    return run->offset + (run->rank ? run->axes[0].extent : 1);
+}
+
 void ab_mapping_assign(ab_mapping *mapping, ab_arena *arena, const ab_block *block, size_t variable_count,
                        uint32_t tile)
 {
@@ -45,10 +55,15 @@ void ab_mapping_assign(ab_mapping *mapping, ab_arena *arena, const ab_block *blo
         mapping->regions.items[0] = mapping->regions.items[first];
         mapping->regions.count = 1;
         mapping->tiles.count = first = 0;
+        mapping->is_scattered = false;
         while (mapping->levels.count)
             drop_level(mapping);
     }
     for (size_t r = first; r < mapping->regions.count; r++) {
+        const ab_region *regions = mapping->regions.items;
+        if (!mapping->is_scattered)
+            mapping->is_scattered =
+                !is_run(&regions[r].block) || (r && regions[r].block.offset < run_end(&regions[r - 1].block));
         mapping->regions.items[r].owner = r;
         AB_PUSH(&mapping->tiles, tile);
     }
@@ -112,8 +127,43 @@ static bool visit_assignment(void *context, const ab_region *region)
                            self->mapping->tiles.items[region->owner], self->visit, self->context);
 }
 
+/* Operators ask for and copy whole mappings all the time, and nearly all are of this kind, which needs no
+ * index. */
+static bool find_along_line(const ab_mapping *mapping, const ab_block *line, ab_placement_visitor *visit,
+                            void *context)
+{
+    const ab_region *regions = mapping->regions.items;
+    const ab_axis axis = line->rank ? line->axes[0] : (ab_axis){1, 1, 1};
+    size_t r = 0;
+    for (int64_t done = 0; done < axis.extent;) {
+        const int64_t next = line->offset + done * axis.stride;
+        if (r < mapping->regions.count && run_end(&regions[r].block) <= next)
+            r++;
+        for (size_t high = mapping->regions.count; r < high && run_end(&regions[r].block) <= next;) {
+            const size_t middle = r + (high - r) / 2;
+            if (run_end(&regions[middle].block) <= next)
+                r = middle + 1;
+            else
+                high = middle;
+        }
+        if (r == mapping->regions.count)
+            break;
+        const ab_block *run = &regions[r].block;
+        const int64_t begin = AB_MAX(done, (run->offset - line->offset + axis.stride - 1) / axis.stride);
+        done = AB_MIN(axis.extent, (run_end(run) - line->offset + axis.stride - 1) / axis.stride);
+        const ab_axis part = {done - begin, axis.stride, axis.place_stride};
+        const ab_block piece = {line->variable, part.extent > 1, line->offset + begin * axis.stride,
+                                line->place + begin * axis.place_stride, &part};
+        if (part.extent > 0 && !visit(context, &piece, mapping->tiles.items[r]))
+            return false;
+    }
+    return true;
+}
+
 bool ab_mapping_find(ab_mapping *mapping, const ab_block *block, ab_placement_visitor *visit, void *context)
 {
+    if (!mapping->is_scattered && (block->rank == 0 || (block->rank == 1 && block->axes[0].stride > 0)))
+        return find_along_line(mapping, block, visit, context);
     update_levels(mapping);
     ab_arena arena = {0};
     lookup self = {mapping, block, {.arena = &arena}, visit, context};
@@ -130,8 +180,25 @@ static bool note_gap(void *context, const ab_block *piece, uint32_t tile)
     return false;
 }
 
+static bool count_elements(void *context, const ab_block *piece, uint32_t tile)
+{
+    (void)tile;
+    *(int64_t *)context += ab_block_count(piece);
+    return true;
+}
+
+/* A quick way to see that there is no gap. False says nothing. */
+static bool is_wholly_found(const ab_mapping *mapping, const ab_block *block)
+{
+    int64_t found = 0;
+    return !mapping->is_scattered && is_run(block) &&
+           find_along_line(mapping, block, count_elements, &found) && found == ab_block_count(block);
+}
+
 bool ab_mapping_find_gap(ab_mapping *mapping, const ab_block *block, ab_element *gap)
 {
+    if (is_wholly_found(mapping, block))
+        return false;
     update_levels(mapping);
     ab_arena arena = {0};
     ab_block_sink pieces = {.arena = &arena};

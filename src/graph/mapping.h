@@ -14,6 +14,8 @@ typedef struct ab_mapping {
     ab_regions regions; /* each owner is its own index */
     AB_ARRAY(uint32_t) tiles;
     AB_ARRAY(struct ab_mapping_level) levels;
+    bool is_scattered; /* if not, the regions are runs that ascend without overlapping, as in a linear mapping
+                        */
 } ab_mapping;
 
 /* `variable_count` is the size of the variable. The axes go to `arena`, which must outlive the mapping. */

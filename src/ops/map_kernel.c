@@ -8,7 +8,13 @@
 #include <string.h>
 
 /* Elements in a register. */
-#define BLOCK 512
+#define BLOCK 256
+
+/* How many elements ahead large operands are prefetched. */
+#define PREFETCH_DISTANCE 512
+
+/* With operands larger than this, the output would not be in any cache when it is next needed. */
+#define STREAM_FROM_BYTES ((size_t)64 << 20)
 
 /* The extra line keeps registers from falling into the same cache sets. */
 #define REGISTER_BYTES (BLOCK * sizeof(uint64_t) + AB_CACHE_LINE)
@@ -93,30 +99,32 @@ static bool check_code(const abele_kernel_call *call)
     return is_valid;
 }
 
-static bool plan_map(const abele_kernel_call *call, abele_kernel_plan *plan)
-{
-    if (!check_code(call))
-        return ab_fail(ABELE_ERROR_ARGUMENT, "map: the code is malformed, or does not fit its %zu operands",
-                       call->operand_count);
-    const ab_map_code *code = call->parameters;
-    plan->chunks[0] = ab_divide_up(call->operands->count, chunk_length(call));
-    plan->scratch_bytes =
-        code->register_count * (REGISTER_BYTES + sizeof(void *)) + call->operand_count * sizeof(ab_walk);
-    plan->cycles = call->operands->count * cycles_per_element(call);
-    return true;
-}
-
 /* ---- Running it ---- */
+
+/* An instruction that is ready to run. */
+typedef struct action {
+    ab_primitive *primitive; /* NULL for a cast */
+    const ab_instruction *instruction;
+} action;
 
 /* The state of one chunk. The arrays are in its scratch. */
 typedef struct machine {
     const ab_map_code *code;
-    size_t operand_count, instruction_count;
+    size_t operand_count, action_count;
     char *blocks;
     ab_walk *walks;
+    action *actions;
     void **registers; /* each is its block, or elements of an operand */
-    bool writes_in_place;
+    enum { THROUGH_REGISTERS, IN_PLACE, STREAMED } output;
+    size_t prefetch_share; /* elements to prefetch before each action; 0 for none */
 } machine;
+
+static size_t scratch_bytes(const abele_kernel_call *call)
+{
+    const ab_map_code *code = call->parameters;
+    return code->register_count * (REGISTER_BYTES + sizeof(void *)) + call->operand_count * sizeof(ab_walk) +
+           count_instructions(call) * sizeof(action);
+}
 
 static void *block_of(const machine *self, size_t number)
 {
@@ -134,12 +142,37 @@ static void order_by_strides(const abele_array *array, size_t *order)
     }
 }
 
+static void fill_register(char *block, const ab_value *number, size_t count)
+{
+    const size_t bytes = abele_type_size(number->type);
+    memcpy(block, &number->bits, bytes);
+    for (size_t done = 1; done < count; done *= 2)
+        memcpy(block + done * bytes, block, AB_MIN(done, count - done) * bytes);
+}
+
+static void choose_traffic(machine *self, size_t count)
+{
+    size_t bytes = 0;
+    bool is_output_read = false;
+    for (size_t o = 0; o < self->operand_count; o++) {
+        bytes += ab_walk_is_contiguous(&self->walks[o]) ? count * self->walks[o].element_bytes : 0;
+        is_output_read |= o > 0 && self->walks[o].data == self->walks->data;
+    }
+    if (bytes >= AB_PREFETCH_FROM_BYTES && self->action_count > 0)
+        self->prefetch_share = ab_round_up(ab_divide_up(BLOCK, self->action_count), 16);
+    /* One of several outputs may be an input that is still needed. */
+    if (self->code->output_count == 1 && ab_walk_is_contiguous(self->walks))
+        self->output =
+            bytes >= STREAM_FROM_BYTES && !is_output_read && ab_can_stream(self->walks) ? STREAMED : IN_PLACE;
+}
+
 /* Sets up everything that is the same for each block of at most `count` elements. */
 static machine start(const abele_kernel_call *call, size_t count)
 {
-    machine self = {call->parameters, call->operand_count, count_instructions(call), .blocks = call->scratch};
+    machine self = {call->parameters, call->operand_count, .blocks = call->scratch};
     self.walks = block_of(&self, self.code->register_count);
-    self.registers = (void **)(self.walks + self.operand_count);
+    self.actions = (action *)(self.walks + self.operand_count);
+    self.registers = (void **)(self.actions + count_instructions(call));
     for (size_t r = 0; r < self.code->register_count; r++)
         self.registers[r] = block_of(&self, r);
 
@@ -150,42 +183,52 @@ static machine start(const abele_kernel_call *call, size_t count)
         if (ab_walk_is_uniform(&self.walks[o]))
             ab_walk_read(&self.walks[o], 0, count, self.registers[o]);
     }
-    for (size_t i = 0; i < self.instruction_count; i++) {
+    for (size_t i = 0; i < count_instructions(call); i++) {
         const ab_instruction *instruction = &self.code->instructions[i];
-        if (instruction->value.operation != ABELE_OP_NUMBER)
-            continue;
-        const size_t bytes = abele_type_size(instruction->value.type);
-        char *block = block_of(&self, instruction->result);
-        memcpy(block, &instruction->value.bits, bytes);
-        for (size_t done = 1; done < count; done *= 2)
-            memcpy(block + done * bytes, block, AB_MIN(done, count - done) * bytes);
+        const ab_value *value = &instruction->value;
+        if (value->operation == ABELE_OP_NUMBER)
+            fill_register(block_of(&self, instruction->result), value, count);
+        else
+            self.actions[self.action_count++] =
+                (action){ab_primitive_for(value->operation, value->argument_type), instruction};
     }
-    /* One of several outputs may be an input that is still needed. */
-    self.writes_in_place = self.code->output_count == 1 && ab_walk_is_contiguous(self.walks);
+    choose_traffic(&self, call->operands->count);
     return self;
 }
 
 static void run_block(const machine *self, size_t begin, size_t count)
 {
     void **registers = self->registers;
-    for (size_t o = self->code->output_count; o < self->operand_count; o++)
-        if (!ab_walk_is_uniform(&self->walks[o]))
-            registers[o] = (void *)ab_walk_read(&self->walks[o], begin, count, block_of(self, o));
-    if (self->writes_in_place)
-        registers[0] = self->walks->data + begin * self->walks->element_bytes;
-
-    for (size_t i = 0; i < self->instruction_count; i++) {
-        const ab_value *value = &self->code->instructions[i].value;
-        void *result = registers[self->code->instructions[i].result];
-        const void *a = registers[value->arguments[0]];
-        if (value->operation == ABELE_OP_CAST)
-            ab_convert(value->type, result, value->argument_type, a, count);
-        else if (value->operation != ABELE_OP_NUMBER)
-            ab_primitive_for(value->operation, value->argument_type)(
-                result, a, registers[value->arguments[1]], registers[value->arguments[2]], count);
+    for (size_t o = self->output == IN_PLACE ? 0 : self->code->output_count; o < self->operand_count; o++) {
+        const ab_walk *walk = &self->walks[o];
+        if (ab_walk_is_contiguous(walk))
+            registers[o] = walk->data + begin * walk->element_bytes;
+        else if (!ab_walk_is_uniform(walk))
+            registers[o] = (void *)ab_walk_read(walk, begin, count, block_of(self, o));
     }
 
-    for (size_t o = 0; !self->writes_in_place && o < self->code->output_count; o++)
+    for (size_t a = 0; a < self->action_count; a++) {
+        /* An action touches few operands or none, so memory would idle if it waited to be asked. */
+        const size_t done = a * self->prefetch_share;
+        for (size_t o = self->output == STREAMED;
+             self->prefetch_share && done < BLOCK && o < self->operand_count; o++)
+            ab_walk_prefetch(&self->walks[o], begin + PREFETCH_DISTANCE + done,
+                             AB_MIN(self->prefetch_share, BLOCK - done));
+
+        const action *next = &self->actions[a];
+        const ab_value *value = &next->instruction->value;
+        void *result = registers[next->instruction->result];
+        const void *first = registers[value->arguments[0]];
+        if (next->primitive)
+            next->primitive(result, first, registers[value->arguments[1]], registers[value->arguments[2]],
+                            count);
+        else
+            ab_convert(value->type, result, value->argument_type, first, count);
+    }
+
+    if (self->output == STREAMED)
+        ab_walk_stream(self->walks, begin, count, registers[0]);
+    for (size_t o = 0; self->output == THROUGH_REGISTERS && o < self->code->output_count; o++)
         ab_walk_write(&self->walks[o], begin, count, registers[o]);
 }
 
@@ -197,6 +240,19 @@ static bool run_map(const abele_kernel_call *call, size_t stage, size_t chunk)
     const machine self = start(call, AB_MIN(end - begin, BLOCK));
     for (size_t at = begin; at < end; at += BLOCK)
         run_block(&self, at, AB_MIN(end - at, BLOCK));
+    if (self.output == STREAMED)
+        ab_finish_streaming();
+    return true;
+}
+
+static bool plan_map(const abele_kernel_call *call, abele_kernel_plan *plan)
+{
+    if (!check_code(call))
+        return ab_fail(ABELE_ERROR_ARGUMENT, "map: the code is malformed, or does not fit its %zu operands",
+                       call->operand_count);
+    plan->chunks[0] = ab_divide_up(call->operands->count, chunk_length(call));
+    plan->scratch_bytes = scratch_bytes(call);
+    plan->cycles = call->operands->count * cycles_per_element(call);
     return true;
 }
 

@@ -2,7 +2,7 @@
  *
  * A strip of a table is folded into a block of running totals, as many whole rows at a time as fit, and the
  * rows of that block are then folded in halves. So even a single column fills the vectors, and a long sum has
- * a thousand partial sums, which also keeps it accurate. If the strips are too few to share out, their rows
+ * hundreds of partial sums, which also keeps it accurate. If the strips are too few to share out, their rows
  * are cut into segments, and a second stage reduces the segments' results in the same way.
  *
  * All of this is decided by the shape, never by strides, threads or the width of vectors. */
@@ -13,13 +13,13 @@
 #include <string.h>
 
 /* Elements in the block of totals. Changing any of these three changes how sums are rounded. */
-#define BLOCK 1024
+#define BLOCK 512
 
 /* With this many strips there is enough to share, and rows are not cut. */
 #define ENOUGH_STRIPS 256
 
 /* Blocks in a segment. */
-#define SEGMENT_BLOCKS 64
+#define SEGMENT_BLOCKS 128
 
 #define BLOCK_BYTES (BLOCK * sizeof(uint64_t) + AB_CACHE_LINE)
 
@@ -93,12 +93,15 @@ typedef struct folder {
     abele_type input_type, type;
     size_t element_bytes;
     ab_primitive *combine, *square; /* the second may be NULL */
+    bool prefetches;
     char *totals, *gathered, *converted;
 } folder;
 
 /* `count` elements of the input, ready to be combined. */
 static const void *fetch(const folder *self, size_t begin, size_t count)
 {
+    if (self->prefetches)
+        ab_walk_prefetch(&self->input, begin + 2 * BLOCK, count);
     const void *terms = ab_walk_read(&self->input, begin, count, self->gathered);
     if (self->input_type != self->type) {
         ab_convert(self->type, self->converted, self->input_type, terms, count);
@@ -143,6 +146,8 @@ static bool run_reduce(const abele_kernel_call *call, size_t stage, size_t chunk
                    .element_bytes = abele_type_size(how->type),
                    .combine = ab_primitive_for(how->operation, how->type),
                    .square = stage == 0 && how->squares ? ab_primitive_for(ABELE_OP_SQUARE, how->type) : NULL,
+                   .prefetches = shape.strips == 1 &&
+                                 from->count * abele_type_size(from->type) >= AB_PREFETCH_FROM_BYTES,
                    .totals = scratch,
                    .gathered = scratch + BLOCK_BYTES,
                    .converted = scratch + 2 * BLOCK_BYTES};

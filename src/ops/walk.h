@@ -2,7 +2,12 @@
 #ifndef AB_OPS_WALK_H
 #define AB_OPS_WALK_H
 
+#include "base/memory.h"
+
 #include <abele/kernel.h>
+
+/* With less than this, operands are likely to be in the core's own cache, and prefetching only costs time. */
+#define AB_PREFETCH_FROM_BYTES ((size_t)4 << 20)
 
 /* An operand with its dimensions merged wherever the strides allow, innermost first. There is at least one.
  */
@@ -34,5 +39,24 @@ static inline bool ab_walk_is_uniform(const ab_walk *walk)
 const void *ab_walk_read(const ab_walk *walk, size_t begin, size_t count, void *block);
 
 void ab_walk_write(const ab_walk *walk, size_t begin, size_t count, const void *block);
+
+/* Starts bringing elements of a contiguous operand into the cache. Others, and elements past the end, are
+ * ignored. */
+static inline void ab_walk_prefetch(const ab_walk *walk, size_t begin, size_t count)
+{
+    if (!ab_walk_is_contiguous(walk) || begin + count > walk->axes[0].extent)
+        return;
+    const char *first = walk->data + begin * walk->element_bytes;
+    for (size_t at = 0; at < count * walk->element_bytes; at += AB_CACHE_LINE)
+        __builtin_prefetch(first + at);
+}
+
+/* Whether a contiguous operand can be written past the caches, which saves reading it first. */
+bool ab_can_stream(const ab_walk *walk);
+
+/* ab_walk_write in that way. `begin` is a multiple of 64, and `block` is aligned to a cache line. Other
+ * threads may not see the values until this one has called ab_finish_streaming. */
+void ab_walk_stream(const ab_walk *walk, size_t begin, size_t count, const void *block);
+void ab_finish_streaming(void);
 
 #endif

@@ -137,13 +137,16 @@ public:
 
     template <class = void> void readTensor(const std::string &handle, Buffer to)
     {
-        abele::compat::check(abele_engine_read(loaded("readTensor"), handle.c_str(), to.data, to.bytes));
+        abele_engine *engine = loaded("readTensor");
+        abele::compat::check(
+            abele_engine_read(engine, handle.c_str(), to.data, usedBytes(engine, handle, false, to.bytes)));
     }
 
     template <class = void> void writeTensor(const std::string &handle, ConstBuffer from)
     {
-        abele::compat::check(
-            abele_engine_write(loaded("writeTensor"), handle.c_str(), from.data, from.bytes));
+        abele_engine *engine = loaded("writeTensor");
+        abele::compat::check(abele_engine_write(engine, handle.c_str(), from.data,
+                                                usedBytes(engine, handle, true, from.bytes)));
     }
 
     void readTensor(const std::string &handle, void *begin, void *end) { readTensor(handle, {begin, end}); }
@@ -238,6 +241,18 @@ public:
     }
 
 private:
+    // Programs pass ranges that are longer than the tensor. It may also mean a wrong type, hence the warning.
+    static std::size_t usedBytes(abele_engine *engine, const std::string &handle, bool isWrite,
+                                 std::size_t given)
+    {
+        const std::size_t needed =
+            abele::compat::checkCount(abele_engine_bytes(engine, handle.c_str(), isWrite));
+        if (given > needed && given != ABELE_UNKNOWN_SIZE)
+            abele_warn_once("the tensor behind '%s' is %zu bytes, so the rest of a buffer of %zu is not used",
+                            handle.c_str(), needed, given);
+        return std::min(given, needed);
+    }
+
     abele_engine *loaded(const char *call) const
     {
         if (!loaded_)

@@ -1,0 +1,85 @@
+/* Each set of primitives that this CPU can run, against one element at a time. */
+#include "ops/arithmetic.h"
+#include "ops/vector/primitives.h"
+
+/* Several vectors of any width, and a few elements more. */
+enum { COUNT = 131 };
+
+static void check_primitive(ab_primitive *primitive, abele_operation operation, abele_type type,
+                            generator *random)
+{
+    const abele_type types[] = {type, type, operation == ABELE_OP_SELECT ? ABELE_BOOL : type};
+    const size_t arity = arity_of(operation), count = 1 + random_below(random, COUNT);
+    void *arguments[3];
+    for (size_t a = 0; a < 3; a++) {
+        arguments[a] = a < arity ? calloc(count, abele_type_size(types[a])) : arguments[0];
+        for (size_t i = 0; a < arity && i < count; i++)
+            store_number(types[a], arguments[a], i, types[a], random_number(random, types[a]));
+    }
+    const abele_type result_type = ab_gives_bool(operation) ? ABELE_BOOL : type;
+    void *out = calloc(count, abele_type_size(result_type));
+    primitive(out, arguments[0], arguments[1], arguments[2], count);
+
+    for (size_t i = 0; i < count; i++) {
+        const number a = load_number(type, arguments[0], i), b = load_number(type, arguments[1], i);
+        const number expected =
+            apply_to_numbers(operation, type, a, b, load_number(types[2], arguments[2], i));
+        const number found = load_number(result_type, out, i);
+        /* These round their intermediate values, so they can overflow, and their errors are not relative. */
+        const bool is_compound =
+            operation == ABELE_OP_SIGMOID || operation == ABELE_OP_GELU || operation >= ABELE_OP_LOG_ADD;
+        if (!is_exact(operation) && is_compound && isfinite(a) && (fabsl(a) > 1e18 || fabsl(a) < 1e-18))
+            continue;
+        const number scale = is_compound ? 1 + fabsl(a) + (isfinite(b) ? fminl(fabsl(b), 20) : 0) : 1e-37L;
+        if (!is_close(found, expected, is_exact(operation) ? 0 : 3 * epsilon_of(type),
+                      isfinite(scale) ? scale : 1))
+            fail_msg("%s of %s %Lg, %Lg gave %.20Lg, not %.20Lg", ab_operation(operation)->word,
+                     abele_type_name(type), a, b, found, expected);
+    }
+    for (size_t a = 0; a < arity; a++)
+        free(arguments[a]);
+    free(out);
+}
+
+static void operations_match_the_reference(void **state)
+{
+    generator random = {0};
+    for (const ab_primitives *const *set = ab_primitive_sets(); *set; set++)
+        for (abele_operation operation = ABELE_OP_ABS; operation < AB_OPERATION_COUNT; operation++) {
+            assert_int_equal(ab_operation(operation)->arity, arity_of(operation));
+            size_t type_count = 0;
+            for (abele_type type = ABELE_BOOL; type < AB_TYPE_COUNT; type++) {
+                ab_primitive *primitive = (*set)->apply[operation][type];
+                type_count += primitive != NULL;
+                for (size_t seed = 0; primitive && seed < seed_count(8); seed++)
+                    check_primitive(primitive, operation, type, &random);
+            }
+            assert_true(type_count > 0);
+        }
+}
+
+static void casts_match_the_host_conversion(void **state)
+{
+    generator random = {0};
+    for (const ab_primitives *const *set = ab_primitive_sets(); *set; set++)
+        for (abele_type from = ABELE_BOOL; from < AB_TYPE_COUNT; from++)
+            for (abele_type to = ABELE_BOOL; to < AB_TYPE_COUNT; to++) {
+                ab_primitive *cast = (*set)->cast[to][from];
+                if (!cast)
+                    continue;
+                uint64_t in[COUNT], found[COUNT] = {0}, expected[COUNT] = {0};
+                for (size_t i = 0; i < COUNT; i++)
+                    store_number(from, in, i, from,
+                                 random_number(&random, from) * (is_real(from) ? 1 << i % 31 : 1));
+                cast(found, in, in, in, COUNT);
+                assert_ok(abele_type_convert(to, expected, from, in, COUNT));
+                assert_memory_equal(found, expected, sizeof found);
+            }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(operations_match_the_reference),
+                                       cmocka_unit_test(casts_match_the_host_conversion)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
