@@ -12,7 +12,7 @@ static const char help[] =
     "Compiles codelets (.cpp, .c) for Abele and links them, with any .gp files, into one .gp file.\n"
     "That holds the sources too, so it also loads on another kind of CPU, given a compiler there.\n"
     "\n"
-    "  -o FILE            the output; a.gp unless it is given\n"
+    "  -o FILE            the output; a.gp, a.s or a.ll unless it is given\n"
     "  -I DIRECTORY       search for headers there; also -isystem and -iquote\n"
     "  -include FILE      read this header first\n"
     "  -D NAME[=VALUE]    define a macro; -U NAME removes one\n"
@@ -23,9 +23,10 @@ static const char help[] =
     "  -fwrapv, -funroll-loops, -fno-unroll-loops, -fno-builtin\n"
     "                     passed to the compiler\n"
     "  --target LIST      any of cpu, ipu1, ipu2 and ipu21; the output suits them all\n"
+    "  -S, --emit-llvm    write one source's code as this CPU's assembly, or as clang's IR, to read\n"
     "  --list-targets, --version, --help\n"
     "\n"
-    "IPU assembly (.S, -S), --emit-llvm and -ffast-math are not supported.\n"
+    "IPU assembly (.S) and -ffast-math are not supported.\n"
     "\n"
     "Environment:\n"
     "  ABELE_CXX, ABELE_CC   the compilers; c++ and cc unless they are set\n"
@@ -56,7 +57,7 @@ static const char *answer(const char *flag)
 /* `inputs` and `flags` have room for every argument. */
 static int run(char **arguments, const char **inputs, const char **flags)
 {
-    const char *output = "a.gp";
+    const char *output = NULL, *usual_output = "a.gp";
     size_t input_count = 0, flag_count = 0;
     for (const char *argument; (argument = *arguments++);) {
         if (answer(argument))
@@ -71,12 +72,16 @@ static int run(char **arguments, const char **inputs, const char **flags)
             inputs[input_count++] = argument;
         } else {
             flags[flag_count++] = argument;
+            if (IS(argument, "--emit-llvm", "-emit-llvm"))
+                usual_output = "a.ll";
+            else if (IS(argument, "-S") && !IS(usual_output, "a.ll"))
+                usual_output = "a.s";
             if (*arguments &&
                 IS(argument, "-I", "-isystem", "-iquote", "-include", "-D", "-U", "--target", "-target"))
                 flags[flag_count++] = *arguments++;
         }
     }
-    if (abele_codelets_build(output, input_count, inputs, flag_count, flags))
+    if (abele_codelets_build(output ? output : usual_output, input_count, inputs, flag_count, flags))
         return 0;
     abele_error error;
     abele_error_take(&error);

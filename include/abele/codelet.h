@@ -36,7 +36,7 @@ ABELE_API const abele_field *abele_graph_field(const abele_graph *graph, const c
                                                const char *field);
 
 /* Does what popc does: compiles sources and links .gp files into the .gp file `output`.
- * Each of the flags is one argument of popc's. */
+ * Each of the flags is one argument of popc's. With -S or --emit-llvm, `output` is a listing instead. */
 ABELE_API bool abele_codelets_build(const char *output, size_t input_count, const char *const *inputs,
                                     size_t flag_count, const char *const *flags);
 

@@ -206,6 +206,10 @@ static void add_purpose_flags(const ab_compilation *compilation, ab_words *comma
         add_flags(compilation, command, "-O0 -w");
         break;
     case AB_COMPILE_TO_RUN:
+    case AB_COMPILE_TO_ASSEMBLY:
+    case AB_COMPILE_TO_IR:
+        if (purpose != AB_COMPILE_TO_RUN)
+            add_flags(compilation, command, purpose == AB_COMPILE_TO_IR ? "-S -emit-llvm" : "-S");
         add_flags(compilation, command, options->is_unoptimised ? "-O0 -w" : "-O3 -w");
         add_flags(compilation, command, options->has_debug_info ? "-g" : "-g1");
         if (!options->is_unoptimised)

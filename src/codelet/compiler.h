@@ -40,7 +40,9 @@ typedef enum ab_compile_purpose {
     AB_COMPILE_TO_REFLECT, /* full debug information, and the user's warnings */
     AB_COMPILE_TO_CHECK,   /* quickly, and casting away const is an error */
     AB_COMPILE_TO_TRY,     /* quickly */
-    AB_COMPILE_TO_RUN
+    AB_COMPILE_TO_RUN,
+    AB_COMPILE_TO_ASSEMBLY, /* as to run, but giving text */
+    AB_COMPILE_TO_IR        /* likewise, with clang */
 } ab_compile_purpose;
 
 /* Compiles preprocessed text to a relocatable object, in two halves so that another step can run meanwhile.

@@ -2,7 +2,8 @@
  *
  * The source is compiled again with const Inputs, and with casting const away as an error. Each function that
  * then fails, or that could shed const unseen, is replaced by a call to a marker, until the rest compiles. A
- * type that reaches no marker never has a writable pointer to an Input. Any doubt leaves the trait set. */
+ * type that reaches no marker, and whose instructions const does not change, never has a writable pointer to
+ * an Input. Any doubt leaves the trait set. */
 #ifndef AB_CODELET_INPUT_WRITES_H
 #define AB_CODELET_INPUT_WRITES_H
 

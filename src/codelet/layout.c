@@ -96,9 +96,10 @@ ab_codelet_type *ab_types_find(const ab_codelet_types *types, const char *name)
     return NULL;
 }
 
-static void archive_layout(ab_archive *archive, ab_vertex_type *type)
+void ab_layout_archive(ab_archive *archive, ab_vertex_type *type)
 {
     ab_archive_string(archive, &type->name);
+    AB_ARCHIVE(archive, type->version, UINT32_MAX);
     AB_ARCHIVE(archive, type->traits, AB_ALL_TRAITS);
     AB_ARCHIVE(archive, type->size, AB_MAX_VERTEX_BYTES);
     AB_ARCHIVE(archive, type->alignment, AB_CACHE_LINE);
@@ -133,7 +134,7 @@ void ab_types_archive(ab_archive *archive, ab_codelet_types *types)
     AB_ARCHIVE_ARRAY(archive, types->items, types->count);
     for (size_t i = 0; i < types->count; i++) {
         ab_codelet_type *type = &types->items[i];
-        archive_layout(archive, &type->public);
+        ab_layout_archive(archive, &type->public);
         ab_archive_string(archive, &type->spelling);
         AB_ARCHIVE(archive, type->source, SIZE_MAX);
         AB_ARCHIVE(archive, type->has_mutable_state, 1);

@@ -46,6 +46,9 @@ bool ab_same_layout(const ab_vertex_type *a, const ab_vertex_type *b);
 /* The first of `types` with this name, or NULL. */
 ab_codelet_type *ab_types_find(const ab_codelet_types *types, const char *name);
 
+/* All of a type but its code. Reading checks its fields and constraints. */
+void ab_layout_archive(ab_archive *archive, ab_vertex_type *type);
+
 void ab_types_archive(ab_archive *archive, ab_codelet_types *types);
 
 #endif

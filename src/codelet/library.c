@@ -20,8 +20,7 @@ static bool list_entries(ab_arena *arena, const ab_module *module, const ab_modu
                 found->public.traits & ~wanted->public.traits & AB_TRAIT_RANDOM)
                 return ab_fail(ABELE_ERROR_CODELET,
                                "vertex type '%s' is not the same when it is compiled on this machine; build "
-                               "the .gp file or "
-                               "the executable again here",
+                               "the .gp file or the executable again here",
                                wanted->public.name);
             symbol = ab_entry_export(arena, found, ab_entry_symbol(arena, found));
         }

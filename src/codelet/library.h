@@ -37,8 +37,7 @@ typedef struct ab_specialisation {
 
 /* Builds an entry point for each of `count` specialisations, with its shapes as compile-time constants;
  * ab_library_entry numbers them in order. They give the same bits as the general ones, and share no globals
- * with them. If `only_if_cached`, returns NULL with no error rather than run the compiler. */
-ab_library *ab_library_specialise(ab_module *module, size_t count, const ab_specialisation *specialisations,
-                                  bool only_if_cached);
+ * with them. */
+ab_library *ab_library_specialise(ab_module *module, size_t count, const ab_specialisation *specialisations);
 
 #endif

@@ -74,8 +74,8 @@ static bool take_flag(ab_arena *arena, ab_options *options, const char *flag)
         return ab_fail(ABELE_ERROR_UNSUPPORTED,
                        "the codelet flag '%s' would make results depend on the machine; leave it out", flag);
     else if (ab_is_listed(flag, "-S --emit-llvm -emit-llvm"))
-        return ab_fail(ABELE_ERROR_UNSUPPORTED,
-                       "the codelet flag '%s' asks for IPU code, and Abele builds codelets for the CPU alone",
+        return ab_fail(ABELE_ERROR_OPTION,
+                       "the codelet flag '%s' asks for a listing, which cannot be loaded; give it to popc",
                        flag);
     else if (!ab_is_listed(flag, "-X -fno-exceptions -fno-rtti -fno-strict-aliasing -ffp-contract=off"))
         return ab_fail(ABELE_ERROR_OPTION, "unknown codelet flag '%s'; popc --help lists the flags", flag);

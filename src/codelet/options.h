@@ -15,7 +15,7 @@ typedef struct ab_options {
     bool is_unoptimised;  /* -g with -O0 */
 } ab_options;
 
-/* Fails with ABELE_ERROR_OPTION, or ABELE_ERROR_UNSUPPORTED for what only an IPU's compiler can do. */
+/* Fails with ABELE_ERROR_OPTION, or ABELE_ERROR_UNSUPPORTED for a flag that would change results. */
 bool ab_options_parse(ab_arena *arena, size_t count, const char *const *flags, ab_options *options);
 
 void ab_options_archive(ab_archive *archive, ab_options *options);

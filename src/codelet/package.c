@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "codelet/unit.h"
 
 static const ab_archive_format package_format = {"ABELE.GP", 1, "codelet file"};
 
@@ -93,6 +94,36 @@ static bool add_input(ab_module *module, const char *input, const char *output, 
     return stored != NULL;
 }
 
+/* Returns what -S or --emit-llvm asks for, and puts the other flags in `rest`. */
+static ab_compile_purpose take_listing_flags(ab_arena *arena, size_t count, const char *const *flags,
+                                             ab_words *rest)
+{
+    ab_compile_purpose purpose = AB_COMPILE_TO_RUN;
+    for (size_t i = 0; i < count; i++)
+        if (flags[i] && ab_is_listed(flags[i], "--emit-llvm -emit-llvm"))
+            purpose = AB_COMPILE_TO_IR;
+        else if (!flags[i] || !ab_same(flags[i], "-S"))
+            AB_APPEND(arena, rest, flags[i]);
+        else if (purpose == AB_COMPILE_TO_RUN)
+            purpose = AB_COMPILE_TO_ASSEMBLY;
+    return purpose;
+}
+
+static bool write_listing(const char *path, const ab_module *module, ab_compile_purpose purpose)
+{
+    if (module->sources.count != 1)
+        return ab_fail(ABELE_ERROR_ARGUMENT,
+                       "-S and --emit-llvm list one source at a time, and there are %zu",
+                       module->sources.count);
+    ab_workspace *workspace = ab_workspace_create();
+    ab_bytes text = {0};
+    const bool written = workspace &&
+                         ab_unit_list(workspace, module->sources.items, module->workers, purpose, &text) &&
+                         ab_file_write(path, text.data, text.size);
+    ab_workspace_destroy(workspace);
+    return written;
+}
+
 bool abele_codelets_build(const char *output, size_t input_count, const char *const *inputs,
                           size_t flag_count, const char *const *flags)
 {
@@ -103,12 +134,17 @@ bool abele_codelets_build(const char *output, size_t input_count, const char *co
 
     ab_module *module = ab_module_create(IPU_WORKERS);
     ab_options options;
-    bool ok = ab_options_parse(&module->arena, flag_count, flags, &options);
+    ab_words rest = {0};
+    const ab_compile_purpose purpose = take_listing_flags(&module->arena, flag_count, flags, &rest);
+    bool ok = ab_options_parse(&module->arena, rest.count, rest.items, &options);
     for (size_t i = 0; ok && i < input_count; i++)
         ok = add_input(module, inputs[i], output, &options);
-    if (ok)
+    if (ok && purpose == AB_COMPILE_TO_RUN) {
         module = ab_module_build(module);
-    ok = ok && module && write_package(output, module);
+        ok = module && write_package(output, module);
+    } else if (ok) {
+        ok = write_listing(output, module, purpose);
+    }
     ab_module_release(module);
     return ok;
 }

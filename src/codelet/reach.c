@@ -8,6 +8,7 @@
 typedef struct node {
     const char *symbol; /* NULL for a section */
     const char *thread_local_name;
+    ab_bytes instructions;
     AB_ARRAY(size_t) targets;
     size_t object;
     size_t visit; /* the number of the latest search to come here */
@@ -113,6 +114,15 @@ static void read_sections(object_reader *reader, GElf_Word type,
             read(reader, elf_getdata(section, NULL), &header);
 }
 
+static ab_bytes instructions_of(const object_reader *reader, size_t section, ab_bytes file)
+{
+    GElf_Shdr header;
+    const bool is_code = gelf_getshdr(elf_getscn(reader->elf, section), &header) &&
+                         header.sh_type == SHT_PROGBITS && header.sh_flags & SHF_EXECINSTR &&
+                         header.sh_offset <= file.size && header.sh_size <= file.size - header.sh_offset;
+    return is_code ? (ab_bytes){file.data + header.sh_offset, header.sh_size} : (ab_bytes){0};
+}
+
 static bool read_object(ab_reach_graph *graph, const char *path, size_t index)
 {
     ab_bytes bytes;
@@ -126,7 +136,8 @@ static bool read_object(ab_reach_graph *graph, const char *path, size_t index)
                           reader.section_count < SHN_LORESERVE;
     if (is_valid) {
         for (size_t i = 0; i < reader.section_count; i++)
-            AB_APPEND(graph->arena, &graph->nodes, (node){.object = index});
+            AB_APPEND(graph->arena, &graph->nodes,
+                      (node){.object = index, .instructions = instructions_of(&reader, i, bytes)});
         read_sections(&reader, SHT_SYMTAB, read_symbols);
         read_sections(&reader, SHT_RELA, read_relocations);
     }
@@ -150,7 +161,8 @@ ab_reach_graph *ab_reach_graph_create(ab_arena *arena, const ab_words *object_pa
 
 void ab_reach_graph_destroy(ab_reach_graph *graph)
 {
-    ab_table_free(&graph->symbols);
+    if (graph)
+        ab_table_free(&graph->symbols);
 }
 
 static void search(ab_reach_graph *graph, size_t root, ab_reach *reach)
@@ -194,6 +206,47 @@ ab_reach ab_reach_from_constructors(ab_reach_graph *graph)
         if (graph->nodes.items[i].is_constructor)
             search(graph, i, &reach);
     return reach;
+}
+
+/* The section that defines a symbol; any other node is itself. */
+static const node *resolve(const ab_reach_graph *graph, size_t index)
+{
+    const node *found = &graph->nodes.items[index];
+    return found->symbol && found->targets.count ? &graph->nodes.items[found->targets.items[0]] : found;
+}
+
+static bool look_alike(const node *a, const node *b)
+{
+    if (a->symbol || b->symbol)
+        return a->symbol && b->symbol && ab_same(a->symbol, b->symbol);
+    const size_t size = a->instructions.size;
+    return a->targets.count == b->targets.count && size == b->instructions.size &&
+           (size == 0 || memcmp(a->instructions.data, b->instructions.data, size) == 0);
+}
+
+bool ab_reach_same_code(ab_reach_graph *first, ab_reach_graph *second, const char *symbol)
+{
+    typedef struct pair {
+        size_t first, second;
+    } pair;
+    AB_ARRAY(pair) waiting = {0};
+    ab_table compared = {0};
+    bool same = true;
+    AB_PUSH(&waiting, (pair){symbol_node(first, symbol), symbol_node(second, symbol)});
+    while (same && waiting.count) {
+        const pair next = waiting.items[--waiting.count];
+        size_t *seen = ab_table_slot(&compared, &next, sizeof next);
+        if (*seen != AB_ABSENT)
+            continue;
+        *seen = 0;
+        const node *a = resolve(first, next.first), *b = resolve(second, next.second);
+        same = look_alike(a, b);
+        for (size_t i = 0; same && i < a->targets.count; i++)
+            AB_PUSH(&waiting, (pair){a->targets.items[i], b->targets.items[i]});
+    }
+    ab_table_free(&compared);
+    free(waiting.items);
+    return same;
 }
 
 ab_symbols ab_reach_symbols(const ab_reach_graph *graph, ab_arena *arena)

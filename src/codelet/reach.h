@@ -24,6 +24,10 @@ ab_reach ab_reach_from(ab_reach_graph *graph, const char *symbol);
 /* What runs when the objects are loaded. */
 ab_reach ab_reach_from_constructors(ab_reach_graph *graph);
 
+/* Whether `symbol` reaches the same instructions, by the same references, in two builds of one source. The
+ * names of the functions that are defined do not matter. */
+bool ab_reach_same_code(ab_reach_graph *first, ab_reach_graph *second, const char *symbol);
+
 /* The symbols by which these objects may be tied to others. */
 typedef struct ab_symbols {
     ab_words defined, undefined;

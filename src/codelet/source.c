@@ -56,7 +56,7 @@ static void capture_search_path(ab_arena *arena, ab_source *source)
     ab_words_split(arena, &searched, getenv("CPATH"), ":");
     for (size_t i = 0; i < searched.count; i++) {
         const char *directory = ab_absolute_path(arena, searched.items[i]);
-        if (has_file_under(source, directory))
+        if (has_file_under(source, directory) && !ab_words_have(&directories, directory))
             AB_APPEND(arena, &directories, directory);
     }
     source->options.directories = directories;

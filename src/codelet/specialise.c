@@ -1,5 +1,4 @@
-/* Entry points with shapes as constants. The key needs no preprocessing, as a module carries all of its text.
- */
+/* Entry points with shapes as constants. The key needs no preprocessing, as a module carries all its text. */
 #include "base/error.h"
 #include "base/text.h"
 #include "codelet/build.h"
@@ -98,8 +97,7 @@ static void archive_object(ab_archive *archive, void *bytes)
     ab_bytes_archive(archive, bytes);
 }
 
-ab_library *ab_library_specialise(ab_module *module, size_t count, const ab_specialisation *specialisations,
-                                  bool only_if_cached)
+ab_library *ab_library_specialise(ab_module *module, size_t count, const ab_specialisation *specialisations)
 {
     ab_arena arena = {0};
     order o = {.module = module, .count = count, .specialisations = specialisations, .arena = &arena};
@@ -113,7 +111,7 @@ ab_library *ab_library_specialise(ab_module *module, size_t count, const ab_spec
     ab_bytes shared_object = {0};
     bool exists =
         count == 0 || ab_cache_get(key, archive_object, &shared_object, sizeof shared_object, &arena);
-    if (!exists && !only_if_cached && build(&o, &shared_object)) {
+    if (!exists && build(&o, &shared_object)) {
         ab_cache_put(key, archive_object, &shared_object);
         exists = true;
     }

@@ -11,6 +11,7 @@ typedef struct builder {
     ab_compilation compilation;
     ab_rewritten rewritten;
     size_t workers;
+    bool wants_clang;
     ab_arena *arena;
     ab_unit *unit;
 } builder;
@@ -27,8 +28,9 @@ static void archive_unit(ab_archive *archive, void *entry)
     ab_bytes_archive(archive, &unit->object);
 }
 
-static ab_digest unit_key(const builder *b, const ab_source *source)
+static ab_digest unit_key(const builder *b)
 {
+    const ab_source *source = b->compilation.source;
     ab_arena *scratch = b->compilation.workspace->arena;
     const ab_options *options = &source->options;
     ab_digest key = ab_machine_digest();
@@ -42,10 +44,14 @@ static ab_digest unit_key(const builder *b, const ab_source *source)
                          ab_arena_format(scratch, "%d %d %s %s", source->is_c, options->is_unoptimised,
                                          options->standard,
                                          options->has_debug_info ? ab_absolute_path(scratch, ".") : ""));
-    /* A build with clang may read lines that the usual compiler's preprocessor left out. */
-    ab_digest_add_words(&key, &options->macros);
-    for (size_t i = 0; i < source->files.count; i++)
-        ab_digest_add(&key, source->files.items[i].text.data, source->files.items[i].text.size);
+    return key;
+}
+
+/* Another dialect may read lines and headers that the first left out, so the unit's key adds its text. */
+static ab_digest dialect_key(const builder *b, ab_digest key)
+{
+    ab_digest_add_string(&key, b->rewritten.text);
+    ab_digest_add_words(&key, &b->rewritten.constraints);
     return key;
 }
 
@@ -73,7 +79,7 @@ static bool prepare(builder *b, unsigned dialect)
 static const char *compile_in_some_dialect(builder *b)
 {
     ab_compilation *compilation = &b->compilation;
-    const bool needs_clang = b->rewritten.needs_clang;
+    const bool needs_clang = b->rewritten.needs_clang || (b->wants_clang && !compilation->is_clang);
     const bool has_other =
         !compilation->is_clang &&
         ab_compiler_find(compilation->workspace->arena, compilation->source->is_c, AB_DIALECT_CLANG);
@@ -159,9 +165,26 @@ static bool compile(builder *b)
     return object ? ab_bytes_read(b->arena, object, &unit->object) : refuse(b, b->compilation.messages);
 }
 
+/* Leaves the source prepared in the unit's dialect if there is one, and in the first if there is none. */
+static bool find_in_cache(builder *b, ab_digest key, bool *found)
+{
+    ab_unit *unit = b->unit;
+    *found = ab_cache_get(key, archive_unit, unit, sizeof *unit, b->arena);
+    if (!*found || unit->dialect == 0)
+        return true;
+    const bool is_prepared = prepare(b, unit->dialect);
+    if (!is_prepared && !b->compilation.messages)
+        return false;
+    *found = is_prepared && ab_digest_equal(unit->key, dialect_key(b, key));
+    if (*found)
+        return true;
+    *unit = (ab_unit){0};
+    return prepare(b, 0) || refuse(b, b->compilation.messages);
+}
+
 bool ab_unit_build(ab_workspace *workspace, ab_arena *arena, ab_source *source, size_t workers, ab_unit *unit)
 {
-    /* Later dialects read the files where the first did, so that messages name them as the user does. */
+    /* Every dialect reads the files where the first did, so that messages name them as the user does. */
     const ab_source given = *source;
     builder b = {.compilation = {.workspace = workspace, .source = &given},
                  .workers = workers,
@@ -169,18 +192,42 @@ bool ab_unit_build(ab_workspace *workspace, ab_arena *arena, ab_source *source, 
                  .unit = unit};
     if (!prepare(&b, 0))
         return refuse(&b, b.compilation.messages);
-    if (source->home != AB_SOURCE_STORED && !ab_source_capture(arena, source, workspace, &b.rewritten.scan))
+    const ab_scan first_scan = b.rewritten.scan;
+    const ab_digest key = unit_key(&b);
+    bool is_cached;
+    if (!find_in_cache(&b, key, &is_cached))
         return false;
-
-    const ab_digest key = unit_key(&b, source);
-    if (!ab_cache_get(key, archive_unit, unit, sizeof *unit, arena)) {
+    if (!is_cached) {
         ab_log(AB_LOG_INFO, "compiling codelet '%s'", source->name);
-        unit->key = key;
         if (!compile(&b))
             return false;
+        unit->key = unit->dialect ? dialect_key(&b, key) : key;
         ab_cache_put(key, archive_unit, unit);
     }
+    if (given.home != AB_SOURCE_STORED && !(ab_source_capture(arena, source, workspace, &first_scan) &&
+                                            ab_source_capture(arena, source, workspace, &b.rewritten.scan)))
+        return false;
     if (*unit->warnings && given.home != AB_SOURCE_STORED)
         ab_log(AB_LOG_WARN, "in codelet '%s':\n%s", source->name, unit->warnings);
     return true;
+}
+
+bool ab_unit_list(ab_workspace *workspace, const ab_source *source, size_t workers,
+                  ab_compile_purpose purpose, ab_bytes *listing)
+{
+    ab_unit unit = {0};
+    builder b = {.compilation = {.workspace = workspace, .source = source},
+                 .workers = workers,
+                 .wants_clang = purpose == AB_COMPILE_TO_IR,
+                 .arena = workspace->arena,
+                 .unit = &unit};
+    if (!prepare(&b, 0))
+        return refuse(&b, b.compilation.messages);
+    if (b.wants_clang && !b.compilation.is_clang &&
+        !ab_compiler_find(b.arena, source->is_c, AB_DIALECT_CLANG))
+        return ab_fail(ABELE_ERROR_CODELET, "LLVM IR comes from clang, which was not found; install it");
+    if (!compile(&b))
+        return false;
+    const char *path = ab_compile(&b.compilation, purpose, with_entries(&b, &unit.types, false));
+    return path ? ab_bytes_read(b.arena, path, listing) : refuse(&b, b.compilation.messages);
 }

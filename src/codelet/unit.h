@@ -2,8 +2,8 @@
 #ifndef AB_CODELET_UNIT_H
 #define AB_CODELET_UNIT_H
 
+#include "codelet/compiler.h"
 #include "codelet/layout.h"
-#include "codelet/source.h"
 
 typedef struct ab_unit {
     ab_digest key; /* covers all that went into it */
@@ -18,5 +18,10 @@ typedef struct ab_unit {
 /* Compiles `source`, or finds it in the cache, and captures its headers. All is allocated from `arena`. */
 bool ab_unit_build(ab_workspace *workspace, ab_arena *arena, ab_source *source, size_t workers,
                    ab_unit *unit);
+
+/* The code that the unit would hold, as text in the workspace's arena. `purpose` is AB_COMPILE_TO_ASSEMBLY or
+ * AB_COMPILE_TO_IR. */
+bool ab_unit_list(ab_workspace *workspace, const ab_source *source, size_t workers,
+                  ab_compile_purpose purpose, ab_bytes *listing);
 
 #endif

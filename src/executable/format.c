@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "codelet/layout.h"
 #include "codelet/module.h"
 #include "executable/validate.h"
 #include "tensor/type.h"
@@ -117,38 +118,10 @@ static void archive_initialiser(ab_archive *archive, ab_initialiser *initialiser
 /* Each module is stored once, before the first type that it holds. */
 typedef AB_ARRAY(ab_module *) module_list;
 
-static void archive_field_type(ab_archive *archive, abele_field *field)
-{
-    ab_archive_string(archive, &field->name);
-    AB_ARCHIVE(archive, field->role, ABELE_INOUT);
-    AB_ARCHIVE(archive, field->form, ABELE_FORM_ROWS);
-    AB_ARCHIVE(archive, field->type, AB_LAST_TYPE);
-    archive_size(archive, &field->offset);
-    archive_size(archive, &field->alignment);
-}
-
-static void archive_constraint(ab_archive *archive, ab_constraint *constraint)
-{
-    archive_size(archive, &constraint->first);
-    archive_size(archive, &constraint->second);
-    AB_ARCHIVE(archive, constraint->is_region, 1);
-}
-
-static void archive_registered_type(ab_archive *archive, ab_vertex_type *type)
-{
-    ab_archive_string(archive, &type->name);
-    AB_ARCHIVE(archive, type->version, UINT32_MAX);
-    AB_ARCHIVE(archive, type->traits, AB_ALL_TRAITS);
-    archive_size(archive, &type->size);
-    archive_size(archive, &type->alignment);
-    ARCHIVE_EACH(archive, type->fields, type->field_count, archive_field_type);
-    ARCHIVE_EACH(archive, type->constraints, type->constraint_count, archive_constraint);
-}
-
 static void archive_vertex_type(ab_archive *archive, module_list *modules, ab_vertex_type *type)
 {
     if (!is_present(archive, type->module)) {
-        archive_registered_type(archive, type);
+        ab_layout_archive(archive, type);
         return;
     }
 

@@ -87,7 +87,7 @@ static void build_versions(ab_host *host, version_list *versions, size_t first, 
     /* A machine with no compiler can still run a saved executable, with the general entry points. */
     abele_error waiting, cause;
     abele_error_take(&waiting);
-    ab_library *library = ab_library_specialise(module, wanted.count, wanted.items, false);
+    ab_library *library = ab_library_specialise(module, wanted.count, wanted.items);
     if (abele_error_take(&cause) != ABELE_OK)
         ab_log(AB_LOG_INFO, "not specialising %s: %s", types[versions->items[first].type].name,
                cause.message);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/pages.h"
 #include "base/table.h"
+#include "codelet/layout.h"
 #include "codelet/library.h"
 #include "runtime/pool.h"
 
@@ -43,22 +44,11 @@ struct ab_vertex_code {
     loaded_type types[];
 };
 
-static bool same_layout(const ab_vertex_type *a, const ab_vertex_type *b)
-{
-    bool same = a->size == b->size && a->field_count == b->field_count && a->traits == b->traits;
-    for (size_t f = 0; same && f < a->field_count; f++) {
-        const abele_field *x = &a->fields[f], *y = &b->fields[f];
-        same = x->role == y->role && x->form == y->form && x->type == y->type && x->offset == y->offset &&
-               x->alignment == y->alignment;
-    }
-    return same;
-}
-
 static bool find_registered(loaded_type *type)
 {
     const ab_vertex_type *wanted = type->description,
                          *found = ab_registry_find(wanted->name, wanted->version);
-    if (found && !same_layout(wanted, found))
+    if (found && (!ab_same_layout(wanted, found) || wanted->traits != found->traits))
         return ab_fail(ABELE_ERROR_UNKNOWN_VERTEX,
                        "vertex type %s, version %u, is registered with other fields than it was compiled "
                        "with; compile the graph again",

@@ -181,7 +181,52 @@ static void threads_and_processes_fill_one_cache(void **state)
     assert_non_null(result);
     assert_int_equal(exit_status(popc), 0);
     assert_int_equal(result_of_file(WORKERS, NULL, package), 8);
-    assert_int_equal(exit_status(START_POPC("-S", source.text)), 1);
+    assert_int_equal(exit_status(START_POPC("-ffast-math", source.text)), 1);
+}
+
+static void assert_listing_has(const char *flag, scratch_path source, const char *expected)
+{
+    const scratch_path listing = scratch_file("listing");
+    assert_int_equal(exit_status(START_POPC(flag, source.text, "-o", listing.text)), 0);
+    size_t size;
+    char *text = ab_file_read(listing.text, &size);
+    assert_true(text && strlen(text) == size && strstr(text, "abele_run_") && strstr(text, expected));
+    free(text);
+}
+
+static void popc_lists_the_code(void **state)
+{
+    const scratch_path source = write_scratch_file("listed.c", C_VERTEX("V", "12345"));
+    assert_listing_has("-S", source, "12345");
+    if (has_clang())
+        assert_listing_has("--emit-llvm", source, "store i32 12345");
+    const scratch_path other = write_scratch_file("other.c", "int n;\n");
+    assert_fails(abele_codelets_build(scratch_file("two.s").text, ABELE_PATHS(source.text, other.text),
+                                      ABELE_PATHS("-S")),
+                 ABELE_ERROR_ARGUMENT, "one source");
+}
+
+static void headers_that_only_clang_reads_are_followed(void **state)
+{
+    if (!has_clang())
+        skip();
+    const scratch_path package = scratch_file("swizzle.gp");
+    const scratch_path source = write_scratch_file(
+        "swizzle.c",
+        "#ifdef __clang__\n#include \"only.h\"\n#endif\n"
+        "typedef int pair __attribute__((ext_vector_type(2)));\n" C_VERTEX("V", "((pair){0, N}).y"));
+    write_scratch_file("only.h", "#define N 1\n");
+    assert_int_equal(result_of_file(WORKERS, NULL, source), 1);
+    const scratch_path header = write_scratch_file("only.h", "#define N 2\n");
+    assert_int_equal(result_of_file(WORKERS, NULL, source), 2);
+
+    assert_ok(abele_codelets_build(package.text, ABELE_PATHS(source.text), 0, NULL));
+    assert_int_equal(unlink(header.text) | unlink(source.text), 0);
+    ab_catalog *catalog = ab_catalog_create(WORKERS);
+    assert_ok(add_file(catalog, NULL, package));
+    ab_catalog_find(catalog, "V")->module->linked.machine.low++;
+    assert_int_equal(result_of(catalog, "V"), 2);
+    ab_catalog_destroy(catalog);
 }
 
 /* How often the compiler was run to load `source`, which must give `expected`. */
@@ -189,6 +234,22 @@ static size_t compiler_runs(scratch_path source, int expected)
 {
     const scratch_path tally = write_scratch_file("cc.tally", "");
     assert_int_equal(result_of_file(WORKERS, NULL, source), expected);
+    size_t runs = 0;
+    free(ab_file_read(tally.text, &runs));
+    return runs;
+}
+
+/* The same to specialise its one type, which is in the cache, for a field of this size. */
+static size_t compiler_runs_to_specialise(scratch_path source, uint32_t size)
+{
+    const scratch_path tally = write_scratch_file("cc.tally", "");
+    ab_catalog *catalog = ab_catalog_create(WORKERS);
+    assert_ok(add_file(catalog, NULL, source));
+    const ab_specialisation wanted = {.fields = &(ab_field_shape){.size = size}};
+    ab_library *library = ab_library_specialise(ab_catalog_find(catalog, "V")->module, 1, &wanted);
+    assert_ok(library);
+    ab_library_unload(library);
+    ab_catalog_destroy(catalog);
     size_t runs = 0;
     free(ab_file_read(tally.text, &runs));
     return runs;
@@ -217,6 +278,10 @@ static void the_cache_is_used_and_never_trusted(void **state)
     assert_int_equal(compiler_runs(source, 2), cold);
     assert_int_equal(compiler_runs(source, 2), 0);
 
+    assert_true(compiler_runs_to_specialise(source, 1) > 0);
+    assert_int_equal(compiler_runs_to_specialise(source, 1), 0);
+    assert_true(compiler_runs_to_specialise(source, 2) > 0);
+
     setenv("ABELE_CACHE_DIR", scratch_file("n.h/not a directory").text, 1);
     assert_true(compiler_runs(source, 2) >= cold);
 }
@@ -230,6 +295,8 @@ int main(void)
         WITH_BOTH_COMPILERS(mistakes_are_named),
         cmocka_unit_test(damage_inside_a_module_is_survived),
         cmocka_unit_test(threads_and_processes_fill_one_cache),
+        cmocka_unit_test(popc_lists_the_code),
+        cmocka_unit_test(headers_that_only_clang_reads_are_followed),
         cmocka_unit_test_teardown(the_cache_is_used_and_never_trusted, use_usual_compilers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -75,20 +75,15 @@ static void all_paths_give_the_same_bits(void **state)
         wanted[i] = (ab_specialisation){r.type->index, shapes[i], i % 2 == 0};
     }
 
-    assert_null(ab_library_specialise(r.type->module, COUNT, wanted, true));
-    ab_library *built = ab_library_specialise(r.type->module, COUNT, wanted, false);
+    ab_library *built = ab_library_specialise(r.type->module, COUNT, wanted);
     assert_ok(built);
-    ab_library *cached = ab_library_specialise(r.type->module, COUNT, wanted, true);
-    assert_ok(cached);
     for (size_t i = 0; i < COUNT; i++) {
         check_case(&r, r.entry, cases[i]);
-        check_case(&r, ab_library_entry(cached, i), cases[i]);
+        check_case(&r, ab_library_entry(built, i), cases[i]);
     }
-    shapes[0][1].stride++;
-    assert_null(ab_library_specialise(r.type->module, COUNT, wanted, true));
 
     ab_library_unload(built);
-    ab_library_unload(cached);
+
     ab_library_unload(r.library);
     ab_catalog_destroy(catalog);
 }

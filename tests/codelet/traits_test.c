@@ -58,6 +58,19 @@ static const char writers[] = POPLAR "#include <algorithm>\n"
     "struct ByConstCast : Fields { void compute() { *const_cast<float *>(&in[0]) = 1; } };\n"
     "struct ByInteger : Fields { void compute() { *(float *)(size_t)&in[0] = 1; } };\n"
     "struct ByBytes : Fields { void compute() { auto *p = &in[0]; float *q; memcpy(&q, &p, sizeof q); *q = 1; } };\n"
+    "typedef unsigned long address; using number = address; typedef float *pointer;\n"
+    "struct ByAlias : Fields { void compute() { *(pointer)(number)&in[0] = 1; } };\n"
+    "template <class I> void poke(const float *p) { *(float *)(I)p = 1; }\n"
+    "struct ByParameter : Fields { void compute() { poke<address>(&in[0]); } };\n"
+    "template <class To, class From> To as(From from) { return reinterpret_cast<To>(from); }\n"
+    "struct ByWrapper : Fields { void compute() { *as<float *>(as<address>(&in[0])) = 1; } };\n"
+    "static void take(float &x) { x = 0; } static void take(const float &) {}\n"
+    "struct ByOverload : Fields { void compute() { take(in[0]); take(*out); take(1.0f); } };\n"
+    "template <class T> void wipe(T &x) { if constexpr (!std::is_const<T>::value) x = 0; }\n"
+    "struct ByBranch : Fields { void compute() { wipe(in[0]); } };\n"
+    "template <class T> float head(T *p) { return *p; }\n"
+    "struct ReadsByTemplate : Fields { void compute() { *out = head(&in[0]) + head(&*out); } };\n"
+    "struct ReadsByLibrary : Fields { void compute() { std::copy(in.begin(), in.end(), &*out); } };\n"
     "struct ByMemset : Fields { void compute() { memset(&in[0], 0, 4); } };\n";
 /* clang-format on */
 
@@ -100,9 +113,10 @@ static void only_types_that_need_an_ipu_fail(void **state)
 
 static void writes_through_inputs_are_never_missed(void **state)
 {
-    static const char *const guilty[] = {"Assigns",    "AssignsRow", "Inherits", "ByHelper",
-                                         "ByTemplate", "ByLibrary",  "ByCast",   "ByConstCast",
-                                         "ByInteger",  "ByBytes",    "ByMemset", "ByCCast"};
+    static const char *const guilty[] = {
+        "Assigns", "AssignsRow",  "Inherits",  "ByHelper",   "ByTemplate", "ByLibrary",
+        "ByCast",  "ByConstCast", "ByInteger", "ByBytes",    "ByMemset",   "ByCCast",
+        "ByAlias", "ByParameter", "ByWrapper", "ByOverload", "ByBranch"};
     ab_catalog *catalog = catalog_of(NULL, "writers.cpp", writers);
     for (size_t i = 0; i < sizeof guilty / sizeof *guilty; i++)
         if (traits_of(catalog, guilty[i]) != AB_TRAIT_WRITES_INPUTS)
@@ -110,6 +124,8 @@ static void writes_through_inputs_are_never_missed(void **state)
     assert_int_equal(traits_of(catalog, "Reads"), 0);
     assert_int_equal(traits_of(catalog, "ReadsByCast"), 0);
     assert_int_equal(traits_of(catalog, "ReadsByCCast"), 0);
+    assert_int_equal(traits_of(catalog, "ReadsByTemplate"), 0);
+    assert_int_equal(traits_of(catalog, "ReadsByLibrary"), 0);
     ab_catalog_destroy(catalog);
 }
 
