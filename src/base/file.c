@@ -68,6 +68,10 @@ bool ab_file_write(const char *path, const void *data, size_t size)
     /* Renaming over a device such as /dev/null would remove it. */
     struct stat status;
     const bool is_special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
-    return (is_special ? write_all(path, data, size) : replace(path, data, size)) ||
-           ab_fail(ABELE_ERROR_FILE, "cannot write '%s': %s", path, strerror(errno));
+    char *real = realpath(path, NULL); /* a symbolic link stays, and its file is replaced */
+    const bool is_written =
+        (is_special ? write_all(path, data, size) : replace(real ? real : path, data, size)) ||
+        ab_fail(ABELE_ERROR_FILE, "cannot write '%s': %s", path, strerror(errno));
+    free(real);
+    return is_written;
 }

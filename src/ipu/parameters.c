@@ -1,4 +1,4 @@
-/* The architectures as data. docs/ipu-calibration.md says where each figure comes from. */
+/* The architectures as data. docs/ipu-calibration.md says what the figures rest on. */
 #include "ipu/parameters.h"
 
 #include <string.h>

@@ -198,31 +198,53 @@ static void every_schedule_of_awkward_traffic_is_legal(void **state)
     }
 }
 
+typedef struct traffic {
+    const char *name;
+    size_t tiles, per_tile, longest, fan_out;
+    bool is_balanced; /* equal messages, along `per_tile` permutations of the tiles */
+    double limit;     /* of the median ratio */
+} traffic;
+
+static void shuffle_first(generator *random, uint32_t *tiles, size_t count, size_t first)
+{
+    for (size_t i = 0; i < first; i++) {
+        const size_t other = i + random_below(random, count - i);
+        const uint32_t kept = tiles[i];
+        tiles[i] = tiles[other];
+        tiles[other] = kept;
+    }
+}
+
 /* The schedule's length over a bound that is worked out from the messages: the most words that a tile sends
  * or receives, plus the least latency. */
-static double random_traffic_ratio(generator *random, size_t tiles, size_t per_tile, size_t longest,
-                                   size_t fan_out)
+static double random_traffic_ratio(generator *random, const traffic *kind)
 {
     phase p = phase_on_ipu2(1);
-    uint64_t *sent = AB_NEW(uint64_t, tiles), *received = AB_NEW(uint64_t, tiles), bound = 0;
-    for (size_t i = 0; i < tiles * per_tile; i++) {
-        const uint32_t source = (uint32_t)random_below(random, tiles);
-        const uint64_t words = 1 + random_below(random, longest);
-        const size_t first = random_below(random, tiles - 1), count = 1 + random_below(random, fan_out);
-        for (size_t r = 0; r < count; r++) {
-            const uint32_t tile = (uint32_t)((source + 1 + (first + 17 * r) % (tiles - 1)) % tiles);
-            ab_exchange_add(&p.exchange, source, FROM + 4 * sent[source], words, tile,
-                            TO + 4 * received[tile]);
-            received[tile] += words;
-            bound = AB_MAX(bound, received[tile]);
+    uint64_t sent[1472] = {0}, received[1472] = {0}, bound = 0;
+    uint32_t order[1472];
+    for (uint32_t tile = 0; tile < AB_COUNT_OF(order); tile++)
+        order[tile] = tile;
+
+    for (size_t round = 0; round < kind->per_tile; round++)
+        for (size_t i = 0; i < kind->tiles; i++) {
+            const size_t count = 1 + random_below(random, kind->fan_out), at = kind->is_balanced ? i : 0;
+            if (at == 0)
+                shuffle_first(random, order, kind->tiles, kind->is_balanced ? kind->tiles : count + 1);
+            const uint32_t source = order[at];
+            const uint64_t words =
+                kind->is_balanced ? kind->longest : 1 + random_below(random, kind->longest);
+            for (size_t r = 1; r <= count; r++) {
+                const uint32_t tile = order[(at + r) % kind->tiles];
+                ab_exchange_add(&p.exchange, source, FROM + 4 * sent[source], words, tile,
+                                TO + 4 * received[tile]);
+                received[tile] += words;
+                bound = AB_MAX(bound, received[tile]);
+            }
+            sent[source] += words;
+            bound = AB_MAX(bound, sent[source]);
         }
-        sent[source] += words;
-        bound = AB_MAX(bound, sent[source]);
-    }
     schedule_and_check(&p);
     const double ratio = (double)p.schedule.cycles / (double)(bound + p.parameters.near_latency);
-    free(sent);
-    free(received);
     phase_free(&p);
     return ratio;
 }
@@ -232,21 +254,22 @@ static int compare_ratios(const void *left, const void *right)
     return AB_COMPARE(*(const double *)left, *(const double *)right);
 }
 
+/* The last two kinds leave no slack on any tile, or tie many tiles together, and end further from the bound.
+ */
 static void the_median_schedule_of_random_traffic_is_near_the_bound(void **state)
 {
-    static const struct {
-        size_t tiles, per_tile, longest, fan_out;
-    } kinds[] = {{1472, 2, 1000, 1}, {256, 16, 200, 1}, {32, 100, 64, 1}, {256, 8, 500, 4}};
+    static const traffic kinds[] = {
+        {"few and long", 1472, 2, 1000, 1, false, 1.1}, {"medium", 256, 16, 200, 1, false, 1.1},
+        {"many and short", 32, 100, 64, 1, false, 1.1}, {"narrow multicast", 256, 8, 500, 4, false, 1.1},
+        {"permutations", 256, 8, 256, 1, true, 1.5},    {"wide multicast", 256, 4, 500, 16, false, 1.8}};
     for (size_t k = 0; k < AB_COUNT_OF(kinds); k++) {
         generator random = {k};
         double ratios[9];
         for (size_t i = 0; i < AB_COUNT_OF(ratios); i++)
-            ratios[i] = random_traffic_ratio(&random, kinds[k].tiles, kinds[k].per_tile, kinds[k].longest,
-                                             kinds[k].fan_out);
+            ratios[i] = random_traffic_ratio(&random, &kinds[k]);
         AB_SORT(ratios, AB_COUNT_OF(ratios), compare_ratios);
-        print_message("%zu tiles, %zu messages each of up to %zu words to up to %zu tiles: median %.3f\n",
-                      kinds[k].tiles, kinds[k].per_tile, kinds[k].longest, kinds[k].fan_out, ratios[4]);
-        assert_true(ratios[0] >= 1 && ratios[4] <= 1.1);
+        print_message("%s: median %.3f\n", kinds[k].name, ratios[4]);
+        assert_true(ratios[0] >= 1 && ratios[4] <= kinds[k].limit);
     }
 }
 

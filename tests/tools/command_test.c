@@ -32,7 +32,8 @@ static int spawn(const char *const *arguments)
     return WEXITSTATUS(status);
 }
 
-#define abele(...) spawn((const char *const[]){BUILD_DIR "/bin/abele", __VA_ARGS__, NULL})
+static const char command[] = BUILD_DIR "/bin/abele";
+#define abele(...) spawn((const char *const[]){command, __VA_ARGS__, NULL})
 
 static void assert_holds(const char *text, const char *words)
 {
@@ -230,6 +231,13 @@ static void run_moves_tensors_and_streams_through_files(void **state)
     assert_holds(err, "'out' was thrown away");
 }
 
+static void an_output_goes_through_a_symbolic_link(void **state)
+{
+    assert_int_equal(symlink(write_scratch_file("real.npy", "old").text, "link.npy"), 0);
+    assert_int_equal(abele("run", "one.abele", "-oy=link.npy"), 0);
+    assert_array("real.npy", ABELE_DIMS(3, 2), INTS(0, 0, 0, 0, 0, 0));
+}
+
 static void replicas_add_a_dimension(void **state)
 {
     assert_int_equal(abele("run", "two.abele", "-ix=12.npy", "-oy=y.npy"), 0);
@@ -266,6 +274,7 @@ int main(void)
         cmocka_unit_test(in_json_a_transfer_goes_to_the_address_in_the_map),
         cmocka_unit_test(inspect_runs_none_of_the_files_code),
         cmocka_unit_test(run_moves_tensors_and_streams_through_files),
+        cmocka_unit_test(an_output_goes_through_a_symbolic_link),
         cmocka_unit_test(replicas_add_a_dimension),
         cmocka_unit_test(a_refused_run_says_why_and_writes_nothing),
     };
