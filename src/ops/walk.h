@@ -47,8 +47,10 @@ static inline void ab_walk_prefetch(const ab_walk *walk, size_t begin, size_t co
     if (!ab_walk_is_contiguous(walk) || begin + count > walk->axes[0].extent)
         return;
     const char *first = walk->data + begin * walk->element_bytes;
-    for (size_t at = 0; at < count * walk->element_bytes; at += AB_CACHE_LINE)
+    for (size_t at = 0; at < count * walk->element_bytes; at += AB_CACHE_LINE) {
         __builtin_prefetch(first + at);
+        __asm__ volatile(""); /* or gcc drops the loop as having no effect */
+    }
 }
 
 /* Whether a contiguous operand can be written past the caches, which saves reading it first. */
