@@ -151,6 +151,7 @@ static request request_for(const allocator *self, size_t index)
     const ab_life *life =
         allocation->variable == AB_ABSENT ? &endless : &self->lives->variables[allocation->variable];
     allocation->is_always_live = life->is_endless;
+    allocation->is_shadowed = life->has_outputs && !life->is_endless;
     request made =
         life->is_endless ? (request){allocation, &endless, ENDLESS} : (request){allocation, life, SHARED};
     for (size_t s = self->first_separation[index]; s < self->first_separation[index + 1]; s++)

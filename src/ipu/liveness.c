@@ -3,11 +3,10 @@
  * the variable lives from there to the use, and through every loop that has the use but not the kill.
  *
  * A use with no kill in force sees the values from load or from an earlier run, and the variable is then
- * always live, like those that the host can reach. An Output is such a use, since what a vertex skips is
- * kept. */
+ * always live, like those that the host can reach. */
 #include "ipu/liveness.h"
 
-#include "tensor/region.h"
+#include "ipu/uses.h"
 
 /* Shared subtrees can make the line exponentially long. Past this many uses, every variable is always live.
  */
@@ -43,46 +42,21 @@ typedef struct analysis {
     kill_stack *kills;       /* for each variable: those in force, the latest last */
     AB_ARRAY(ab_span) loops; /* around the moment in hand, outermost first */
     uint64_t now;
+    use_list *stage_uses; /* that are being tallied */
 } analysis;
 
 /* ---- What each stage uses ---- */
 
-static void tally_use(analysis *self, use_list *uses, uint32_t variable, uint64_t written)
+static void tally_use(void *context, const ab_block *block, ab_use kind)
 {
-    tally *found = &self->tallies[variable];
+    analysis *self = context;
+    tally *found = &self->tallies[block->variable];
     if (!found->is_listed)
-        AB_PUSH(uses, (use){variable, NEEDS});
-    *found = (tally){found->written + written, found->is_read || !written, true};
-}
-
-static void tally_view(analysis *self, use_list *uses, const ab_view *view, bool is_overwritten)
-{
-    for (const ab_block *block = view->blocks; block != view->blocks + view->block_count; block++)
-        tally_use(self, uses, block->variable, is_overwritten ? (uint64_t)ab_block_count(block) : 0);
-}
-
-static void tally_work(analysis *self, use_list *uses, const ab_step *step)
-{
-    const abele_executable *executable = self->plan->executable;
-    if (step->kind == AB_STEP_COPY) {
-        for (size_t m = 0; m < step->move_count; m++) {
-            const ab_move *move = &step->moves[m];
-            tally_use(self, uses, move->source.variable, 0);
-            tally_use(self, uses, move->destination, (uint64_t)ab_block_count(&move->source));
-        }
-    } else if (step->kind == AB_STEP_EXECUTE) {
-        const ab_compute_set *set = &executable->sets.items[step->index];
-        for (const ab_vertex *vertex = set->vertices; vertex != set->vertices + set->vertex_count; vertex++)
-            for (size_t f = 0; f < executable->vertex_types.items[vertex->type].field_count; f++)
-                tally_view(self, uses, &vertex->fields[f].view, false);
-    } else if (step->kind == AB_STEP_KERNEL) {
-        for (size_t o = 0; o < step->kernel->operand_count; o++) {
-            const ab_kernel_operand *operand = &step->kernel->operands[o];
-            tally_view(self, uses, &operand->view, !(operand->use & ABELE_OPERAND_READ));
-        }
-    } else if (step->kind == AB_STEP_WRITE_UNDEF && !ab_view_has_aliases(step->views, NULL)) {
-        tally_view(self, uses, step->views, true);
-    }
+        AB_PUSH(self->stage_uses, (use){block->variable, NEEDS});
+    found->is_listed = true;
+    found->is_read |= kind == AB_USE_READ || kind == AB_USE_UPDATE;
+    found->written += (uint64_t)ab_block_count(block);
+    self->lives.variables[block->variable].has_outputs |= kind == AB_USE_OUTPUT;
 }
 
 static void settle_tallies(analysis *self, use_list *uses, bool is_write_undef)
@@ -109,10 +83,9 @@ static void find_uses(analysis *self, const ab_ipu_node *node)
         use_list *uses = &self->uses[node->stages[s]];
         if (uses->items)
             continue;
-        for (size_t v = 0; node->step && v < node->step->view_count; v++)
-            tally_view(self, uses, &node->step->views[v], ab_step_writes_view(executable, node->step, v));
-        for (size_t i = 0; !node->step && i < stage->step_count; i++)
-            tally_work(self, uses, &executable->steps.items[stage->steps[i]]);
+        self->stage_uses = uses;
+        for (size_t i = 0; i < stage->step_count; i++)
+            ab_step_each_use(executable, &executable->steps.items[stage->steps[i]], tally_use, self);
         settle_tallies(self, uses, stage->kind == AB_STEP_WRITE_UNDEF);
     }
 }

@@ -12,6 +12,7 @@ typedef struct ab_span {
 
 typedef struct ab_life {
     bool is_endless;
+    bool has_outputs;        /* some vertex writes the variable through an Output */
     AB_ARRAY(ab_span) spans; /* ascending and disjoint */
 } ab_life;
 

@@ -5,10 +5,10 @@
  *   groups.c     merges adjacent copies
  *   traffic.c    turns moves between allocations into messages and on-tile copies
  *   stages.c     makes the phases of each step, with compute.c and kernel.c
- *   liveness.c   finds when each allocation is needed
+ *   liveness.c   finds when each allocation is needed, from uses.c
  *   allocator.c  gives allocations their addresses
  *   clock.c      runs phases on a clock for each tile
- *   replay.c     runs the plan on a memory for each tile, with replay_compute.c
+ *   replay.c     runs the plan on a memory for each tile, with replay_compute.c and replay_shadow.c
  *
  * A view or a move is "located" if its blocks name allocations instead of variables, and count elements from
  * the start of those. */
@@ -45,6 +45,10 @@ typedef struct ab_ipu_allocation {
     uint32_t alignment;
     bool is_always_live; /* otherwise it may share its addresses */
     bool is_exchanged;   /* so it keeps out of the elements that hold exchange code */
+
+    /* It shares, though an Output's vertex may skip some elements. An IPU would lose those, but Abele keeps
+     * them, so replay has a copy off the tile. */
+    bool is_shadowed;
 } ab_ipu_allocation;
 
 typedef struct ab_ipu_tile {

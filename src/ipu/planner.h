@@ -62,9 +62,6 @@ void ab_plan_phase(ab_planner *planner, ab_ipu_phase phase);
 size_t ab_plan_work_stage(ab_planner *planner, size_t count, const size_t *steps, ab_ipu_split split);
 size_t ab_plan_view_stage(ab_planner *planner, size_t step, size_t view);
 
-/* For a step that is not work. */
-bool ab_step_writes_view(const abele_executable *executable, const ab_step *step, size_t view);
-
 /* ---- compute.c, kernel.c: each makes the phases of the stage in hand, and its views ---- */
 
 void ab_plan_compute_set(ab_planner *planner, const ab_compute_set *set, ab_ipu_stage *stage);

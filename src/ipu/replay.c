@@ -1,5 +1,6 @@
 /* Tile memories, and all that moves into, out of and between them. */
 #include "base/pages.h"
+#include "base/text.h"
 #include "ipu/replayer.h"
 #include "runtime/vertex_object.h"
 
@@ -90,12 +91,24 @@ static bool reserve(ab_replay_area *area, size_t parts, const char *what)
     return area->pages != NULL;
 }
 
+static bool reserve_tiles(ab_replayer *self)
+{
+    const ab_ipu_plan *plan = self->plan;
+    const ab_ipu_allocation *largest = plan->allocations.items;
+    for (size_t a = 0; a < plan->allocations.count; a++)
+        largest = plan->allocations.items[a].bytes > largest->bytes ? &plan->allocations.items[a] : largest;
+    return reserve(&self->memory, plan->executable->replica_count,
+                   ab_phrase_of("the model of the tiles (its largest part is '%.100s' on tile %u)",
+                                largest->name, largest->tile)
+                       .text);
+}
+
 static bool prepare(ab_backend *backend)
 {
     ab_replayer *self = (ab_replayer *)backend;
     const ab_ipu_plan *plan = self->plan;
     const size_t replicas = plan->executable->replica_count;
-    if (!reserve(&self->memory, replicas, "the memories of the modelled tiles") || !ab_ipu_plan_check(plan))
+    if (!reserve_tiles(self) || !ab_ipu_plan_check(plan))
         return false;
     self->stages = AB_ARENA_NEW(&self->arena, ab_replay_stage, plan->stages.count);
     for (size_t s = 0; s < plan->stages.count; s++) {
@@ -103,6 +116,7 @@ static bool prepare(ab_backend *backend)
         self->stages[s].phases = AB_ARENA_NEW(&self->arena, ab_copy_list, stage->phase_count);
         for (size_t p = 0; p < stage->phase_count; p++)
             self->stages[s].phases[p] = plan_copies(self, &stage->phases[p]);
+        ab_replay_plan_shadows(self, s);
         if (!ab_replay_bind(self, s))
             return false;
     }
@@ -122,8 +136,11 @@ static void initialise(ab_replayer *self, const ab_initialiser *initialiser)
         for (uint32_t d = 0; initialiser->value_count == 1 && d < block.rank; d++)
             axes[d].stride = 0;
         block.offset = initialiser->value_count == 1 ? 0 : block.offset;
-        ab_copy copy = ab_copy_plan(&self->shapes, &block, abele_type_size(view.type),
-                                    ab_replay_offset(self, view.blocks[b].variable), 0);
+        const uint32_t allocation = view.blocks[b].variable;
+        const size_t offset = self->plan->allocations.items[allocation].is_shadowed
+                                  ? self->shadow_offsets[allocation]
+                                  : ab_replay_offset(self, allocation);
+        ab_copy copy = ab_copy_plan(&self->shapes, &block, abele_type_size(view.type), offset, 0);
         for (size_t replica = 0; replica < self->memory.parts; replica++)
             ab_replay_copy(&(ab_copy_list){1, &copy}, ab_replay_part(&self->memory, replica),
                            initialiser->values);
@@ -183,12 +200,14 @@ static bool run_stage(ab_replayer *self, size_t index, size_t replica)
     const ab_ipu_stage *stage = &self->plan->stages.items[index];
     char *memory = ab_replay_part(&self->memory, replica);
     ab_ipu_clock_run(&self->clocks[replica], stage);
+    ab_replay_copy(&self->stages[index].restores, memory, memory);
     for (size_t p = 0; p < stage->phase_count; p++) {
         ab_replay_copy(&self->stages[index].phases[p], memory, memory);
         exchange(self, &stage->phases[p].schedule, memory);
         if (stage->phases[p].kind == AB_PHASE_COMPUTE && !ab_replay_compute(self, index, replica))
             return false;
     }
+    ab_replay_copy(&self->stages[index].saves, memory, memory);
     return true;
 }
 
@@ -231,9 +250,12 @@ static void write_view(ab_backend *backend, const ab_step *step, ab_access *opaq
 {
     ab_replayer *self = (ab_replayer *)backend;
     const replay_access *access = (const replay_access *)opaque;
-    if (step)
+    char *memory = ab_replay_part(&self->memory, replica);
+    ab_replay_copy(&access->write, memory, from);
+    if (step) {
         pass_time(self, access->stage, replica, false);
-    ab_replay_copy(&access->write, ab_replay_part(&self->memory, replica), from);
+        ab_replay_copy(&self->stages[access->stage - self->plan->stages.items].saves, memory, memory);
+    }
 }
 
 /* A stamp is one tile's clock, but a count is of the work of all tiles. */
@@ -306,6 +328,7 @@ ab_backend *ab_replay_create(const abele_executable *executable, const ab_backen
         self->tile_offsets[t] = self->memory.part_bytes;
         self->memory.part_bytes += ab_round_up(plan->tiles[t].bytes, AB_CACHE_LINE);
     }
+    ab_replay_place_shadows(self);
     for (size_t n = 0; n < plan->nodes.count; n++) {
         const ab_ipu_node *node = &plan->nodes.items[n];
         for (size_t v = 0; node->step && v < node->stage_count; v++) {

@@ -1,4 +1,4 @@
-/* The state of the model back end, which replay.c and replay_compute.c share. */
+/* The state of the model back end, which its files share. */
 #ifndef AB_IPU_REPLAYER_H
 #define AB_IPU_REPLAYER_H
 
@@ -16,6 +16,7 @@ typedef struct ab_replay_stage {
     ab_copy_list *phases;              /* the copies of each */
     struct ab_replay_vertex *vertices; /* of a compute set */
     struct ab_replay_kernel *kernel;
+    ab_copy_list restores, saves; /* from shadows before it, and to them after */
 } ab_replay_stage;
 
 /* Zeroed pages, with a part for each replica or one for all. */
@@ -31,7 +32,9 @@ typedef struct ab_replayer {
     ab_arena arena;
     ab_copy_shapes shapes;
 
-    size_t *tile_offsets; /* of each tile's memory in a replica's */
+    size_t *tile_offsets;   /* of each tile's memory in a replica's */
+    size_t *shadow_offsets; /* likewise, for each allocation that is shadowed */
+    bool *has_shadows;      /* for each variable */
     ab_replay_area memory;
     ab_replay_area objects;   /* of vertices; they hold the host's pointers, so are not in tile memory */
     ab_replay_area workspace; /* a kernel's operands, workspace and scratch */
@@ -57,6 +60,14 @@ size_t ab_replay_offset(const ab_replayer *self, uint32_t allocation);
 ab_copy_list ab_replay_plan_view(ab_replayer *self, const ab_view *view, bool to_tiles);
 
 void ab_replay_copy(const ab_copy_list *list, void *to, const void *from);
+
+/* ---- replay_shadow.c ---- */
+
+/* Makes room for the shadows after the tiles' memories. */
+void ab_replay_place_shadows(ab_replayer *self);
+
+/* Fills in a stage's `restores` and `saves`. */
+void ab_replay_plan_shadows(ab_replayer *self, size_t stage);
 
 /* ---- replay_compute.c ---- */
 

@@ -1,6 +1,7 @@
 /* Steps as stages, and the phases of all but compute sets and kernels. */
 #include "ipu/layout.h"
 #include "ipu/traffic.h"
+#include "ipu/uses.h"
 #include "runtime/copy.h"
 #include "runtime/port.h"
 
@@ -131,23 +132,6 @@ size_t ab_plan_work_stage(ab_planner *planner, size_t count, const size_t *steps
 }
 
 /* ---- Control and the host ---- */
-
-bool ab_step_writes_view(const abele_executable *executable, const ab_step *step, size_t view)
-{
-    switch (step->kind) {
-    case AB_STEP_CYCLE_STAMP:
-    case AB_STEP_COUNT_CYCLES:
-    case AB_STEP_RECEIVE:
-    case AB_STEP_LOAD_ROWS:
-        return view == 0;
-    case AB_STEP_CALL_HOST:
-        return view >= executable->host_functions.items[step->index].input_count;
-    case AB_STEP_COLLECTIVE:
-        return view == 1;
-    default:
-        return false;
-    }
-}
 
 /* The tiles that hold the view are all busy until the slowest IPU has finished. */
 static void add_host_phase(ab_planner *planner, const ab_view *view, bool to_host)

@@ -265,6 +265,25 @@ static void write_undef_ends_a_life(void **state)
     free_plan(plan);
 }
 
+static void a_chain_of_outputs_needs_two_buffers(void **state)
+{
+    enum { COUNT = 25000 };
+    abele_graph *graph = small_graph(1);
+    const abele_tensor *last = vector_on(graph, "input", ABELE_INT32, COUNT, 0);
+    abele_program *program = abele_program_sequence(0, NULL);
+    for (size_t link = 0; link < 20; link++) {
+        abele_compute_set *set = abele_graph_add_compute_set(graph, NULL);
+        const abele_tensor *next = vector_on(graph, "link", ABELE_INT32, COUNT, 0);
+        add_one(graph, set, last, next, 0);
+        program = abele_program_append(program, abele_program_execute(set));
+        last = next;
+    }
+    ab_ipu_plan *plan = plan_of(graph, program);
+    assert_in_range(plan->tiles->bytes - plan->tiles->always_live_bytes, 8 * COUNT, 8 * COUNT + 64);
+    assert_in_range(plan->tiles->always_live_bytes, 4 * COUNT, 4 * COUNT + 5000);
+    free_plan(plan);
+}
+
 static void an_overfull_tile_runs_unless_that_is_an_error(void **state)
 {
     abele_executable *executable = two_large_lives(false);
@@ -308,6 +327,7 @@ int main(void)
         cmocka_unit_test(an_elementwise_operand_goes_to_the_tiles_of_the_output),
         cmocka_unit_test(a_region_constraint_is_met_or_counted),
         cmocka_unit_test(write_undef_ends_a_life),
+        cmocka_unit_test(a_chain_of_outputs_needs_two_buffers),
         cmocka_unit_test(an_overfull_tile_runs_unless_that_is_an_error),
         cmocka_unit_test(an_exponential_tree_is_planned_at_once),
     };

@@ -111,6 +111,16 @@ static abele_program *churn_step(churn *self, uint32_t *defined, size_t depth)
         return abele_program_execute(set);
     }
     *defined |= 1U << target;
+    if (kind == 7) { /* an Output, of which Mix skips every fifth element */
+        abele_compute_set *set = abele_graph_add_compute_set(self->graph, NULL);
+        abele_vertex *vertex = abele_graph_add_vertex(self->graph, set, "PlainMix");
+        from = abele_tensor_reinterpret(from, ABELE_UINT32);
+        to = abele_tensor_reshape(abele_tensor_reinterpret(to, ABELE_UINT32), ABELE_DIMS(2, LENGTH / 2));
+        assert_ok(abele_vertex_resize(vertex, "rows", 0) && abele_vertex_connect(vertex, "list", from) &&
+                  abele_vertex_connect(vertex, "out", to) &&
+                  abele_graph_map_vertex(self->graph, vertex, target % TILES));
+        return abele_program_execute(set);
+    }
     if (kind < 10 || from == to)
         return abele_program_copy(abele_tensor_reverse(from, 0), to);
     return SEQUENCE(abele_program_write_undef(to), abele_program_copy(half_of(from, 0), half_of(to, 1)),
@@ -134,6 +144,7 @@ static abele_executable *churn_executable(uint64_t seed)
                               : add_ramp(self.graph, "first", LENGTH, 1000, 0);
         assert_ok(abele_graph_map(self.graph, abele_tensor_slice(self.variables[v], 0, 2, 5), v / 3 % TILES));
     }
+    assert_ok(abele_graph_set_initial(self.graph, self.variables[1], ABELE_SCALAR(77)));
     self.function = abele_program_repeat(2, churn_steps(&self, &(uint32_t){1}, 0));
     abele_program *programs[PROGRAMS];
     for (size_t p = 0; p < PROGRAMS; p++)
@@ -162,6 +173,10 @@ static size_t count_sharing_variables(const abele_executable *executable)
 
 static void variables_share_memory_without_harm(void **state)
 {
+    random_program registers_mix;
+    random_program_create(&registers_mix, 0, false);
+    random_program_free(&registers_mix);
+
     size_t sharing = 0;
     for (uint64_t seed = 0; seed < seed_count(300); seed++) {
         abele_executable *executable = churn_executable(seed);
