@@ -9,6 +9,7 @@
 #include "ops/indices.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* Work is measured in elements moved. Finding a window takes about as long as moving WINDOW_WORK of them. */
 #define CHUNK_WORK ((size_t)1 << 15)
@@ -234,7 +235,7 @@ static int64_t settle_bad_offset(mover *self, int64_t offset, size_t dim)
     }
 }
 
-static inline bool find_window(mover *self, size_t group, size_t number)
+static bool find_window(mover *self, size_t group, size_t number)
 {
     const abele_array *table = self->table, *offsets = self->offsets, *windows = self->windows;
     const ptrdiff_t first = (ptrdiff_t)group * offsets->strides[0] + (ptrdiff_t)number * offsets->strides[1];
@@ -264,7 +265,7 @@ static inline size_t place_on(const mover *self, const axis *along, size_t index
 }
 
 /* Moves elements [begin, end) of the window in hand. */
-static inline void move_window(const mover *self, size_t begin, size_t end)
+static void move_window(const mover *self, size_t begin, size_t end)
 {
     static const uint64_t zero = 0;
     const axis *line = &self->axes[self->axis_count - 1];
@@ -293,6 +294,79 @@ static inline void move_window(const mover *self, size_t begin, size_t end)
     }
 }
 
+/* ---- Moving many windows ---- */
+
+/* Elements [begin, end) of each window, if its first offset is in the band. */
+typedef struct share {
+    size_t begin, end;
+    size_t band_start, band_width;
+} share;
+
+static bool move_any(mover *self, size_t group, size_t number, share part)
+{
+    if (!find_window(self, group, number))
+        return false;
+    const size_t start = self->offsets->shape[2] ? self->starts[self->parameters->dims[0]] : 0;
+    if (start - part.band_start < part.band_width && !(self->is_update && self->is_skipped))
+        move_window(self, part.begin, part.end);
+    return true;
+}
+
+/* The usual case, where one offset picks a window that is one line: a row of an embedding, or an element.
+ * `copied_bytes` is a constant, the size of an element that is simply copied, or 0. */
+static inline __attribute__((always_inline)) bool move_lines(mover *self, size_t group, size_t number,
+                                                             size_t end, share part, size_t copied_bytes)
+{
+    const abele_array offsets = *self->offsets, *table = self->table, *windows = self->windows;
+    const axis line = self->axes[0];
+    const bool is_update = self->is_update;
+    const size_t dim = self->parameters->dims[0], extent = table->shape[dim], length = part.end - part.begin;
+    const ptrdiff_t bytes = self->element_bytes, entry_bytes = table->strides[dim] * bytes,
+                    window_bytes = windows->strides[1] * bytes,
+                    first_offset = (ptrdiff_t)group * offsets.strides[0], offset_stride = offsets.strides[1];
+    char *const first_entry =
+        (char *)table->data +
+        ((ptrdiff_t)group * table->strides[0] + (ptrdiff_t)part.begin * line.table_stride) * bytes;
+    char *const first_window =
+        (char *)windows->data +
+        ((ptrdiff_t)group * windows->strides[0] + (ptrdiff_t)part.begin * line.window_stride) * bytes;
+
+    for (; number < end; number++) {
+        const size_t start = (size_t)ab_index_at(&offsets, first_offset + (ptrdiff_t)number * offset_stride);
+        if (start >= extent) {
+            if (!move_any(self, group, number, part))
+                return false;
+        } else if (start - part.band_start < part.band_width) {
+            char *entry = first_entry + (ptrdiff_t)start * entry_bytes,
+                 *window = first_window + (ptrdiff_t)number * window_bytes;
+            if (copied_bytes)
+                memcpy(is_update ? entry : window, is_update ? window : entry, copied_bytes);
+            else if (is_update)
+                self->combine(entry, line.table_stride, window, line.window_stride, length, &self->scale);
+            else
+                self->combine(window, line.window_stride, entry, line.table_stride, length, NULL);
+        }
+    }
+    return true;
+}
+
+/* Moves a share of windows [number, end) of one group. */
+static bool move_windows(mover *self, size_t group, size_t number, size_t end, share part)
+{
+    if (self->offsets->shape[2] == 1 && self->windows->shape[self->parameters->dims[0] + 1] == 1 &&
+        self->axis_count == 1) {
+        const bool copies_elements =
+            part.end - part.begin == 1 &&
+            (!self->is_update || self->parameters->combination == ABELE_COMBINE_REPLACE);
+        return copies_elements && self->element_bytes == 4 ? move_lines(self, group, number, end, part, 4)
+                                                           : move_lines(self, group, number, end, part, 0);
+    }
+    for (; number < end; number++)
+        if (!move_any(self, group, number, part))
+            return false;
+    return true;
+}
+
 /* ---- Running ---- */
 
 static bool run_slice(const abele_kernel_call *call, size_t stage, size_t chunk)
@@ -304,12 +378,13 @@ static bool run_slice(const abele_kernel_call *call, size_t stage, size_t chunk)
                  per_chunk = slice_chunk_elements(self.windows), first = chunk * per_chunk;
     size_t group = first / elements / count, number = first / elements % count, begin = first % elements;
     for (size_t left = AB_MIN(per_chunk, self.windows->count - first); left > 0; begin = 0) {
-        const size_t length = AB_MIN(elements - begin, left);
-        if (!find_window(&self, group, number))
+        const size_t length = AB_MIN(elements - begin, left),
+                     run = length < elements ? 1 : AB_MIN(left / elements, count - number);
+        if (!move_windows(&self, group, number, number + run, (share){begin, begin + length, 0, SIZE_MAX}))
             return false;
-        move_window(&self, begin, begin + length);
-        left -= length;
-        if (++number == count) {
+        left -= run * length;
+        number += run;
+        if (number == count) {
             number = 0;
             group++;
         }
@@ -326,19 +401,15 @@ static bool run_update(const abele_kernel_call *call, size_t stage, size_t chunk
     const size_t band = chunk % split.bands, part = chunk / split.bands % split.parts,
                  first_group = chunk / split.bands / split.parts * split.groups_per_run,
                  end_group = AB_MIN(first_group + split.groups_per_run, self.windows->shape[0]),
-                 elements = window_elements(self.windows),
-                 end = part + 1 == split.parts ? elements : (part + 1) * CHUNK_WORK;
-    /* A single band is of dimension 0, in which every window counts as starting at 0. */
-    const size_t band_dim = split.bands > 1 ? self.parameters->dims[0] : 0,
-                 band_width = ab_divide_up(self.table->shape[band_dim], split.bands);
-
+                 band_width = split.bands > 1
+                                  ? ab_divide_up(self.table->shape[self.parameters->dims[0]], split.bands)
+                                  : SIZE_MAX;
+    const share mine = {part * CHUNK_WORK,
+                        part + 1 == split.parts ? window_elements(self.windows) : (part + 1) * CHUNK_WORK,
+                        band * band_width, band_width};
     for (size_t group = first_group; group < end_group; group++)
-        for (size_t number = 0; number < self.windows->shape[1]; number++) {
-            if (!find_window(&self, group, number))
-                return false;
-            if (!self.is_skipped && self.starts[band_dim] - band * band_width < band_width)
-                move_window(&self, part * CHUNK_WORK, end);
-        }
+        if (!move_windows(&self, group, 0, self.windows->shape[1], mine))
+            return false;
     return true;
 }
 

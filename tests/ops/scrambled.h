@@ -63,7 +63,8 @@ static inline const abele_tensor *add_scrambled(abele_graph *graph, generator *r
     return view;
 }
 
-/* Saves and loads the program, which it takes over, and checks what it leaves on one thread and on three. */
+/* Saves and loads the program, which it takes over, and checks what it leaves on one thread, on three and in
+ * the IPU model. */
 static inline void check_numbers(abele_graph *graph, abele_program *program, const abele_tensor *tensor,
                                  const double *expected)
 {
@@ -80,9 +81,10 @@ static inline void check_numbers(abele_graph *graph, abele_program *program, con
     const abele_type type = abele_tensor_type(tensor);
     const size_t count = abele_tensor_count(tensor);
     double *raw = calloc(count + 1, sizeof *raw), *actual = calloc(count + 1, sizeof *actual);
-    for (int run = 0; run < 2; run++) {
-        const abele_option threads = {"abele.threads", run ? "3" : "1"};
-        const abele_settings settings = {sizeof settings, .option_count = 1, .options = &threads};
+    static const abele_option ways[] = {
+        {"abele.threads", "1"}, {"abele.threads", "3"}, {"abele.mode", "model"}};
+    for (size_t way = 0; way < 3; way++) {
+        const abele_settings settings = {sizeof settings, .option_count = 1, .options = &ways[way]};
         abele_engine *engine = abele_engine_create(abele_executable_decode(saved, size, NULL), &settings);
         assert_ok(abele_engine_run(engine, 0) &&
                   abele_engine_read(engine, name, raw, count * abele_type_size(type)) &&
@@ -98,15 +100,18 @@ static inline void check_numbers(abele_graph *graph, abele_program *program, con
     abele_free(saved);
 }
 
-/* Runs a trial for each seed, on a graph of its own. */
+/* Runs a trial for each seed, on a graph of its own with four roomy tiles. */
 static inline void for_each_seed(size_t usual, void (*trial)(abele_graph *graph, generator *random))
 {
+    abele_target *target = abele_target_create("ipu2", 1);
+    assert_ok(abele_target_set(target, ABELE_TARGET_TILES_PER_IPU, 4) &&
+              abele_target_set(target, ABELE_TARGET_BYTES_PER_TILE, 8 << 20));
     for (uint64_t seed = 0; seed < seed_count(usual); seed++) {
-        void *graph;
-        create_graph(&graph);
+        abele_graph *graph = abele_graph_create(target);
         trial(graph, &(generator){seed});
-        release_graph(&graph);
+        abele_graph_release(graph);
     }
+    abele_target_destroy(target);
 }
 
 #endif

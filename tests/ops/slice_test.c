@@ -134,21 +134,23 @@ static void small_windows_match_plain_loops(void **state)
     for_each_seed(300, try_small);
 }
 
-/* Each is cut into chunks in another way: bands, parts, both, runs of groups, and not at all. */
+/* Each is cut into chunks in another way: bands, parts, both, runs of groups, not at all, and across groups.
+ */
 static void try_large(abele_graph *graph, generator *random)
 {
     trial trials[] = {{ABELE_HALF, 1, 600, 2, {50, 150}, .sizes = {1}, .slicing = {1}},
                       {ABELE_FLOAT, 1, 1, 2, {9, 9001}, .sizes = {8}, .slicing = {1}},
                       {ABELE_INT32, 1, 3, 2, {2, 33001}, .sizes = {1}, .slicing = {1}},
                       {ABELE_UINT8, 3000, 2, 1, {5}, .sizes = {2}, .slicing = {1, .grouped = true}},
-                      {ABELE_DOUBLE, 1, 3, 1, {40000}, .sizes = {35000}, .slicing = {1}}};
+                      {ABELE_DOUBLE, 1, 3, 1, {40000}, .sizes = {35000}, .slicing = {1}},
+                      {ABELE_FLOAT, 3, 1500, 1, {700}, .sizes = {1}, .slicing = {1, .grouped = true}}};
     static size_t turn;
-    try_slice_and_update(graph, random, &trials[turn++ % 5]);
+    try_slice_and_update(graph, random, &trials[turn++ % 6]);
 }
 
 static void large_windows_match_plain_loops(void **state)
 {
-    for_each_seed(10, try_large);
+    for_each_seed(12, try_large);
 }
 
 static const abele_tensor *add_integers(abele_graph *graph, size_t rank, const size_t *shape,
