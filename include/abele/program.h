@@ -76,6 +76,9 @@ ABELE_API ABELE_MUST_USE abele_program *abele_program_switch(const abele_tensor 
 ABELE_API ABELE_MUST_USE abele_program *abele_program_add_case(abele_program *choice, int64_t value,
                                                                abele_program *body);
 
+/* The same in place. If it fails, `*choice` is as it was and still the caller's. */
+ABELE_API bool abele_program_insert_case(abele_program **choice, int64_t value, abele_program *body);
+
 /* Makes the tiles of each IPU, or of all IPUs, wait for each other. It changes no value. */
 ABELE_API ABELE_MUST_USE abele_program *abele_program_sync(bool across_ipus);
 

@@ -5,9 +5,10 @@
  *  - No element may be written through two fields, unless one vertex holds both in place.
  *  - An Input that overlaps what the set writes is read from a snapshot, unless only its own vertex writes it
  *    and both fields are held in place.
- *  - A vertex type that may write through its Inputs holds them in place where it can, and there they count
- * as written. Elsewhere it gets private copies, as it would on an IPU. A field is "held in place" if its rows
- * are contiguous, aligned and on the vertex's tile. */
+ *  - A vertex type that may write through its Inputs holds them in place where it can, and there they
+ *    count as written. Elsewhere it gets private copies, as it would on an IPU.
+ *
+ * A field is "held in place" if its rows are contiguous, aligned and on the vertex's tile. */
 #include "base/error.h"
 #include "compile/compiler.h"
 #include "executable/field_layout.h"

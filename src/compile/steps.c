@@ -3,14 +3,14 @@
 #include "base/error.h"
 #include "compile/compiler.h"
 
-/* A sequence with more steps than this that is used twice is shared rather than spliced, which could double
- * the size of the program at each level. */
-enum { LONGEST_REPEATED_SPLICE = 4096 };
+/* A sequence that is used twice is shared rather than spliced if it is long, since splicing could double the
+ * size of the program at each level, or if it is not short and its uses come to very many steps. */
+enum { LONGEST_REPEATED_SPLICE = 4096, ALWAYS_SPLICED = 64, MOST_STEPS_FROM_SPLICING = 1 << 16 };
 
 typedef struct lowering {
     ab_compiler *compiler;
     const abele_settings *settings;
-    ab_table repeated; /* the long sequences that are used twice */
+    ab_table repeated; /* for a sequence that is not short, how often it is used after the first time */
     size_t done, total;
 } lowering;
 
@@ -37,9 +37,20 @@ static bool survey(void *context, const abele_program *program, bool is_first_vi
 {
     lowering *self = context;
     self->total += is_first_visit && program->kind != AB_STEP_SEQUENCE;
-    if (!is_first_visit && program->flat_size > LONGEST_REPEATED_SPLICE)
-        *ab_table_slot(&self->repeated, &program, sizeof program) = 0;
+    if (!is_first_visit && program->flat_size > ALWAYS_SPLICED) {
+        size_t *uses = ab_table_slot(&self->repeated, &program, sizeof program);
+        *uses = *uses == AB_ABSENT ? 1 : *uses + 1;
+    }
     return true;
+}
+
+static bool is_spliced(const lowering *self, const abele_program *program)
+{
+    if (program->kind != AB_STEP_SEQUENCE)
+        return false;
+    const size_t uses = ab_table_get(&self->repeated, &program, sizeof program);
+    return uses == AB_ABSENT || (program->flat_size <= LONGEST_REPEATED_SPLICE &&
+                                 uses * program->flat_size <= MOST_STEPS_FROM_SPLICING);
 }
 
 static bool report_progress(const lowering *self, size_t done)
@@ -84,8 +95,7 @@ static size_t lower_sequence(lowering *self, const abele_program *sequence, cons
         const abele_program *child = top->sequence->children.items[top->next++];
         if (child->flat_size == 0)
             continue;
-        if (child->kind == AB_STEP_SEQUENCE &&
-            ab_table_get(&self->repeated, &child, sizeof child) == AB_ABSENT) {
+        if (is_spliced(self, child)) {
             const level inner = {child, name_of(self, child, top->name), 0};
             AB_PUSH(&levels, inner);
         } else {

@@ -165,8 +165,10 @@ static bool feed_constant(field at, abele_values values)
     abele_graph *graph = at.vertex->set->graph;
     const abele_tensor *constant = abele_graph_add_constant(graph, at.description->name, at.description->type,
                                                             at.description->form, &values.count, values);
-    if (!constant)
+    if (!constant) {
+        ab_error_prefix("%s", ab_vertex_phrase(at.vertex).text);
         return false;
+    }
     abele_graph_map(graph, constant, at.vertex->tile == AB_NO_TILE ? 0 : at.vertex->tile);
     *at.connection = (ab_connection){.tensor = constant, .follows_vertex = true};
     return true;
@@ -178,6 +180,8 @@ static bool store_state(field at, size_t first, size_t size, abele_values values
     const abele_type type = at.description->type;
     const void *kept =
         ab_graph_keep_values(contents_of(at), at.description->name, type, values.count, values);
+    if (!kept)
+        ab_error_prefix("%s", ab_vertex_phrase(at.vertex).text);
     if (!kept || !resize(at, size))
         return false;
     if (values.count)

@@ -5,6 +5,9 @@
  */
 enum { MOST_UNINDEXED = 8 };
 
+/* Sweeping costs, for each assignment, about as much as meeting this many hidden ones in lookups. */
+enum { WASTE_PER_SWEPT = 4 };
+
 typedef struct ab_mapping_level {
     ab_region_index *index;
     size_t begin, end;
@@ -18,6 +21,12 @@ static size_t indexed_count(const ab_mapping *mapping)
 static void drop_level(ab_mapping *mapping)
 {
     ab_region_index_destroy(mapping->levels.items[--mapping->levels.count].index);
+}
+
+static void drop_levels(ab_mapping *mapping)
+{
+    while (mapping->levels.count)
+        drop_level(mapping);
 }
 
 static void update_levels(ab_mapping *mapping)
@@ -56,8 +65,7 @@ void ab_mapping_assign(ab_mapping *mapping, ab_arena *arena, const ab_block *blo
         mapping->regions.count = 1;
         mapping->tiles.count = first = 0;
         mapping->is_scattered = false;
-        while (mapping->levels.count)
-            drop_level(mapping);
+        drop_levels(mapping);
     }
     for (size_t r = first; r < mapping->regions.count; r++) {
         const ab_region *regions = mapping->regions.items;
@@ -89,6 +97,18 @@ static bool note_region(void *context, const ab_region *region)
     return false;
 }
 
+/* Some assignment from number `first` on that overlaps `block`, or NULL. The oldest is tried first, since of
+ * ever smaller views it hides the most, and the others would take the block a sliver at a time. */
+static const ab_region *find_cover(const ab_mapping *mapping, const ab_block *block, size_t first)
+{
+    if (first < mapping->regions.count &&
+        ab_block_overlaps(block, &mapping->regions.items[first].block, NULL))
+        return &mapping->regions.items[first];
+    const ab_region *cover = NULL;
+    search(mapping, block, first + 1, note_region, &cover);
+    return cover;
+}
+
 static bool ignore(void *context, const ab_block *block)
 {
     (void)context, (void)block;
@@ -101,8 +121,7 @@ static bool visit_uncovered(const ab_mapping *mapping, ab_block_sink *pieces, si
 {
     while (pieces->blocks.count) {
         const ab_block piece = pieces->blocks.items[--pieces->blocks.count];
-        const ab_region *cover = NULL;
-        search(mapping, &piece, first, note_region, &cover);
+        const ab_region *cover = find_cover(mapping, &piece, first);
         if (cover)
             ab_block_divide(&piece, &cover->block, ignore, ab_block_collect, pieces);
         else if (!visit(context, &piece, tile))
@@ -111,20 +130,60 @@ static bool visit_uncovered(const ab_mapping *mapping, ab_block_sink *pieces, si
     return true;
 }
 
+static bool stop(void *context, const ab_block *piece, uint32_t tile)
+{
+    (void)context, (void)piece, (void)tile;
+    return false;
+}
+
+static void drop_hidden(ab_mapping *mapping)
+{
+    ab_arena arena = {0};
+    ab_block_sink pieces = {.arena = &arena};
+    size_t kept = 0;
+    for (size_t r = 0; r < mapping->regions.count; r++) {
+        /* Only later assignments are searched, so the earlier ones may already have moved. */
+        const ab_block block = mapping->regions.items[r].block;
+        pieces.blocks.count = 0;
+        AB_PUSH(&pieces.blocks, block);
+        if (visit_uncovered(mapping, &pieces, r + 1, AB_NO_TILE, stop, NULL))
+            continue;
+        mapping->regions.items[kept] = (ab_region){block, kept};
+        mapping->tiles.items[kept++] = mapping->tiles.items[r];
+    }
+    free(pieces.blocks.items);
+    ab_arena_free(&arena);
+    mapping->regions.count = mapping->tiles.count = kept;
+    mapping->wasted = 0;
+    drop_levels(mapping);
+    update_levels(mapping);
+}
+
 typedef struct lookup {
-    const ab_mapping *mapping;
+    ab_mapping *mapping;
     const ab_block *block;
     ab_block_sink pieces;
+    size_t found; /* pieces that have been visited */
     ab_placement_visitor *visit;
     void *context;
 } lookup;
 
+static bool visit_piece(void *context, const ab_block *piece, uint32_t tile)
+{
+    lookup *self = context;
+    self->found++;
+    return self->visit(self->context, piece, tile);
+}
+
 static bool visit_assignment(void *context, const ab_region *region)
 {
     lookup *self = context;
+    const size_t found = self->found;
     ab_block_divide(self->block, &region->block, ab_block_collect, NULL, &self->pieces);
-    return visit_uncovered(self->mapping, &self->pieces, region->owner + 1,
-                           self->mapping->tiles.items[region->owner], self->visit, self->context);
+    const bool going_on = visit_uncovered(self->mapping, &self->pieces, region->owner + 1,
+                                          self->mapping->tiles.items[region->owner], visit_piece, self);
+    self->mapping->wasted += self->found == found;
+    return going_on;
 }
 
 /* Operators ask for and copy whole mappings all the time, and nearly all are of this kind, which needs no
@@ -165,8 +224,10 @@ bool ab_mapping_find(ab_mapping *mapping, const ab_block *block, ab_placement_vi
     if (!mapping->is_scattered && (block->rank == 0 || (block->rank == 1 && block->axes[0].stride > 0)))
         return find_along_line(mapping, block, visit, context);
     update_levels(mapping);
+    if (mapping->wasted > WASTE_PER_SWEPT * mapping->regions.count)
+        drop_hidden(mapping);
     ab_arena arena = {0};
-    lookup self = {mapping, block, {.arena = &arena}, visit, context};
+    lookup self = {mapping, block, {.arena = &arena}, 0, visit, context};
     const bool finished = search(mapping, block, 0, visit_assignment, &self);
     free(self.pieces.blocks.items);
     ab_arena_free(&arena);
@@ -211,8 +272,7 @@ bool ab_mapping_find_gap(ab_mapping *mapping, const ab_block *block, ab_element 
 
 void ab_mapping_free(ab_mapping *mapping)
 {
-    while (mapping->levels.count)
-        drop_level(mapping);
+    drop_levels(mapping);
     free(mapping->levels.items);
     free(mapping->regions.items);
     free(mapping->tiles.items);

@@ -1,7 +1,8 @@
 /* Which tile each element of one variable is on.
  *
  * The mapping is the list of assignments as they were made, of which later ones hide earlier ones. Assigning
- * costs nothing per element or per row, and looking up costs about a logarithm for each assignment found. */
+ * costs nothing per element or per row, and looking up costs about a logarithm for each assignment found.
+ * Assignments that are wholly hidden are swept out once they have cost lookups as much as that does. */
 #ifndef AB_GRAPH_MAPPING_H
 #define AB_GRAPH_MAPPING_H
 
@@ -14,8 +15,8 @@ typedef struct ab_mapping {
     ab_regions regions; /* each owner is its own index */
     AB_ARRAY(uint32_t) tiles;
     AB_ARRAY(struct ab_mapping_level) levels;
-    bool is_scattered; /* if not, the regions are runs that ascend without overlapping, as in a linear mapping
-                        */
+    size_t wasted;     /* assignments that lookups have met, only to find them hidden, since the last sweep */
+    bool is_scattered; /* if not, the regions are runs that ascend without overlapping */
 } ab_mapping;
 
 /* `variable_count` is the size of the variable. The axes go to `arena`, which must outlive the mapping. */

@@ -24,6 +24,9 @@ void abele_program_release(abele_program *program)
         free(program->text);
         free(program->children.items);
         free(program->cases.items);
+        if (program->case_values)
+            ab_table_free(program->case_values);
+        free(program->case_values);
         free(program->tensors);
         free(program->details);
         free(program);
@@ -168,13 +171,21 @@ abele_program *abele_program_switch(const abele_tensor *control, abele_program *
     return ab_program_adopt(create_controlled(AB_STEP_SWITCH, control), otherwise);
 }
 
+static void note_case(abele_program *choice, int64_t value)
+{
+    if (!choice->case_values)
+        choice->case_values = AB_NEW(ab_table, 1);
+    *ab_table_slot(choice->case_values, &value, sizeof value) = choice->cases.count;
+    AB_PUSH(&choice->cases, value);
+}
+
 static abele_program *copy_switch(abele_program *choice)
 {
     abele_program *copy = create_controlled(AB_STEP_SWITCH, choice->tensors[0]);
     for (size_t c = 0; c < choice->children.count; c++)
         copy = ab_program_adopt(copy, abele_program_retain(choice->children.items[c]));
     for (size_t c = 0; copy && c < choice->cases.count; c++)
-        AB_PUSH(&copy->cases, choice->cases.items[c]);
+        note_case(copy, choice->cases.items[c]);
     copy = abele_program_named(copy, choice->name);
     abele_program_release(choice);
     return copy;
@@ -185,10 +196,9 @@ static bool takes_case(const abele_program *choice, int64_t value)
     if (choice->kind != AB_STEP_SWITCH)
         return ab_fail(ABELE_ERROR_PROGRAM, "a case can only be added to a switch, not to a %s",
                        ab_step_kind_name(choice->kind));
-    for (size_t c = 0; c < choice->cases.count; c++)
-        if (choice->cases.items[c] == value)
-            return ab_fail(ABELE_ERROR_PROGRAM, "the switch on %s already has a case for %ld",
-                           ab_tensor_phrase(choice->tensors[0]).text, (long)value);
+    if (choice->case_values && ab_table_get(choice->case_values, &value, sizeof value) != AB_ABSENT)
+        return ab_fail(ABELE_ERROR_PROGRAM, "the switch on %s already has a case for %ld",
+                       ab_tensor_phrase(choice->tensors[0]).text, (long)value);
     return true;
 }
 
@@ -199,8 +209,21 @@ abele_program *abele_program_add_case(abele_program *choice, int64_t value, abel
     if (choice && is_shared(choice))
         choice = copy_switch(choice);
     if (choice)
-        AB_PUSH(&choice->cases, value);
+        note_case(choice, value);
     return ab_program_adopt(choice, body);
+}
+
+bool abele_program_insert_case(abele_program **choice, int64_t value, abele_program *body)
+{
+    if (!ab_given(choice) || !ab_given(*choice) || !takes_case(*choice, value))
+        return ab_program_discard(body);
+    /* If the body is to be refused, that is at the cost of a switch with nothing else in it. */
+    abele_program *trial = abele_program_switch((*choice)->tensors[0], abele_program_retain(body));
+    if (!trial)
+        return ab_program_discard(body);
+    abele_program_release(trial);
+    *choice = abele_program_add_case(*choice, value, body);
+    return true;
 }
 
 bool ab_programs_walk(size_t count, abele_program *const *programs, ab_program_visitor *visit, void *context)

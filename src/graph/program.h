@@ -25,6 +25,7 @@ struct abele_program {
     uint64_t flat_size; /* of a sequence: its steps once inner sequences are spliced in, saturating */
     AB_ARRAY(abele_program *) children;
     AB_ARRAY(int64_t) cases; /* in the order of the children */
+    ab_table *case_values;   /* the same as a set, once there are any */
     size_t tensor_count;
     const abele_tensor **tensors;
     void *details; /* an ab_kernel_details, an abele_print_format or an abele_collective */

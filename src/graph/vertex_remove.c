@@ -10,9 +10,6 @@ bool abele_vertex_remove(abele_vertex *vertex)
     if (vertex->number >= set->vertices.count || set->vertices.items[vertex->number] != vertex)
         return ab_fail(ABELE_ERROR_ARGUMENT, "%s has already been removed", ab_vertex_phrase(vertex).text);
 
-    /* The constants that were made for its inputs stay in the graph, so they need a tile. */
-    if (vertex->tile == AB_NO_TILE)
-        abele_graph_map_vertex(set->graph, vertex, 0);
     set->vertices.count--;
     for (size_t v = vertex->number; v < set->vertices.count; v++) {
         set->vertices.items[v] = set->vertices.items[v + 1];

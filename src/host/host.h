@@ -5,8 +5,10 @@
  *   items.c       cuts steps into items: one move, or vertices that must run together
  *   plan.c        chooses, for each run of steps, between the next two
  *   phase.c       runs independent items, on one thread or on all
- *   tiling.c      fuses dependent items, over several iterations, into cache-sized tasks; task_graph.c runs
- * them batch.c       the form in which both hold their items, and its interpreter kernels.c     kernel steps
+ *   tiling.c      fuses dependent items, over several iterations, into cache-sized tasks
+ *   task_graph.c  runs those tasks
+ *   batch.c       the form in which phases and tasks hold their items, and its interpreter
+ *   kernels.c     kernel steps
  */
 #ifndef AB_HOST_HOST_H
 #define AB_HOST_HOST_H

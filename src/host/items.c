@@ -7,6 +7,7 @@ typedef struct move_cutter {
     ab_items *items;
     ab_host *host;
     ab_arena *arena; /* for the moves, or NULL if nothing will ask what they touch */
+    size_t largest;  /* bytes in one item */
     size_t size, to, from;
     uint32_t destination;
 } move_cutter;
@@ -15,7 +16,7 @@ typedef struct move_cutter {
 static void add_move(const move_cutter *self, const ab_block *block, const ab_move *whole)
 {
     const size_t bytes = (size_t)ab_block_count(block) * self->size;
-    if (bytes <= self->host->tuning.largest_move || block->rank == 0) {
+    if (bytes <= self->largest || block->rank == 0) {
         if (!whole && self->arena) {
             const ab_move part = {ab_block_keep(block, self->arena), self->destination};
             whole = AB_ARENA_COPY(self->arena, &part, 1);
@@ -56,11 +57,15 @@ static void add_move(const move_cutter *self, const ab_block *block, const ab_mo
 
 void ab_items_add_view(ab_items *items, ab_host *host, const ab_view *view, bool to_view)
 {
+    /* A view that repeats elements can be far larger than memory, and its plan must not be. */
+    enum { MOST_PIECES = 1 << 12 };
+    const size_t size = abele_type_size(view->type),
+                 largest = AB_MAX(host->tuning.largest_move, view->count / MOST_PIECES * size);
     for (const ab_block *block = view->blocks; block < view->blocks + view->block_count; block++) {
         const size_t variable = host->storage.offsets[block->variable];
         ab_axis axes[AB_MAX_AXES];
         const ab_block source = to_view ? ab_block_turn_round(block, 0, axes) : *block;
-        add_move(&(move_cutter){items, host, NULL, abele_type_size(view->type), to_view ? variable : 0,
+        add_move(&(move_cutter){items, host, NULL, largest, size, to_view ? variable : 0,
                                 to_view ? 0 : variable, 0},
                  &source, NULL);
     }
@@ -128,9 +133,9 @@ void ab_items_add_step(ab_items *items, ab_host *host, ab_arena *arena, const ab
     const size_t *offsets = host->storage.offsets;
     for (size_t m = 0; step->kind == AB_STEP_COPY && m < step->move_count; m++) {
         const ab_move *move = &step->moves[m];
-        add_move(&(move_cutter){items, host, arena, abele_type_size(step->views->type),
-                                offsets[move->destination], offsets[move->source.variable],
-                                move->destination},
+        add_move(&(move_cutter){items, host, arena, host->tuning.largest_move,
+                                abele_type_size(step->views->type), offsets[move->destination],
+                                offsets[move->source.variable], move->destination},
                  &move->source, move);
     }
 }

@@ -217,6 +217,18 @@ static void plan_single_window(planner *self, const window *at, action_list *act
         AB_PUSH(actions, known.items[a]);
 }
 
+/* Whether the step would be a second run, in the window, of vertices that nothing else keeps in order. */
+static bool would_meet_itself(const planner *self, const window *at, const ab_step *step)
+{
+    if (step->kind != AB_STEP_EXECUTE || !self->host->sets[step->index].may_meet_itself)
+        return false;
+    for (size_t s = 0; s < at->step_count; s++)
+        if (step_at(self, at->steps[s])->kind == AB_STEP_EXECUTE &&
+            step_at(self, at->steps[s])->index == step->index)
+            return true;
+    return false;
+}
+
 /* The longest window from step `first` of the stretch on. It is empty at an opaque step. */
 static window next_window(const planner *self, const ab_stretch *stretch, size_t first)
 {
@@ -227,7 +239,7 @@ static window next_window(const planner *self, const ab_stretch *stretch, size_t
         const ab_step *step = step_at(self, next.steps[next.step_count]);
         const size_t sets = next.set_count + (step->kind == AB_STEP_EXECUTE),
                      items = next.item_count + item_count_of(self, step);
-        if (is_opaque(self, step) ||
+        if (is_opaque(self, step) || would_meet_itself(self, &next, step) ||
             (next.step_count && (sets > MOST_SETS_IN_WINDOW || items > MOST_ITEMS_IN_WINDOW)))
             break;
         next.set_count = sets;

@@ -2,6 +2,7 @@
 
 #include "executable/field_layout.h"
 #include "runtime/vertex_object.h"
+#include "tensor/nest.h"
 #include "tensor/region.h"
 
 #include <string.h>
@@ -18,6 +19,8 @@ typedef struct stager {
     const ab_field *field;
     const ab_bound_field *bound;
     bool is_written;
+    uint32_t variable; /* of the block that is being padded */
+    int64_t padding;   /* elements, before the ragged row in hand */
 } stager;
 
 static size_t row_size(const ab_field *field, size_t row)
@@ -39,21 +42,44 @@ static void stage_block(stager *self, const ab_block *block)
     }
 }
 
-/* Where rows are padded to their alignment, a run is cut at the end of each. */
-static bool stage_padded_run(void *context, const ab_block *run)
+static bool stage_piece(void *context, ab_nest *piece)
 {
     stager *self = context;
-    const abele_rows_layout *layout = &self->bound->layout;
-    const size_t end = (size_t)(run->place + ab_block_count(run));
-    for (size_t place = (size_t)run->place, count; place < end; place += count) {
-        const size_t row = ab_field_row_at(self->field, place);
-        count = AB_MIN(end, ab_field_row_begin(self->field, row + 1)) - place;
-        const int64_t start = layout->table ? layout->table[row].offset : (int64_t)row * layout->stride;
-        stage_block(self, &(ab_block){run->variable, count > 1, run->offset + (int64_t)place - run->place,
-                                      start + (int64_t)(place - ab_field_row_begin(self->field, row)),
-                                      &(ab_axis){(int64_t)count, 1, 1}});
-    }
+    ab_axis axes[AB_MAX_AXES];
+    const ab_block places = ab_nest_to_block(piece, AB_POSITION, 0, axes);
+    const ab_block block = ab_block_turn_round(&places, self->variable, axes);
+    stage_block(self, &block);
     return true;
+}
+
+static bool stage_piece_of_row(void *context, ab_nest *piece)
+{
+    stager *self = context;
+    piece->base[AB_POSITION] += self->padding;
+    return stage_piece(self, piece);
+}
+
+/* Where rows are padded to their alignment, the block's places move up by the padding before them. */
+static void stage_padded_block(stager *self, const ab_block *block)
+{
+    const ab_field *field = self->field;
+    const abele_rows_layout *layout = &self->bound->layout;
+    const ab_nest places = ab_nest_of_places(block);
+    self->variable = block->variable;
+    if (!layout->table) {
+        ab_nest_translate(&places, 2, (size_t[]){field->row_count, row_size(field, 0)},
+                          (int64_t[]){layout->stride, 1}, 0, stage_piece, self);
+        return;
+    }
+    int64_t first, last;
+    ab_nest_range(&places, AB_POSITION, &first, &last);
+    for (size_t row = ab_field_row_at(field, (size_t)first); first <= last; row++) {
+        const int64_t begin = (int64_t)ab_field_row_begin(field, row);
+        first = (int64_t)ab_field_row_begin(field, row + 1);
+        self->padding = layout->table[row].offset - begin;
+        if (begin < first)
+            ab_nest_clip(&places, AB_POSITION, begin, first, stage_piece_of_row, NULL, self);
+    }
 }
 
 static void stage_field(stager *self, const abele_field *described, const ab_field *field,
@@ -86,7 +112,7 @@ static void stage_field(stager *self, const abele_field *described, const ab_fie
         if (length == field->view.count)
             stage_block(self, &field->view.blocks[b]);
         else
-            ab_block_each_run(&field->view.blocks[b], stage_padded_run, self);
+            stage_padded_block(self, &field->view.blocks[b]);
     }
 }
 
@@ -244,6 +270,18 @@ static int compare_tiles(const void *a, const void *b)
     return x->tile != y->tile ? AB_COMPARE(x->tile, y->tile) : AB_COMPARE(x, y);
 }
 
+static bool may_meet_itself(const ab_host *host, const ab_bound_vertex *bound)
+{
+    const ab_vertex_type *type = &host->executable->vertex_types.items[bound->vertex->type];
+    bool changes_object = bound->staging != NULL;
+    for (size_t f = 0; f < type->field_count; f++) {
+        if (bound->vertex->fields[f].view.block_count && ab_field_is_written(type, bound->vertex, f))
+            return false;
+        changes_object |= type->fields[f].role == ABELE_STATE;
+    }
+    return changes_object;
+}
+
 static void bind_set(stager *self, const ab_compute_set *set, ab_bound_set *bound)
 {
     ab_host *host = self->host;
@@ -260,6 +298,7 @@ static void bind_set(stager *self, const ab_compute_set *set, ab_bound_set *boun
     for (size_t v = 0; v < set->vertex_count; v++) {
         bind_vertex(self, &bound->vertices[v], bound->runs);
         bound->cost_ns += bound->vertices[v].cost_ns;
+        bound->may_meet_itself |= may_meet_itself(host, &bound->vertices[v]);
     }
 }
 

@@ -52,6 +52,7 @@ typedef struct ab_bound_set {
     bool is_serial;            /* it runs in order on the calling thread */
     bool has_hidden_state;     /* its vertices touch more than their fields */
     bool has_globals;
+    bool may_meet_itself; /* a vertex changes its own object, but has no conflicts that keep two runs apart */
     double cost_ns;
 } ab_bound_set;
 

@@ -18,10 +18,14 @@ static void add_nested(ab_regions *regions, ab_arena *arena, ab_nest *nest, uint
     for (uint32_t d = 0; d < block.rank; d++) {
         if (axes[d].stride >= span_of(axes + d + 1, block.rank - d - 1))
             continue;
-        /* This axis interleaves with later ones, so each of its iterations is a region of its own. */
-        for (int64_t i = 0; i < axes[d].extent; i++) {
+        /* This axis interleaves with later ones, so each iteration of the shortest of them is taken alone. */
+        uint32_t shortest = d;
+        for (uint32_t later = d + 1; later < block.rank; later++)
+            if (axes[later].extent < axes[shortest].extent)
+                shortest = later;
+        for (int64_t i = 0; i < axes[shortest].extent; i++) {
             ab_nest part = ab_nest_of_elements(&block);
-            ab_nest_narrow(&part, d, i, 1);
+            ab_nest_narrow(&part, shortest, i, 1);
             add_nested(regions, arena, &part, variable, owner);
         }
         return;

@@ -232,7 +232,7 @@ public:
         : Program(abele_program_switch(control.toAbele(), otherwise.toAbele()), context)
     {
         for (const auto &entry : cases)
-            program_ = withCase(program_.take(), entry.first, entry.second);
+            add(entry.first, entry.second);
     }
 
     Switch(const Tensor &control, const Cases &cases, const DebugContext &context = {})
@@ -251,16 +251,8 @@ public:
     // A case that is refused leaves the switch as it was.
     Switch &add(std::int32_t value, const Program &body)
     {
-        program_ = withCase(toAbele(), value, body);
+        abele::compat::check(abele_program_insert_case(program_.slot(), value, body.toAbele()));
         return *this;
-    }
-
-private:
-    static abele::compat::ProgramReference withCase(abele_program *choice, std::int32_t value,
-                                                    const Program &body)
-    {
-        return abele::compat::ProgramReference(
-            abele::compat::check(abele_program_add_case(choice, value, body.toAbele())));
     }
 };
 

@@ -1,0 +1,140 @@
+/* What a graph and its executable keep does not grow with elements, with history or with reuse. */
+#include "support/small_graph.h"
+
+#include "graph/graph.h"
+
+static void remapping_leaves_no_history_behind(void **state)
+{
+    enum { COUNT = 24, TILES = 5 };
+    abele_graph *graph = small_graph(TILES);
+    const abele_tensor *x = add_ramp(graph, "x", COUNT + 1, 0, 0);
+    size_t tiles[COUNT + 1] = {0};
+    generator random = {0};
+    for (int turn = 0; turn < 2000; turn++) {
+        const size_t begin = random_below(&random, COUNT),
+                     end = begin + random_below(&random, COUNT - begin + 1),
+                     step = 1 + random_below(&random, 3), tile = random_below(&random, TILES);
+        assert_ok(abele_graph_map(
+            graph, abele_tensor_subsample(abele_tensor_slice(x, 0, begin, end), 0, step), tile));
+        for (size_t i = begin; i < end; i += step)
+            tiles[i] = tile;
+
+        abele_span *spans;
+        const ptrdiff_t count = abele_graph_mapping(graph, x, &spans, NULL);
+        assert_ok(count > 0);
+        for (const abele_span *span = spans; span < spans + count; span++)
+            for (size_t i = span->begin; i < span->end; i++)
+                assert_int_equal(span->group, tiles[i]);
+        abele_free(spans);
+    }
+    assert_in_range(graph->contents->variables.items->mapping.regions.count, 1, 3 * COUNT);
+    abele_graph_release(graph);
+}
+
+/* Runs that ascend are looked up without the index. */
+static void linear_mappings_with_gaps_agree_with_a_list(void **state)
+{
+    enum { COUNT = 60, TILES = 5 };
+    for (uint64_t seed = 0; seed < seed_count(200); seed++) {
+        generator random = {seed};
+        abele_graph *graph = small_graph(TILES);
+        const abele_tensor *x = abele_graph_add_variable(graph, "x", ABELE_INT32, ABELE_DIMS(COUNT));
+        size_t tiles[COUNT];
+        for (size_t begin = 0, end; begin < COUNT; begin = end) {
+            const size_t length = 1 + random_below(&random, 6), tile = random_below(&random, TILES + 1);
+            end = AB_MIN(begin + length, COUNT);
+            assert_ok(tile == TILES || abele_graph_map(graph, abele_tensor_slice(x, 0, begin, end), tile));
+            for (size_t i = begin; i < end; i++)
+                tiles[i] = tile;
+        }
+
+        const size_t first = random_below(&random, COUNT), step = 1 + random_below(&random, 12);
+        const abele_tensor *view = abele_tensor_subsample(abele_tensor_slice(x, 0, first, COUNT), 0, step);
+        abele_span *spans;
+        const ptrdiff_t count = abele_graph_mapping(graph, view, &spans, &(bool){false});
+        assert_ok(count >= 0);
+        for (size_t i = 0; i < abele_tensor_count(view); i++) {
+            size_t tile = TILES;
+            for (ptrdiff_t s = 0; s < count; s++)
+                tile = spans[s].begin <= i && i < spans[s].end ? spans[s].group : tile;
+            assert_int_equal(tile, tiles[first + i * step]);
+        }
+        abele_free(spans);
+        abele_graph_release(graph);
+    }
+}
+
+static void sliding_windows_are_a_few_regions(void **state)
+{
+    enum { WINDOWS = 100000, WIDTH = 4 };
+    abele_graph *graph = small_graph(1);
+    const abele_tensor *x = abele_graph_add_variable(graph, "x", ABELE_INT32, ABELE_DIMS(WINDOWS + WIDTH, 1));
+    const abele_tensor *shifted[WIDTH];
+    for (size_t i = 0; i < WIDTH; i++)
+        shifted[i] = abele_tensor_slice(x, 0, i, i + WINDOWS);
+    const abele_tensor *windows = abele_tensor_concat(1, WIDTH, shifted);
+    assert_true(abele_tensor_has_aliases(windows));
+
+    ab_arena arena = {0};
+    const ab_view view = ab_tensor_lower(windows, &arena);
+    ab_regions regions = {0};
+    for (size_t b = 0; b < view.block_count; b++)
+        ab_regions_add(&regions, &arena, &view.blocks[b], 0);
+    assert_int_equal(regions.count, WIDTH);
+    free(regions.items);
+    ab_arena_free(&arena);
+    abele_graph_release(graph);
+}
+
+static void a_function_that_is_called_often_is_kept_once(void **state)
+{
+    enum { STEPS = 1000, CALLS = 1000 };
+    abele_graph *graph = small_graph(1);
+    abele_program *function = abele_program_sequence(0, NULL), *calls = abele_program_sequence(0, NULL);
+    for (int step = 0; step < STEPS; step++)
+        function = abele_program_append(function, abele_program_sync(false));
+    for (int call = 0; call < CALLS; call++)
+        calls = abele_program_append(calls, abele_program_retain(function));
+    abele_program_release(function);
+    abele_executable *executable = abele_compile(graph, 1, &calls, NULL);
+    assert_ok(executable);
+    size_t children = 0;
+    for (size_t s = 0; s < executable->steps.count; s++)
+        children += executable->steps.items[s].child_count;
+    assert_int_equal(children, STEPS + CALLS);
+    abele_executable_release(executable);
+    abele_graph_release(graph);
+}
+
+static void a_switch_takes_many_cases_and_each_once(void **state)
+{
+    enum { CASES = 100000 };
+    abele_graph *graph = small_graph(1);
+    abele_program *body = abele_program_sync(false);
+    abele_program *choice = abele_program_switch(add_ramp(graph, "x", 1, 0, 0), abele_program_retain(body));
+    for (int64_t value = 0; value < CASES; value++)
+        choice = abele_program_add_case(choice, 3 * value, abele_program_retain(body));
+    abele_program *copy = abele_program_add_case(abele_program_retain(choice), 1, abele_program_retain(body));
+    assert_ok(copy);
+    assert_fails(abele_program_add_case(copy, 300, abele_program_retain(body)), ABELE_ERROR_PROGRAM,
+                 "already has a case for 300");
+    const abele_program *const before = choice;
+    assert_fails(abele_program_insert_case(&choice, 3, abele_program_retain(body)), ABELE_ERROR_PROGRAM,
+                 "already");
+    assert_fails(abele_program_insert_case(&choice, 1, NULL), ABELE_ERROR_ARGUMENT, "null");
+    assert_ok(abele_program_insert_case(&choice, 1, body) && choice == before);
+    abele_program_release(choice);
+    abele_graph_release(graph);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(remapping_leaves_no_history_behind),
+        cmocka_unit_test(linear_mappings_with_gaps_agree_with_a_list),
+        cmocka_unit_test(sliding_windows_are_a_few_regions),
+        cmocka_unit_test(a_function_that_is_called_often_is_kept_once),
+        cmocka_unit_test(a_switch_takes_many_cases_and_each_once),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
