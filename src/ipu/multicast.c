@@ -107,30 +107,30 @@ static bool have_same_words(const delivery *a, const delivery *b)
 }
 
 /* Makes messages of deliveries that have the same words and go to one IPU, in order of tile. A tile that
- * wants the words more than once has to listen to as many messages. The deliveries are used up. */
-static void add_multicasts(ab_exchange *result, delivery *group, size_t count)
+ * wants the words more than once has to listen to as many messages. */
+static void add_multicasts(ab_exchange *result, const delivery *group, size_t count)
 {
-    const delivery first = group[0];
-    while (count > 0) {
-        ab_message message = {first.source, first.begin, (first.end - first.begin) / AB_WORD_BYTES,
-                              result->receivers.count, 0};
-        size_t left = 0;
-        for (size_t i = 0, last_tile = SIZE_MAX; i < count; i++) {
-            const delivery next = group[i];
-            if (next.tile == last_tile) {
-                group[left++] = next;
-                continue;
-            }
-            AB_PUSH(&result->receivers, (ab_receiver){next.tile, next.begin + next.shift});
-            message.receiver_count++;
-            last_tile = next.tile;
+    size_t *waiting = AB_NEW(size_t, count), tiles = 0; /* the next delivery of each tile that has one */
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || group[i].tile != group[i - 1].tile)
+            waiting[tiles++] = i;
+
+    const uint64_t words = (group->end - group->begin) / AB_WORD_BYTES;
+    for (size_t left; tiles > 0; tiles = left) {
+        AB_PUSH(&result->messages,
+                (ab_message){group->source, group->begin, words, result->receivers.count, tiles});
+        left = 0;
+        for (size_t t = 0; t < tiles; t++) {
+            const size_t i = waiting[t];
+            AB_PUSH(&result->receivers, (ab_receiver){group[i].tile, group[i].begin + group[i].shift});
+            if (i + 1 < count && group[i + 1].tile == group[i].tile)
+                waiting[left++] = i + 1;
         }
-        AB_PUSH(&result->messages, message);
-        count = left;
     }
+    free(waiting);
 }
 
-static void add_messages(const ab_ipu_parameters *parameters, ab_exchange *result, delivery *sorted,
+static void add_messages(const ab_ipu_parameters *parameters, ab_exchange *result, const delivery *sorted,
                          size_t count)
 {
     for (size_t begin = 0, end = 0; begin < count; begin = end) {
@@ -151,7 +151,7 @@ ab_exchange ab_exchange_regroup(const ab_ipu_parameters *parameters, const ab_ex
     ab_exchange result = {0};
     for (size_t begin = 0, end; begin < all.count; begin = end) {
         /* A cluster is deliveries whose sources overlap, directly or through others. */
-        delivery *cluster = all.items + begin;
+        const delivery *cluster = all.items + begin;
         uint64_t reach = cluster->end, uncut_bytes = cluster->end - cluster->begin;
         for (end = begin + 1; end < all.count; end++) {
             const delivery *next = &all.items[end];

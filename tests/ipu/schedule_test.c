@@ -123,6 +123,16 @@ static void messages_that_continue_each_other_are_joined(void **state)
     assert_one_send(p, 32, 100);
 }
 
+static void a_tile_that_wants_a_word_many_times_hears_it_as_often(void **state)
+{
+    phase p = phase_on_ipu2(1);
+    for (uint32_t i = 0; i < 100000; i++)
+        ab_exchange_add(&p.exchange, 0, FROM, 1, i % 100 == 0 ? 2 : 1, TO + 4 * i);
+    schedule_and_check(&p);
+    assert_int_equal(p.schedule.cycles, 99000 + 58);
+    phase_free(&p);
+}
+
 static void overlapping_windows_are_sent_once(void **state)
 {
     phase p = phase_on_ipu2(1);
@@ -282,6 +292,7 @@ int main(void)
         cmocka_unit_test(a_broken_pair_gets_32_bits),
         cmocka_unit_test(pairing_is_left_out_where_it_would_not_shorten_the_phase),
         cmocka_unit_test(messages_that_continue_each_other_are_joined),
+        cmocka_unit_test(a_tile_that_wants_a_word_many_times_hears_it_as_often),
         cmocka_unit_test(overlapping_windows_are_sent_once),
         cmocka_unit_test(a_gather_of_single_words_leaves_no_gap),
         cmocka_unit_test(links_carry_as_many_transfers_as_they_have_lanes),
