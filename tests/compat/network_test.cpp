@@ -101,6 +101,9 @@ TEST(a_classifier_is_scored)
     auto best = popnn::maxAndArgMax(n.graph, logits, n.steps);
     CHECK(n.leaves(best.first, {0.75, 1}) && n.valuesAfter(n.steps, best.second) == Ints{1, 0});
 
+    Tensor ranks, ranked = popnn::topK(n.graph, logits, ranks, 2, true, n.steps);
+    CHECK(n.leaves(ranked, {0.75, 0.25, 1, 0}) && n.valuesAfter(n.steps, ranks) == Ints{1, 0, 0, 1});
+
     Tensor loss = n.zeros({2}, "loss", FLOAT), deltas = n.zeros({2, 2}, "deltas", FLOAT),
            correct = n.zeros({}, "correct", UNSIGNED_INT);
     n.steps.add(popnn::calcLoss(n.graph, logits, labels.reverse(0), loss, deltas, n.floats({}, {4}),

@@ -71,13 +71,13 @@ static double *convolve_by_loops(const problem *p, size_t count)
 {
     const size_t outs = p->weight_shape[1], ins = p->weight_shape[2];
     double *expected = calloc(count + 1, sizeof *expected);
+    size_t place[2 + MOST_RANK] = {0};
     for (size_t i = 0; i < count; i++) {
-        size_t place[2 + MOST_RANK] = {0};
-        for (size_t dim = 2 + p->rank, rest = i; dim-- > 0; rest /= p->output_shape[dim])
-            place[dim] = rest % p->output_shape[dim];
         for (size_t in = 0; in < ins; in++)
             expected[i] += slide(p, place + 2, 0, place[0] * p->input_shape[1] + place[1] / outs * ins + in,
                                  place[1] * ins + in);
+        for (size_t dim = 2 + p->rank; dim-- > 0 && ++place[dim] == p->output_shape[dim];)
+            place[dim] = 0;
     }
     return expected;
 }

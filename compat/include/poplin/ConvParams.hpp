@@ -94,10 +94,9 @@ public:
 
     ConvParams() = default;
 
-    ConvParams(poplar::Type type, std::size_t batch, Shape field, Shape kernel, std::size_t inputChannels,
-               std::size_t outputChannels, std::size_t groups)
-        : ConvParams(type, type, batch, std::move(field), std::move(kernel), inputChannels, outputChannels,
-                     groups)
+    ConvParams(poplar::Type type, std::size_t batch, const Shape &field, Shape kernel,
+               std::size_t inputChannels, std::size_t outputChannels, std::size_t groups)
+        : ConvParams(type, type, batch, field, std::move(kernel), inputChannels, outputChannels, groups)
     {
     }
 

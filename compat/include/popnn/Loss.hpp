@@ -103,6 +103,19 @@ inline std::pair<poplar::Tensor, poplar::Tensor> minAndArgMin(poplar::Graph &gra
     return {poplar::Tensor::fromAbele(values), poplar::Tensor::fromAbele(places)};
 }
 
+// The `k` greatest of each row, which are always sorted, as {rows, 1, k}; `indices` likewise.
+inline poplar::Tensor topK(poplar::Graph &graph, const poplar::Tensor &input, poplar::Tensor &indices,
+                           unsigned k, bool /* sort */, poplar::program::Sequence &steps,
+                           const poplar::DebugContext &context = {})
+{
+    const abele_tensor *places = nullptr;
+    const poplar::Tensor values =
+        abele::compat::resultOf(abele_op_top_k(graph.toAbele(), context.toAbele(), input.toAbele(),
+                                               {1, k, true, true}, &places, steps.abeleSteps()));
+    indices = poplar::Tensor::fromAbele(places).expand({1});
+    return values.expand({1});
+}
+
 } // namespace popnn
 
 #endif

@@ -39,12 +39,15 @@ inline void nonLinearityInPlace(poplar::Graph &graph, NonLinearityType type, con
     nonLinearityInPlace(graph, type, tensor, steps, context);
 }
 
+// All forms of softmax have the one gradient, which takes no account of scaling.
 inline poplar::Tensor nonLinearityInputGradient(poplar::Graph &graph, NonLinearityType type,
                                                 const poplar::Tensor &activations,
                                                 const poplar::Tensor &gradient,
                                                 poplar::program::Sequence &steps,
                                                 const poplar::DebugContext &context = {})
 {
+    if (type == NonLinearityType::SOFTMAX_SCALED)
+        type = NonLinearityType::SOFTMAX;
     return abele::compat::resultOf(
         abele_op_activation_gradient(graph.toAbele(), context.toAbele(), abele::compat::activationOf(type),
                                      activations.toAbele(), gradient.toAbele(), steps.abeleSteps()));

@@ -5,8 +5,7 @@
 #ifndef ABELE_OPS_NEURAL_H
 #define ABELE_OPS_NEURAL_H
 
-#include <abele/graph.h>
-#include <abele/program.h>
+#include <abele/ops/encode.h>
 
 ABELE_BEGIN_DECLARATIONS
 
@@ -47,8 +46,6 @@ abele_op_activation_gradient(abele_graph *graph, const char *name, abele_activat
 /* ---- Losses and predictions ----
  * `labels` holds one int32 or uint32 for each row of `scores`: the right class, or ABELE_NO_LABEL for a row
  * that is to be ignored. Any other label ends the run with an error. */
-
-#define ABELE_NO_LABEL UINT32_MAX
 
 typedef enum abele_loss {
     ABELE_SUM_SQUARED,  /* half the sum of squares of a row's differences from its one-hot label */
