@@ -17,6 +17,7 @@ static const char help[] =
     "  -include FILE      read this header first\n"
     "  -D NAME[=VALUE]    define a macro; -U NAME removes one\n"
     "  -std=STANDARD      the language; gnu++17 or gnu17 unless it is given\n"
+    "  -x c, -x c++       the language of every source, whatever its name\n"
     "  -W..., -w          the compiler's warning flags\n"
     "  -g                 keep full debug information\n"
     "  -O0 ... -O3, -Os   accepted; codelets are always optimised fully, except with both -g and -O0\n"
@@ -76,8 +77,8 @@ static int run(char **arguments, const char **inputs, const char **flags)
                 usual_output = "a.ll";
             else if (IS(argument, "-S") && !IS(usual_output, "a.ll"))
                 usual_output = "a.s";
-            if (*arguments &&
-                IS(argument, "-I", "-isystem", "-iquote", "-include", "-D", "-U", "--target", "-target"))
+            if (*arguments && IS(argument, "-I", "-isystem", "-iquote", "-include", "-D", "-U", "--target",
+                                 "-target", "-x"))
                 flags[flag_count++] = *arguments++;
         }
     }

@@ -64,8 +64,8 @@ ABELE_API bool abele_codelets_build(const char *output, size_t input_count, cons
     }
 
 /* Registers, as version 0, a vertex written with ABELE_VERTEX:
- *     ABELE_REGISTER(Scale, ABELE_FIELD(Scale, in), ABELE_FIELD(Scale, out), ABELE_STATE_FIELD(Scale,
- * factor)) */
+ *     ABELE_REGISTER(Scale, ABELE_FIELD(Scale, in), ABELE_FIELD(Scale, out),
+ *                    ABELE_STATE_FIELD(Scale, factor)) */
 #define ABELE_REGISTER(vertex, ...)                                                                          \
     abele_vertex_type_register(&(const abele_vertex_type){                                                   \
         .struct_size = sizeof(abele_vertex_type),                                                            \

@@ -24,10 +24,11 @@ typedef struct own_flags {
     const char *gcc, *clang;
 } own_flags;
 
-/* The warnings that are turned off misfire on const state and on preprocessed text. */
-static const own_flags reflect_flags = {
-    "-femit-class-debug-always -Wno-uninitialized",
-    "-fstandalone-debug -Wno-parentheses-equality -Wno-unknown-warning-option"};
+/* The warnings that are turned off misfire on const state, on preprocessed text, on half4{1, 2, 3, 4} and on
+ * assumptions about size(). */
+static const own_flags reflect_flags = {"-femit-class-debug-always -Wno-uninitialized",
+                                        "-fstandalone-debug -Wno-parentheses-equality -Wno-missing-braces "
+                                        "-Wno-assume -Wno-unknown-warning-option"};
 
 static const own_flags check_flags = {"-fno-diagnostics-show-caret -ftemplate-backtrace-limit=0",
                                       "-fno-caret-diagnostics -ferror-limit=0 -ftemplate-backtrace-limit=0"};

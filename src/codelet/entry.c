@@ -244,8 +244,8 @@ void ab_entry_write(FILE *out, const ab_entry_request *request)
     }
 
     write_head(out, request, "");
-    fputs("    size_t failures = 0;\n    for (size_t i = 0; i < count; i++) {\n    char *object = (char "
-          "*)vertices[i];\n",
+    fputs("    size_t failures = 0;\n    for (size_t i = 0; i < count; i++) {\n"
+          "    char *object = (char *)vertices[i];\n",
           out);
     if (request->is_probe)
         write_compute(out, request, "object");

@@ -40,8 +40,8 @@ static bool check_targets(ab_arena *arena, const char *list)
 }
 
 /* Flags whose value is joined to them or is the next argument. */
-static const char *const valued_flags[] = {"-I", "-isystem", "-iquote",  "-include",
-                                           "-D", "-U",       "--target", "-target"};
+static const char *const valued_flags[] = {"-I", "-isystem", "-iquote", "-include", "-D",
+                                           "-U", "--target", "-target", "-x"};
 
 static bool take_value(ab_arena *arena, ab_options *options, const char *flag, const char *value)
 {
@@ -53,6 +53,10 @@ static bool take_value(ab_arena *arena, ab_options *options, const char *flag, c
                                               : ab_arena_strdup(arena, value));
     else if (ab_is_listed(flag, "-D -U"))
         ab_words_add(arena, &options->macros, ab_arena_format(arena, "%s%s", flag, value));
+    else if (ab_same(flag, "-x") && ab_is_listed(value, "c c++"))
+        options->ending = ab_same(value, "c") ? ".c" : ".cpp";
+    else if (ab_same(flag, "-x"))
+        return ab_fail(ABELE_ERROR_OPTION, "unknown codelet language '%s'; -x takes c or c++", value);
     else
         return check_targets(arena, value + (*value == '='));
     return true;

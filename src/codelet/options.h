@@ -11,6 +11,7 @@ typedef struct ab_options {
     ab_words warnings;    /* -W and -w */
     ab_words code;        /* flags that change what is built */
     const char *standard; /* as given to -std=, or "" */
+    const char *ending;   /* that -x asks for, or NULL; it is not stored */
     bool has_debug_info;  /* -g */
     bool is_unoptimised;  /* -g with -O0 */
 } ab_options;

@@ -4,6 +4,9 @@
 #include "base/file.h"
 #include "codelet/unit.h"
 
+#include <stdio.h>
+#include <sys/stat.h>
+
 static const ab_archive_format package_format = {"ABELE.GP", 1, "codelet file"};
 
 /* Every IPU has this many, so a .gp file is built for it. */
@@ -12,7 +15,17 @@ enum { IPU_WORKERS = 6 };
 static bool is_package(const char *path)
 {
     const char *dot = strrchr(path, '.');
-    return dot && ab_is_listed(dot, ".gp .gpo");
+    if (dot && ab_is_listed(dot, ".gp .gpo"))
+        return true;
+    /* Builds call them other things too. A pipe can be read only once, so it is left for a source. */
+    struct stat status;
+    char magic[8];
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
+    const bool has_magic = file && fread(magic, sizeof magic, 1, file) == 1 &&
+                           memcmp(magic, package_format.magic, sizeof magic) == 0;
+    if (file)
+        fclose(file);
+    return has_magic;
 }
 
 static ab_module *read_package(const char *path)

@@ -115,7 +115,11 @@ static void rewrite_constraint(rewriter *r, size_t index)
                                      r->result->constraints.count));
         AB_APPEND(r->arena, &r->result->constraints, join_strings(r, &i));
     }
-    ab_scan_replace(r->scan, index, close, "");
+    /* gcc 12 takes only one pair of attribute brackets after `class`. */
+    const bool is_alone = ab_token_is(r->scan, index - 1, "[") && r->tokens[index - 1].partner == close + 1 &&
+                          ab_token_is(r->scan, index - 2, "[");
+    ab_scan_replace(r->scan, is_alone ? index - 2 : index, is_alone ? r->tokens[index - 2].partner : close,
+                    "");
 }
 
 /* Sources define float2 and the like for targets that lack them. Here they exist already. */

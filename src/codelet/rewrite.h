@@ -3,8 +3,7 @@
  * - Assembly becomes a call to a marker, so that only the vertex types that reach it fail; the same goes for
  *   builtins that only the hardware has. Barriers and `nop` stay, as barriers.
  * - target() attributes go, and so do loop pragmas, some of which would reorder arithmetic.
- * - A poplar::constraint becomes a static member that reflection finds in the class and those derived from
- * it.
+ * - A poplar::constraint becomes a static member that reflection finds in the class and its heirs.
  * - int64_t and uint64_t become `long long`, as on an IPU. */
 #ifndef AB_CODELET_REWRITE_H
 #define AB_CODELET_REWRITE_H

@@ -6,7 +6,7 @@
 bool ab_source_open(ab_arena *arena, const char *name, const char *text, const ab_options *options,
                     ab_source *source)
 {
-    const char *dot = strrchr(name, '.'), *ending = dot ? dot : "";
+    const char *dot = strrchr(name, '.'), *ending = options->ending ? options->ending : dot ? dot : "";
     if (ab_is_listed(ending, ".S .s .ll .bc"))
         return ab_fail(
             ABELE_ERROR_UNSUPPORTED,
@@ -15,7 +15,8 @@ bool ab_source_open(ab_arena *arena, const char *name, const char *text, const a
             name);
     if (!ab_is_listed(ending, ".c .cpp .cc .cxx .c++ .C .cp .hpp .hh .h"))
         return ab_fail(ABELE_ERROR_FILE,
-                       "cannot tell what kind of codelet file '%s' is; its name must end in .cpp, .c or .gp",
+                       "cannot tell what kind of codelet file '%s' is; its name must end in .cpp, .c or .gp, "
+                       "or give -x c++",
                        name);
 
     ab_source_file file = {.path = ab_absolute_path(arena, name)};

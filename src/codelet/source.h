@@ -29,7 +29,8 @@ typedef struct ab_source {
 
 typedef AB_ARRAY(ab_source) ab_sources;
 
-/* Begins a source from the file `name`, or from `text` unless that is NULL. The ending gives the language. */
+/* Begins a source from the file `name`, or from `text` unless that is NULL. The ending, or -x, gives the
+ * language. */
 bool ab_source_open(ab_arena *arena, const char *name, const char *text, const ab_options *options,
                     ab_source *source);
 

@@ -1,8 +1,9 @@
 /* Recursive bisection. The items of a piece are listed in two ways, and whichever list can be cut in two
  * across fewer conflicts is taken:
  *  - by tile, which slices a grid across its first dimension, as programs number their tiles row by row;
- *  - by distance from one end of the piece, which cuts across its longest dimension, whatever it is a piece
- * of. The cells come out along a curve that fills the graph. */
+ *  - by distance from one end of the piece, which cuts across its longest dimension, whatever its shape.
+ *
+ * The cells come out along a curve that fills the graph. */
 #include "host/partition.h"
 
 #include <math.h>

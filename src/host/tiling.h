@@ -4,10 +4,14 @@
  * before it in program order; any order that keeps to that gives the same bits. A tiling groups the instances
  * of several iterations into tasks, in rounds:
  *
- *   time ^      ___  1  ______  1  ___      Each round cuts the items that have instances left into parts. A
- *        |     /   \   /      \   /   \     part's task takes every instance that needs nothing left of
- * another |    /  0  \ /   0    \ /  0  \    part, so the tasks of a round are independent. The next round
- *        +----------------------------->    cuts up the gaps between them, and so on.
+ *   time ^      ___  1  ______  1  ___
+ *        |     /   \   /      \   /   \
+ *        |    /  0  \ /   0    \ /  0  \
+ *        +-----------------------------> items
+ *
+ * Each round cuts the items that have instances left into parts. A part's task takes every instance that
+ * needs nothing left of another part, so the tasks of a round are independent. The next round cuts up the
+ * gaps between them, and so on.
  *
  * Within a task, each instance goes to the cell of its item, or to the latest cell of anything that it
  * follows. Running cell after cell then sweeps a leaning wave through the part, with the data still in cache.

@@ -86,6 +86,12 @@ static ab_ipu_activity activity_of(const ab_ipu_phase *phase)
     }
 }
 
+static void observe(const ab_ipu_clock *clock, ab_ipu_activity activity, uint64_t begin, uint64_t cycles)
+{
+    if (clock->observer.note)
+        clock->observer.note(clock->observer.context, activity, begin, after(begin, cycles));
+}
+
 static void run_phase(ab_ipu_clock *clock, const ab_ipu_stage *stage, const ab_ipu_phase *phase)
 {
     const ab_ipu_phase_kind kind = phase->kind;
@@ -98,6 +104,7 @@ static void run_phase(ab_ipu_clock *clock, const ab_ipu_stage *stage, const ab_i
 
     double busy = 0;
     for (const ab_ipu_load *load = phase->loads; load < phase->loads + phase->load_count; load++) {
+        observe(clock, activity_of(phase), clock->tiles[load->tile], load->cycles);
         clock->tiles[load->tile] = after(clock->tiles[load->tile], load->cycles);
         clock->is_with_host[load->tile] = kind == AB_PHASE_HOST;
         clock->time.cycles = AB_MAX(clock->time.cycles, clock->tiles[load->tile]);
@@ -156,6 +163,7 @@ static void skip(ab_ipu_clock *clock, const ab_ipu_time *each, uint64_t times)
 {
     const uint64_t before = clock->time.cycles;
     ab_ipu_time_add(&clock->time, each, times);
+    observe(clock, AB_ACTIVITIES, before, clock->time.cycles - before);
     for (size_t t = 0; t < clock->plan->tile_count; t++)
         clock->tiles[t] = after(clock->tiles[t], clock->time.cycles - before);
     clock->host_free = after(clock->host_free, clock->time.cycles - before);
@@ -225,7 +233,13 @@ static void estimate_node(estimator *self, size_t index)
 
 ab_ipu_time ab_ipu_estimate(const ab_ipu_plan *plan, size_t program)
 {
+    return ab_ipu_estimate_observed(plan, program, (ab_ipu_observer){0});
+}
+
+ab_ipu_time ab_ipu_estimate_observed(const ab_ipu_plan *plan, size_t program, ab_ipu_observer observer)
+{
     estimator self = {ab_ipu_clock_create(plan), AB_NEW(struct node_record, plan->nodes.count)};
+    self.clock.observer = observer;
     for (size_t n = 0; n < plan->nodes.count; n++) {
         const ab_ipu_node *node = &plan->nodes.items[n];
         double cycles = is_choice(node) ? serial_cycles(&self, longest_child(&self, node)) : 0;

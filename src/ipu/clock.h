@@ -29,6 +29,12 @@ void ab_ipu_time_add(ab_ipu_time *total, const ab_ipu_time *part, uint64_t times
 
 ab_ipu_time ab_ipu_time_since(const ab_ipu_time *now, const ab_ipu_time *before);
 
+/* Is told of each span of cycles in which one tile is busy; or, with AB_ACTIVITIES, that is extrapolated. */
+typedef struct ab_ipu_observer {
+    void (*note)(void *context, ab_ipu_activity activity, uint64_t begin, uint64_t end); /* or NULL */
+    void *context;
+} ab_ipu_observer;
+
 typedef struct ab_ipu_clock {
     const ab_ipu_plan *plan;
     uint64_t *tiles;                 /* the cycle at which each is next free */
@@ -36,6 +42,7 @@ typedef struct ab_ipu_clock {
     uint64_t host_free;              /* the cycle at which the host link is */
     const ab_ipu_stage *last_stream; /* the stage before, if it was a stream copy */
     ab_ipu_time time;                /* so far; `cycles` is the latest of the tiles' */
+    ab_ipu_observer observer;
 } ab_ipu_clock;
 
 /* At cycle 0. */
@@ -50,5 +57,6 @@ void ab_ipu_clock_meet(ab_ipu_clock *clock, uint64_t cycle);
 /* One run of a program, without its data. So a while loop is taken to run once and a branch to take its
  * longest way, and `has_guessed_flow` says if there were any. Long loops are extrapolated. */
 ab_ipu_time ab_ipu_estimate(const ab_ipu_plan *plan, size_t program);
+ab_ipu_time ab_ipu_estimate_observed(const ab_ipu_plan *plan, size_t program, ab_ipu_observer observer);
 
 #endif

@@ -85,6 +85,30 @@ static void files_link_and_share_globals(void **state)
     ab_catalog_destroy(catalog);
 }
 
+static void files_may_have_any_name(void **state)
+{
+    const scratch_path source = write_scratch_file("v.inc", C_VERTEX("V", "3")),
+                       package = scratch_file("v.o");
+    assert_fails(abele_codelets_build(package.text, ABELE_PATHS(source.text), 0, NULL), ABELE_ERROR_FILE,
+                 "-x");
+    assert_ok(abele_codelets_build(package.text, ABELE_PATHS(source.text), ABELE_PATHS("-x", "c")));
+    assert_int_equal(result_of_file(WORKERS, NULL, package), 3);
+}
+
+static void usual_code_passes_strict_warnings_with_no_other_compiler(void **state)
+{
+    ab_catalog *catalog = catalog_of(
+        "-Wall -Wextra -Werror -Wdouble-promotion -Wold-style-cast", "strict.cpp",
+        POPLAR "struct [[poplar::constraint(\"elem(*a) != elem(*b)\")]] [[poplar::constraint(\"region(*b) != "
+               "region(*a)\")]]\n"
+               "V : Vertex { InOut<Vector<half>> a, b;\n"
+               "  void compute() { __builtin_assume(a.size() > 1); a[0] = half2{b[0], b[1]}[1]; } };\n");
+    const ab_vertex_type *type = ab_catalog_find(catalog, "V");
+    assert_int_equal(type->constraint_count, 2);
+    assert_int_equal(type->module->linked.dialects.items[0], 0);
+    ab_catalog_destroy(catalog);
+}
+
 static void mistakes_are_named(void **state)
 {
     ab_catalog *catalog = ab_catalog_create(WORKERS);
@@ -292,6 +316,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_package_outlives_its_sources),
         cmocka_unit_test(files_link_and_share_globals),
+        cmocka_unit_test(files_may_have_any_name),
+        WITH_BOTH_COMPILERS(usual_code_passes_strict_warnings_with_no_other_compiler),
         WITH_BOTH_COMPILERS(mistakes_are_named),
         cmocka_unit_test(damage_inside_a_module_is_survived),
         cmocka_unit_test(threads_and_processes_fill_one_cache),

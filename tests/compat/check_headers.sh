@@ -27,11 +27,18 @@ else
   # What nearly every header starts from is parsed once, since it would take most of the time.
   echo '#include <abele/compat/standard.hpp>' >"$work/standard.hpp"
   echo '#include <poplar/Graph.hpp>' >"$work/graph.hpp"
+  case $compiler in *clang*) once=-fpch-instantiate-templates ;; *) once= ;; esac
   for base in standard graph; do
-    compile -std=c++11 -x c++-header "$work/$base.hpp" -o "$work/$base.hpp.gch"
+    compile -std=c++11 $once -x c++-header "$work/$base.hpp" -o "$work/$base.hpp.gch"
+  done
+  # The headers that include Graph.hpp, directly or through others.
+  cp "$work/graph.hpp" "$work/above"
+  for _ in 1 2 3; do
+    grep -lFf "$work/above" $headers | sed 's/.*/#include <&>/' | cat "$work/graph.hpp" - >"$work/next"
+    mv "$work/next" "$work/above"
   done
   for header in $headers; do
-    if grep -qFf "$work/graph.hpp" "$header"; then base=graph; else base=standard; fi
+    if grep -qFf "$work/above" "$header"; then base=graph; else base=standard; fi
     echo "#include <$header>" | compile -std=c++11 -include "$work/$base.hpp" -fsyntax-only -x c++ -
   done
 fi

@@ -217,3 +217,42 @@ TEST(progressIsReportedAndMayThrow)
     engine.printProfileSummary(summary, {{"showExecutionSteps", "true"}});
     CHECK(summary.str().find("Memory Usage:") != std::string::npos);
 }
+
+TEST(reportsCountMemoryAndBusyTiles)
+{
+    Bench bench;
+    bench.addCodelets();
+    const Tensor t = bench.graph.addVariable(INT, {2, 1000});
+    bench.graph.createHostRead("t", t);
+    const ComputeSet set = bench.graph.addComputeSet();
+    for (unsigned tile = 0; tile < 2; ++tile) {
+        const VertexRef vertex = bench.graph.addVertex(set, "Add", {{"value", t[tile][0]}, {"amount", 1}});
+        bench.graph.setTileMapping(t[tile], tile);
+        bench.graph.setTileMapping(vertex, tile);
+        bench.graph.setPerfEstimate(vertex, tile ? 3000 : 1000);
+    }
+    Engine engine = bench.load({Sequence(), Sequence{Execute(set), Copy(t[0], t[1])}});
+    engine.run(1);
+
+    const pva::CompilationReport report = engine.getReport().compilation();
+    CHECK(report.graph().numComputeSets() == 1 && report.graph().numVertices() == 2);
+    CHECK(report.target().numTiles() == 4 && report.tiles().size() == 4);
+    const auto used = report.tiles()[0].memory().total(), unused = report.tiles()[3].memory().total();
+    CHECK(used.includingGaps() >= used.excludingGaps() &&
+          used.excludingGaps() >= unused.excludingGaps() + 4000);
+
+    std::stringstream rows;
+    engine.reportIntervals(rows);
+    std::string heading;
+    CHECK(rows >> heading && heading == "begin,end,compute,exchange,sync");
+    long begin, end, last = 0, computing, exchanging, waiting, alone = 0, exchanged = 0;
+    for (char comma;
+         rows >> begin >> comma >> end >> comma >> computing >> comma >> exchanging >> comma >> waiting;
+         last = end) {
+        CHECK(begin == last && end > begin && waiting >= 2 && computing + exchanging + waiting == 4);
+        alone += computing == 1 ? end - begin : 0;
+        exchanged += exchanging ? end - begin : 0;
+    }
+    // A worker has one cycle in six, and a tile sends at most 8 bytes in a cycle.
+    CHECK(alone == 6L * 2000 && exchanged >= 4000 / 8);
+}

@@ -40,7 +40,8 @@ echo "find_package, with nothing sourced"
 (cd found && programs_work)
 
 echo "FetchContent"
-"$cmake" -S . -B fetched -DABELE_SOURCE="$checkout" >/dev/null
+"$cmake" -S . -B fetched -DABELE_SOURCE="$checkout" \
+  -DCMAKE_C_COMPILER_LAUNCHER="$here/reuse_objects.sh;$build" >/dev/null
 "$cmake" --build fetched >/dev/null
 (cd fetched && programs_work)
 

@@ -1,4 +1,4 @@
-// What a codelet file holds. Abele goes by the ending of its name.
+// What a codelet file holds. Unless it is said to be C or C++, Abele goes by its name and first bytes.
 #ifndef ABELE_POPLAR_CODELET_FILE_TYPE_HPP
 #define ABELE_POPLAR_CODELET_FILE_TYPE_HPP
 

@@ -11,6 +11,7 @@
 #include <poplar/Program.hpp>
 #include <poplar/RuntimeOptions.hpp>
 #include <poplar/StreamCallback.hpp>
+#include <pva/Report.hpp>
 
 #include <chrono>
 
@@ -120,6 +121,7 @@ public:
     void run(unsigned program = 0, const std::string & /* debugName */ = "")
     {
         abele::compat::check(abele_engine_run(loaded("run"), program));
+        lastProgram_ = program;
     }
 
     void loadAndRun(const Device &device, unsigned program = 0)
@@ -228,9 +230,16 @@ public:
         abele_warn_once("resetExecutionProfile: the profile summary still covers every run");
     }
 
-    [[noreturn]] void reportIntervals(std::ostream &) const
+    pva::Report getReport(bool /* reportExecution */ = true) const
     {
-        throw profiling_disabled("reportIntervals: Abele records no intervals; use printProfileSummary");
+        return pva::Report(abele_engine_executable(toAbele()));
+    }
+
+    // Of the program that was run last, or else of the first.
+    void reportIntervals(std::ostream &out) const
+    {
+        out << abele::compat::takeText(
+            abele_executable_intervals(abele_engine_executable(toAbele()), lastProgram_));
     }
 
     static TimerTimePoint getTimeStamp() { return std::chrono::steady_clock::now(); }
@@ -265,6 +274,7 @@ private:
 
     std::unique_ptr<abele_engine, void (*)(abele_engine *)> engine_;
     bool loaded_ = false;
+    unsigned lastProgram_ = 0;
 };
 
 } // namespace poplar

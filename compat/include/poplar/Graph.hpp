@@ -278,10 +278,13 @@ public:
         addCodelets(ArrayRef<std::string>(paths), flags, target);
     }
 
-    bool addCodelets(const std::string &path, CodeletFileType = CodeletFileType::Auto,
+    bool addCodelets(const std::string &path, CodeletFileType type = CodeletFileType::Auto,
                      const std::string &flags = "", const std::string &target = "")
     {
-        addCodelets(ArrayRef<std::string>(&path, 1), flags, target);
+        const char *language = type == CodeletFileType::CppSource ? "-x c++ "
+                               : type == CodeletFileType::CSource ? "-x c "
+                                                                  : "";
+        addCodelets(ArrayRef<std::string>(&path, 1), language + flags, target);
         return true;
     }
 
