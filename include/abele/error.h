@@ -3,7 +3,8 @@
  * A failing call returns NULL (false if it has no result, -1 for a count), changes nothing, and records a
  * code and a message for the calling thread. A NULL handle passed in makes a call fail too, and the first
  * record stays until it is taken. Calls therefore nest, and one check at the end reports the real cause.
- * Accessors that cannot otherwise fail return zero for a NULL handle. */
+ * While a record waits, abele_compile and abele_engine_run fail as well, so nothing runs half built; take the
+ * record to carry on. Accessors that cannot otherwise fail return zero for a NULL handle. */
 #ifndef ABELE_ERROR_H
 #define ABELE_ERROR_H
 

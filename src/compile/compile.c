@@ -95,7 +95,7 @@ abele_executable *abele_compile(const abele_graph *graph, size_t count, abele_pr
 {
     const abele_settings none = {.struct_size = sizeof none};
     abele_executable *executable =
-        ab_given(graph) && ab_graph_owns_programs("compile", graph, count, programs)
+        !ab_error_pending() && ab_given(graph) && ab_graph_owns_programs("compile", graph, count, programs)
             ? compile(graph->contents, count, programs, settings ? settings : &none)
             : NULL;
     for (size_t p = 0; programs && p < count; p++)

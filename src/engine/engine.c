@@ -173,7 +173,7 @@ bool abele_engine_reset(abele_engine *engine)
 
 bool abele_engine_run(abele_engine *engine, size_t program)
 {
-    if (!ab_given(engine))
+    if (!ab_given(engine) || ab_error_pending())
         return false;
     if (program >= engine->executable->programs.count)
         return ab_fail(ABELE_ERROR_INDEX, "cannot run program %zu: the executable has %zu, numbered from 0",

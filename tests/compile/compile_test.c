@@ -35,6 +35,20 @@ static void an_incomplete_graph_is_refused_until_it_is_mended(void **state)
     abele_graph_release(graph);
 }
 
+static void nothing_compiles_or_runs_until_an_error_is_taken(void **state)
+{
+    abele_graph *graph = small_graph(1);
+    abele_compute_set *set = abele_graph_add_compute_set(graph, NULL);
+    abele_engine *engine =
+        abele_engine_create(abele_compile(graph, ABELE_PROGRAMS(abele_program_execute(set)), NULL), NULL);
+    assert_null(abele_graph_add_vertex(graph, set, "Missing"));
+    assert_false(abele_engine_run(engine, 0));
+    assert_fails(compiles(graph, set), ABELE_ERROR_UNKNOWN_VERTEX, "Missing");
+    assert_ok(compiles(graph, set) && abele_engine_run(engine, 0));
+    abele_engine_destroy(engine);
+    abele_graph_release(graph);
+}
+
 static void the_cpu_target_needs_no_mapping(void **state)
 {
     abele_graph_release(small_graph(1));
@@ -167,6 +181,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_incomplete_graph_is_refused_until_it_is_mended),
+        cmocka_unit_test(nothing_compiles_or_runs_until_an_error_is_taken),
         cmocka_unit_test(the_cpu_target_needs_no_mapping),
         cmocka_unit_test(two_writers_are_both_named),
         cmocka_unit_test(a_vertex_sees_its_own_writes_only_on_its_own_tile),
