@@ -10,6 +10,9 @@
 /* Elements in a register. */
 #define BLOCK 256
 
+/* With less than this, operands are likely to be in the core's own cache, and prefetching only costs time. */
+#define PREFETCH_FROM_BYTES ((size_t)4 << 20)
+
 /* How many elements ahead large operands are prefetched. */
 #define PREFETCH_DISTANCE 512
 
@@ -158,7 +161,7 @@ static void choose_traffic(machine *self, size_t count)
         bytes += ab_walk_is_contiguous(&self->walks[o]) ? count * self->walks[o].element_bytes : 0;
         is_output_read |= o > 0 && self->walks[o].data == self->walks->data;
     }
-    if (bytes >= AB_PREFETCH_FROM_BYTES && self->action_count > 0)
+    if (bytes >= PREFETCH_FROM_BYTES && self->action_count > 0)
         self->prefetch_share = ab_round_up(ab_divide_up(BLOCK, self->action_count), 16);
     /* One of several outputs may be an input that is still needed. */
     if (self->code->output_count == 1 && ab_walk_is_contiguous(self->walks))

@@ -12,7 +12,7 @@
 
 #include <string.h>
 
-/* Elements in the block of totals. Changing any of these three changes how sums are rounded. */
+/* Elements in the block of totals. Changing any of these four changes how sums are rounded. */
 #define BLOCK 512
 
 /* With this many strips there is enough to share, and rows are not cut. */
@@ -21,7 +21,21 @@
 /* Blocks in a segment. */
 #define SEGMENT_BLOCKS 128
 
+/* Blocks are combined so many at a time, from places far apart. A core draws more from memory in several
+ * streams than in one, and the totals are stored less often. */
+#define STREAMS 3
+
 #define BLOCK_BYTES (BLOCK * sizeof(uint64_t) + AB_CACHE_LINE)
+
+/* Room for one block of terms on its way from the input. */
+typedef struct staging {
+    char gathered[BLOCK_BYTES], converted[BLOCK_BYTES];
+} staging;
+
+typedef struct scratch {
+    char totals[BLOCK_BYTES];
+    staging streams[STREAMS];
+} scratch;
 
 /* How one stage cuts its input into pieces, each a segment of a strip of a table. */
 typedef struct cut {
@@ -80,7 +94,7 @@ static bool plan_reduce(const abele_kernel_call *call, abele_kernel_plan *plan)
         plan->chunks[1] = ab_divide_up(second.pieces, second.pieces_per_chunk);
         plan->workspace_bytes = first.segments * call->operands[0].count * abele_type_size(how->type);
     }
-    plan->scratch_bytes = 3 * BLOCK_BYTES;
+    plan->scratch_bytes = sizeof(scratch);
     /* Each tile reduces its own elements, and then the output's tiles reduce those results. */
     const size_t own = ab_divide_up(call->operands[1].count, how->parallelism);
     const size_t partials = call->operands[0].count * AB_MIN(first.rows, how->parallelism);
@@ -92,36 +106,57 @@ typedef struct folder {
     ab_walk input;
     abele_type input_type, type;
     size_t element_bytes;
-    ab_primitive *combine, *square; /* the second may be NULL */
-    bool prefetches;
-    char *totals, *gathered, *converted;
+    ab_primitive *combine, *accumulate, *square; /* the last two may be NULL */
+    scratch *room;
 } folder;
 
 /* `count` elements of the input, ready to be combined. */
-static const void *fetch(const folder *self, size_t begin, size_t count)
+static inline const void *fetch(const folder *self, size_t begin, size_t count, staging *room)
 {
-    if (self->prefetches)
-        ab_walk_prefetch(&self->input, begin + 2 * BLOCK, count);
-    const void *terms = ab_walk_read(&self->input, begin, count, self->gathered);
+    const void *terms = ab_walk_is_contiguous(&self->input)
+                            ? self->input.data + begin * self->input.element_bytes
+                            : ab_walk_read(&self->input, begin, count, room->gathered);
     if (self->input_type != self->type) {
-        ab_convert(self->type, self->converted, self->input_type, terms, count);
-        terms = self->converted;
+        ab_convert(self->type, room->converted, self->input_type, terms, count);
+        terms = room->converted;
     }
     if (!self->square)
         return terms;
-    self->square(self->converted, terms, terms, terms, count);
-    return self->converted;
+    self->square(room->converted, terms, terms, terms, count);
+    return room->converted;
+}
+
+static void accumulate(const folder *self, const void *const terms[STREAMS], size_t count)
+{
+    char *totals = self->room->totals, *partial = self->room->streams[0].converted;
+    if (self->accumulate) {
+        self->accumulate(totals, terms[0], terms[1], terms[2], count);
+        return;
+    }
+    self->combine(partial, terms[0], terms[1], terms[0], count);
+    self->combine(partial, partial, terms[2], partial, count);
+    self->combine(totals, totals, partial, totals, count);
 }
 
 /* Leaves in the totals the reduction of `rows` rows of `width` elements, the first at element `begin`. */
 static void fold(const folder *self, const cut *shape, size_t begin, size_t rows, size_t width)
 {
-    char *totals = self->totals;
+    char *totals = self->room->totals;
+    staging *rooms = self->room->streams;
     size_t held = AB_MIN(rows, shape->block_rows);
-    memcpy(totals, fetch(self, begin, held * width), held * width * self->element_bytes);
-    for (size_t row = held; row < rows; row += held) {
+    const size_t block = held * width, pitch = shape->columns;
+    memcpy(totals, fetch(self, begin, block, rooms), block * self->element_bytes);
+
+    const size_t gap = (rows - held) / (STREAMS * held) * held;
+    for (size_t row = held; row < held + gap; row += held) {
+        const void *terms[STREAMS];
+        for (size_t s = 0; s < STREAMS; s++)
+            terms[s] = fetch(self, begin + (row + s * gap) * pitch, block, &rooms[s]);
+        accumulate(self, terms, block);
+    }
+    for (size_t row = held + STREAMS * gap; row < rows; row += held) {
         const size_t count = AB_MIN(held, rows - row) * width;
-        self->combine(totals, totals, fetch(self, begin + row * shape->columns, count), totals, count);
+        self->combine(totals, totals, fetch(self, begin + row * pitch, count, rooms), totals, count);
     }
     while (held > 1) {
         const size_t folded = held / 2;
@@ -140,17 +175,13 @@ static bool run_reduce(const abele_kernel_call *call, size_t stage, size_t chunk
     const abele_array *from = stage == 0 ? &call->operands[1] : &partials;
     const abele_array *to = shape.segments > 1 ? &partials : &call->operands[0];
 
-    char *scratch = call->scratch;
     folder self = {.input_type = from->type,
                    .type = how->type,
                    .element_bytes = abele_type_size(how->type),
                    .combine = ab_primitive_for(how->operation, how->type),
+                   .accumulate = ab_primitive_sets()[0]->accumulate[how->operation][how->type],
                    .square = stage == 0 && how->squares ? ab_primitive_for(ABELE_OP_SQUARE, how->type) : NULL,
-                   .prefetches = shape.strips == 1 &&
-                                 from->count * abele_type_size(from->type) >= AB_PREFETCH_FROM_BYTES,
-                   .totals = scratch,
-                   .gathered = scratch + BLOCK_BYTES,
-                   .converted = scratch + 2 * BLOCK_BYTES};
+                   .room = call->scratch};
     ab_walk_begin(&self.input, from, NULL);
 
     const size_t end = AB_MIN((chunk + 1) * shape.pieces_per_chunk, shape.pieces);
@@ -163,7 +194,7 @@ static bool run_reduce(const abele_kernel_call *call, size_t stage, size_t chunk
              AB_MIN(shape.segment_rows, shape.rows - row), width);
         ab_convert(to->type,
                    (char *)to->data + (result_row * shape.columns + column) * abele_type_size(to->type),
-                   self.type, self.totals, width);
+                   self.type, self.room->totals, width);
     }
     return true;
 }

@@ -6,9 +6,6 @@
 
 #include <abele/kernel.h>
 
-/* With less than this, operands are likely to be in the core's own cache, and prefetching only costs time. */
-#define AB_PREFETCH_FROM_BYTES ((size_t)4 << 20)
-
 /* An operand with its dimensions merged wherever the strides allow, innermost first. There is at least one.
  */
 typedef struct ab_walk {

@@ -142,6 +142,13 @@ static void every_way_of_cutting_matches_a_loop(void **state)
         memcpy(self.shape, shapes[s], sizeof shapes[s]);
         check_reduction(&self, &random);
     }
+    for (abele_reduction reduction = ABELE_REDUCE_ADD; reduction <= ABELE_REDUCE_MAX; reduction++)
+        check_reduction(&(example){.how.reduction = reduction,
+                                   .type = ABELE_FLOAT,
+                                   .rank = 2,
+                                   .shape = {40, 300},
+                                   .is_reduced[0] = true},
+                        &random);
 }
 
 static void a_sum_is_accurate_and_has_the_same_bits_for_any_threads_and_layout(void **state)

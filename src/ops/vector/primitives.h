@@ -17,6 +17,9 @@ typedef void ab_primitive(void *out, const void *a, const void *b, const void *c
 typedef struct ab_primitives {
     ab_primitive *apply[AB_OPERATION_COUNT][AB_TYPE_COUNT]; /* by the type of `a` */
     ab_primitive *cast[AB_TYPE_COUNT][AB_TYPE_COUNT];       /* to, from */
+
+    /* out = f(out, f(f(a, b), c)) in one loop, for the commonest reductions. */
+    ab_primitive *accumulate[AB_OPERATION_COUNT][AB_TYPE_COUNT];
 } ab_primitives;
 
 /* Every set that this CPU can run, best first, and then NULL. */

@@ -131,6 +131,13 @@ __attribute__((noinline)) static void apply_padded(ab_primitive *primitive, void
     CAST(FLOAT, float, INT32, int32_t, a) CAST(INT32, int32_t, FLOAT, float, SATURATED(int32_t, INT32_MIN, INT32_MAX)) \
     CAST(FLOAT, float, DOUBLE, double, a) CAST(DOUBLE, double, FLOAT, float, a)
 
+#define PLUS(x, y) ((x) + (y))
+#define ACCUMULATORS ACCUMULATOR(ADD, PLUS) ACCUMULATOR(MIN, SMALLER) ACCUMULATOR(MAX, LARGER)
+
+#define ACCUMULATOR(name, f) LOOP(name##_into_floats, float, float, float, f(((const T *)out)[i], f(f(a, b), c)))
+ACCUMULATORS
+#undef ACCUMULATOR
+
 #define ONE(name, TYPE, Out, Type, Third, ...) LOOP(name##_of_##TYPE, Out, Type, Third, __VA_ARGS__)
 #define ONE_VECTOR(name, TYPE, Type, ...) VECTOR_LOOP(name##_of_##TYPE, Type, __VA_ARGS__)
 #define ALSO(name, TYPE, SHARED)
@@ -146,8 +153,10 @@ CASTS
 #define ONE(name, TYPE, ...) ALSO(name, TYPE, TYPE)
 #define ONE_VECTOR(name, TYPE, ...) ALSO(name, TYPE, TYPE)
 #define CAST(TO, To, FROM, ...) [ABELE_##TO][ABELE_##FROM] = TO##_from_##FROM,
+#define ACCUMULATOR(name, f) [ABELE_OP_##name][ABELE_FLOAT] = name##_into_floats,
 const ab_primitives PRIMITIVES = {
     .apply = {
 #include "ops/vector/operations.def"
     },
-    .cast = {CASTS}};
+    .cast = {CASTS},
+    .accumulate = {ACCUMULATORS}};
