@@ -87,6 +87,8 @@ TEST(gatherAndScatter)
     };
     scatter(b.graph, table, ids, columns, 1, {0}, {1}, {1}, reversed, b.steps);
     CHECK(b.after(table) == Ints{3, 1, 5, 0, 4, 2});
+    scatter(b.graph, table[0], ids, table[1].slice(0, 2), 1, {1}, {0}, {0}, b.steps);
+    CHECK(b.after(table) == Ints{4, 1, 0, 0, 4, 2});
     const UpdateComputationFunc broken = [](Graph &, Tensor &, Tensor &, Sequence &) -> Tensor {
         throw std::range_error("mine");
     };

@@ -7,6 +7,22 @@
 
 #include <functional>
 
+namespace abele {
+namespace compat {
+
+// PopLibs lets a scatter list window dimensions that its updates lack.
+inline Sizes dimsWithin(const poplar::Tensor &updates, const Sizes &dims)
+{
+    std::vector<std::size_t> within;
+    for (std::size_t dim : dims)
+        if (dim < updates.rank())
+            within.push_back(dim);
+    return within;
+}
+
+} // namespace compat
+} // namespace abele
+
 namespace popops {
 
 inline void scatter(poplar::Graph &, const poplar::Tensor &tensor, const poplar::Tensor &indices,
@@ -15,8 +31,9 @@ inline void scatter(poplar::Graph &, const poplar::Tensor &tensor, const poplar:
                     const abele::compat::Sizes &indexedDims, poplar::program::Sequence &steps,
                     const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {})
 {
+    const abele::compat::Sizes window = abele::compat::dimsWithin(updates, windowDims);
     const abele_indexing indexing =
-        abele::compat::indexingOf(vectorDim, indexedDims, droppedDims, windowDims, options);
+        abele::compat::indexingOf(vectorDim, indexedDims, droppedDims, window, options);
     abele::compat::addWork(steps,
                            abele_op_scatter(tensor.toAbele(), updates.toAbele(), indices.toAbele(), &indexing,
                                             ABELE_COMBINE_REPLACE),
@@ -54,8 +71,9 @@ inline void scatter(poplar::Graph &graph, const poplar::Tensor &tensor, const po
         }
     } combiner = {graph, combine};
 
+    const abele::compat::Sizes window = abele::compat::dimsWithin(updates, windowDims);
     const abele_indexing indexing =
-        abele::compat::indexingOf(vectorDim, indexedDims, droppedDims, windowDims, options);
+        abele::compat::indexingOf(vectorDim, indexedDims, droppedDims, window, options);
     abele_program *loop =
         abele_op_scatter_with(graph.toAbele(), context.toAbele(), tensor.toAbele(), updates.toAbele(),
                               indices.toAbele(), &indexing, Combiner::call, &combiner);
