@@ -13,9 +13,13 @@ typedef struct operand {
     double *values;
 } operand;
 
-#define free_operands(...)                                                                                   \
-    for (size_t o = 0; o < sizeof((operand[]){__VA_ARGS__}) / sizeof(operand); o++)                          \
-    free((operand[]){__VA_ARGS__}[o].values)
+static inline void free_each_operand(size_t count, const operand *operands)
+{
+    for (size_t o = 0; o < count; o++)
+        free(operands[o].values);
+}
+
+#define free_operands(...) free_each_operand(ABELE_LIST(const operand, __VA_ARGS__))
 
 static inline abele_type any_floating_type(generator *random)
 {
