@@ -118,8 +118,12 @@ static void the_blas_keeps_no_threads(void **state)
 {
     const size_t before = thread_count();
     const abele_tensor *a = add_counting(*state, "a", ABELE_FLOAT, ABELE_DIMS(300, 300));
-    free(values_after(*state, abele_op_matmul_into(a, a, a), a));
-    assert_true(thread_count() <= before);
+    const abele_settings alone = {sizeof alone, 1, &(abele_option){"abele.threads", "1"}, NULL, NULL};
+    abele_engine *engine = abele_engine_create(
+        abele_compile(*state, ABELE_PROGRAMS(abele_op_matmul_into(a, a, a)), NULL), &alone);
+    assert_ok(abele_engine_run(engine, 0));
+    assert_int_equal(thread_count(), before);
+    abele_engine_destroy(engine);
 }
 
 static void mismatches_name_both_operands(void **state)
@@ -164,6 +168,7 @@ static void the_kernel_refuses_operands_that_do_not_fit(void **state)
 int main(void)
 {
     setenv("BLIS_NUM_THREADS", "8", 1);
+    unsetenv("ABELE_THREADS"); /* it would override the tests' own choices */
     const struct CMUnitTest tests[] = {graph_test(the_blas_keeps_no_threads),
                                        cmocka_unit_test(small_products_match_loops),
                                        cmocka_unit_test(products_of_many_chunks_match_loops),
