@@ -32,6 +32,22 @@ static void pack(ab_block_sink *group, uint32_t variable, ab_blocks *packed, int
     group->blocks.count = 0;
 }
 
+/* Whether the view has each of a range of one variable's elements once. `*lowest` is then the first. */
+static bool permutes_a_range(const ab_view *view, int64_t *lowest)
+{
+    int64_t highest = 0;
+    *lowest = INT64_MAX;
+    for (const ab_block *block = view->blocks; block < view->blocks + view->block_count; block++) {
+        if (block->variable != view->blocks->variable)
+            return false;
+        int64_t low, high;
+        ab_block_bounds(block, &low, &high);
+        *lowest = AB_MIN(*lowest, low);
+        highest = AB_MAX(highest, high);
+    }
+    return highest - *lowest + 1 == (int64_t)view->count && !ab_view_has_aliases(view, NULL);
+}
+
 /* A variable that keeps the order and the aliases of `view`, within each tile if `by_tile` is given. */
 static const abele_tensor *add_like(abele_graph *graph, const char *name, abele_type type,
                                     const ab_view *view, placed_pieces *by_tile, ab_arena *arena)
@@ -39,7 +55,7 @@ static const abele_tensor *add_like(abele_graph *graph, const char *name, abele_
     const uint32_t variable = (uint32_t)graph->contents->variables.count;
     ab_block_sink group = {.arena = arena};
     ab_blocks packed = {0};
-    int64_t count = 0;
+    int64_t count = 0, lowest;
     if (by_tile) {
         ab_placement *placements = by_tile->placements.items;
         AB_SORT(placements, by_tile->placements.count, compare_tiles);
@@ -48,6 +64,12 @@ static const abele_tensor *add_like(abele_graph *graph, const char *name, abele_
                 pack(&group, variable, &packed, &count);
             AB_PUSH(&group.blocks, placements[p].block);
         }
+    } else if (permutes_a_range(view, &lowest)) {
+        /* There are no gaps to close, so blocks that interleave need not be taken apart to be ordered. */
+        count = (int64_t)view->count;
+        for (const ab_block *block = view->blocks; block < view->blocks + view->block_count; block++)
+            AB_PUSH(&packed,
+                    (ab_block){variable, block->rank, block->offset - lowest, block->place, block->axes});
     } else {
         for (size_t b = 0; b < view->block_count; b++)
             AB_PUSH(&group.blocks, view->blocks[b]);

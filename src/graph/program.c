@@ -40,16 +40,19 @@ abele_program *ab_program_discard(abele_program *program)
     return NULL;
 }
 
+static bool may_join(const abele_program *program, const abele_graph *graph)
+{
+    return !program->graph || !graph || program->graph == graph ||
+           ab_fail(ABELE_ERROR_ARGUMENT, "%s: its parts belong to different graphs",
+                   ab_step_kind_name(program->kind));
+}
+
 abele_program *ab_program_join_graph(abele_program *program, abele_graph *graph)
 {
-    if (!program || !graph || program->graph == graph)
-        return program;
-    if (program->graph) {
-        abele_error_raise(ABELE_ERROR_ARGUMENT, "%s: its parts belong to different graphs",
-                          ab_step_kind_name(program->kind));
+    if (program && !may_join(program, graph))
         return ab_program_discard(program);
-    }
-    program->graph = abele_graph_retain(graph);
+    if (program && !program->graph)
+        program->graph = abele_graph_retain(graph);
     return program;
 }
 
@@ -71,9 +74,18 @@ abele_program *ab_program_create(const char *verb, ab_step_kind kind, size_t cou
     return program;
 }
 
+static bool may_adopt(const abele_program *program, const abele_program *child)
+{
+    if (child->nesting + (program->kind != AB_STEP_SEQUENCE) > ABELE_MAX_NESTING)
+        return ab_fail(ABELE_ERROR_OVERFLOW,
+                       "%s: loops and branches are nested more than the limit of %d deep",
+                       ab_step_kind_name(program->kind), ABELE_MAX_NESTING);
+    return may_join(program, child->graph);
+}
+
 abele_program *ab_program_adopt(abele_program *program, abele_program *child)
 {
-    if (!ab_given(program) || !ab_given(child)) {
+    if (!ab_given(program) || !ab_given(child) || !may_adopt(program, child)) {
         abele_program_release(child);
         return ab_program_discard(program);
     }
@@ -82,12 +94,7 @@ abele_program *ab_program_adopt(abele_program *program, abele_program *child)
     program->nesting = AB_MAX(program->nesting, child->nesting + !is_sequence);
     if (is_sequence && __builtin_add_overflow(program->flat_size, child->flat_size, &program->flat_size))
         program->flat_size = UINT64_MAX;
-    if (program->nesting <= ABELE_MAX_NESTING)
-        return ab_program_join_graph(program, child->graph);
-    abele_error_raise(ABELE_ERROR_OVERFLOW,
-                      "%s: loops and branches are nested more than the limit of %d deep",
-                      ab_step_kind_name(program->kind), ABELE_MAX_NESTING);
-    return ab_program_discard(program);
+    return ab_program_join_graph(program, child->graph);
 }
 
 static bool is_shared(const abele_program *program)
@@ -215,13 +222,9 @@ abele_program *abele_program_add_case(abele_program *choice, int64_t value, abel
 
 bool abele_program_insert_case(abele_program **choice, int64_t value, abele_program *body)
 {
-    if (!ab_given(choice) || !ab_given(*choice) || !takes_case(*choice, value))
+    if (!ab_given(body) || !ab_given(choice) || !ab_given(*choice) || !takes_case(*choice, value) ||
+        !may_adopt(*choice, body))
         return ab_program_discard(body);
-    /* If the body is to be refused, that is at the cost of a switch with nothing else in it. */
-    abele_program *trial = abele_program_switch((*choice)->tensors[0], abele_program_retain(body));
-    if (!trial)
-        return ab_program_discard(body);
-    abele_program_release(trial);
     *choice = abele_program_add_case(*choice, value, body);
     return true;
 }

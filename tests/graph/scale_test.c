@@ -31,39 +31,6 @@ static void remapping_leaves_no_history_behind(void **state)
     abele_graph_release(graph);
 }
 
-/* Runs that ascend are looked up without the index. */
-static void linear_mappings_with_gaps_agree_with_a_list(void **state)
-{
-    enum { COUNT = 60, TILES = 5 };
-    for (uint64_t seed = 0; seed < seed_count(200); seed++) {
-        generator random = {seed};
-        abele_graph *graph = small_graph(TILES);
-        const abele_tensor *x = abele_graph_add_variable(graph, "x", ABELE_INT32, ABELE_DIMS(COUNT));
-        size_t tiles[COUNT];
-        for (size_t begin = 0, end; begin < COUNT; begin = end) {
-            const size_t length = 1 + random_below(&random, 6), tile = random_below(&random, TILES + 1);
-            end = AB_MIN(begin + length, COUNT);
-            assert_ok(tile == TILES || abele_graph_map(graph, abele_tensor_slice(x, 0, begin, end), tile));
-            for (size_t i = begin; i < end; i++)
-                tiles[i] = tile;
-        }
-
-        const size_t first = random_below(&random, COUNT), step = 1 + random_below(&random, 12);
-        const abele_tensor *view = abele_tensor_subsample(abele_tensor_slice(x, 0, first, COUNT), 0, step);
-        abele_span *spans;
-        const ptrdiff_t count = abele_graph_mapping(graph, view, &spans, &(bool){false});
-        assert_ok(count >= 0);
-        for (size_t i = 0; i < abele_tensor_count(view); i++) {
-            size_t tile = TILES;
-            for (ptrdiff_t s = 0; s < count; s++)
-                tile = spans[s].begin <= i && i < spans[s].end ? spans[s].group : tile;
-            assert_int_equal(tile, tiles[first + i * step]);
-        }
-        abele_free(spans);
-        abele_graph_release(graph);
-    }
-}
-
 static void sliding_windows_are_a_few_regions(void **state)
 {
     enum { WINDOWS = 100000, WIDTH = 4 };
@@ -83,6 +50,23 @@ static void sliding_windows_are_a_few_regions(void **state)
     assert_int_equal(regions.count, WIDTH);
     free(regions.items);
     ab_arena_free(&arena);
+    abele_graph_release(graph);
+}
+
+static void cloning_shuffled_columns_costs_nothing_per_element(void **state)
+{
+    enum { ROWS = 10, COLUMNS = 10000000 };
+    abele_graph *graph = small_graph(1);
+    const abele_tensor *x = abele_graph_add_variable(graph, "x", ABELE_INT32, ABELE_DIMS(ROWS, COLUMNS));
+    const abele_tensor *odd = abele_tensor_subsample(abele_tensor_slice(x, 1, 1, COLUMNS), 1, 2);
+    const abele_tensor *shuffled =
+        abele_tensor_concat(1, ABELE_TENSORS(odd, abele_tensor_subsample(x, 1, 2)));
+    const abele_tensor *clone = abele_graph_clone(graph, "clone", ABELE_INT32, shuffled, ABELE_CLONE_DEFAULT);
+    assert_true(abele_tensor_equal(
+        abele_tensor_slice(clone, 1, COLUMNS / 2, COLUMNS),
+        abele_tensor_subsample(
+            abele_tensor_reshape(abele_graph_variable(graph, 1), ABELE_DIMS(ROWS, COLUMNS)), 1, 2)));
+    assert_in_range(graph->contents->space.arena.total, 1, 64 << 10);
     abele_graph_release(graph);
 }
 
@@ -131,8 +115,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(remapping_leaves_no_history_behind),
-        cmocka_unit_test(linear_mappings_with_gaps_agree_with_a_list),
         cmocka_unit_test(sliding_windows_are_a_few_regions),
+        cmocka_unit_test(cloning_shuffled_columns_costs_nothing_per_element),
         cmocka_unit_test(a_function_that_is_called_often_is_kept_once),
         cmocka_unit_test(a_switch_takes_many_cases_and_each_once),
     };

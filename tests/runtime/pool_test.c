@@ -68,7 +68,8 @@ static void idle_workers_sleep_and_all_wake_for_a_job(void **state)
             assert_true(waits < 60000);
             usleep(1000);
         }
-        ab_pool_share(pool, meet, &(atomic_uint){0});
+        atomic_uint arrived = 0;
+        ab_pool_share(pool, meet, &arrived);
     }
     ab_pool_destroy(pool);
 }
