@@ -55,8 +55,11 @@ static bool plan_handles(ab_port **ports, ab_backend *backend, size_t count, con
 /* The IPU plan of the back end, or else a new one that is left in `*made` for the caller to destroy. */
 static const ab_ipu_plan *ipu_plan(const abele_engine *engine, ab_ipu_plan **made)
 {
-    *made = engine->mode->plan_of ? NULL : ab_ipu_plan_create(engine->executable);
-    return *made ? *made : engine->mode->plan_of(engine->backend);
+    *made = NULL;
+    if (engine->mode->plan_of)
+        return engine->mode->plan_of(engine->backend);
+    *made = ab_ipu_plan_create(engine->executable);
+    return *made;
 }
 
 static bool check_tile_memory(const abele_engine *engine, bool overflow_is_error)

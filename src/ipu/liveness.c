@@ -81,7 +81,7 @@ static void find_uses(analysis *self, const ab_ipu_node *node)
     for (size_t s = 0; s < (node->step ? node->stage_count > 0 : node->stage_count); s++) {
         const ab_ipu_stage *stage = &self->plan->stages.items[node->stages[s]];
         use_list *uses = &self->uses[node->stages[s]];
-        if (uses->items)
+        if (uses->count > 0) /* another node has the stage too */
             continue;
         self->stage_uses = uses;
         for (size_t i = 0; i < stage->step_count; i++)

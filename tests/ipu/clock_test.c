@@ -34,7 +34,7 @@ static ab_ipu_time time_of(abele_graph *graph, abele_program *program)
                                               sizeof host_data));
     const ab_ipu_time estimate = ab_ipu_estimate(plan, 0);
     for (int run = 0; run < 2; run++) {
-        uint64_t counted;
+        uint64_t counted = 0;
         assert_ok(abele_engine_run(engine, 0) &&
                   abele_engine_read(engine, "counter", &counted, sizeof counted));
         assert_int_equal(counted, estimate.cycles);
