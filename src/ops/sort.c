@@ -41,7 +41,7 @@ typedef struct key_row {
 
 static uint64_t all_bits(size_t bytes)
 {
-    return UINT64_MAX >> (64 - 8 * bytes);
+    return bytes < 8 ? ((uint64_t)1 << 8 * bytes) - 1 : UINT64_MAX;
 }
 
 static key_row describe_keys(const abele_array *keys)

@@ -209,8 +209,8 @@ static void try_take(abele_graph *graph, generator *random)
 {
     const size_t shape[] = {1 + random_below(random, 4), 1 + random_below(random, 4),
                             1 + random_below(random, 4)},
-                 index_shape[] = {random_below(random, 4), 2}, index_rank = random_below(random, 3),
-                 dim = random_below(random, 3), count = product(index_rank, index_shape),
+                 index_shape[] = {random_below(random, 4), 2}, index_rank = random_bits(random) % 3,
+                 dim = random_bits(random) % 3, count = product(index_rank, index_shape),
                  inner = product(2 - dim, shape + dim + 1), total = product(dim, shape) * count * inner;
     double *values = random_numbers(random, product(3, shape), 0, 1000),
            *indices = random_numbers(random, count, 0, shape[dim]), expected[100] = {0};

@@ -47,7 +47,7 @@ static void try_ranking(abele_graph *graph, generator *random)
 {
     abele_type type = (abele_type)(1 + random_below(random, ABELE_DOUBLE));
     type = type == ABELE_QUARTER ? ABELE_FLOAT : type;
-    const size_t form = random_below(random, 4), dim = random_below(random, 3);
+    const size_t form = random_below(random, 4), dim = random_bits(random) % 3;
     size_t shape[] = {1 + random_below(random, 4), 1 + random_below(random, 4), 1 + random_below(random, 4)};
     const size_t length = shape[dim] = random_below(random, random_below(random, 3) ? 70 : 2000);
     const size_t k = form >= 2 ? length
