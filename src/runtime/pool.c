@@ -109,7 +109,7 @@ void ab_pool_share(ab_pool *pool, ab_job *job, void *context)
     atomic_store_explicit(&pool->gate.value, OPEN, memory_order_release);
     ring(pool);
     job(context, 0);
-    for (unsigned inside = pool->gate.value &= ~OPEN; inside;)
+    for (unsigned inside = atomic_fetch_and(&pool->gate.value, ~OPEN) & ~OPEN; inside;)
         inside = ab_signal_wait(&pool->gate, inside);
 }
 
