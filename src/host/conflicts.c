@@ -15,7 +15,8 @@ typedef struct finder {
     ab_arena arena;
     ab_regions writes;
     ab_region_index *index;
-    double *touched; /* bytes of each variable */
+    ab_table touched; /* how many elements of each variable */
+    double footprint;
     uint32_t item;
     uint32_t *last_met; /* for each item, the last one that found it, plus 1 */
     size_t budget;
@@ -45,9 +46,10 @@ static bool each_access(finder *self, const ab_item *item, access_visitor *visit
 static bool note_access(finder *self, const ab_block *block, bool is_write)
 {
     const ab_variable *variable = &self->host->executable->variables.items[block->variable];
-    const double size = (double)abele_type_size(variable->type);
-    double *touched = &self->touched[block->variable];
-    *touched = AB_MIN(*touched + (double)ab_block_count(block) * size, (double)variable->count * size);
+    size_t *touched = ab_table_slot(&self->touched, &block->variable, sizeof block->variable);
+    const size_t before = *touched == AB_ABSENT ? 0 : *touched;
+    *touched = AB_MIN(before + (size_t)ab_block_count(block), variable->count);
+    self->footprint += (double)((*touched - before) * abele_type_size(variable->type));
     self->budget += MOST_OVERLAPS_PER_BLOCK;
     if (is_write)
         ab_regions_add(&self->writes, &self->arena, block, self->item);
@@ -182,11 +184,7 @@ static void find_homes(ab_conflicts *conflicts)
 
 bool ab_conflicts_find(ab_conflicts *conflicts, const ab_host *host, const ab_item *items, size_t count)
 {
-    const size_t variables = host->executable->variables.count;
-    finder self = {.host = host,
-                   .touched = AB_NEW(double, variables),
-                   .last_met = AB_NEW(uint32_t, count),
-                   .budget = FREE_OVERLAPS};
+    finder self = {.host = host, .last_met = AB_NEW(uint32_t, count), .budget = FREE_OVERLAPS};
     for (self.item = 0; self.item < count; self.item++)
         each_access(&self, &items[self.item], note_access);
     self.budget = AB_MIN(self.budget, UINT32_MAX / 4);
@@ -200,9 +198,7 @@ bool ab_conflicts_find(ab_conflicts *conflicts, const ab_host *host, const ab_it
     ab_arena_free(&self.arena);
 
     if (is_sparse) {
-        *conflicts = (ab_conflicts){.count = (uint32_t)count, .items = items};
-        for (size_t v = 0; v < variables; v++)
-            conflicts->footprint += self.touched[v];
+        *conflicts = (ab_conflicts){.count = (uint32_t)count, .items = items, .footprint = self.footprint};
         double bytes = 1;
         for (size_t i = 0; i < count; i++)
             bytes += items[i].bytes;
@@ -212,7 +208,7 @@ bool ab_conflicts_find(ab_conflicts *conflicts, const ab_host *host, const ab_it
         find_homes(conflicts);
     }
     free(self.edges.items);
-    free(self.touched);
+    ab_table_free(&self.touched);
     free(self.last_met);
     return is_sparse;
 }
