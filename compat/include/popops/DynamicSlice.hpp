@@ -59,7 +59,7 @@ inline poplar::Tensor oneOffset(const poplar::Tensor &offset)
 
 inline poplar::Tensor constantOffsets(poplar::Graph &graph, poplar::ArrayRef<unsigned> offsets)
 {
-    const poplar::Tensor constant =
+    poplar::Tensor constant =
         graph.addConstant(poplar::UNSIGNED_INT, {offsets.size(), 1}, offsets, "offsets");
     checkOperator(abele_graph_map_linearly(graph.toAbele(), constant.toAbele(), nullptr));
     return constant;

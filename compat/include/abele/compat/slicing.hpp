@@ -54,7 +54,7 @@ inline abele_indexing indexingOf(std::size_t vectorDim, const Sizes &indexed, co
 // An operator's new tensor. One of QUARTER gets metadata of its own.
 inline poplar::Tensor newTensor(poplar::Graph &graph, const abele_tensor *made)
 {
-    const poplar::Tensor tensor = resultOf(made);
+    poplar::Tensor tensor = resultOf(made);
     if (!tensor.elementType().requiresMetadata())
         return tensor;
     const poplar::Tensor metadata = graph.addVariable(poplar::QUARTER_METADATA, {}, "metadata");
