@@ -31,7 +31,9 @@ static const char help[] =
     "\n"
     "Environment:\n"
     "  ABELE_CXX, ABELE_CC   the compilers; c++ and cc unless they are set\n"
-    "  ABELE_CODELET_FLAGS   more flags for the compiler, such as -fsanitize=address\n"
+    "  ABELE_CODELET_FLAGS   more flags for the compiler, such as -fsanitize=address. The program\n"
+    "                        that loads the codelets must be linked with that sanitizer too, and it\n"
+    "                        does not see accesses past the end of a tensor.\n"
     "  ABELE_CACHE_DIR       where compiled codelets are kept; ~/.cache/abele unless it is set\n";
 
 /* Builds read the third word as the version of the SDK that is followed. */

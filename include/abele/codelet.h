@@ -28,6 +28,7 @@ typedef struct abele_vertex_type {
 } abele_vertex_type;
 
 /* Makes a vertex type known to every graph and engine in this process. The description is copied.
+ * It must list every member of the struct.
  * Registering it again does nothing; another type of the same name and version is an error. */
 ABELE_API bool abele_vertex_type_register(const abele_vertex_type *type);
 

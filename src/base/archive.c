@@ -61,6 +61,18 @@ static bool unpack(ab_archive *archive, const uint8_t *frame, size_t length)
     return true;
 }
 
+static bool refuse_kind(const ab_archive_format *format, const uint8_t *file, size_t size)
+{
+    static const struct {
+        const char *magic, *noun;
+    } kinds[] = {{"ABELE.GP", "a codelet file (.gp)"}, {"ABELEEXE", "an executable"}};
+    for (size_t i = 0; i < AB_COUNT_OF(kinds) && size >= MAGIC_BYTES; i++)
+        if (memcmp(file, kinds[i].magic, MAGIC_BYTES) == 0)
+            return ab_fail(ABELE_ERROR_FILE, "this is not an Abele %s, but %s", format->noun, kinds[i].noun);
+    return ab_fail(ABELE_ERROR_FILE, "this is not an Abele %s; one from the Poplar SDK must be built again",
+                   format->noun);
+}
+
 bool ab_archive_open(ab_archive *archive, const ab_archive_format *format, ab_arena *arena, const void *data,
                      size_t size, size_t *used)
 {
@@ -68,8 +80,7 @@ bool ab_archive_open(ab_archive *archive, const ab_archive_format *format, ab_ar
     if (size == 0)
         return ab_fail(ABELE_ERROR_FILE, "the %s is empty", format->noun);
     if (memcmp(file, format->magic, AB_MIN(size, MAGIC_BYTES)) != 0)
-        return ab_fail(ABELE_ERROR_FILE,
-                       "this is not an Abele %s; one from the Poplar SDK must be built again", format->noun);
+        return refuse_kind(format, file, size);
     if (size < HEADER_BYTES)
         return ab_fail(ABELE_ERROR_FILE, "the %s is cut short after %zu bytes", format->noun, size);
 

@@ -5,6 +5,7 @@
 #include <iconv.h>
 #include <stdarg.h>
 #include <string.h>
+#include <strings.h>
 
 FILE *ab_text_open(ab_text *text)
 {
@@ -61,30 +62,56 @@ ab_phrase ab_shape_phrase(size_t rank, const size_t *shape)
     return ab_phrase_of("{%s}", list.text);
 }
 
-/* Levenshtein's distance, ignoring case, between the starts of two names. */
+/* Only this much of a name is compared. */
+enum { LONGEST = 255 };
+
+static bool same_letter(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* How many insertions, deletions, replacements and swaps of neighbours turn one name into the other. */
 static size_t edit_distance(const char *a, const char *b)
 {
-    enum { LONGEST = 255 };
     const size_t a_length = strnlen(a, LONGEST), b_length = strnlen(b, LONGEST);
-    size_t row[LONGEST + 1];
-    for (size_t j = 0; j <= b_length; j++)
-        row[j] = j;
-    for (size_t i = 0; i < a_length; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 0; j < b_length; j++) {
-            const size_t replace = diagonal + (tolower((unsigned char)a[i]) != tolower((unsigned char)b[j]));
-            const size_t insert_or_delete = AB_MIN(row[j], row[j + 1]) + 1;
-            diagonal = row[j + 1];
-            row[j + 1] = AB_MIN(replace, insert_or_delete);
+    size_t rows[3][LONGEST + 1] = {0};
+    for (size_t i = 0; i <= a_length; i++) {
+        size_t *row = rows[i % 3];
+        const size_t *last = rows[(i + 2) % 3], *earlier = rows[(i + 1) % 3];
+        for (size_t j = 0; j <= b_length; j++) {
+            if (i == 0 || j == 0) {
+                row[j] = i + j;
+                continue;
+            }
+            const size_t insert_or_delete = AB_MIN(last[j], row[j - 1]) + 1;
+            row[j] = AB_MIN(insert_or_delete, last[j - 1] + !same_letter(a[i - 1], b[j - 1]));
+            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1]))
+                row[j] = AB_MIN(row[j], earlier[j - 2] + 1);
         }
     }
-    return row[b_length];
+    return rows[a_length % 3][b_length];
+}
+
+/* A name without its namespaces and template arguments. */
+static ab_phrase stem_of(const char *name)
+{
+    const char *end = name + strcspn(name, "<"), *begin = end;
+    while (begin > name && begin[-1] != ':')
+        begin--;
+    return ab_phrase_of("%.*s", (int)(end - begin), begin);
 }
 
 void ab_suggestion_offer(ab_suggestion *suggestion, const char *name)
 {
-    const size_t distance = edit_distance(suggestion->wanted, name);
-    if (!suggestion->nearest || distance < suggestion->distance) {
+    enum { SAME_STEM, LONGER, MISSPELT };
+    const char *wanted = suggestion->wanted;
+    const size_t length = strnlen(wanted, LONGEST), edits = edit_distance(wanted, name);
+    const size_t kind = strcasecmp(stem_of(wanted).text, stem_of(name).text) == 0 ? SAME_STEM
+                        : length && strncasecmp(wanted, name, length) == 0        ? LONGER
+                                                                                  : MISSPELT;
+    const size_t distance = kind * (LONGEST + 1) + edits;
+    if ((kind != MISSPELT || edits <= (length + 2) / 3) &&
+        (!suggestion->nearest || distance < suggestion->distance)) {
         suggestion->nearest = name;
         suggestion->distance = distance;
     }

@@ -32,7 +32,9 @@ ab_phrase ab_phrase_of(const char *format, ...) __attribute__((format(printf, 1,
 /* "{4, 6}" */
 ab_phrase ab_shape_phrase(size_t rank, const size_t *shape);
 
-/* Finds, among names offered one at a time, the nearest to a name that was not found. */
+/* Finds, among names offered one at a time, the nearest to a name that was not found. Best is one that
+ * differs only in case, namespaces or template arguments, then one that begins with it, and then one with at
+ * most a third of its letters changed. */
 typedef struct ab_suggestion {
     const char *wanted; /* set this, and zero the rest */
     const char *nearest;
@@ -41,7 +43,7 @@ typedef struct ab_suggestion {
 
 void ab_suggestion_offer(ab_suggestion *suggestion, const char *name);
 
-/* "; did you mean 'x'?", or nothing if no name was offered. */
+/* "; did you mean 'x'?", or nothing if no name was near. */
 ab_phrase ab_suggestion_phrase(const ab_suggestion *suggestion);
 
 #endif

@@ -33,6 +33,8 @@ static const own_flags reflect_flags = {"-femit-class-debug-always -Wno-uninitia
 static const own_flags check_flags = {"-fno-diagnostics-show-caret -ftemplate-backtrace-limit=0",
                                       "-fno-caret-diagnostics -ferror-limit=0 -ftemplate-backtrace-limit=0"};
 
+static const own_flags fold_flags = {"-fno-lifetime-dse", "-mllvm -inline-threshold=2000"};
+
 /* A stencil needs an overlap test for each pair of rows before it vectorises, more than the default limits
  * allow. clang's `flatten` is one call deep, and once it carries loads from step to step it cannot vectorise
  * the loop. */
@@ -82,6 +84,11 @@ const char *ab_compiler_require(ab_arena *arena, bool is_c, unsigned dialect)
             ABELE_ERROR_CODELET,
             "the codelet uses clang's extensions, and the compiler '%s' was not found; install clang",
             compiler_name(is_c, dialect));
+    if (strpbrk(compiler_name(is_c, dialect), " \t"))
+        return ab_fail(ABELE_ERROR_CODELET,
+                       "there is no program '%s': %s names one program, with no arguments; put flags in "
+                       "ABELE_CODELET_FLAGS, or name a script",
+                       compiler_name(is_c, dialect), is_c ? "ABELE_CC" : "ABELE_CXX");
     return ab_fail(
         ABELE_ERROR_CODELET,
         "the %s compiler '%s' was not found, and codelets need one; install it, or name another in %s",
@@ -195,6 +202,8 @@ static void add_purpose_flags(const ab_compilation *compilation, ab_words *comma
     switch (purpose) {
     case AB_COMPILE_TO_REFLECT:
         add_flags(compilation, command, "-O0 -g -fno-eliminate-unused-debug-types");
+        if (compilation->source->is_c)
+            add_flags(compilation, command, "-Werror=return-type");
         ab_words_add_array(compilation->workspace->arena, command, options->warnings.count,
                            options->warnings.items);
         add_own_flags(compilation, command, reflect_flags);
@@ -205,6 +214,10 @@ static void add_purpose_flags(const ab_compilation *compilation, ab_words *comma
         break;
     case AB_COMPILE_TO_TRY:
         add_flags(compilation, command, "-O0 -w");
+        break;
+    case AB_COMPILE_TO_FOLD:
+        add_flags(compilation, command, "-O3 -w");
+        add_own_flags(compilation, command, fold_flags);
         break;
     case AB_COMPILE_TO_RUN:
     case AB_COMPILE_TO_ASSEMBLY:

@@ -40,6 +40,8 @@ typedef enum ab_compile_purpose {
     AB_COMPILE_TO_REFLECT, /* full debug information, and the user's warnings */
     AB_COMPILE_TO_CHECK,   /* quickly, and casting away const is an error */
     AB_COMPILE_TO_TRY,     /* quickly */
+    AB_COMPILE_TO_FOLD, /* optimised whatever the flags, and a constructor leaves alone what it does not set
+                         */
     AB_COMPILE_TO_RUN,
     AB_COMPILE_TO_ASSEMBLY, /* as to run, but giving text */
     AB_COMPILE_TO_IR        /* likewise, with clang */

@@ -75,6 +75,20 @@ const char *ab_layout_fault(ab_arena *arena, const ab_vertex_type *type)
     return NULL;
 }
 
+size_t ab_layout_gap(const ab_vertex_type *type)
+{
+    for (size_t word = 0; word + sizeof(void *) <= type->size; word += sizeof(void *)) {
+        bool is_used = false;
+        for (size_t i = 0; i < type->field_count && !is_used; i++) {
+            const abele_field *field = &type->fields[i];
+            is_used = field->offset < word + sizeof(void *) && word < field->offset + field_bytes(field);
+        }
+        if (!is_used)
+            return word;
+    }
+    return type->size;
+}
+
 bool ab_same_layout(const ab_vertex_type *a, const ab_vertex_type *b)
 {
     const unsigned kinds = AB_TRAIT_MULTI | AB_TRAIT_SUPERVISOR;
@@ -137,6 +151,10 @@ void ab_types_archive(ab_archive *archive, ab_codelet_types *types)
         ab_layout_archive(archive, &type->public);
         ab_archive_string(archive, &type->spelling);
         AB_ARCHIVE(archive, type->source, SIZE_MAX);
+        if (ab_archive_number(archive, type->public.initial != NULL, 1))
+            AB_ARCHIVE_SET(archive, type->public.initial,
+                           ab_archive_bytes(archive, type->public.initial, type->public.size));
+        AB_ARCHIVE(archive, type->is_base, 1);
         AB_ARCHIVE(archive, type->has_mutable_state, 1);
         AB_ARCHIVE(archive, type->lends_inputs, 1);
         AB_ARCHIVE(archive, type->uses_context, 1);

@@ -11,9 +11,11 @@
 enum { AB_MAX_FIELDS = 1024, AB_MAX_VERTEX_BYTES = 1 << 16 };
 
 typedef struct ab_codelet_type {
-    ab_vertex_type public; /* first, so that a type with a module can be cast to this */
-    const char *spelling;  /* its name in generated code */
-    size_t source;         /* among the module's */
+    ab_vertex_type public;   /* first, so that a type with a module can be cast to this */
+    const char *spelling;    /* its name in generated code */
+    size_t source;           /* among the module's */
+    const char *class_names; /* its own and its bases', with spaces between; only while its unit is built */
+    bool is_base;            /* of another vertex type */
     bool has_mutable_state;
     bool lends_inputs; /* it is C++ and has Inputs, whose elements are not const */
     bool uses_context; /* it reaches a builtin that reads the ab_vertex_header */
@@ -39,6 +41,9 @@ size_t ab_alignment_for_size(size_t size);
 
 /* What is wrong with the type's fields, or NULL. */
 const char *ab_layout_fault(ab_arena *arena, const ab_vertex_type *type);
+
+/* The offset of the first aligned word, as wide as a pointer, that is in no field; or the type's size. */
+size_t ab_layout_gap(const ab_vertex_type *type);
 
 /* Whether an object filled in for one type suits the other. */
 bool ab_same_layout(const ab_vertex_type *a, const ab_vertex_type *b);

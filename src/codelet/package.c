@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/log.h"
+#include "codelet/traits.h"
 #include "codelet/unit.h"
 
 #include <stdio.h>
@@ -137,6 +139,17 @@ static bool write_listing(const char *path, const ab_module *module, ab_compile_
     return written;
 }
 
+/* A base need not be usable itself, and a missing symbol may come from another file. */
+static void warn_of_unusable_types(const ab_module *module)
+{
+    for (size_t i = 0; i < module->linked.types.count; i++) {
+        const ab_codelet_type *type = &module->linked.types.items[i];
+        if (type->problem_code != ABELE_OK && !type->is_base && !strstr(type->problem, AB_LINK_ADVICE))
+            ab_log(AB_LOG_WARN, "vertex type '%s' of '%s' cannot be used: %s", type->public.name,
+                   module->sources.items[type->source].name, type->problem);
+    }
+}
+
 bool abele_codelets_build(const char *output, size_t input_count, const char *const *inputs,
                           size_t flag_count, const char *const *flags)
 {
@@ -144,6 +157,10 @@ bool abele_codelets_build(const char *output, size_t input_count, const char *co
         return ab_fail(ABELE_ERROR_ARGUMENT, "there are no codelet files to build");
     if (!ab_given(output) || !ab_given(inputs) || (flag_count && !ab_given(flags)))
         return false;
+    if (ab_is_source_name(output))
+        return ab_fail(ABELE_ERROR_ARGUMENT,
+                       "the output '%s' is named like a source, and could replace one; name a .gp file",
+                       output);
 
     ab_module *module = ab_module_create(IPU_WORKERS);
     ab_options options;
@@ -154,6 +171,8 @@ bool abele_codelets_build(const char *output, size_t input_count, const char *co
         ok = add_input(module, inputs[i], output, &options);
     if (ok && purpose == AB_COMPILE_TO_RUN) {
         module = ab_module_build(module);
+        if (module)
+            warn_of_unusable_types(module);
         ok = module && write_package(output, module);
     } else if (ok) {
         ok = write_listing(output, module, purpose);

@@ -15,12 +15,14 @@
 typedef struct named_die {
     Dwarf_Die die;
     const char *scope, *name; /* "outer::inner::" and "Name" */
+    size_t number;            /* of a vertex: its place among the types, from 1; 0 if its name was taken */
 } named_die;
 
 typedef struct reflector {
     ab_arena *arena;
     const ab_words *constraints;
     AB_ARRAY(named_die) vertices, enums;
+    AB_ARRAY(Dwarf_Off) bases;
 } reflector;
 
 /* One vertex type while its members are read. */
@@ -178,9 +180,13 @@ static void read_field(reflector *r, draft *vertex, Dwarf_Die *member, size_t ba
 
 static void read_members(reflector *r, draft *vertex, Dwarf_Die *class, size_t base)
 {
+    const char *name = name_of(class);
+    vertex->type.class_names =
+        ab_arena_format(r->arena, "%.*s %s", (int)strcspn(name, "<"), name, vertex->type.class_names);
     AB_EACH_CHILD (member, class) {
         Dwarf_Die parent;
         if (dwarf_tag(&member) == DW_TAG_inheritance && type_of(&member, &parent)) {
+            AB_APPEND(r->arena, &r->bases, dwarf_dieoffset(&parent));
             read_members(r, vertex, &parent, base + number_of(&member, DW_AT_data_member_location));
         } else if (ab_starts_with(name_of(&member), AB_CONSTRAINT_MEMBER)) {
             const size_t index = strtoul(name_of(&member) + strlen(AB_CONSTRAINT_MEMBER), NULL, 10);
@@ -217,7 +223,7 @@ static void search_scope(reflector *r, Dwarf_Die *parent, const char *scope)
 {
     AB_EACH_CHILD (child, parent) {
         const char *name = name_of(&child);
-        named_die found = {child, scope, name};
+        named_die found = {child, scope, name, 0};
         const int tag = dwarf_tag(&child);
         unsigned traits;
         if (tag == DW_TAG_enumeration_type) {
@@ -271,7 +277,7 @@ static bool describe(reflector *r, named_die *found, ab_codelet_types *types)
     const char *spelling =
         ab_arena_replace(r->arena, ab_arena_format(r->arena, "%s%s", found->scope, found->name),
                          "(anonymous namespace)::", "");
-    draft vertex = {.type.spelling = spelling};
+    draft vertex = {.type = {.spelling = spelling, .class_names = ""}};
     ab_vertex_type *type = &vertex.type.public;
     type->name = ab_canonical_name(r->arena, name_enumerators(r, spelling));
     if (ab_types_find(types, type->name))
@@ -293,7 +299,18 @@ static bool describe(reflector *r, named_die *found, ab_codelet_types *types)
     else if (!parse_constraints(r, &vertex))
         return false;
     AB_APPEND(r->arena, types, vertex.type);
+    found->number = types->count;
     return true;
+}
+
+static void mark_bases(const reflector *r, ab_codelet_types *types)
+{
+    for (size_t i = 0; i < r->vertices.count; i++) {
+        named_die *found = &r->vertices.items[i];
+        const Dwarf_Off offset = dwarf_dieoffset(&found->die);
+        for (size_t j = 0; found->number && j < r->bases.count; j++)
+            types->items[found->number - 1].is_base |= r->bases.items[j] == offset;
+    }
 }
 
 /* The object has all that is needed, so libdwfl is not to look elsewhere. */
@@ -321,6 +338,7 @@ bool ab_reflect(ab_arena *arena, const char *object_path, const ab_words *constr
         search_scope(&r, unit, "");
     for (size_t i = 0; ok && i < r.vertices.count; i++)
         ok = describe(&r, &r.vertices.items[i], types);
+    mark_bases(&r, types);
     dwfl_end(session);
     return ok;
 }

@@ -70,6 +70,22 @@ static bool add(const ab_vertex_type *type, const abele_vertex_type *given)
                    type->name, type->version);
 }
 
+/* A field that is left out would be a null pointer when the vertex runs. */
+static const char *omission(ab_arena *arena, const ab_vertex_type *type)
+{
+    const size_t first = ab_layout_gap(type);
+    size_t end = type->size;
+    for (size_t i = 0; i < type->field_count; i++)
+        if (type->fields[i].offset > first)
+            end = AB_MIN(end, type->fields[i].offset);
+    return first == type->size
+               ? NULL
+               : ab_arena_format(arena,
+                                 "bytes %zu to %zu of its %zu are in no field; list every member of the "
+                                 "struct, and do not pad it with _Alignas",
+                                 first, end - 1, type->size);
+}
+
 bool abele_vertex_type_register(const abele_vertex_type *type)
 {
     if (!ab_given(type))
@@ -92,6 +108,8 @@ bool abele_vertex_type_register(const abele_vertex_type *type)
     ab_arena arena = {0};
     const ab_vertex_type *copy = copy_type(&arena, type);
     const char *fault = ab_layout_fault(&arena, copy);
+    if (!fault)
+        fault = omission(&arena, copy);
     pthread_mutex_lock(&registry.lock);
     const bool added = fault ? ab_fail(ABELE_ERROR_ARGUMENT, "cannot register vertex type '%s': %s",
                                        type->name, fault) != NULL
@@ -126,6 +144,7 @@ void ab_registry_suggest(ab_suggestion *suggestion)
 {
     pthread_mutex_lock(&registry.lock);
     for (size_t i = 0; i < registry.types.count; i++)
-        ab_suggestion_offer(suggestion, registry.types.items[i]->name);
+        if (!ab_starts_with(registry.types.items[i]->name, "abele_")) /* the operators' own */
+            ab_suggestion_offer(suggestion, registry.types.items[i]->name);
     pthread_mutex_unlock(&registry.lock);
 }

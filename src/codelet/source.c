@@ -3,6 +3,12 @@
 #include "base/error.h"
 #include "base/file.h"
 
+bool ab_is_source_name(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && ab_is_listed(dot, ".c .cpp .cc .cxx .c++ .C .cp .hpp .hh .h");
+}
+
 bool ab_source_open(ab_arena *arena, const char *name, const char *text, const ab_options *options,
                     ab_source *source)
 {
@@ -13,7 +19,7 @@ bool ab_source_open(ab_arena *arena, const char *name, const char *text, const a
             "'%s' is IPU assembly or compiler output, which cannot run on a CPU; leave it out and give "
             "its vertices in C++",
             name);
-    if (!ab_is_listed(ending, ".c .cpp .cc .cxx .c++ .C .cp .hpp .hh .h"))
+    if (!ab_is_source_name(ending))
         return ab_fail(ABELE_ERROR_FILE,
                        "cannot tell what kind of codelet file '%s' is; its name must end in .cpp, .c or .gp, "
                        "or give -x c++",
@@ -24,6 +30,10 @@ bool ab_source_open(ab_arena *arena, const char *name, const char *text, const a
         file.text = (ab_bytes){ab_arena_strdup(arena, text), strlen(text)};
     else if (!ab_bytes_read(arena, name, &file.text))
         return false;
+    if (memchr(file.text.data, 0, file.text.size))
+        return ab_fail(ABELE_ERROR_FILE,
+                       "'%s' has NUL bytes in it, so it is UTF-16 or not text at all; save it as UTF-8",
+                       name);
     *source = (ab_source){.name = ab_arena_strdup(arena, name),
                           .is_c = ab_same(ending, ".c"),
                           .options = *options,

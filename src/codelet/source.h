@@ -29,6 +29,9 @@ typedef struct ab_source {
 
 typedef AB_ARRAY(ab_source) ab_sources;
 
+/* Whether the name ends as that of a C or C++ file does. */
+bool ab_is_source_name(const char *name);
+
 /* Begins a source from the file `name`, or from `text` unless that is NULL. The ending, or -x, gives the
  * language. */
 bool ab_source_open(ab_arena *arena, const char *name, const char *text, const ab_options *options,

@@ -97,7 +97,7 @@ static void judge_external(judge *j, const char *symbol, ab_codelet_type *type)
             ab_arena_format(j->arena, "undefined symbol '%s'; %s", readable(j, symbol),
                             j->has_outer_assembly
                                 ? "if the file's IPU assembly defines it, it needs a version in C++"
-                                : "add the codelet file that defines it"));
+                                : AB_LINK_ADVICE));
     else if (is_cpp ? !is_harmless_cpp(symbol) : !is_pure_math(address, symbol))
         type->public.traits |= AB_TRAIT_IN_ORDER;
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "codelet/entry.h"
+#include "codelet/initial.h"
 #include "codelet/input_writes.h"
 #include "codelet/reflect.h"
 #include "codelet/rewrite.h"
@@ -55,12 +56,22 @@ static ab_digest dialect_key(const builder *b, ab_digest key)
     return key;
 }
 
+/* Advice for a source that seems to be in the other language. */
+static const char *language_hint(const ab_source *source)
+{
+    const ab_bytes text = source->files.items[0].text;
+    const char *sign = source->is_c ? "poplar/Vertex.hpp" : "ABELE_VERTEX(";
+    return !memmem(text.data, text.size, sign, strlen(sign)) ? ""
+           : source->is_c ? " as C (Vertex.hpp is C++, so end the file's name in .cpp)"
+                          : " as C++ (ABELE_VERTEX is for C, so end the file's name in .c)";
+}
+
 /* Unless an error is recorded already, records the compiler's refusal. */
 static bool refuse(const builder *b, const char *messages)
 {
     if (messages)
-        abele_error_raise(ABELE_ERROR_CODELET, "cannot compile '%s':\n%s", b->compilation.source->name,
-                          messages);
+        abele_error_raise(ABELE_ERROR_CODELET, "cannot compile '%s'%s:\n%s", b->compilation.source->name,
+                          language_hint(b->compilation.source), messages);
     return false;
 }
 
@@ -158,6 +169,9 @@ static bool compile(builder *b)
         ab_error_prefix("%s", b->compilation.source->name);
         return false;
     }
+    if (!b->compilation.source->is_c &&
+        !ab_find_initial_state(b->compilation, &b->rewritten, b->arena, &unit->types, &unit->warnings))
+        return false;
 
     object = compile_entries(b);
     while (!object && b->compilation.messages && refuse_broken_types(b))

@@ -31,7 +31,8 @@ typedef struct ab_vertex_type {
     size_t size; /* of the object, which needs at most 64-byte alignment */
     size_t alignment;
     size_t field_count;
-    const abele_field *fields; /* each `alignment` is a power of two from the element's size to 64 */
+    const abele_field *fields;    /* each `alignment` is a power of two from the element's size to 64 */
+    const unsigned char *initial; /* an object whose state scalars hold their defaults; NULL for all zero */
     size_t constraint_count;
     const ab_constraint *constraints;
 

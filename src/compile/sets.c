@@ -15,6 +15,9 @@ static bool lower_field(ab_compiler *compiler, const abele_vertex *vertex, size_
         if (connection->size)
             field->state = ab_arena_copy(compiler->arena, connection->items, connection->size,
                                          abele_type_size(described->type));
+        else if (described->form == ABELE_FORM_SCALAR && vertex->type->initial)
+            field->state = ab_arena_copy(compiler->arena, vertex->type->initial + described->offset, 1,
+                                         abele_type_size(described->type));
         return true;
     }
 

@@ -73,10 +73,13 @@ abele_target *abele_target_create(const char *architecture, size_t ipus)
     const size_t index = find_architecture(architecture);
     if (index == AB_COUNT_OF(architectures)) {
         ab_suggestion suggestion = {.wanted = architecture};
-        for (size_t i = 0; i < AB_COUNT_OF(architectures); i++)
+        ab_phrase all = {"; use one of"};
+        for (size_t i = 0; i < AB_COUNT_OF(architectures); i++) {
             ab_suggestion_offer(&suggestion, architectures[i]);
+            all = ab_phrase_of("%s%s %s", all.text, i ? "," : "", architectures[i]);
+        }
         return ab_fail(ABELE_ERROR_TARGET, "there is no architecture '%s'%s", architecture,
-                       ab_suggestion_phrase(&suggestion).text);
+                       (suggestion.nearest ? ab_suggestion_phrase(&suggestion) : all).text);
     }
 
     abele_target target = {.architecture = architectures[index]};

@@ -246,6 +246,9 @@ bool abele_vertex_get(const abele_vertex *vertex, const char *name, abele_type t
         return false;
     if (at.description->role != ABELE_STATE)
         return refuse(at, "is not state, so it has no value before the run");
+    if (at.connection->size == 0 && at.description->form == ABELE_FORM_SCALAR && vertex->type->initial)
+        return abele_type_convert(type, values, at.description->type,
+                                  vertex->type->initial + at.description->offset, 1);
     if (at.connection->size == 0) {
         memset(values, 0, size_of(at) * abele_type_size(type));
         return true;

@@ -101,10 +101,12 @@ static abele_program *checked(abele_program *program, bool is_valid, const char 
 
 static bool holds(const char *what, const abele_tensor *tensor, abele_type type, size_t count)
 {
-    return (tensor->type == type && tensor->count == count) ||
-           ab_fail(tensor->type != type ? ABELE_ERROR_TYPE : ABELE_ERROR_SHAPE,
-                   "%s takes %zu elements of %s, but was given the %zu of %s", what, count,
-                   abele_type_name(type), tensor->count, ab_tensor_phrase(tensor).text);
+    if (tensor->type != type)
+        return ab_fail(ABELE_ERROR_TYPE, "%s takes elements of type %s, but was given %s", what,
+                       abele_type_name(type), ab_tensor_phrase(tensor).text);
+    return tensor->count == count ||
+           ab_fail(ABELE_ERROR_SHAPE, "%s takes %zu element%s, but was given %s, which has %zu", what, count,
+                   count == 1 ? "" : "s", ab_tensor_phrase(tensor).text, tensor->count);
 }
 
 /* ---- Work ---- */
@@ -341,8 +343,10 @@ static bool collective_fits(const abele_collective *collective, size_t replicas,
         return ab_fail(ABELE_ERROR_REPLICATION,
                        "collective: %zu replicas do not divide into groups of %zu with stride %zu", replicas,
                        members, collective->stride);
-    if (from->type == ABELE_QUARTER && (collective->kind == ABELE_ALL_REDUCE || collective->kind == ABELE_REDUCE_SCATTER))
-        return ab_fail(ABELE_ERROR_UNSUPPORTED, "collective: cannot reduce %s, since quarter values are only stored and copied",
+    if (from->type == ABELE_QUARTER &&
+        (collective->kind == ABELE_ALL_REDUCE || collective->kind == ABELE_REDUCE_SCATTER))
+        return ab_fail(ABELE_ERROR_UNSUPPORTED,
+                       "collective: cannot reduce %s, since quarter values are only stored and copied",
                        ab_tensor_phrase(from).text);
     if (collective->kind == ABELE_ALL_TO_ALL && from->count % members != 0)
         return ab_fail(ABELE_ERROR_SHAPE,

@@ -2,6 +2,7 @@
 #include "codelet/rig.h"
 
 #include "codelet/names.h"
+#include "codelet/registry.h"
 
 typedef struct {
     ABELE_INPUT_VECTOR(float) in;
@@ -33,8 +34,43 @@ static void a_registered_type_is_in_every_catalog(void **state)
     assert_true(type->compute(&(Scale){.factor = 1}));
     assert_fails(ab_registry_find("Scale", 3), ABELE_ERROR_UNKNOWN_VERTEX, "version 3", "version 0");
     assert_fails(ab_catalog_find(catalog, "scale"), ABELE_ERROR_UNKNOWN_VERTEX, "did you mean 'Scale'");
-    assert_fails(ABELE_REGISTER(Scale, ABELE_FIELD(Scale, in)), ABELE_ERROR_ARGUMENT, "already registered");
+    assert_fails(ABELE_REGISTER(Scale, ABELE_FIELD(Scale, out), ABELE_FIELD(Scale, in),
+                                ABELE_STATE_FIELD(Scale, factor)),
+                 ABELE_ERROR_ARGUMENT, "already registered");
     ab_catalog_destroy(catalog);
+}
+
+static void a_member_that_is_left_out_is_refused(void **state)
+{
+    assert_fails(ABELE_REGISTER(Scale, ABELE_FIELD(Scale, in), ABELE_STATE_FIELD(Scale, factor)),
+                 ABELE_ERROR_ARGUMENT, "'Scale'", "bytes 16 to 47 of its 56");
+    assert_fails(ABELE_REGISTER(Scale, ABELE_FIELD(Scale, in), ABELE_FIELD(Scale, out)), ABELE_ERROR_ARGUMENT,
+                 "bytes 48 to 55");
+}
+
+static void only_near_names_are_suggested(void **state)
+{
+    static const char *const names[] = {
+        "Fal", "Scales", "Scale<float,false>", "Scale<int,true>", "n::Sum", "Reducer", "Reduc"};
+    static const char *const cases[][2] = {{"Scale", "Scale<int,true>"},
+                                           {"Scale<float,true>", "Scale<float,false>"},
+                                           {"sum", "n::Sum"},
+                                           {"Reduce", "Reducer"},
+                                           {"Fla", "Fal"},
+                                           {"Stencil", "none"},
+                                           {"", "none"}};
+    for (size_t i = 0; i < AB_COUNT_OF(cases); i++) {
+        ab_suggestion suggestion = {.wanted = cases[i][0]};
+        for (size_t j = 0; j < AB_COUNT_OF(names); j++)
+            ab_suggestion_offer(&suggestion, names[j]);
+        assert_string_equal(suggestion.nearest ? suggestion.nearest : "none", cases[i][1]);
+    }
+
+    assert_ok(abele_vertex_type_register(&(abele_vertex_type){
+        .struct_size = sizeof(abele_vertex_type), .name = "abele_own", .compute = abele_compute_Scale}));
+    ab_suggestion suggestion = {.wanted = "abele_onw"};
+    ab_registry_suggest(&suggestion);
+    assert_null(suggestion.nearest);
 }
 
 static bool register_with(abele_field second)
@@ -93,6 +129,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_registered_type_is_in_every_catalog),
+        cmocka_unit_test(a_member_that_is_left_out_is_refused),
+        cmocka_unit_test(only_near_names_are_suggested),
         cmocka_unit_test(a_bad_description_is_refused),
         cmocka_unit_test(spellings_agree),
     };

@@ -133,9 +133,9 @@ static void program_mistakes_are_named(void **state)
         abele_graph_add_constant(graph, "ones", ABELE_INT32, ABELE_DIMS(4), ABELE_SCALAR(1));
     const abele_stream *in = abele_graph_add_stream(graph, "in", ABELE_STREAM_IN, ABELE_INT32, 5);
     assert_fails(abele_program_copy(abele_tensor_slice(t, 0, 0, 3), t), ABELE_ERROR_SHAPE, "4 elements",
-                 "the 3 of");
-    assert_fails(abele_program_copy(abele_tensor_reinterpret(t, ABELE_FLOAT), t), ABELE_ERROR_TYPE, "float",
-                 "int");
+                 "which has 3");
+    assert_fails(abele_program_copy(abele_tensor_reinterpret(t, ABELE_FLOAT), t), ABELE_ERROR_TYPE,
+                 "type int, but was given float", "int");
     assert_fails(abele_program_copy(t, constant), ABELE_ERROR_WRITE_CONFLICT, "'ones'", "constant");
     assert_fails(abele_program_copy(t, abele_tensor_broadcast(abele_tensor_slice(t, 0, 2, 4), 0, 2)),
                  ABELE_ERROR_WRITE_CONFLICT, "element 2", "more than once");

@@ -1,0 +1,109 @@
+/* What a newcomer writes: initialisers and constructors, and files with the wrong name or encoding. */
+#include "codelet/rig.h"
+
+#include "base/memory.h"
+#include "support/small_graph.h"
+
+/* clang-format off */
+static const char constructed[] = POPLAR "#include <print.h>\n" CODE(
+    int global = 3;
+    struct Plain : Vertex { Output<int> out; float k = 2.5f; int unset; void compute() { *out = 2 * k + unset; } };
+    class Private : public Vertex {
+        Output<int> out; const long long big{-(7ll << 40)}; half h = 1.5f; bool yes = true; int unset;
+        void compute() { *out = int(big >> 40) * int(2 * h) + yes + unset; }
+    };
+    struct Aggregate : Vertex { Output<int> out; const int unset; const int k = 4; void compute() { *out = k + unset; } };
+    template <int N> struct Base : Vertex { int n = N; };
+    struct Derived : Base<11> { Output<int> out; void compute() { *out = n; } };
+    struct Body : Vertex { Output<int> out; int a, b, unset; Body() : a(6) { b = a * a; } void compute() { *out = b + unset; } };
+    struct Outside : Vertex { Output<int> out; int k; Outside(); void compute() { *out = k; } };
+    Outside::Outside() { k = 8; }
+    struct Declared : Vertex { Declared(); Output<int> out; const int k; void compute() { *out = k; } };
+    struct Undefined : Vertex { Undefined(); Output<int> out; int k = 9; void compute() { *out = k; } };
+    struct Varies : Vertex { Output<int> out; int k = 1, late = global; void compute() { *out = k + late; } };
+    struct Prints : Vertex { Output<int> out; int k; Prints() : k(2) { printf("made"); } void compute() { *out = k; } };
+    template <class T> struct Broken : Vertex { int k; Broken() : k(T::absent) {} void compute() {} };
+    template void Broken<int>::compute();
+    struct Misspelt : Vertex { void Compute() {} };
+    int elsewhere();
+    struct Waits : Vertex { Output<int> out; void compute() { *out = elsewhere(); } };
+);
+/* clang-format on */
+
+#define C_FIELDS "typedef struct { ABELE_OUTPUT_SCALAR(int) out; } V;\n"
+
+static void state_starts_as_it_is_constructed(void **state)
+{
+    const scratch_path source = write_scratch_file("made.cpp", constructed),
+                       package = scratch_file("made.out");
+    assert_int_equal(truncate(scratch_file("log").text, 0), 0);
+    assert_ok(abele_codelets_build(package.text, ABELE_PATHS(source.text), 0, NULL));
+    char *log = ab_file_read(scratch_file("log").text, &(size_t){0});
+    static const char *const warned[] = {
+        "'Undefined' is not run, and gives 'k'", "'Varies' is not run, and gives 'late'",
+        "'Prints' is not run, and only", "'Broken<int>' is not run, and does not compile", "'Misspelt' of"};
+    static const char *const spared[] = {"'Plain'", "'Private'", "'Aggregate'", "'Base<", "'Derived'",
+                                         "'Body'",  "'Outside'", "'Declared'",  "'Waits'"};
+    for (size_t i = 0; i < AB_COUNT_OF(warned); i++)
+        if (!strstr(log, warned[i]))
+            fail_msg("no %s in: %s", warned[i], log);
+    for (size_t i = 0; i < AB_COUNT_OF(spared); i++)
+        if (strstr(log, spared[i]))
+            fail_msg("%s in: %s", spared[i], log);
+    free(log);
+
+    static const char *const names[] = {"Plain",    "Private",   "Aggregate", "Derived", "Body", "Outside",
+                                        "Declared", "Undefined", "Varies",    "Prints",  "Plain"};
+    abele_graph *graph = small_graph(1);
+    assert_ok(abele_graph_add_codelets(graph, NULL, ABELE_PATHS(package.text)));
+    const abele_tensor *results = add_ramp(graph, "results", AB_COUNT_OF(names), 100, 0);
+    abele_compute_set *set = abele_graph_add_compute_set(graph, "all");
+    abele_vertex *vertex = NULL;
+    for (size_t i = 0; i < AB_COUNT_OF(names); i++) {
+        vertex = abele_graph_add_vertex(graph, set, names[i]);
+        assert_ok(abele_vertex_connect(vertex, "out", abele_tensor_index(results, i)));
+    }
+    float k = 0;
+    assert_ok(abele_vertex_get(vertex, "k", ABELE_FLOAT, &k));
+    assert_true(k == 2.5f);
+    assert_ok(abele_vertex_set(vertex, "k", (abele_values){ABELE_FLOAT, 1, &(float){0}}));
+    expect_ints(graph, abele_program_execute(set), "results", INTS(5, -20, 4, 11, 36, 8, 0, 0, 1, 2, 0));
+    abele_graph_release(graph);
+    assert_fails(abele_executable_load(package.text), ABELE_ERROR_FILE,
+                 "not an Abele executable, but a codelet file");
+}
+
+static void slips_are_explained(void **state)
+{
+    static const char good[] = C_FIELDS "ABELE_VERTEX(V) { *self->out.data = 1; return true; }\n";
+    ab_catalog *catalog = ab_catalog_create(WORKERS);
+    assert_fails(
+        ab_catalog_add_text(catalog, NULL, "v.c", C_FIELDS "ABELE_VERTEX(V) { *self->out.data = 1; }\n"),
+        ABELE_ERROR_CODELET, "v.c:2:", "return-type");
+    assert_fails(ab_catalog_add_text(catalog, NULL, "v.cpp", good), ABELE_ERROR_CODELET, "name in .c)");
+    assert_fails(ab_catalog_add_text(catalog, NULL, "v.c", POPLAR), ABELE_ERROR_CODELET, "name in .cpp)");
+
+    const scratch_path wide = scratch_file("wide.c"), source = write_scratch_file("good.c", good);
+    assert_ok(ab_file_write(wide.text, u"\ufeffint n;", sizeof u"int n;"));
+    assert_fails(ab_catalog_add_files(catalog, NULL, ABELE_PATHS(wide.text)), ABELE_ERROR_FILE, "wide.c",
+                 "UTF-16");
+    assert_fails(abele_codelets_build(wide.text, ABELE_PATHS(source.text), 0, NULL), ABELE_ERROR_ARGUMENT,
+                 "wide.c", "named like a source");
+
+    setenv("ABELE_CC", "ccache gcc", 1);
+    assert_fails(ab_catalog_add_text(catalog, NULL, "v.c", good), ABELE_ERROR_CODELET, "ABELE_CC",
+                 "no arguments");
+    ab_catalog_destroy(catalog);
+}
+
+int main(void)
+{
+    setenv("ABELE_CACHE_DIR", scratch_file("cache").text, 1);
+    setenv("ABELE_LOG_LEVEL", "warn", 1);
+    setenv("ABELE_LOG_DEST", write_scratch_file("log", "").text, 1);
+    const struct CMUnitTest tests[] = {
+        WITH_BOTH_COMPILERS(state_starts_as_it_is_constructed),
+        cmocka_unit_test_teardown(slips_are_explained, use_usual_compilers),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
