@@ -80,7 +80,7 @@ const abele_tensor *abele_op_activate(abele_graph *graph, const char *name, abel
         return NULL;
     const abele_tensor *result =
         abele_graph_add_like(graph, name ? name : names[activation], abele_tensor_type(tensor), 1, &tensor);
-    return result && abele_program_add(steps, activate(activation, result, tensor)) ? result : NULL;
+    return result && ab_add_named(steps, name, activate(activation, result, tensor)) ? result : NULL;
 }
 
 abele_program *abele_op_activate_in_place(abele_activation activation, const abele_tensor *tensor)
@@ -108,5 +108,5 @@ const abele_tensor *abele_op_activation_gradient(abele_graph *graph, const char 
     abele_program *step = activation >= ABELE_SOFTMAX
                               ? ab_softmax_gradient(activation, result, values, gradient)
                               : map_activation(activation, result, values, gradient);
-    return abele_program_add(steps, step) ? result : NULL;
+    return ab_add_named(steps, name, step) ? result : NULL;
 }

@@ -43,5 +43,5 @@ const abele_tensor *abele_op_collective(abele_graph *graph, const char *name, ab
 
     const abele_tensor *result = add_result(graph, name, collective.kind, tensor, members);
     abele_program *step = abele_program_collective(collective, tensor, result);
-    return abele_program_add(steps, abele_program_named(step, name)) ? result : NULL;
+    return ab_add_named(steps, name, step) ? result : NULL;
 }

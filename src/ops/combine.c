@@ -19,12 +19,12 @@
     {                                                                                                        \
         (void)scale;                                                                                         \
         const ptrdiff_t bytes = (bits) / 8;                                                                  \
-        if (to_stride == 1 && from_stride == 1 && count >= LEAST_MEMCPY_BYTES / bytes)                       \
+        if (to_stride == 1 && from_stride == 1 && count >= LEAST_MEMCPY_BYTES / (size_t)bytes)               \
             memcpy(to, from, count *(size_t)bytes);                                                          \
         else                                                                                                 \
             for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++)                                                 \
                 memcpy((char *)to + i * to_stride * bytes, (const char *)from + i * from_stride * bytes,     \
-                       bytes);                                                                               \
+                       (size_t)bytes);                                                                       \
     }
 DEFINE_REPLACE(8)
 DEFINE_REPLACE(16)

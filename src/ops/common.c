@@ -23,6 +23,19 @@ const abele_tensor *ab_add_spread(abele_graph *graph, const char *name, abele_ty
     return abele_graph_map_linearly(graph, variable, NULL) ? variable : NULL;
 }
 
+double ab_rounded_to(abele_type type, double value)
+{
+    uint64_t element;
+    abele_type_convert(type, &element, ABELE_DOUBLE, &value, 1);
+    abele_type_convert(ABELE_DOUBLE, &value, type, &element, 1);
+    return value;
+}
+
+bool ab_add_named(abele_program **steps, const char *name, abele_program *step)
+{
+    return abele_program_add(steps, abele_program_named(step, name));
+}
+
 static const abele_tensor *join_spans(const abele_tensor *tensor, size_t count, const abele_span *spans)
 {
     const abele_tensor *flat = abele_tensor_flatten(tensor);

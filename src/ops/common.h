@@ -25,6 +25,12 @@ bool ab_drop_aliases(size_t count, const abele_tensor **tensors);
 const abele_tensor *ab_add_spread(abele_graph *graph, const char *name, abele_type type, size_t rank,
                                   const size_t *shape);
 
+/* What an element of an arithmetic type holds once it is given `value`. */
+double ab_rounded_to(abele_type type, double value);
+
+/* Appends an operator's work, under the name that the user gave for messages and profiles. */
+bool ab_add_named(abele_program **steps, const char *name, abele_program *step);
+
 /* Receives `count` elements that are `stride` elements apart. */
 typedef void ab_line_visitor(const void *context, void *first, ptrdiff_t stride, size_t count);
 

@@ -344,5 +344,5 @@ const abele_tensor *abele_op_convolve(abele_graph *graph, const char *name, abel
         return NULL;
     const abele_tensor *output =
         ab_add_spread(graph, name ? name : "convolution", type, IMAGE_DIMS + c.rank, c.shape);
-    return abele_program_add(steps, convolution_step(&c, output)) ? output : NULL;
+    return ab_add_named(steps, name, convolution_step(&c, output)) ? output : NULL;
 }

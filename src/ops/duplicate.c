@@ -32,7 +32,8 @@ const abele_tensor *abele_op_duplicate(abele_graph *graph, const char *name, con
     const abele_tensor *clone = abele_graph_clone(graph, name, abele_tensor_type(tensor), tensor, order);
     /* A clone may keep aliases, and a copy may write each element only once. */
     const abele_tensor *ends[] = {clone, tensor};
-    return clone && ab_drop_aliases(2, ends) && abele_program_add(steps, abele_program_copy(ends[1], ends[0]))
+    return clone && ab_drop_aliases(2, ends) &&
+                   ab_add_named(steps, name, abele_program_copy(ends[1], ends[0]))
                ? clone
                : NULL;
 }

@@ -202,8 +202,9 @@ const abele_tensor *abele_op_select_labelled(abele_graph *graph, const char *nam
     const abele_operand operands[] = {{matrix, ABELE_OPERAND_READ | ABELE_OPERAND_STRIDED},
                                       {labels, ABELE_OPERAND_READ | ABELE_OPERAND_STRIDED},
                                       {result, ABELE_OPERAND_WRITE | ABELE_OPERAND_STRIDED}};
-    return abele_program_add(steps, abele_program_kernel(labelled_kernel.name, 3, operands, NULL, 0)) ? result
-                                                                                                      : NULL;
+    return ab_add_named(steps, name, abele_program_kernel(labelled_kernel.name, 3, operands, NULL, 0))
+               ? result
+               : NULL;
 }
 
 abele_program *abele_op_decrement_labelled(const abele_tensor *matrix, const abele_tensor *labels)

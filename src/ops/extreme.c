@@ -151,8 +151,8 @@ const abele_tensor *abele_op_find_extreme(abele_graph *graph, const char *name, 
         [PLACES] = {abele_graph_add_like(graph, name, ABELE_UINT32, 1, &firsts), ABELE_OPERAND_WRITE},
         [VALUES] = {values ? abele_graph_add_like(graph, name, type, 1, &firsts) : NULL,
                     ABELE_OPERAND_WRITE}};
-    if (!abele_program_add(steps,
-                           abele_program_kernel(extreme_kernel.name, values ? 3 : 2, operands, &greatest, 1)))
+    if (!ab_add_named(steps, name,
+                      abele_program_kernel(extreme_kernel.name, values ? 3 : 2, operands, &greatest, 1)))
         return NULL;
     if (values)
         *values = operands[VALUES].tensor;

@@ -1,8 +1,6 @@
 /* See formula.h. Types are found in two passes: upwards from the tensors, and then down to the numbers. */
 #include "ops/formula.h"
 
-#include <math.h>
-
 /* What a node's own subtree says about its type. */
 typedef struct typing {
     abele_type type; /* ABELE_NO_TYPE after an error */
@@ -148,16 +146,17 @@ static size_t add_number(ab_formula *formula, abele_values number, abele_type ty
                                                                               : AB_ABSENT;
 }
 
-/* Cutting a fraction off unasked would turn `counts * 0.5` into zeros. */
+/* Cutting a fraction off unasked would turn `counts * 0.5` into zeros, and saturating would make
+ * `counts + -1.0` do nothing to unsigned counts. A number of an integer type wraps, as in C. */
 static bool check_number(abele_values number, abele_type type)
 {
     double value = 0;
     if (!abele_type_convert(ABELE_DOUBLE, &value, number.type, number.data, 1))
         return false;
-    return ab_is_floating(type) || value == trunc(value) ||
+    return ab_is_floating(type) || !ab_is_floating(number.type) || ab_rounded_to(type, value) == value ||
            ab_fail(ABELE_ERROR_TYPE,
-                   "the number %g is combined with elements of %s; cast them to float first", value,
-                   abele_type_name(type));
+                   "the number %g is combined with elements of %s, which cannot hold it; cast them first",
+                   value, abele_type_name(type));
 }
 
 static size_t add_step(ab_formula *formula, abele_operation operation, abele_type type,

@@ -154,11 +154,9 @@ static bool check_output(const abele_tensor *to, const abele_tensor *first, cons
         return ab_fail(
             ABELE_ERROR_WRITE_CONFLICT, "%s: the output, %s, holds %s; write to a new tensor instead", verb,
             ab_operand_phrase(to).text, abele_tensor_has_constants(to) ? "a constant" : "an element twice");
-    bool is_alike = abele_tensor_rank(to) == abele_tensor_rank(first);
-    for (size_t dim = 0; is_alike && dim < abele_tensor_rank(to); dim++)
-        is_alike = abele_tensor_shape(to)[dim] == abele_tensor_shape(first)[dim];
-    return is_alike || ab_fail(ABELE_ERROR_SHAPE, "%s: the outputs %s and %s differ in shape", verb,
-                               ab_operand_phrase(first).text, ab_operand_phrase(to).text);
+    return ab_has_shape(to, abele_tensor_rank(first), abele_tensor_shape(first)) ||
+           ab_fail(ABELE_ERROR_SHAPE, "%s: the outputs %s and %s differ in shape", verb,
+                   ab_operand_phrase(first).text, ab_operand_phrase(to).text);
 }
 
 static abele_program *make_step(const char *verb, const ab_formula *formula, size_t count,
@@ -242,8 +240,7 @@ bool abele_op_map_all(abele_graph *graph, const char *name, size_t count, const 
         if (!ok)
             ab_error_prefix("%s", verb);
     }
-    ok = ok && abele_program_add(
-                   steps, abele_program_named(make_step(verb, &formula, count, results, values), name));
+    ok = ok && ab_add_named(steps, name, make_step(verb, &formula, count, results, values));
     free(values);
     ab_formula_free(&formula);
     return ok;

@@ -281,5 +281,5 @@ const abele_tensor *abele_op_matmul(abele_graph *graph, const char *name, abele_
         return NULL;
     const abele_tensor *product =
         ab_add_spread(graph, name ? name : "matmul", type, abele_tensor_rank(a), shape);
-    return abele_program_add(steps, abele_op_matmul_into(product, a, b)) ? product : NULL;
+    return ab_add_named(steps, name, abele_op_matmul_into(product, a, b)) ? product : NULL;
 }

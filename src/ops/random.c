@@ -4,6 +4,7 @@
 #include "ops/philox.h"
 #include "ops/row.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -12,6 +13,9 @@
 
 /* An IPU's generator gives a tile 64 bits a cycle; scaling and storing them takes about as long again. */
 #define CYCLES_PER_ELEMENT 1
+
+/* The greatest finite half. */
+#define HALF_MAX 65504.0
 
 /* SOURCE is a seed of two words, or the four of a worker's state: a count of the draws so far, and a key. */
 enum { OUT, SOURCE };
@@ -154,21 +158,17 @@ __attribute__((constructor)) static void register_random(void)
 
 /* ---- From a distribution to a recipe ---- */
 
-static double rounded_to(abele_type type, double value)
-{
-    uint64_t element;
-    abele_type_convert(type, &element, ABELE_DOUBLE, &value, 1);
-    abele_type_convert(ABELE_DOUBLE, &value, type, &element, 1);
-    return value;
-}
-
-/* The nearest number of a floating type that is `bound` or lies beyond it in `direction`, 1 or -1. */
+/* The nearest number of a floating type that is `bound` or lies beyond it in `direction`, 1 or -1.
+ * A finite bound outside the type's range counts as the end of that range. */
 static double rounded_towards(abele_type type, double bound, double direction)
 {
-    double found = rounded_to(type, bound);
+    const double most = type == ABELE_HALF ? HALF_MAX : type == ABELE_FLOAT ? FLT_MAX : DBL_MAX;
+    if (isfinite(bound) && fabs(bound) > most)
+        return copysign(most, bound);
+    double found = ab_rounded_to(type, bound);
     for (int exponent = isfinite(bound) && bound != 0 ? ilogb(bound) - 30 : 0;
          isfinite(bound) && (found - bound) * direction < 0; exponent++)
-        found = rounded_to(type, bound + ldexp(direction, exponent));
+        found = ab_rounded_to(type, bound + ldexp(direction, exponent));
     return found;
 }
 
@@ -178,7 +178,7 @@ static void confine(recipe *how, abele_type type, double low, double high)
     how->low = rounded_towards(type, low, 1);
     how->high = rounded_towards(type, high, -1);
     if (how->low > how->high)
-        how->low = how->high = rounded_to(type, low);
+        how->low = how->high = ab_rounded_to(type, low);
 }
 
 static bool plan_range(recipe *how, abele_type type, double low, double high, bool is_log)
@@ -192,7 +192,7 @@ static bool plan_range(recipe *how, abele_type type, double low, double high, bo
         how->low = ceil(low);
         how->high = floor(high);
         if (how->low > how->high || how->high - how->low >= 0x1p32 ||
-            rounded_to(type, how->low) != how->low || rounded_to(type, how->high) != how->high)
+            ab_rounded_to(type, how->low) != how->low || ab_rounded_to(type, how->high) != how->high)
             return ab_fail(
                 ABELE_ERROR_ARGUMENT,
                 "the range [%.17g, %.17g] must hold from 1 to 2^32 whole numbers, all within the type", low,
@@ -279,7 +279,7 @@ const abele_tensor *abele_op_random(abele_graph *graph, const char *name, abele_
         return NULL;
     }
     const abele_tensor *result = abele_graph_add_like(graph, name ? name : "random", type, 1, &like);
-    return result && abele_program_add(steps, draw(graph, result, how, seed)) ? result : NULL;
+    return result && ab_add_named(steps, name, draw(graph, result, how, seed)) ? result : NULL;
 }
 
 const abele_tensor *abele_op_dropout(abele_graph *graph, const char *name, const abele_tensor *tensor,
@@ -305,8 +305,9 @@ const abele_tensor *abele_op_dropout(abele_graph *graph, const char *name, const
         ABELE_APPLY(MULTIPLY, ABELE_CAST(ab_working_type(type), ABELE_TENSOR(tensor)), ABELE_NUMBER(scale));
     const abele_expr *dropped =
         ABELE_CAST(type, ABELE_APPLY(SELECT, scaled, ABELE_NUMBER(0), ABELE_TENSOR(kept)));
-    return abele_program_add(steps, abele_program_sequence(ABELE_PROGRAMS(draw(graph, kept, how, seed),
-                                                                          abele_op_assign(result, dropped))))
+    return ab_add_named(steps, name,
+                        abele_program_sequence(
+                            ABELE_PROGRAMS(draw(graph, kept, how, seed), abele_op_assign(result, dropped))))
                ? result
                : NULL;
 }

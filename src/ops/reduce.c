@@ -33,8 +33,12 @@ typedef struct problem {
     size_t inner_dim, inner_count; /* the dimensions from here on are kept, with so many elements */
 } problem;
 
-static abele_type combining_type(abele_operation combine, abele_type from, abele_type to)
+static abele_type combining_type(abele_reduction reduction, abele_type from, abele_type to)
 {
+    const abele_operation combine = reductions[reduction].combine;
+    /* A mean fits its type when the sum does not. */
+    if (reduction == ABELE_REDUCE_MEAN && !ab_is_floating(from) && !ab_is_floating(to))
+        return from == ABELE_UINT64 ? from : ABELE_INT64;
     if (combine == ABELE_OP_AND || combine == ABELE_OP_OR)
         return ABELE_BOOL;
     if (combine == ABELE_OP_MIN || combine == ABELE_OP_MAX || (ab_is_floating(from) && to != ABELE_DOUBLE))
@@ -66,7 +70,7 @@ static bool pose(problem *self, const abele_tensor *input, abele_reduce how, abe
         return ab_fail(ABELE_ERROR_ARGUMENT, "reduce: %d is not a reduction", (int)how.reduction);
     *self =
         (problem){input, how, reductions[how.reduction].combine, .count = 1, .terms = 1, .inner_count = 1};
-    self->type = combining_type(self->combine, abele_tensor_type(input), to);
+    self->type = combining_type(how.reduction, abele_tensor_type(input), to);
 
     const size_t rank = abele_tensor_rank(input), *shape = abele_tensor_shape(input);
     for (size_t i = 0; i < how.dim_count; i++) {
@@ -200,8 +204,7 @@ const abele_tensor *abele_op_reduce(abele_graph *graph, const char *name, abele_
                        "reduce of %s: an update needs an output that exists; give it one",
                        ab_operand_phrase(tensor).text);
     const abele_tensor *result = add_output(graph, name && *name ? name : "reduce", type, &self);
-    return result && abele_program_add(steps, abele_program_named(solve(graph, result, &self), name)) ? result
-                                                                                                      : NULL;
+    return result && ab_add_named(steps, name, solve(graph, result, &self)) ? result : NULL;
 }
 
 abele_program *abele_op_reduce_into(abele_graph *graph, const abele_tensor *to, const abele_tensor *tensor,

@@ -221,7 +221,7 @@ const abele_tensor *abele_op_slice(abele_graph *graph, const char *name, const a
     if (!ab_given(steps) || !ab_given(*steps) || !find_windows("slice", tensor, offsets, slicing, &shape))
         return NULL;
     const abele_tensor *windows = add_by_columns(graph, name, abele_tensor_type(tensor), &shape);
-    return abele_program_add(steps, abele_op_slice_into(windows, tensor, offsets, slicing)) ? windows : NULL;
+    return ab_add_named(steps, name, abele_op_slice_into(windows, tensor, offsets, slicing)) ? windows : NULL;
 }
 
 static bool check_update(const abele_tensor *tensor, const abele_tensor *windows, const abele_tensor *offsets,

@@ -325,7 +325,7 @@ const abele_tensor *abele_op_top_k(abele_graph *graph, const char *name, const a
                                      NULL};
     if (positions)
         tensors[CHOSEN_OTHERS] = add_chosen(graph, name, ABELE_UINT32, keys, ranking);
-    if (!abele_program_add(steps, rank_rows(positions ? 3 : 2, tensors, ranking)))
+    if (!ab_add_named(steps, name, rank_rows(positions ? 3 : 2, tensors, ranking)))
         return NULL;
     if (positions)
         *positions = tensors[CHOSEN_OTHERS];
@@ -340,8 +340,8 @@ const abele_tensor *abele_op_top_k_with(abele_graph *graph, const char *name, co
         return NULL;
     const abele_tensor *chosen_keys = add_chosen(graph, name, abele_tensor_type(keys), keys, ranking);
     const abele_tensor *chosen_values = add_chosen(graph, name, abele_tensor_type(values), keys, ranking);
-    if (!abele_program_add(steps,
-                           rank_rows(ABELE_TENSORS(keys, chosen_keys, chosen_values, values), ranking)))
+    if (!ab_add_named(steps, name,
+                      rank_rows(ABELE_TENSORS(keys, chosen_keys, chosen_values, values), ranking)))
         return NULL;
     *chosen = chosen_values;
     return chosen_keys;

@@ -311,6 +311,9 @@ static void mistakes_name_the_operator_and_its_operands(void **state)
     assert_fails(abele_op_map(graph, NULL, ABELE_APPLY(ADD, A), &steps), ABELE_ERROR_ARGUMENT, "add takes 2");
     assert_fails(abele_op_map(graph, NULL, ABELE_APPLY(MULTIPLY, A, ABELE_NUMBER(0.5)), &steps),
                  ABELE_ERROR_TYPE, "0.5", "int");
+    assert_fails(
+        abele_op_map(graph, NULL, ABELE_APPLY(ADD, ABELE_CAST(ABELE_UINT32, A), ABELE_NUMBER(-1)), &steps),
+        ABELE_ERROR_TYPE, "-1", "unsigned int", "cannot hold");
     assert_fails(abele_op_map(graph, NULL, ABELE_CAST(ABELE_QUARTER, C), &steps), ABELE_ERROR_UNSUPPORTED,
                  "quarter");
     assert_fails(abele_op_map(graph, NULL, ABELE_TENSOR(abele_tensor_index(b, 7)), &steps), ABELE_ERROR_INDEX,

@@ -146,6 +146,21 @@ static void mismatches_name_both_operands(void **state)
     abele_program_release(steps);
 }
 
+static void the_step_has_the_name_of_its_result(void **state)
+{
+    const abele_tensor *a = add_counting(*state, "a", ABELE_FLOAT, ABELE_DIMS(2, 2));
+    abele_program *steps = abele_program_sequence(0, NULL);
+    assert_ok(abele_op_matmul(*state, "layer", ABELE_FLOAT, a, a, &steps));
+    size_t size, mentions = 0;
+    char *drawing = abele_graph_describe(*state, ABELE_GRAPH_COMPUTE_DOT, 1, &steps, &size);
+    assert_ok(drawing);
+    for (const char *at = strstr(drawing, "layer"); at; at = strstr(at + 1, "layer"))
+        mentions++;
+    assert_int_equal(mentions, 2); /* the variable and the step */
+    abele_free(drawing);
+    abele_program_release(steps);
+}
+
 static void the_kernel_refuses_operands_that_do_not_fit(void **state)
 {
     const abele_tensor *square = add_counting(*state, "square", ABELE_FLOAT, ABELE_DIMS(1, 3, 3));
@@ -176,6 +191,7 @@ int main(void)
                                        graph_test(the_result_may_be_an_input),
                                        graph_test(old_values_of_the_result_are_not_read),
                                        graph_test(mismatches_name_both_operands),
+                                       graph_test(the_step_has_the_name_of_its_result),
                                        graph_test(the_kernel_refuses_operands_that_do_not_fit)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -134,6 +134,19 @@ static void rounding_stays_within_the_range(void **state)
     free(found);
 }
 
+static void bounds_beyond_the_type_cut_off_nothing_within_it(void **state)
+{
+    double *wide =
+               draw(ABELE_HALF, (abele_distribution){ABELE_TRUNCATED_NORMAL, .deviation = 1, .limit = 1e6}),
+           *whole = draw(ABELE_HALF, (abele_distribution){ABELE_NORMAL, .deviation = 1}),
+           *high = draw(ABELE_HALF, (abele_distribution){ABELE_UNIFORM, .high = 1e5}), most = 0;
+    assert_int_equal(count_equal(wide, whole, COUNT), COUNT);
+    for (size_t i = 0; i < COUNT; i++)
+        most = fmax(most, high[i]);
+    assert_true(most == 65504);
+    free(wide), free(whole), free(high);
+}
+
 static void bernoulli_has_its_probability(void **state)
 {
     for (size_t quarters = 0; quarters <= 4; quarters++) {
@@ -225,6 +238,7 @@ int main(void)
         cmocka_unit_test(distributions_invert_their_shares),
         cmocka_unit_test(whole_numbers_are_equally_likely_and_include_both_ends),
         cmocka_unit_test(rounding_stays_within_the_range),
+        cmocka_unit_test(bounds_beyond_the_type_cut_off_nothing_within_it),
         cmocka_unit_test(bernoulli_has_its_probability),
         cmocka_unit_test(dropout_scales_what_bernoulli_keeps),
         graph_test(draws_without_a_seed_differ_until_it_is_set_again),

@@ -180,6 +180,15 @@ static void a_sum_is_accurate_and_has_the_same_bits_for_any_threads_and_layout(v
     free(terms);
 }
 
+static void an_integer_mean_survives_a_sum_that_overflows(void **state)
+{
+    const abele_tensor *terms = add_counting(*state, "terms", ABELE_INT32, ABELE_DIMS(100001));
+    const abele_reduce how = {.reduction = ABELE_REDUCE_MEAN, .dim_count = ABELE_DIMS(0)};
+    abele_program *steps = abele_program_sequence(0, NULL);
+    const abele_tensor *mean = abele_op_reduce(*state, NULL, ABELE_INT32, terms, how, &steps);
+    assert_leaves(*state, steps, mean, 50000);
+}
+
 static void no_elements_give_the_identity(void **state)
 {
     const abele_tensor *nothing = add_counting(*state, "nothing", ABELE_INT32, ABELE_DIMS(2, 0));
@@ -239,6 +248,7 @@ int main(void)
         cmocka_unit_test(random_reductions_match_a_loop),
         cmocka_unit_test(every_way_of_cutting_matches_a_loop),
         graph_test(a_sum_is_accurate_and_has_the_same_bits_for_any_threads_and_layout),
+        graph_test(an_integer_mean_survives_a_sum_that_overflows),
         graph_test(no_elements_give_the_identity),
         graph_test(a_compute_set_carries_steps_as_it_stands_when_compiled),
         graph_test(mistakes_name_the_operands),
