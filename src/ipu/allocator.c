@@ -9,7 +9,7 @@
 
 typedef struct extent {
     uint64_t begin, end;
-    const ab_life *life;
+    ab_life life; /* of all that has been placed at just these addresses; owned */
 } extent;
 
 typedef AB_ARRAY(extent) extents;
@@ -37,20 +37,53 @@ static const ab_life endless = {.is_endless = true};
 
 /* ---- First fit ---- */
 
-/* Inserts into a list that is sorted by address, joining neighbours of one life that nothing fits between. */
-static void insert(extents *list, extent added)
+/* The index after the last extent that begins at or before `address`. */
+static size_t index_after(const extents *list, uint64_t address)
 {
     size_t at = list->count;
-    while (at > 0 && list->items[at - 1].begin > added.begin)
+    while (at > 0 && list->items[at - 1].begin > address)
         at--;
-    extent *before = at > 0 ? &list->items[at - 1] : NULL;
-    if (before && before->life == added.life && added.begin < before->end + AB_LEAST_ALIGNMENT) {
-        before->end = AB_MAX(before->end, added.end);
-        return;
-    }
-    AB_PUSH(list, added);
-    memmove(list->items + at + 1, list->items + at, (list->count - 1 - at) * sizeof added);
+    return at;
+}
+
+static void insert_at(extents *list, size_t at, extent added)
+{
+    AB_RESERVE(list, list->count + 1);
+    memmove(list->items + at + 1, list->items + at, (list->count++ - at) * sizeof added);
     list->items[at] = added;
+}
+
+/* Takes addresses for good, joining a neighbour like it if nothing fits between. */
+static void take_always(extents *list, uint64_t begin, uint64_t end)
+{
+    const size_t at = index_after(list, begin);
+    extent *before = at > 0 ? &list->items[at - 1] : NULL;
+    if (before && before->life.is_endless && begin < before->end + AB_LEAST_ALIGNMENT)
+        before->end = AB_MAX(before->end, end);
+    else
+        insert_at(list, at, (extent){begin, end, endless});
+}
+
+/* Variables that follow one another at the same addresses are one extent, so that a long program does not
+ * make the list long. */
+static void take_during(extents *list, uint64_t begin, uint64_t end, const ab_life *life)
+{
+    const size_t after = index_after(list, begin);
+    for (size_t at = after; at-- > 0 && list->items[at].begin == begin;)
+        if (list->items[at].end == end) {
+            ab_life_add(&list->items[at].life, life);
+            return;
+        }
+    extent added = {.begin = begin, .end = end};
+    ab_life_add(&added.life, life);
+    insert_at(list, after, added);
+}
+
+static void clear_placed(allocator *self)
+{
+    for (size_t p = 0; p < self->placed.count; p++)
+        free(self->placed.items[p].life.spans.items);
+    self->placed.count = 0;
 }
 
 static void find_obstacles(allocator *self, const ab_life *life)
@@ -58,8 +91,8 @@ static void find_obstacles(allocator *self, const ab_life *life)
     self->obstacles.count = 0;
     for (size_t p = 0; p < self->placed.count; p++) {
         const extent *other = &self->placed.items[p];
-        if (ab_lives_overlap(life, other->life))
-            insert(&self->obstacles, (extent){other->begin, other->end, NULL});
+        if (ab_lives_overlap(life, &other->life))
+            take_always(&self->obstacles, other->begin, other->end);
     }
 }
 
@@ -78,9 +111,9 @@ static extent surroundings(const ab_ipu_parameters *parameters, const ab_ipu_all
     const uint64_t first = allocation->address, last = first + AB_MAX(allocation->bytes, 1) - 1;
     const uint64_t border = parameters->interleaved_base;
     if (of_regions)
-        return (extent){first < border ? 0 : border, last < border ? border : UINT64_MAX, NULL};
-    return (extent){ab_ipu_element_address(parameters, ab_ipu_element(parameters, first)),
-                    ab_ipu_element_address(parameters, ab_ipu_element(parameters, last) + 1), NULL};
+        return (extent){.begin = first < border ? 0 : border, .end = last < border ? border : UINT64_MAX};
+    return (extent){.begin = ab_ipu_element_address(parameters, ab_ipu_element(parameters, first)),
+                    .end = ab_ipu_element_address(parameters, ab_ipu_element(parameters, last) + 1)};
 }
 
 /* The address after a partner that `address` is too close to, or `address` if there is none. A partner that
@@ -116,7 +149,7 @@ static uint64_t place_all(allocator *self, uint32_t tile)
                    : base;
     for (size_t r = 0; r < self->requests.count; r++)
         self->requests.items[r].allocation->address = 0;
-    self->placed.count = self->broken = 0;
+    self->broken = 0;
 
     uint64_t top = base;
     for (size_t r = 0; r < self->requests.count; r++) {
@@ -134,10 +167,13 @@ static uint64_t place_all(allocator *self, uint32_t tile)
         self->broken += broken;
         allocation->address = address;
         top = AB_MAX(top, address + allocation->bytes);
-        insert(&self->obstacles, (extent){address, address + allocation->bytes, NULL});
-        if (next->turn != TEMPORARY)
-            insert(&self->placed, (extent){address, address + allocation->bytes, next->life});
+        take_always(&self->obstacles, address, address + allocation->bytes);
+        if (next->life->is_endless)
+            take_always(&self->placed, address, address + allocation->bytes);
+        else if (next->turn != TEMPORARY)
+            take_during(&self->placed, address, address + allocation->bytes, next->life);
     }
+    clear_placed(self);
     return top - base;
 }
 
@@ -205,7 +241,6 @@ static void allocate_tile(allocator *self, uint32_t number, size_t *indices)
         tile->bytes = place_all(self, number);
     }
     plan->broken_constraints += self->broken;
-    plan->overfull_tiles += tile->bytes > plan->parameters.memory_bytes;
     plan->fullest_tile = tile->bytes > plan->tiles[plan->fullest_tile].bytes ? number : plan->fullest_tile;
 
     AB_SORT(self->requests.items, self->requests.count, compare_addresses);
@@ -220,6 +255,7 @@ static void allocate_tile(allocator *self, uint32_t number, size_t *indices)
         covered = end;
     }
     tile->allocations = indices;
+    plan->overfull_tiles += ab_ipu_is_overfull(plan, tile);
 }
 
 static int compare_separations(const void *a, const void *b)

@@ -88,7 +88,7 @@ static void write_map(const ab_inspection *self, size_t index)
     const ab_ipu_plan *plan = self->plan;
     const ab_ipu_tile *tile = &plan->tiles[index];
     fprintf(self->file, "\nTile %zu: %" PRIu64 " bytes, or %" PRIu64 " without gaps%s\n", index, tile->bytes,
-            tile->occupied_bytes, tile->bytes > plan->parameters.memory_bytes ? "; OVERFULL" : "");
+            tile->occupied_bytes, ab_ipu_is_overfull(plan, tile) ? "; OVERFULL" : "");
     fprintf(self->file, "  %-9s %9s  %-8s %-14s %-7s %s\n", "address", "bytes", "elements", "category",
             "live", "name");
     for (size_t i = 0; i < tile->allocation_count; i++) {

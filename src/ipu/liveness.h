@@ -26,6 +26,9 @@ void ab_lives_free(ab_lives *lives);
 
 bool ab_lives_overlap(const ab_life *a, const ab_life *b);
 
+/* Gives `life` the spans of another that does not overlap it. */
+void ab_life_add(ab_life *life, const ab_life *other);
+
 /* Gives every allocation its address, and fills in the plan's tiles. In allocator.c. */
 void ab_allocate_tiles(ab_planner *planner, const ab_lives *lives);
 

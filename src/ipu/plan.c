@@ -245,10 +245,24 @@ static int compare_sizes(const void *a, const void *b)
     return x->bytes != y->bytes ? AB_COMPARE(y->bytes, x->bytes) : AB_COMPARE(x->address, y->address);
 }
 
+static char *describe_excess_code(const ab_ipu_plan *plan)
+{
+    const ab_ipu_tile *worst = plan->tiles;
+    for (const ab_ipu_tile *tile = plan->tiles; tile < plan->tiles + plan->tile_count; tile++)
+        worst = ab_ipu_code_bytes(tile) > ab_ipu_code_bytes(worst) ? tile : worst;
+    return ab_format("Out of memory on %zu of %zu tiles: tile %td has %" PRIu64 " bytes of code, %" PRIu64
+                     " of them for exchange, but code must fit in the %" PRIu64
+                     " of region 0. Repeat steps in loops, or exchange fewer and longer runs",
+                     plan->overfull_tiles, plan->tile_count, worst - plan->tiles, ab_ipu_code_bytes(worst),
+                     worst->category_bytes[AB_MEMORY_EXCHANGE_CODE], ab_ipu_room_for_code(plan));
+}
+
 char *ab_ipu_plan_describe_overflow(const ab_ipu_plan *plan)
 {
     enum { LISTED = 4 };
     const ab_ipu_tile *tile = &plan->tiles[plan->fullest_tile];
+    if (tile->bytes <= plan->parameters.memory_bytes)
+        return describe_excess_code(plan);
     ab_ipu_allocation *largest = AB_NEW(ab_ipu_allocation, tile->allocation_count);
     for (size_t a = 0; a < tile->allocation_count; a++)
         largest[a] = plan->allocations.items[tile->allocations[a]];

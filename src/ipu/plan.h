@@ -60,6 +60,11 @@ typedef struct ab_ipu_tile {
     uint64_t category_bytes[AB_MEMORY_CATEGORIES]; /* each allocation in full, even if it shares */
 } ab_ipu_tile;
 
+static inline uint64_t ab_ipu_code_bytes(const ab_ipu_tile *tile)
+{
+    return tile->category_bytes[AB_MEMORY_EXCHANGE_CODE] + tile->category_bytes[AB_MEMORY_CODE];
+}
+
 /* ---- Phases ---- */
 
 typedef enum ab_ipu_phase_kind {
@@ -177,7 +182,19 @@ ab_ipu_plan *ab_ipu_plan_create(const abele_executable *executable);
 /* NULL is ignored. */
 void ab_ipu_plan_destroy(ab_ipu_plan *plan);
 
-/* Says how far the fullest tile is over its memory and what fills it, for the caller to free. */
+/* Code runs only from region 0, so a tile with more of it than this is overfull too. */
+static inline uint64_t ab_ipu_room_for_code(const ab_ipu_plan *plan)
+{
+    return plan->parameters.interleaved_base - plan->parameters.memory_base;
+}
+
+static inline bool ab_ipu_is_overfull(const ab_ipu_plan *plan, const ab_ipu_tile *tile)
+{
+    return tile->bytes > plan->parameters.memory_bytes ||
+           ab_ipu_code_bytes(tile) > ab_ipu_room_for_code(plan);
+}
+
+/* Says how far the worst tile is over its memory and what fills it, for the caller to free. */
 char *ab_ipu_plan_describe_overflow(const ab_ipu_plan *plan);
 
 /* Holds every schedule to ab_schedule_check. Fails with ABELE_ERROR_RUNTIME, naming the stage and the breach.

@@ -302,6 +302,41 @@ static void an_overfull_tile_runs_unless_that_is_an_error(void **state)
     abele_engine_destroy(engine);
 }
 
+static void code_must_fit_in_region_0(void **state)
+{
+    for (size_t copies = 4000; copies <= 6000; copies += 2000) { /* each takes 24 bytes of the 131,072 */
+        abele_graph *graph = graph_for("ipu1", 1);
+        const abele_tensor *from = vector_on(graph, "from", ABELE_INT32, 1, 0),
+                           *to = vector_on(graph, "to", ABELE_INT32, 1, 1);
+        abele_program *program = abele_program_sequence(0, NULL);
+        for (size_t c = 0; c < copies; c++)
+            program = abele_program_append(program, abele_program_copy(from, to));
+        ab_ipu_plan *plan = plan_of(graph, program);
+        assert_true(plan->tiles[plan->fullest_tile].bytes < plan->parameters.memory_bytes);
+        assert_int_equal(plan->overfull_tiles, copies == 4000 ? 0 : 2);
+        char *message = plan->overfull_tiles ? ab_ipu_plan_describe_overflow(plan) : NULL;
+        assert_true(!message || strstr(message, "code must fit in the 131072 of region 0"));
+        free(message);
+        free_plan(plan);
+    }
+}
+
+static void a_long_chain_of_variables_takes_turns_at_two_addresses(void **state)
+{
+    enum { LINKS = 20000, BYTES = 64 };
+    abele_graph *graph = small_graph(1);
+    const abele_tensor *last = vector_on(graph, "input", ABELE_UINT8, BYTES, 0);
+    abele_program *program = abele_program_sequence(0, NULL);
+    for (size_t link = 0; link < LINKS; link++) {
+        const abele_tensor *next = vector_on(graph, "link", ABELE_UINT8, BYTES, 0);
+        program = abele_program_append(program, abele_program_copy(last, next));
+        last = next;
+    }
+    ab_ipu_plan *plan = plan_of(graph, program);
+    assert_int_equal(plan->tiles->occupied_bytes - plan->tiles->always_live_bytes, 2 * BYTES);
+    free_plan(plan);
+}
+
 static void an_exponential_tree_is_planned_at_once(void **state)
 {
     abele_graph *graph = small_graph(2);
@@ -329,6 +364,8 @@ int main(void)
         cmocka_unit_test(write_undef_ends_a_life),
         cmocka_unit_test(a_chain_of_outputs_needs_two_buffers),
         cmocka_unit_test(an_overfull_tile_runs_unless_that_is_an_error),
+        cmocka_unit_test(code_must_fit_in_region_0),
+        cmocka_unit_test(a_long_chain_of_variables_takes_turns_at_two_addresses),
         cmocka_unit_test(an_exponential_tree_is_planned_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
