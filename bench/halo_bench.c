@@ -157,9 +157,7 @@ static void race(const char *work, layout of, bool against_halide, double target
     for (size_t y = 0; y < grid.rows; y++)
         memcpy(grid.a + (y + 1) * pitch + 1, cells + y * grid.columns, row_bytes);
     if (against_halide)
-        grid.halide = halide_average_create((int)grid.rows, (int)grid.columns,
-                                            HALIDE_DEPTH,
-                                            HALIDE_STRIP);
+        grid.halide = halide_average_create((int)grid.rows, (int)grid.columns, HALIDE_DEPTH, HALIDE_STRIP);
 
     abele_engine *engine = build(of);
     abele_engine_write(engine, "cells", cells, grid.rows * row_bytes);

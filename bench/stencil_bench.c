@@ -1,4 +1,5 @@
-/* Jacobi sweeps on a wide grid and on a cube. The tiles hold either blocks of their own, or views of one array.
+/* Jacobi sweeps on a wide grid and on a cube. The tiles hold either blocks of their own, or views of one
+ * array.
  */
 #include "harness.h"
 
@@ -35,7 +36,8 @@ static const abele_tensor *block_of(const grid *of, const abele_tensor *whole, s
 static const abele_tensor *face_of(const abele_tensor *block, size_t dim, size_t at)
 {
     for (size_t d = 0; d < abele_tensor_rank(block); d++)
-        block = abele_tensor_slice(block, d, d == dim ? at : 1, d == dim ? at + 1 : abele_tensor_shape(block)[d] - 1);
+        block = abele_tensor_slice(block, d, d == dim ? at : 1,
+                                   d == dim ? at + 1 : abele_tensor_shape(block)[d] - 1);
     return block;
 }
 
@@ -46,22 +48,27 @@ static abele_program *exchange(const grid *of, const abele_tensor *whole)
         for (size_t d = of->rank, step = 1; d-- > 0; step *= of->tiles[d]) {
             if (tile / step % of->tiles[d] + 1 == of->tiles[d])
                 continue;
-            const abele_tensor *near = block_of(of, whole, tile, 1), *far = block_of(of, whole, tile + step, 1);
+            const abele_tensor *near = block_of(of, whole, tile, 1),
+                               *far = block_of(of, whole, tile + step, 1);
             const size_t last = of->side / of->tiles[d];
-            copies = abele_program_append(copies, abele_program_copy(face_of(near, d, last), face_of(far, d, 0)));
-            copies = abele_program_append(copies, abele_program_copy(face_of(far, d, 1), face_of(near, d, last + 1)));
+            copies =
+                abele_program_append(copies, abele_program_copy(face_of(near, d, last), face_of(far, d, 0)));
+            copies = abele_program_append(copies,
+                                          abele_program_copy(face_of(far, d, 1), face_of(near, d, last + 1)));
         }
     return copies;
 }
 
-static abele_program *step(abele_graph *graph, const grid *of, const abele_tensor *from, const abele_tensor *to)
+static abele_program *step(abele_graph *graph, const grid *of, const abele_tensor *from,
+                           const abele_tensor *to)
 {
     abele_compute_set *set = abele_graph_add_compute_set(graph, "sweep");
     abele_graph_map(graph, to, 0);
     for (size_t tile = 0; tile < tile_count(of); tile++) {
         const abele_tensor *out = block_of(of, to, tile, 0);
         abele_vertex *vertex = abele_graph_add_vertex(graph, set, of->rank == 2 ? "Average5" : "Average7");
-        abele_vertex_connect(vertex, "in", abele_tensor_flatten_dims(block_of(of, from, tile, 1), 0, of->rank - 1));
+        abele_vertex_connect(vertex, "in",
+                             abele_tensor_flatten_dims(block_of(of, from, tile, 1), 0, of->rank - 1));
         abele_vertex_connect(vertex, "out", abele_tensor_flatten_dims(out, 0, of->rank - 1));
         if (of->rank == 3)
             abele_vertex_set(vertex, "height", ABELE_SCALAR((double)abele_tensor_shape(out)[1]));
@@ -90,12 +97,15 @@ static abele_engine *build(const grid *of)
     for (size_t d = 0; d < of->rank; d++)
         shape[d + of->is_blocked] = of->side / (of->is_blocked ? of->tiles[d] : 1) + 2;
     abele_graph *graph = bench_graph(1, TILES, "stencils.c");
-    const abele_tensor *a = abele_graph_add_variable(graph, "a", ABELE_FLOAT, of->rank + of->is_blocked, shape);
-    const abele_tensor *b = abele_graph_add_variable(graph, "b", ABELE_FLOAT, of->rank + of->is_blocked, shape);
+    const abele_tensor *a =
+        abele_graph_add_variable(graph, "a", ABELE_FLOAT, of->rank + of->is_blocked, shape);
+    const abele_tensor *b =
+        abele_graph_add_variable(graph, "b", ABELE_FLOAT, of->rank + of->is_blocked, shape);
     abele_graph_add_host_read(graph, "cells", cells_of(of, a));
     abele_graph_add_host_write(graph, "cells", cells_of(of, a));
     abele_program *there = step(graph, of, a, b), *back = step(graph, of, b, a);
-    return bench_engine(graph, abele_program_repeat(STEPS / 2, abele_program_sequence(ABELE_PROGRAMS(there, back))));
+    return bench_engine(graph,
+                        abele_program_repeat(STEPS / 2, abele_program_sequence(ABELE_PROGRAMS(there, back))));
 }
 
 static void sweep_square(const float *restrict from, float *restrict to, size_t side)
@@ -149,7 +159,8 @@ static void race(const char *work, grid of)
 {
     if (!bench_wants(work))
         return;
-    const size_t rows = of.rank == 3 ? of.side * of.side : of.side, row_bytes = of.side * sizeof(float), pitch = of.side + 2;
+    const size_t rows = of.rank == 3 ? of.side * of.side : of.side, row_bytes = of.side * sizeof(float),
+                 pitch = of.side + 2;
     float *cells = bench_random_floats(rows * of.side);
     of.a = bench_array(pitch * pitch * (of.rank == 3 ? pitch : 1), sizeof(float));
     of.b = bench_array(pitch * pitch * (of.rank == 3 ? pitch : 1), sizeof(float));
@@ -170,10 +181,12 @@ static void race(const char *work, grid of)
 int main(int argc, char **argv)
 {
     bench_begin(argc, argv);
-    race("5-point 4096^2, 32 x 32 blocks", (grid){.rank = 2, .side = 4096, .tiles = {32, 32, 1}, .is_blocked = true});
+    race("5-point 4096^2, 32 x 32 blocks",
+         (grid){.rank = 2, .side = 4096, .tiles = {32, 32, 1}, .is_blocked = true});
     race("5-point 4096^2, 32 x 32 views", (grid){.rank = 2, .side = 4096, .tiles = {32, 32, 1}});
     race("7-point 256^3, 32 x 32 x 1 views", (grid){.rank = 3, .side = 256, .tiles = {32, 32, 1}});
-    race("7-point 256^3, 16 x 16 x 4 blocks", (grid){.rank = 3, .side = 256, .tiles = {16, 16, 4}, .is_blocked = true});
+    race("7-point 256^3, 16 x 16 x 4 blocks",
+         (grid){.rank = 3, .side = 256, .tiles = {16, 16, 4}, .is_blocked = true});
     race("7-point 256^3, 16 x 16 x 4 views", (grid){.rank = 3, .side = 256, .tiles = {16, 16, 4}});
     return 0;
 }

@@ -71,8 +71,7 @@ static double time_per_iteration(const ab_tiling *tiling, const ab_host *host, c
                 thread = *other < *thread ? other : thread;
             for (size_t w = tiling->tasks.items[t].first_wait; w < tiling->tasks.items[t].end_wait; w++) {
                 const ab_wait wait = tiling->waits.items[w];
-                *thread =
-                    fmax(*thread, ends[(repetition + wait.is_previous) % 2 * count + wait.task]);
+                *thread = fmax(*thread, ends[(repetition + wait.is_previous) % 2 * count + wait.task]);
             }
             ends[repetition % 2 * count + t] = *thread += times[t];
             last_end = fmax(last_end, *thread);
@@ -118,16 +117,18 @@ typedef struct contest {
     ab_tiling best;
 } contest;
 
-/* Returns the candidate's time, and keeps it if that is the best so far. More parts even out costs that the model
- * cannot see, so fewer have to win clearly. */
+/* Returns the candidate's time, and keeps it if that is the best so far. More parts even out costs that the
+ * model cannot see, so fewer have to win clearly. */
 static double try_tiling(contest *self, uint32_t iterations, uint32_t parts)
 {
     ab_tiling candidate;
     ab_tiling_make(&candidate, self->host, self->conflicts, iterations, parts);
-    const double time_ns = candidate.time_ns = time_per_iteration(&candidate, self->host, self->conflicts, self->repeats);
-    ab_log(AB_LOG_DEBUG, "  %u iterations in %u parts, %zu tasks in all: about %.1f us per iteration", iterations, parts,
-           candidate.tasks.count, time_ns * 1e-3);
-    const bool wins = !self->best.instances || time_ns < (parts < self->best.parts ? 0.96 : 1) * self->best.time_ns;
+    const double time_ns = candidate.time_ns =
+        time_per_iteration(&candidate, self->host, self->conflicts, self->repeats);
+    ab_log(AB_LOG_DEBUG, "  %u iterations in %u parts, %zu tasks in all: about %.1f us per iteration",
+           iterations, parts, candidate.tasks.count, time_ns * 1e-3);
+    const bool wins =
+        !self->best.instances || time_ns < (parts < self->best.parts ? 0.96 : 1) * self->best.time_ns;
     ab_tiling_free(wins ? &self->best : &candidate);
     if (wins)
         self->best = candidate;
@@ -146,10 +147,12 @@ static void try_depths(contest *self, uint32_t parts, uint64_t least, uint64_t m
     }
 }
 
-bool ab_tiling_choose(ab_tiling *tiling, const ab_host *host, const ab_conflicts *conflicts, uint64_t repeats, size_t depth)
+bool ab_tiling_choose(ab_tiling *tiling, const ab_host *host, const ab_conflicts *conflicts, uint64_t repeats,
+                      size_t depth)
 {
     const uint32_t threads = (uint32_t)host->options.threads;
-    const uint64_t deepest = AB_MIN(AB_DEEPEST_BLOCKING / AB_MAX(depth, 1), MOST_INSTANCES / conflicts->count);
+    const uint64_t deepest =
+        AB_MIN(AB_DEEPEST_BLOCKING / AB_MAX(depth, 1), MOST_INSTANCES / conflicts->count);
     const uint64_t most = AB_MAX(AB_MIN(deepest, repeats), 1);
     contest self = {.host = host, .conflicts = conflicts, .repeats = repeats};
     try_depths(&self, threads == 1 ? 1 : 4 * threads, 1, most);

@@ -300,7 +300,8 @@ static bool check_connected(const ab_host_io *io, ab_flow_node *node)
     if (step && (step->kind == AB_STEP_RECEIVE || step->kind == AB_STEP_SEND) &&
         !ab_channel_check_connected(io->streams[step->index]))
         return false;
-    if (step && step->kind == AB_STEP_CALL_HOST && !ab_host_caller_check_connected(io->functions[step->index]))
+    if (step && step->kind == AB_STEP_CALL_HOST &&
+        !ab_host_caller_check_connected(io->functions[step->index]))
         return false;
     for (size_t i = 0; i < node->child_count; i++)
         if (!check_connected(io, node->children[i]))
