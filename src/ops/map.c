@@ -5,8 +5,8 @@
 static const char *verb_of(const abele_expr *expr)
 {
     const ab_operation_facts *facts = ab_operation(expr->operation);
-    for (size_t i = 0; i < facts->arity; i++)
-        if (ab_operation(expr->arguments[i]->operation)->arity > 0)
+    for (size_t i = 0; i < AB_COUNT_OF(expr->arguments); i++)
+        if (expr->arguments[i] && ab_operation(expr->arguments[i]->operation)->arity > 0)
             return "map";
     return facts->arity > 0 ? facts->word : "map";
 }

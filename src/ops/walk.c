@@ -3,6 +3,7 @@
 
 #include "ops/common.h"
 
+#include <assert.h>
 #include <string.h>
 
 #if defined(__x86_64__)
@@ -37,7 +38,9 @@ static ptrdiff_t locate(const ab_walk *walk, size_t number, size_t *indices)
     ptrdiff_t offset = 0;
     size_t axis = 0;
     do {
-        const size_t extent = walk->axes[axis].extent, outer = number < extent ? 0 : number / extent;
+        const size_t extent = walk->axes[axis].extent;
+        assert(extent > 0);
+        const size_t outer = number < extent ? 0 : number / extent;
         indices[axis] = number - outer * extent;
         offset += (ptrdiff_t)indices[axis] * walk->axes[axis].stride;
         number = outer;

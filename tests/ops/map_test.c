@@ -34,13 +34,13 @@ static size_t add_node(example *self, abele_expr node, abele_type type)
     self->nodes[n] = node;
     self->types[n] = type;
     self->values[n] = calloc(self->count + 1, sizeof(number));
-    return n;
+    return n; /* NOLINT(clang-analyzer-unix.Malloc): `end` frees it */
 }
 
 /* A random view, which is broadcast along the dimensions whose bits are set in `stretched`. */
 static size_t add_tensor(example *self, abele_type type, size_t stretched)
 {
-    size_t shape[4], dropped = 0;
+    size_t shape[4] = {1, 1, 1, 1}, dropped = 0;
     for (size_t dim = 0; dim < self->rank; dim++)
         shape[dim] = stretched >> dim & 1 ? 1 : self->shape[dim];
     while (dropped < self->rank && stretched >> dropped & 1)
@@ -169,7 +169,7 @@ static void each_operation_works_on_its_types_and_refuses_the_rest(void **state)
             begin(&self, 100 * (uint64_t)operation + type);
             self.rank = 1;
             self.count = self.shape[0] = 90;
-            size_t arguments[3];
+            size_t arguments[3] = {0};
             for (size_t a = 0; a < 3; a++)
                 arguments[a] =
                     add_tensor(&self, operation == ABELE_OP_SELECT && a == 2 ? ABELE_BOOL : type, 0);

@@ -94,7 +94,7 @@ typedef enum abele_operation {
 
 /* One node of an expression. Operators only read it, and keep no pointer to it. A node that is used twice is
  * computed once. */
-typedef struct abele_expr {
+typedef struct abele_expr { /* NOLINT(clang-analyzer-optin.performance.Padding): nodes are few */
     abele_operation operation;
     const struct abele_expr *arguments[3];
     const abele_tensor *tensor; /* of ABELE_OP_TENSOR */
