@@ -4,13 +4,15 @@ ab_ipu_clock ab_ipu_clock_create(const ab_ipu_plan *plan)
 {
     return (ab_ipu_clock){.plan = plan,
                           .tiles = AB_NEW(uint64_t, plan->tile_count),
-                          .is_with_host = AB_NEW(bool, plan->tile_count)};
+                          .is_with_host = AB_NEW(bool, plan->tile_count),
+                          .batches = AB_NEW(uint64_t, plan->stages.count)};
 }
 
 void ab_ipu_clock_free(ab_ipu_clock *clock)
 {
     free(clock->tiles);
     free(clock->is_with_host);
+    free(clock->batches);
 }
 
 /* Time stops at the largest cycle rather than wrapping round. */
@@ -56,11 +58,16 @@ static void open_with_sync(ab_ipu_clock *clock, const ab_ipu_phase *phase)
     }
 }
 
-/* Adjacent stream copies merge, so only the first of them waits for the host to answer. */
+/* Adjacent stream copies in one direction merge, so only the first of them waits for the host to answer. One
+ * that comes round again, as in a loop, begins a new batch. */
 static void wait_for_host(ab_ipu_clock *clock, const ab_ipu_stage *stage, const ab_ipu_phase *phase)
 {
     const bool is_stream = stage->kind == AB_STEP_RECEIVE || stage->kind == AB_STEP_SEND;
-    const bool is_merged = is_stream && clock->last_stream && clock->last_stream < stage;
+    uint64_t *batch = &clock->batches[stage - clock->plan->stages.items];
+    const bool is_merged =
+        clock->last_stream && clock->last_stream->kind == stage->kind && *batch != clock->batch;
+    clock->batch += !is_merged;
+    *batch = clock->batch;
     uint64_t start = clock->host_free;
     for (size_t l = 0; l < phase->load_count; l++)
         start = AB_MAX(start, clock->tiles[phase->loads[l].tile]);

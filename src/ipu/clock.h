@@ -41,6 +41,8 @@ typedef struct ab_ipu_clock {
     bool *is_with_host;              /* for each tile */
     uint64_t host_free;              /* the cycle at which the host link is */
     const ab_ipu_stage *last_stream; /* the stage before, if it was a stream copy */
+    uint64_t batch;                  /* counts the runs of stream copies that have merged */
+    uint64_t *batches;               /* for each stage: the last that it was in */
     ab_ipu_time time;                /* so far; `cycles` is the latest of the tiles' */
     ab_ipu_observer observer;
 } ab_ipu_clock;

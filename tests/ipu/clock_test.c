@@ -106,6 +106,29 @@ static void a_host_transfer_overlaps_the_work_of_other_tiles(void **state)
     assert_in_range(time_with_stream(2, 60000), transfer + 60000, transfer + 60200);
 }
 
+static void adjacent_streams_wait_for_the_host_once_in_any_order(void **state)
+{
+    abele_graph *graph = small_graph(2);
+    abele_program *receives[2];
+    for (size_t s = 0; s < AB_COUNT_OF(receives); s++)
+        receives[s] = abele_program_receive(
+            abele_graph_add_stream(graph, s ? "b" : "a", ABELE_STREAM_IN, ABELE_INT32, 4),
+            vector_on(graph, NULL, ABELE_INT32, 4, s));
+    abele_program *forwards = SEQUENCE(abele_program_retain(receives[0]), abele_program_retain(receives[1])),
+                  *loop = abele_program_repeat(10, abele_program_retain(forwards));
+    abele_executable *executable =
+        abele_compile(graph, ABELE_PROGRAMS(forwards, SEQUENCE(receives[1], receives[0]), loop), NULL);
+    assert_ok(executable);
+    abele_graph_release(graph);
+
+    ab_ipu_plan *plan = ab_ipu_plan_create(executable);
+    const uint64_t cycles = ab_ipu_estimate(plan, 0).cycles;
+    assert_in_range(cycles, plan->parameters.host_latency, plan->parameters.host_latency + 100);
+    assert_int_equal(ab_ipu_estimate(plan, 1).cycles, cycles);
+    assert_int_equal(ab_ipu_estimate(plan, 2).cycles, 10 * cycles);
+    free_plan(plan);
+}
+
 static void without_data_a_branch_takes_its_longest_way(void **state)
 {
     abele_graph *graph = small_graph(2);
@@ -127,6 +150,7 @@ int main(void)
         cmocka_unit_test(tiles_run_ahead_until_an_exchange),
         cmocka_unit_test(an_exchange_between_ipus_needs_the_global_sync),
         cmocka_unit_test(a_host_transfer_overlaps_the_work_of_other_tiles),
+        cmocka_unit_test(adjacent_streams_wait_for_the_host_once_in_any_order),
         cmocka_unit_test(without_data_a_branch_takes_its_longest_way),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
