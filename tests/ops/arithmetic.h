@@ -173,7 +173,7 @@ static inline uint64_t integer_result(abele_operation operation, __int128 a, __i
     case ABELE_OP_SHIFT_RIGHT_SIGNED: return (uint64_t)(a >> shift);
     default:
         for (int bit = 0; bit < width; bit++)
-            count += operation == ABELE_OP_POPCOUNT ? bits >> bit & 1 : bits >> bit == 0;
+            count += operation == ABELE_OP_POPCOUNT ? (bits >> bit & 1) != 0 : bits >> bit == 0;
         return count;
     }
 }
