@@ -48,7 +48,7 @@ typedef struct abele_kernel_call {
 typedef struct abele_kernel_plan {
     size_t chunks[ABELE_MAX_KERNEL_STAGES]; /* per stage; a stage ends before the next begins */
     size_t workspace_bytes, scratch_bytes;
-    uint64_t cycles; /* on one IPU tile, for all the work; the tiles of the outputs share it */
+    uint64_t cycles; /* on one IPU tile, for all the work; docs/ipu-model.md says which tiles share it */
 } abele_kernel_plan;
 
 typedef struct abele_kernel {

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { VALUE_COLUMN = 80, HISTOGRAM_BARS = 8, BAR_WIDTH = 40 };
+enum { VALUE_COLUMN = 80, HISTOGRAM_BARS = 8, BAR_WIDTH = 40, LISTED_KERNELS = 20 };
 
 /* "1,234,567" */
 static ab_phrase grouped(uint64_t number)
@@ -238,6 +238,46 @@ static void put_cycles(FILE *out, const ab_ipu_plan *plan, const ab_ipu_time *ti
               out);
 }
 
+typedef struct kernel_cost {
+    uint64_t cycles;
+    size_t stage;
+} kernel_cost;
+
+static int compare_costs(const void *left, const void *right)
+{
+    const kernel_cost *a = left, *b = right;
+    if (a->cycles != b->cycles)
+        return a->cycles > b->cycles ? -1 : 1;
+    return (a->stage > b->stage) - (a->stage < b->stage);
+}
+
+/* The longest first. */
+static void put_kernels(FILE *out, const ab_ipu_plan *plan)
+{
+    AB_ARRAY(kernel_cost) costs = {0};
+    for (size_t i = 0; i < plan->stages.count; i++)
+        if (plan->stages.items[i].kind == AB_STEP_KERNEL)
+            AB_PUSH(&costs, (kernel_cost){plan->stages.items[i].cycles, i});
+    if (costs.count == 0)
+        return;
+    AB_SORT(costs.items, costs.count, compare_costs);
+
+    fputs("\n  Cycles by kernel step (one pass, with its exchanges):\n", out);
+    for (size_t i = 0; i < costs.count && i < LISTED_KERNELS; i++) {
+        const ab_ipu_stage *stage = &plan->stages.items[costs.items[i].stage];
+        const char *kernel = plan->executable->steps.items[*stage->steps].kernel->name;
+        const bool is_named = strcmp(stage->name, kernel) != 0;
+        put_count(out, 2, is_named ? ab_phrase_of("%.100s (%.50s)", stage->name, kernel).text : kernel,
+                  stage->cycles);
+    }
+    uint64_t rest = 0;
+    for (size_t i = LISTED_KERNELS; i < costs.count; i++)
+        rest += costs.items[i].cycles;
+    if (costs.count > LISTED_KERNELS)
+        put_count(out, 2, ab_phrase_of("%s more", grouped(costs.count - LISTED_KERNELS).text).text, rest);
+    free(costs.items);
+}
+
 static void put_execution(FILE *out, const ab_ipu_plan *plan, const census *totals,
                           const ab_run_record *records, bool is_replayed)
 {
@@ -260,6 +300,7 @@ static void put_execution(FILE *out, const ab_ipu_plan *plan, const census *tota
         put_by_type(out, 2, executable->vertex_types.items[i].name, type,
                     ab_phrase_of("%s%s", type->is_fallback ? "* " : "", grouped(type->cycles).text).text);
     }
+    put_kernels(out, plan);
 
     fputc('\n', out);
     put(out, 1, "Elapsed time on the host", in_units(total.nanoseconds, 1000, "us").text);

@@ -131,6 +131,22 @@ bool abele_graph_set_initial(abele_graph *graph, const abele_tensor *tensor, abe
     return kept != NULL;
 }
 
+const void *ab_constant_value(const abele_tensor *scalar)
+{
+    ab_arena arena = {0};
+    const ab_block element = *ab_tensor_lower(scalar, &arena).blocks;
+    ab_arena_free(&arena);
+    const ab_contents *contents = scalar->space->graph->contents;
+    const ab_graph_variable *variable = &contents->variables.items[element.variable];
+    for (size_t i = contents->initial_values.count; variable->kind == AB_VARIABLE_CONSTANT && i-- > 0;) {
+        const ab_initial_values *given = &contents->initial_values.items[i];
+        if (given->tensor == variable->whole)
+            return (const char *)given->values +
+                   (given->value_count > 1 ? (size_t)element.offset : 0) * abele_type_size(scalar->type);
+    }
+    return NULL;
+}
+
 const abele_tensor *abele_graph_variable(const abele_graph *graph, size_t variable)
 {
     if (!ab_given(graph))

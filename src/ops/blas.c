@@ -78,10 +78,15 @@ abele_type ab_product_type(abele_type a, abele_type b, abele_type result)
 {
     if (a == b && ab_is_floating(a) && ab_is_floating(result))
         return a == ABELE_DOUBLE || result == ABELE_DOUBLE ? ABELE_DOUBLE : ABELE_FLOAT;
-    abele_error_raise(ABELE_ERROR_TYPE,
-                      "cannot make %s from %s and %s; the inputs need one type, and all must be half, "
-                      "float or double",
-                      abele_type_name(result), abele_type_name(a), abele_type_name(b));
+    if (ab_is_floating(a) && ab_is_floating(b) && ab_is_floating(result))
+        abele_error_raise(ABELE_ERROR_TYPE, "the inputs need one type, but are %s and %s", abele_type_name(a),
+                          abele_type_name(b));
+    else
+        abele_error_raise(ABELE_ERROR_TYPE,
+                          "only half, float and double are supported, not %s; cast to one of them",
+                          abele_type_name(!ab_is_floating(a)   ? a
+                                          : !ab_is_floating(b) ? b
+                                                               : result));
     return ABELE_NO_TYPE;
 }
 

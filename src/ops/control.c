@@ -1,4 +1,5 @@
 /* Loops with a counter, and calls. */
+#include "graph/graph.h"
 #include "ops/indices.h"
 
 #include <inttypes.h>
@@ -67,6 +68,29 @@ abele_program *abele_op_counted_loop(const abele_tensor *counter, int64_t begin,
         abele_program_repeat(passes, abele_program_sequence(ABELE_PROGRAMS(body, advance(counter, step))))));
 }
 
+/* A counter that steps over its limit, or away from it, would go on until it wrapped, or for ever. */
+static bool check_reaches(const abele_tensor *limit, int64_t begin, int64_t step)
+{
+    const void *constant = ab_constant_value(limit);
+    if (!constant)
+        return true;
+    const abele_type type = abele_tensor_type(limit);
+    int64_t end;
+    if (type == ABELE_UINT64)
+        end = *(const int64_t *)constant;
+    else
+        abele_type_convert(ABELE_INT64, &end, type, constant, 1);
+    const bool rises = type == ABELE_UINT64 ? (uint64_t)begin < (uint64_t)end : begin < end;
+    const uint64_t distance = rises ? (uint64_t)end - (uint64_t)begin : (uint64_t)begin - (uint64_t)end;
+    const uint64_t stride = step > 0 ? (uint64_t)step : -(uint64_t)step;
+    return distance == 0 || (rises == (step > 0) && distance % stride == 0) ||
+           ab_fail(ABELE_ERROR_ARGUMENT,
+                   "a loop from %" PRId64 " to %" PRId64 " by %" PRId64
+                   " ends only when its counter equals the limit, %s; "
+                   "make that the start plus a whole number of steps",
+                   begin, end, step, ab_operand_phrase(limit).text);
+}
+
 abele_program *abele_op_loop_until(abele_graph *graph, const char *name, const abele_tensor *counter,
                                    int64_t begin, const abele_tensor *limit, int64_t step,
                                    abele_program *body)
@@ -80,6 +104,8 @@ abele_program *abele_op_loop_until(abele_graph *graph, const char *name, const a
                           ab_operand_phrase(counter).text, ab_operand_phrase(limit).text);
         return discard(body);
     }
+    if (!check_reaches(limit, begin, step))
+        return discard(body);
     abele_program *test = abele_program_sequence(0, NULL);
     const abele_tensor *goes_on =
         abele_op_map(graph, name, ABELE_APPLY(NOT_EQUAL, ABELE_TENSOR(counter), ABELE_TENSOR(limit)), &test);

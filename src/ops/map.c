@@ -266,10 +266,28 @@ abele_program *abele_op_convert(const abele_tensor *from, const abele_tensor *to
     return abele_op_assign(to, ABELE_CAST(abele_tensor_type(to), ABELE_TENSOR(from)));
 }
 
+/* A number needs no check here, because a formula refuses a fraction of integers. */
+static bool check_scale(const char *verb, const abele_tensor *a, const abele_expr *scale)
+{
+    if (!scale || scale->operation == ABELE_OP_NUMBER || ab_is_floating(abele_tensor_type(a)))
+        return true;
+    ab_formula formula = {0};
+    const size_t value = ab_formula_add(&formula, scale, ABELE_NO_TYPE);
+    const abele_type type = value == AB_ABSENT ? ABELE_NO_TYPE : formula.values.items[value].type;
+    ab_formula_free(&formula);
+    return type != ABELE_NO_TYPE &&
+           (!ab_is_floating(type) ||
+            ab_fail(ABELE_ERROR_TYPE,
+                    "%s: %s holds integers, so the scale, %s, would lose its fraction; cast one of them",
+                    verb, ab_operand_phrase(a).text, ab_expr_phrase(scale, type).text));
+}
+
 abele_program *abele_op_scaled_add(const abele_tensor *a, const abele_expr *scale_a, bool subtract,
                                    const abele_tensor *b, const abele_expr *scale_b)
 {
-    if (!ab_given(a) || !ab_given(b) || !stretch(subtract ? "scaled subtract" : "scaled add", b, a))
+    const char *verb = subtract ? "scaled subtract" : "scaled add";
+    if (!ab_given(a) || !ab_given(b) || !stretch(verb, b, a) || !check_scale(verb, a, scale_a) ||
+        !check_scale(verb, a, scale_b))
         return NULL;
     const abele_type type = abele_tensor_type(a), working = type == ABELE_HALF ? ABELE_FLOAT : type;
     const abele_expr *tensors[] = {ABELE_CAST(working, ABELE_TENSOR(a)),

@@ -107,18 +107,13 @@ static const abele_tensor *as_tables(const problem *self, size_t *columns)
     return abele_tensor_permute(self->input, rank, order);
 }
 
-static abele_program *fold_into(abele_graph *graph, const abele_tensor *to, const problem *self)
+static abele_program *fold_into(const abele_tensor *to, const problem *self)
 {
-    const ptrdiff_t input_tiles = abele_graph_count_tiles(graph, self->input),
-                    output_tiles = abele_graph_count_tiles(graph, to);
-    if (input_tiles < 0 || output_tiles < 0)
-        return NULL;
     size_t columns;
     const abele_operand operands[] = {
         {to, ABELE_OPERAND_WRITE}, {as_tables(self, &columns), ABELE_OPERAND_READ | ABELE_OPERAND_STRIDED}};
     const ab_reduce_parameters parameters = {columns, self->combine, self->type,
-                                             self->how.reduction == ABELE_REDUCE_SQUARE_ADD,
-                                             (uint32_t)AB_MAX(input_tiles / AB_MAX(output_tiles, 1), 1)};
+                                             self->how.reduction == ABELE_REDUCE_SQUARE_ADD};
     return abele_program_kernel(AB_REDUCE_KERNEL, AB_COUNT_OF(operands), operands, &parameters,
                                 sizeof parameters);
 }
@@ -171,11 +166,11 @@ static abele_program *solve(abele_graph *graph, const abele_tensor *to, const pr
         return finish(to, self->how.reduction == ABELE_REDUCE_SQUARE_ADD ? square : term, self);
     }
     if (is_plain)
-        return fold_into(graph, to, self);
+        return fold_into(to, self);
     const abele_tensor *totals =
         abele_graph_clone(graph, "totals of a reduction", self->type, to, ABELE_CLONE_ROW_MAJOR);
     return abele_program_sequence(
-        ABELE_PROGRAMS(fold_into(graph, totals, self), finish(to, ABELE_TENSOR(totals), self)));
+        ABELE_PROGRAMS(fold_into(totals, self), finish(to, ABELE_TENSOR(totals), self)));
 }
 
 /* If it is rows that are reduced, each result goes where its row begins. Otherwise that would crowd them onto

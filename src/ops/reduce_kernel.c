@@ -77,9 +77,8 @@ static bool is_valid(const abele_kernel_call *call)
            how->operation < AB_OPERATION_COUNT && ab_operation(how->operation)->arity == 2 &&
            ab_primitive_for(how->operation, how->type) &&
            (!ab_gives_bool(how->operation) || how->type == ABELE_BOOL) &&
-           (!how->squares || ab_primitive_for(ABELE_OP_SQUARE, how->type)) && how->parallelism > 0 &&
-           how->columns > 0 && out->count > 0 && out->count % how->columns == 0 && in->count > 0 &&
-           in->count % out->count == 0;
+           (!how->squares || ab_primitive_for(ABELE_OP_SQUARE, how->type)) && how->columns > 0 &&
+           out->count > 0 && out->count % how->columns == 0 && in->count > 0 && in->count % out->count == 0;
 }
 
 static bool plan_reduce(const abele_kernel_call *call, abele_kernel_plan *plan)
@@ -95,10 +94,7 @@ static bool plan_reduce(const abele_kernel_call *call, abele_kernel_plan *plan)
         plan->workspace_bytes = first.segments * call->operands[0].count * abele_type_size(how->type);
     }
     plan->scratch_bytes = sizeof(scratch);
-    /* Each tile reduces its own elements, and then the output's tiles reduce those results. */
-    const size_t own = ab_divide_up(call->operands[1].count, how->parallelism);
-    const size_t partials = call->operands[0].count * AB_MIN(first.rows, how->parallelism);
-    plan->cycles = (own + partials) * ab_operation(how->operation)->cycles;
+    plan->cycles = call->operands[1].count * ab_operation(how->operation)->cycles;
     return true;
 }
 
@@ -203,6 +199,7 @@ __attribute__((constructor)) static void register_reduce(void)
 {
     abele_kernel_register(&(abele_kernel){.struct_size = sizeof(abele_kernel),
                                           .name = AB_REDUCE_KERNEL,
+                                          .version = 1,
                                           .plan = plan_reduce,
                                           .run = run_reduce});
 }

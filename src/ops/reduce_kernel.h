@@ -11,10 +11,9 @@
 
 typedef struct ab_reduce_parameters {
     uint64_t columns;
-    uint32_t operation;   /* a binary abele_operation, which combines two elements */
-    uint32_t type;        /* in which it does so */
-    uint32_t squares;     /* whether each element is squared first */
-    uint32_t parallelism; /* tiles of the input for each tile of the output; only the estimate uses it */
+    uint32_t operation; /* a binary abele_operation, which combines two elements */
+    uint32_t type;      /* in which it does so */
+    uint64_t squares;   /* whether each element is squared first */
 } ab_reduce_parameters;
 
 #endif

@@ -218,6 +218,64 @@ static void an_elementwise_operand_goes_to_the_tiles_of_the_output(void **state)
     free_plan(plan);
 }
 
+static void a_sum_is_shared_among_the_tiles_of_its_input(void **state)
+{
+    enum { TILES = 4 };
+    for (size_t share = 100; share <= 100000; share *= 10) {
+        abele_graph *graph = graph_for("ipu2", 1);
+        const abele_tensor *in = vector_on(graph, "in", ABELE_INT32, TILES * share, 0);
+        for (size_t tile = 1; tile < TILES; tile++)
+            assert_ok(
+                abele_graph_map(graph, abele_tensor_slice(in, 0, tile * share, (tile + 1) * share), tile));
+        assert_ok(abele_graph_set_initial(graph, in, ABELE_SCALAR(1)));
+        abele_program *steps = abele_program_sequence(0, NULL);
+        const abele_reduce how = {.reduction = ABELE_REDUCE_ADD, .dim_count = ABELE_DIMS(0)};
+        const abele_tensor *sum = abele_op_reduce(graph, "total", ABELE_INT32, in, how, &steps);
+        assert_ok(abele_graph_map(graph, sum, 0) && abele_graph_add_host_read(graph, "sum", sum));
+        ab_ipu_plan *plan = plan_of(graph, steps);
+        assert_phases(plan, 0, "compute exchange");
+        const ab_ipu_phase *phases = plan->stages.items->phases;
+        assert_int_equal(phases[0].load_count, TILES);
+        assert_in_range(phases[0].cycles, share, 2 * share);
+        assert_int_equal(phases[1].bytes, (TILES - 1) * sizeof(int));
+
+        int found;
+        abele_engine *engine =
+            engine_in("model", abele_executable_retain((abele_executable *)plan->executable));
+        assert_ok(abele_engine_run(engine, 0) && abele_engine_read(engine, "sum", &found, sizeof found));
+        assert_int_equal(found, TILES * share);
+        char *summary = abele_engine_summary(engine);
+        const char *kernels = strstr(summary, "Cycles by kernel step");
+        assert_true(kernels && strstr(kernels, "total ("));
+        abele_free(summary);
+        abele_engine_destroy(engine);
+        free_plan(plan);
+    }
+}
+
+static void a_large_input_still_travels(void **state)
+{
+    assert_ok(
+        abele_kernel_register(&(abele_kernel){sizeof(abele_kernel), "negate", 0, plan_negation, negate}));
+    enum { COUNT = 30000 };
+    abele_graph *graph = graph_for("ipu2", 1);
+    const abele_operand operands[] = {{add_ramp(graph, "in", COUNT, 1, 1), ABELE_OPERAND_READ},
+                                      {add_ramp(graph, "out", COUNT, 0, 0), ABELE_OPERAND_WRITE}};
+    ab_ipu_plan *plan = plan_of(graph, abele_program_kernel("negate", 2, operands, NULL, 0));
+    assert_phases(plan, 0, "exchange compute");
+    const ab_ipu_phase *phases = plan->stages.items->phases;
+    assert_int_equal(phases[0].bytes, plan->parameters.memory_bytes / 8);
+    assert_true(phases[1].cycles > (uint64_t)10 * COUNT);
+
+    static int found[COUNT];
+    abele_engine *engine = engine_in("model", abele_executable_retain((abele_executable *)plan->executable));
+    assert_ok(abele_engine_run(engine, 0) && abele_engine_read(engine, "out", found, sizeof found));
+    for (int i = 0; i < COUNT; i++)
+        assert_int_equal(found[i], -i);
+    abele_engine_destroy(engine);
+    free_plan(plan);
+}
+
 /* ---- Memory ---- */
 
 static void a_region_constraint_is_met_or_counted(void **state)
@@ -360,6 +418,8 @@ int main(void)
         cmocka_unit_test(scattered_and_sub_word_data_is_rearranged_on_tile),
         cmocka_unit_test(a_remote_input_comes_once_and_a_remote_output_only_goes),
         cmocka_unit_test(an_elementwise_operand_goes_to_the_tiles_of_the_output),
+        cmocka_unit_test(a_sum_is_shared_among_the_tiles_of_its_input),
+        cmocka_unit_test(a_large_input_still_travels),
         cmocka_unit_test(a_region_constraint_is_met_or_counted),
         cmocka_unit_test(write_undef_ends_a_life),
         cmocka_unit_test(a_chain_of_outputs_needs_two_buffers),

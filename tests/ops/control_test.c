@@ -33,6 +33,17 @@ static void loops_show_the_body_each_count(void **state)
                  ABELE_ERROR_ARGUMENT, "step of 0");
     assert_fails(abele_op_loop_until(*state, NULL, counter, 0, digits, 1, write_digit(digits, counter)),
                  ABELE_ERROR_TYPE, "'counter'", "'digits'");
+
+    const abele_tensor *limits = abele_graph_add_constant(*state, "ends", ABELE_UINT8, ABELE_DIMS(2),
+                                                          (abele_values){ABELE_INT32, 2, (int[]){9, 10}});
+    assert_ok(abele_graph_map(*state, limits, 0));
+    const abele_tensor *ten = abele_tensor_index(limits, 1);
+    assert_leaves(*state, abele_op_loop_until(*state, NULL, counter, 1, ten, 3, write_digit(digits, counter)),
+                  digits, 147);
+    assert_fails(abele_op_loop_until(*state, NULL, counter, 0, ten, 3, write_digit(digits, counter)),
+                 ABELE_ERROR_ARGUMENT, "from 0 to 10 by 3", "'ends'");
+    assert_fails(abele_op_loop_until(*state, NULL, counter, 0, ten, -2, write_digit(digits, counter)),
+                 ABELE_ERROR_ARGUMENT, "from 0 to 10 by -2");
 }
 
 static void each_call_has_its_own_arguments(void **state)

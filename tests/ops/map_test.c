@@ -265,8 +265,12 @@ static void a_scaled_add_of_halves_rounds_once(void **state)
     abele_program *step = abele_op_scaled_add(a, ABELE_NUMBER(100003), true, b, ABELE_NUMBER(100000));
     assert_leaves(*state, abele_program_sequence(ABELE_PROGRAMS(step, abele_op_convert(a, whole))), whole, 0,
                   3);
-    assert_leaves(*state, abele_op_scaled_add(whole, NULL, false, b, ABELE_TENSOR(abele_tensor_index(a, 1))),
-                  whole, 0, 2);
+    const abele_expr *scale = ABELE_TENSOR(abele_tensor_index(a, 1));
+    assert_leaves(*state, abele_op_scaled_add(whole, NULL, false, b, ABELE_CAST(ABELE_INT32, scale)), whole,
+                  0, 2);
+    assert_fails(abele_op_scaled_add(whole, NULL, false, whole, scale), ABELE_ERROR_TYPE, "'whole'", "'a'",
+                 "fraction");
+    assert_fails(abele_op_scaled_add(whole, scale, true, whole, NULL), ABELE_ERROR_TYPE, "scaled subtract");
 }
 
 static void a_result_follows_the_operand_that_is_on_the_most_tiles(void **state)

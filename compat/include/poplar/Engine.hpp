@@ -213,7 +213,14 @@ public:
 
     // ---- Profiles ----
 
-    void printProfileSummary(std::ostream &out, const OptionFlags & = {}) const { out << summary(); }
+    void printProfileSummary(std::ostream &out, const OptionFlags &options = {}) const
+    {
+        for (const auto &option : options)
+            if (option.first == "showExecutionSteps" && option.second != "false")
+                abele_warn_once(
+                    "showExecutionSteps was asked for, but Abele's summary does not list every step");
+        out << summary();
+    }
 
     // The calls of SDK 1.x. Each gives a JSON object whose one member is the summary.
     ProfileValue getGraphProfile() const { return ProfileValue::Map{{"summary", summary()}}; }

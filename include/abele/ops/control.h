@@ -14,7 +14,8 @@ ABELE_API ABELE_MUST_USE abele_program *abele_op_counted_loop(const abele_tensor
                                                               int64_t end, int64_t step, abele_program *body);
 
 /* for (counter = begin; counter != limit; counter += step) body
- * The limit is one element of the counter's type, and is read before each pass. The step may be negative. */
+ * The limit is one element of the counter's type, and is read before each pass. The step may be negative.
+ * A constant limit is refused unless the steps reach it exactly, without wrapping. */
 ABELE_API ABELE_MUST_USE abele_program *abele_op_loop_until(abele_graph *graph, const char *name,
                                                             const abele_tensor *counter, int64_t begin,
                                                             const abele_tensor *limit, int64_t step,

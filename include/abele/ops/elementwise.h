@@ -135,7 +135,8 @@ ABELE_API ABELE_MUST_USE abele_program *abele_op_assign_all(size_t count, const 
 ABELE_API ABELE_MUST_USE abele_program *abele_op_convert(const abele_tensor *from, const abele_tensor *to);
 
 /* a = scale_a * a + scale_b * b, or minus if `subtract` is set. `b` and the scales are cast to the type of
- * `a`, except that halves are computed as floats and rounded once. A NULL scale is 1. */
+ * `a`, except that halves are computed as floats and rounded once. A NULL scale is 1. Integers refuse
+ * a floating scale, unless it is a whole number given as ABELE_OP_NUMBER. */
 ABELE_API ABELE_MUST_USE abele_program *abele_op_scaled_add(const abele_tensor *a, const abele_expr *scale_a,
                                                             bool subtract, const abele_tensor *b,
                                                             const abele_expr *scale_b);
