@@ -81,14 +81,17 @@ static abele_program *step(abele_graph *graph, const grid *of, const abele_tenso
 /* All cells but the border, in row-major order. */
 static const abele_tensor *cells_of(const grid *of, const abele_tensor *whole)
 {
-    const abele_tensor *blocks[TILES];
+    const abele_tensor *blocks[TILES] = {0};
     size_t count = tile_count(of);
     for (size_t tile = 0; tile < count; tile++)
         blocks[tile] = block_of(of, whole, tile, 0);
-    for (size_t d = of->rank; d-- > 0; count /= of->tiles[d])
+    for (size_t d = of->rank; d-- > 0;) {
+        size_t joined = 0;
         for (size_t first = 0; first < count; first += of->tiles[d])
-            blocks[first / of->tiles[d]] = abele_tensor_concat(d, of->tiles[d], blocks + first);
-    return count ? blocks[0] : NULL;
+            blocks[joined++] = abele_tensor_concat(d, of->tiles[d], blocks + first);
+        count = joined;
+    }
+    return blocks[0];
 }
 
 static abele_engine *build(const grid *of)
