@@ -213,7 +213,7 @@ void ab_plan_kernel(ab_planner *planner, const ab_kernel_step *kernel, ab_ipu_st
                          streamed_bytes / plan->parameters.exchange_bytes_per_cycle);
     }
     ab_plan_phase(planner, (ab_ipu_phase){.kind = AB_PHASE_COMPUTE, .is_fallback = true});
-    if (input.view && outputs.view)
+    if (input.members.count && outputs.view)
         send_partial_results(planner, &input, &outputs, &arena);
     free(outputs.members.items);
     free(input.members.items);

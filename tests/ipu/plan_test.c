@@ -239,7 +239,7 @@ static void a_sum_is_shared_among_the_tiles_of_its_input(void **state)
         assert_in_range(phases[0].cycles, share, 2 * share);
         assert_int_equal(phases[1].bytes, (TILES - 1) * sizeof(int));
 
-        int found;
+        int found = 0;
         abele_engine *engine =
             engine_in("model", abele_executable_retain((abele_executable *)plan->executable));
         assert_ok(abele_engine_run(engine, 0) && abele_engine_read(engine, "sum", &found, sizeof found));
