@@ -167,6 +167,9 @@ typedef enum ab_step_kind {
     AB_STEP_COLLECTIVE /* collective, with `members` and `stride` filled in; views: from, to (may overlap) */
 } ab_step_kind;
 
+/* "copy", "compute set"... */
+const char *ab_step_kind_name(ab_step_kind kind);
+
 typedef struct ab_shape {
     size_t rank;
     const size_t *extents;

@@ -43,9 +43,6 @@ abele_program *ab_program_adopt(abele_program *program, abele_program *child);
 /* Releases the program and returns NULL, for when an error has been recorded. */
 abele_program *ab_program_discard(abele_program *program);
 
-/* "copy", "compute set"... */
-const char *ab_step_kind_name(ab_step_kind kind);
-
 /* Whether the step writes its tensor `index`, and whether it reads it. */
 bool ab_program_writes(const abele_program *program, size_t index);
 bool ab_program_reads(const abele_program *program, size_t index);

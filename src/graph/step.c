@@ -6,33 +6,6 @@
 
 #include <string.h>
 
-const char *ab_step_kind_name(ab_step_kind kind)
-{
-    static const char *const names[] = {
-        [AB_STEP_COPY] = "copy",
-        [AB_STEP_EXECUTE] = "execute",
-        [AB_STEP_KERNEL] = "kernel",
-        [AB_STEP_WRITE_UNDEF] = "write undef",
-        [AB_STEP_SYNC] = "sync",
-        [AB_STEP_SEQUENCE] = "sequence",
-        [AB_STEP_REPEAT] = "repeat",
-        [AB_STEP_WHILE] = "while",
-        [AB_STEP_IF] = "if",
-        [AB_STEP_SWITCH] = "switch",
-        [AB_STEP_ABORT] = "abort",
-        [AB_STEP_CYCLE_STAMP] = "cycle stamp",
-        [AB_STEP_COUNT_CYCLES] = "cycle count",
-        [AB_STEP_RECEIVE] = "copy from stream",
-        [AB_STEP_SEND] = "copy to stream",
-        [AB_STEP_LOAD_ROWS] = "copy from remote buffer",
-        [AB_STEP_STORE_ROWS] = "copy to remote buffer",
-        [AB_STEP_CALL_HOST] = "host call",
-        [AB_STEP_PRINT] = "print",
-        [AB_STEP_COLLECTIVE] = "collective",
-    };
-    return names[kind];
-}
-
 static unsigned use_of(const abele_program *program, size_t index)
 {
     const ab_kernel_details *details = program->details;

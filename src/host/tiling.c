@@ -28,7 +28,7 @@ static uint32_t find_cell(const tiler *self, uint32_t iteration, uint32_t item, 
         cell = AB_MAX(cell, before[item]);
     for (uint32_t n = conflicts->first[item]; n < conflicts->first[item + 1]; n++) {
         const uint32_t other = conflicts->neighbours[n];
-        if (other > item && !before)
+        if (other >= item && !before)
             continue;
         const uint32_t needed = other < item ? now[other] : before[other];
         if (needed == UNPLACED || (needed >= first_cell && parts[needed] != part))
@@ -61,6 +61,7 @@ static size_t place_round(tiler *self, const ab_host *host, double cell_bytes)
 
     const uint32_t first_cell = (uint32_t)self->cell_parts.count,
                    first_part = tiling->rounds++ * tiling->parts;
+    AB_RESERVE(&self->cell_parts, first_cell + partition.cell_parts.count);
     for (size_t c = 0; c < partition.cell_parts.count; c++)
         AB_PUSH(&self->cell_parts, first_part + partition.cell_parts.items[c]);
 

@@ -38,31 +38,6 @@ const char *ab_endpoint_kind_name(abele_endpoint_kind kind)
     return names[kind];
 }
 
-const char *ab_ipu_stage_kind_name(const ab_ipu_stage *stage)
-{
-    static const char *const names[] = {[AB_STEP_COPY] = "copy",
-                                        [AB_STEP_EXECUTE] = "compute set",
-                                        [AB_STEP_KERNEL] = "kernel",
-                                        [AB_STEP_WRITE_UNDEF] = "write undef",
-                                        [AB_STEP_SYNC] = "sync",
-                                        [AB_STEP_SEQUENCE] = "sequence",
-                                        [AB_STEP_REPEAT] = "repeat",
-                                        [AB_STEP_WHILE] = "while",
-                                        [AB_STEP_IF] = "if",
-                                        [AB_STEP_SWITCH] = "switch",
-                                        [AB_STEP_ABORT] = "abort",
-                                        [AB_STEP_CYCLE_STAMP] = "cycle stamp",
-                                        [AB_STEP_COUNT_CYCLES] = "cycle count",
-                                        [AB_STEP_RECEIVE] = "receive",
-                                        [AB_STEP_SEND] = "send",
-                                        [AB_STEP_LOAD_ROWS] = "load rows",
-                                        [AB_STEP_STORE_ROWS] = "store rows",
-                                        [AB_STEP_CALL_HOST] = "host call",
-                                        [AB_STEP_PRINT] = "print",
-                                        [AB_STEP_COLLECTIVE] = "collective"};
-    return names[stage->kind];
-}
-
 char *abele_executable_inspect(const abele_executable *executable, abele_inspect_format format, size_t tile,
                                bool *fits)
 {

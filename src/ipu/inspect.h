@@ -26,7 +26,4 @@ bool ab_inspection_shows_transfer(const ab_inspection *inspection, const ab_sche
 /* "host write", "stream out" */
 const char *ab_endpoint_kind_name(abele_endpoint_kind kind);
 
-/* "copy", "compute set" */
-const char *ab_ipu_stage_kind_name(const ab_ipu_stage *stage);
-
 #endif

@@ -131,7 +131,7 @@ static void write_stage(const ab_inspection *self, list *stages, size_t index)
 {
     const ab_ipu_stage *stage = &self->plan->stages.items[index];
     json_t *members = json_pack("{sIsssosIsI}", "stage", integer(index), "kind",
-                                ab_ipu_stage_kind_name(stage), "name", ab_json_text(stage->name), "steps",
+                                ab_step_kind_name(stage->kind), "name", ab_json_text(stage->name), "steps",
                                 integer(stage->step_count), "cycles", integer(stage->cycles));
     list phases = begin_list(begin_item(stages), members, "phases");
     for (size_t i = 0; i < stage->phase_count; i++)

@@ -176,7 +176,7 @@ static void write_phase(const ab_inspection *self, const ab_ipu_phase *phase)
 static void write_stage(const ab_inspection *self, size_t index)
 {
     const ab_ipu_stage *stage = &self->plan->stages.items[index];
-    fprintf(self->file, "\nStage %zu: %s", index, ab_ipu_stage_kind_name(stage));
+    fprintf(self->file, "\nStage %zu: %s", index, ab_step_kind_name(stage->kind));
     if (stage->name[0] != '\0') {
         fputs(" '", self->file);
         write_name(self->file, stage->name);

@@ -67,7 +67,8 @@ static blocking blocking_of(const abele_kernel_call *call)
         cut.across = ab_divide_up(cut.columns, cut.block_columns);
     }
     cut.blocks = cut.groups * cut.down * cut.across;
-    cut.blocks_per_chunk = AB_MAX(CHUNK_WORK / work_of(cut.block_rows, cut.block_columns, cut.depth), 1);
+    const size_t fitting = CHUNK_WORK / work_of(cut.block_rows, cut.block_columns, cut.depth);
+    cut.blocks_per_chunk = AB_MAX(fitting, 1);
     cut.a = ab_widening_of(&operands[A], cut.type);
     cut.b = ab_widening_of(&operands[B], cut.type);
     return cut;

@@ -436,6 +436,7 @@ public:
 
     void registerPerfEstimator(const std::string &vertexType, PerfEstimateFunc function)
     {
+        // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the graph owns the estimator
         check(abele_graph_set_estimator(toAbele(), vertexType.c_str(),
                                         {Estimator::call, abele::compat::deleteContext<Estimator>,
                                          new Estimator{std::move(function), target_}}));
