@@ -67,6 +67,10 @@ ABELE_API ABELE_MUST_USE const abele_tensor *abele_graph_add_replica_index(abele
 /* What `tensor` holds when the engine is loaded: every element, or one for all. Later calls win. */
 ABELE_API bool abele_graph_set_initial(abele_graph *graph, const abele_tensor *tensor, abele_values values);
 
+/* The value of a tensor of one element, if that is a constant with the same value in every replica; or
+ * else NULL, with no error. It has the tensor's type and lives as long as the graph. */
+ABELE_API const void *abele_tensor_constant_value(const abele_tensor *scalar);
+
 typedef enum abele_clone_order {
     ABELE_CLONE_DEFAULT, /* as ABELE_CLONE_SAME if the tensor has no aliases, else as ABELE_CLONE_ROW_MAJOR */
     ABELE_CLONE_SAME,    /* the same order in memory; aliases stay aliases */

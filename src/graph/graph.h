@@ -129,10 +129,6 @@ bool ab_check_type(const char *what, abele_type type);
  */
 bool ab_check_writable(const char *writer, const abele_tensor *tensor);
 
-/* The value of a tensor of one element, if that is a constant with the same value in every replica; or NULL.
- */
-const void *ab_constant_value(const abele_tensor *scalar);
-
 /* Converts values for `count` elements of `type` into the graph's arena. They must be that many, or one. */
 void *ab_graph_keep_values(ab_contents *contents, const char *what, abele_type type, size_t count,
                            abele_values values);

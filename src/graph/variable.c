@@ -131,8 +131,10 @@ bool abele_graph_set_initial(abele_graph *graph, const abele_tensor *tensor, abe
     return kept != NULL;
 }
 
-const void *ab_constant_value(const abele_tensor *scalar)
+const void *abele_tensor_constant_value(const abele_tensor *scalar)
 {
+    if (abele_tensor_count(scalar) != 1)
+        return NULL;
     ab_arena arena = {0};
     const ab_block element = *ab_tensor_lower(scalar, &arena).blocks;
     ab_arena_free(&arena);

@@ -1,5 +1,4 @@
 /* Loops with a counter, and calls. */
-#include "graph/graph.h"
 #include "ops/indices.h"
 
 #include <inttypes.h>
@@ -71,7 +70,7 @@ abele_program *abele_op_counted_loop(const abele_tensor *counter, int64_t begin,
 /* A counter that steps over its limit, or away from it, would go on until it wrapped, or for ever. */
 static bool check_reaches(const abele_tensor *limit, int64_t begin, int64_t step)
 {
-    const void *constant = ab_constant_value(limit);
+    const void *constant = abele_tensor_constant_value(limit);
     if (!constant)
         return true;
     const abele_type type = abele_tensor_type(limit);
