@@ -53,28 +53,21 @@ static bool reads_what_it_writes(const ab_moves *moves, const ab_view *to)
     return overlap;
 }
 
-typedef struct twin {
-    ab_arena *arena;
-    AB_ARRAY(ab_placement) placements;
-} twin;
-
 /* The temporary has an element for each place of the destination, on the same tile. */
 static bool place_twin(void *context, const ab_block *piece, uint32_t tile)
 {
-    twin *self = context;
     ab_nest nest = ab_nest_of_elements(piece);
     ab_nest_assign(&nest, AB_POSITION, AB_TAG, 0);
     ab_axis axes[AB_MAX_AXES];
     const ab_block places = ab_nest_to_block(&nest, AB_TAG, 0, axes);
-    AB_PUSH(&self->placements, (ab_placement){ab_block_keep(&places, self->arena), tile});
-    return true;
+    return ab_placement_collect(context, &places, tile);
 }
 
 static size_t copy_through_temporary(ab_compiler *compiler, const char *name, const abele_tensor *from,
                                      const ab_view *to)
 {
     ab_arena *arena = compiler->arena;
-    twin layout = {.arena = arena};
+    ab_placement_sink layout = {.arena = arena};
     ab_compile_find_tiles(compiler, to, place_twin, &layout);
     const uint32_t temporary = ab_add_temporary(compiler, "overlapping copy", to->type, to->count,
                                                 layout.placements.count, layout.placements.items, 0);

@@ -21,28 +21,14 @@ bool ab_compile_find_tiles(ab_compiler *compiler, const ab_view *view, ab_placem
     return true;
 }
 
-typedef struct placement_list {
-    ab_arena *arena;
-    AB_ARRAY(ab_placement) placements;
-    size_t covered;
-} placement_list;
-
-static bool add_placement(void *context, const ab_block *piece, uint32_t tile)
-{
-    placement_list *list = context;
-    AB_PUSH(&list->placements, (ab_placement){ab_block_keep(piece, list->arena), tile});
-    list->covered += (size_t)ab_block_count(piece);
-    return true;
-}
-
-static bool compile_variable(ab_compiler *compiler, uint32_t number, placement_list *list)
+static bool compile_variable(ab_compiler *compiler, uint32_t number, ab_placement_sink *list)
 {
     ab_graph_variable *source = &compiler->graph->variables.items[number];
     const abele_tensor *whole = source->whole;
     const ab_block block = {number, whole->count > 1, 0, 0, &(ab_axis){(int64_t)whole->count, 1, 1}};
     list->placements.count = list->covered = 0;
     ab_compile_find_tiles(compiler, &(ab_view){whole->type, whole->count, whole->count > 0, &block},
-                          add_placement, list);
+                          ab_placement_collect, list);
 
     ab_element gap;
     if (list->covered != whole->count && ab_mapping_find_gap(&source->mapping, &block, &gap))
@@ -65,7 +51,7 @@ static bool compile_variable(ab_compiler *compiler, uint32_t number, placement_l
 bool ab_compile_variables(ab_compiler *compiler)
 {
     const ab_contents *graph = compiler->graph;
-    placement_list list = {.arena = compiler->arena};
+    ab_placement_sink list = {.arena = compiler->arena};
     bool is_mapped = true;
     for (uint32_t v = 0; v < graph->variables.count && is_mapped; v++)
         is_mapped = compile_variable(compiler, v, &list);

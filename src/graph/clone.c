@@ -2,20 +2,6 @@
 #include "base/error.h"
 #include "graph/graph.h"
 
-typedef struct placed_pieces {
-    ab_arena *arena;
-    AB_ARRAY(ab_placement) placements;
-    size_t covered;
-} placed_pieces;
-
-static bool add_piece(void *context, const ab_block *piece, uint32_t tile)
-{
-    placed_pieces *pieces = context;
-    AB_PUSH(&pieces->placements, (ab_placement){ab_block_keep(piece, pieces->arena), tile});
-    pieces->covered += (size_t)ab_block_count(piece);
-    return true;
-}
-
 static int compare_tiles(const void *a, const void *b)
 {
     return AB_COMPARE(((const ab_placement *)a)->tile, ((const ab_placement *)b)->tile);
@@ -50,7 +36,7 @@ static bool permutes_a_range(const ab_view *view, int64_t *lowest)
 
 /* A variable that keeps the order and the aliases of `view`, within each tile if `by_tile` is given. */
 static const abele_tensor *add_like(abele_graph *graph, const char *name, abele_type type,
-                                    const ab_view *view, placed_pieces *by_tile, ab_arena *arena)
+                                    const ab_view *view, ab_placement_sink *by_tile, ab_arena *arena)
 {
     const uint32_t variable = (uint32_t)graph->contents->variables.count;
     ab_block_sink group = {.arena = arena};
@@ -93,8 +79,8 @@ const abele_tensor *abele_graph_clone(abele_graph *graph, const char *name, abel
 
     ab_arena arena = {0};
     const ab_view view = ab_tensor_lower(tensor, &arena);
-    placed_pieces pieces = {.arena = &arena};
-    ab_graph_find_tiles(graph->contents, &view, add_piece, &pieces);
+    ab_placement_sink pieces = {.arena = &arena};
+    ab_graph_find_tiles(graph->contents, &view, ab_placement_collect, &pieces);
 
     const abele_tensor *clone;
     if (order == ABELE_CLONE_BY_TILE && pieces.covered != tensor->count)

@@ -140,6 +140,16 @@ void ab_graph_assign(ab_contents *contents, const abele_tensor *tensor, const ab
 bool ab_graph_find_tiles(ab_contents *contents, const ab_view *view, ab_placement_visitor *visit,
                          void *context);
 
+/* A list that placed pieces are collected in, and the arena that their axes go to. */
+typedef struct ab_placement_sink {
+    ab_arena *arena;
+    AB_ARRAY(ab_placement) placements;
+    size_t covered; /* places in all of them */
+} ab_placement_sink;
+
+/* A visitor that appends to the ab_placement_sink that is its context. */
+bool ab_placement_collect(void *sink, const ab_block *piece, uint32_t tile);
+
 /* "element 7 of 'name'" */
 ab_phrase ab_element_phrase(const ab_contents *contents, ab_element element);
 

@@ -54,6 +54,14 @@ bool ab_graph_find_tiles(ab_contents *contents, const ab_view *view, ab_placemen
     return true;
 }
 
+bool ab_placement_collect(void *sink, const ab_block *piece, uint32_t tile)
+{
+    ab_placement_sink *into = sink;
+    AB_PUSH(&into->placements, (ab_placement){ab_block_keep(piece, into->arena), tile});
+    into->covered += (size_t)ab_block_count(piece);
+    return true;
+}
+
 typedef struct span_list {
     const abele_graph *graph;
     uint32_t tile;
