@@ -32,18 +32,26 @@ ab_block ab_block_keep(const ab_block *block, ab_arena *arena)
     return kept;
 }
 
-bool ab_block_each_run(const ab_block *block, ab_block_visitor *visit, void *context)
+bool ab_block_each_inner(const ab_block *block, uint32_t outer, ab_block_visitor *visit, void *context)
 {
-    if (ab_block_is_contiguous(block))
+    if (outer == 0)
         return visit(context, block);
     ab_block inner = {block->variable, block->rank - 1, block->offset, block->place, block->axes + 1};
     for (int64_t i = 0; i < block->axes->extent; i++) {
-        if (!ab_block_each_run(&inner, visit, context))
+        if (!ab_block_each_inner(&inner, outer - 1, visit, context))
             return false;
         inner.offset += block->axes->stride;
         inner.place += block->axes->place_stride;
     }
     return true;
+}
+
+bool ab_block_each_run(const ab_block *block, ab_block_visitor *visit, void *context)
+{
+    const uint32_t last = block->rank - 1;
+    const bool ends_in_run =
+        block->rank && block->axes[last].stride == 1 && block->axes[last].place_stride == 1;
+    return ab_block_each_inner(block, block->rank - ends_in_run, visit, context);
 }
 
 bool ab_block_collect(void *sink, const ab_block *block)

@@ -35,15 +35,8 @@ static int64_t last_element(const ab_block *block)
 /* Collects the block as pieces of consecutive elements, whatever their places. */
 static void collect_stretches(ab_block_sink *sink, ab_block block)
 {
-    if (block.rank == 0 || (block.rank == 1 && block.axes->stride == 1)) {
-        ab_block_collect(sink, &block);
-        return;
-    }
-    const ab_axis outer = *block.axes++;
-    block.rank--;
-    for (int64_t i = 0; i < outer.extent;
-         i++, block.offset += outer.stride, block.place += outer.place_stride)
-        collect_stretches(sink, block);
+    const bool ends_in_stretch = block.rank && block.axes[block.rank - 1].stride == 1;
+    ab_block_each_inner(&block, block.rank - ends_in_stretch, ab_block_collect, sink);
 }
 
 /* The end of the cluster of blocks, from `begin` on, whose bounds overlap. */
@@ -109,15 +102,7 @@ static void collect_dense(ab_block_sink *sink, ab_block block)
     uint32_t sparse = block.rank;
     while (sparse > 0 && block.axes[sparse - 1].place_stride == places)
         places *= block.axes[--sparse].extent;
-    if (sparse == 0) {
-        ab_block_collect(sink, &block);
-        return;
-    }
-    const ab_axis outer = *block.axes++;
-    block.rank--;
-    for (int64_t i = 0; i < outer.extent;
-         i++, block.offset += outer.stride, block.place += outer.place_stride)
-        collect_dense(sink, block);
+    ab_block_each_inner(&block, sparse, ab_block_collect, sink);
 }
 
 /* The blocks' elements of `tensor`, one block after another. */
