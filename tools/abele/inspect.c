@@ -32,7 +32,7 @@ static exit_status inspect(const invocation *call)
         return STATUS_FAILED;
     fputs(description, stdout);
     abele_free(description);
-    return wants_check && !fits ? STATUS_OVERFULL : STATUS_OK;
+    return wants_check && !fits ? STATUS_UNMET : STATUS_OK;
 }
 
 const command inspect_command = {
