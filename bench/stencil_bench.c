@@ -12,6 +12,7 @@ typedef struct grid {
     size_t rank, side;
     size_t tiles[3]; /* along each dimension */
     bool is_blocked; /* each tile's block is stored apart, with a halo that is exchanged */
+    bool is_helped;  /* abele/grid.h does that, and chooses the tiles where they are 0 */
     float *a, *b;
 } grid;
 
@@ -111,6 +112,40 @@ static abele_engine *build(const grid *of)
                         abele_program_repeat(STEPS / 2, abele_program_sequence(ABELE_PROGRAMS(there, back))));
 }
 
+static abele_program *helped_step(abele_graph *graph, size_t rank, const abele_grid *from,
+                                  const abele_grid *to)
+{
+    abele_compute_set *set = abele_graph_add_compute_set(graph, "sweep");
+    for (size_t b = 0; b < abele_grid_block_count(from); b++) {
+        const abele_grid_block in = abele_grid_block_at(from, b), out = abele_grid_block_at(to, b);
+        abele_vertex *vertex = abele_graph_add_vertex(graph, set, rank == 2 ? "Average5" : "Average7");
+        abele_vertex_connect(vertex, "in", abele_tensor_flatten_dims(in.with_halo, 0, rank - 1));
+        abele_vertex_connect(vertex, "out", abele_tensor_flatten_dims(out.interior, 0, rank - 1));
+        if (rank == 3)
+            abele_vertex_set(vertex, "height", ABELE_SCALAR((double)abele_tensor_shape(out.interior)[1]));
+        abele_graph_map_vertex(graph, vertex, out.tile);
+    }
+    return abele_program_append(abele_grid_exchange(from), abele_program_execute(set));
+}
+
+static abele_engine *build_helped(const grid *of)
+{
+    const abele_grid_layout layout = {.rank = of->rank,
+                                      .shape = {of->side, of->side, of->side},
+                                      .halo = 1,
+                                      .blocks = {of->tiles[0], of->tiles[1], of->tiles[2]}};
+    abele_graph *graph = bench_graph(1, TILES, "stencils.c");
+    abele_grid *a = abele_grid_create(graph, "a", ABELE_FLOAT, layout),
+               *b = abele_grid_create(graph, "b", ABELE_FLOAT, layout);
+    abele_graph_add_host_read(graph, "cells", abele_grid_cells(a));
+    abele_graph_add_host_write(graph, "cells", abele_grid_cells(a));
+    abele_program *there = helped_step(graph, of->rank, a, b), *back = helped_step(graph, of->rank, b, a);
+    abele_grid_destroy(a);
+    abele_grid_destroy(b);
+    return bench_engine(graph,
+                        abele_program_repeat(STEPS / 2, abele_program_sequence(ABELE_PROGRAMS(there, back))));
+}
+
 static void sweep_square(const float *restrict from, float *restrict to, size_t side)
 {
     const size_t pitch = side + 2;
@@ -169,7 +204,7 @@ static void race(const char *work, grid of)
     of.b = bench_array(pitch * pitch * (of.rank == 3 ? pitch : 1), sizeof(float));
     for (size_t row = 0; row < rows; row++)
         memcpy(row_of(&of, row), cells + row * of.side, row_bytes);
-    abele_engine *engine = build(&of);
+    abele_engine *engine = of.is_helped ? build_helped(&of) : build(&of);
     abele_engine_write(engine, "cells", cells, rows * row_bytes);
 
     bench_compare(work, bench_abele(engine), (contender){"OpenMP", run_openmp, &of}, 1.2);
@@ -186,7 +221,9 @@ int main(int argc, char **argv)
     bench_begin(argc, argv);
     race("5-point 4096^2, 32 x 32 blocks",
          (grid){.rank = 2, .side = 4096, .tiles = {32, 32, 1}, .is_blocked = true});
+    race("5-point 4096^2, grid helper", (grid){.rank = 2, .side = 4096, .is_helped = true});
     race("5-point 4096^2, 32 x 32 views", (grid){.rank = 2, .side = 4096, .tiles = {32, 32, 1}});
+    race("7-point 256^3, grid helper", (grid){.rank = 3, .side = 256, .is_helped = true});
     race("7-point 256^3, 32 x 32 x 1 views", (grid){.rank = 3, .side = 256, .tiles = {32, 32, 1}});
     race("7-point 256^3, 16 x 16 x 4 blocks",
          (grid){.rank = 3, .side = 256, .tiles = {16, 16, 4}, .is_blocked = true});

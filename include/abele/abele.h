@@ -15,6 +15,7 @@
 #include <abele/error.h>
 #include <abele/executable.h>
 #include <abele/graph.h>
+#include <abele/grid.h>
 #include <abele/inspect.h>
 #include <abele/io_tiles.h>
 #include <abele/json.h>
