@@ -54,6 +54,7 @@ target_include_directories(abele PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/
                                         $<INSTALL_INTERFACE:include>)
 set_target_properties(abele PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 set_target_properties(abele PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+target_link_options(abele PRIVATE -Wl,-z,nodelete) # its signal handlers must outlast a dlclose
 add_library(abele::abele ALIAS abele)
 
 include(cmake/EmbedCodeletHeaders.cmake)

@@ -19,7 +19,8 @@
 /* The most rows of a table that is made on the stack. */
 enum { MAX_SPARE_ROWS = 4096 };
 
-static const char entry_parameters[] = "(void *const *vertices, size_t count, uint32_t first, uint32_t end)";
+static const char entry_parameters[] = "(void *const *vertices, size_t count, uint32_t first, uint32_t end, "
+                                       "const abele_vertex_header *volatile *running)";
 
 const char *ab_entry_symbol(ab_arena *arena, const ab_codelet_type *type)
 {
@@ -245,7 +246,7 @@ void ab_entry_write(FILE *out, const ab_entry_request *request)
 
     write_head(out, request, "");
     fputs("    size_t failures = 0;\n    for (size_t i = 0; i < count; i++) {\n"
-          "    char *object = (char *)vertices[i];\n",
+          "    char *object = (char *)vertices[i];\n    abele_note_running(running, object);\n",
           out);
     if (request->is_probe)
         write_compute(out, request, "object");
@@ -254,7 +255,7 @@ void ab_entry_write(FILE *out, const ab_entry_request *request)
     fputs("    }\n    return failures;\n}\n", out);
 
     write_head(out, request, "_in_context");
-    fprintf(out, "    return abele_run_in_context(%s, vertices, count, %s);\n}\n", request->symbol,
+    fprintf(out, "    return abele_run_in_context(%s, vertices, count, %s, running);\n}\n", request->symbol,
             type->traits & AB_TRAIT_MULTI ? "first, end" : "0, 1");
 }
 

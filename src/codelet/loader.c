@@ -104,9 +104,9 @@ static bool load(ab_library *library, ab_bytes shared_object)
 }
 
 static size_t fail_every_vertex(void *const *vertices, size_t count, uint32_t first_worker,
-                                uint32_t end_worker)
+                                uint32_t end_worker, const ab_vertex_header *volatile *running)
 {
-    (void)vertices, (void)first_worker, (void)end_worker;
+    (void)vertices, (void)first_worker, (void)end_worker, (void)running;
     return count;
 }
 

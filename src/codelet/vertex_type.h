@@ -43,16 +43,17 @@ typedef struct ab_vertex_type {
 
 /* The bytes just before each vertex object. */
 typedef struct ab_vertex_header {
-    uint32_t *random_state; /* the tile's, [workers][4]; NULL without AB_TRAIT_RANDOM */
-    uint32_t tile;          /* within the replica */
+    const struct ab_vertex *origin; /* in the executable */
+    uint32_t *random_state;         /* the tile's, [workers][4]; NULL without AB_TRAIT_RANDOM */
+    uint32_t tile;                  /* within the replica */
     uint32_t tiles_per_ipu;
 } ab_vertex_header;
 
 /* Runs `count` vertex objects in order, and returns how many of the calls returned false. For a MultiVertex
  * it runs workers [first_worker, end_worker) of each in order; other types ignore the two. It changes
- * nothing in an object but its state fields. */
+ * nothing in an object but its state fields. Before each vertex it points `*running` at the header. */
 typedef size_t ab_vertex_entry(void *const *vertices, size_t count, uint32_t first_worker,
-                               uint32_t end_worker);
+                               uint32_t end_worker, const ab_vertex_header *volatile *running);
 
 /* The registered type with this name and version. Fails with ABELE_ERROR_UNKNOWN_VERTEX. */
 const ab_vertex_type *ab_registry_find(const char *name, uint32_t version);

@@ -1,5 +1,7 @@
 #include "host/batch.h"
 
+#include "runtime/crash.h"
+
 #include <string.h>
 
 typedef struct builder {
@@ -51,11 +53,15 @@ ab_batches ab_batches_make(ab_host *host, const ab_item *items, const uint32_t *
 static void call(const ab_callee *callee, void *const *objects, size_t count, const ab_frame *frame)
 {
     const ab_host *host = frame->host;
-    if (!callee->entry)
+    if (!callee->entry) {
         ab_vertex_code_run(host->code, callee->type, objects, count, frame->replica);
-    else if (callee->entry(objects, count, 0,
-                           (uint32_t)host->executable->target.values[ABELE_TARGET_WORKERS]))
+        return;
+    }
+    ab_running_begin_vertices(host->executable, frame->replica);
+    if (callee->entry(objects, count, 0, (uint32_t)host->executable->target.values[ABELE_TARGET_WORKERS],
+                      &ab_running.vertex))
         ab_vertex_code_note_false(host->code, callee->type);
+    ab_running_end_vertices();
 }
 
 static void call_in_replica(const ab_batch *batch, const ab_frame *frame)

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "executable/kernel_registry.h"
 #include "host/phase.h"
+#include "runtime/crash.h"
 
 typedef struct bound_operand {
     bool is_staged;
@@ -83,7 +84,7 @@ ab_bound_kernel *ab_kernel_bind(ab_host *host, const ab_kernel_step *step)
 typedef struct stage_run {
     const ab_bound_kernel *bound;
     const ab_host *host;
-    size_t stage;
+    size_t replica, stage;
     atomic_bool has_failed;
     abele_error *error; /* the first failure, from whichever thread */
 } stage_run;
@@ -94,19 +95,19 @@ static void run_chunk(void *context, size_t chunk, size_t thread)
     abele_kernel_call call = self->bound->call;
     call.scratch = ab_area_part(&self->host->scratch, thread);
     if (atomic_load_explicit(&self->has_failed, memory_order_relaxed) ||
-        self->bound->kernel->run(&call, self->stage, chunk))
+        ab_run_kernel_chunk(self->bound->kernel, &call, self->replica, self->stage, chunk))
         return;
     abele_error_raise(ABELE_ERROR_RUNTIME, "kernel '%s' failed", self->bound->kernel->name);
     abele_error_take(atomic_exchange(&self->has_failed, true) ? NULL : self->error);
 }
 
-static bool run_stage(ab_bound_kernel *bound, const ab_host *host, size_t stage)
+static bool run_stage(ab_bound_kernel *bound, const ab_host *host, size_t replica, size_t stage)
 {
     const size_t chunks = bound->plan.chunks[stage];
     const bool may_share = chunks > 1 && host->options.threads > 1;
     ab_pace *pace = &bound->paces[stage];
     abele_error error;
-    stage_run run = {.bound = bound, .host = host, .stage = stage, .error = &error};
+    stage_run run = {.bound = bound, .host = host, .replica = replica, .stage = stage, .error = &error};
 
     const uint64_t start = may_share ? ab_pace_begin(pace) : 0;
     if (may_share && !pace->is_small)
@@ -130,7 +131,7 @@ bool ab_kernel_run(ab_bound_kernel *bound, const ab_frame *frame)
                          &(ab_frame){host, frame->replica, bound->arrays[o].data, frame->from});
     }
     for (size_t stage = 0; stage < ABELE_MAX_KERNEL_STAGES; stage++)
-        if (bound->plan.chunks[stage] && !run_stage(bound, host, stage))
+        if (bound->plan.chunks[stage] && !run_stage(bound, host, frame->replica, stage))
             return false;
     for (size_t o = 0; o < bound->call.operand_count; o++)
         if (bound->operands[o].scatter)

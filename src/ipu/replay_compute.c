@@ -4,6 +4,7 @@
 #include "executable/field_layout.h"
 #include "executable/kernel_registry.h"
 #include "ipu/replayer.h"
+#include "runtime/crash.h"
 #include "runtime/port.h"
 #include "runtime/vertex_object.h"
 
@@ -223,7 +224,7 @@ static bool run_kernel(ab_replayer *self, ab_replay_kernel *bound, size_t replic
     }
     for (size_t stage = 0; stage < ABELE_MAX_KERNEL_STAGES; stage++)
         for (size_t chunk = 0; chunk < bound->plan.chunks[stage]; chunk++)
-            if (!bound->kernel->run(&bound->call, stage, chunk))
+            if (!ab_run_kernel_chunk(bound->kernel, &bound->call, replica, stage, chunk))
                 return ab_fail(ABELE_ERROR_RUNTIME, "kernel '%s' failed", bound->kernel->name);
     for (size_t o = 0; o < bound->call.operand_count; o++)
         ab_replay_copy(&bound->operands[o].scatter, memory, bound->arrays[o].data);

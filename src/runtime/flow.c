@@ -4,6 +4,7 @@
 #include "base/pages.h"
 #include "base/text.h"
 #include "runtime/collective.h"
+#include "runtime/crash.h"
 #include "runtime/flow_plan.h"
 #include "runtime/print.h"
 
@@ -313,5 +314,6 @@ static bool check_connected(const ab_host_io *io, ab_flow_node *node)
 bool ab_flow_run(ab_flow *flow, size_t program)
 {
     ab_flow_node *root = flow->plan.programs[program];
+    ab_crash_watch_thread();
     return check_connected(flow->io, root) && run(flow, root, flow->all_replicas);
 }

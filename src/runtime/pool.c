@@ -1,6 +1,7 @@
 #include "runtime/pool.h"
 
 #include "base/error.h"
+#include "runtime/crash.h"
 #include "runtime/signal.h"
 
 #include <pthread.h>
@@ -45,6 +46,7 @@ static void *work(void *argument)
 {
     member *self = argument;
     ab_pool *pool = self->pool;
+    ab_crash_watch_thread();
     for (unsigned rung = ab_signal_wait(&pool->bell, 0); !pool->is_closing;
          rung = ab_signal_wait(&pool->bell, rung)) {
         if (!enter(pool))
@@ -60,6 +62,7 @@ ab_pool *ab_pool_create(size_t threads)
 {
     ab_pool *pool = ab_alloc_aligned(sizeof *pool + threads * sizeof(member));
     pool->process = getpid();
+    ab_crash_watch_thread(); /* here, or a worker would install the handlers at no fixed time */
 
     /* Signals meant for the program go to its own threads; faults stay with the thread that caused them. */
     sigset_t blocked, before;

@@ -5,6 +5,7 @@
 #include "base/table.h"
 #include "codelet/layout.h"
 #include "codelet/library.h"
+#include "runtime/crash.h"
 #include "runtime/pool.h"
 
 #include <string.h>
@@ -190,6 +191,8 @@ static void swap_in(loaded_module *module, lane *at, size_t tile)
 typedef struct team {
     ab_vertex_entry *entry;
     void *object;
+    const abele_executable *executable;
+    size_t replica;
     uint32_t workers;
     atomic_uint next_worker;
     atomic_size_t failures;
@@ -200,8 +203,10 @@ static void run_workers(void *context, size_t thread)
 {
     (void)thread;
     team *self = context;
+    ab_running_begin_vertices(self->executable, self->replica);
     for (uint32_t worker = self->next_worker++; worker < self->workers; worker = self->next_worker++)
-        self->failures += self->entry(&self->object, 1, worker, worker + 1);
+        self->failures += self->entry(&self->object, 1, worker, worker + 1, &ab_running.vertex);
+    ab_running_end_vertices();
 }
 
 static bool run_one(ab_vertex_code *code, size_t type, void *object, size_t replica)
@@ -215,9 +220,11 @@ static bool run_one(ab_vertex_code *code, size_t type, void *object, size_t repl
     }
     team all = {.entry = ab_library_entry(at->library, loaded->description->index),
                 .object = object,
+                .executable = code->executable,
+                .replica = replica,
                 .workers = code->workers};
     if (!has_threaded_workers(code, type))
-        return all.entry(&object, 1, 0, code->workers) == 0;
+        return all.entry(&object, 1, 0, code->workers, &ab_running.vertex) == 0;
     ab_pool_share(code->worker_pool, run_workers, &all);
     return all.failures == 0;
 }
@@ -226,8 +233,12 @@ void ab_vertex_code_run(ab_vertex_code *code, size_t type, void *const *objects,
 {
     bool (*compute)(void *) = code->types[type].compute;
     bool all_true = true;
-    for (size_t v = 0; v < count; v++)
+    ab_running_begin_vertices(code->executable, replica);
+    for (size_t v = 0; v < count; v++) {
+        ab_running.vertex = (const ab_vertex_header *)objects[v] - 1;
         all_true &= compute ? compute(objects[v]) : run_one(code, type, objects[v], replica);
+    }
+    ab_running_end_vertices();
     if (!all_true)
         ab_vertex_code_note_false(code, type);
 }

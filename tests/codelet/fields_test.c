@@ -205,7 +205,7 @@ static void workers_run_in_order_and_share_state(void **state)
     unsigned out[WORKERS];
     set_vector(&r, "out", out, WORKERS);
     assert_int_equal(rig_run(&r), 1);
-    assert_int_equal(r.entry((void *[]){r.object}, 1, 1, 3), 0);
+    assert_int_equal(r.entry((void *[]){r.object}, 1, 1, 3, &r.running), 0);
     assert_memory_equal(out, ((unsigned[]){60, 66, 67, 63, 64, 65}), sizeof out);
     ab_library_unload(r.library);
     ab_catalog_destroy(catalog);
@@ -214,7 +214,7 @@ static void workers_run_in_order_and_share_state(void **state)
 static void *run_worker_one(void *argument)
 {
     rig *r = argument;
-    r->entry((void *[]){r->object}, 1, 1, 2);
+    r->entry((void *[]){r->object}, 1, 1, 2, &r->running);
     return NULL;
 }
 
@@ -224,7 +224,7 @@ static void workers_on_threads_can_wait_for_each_other(void **state)
     rig r = rig_open(catalog, "Relay");
     pthread_t thread;
     pthread_create(&thread, NULL, run_worker_one, &r);
-    r.entry((void *[]){r.object}, 1, 0, 1);
+    r.entry((void *[]){r.object}, 1, 0, 1, &r.running);
     pthread_join(thread, NULL);
     assert_int_equal(FIELD(&r, unsigned, "turn"), 2);
     ab_library_unload(r.library);

@@ -20,6 +20,7 @@ typedef struct rig {
     const ab_vertex_type *type;
     ab_library *library;
     ab_vertex_entry *entry;
+    const ab_vertex_header *volatile running;
     _Alignas(64) char gap[64 - sizeof(ab_vertex_header)];
     ab_vertex_header header;
     char object[512];
@@ -81,7 +82,7 @@ static inline void set_rows(rig *r, const char *name, abele_rows_layout rows)
 /* Returns how many calls returned false. */
 static inline size_t rig_run(rig *r)
 {
-    return r->entry((void *[]){r->object}, 1, 0, WORKERS);
+    return r->entry((void *[]){r->object}, 1, 0, WORKERS, &r->running);
 }
 
 /* The `out` of a vertex whose only field is Output<int> out, after one run. */

@@ -54,7 +54,7 @@ static void check_case(rig *r, ab_vertex_entry *entry, blur_case c)
     set_rows(r, "in", lay_out(in, c.rows + 1, c.columns + 1, c.in_has_table ? in_table : NULL));
     set_rows(r, "out", lay_out(out, c.rows, c.columns, c.out_has_table ? out_table : NULL));
     FIELD(r, float, "weight") = 0.3F;
-    assert_int_equal(entry((void *[]){r->object}, 1, 0, 1), 0);
+    assert_int_equal(entry((void *[]){r->object}, 1, 0, 1, &r->running), 0);
     assert_memory_equal(out, expected, sizeof out);
     assert_true(FIELD(r, float, "weight") == 0.3F + 1);
 }

@@ -19,6 +19,7 @@ static inline void abele_assume(unsigned long unevaluated)
 
 /* The bytes just before each vertex object, as ab_vertex_header lays them out. */
 typedef struct abele_vertex_header {
+    const void *origin;
     uint32_t *random_state;
     uint32_t tile, tiles_per_ipu;
 } abele_vertex_header;

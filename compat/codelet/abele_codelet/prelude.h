@@ -40,17 +40,25 @@ static inline const abele_row_entry *abele_row_table(const abele_rows_layout *ro
     return field.table ? field.table : spare;
 }
 
+/* For naming a vertex that crashes. Nothing that the vertex does may be moved before the note. */
+static inline void abele_note_running(const abele_vertex_header *volatile *running, const void *object)
+{
+    *running = (const abele_vertex_header *)object - 1;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
 /* Runs vertices through `entry` one call at a time, telling the builtins where they are. */
-static inline size_t abele_run_in_context(size_t (*entry)(void *const *, size_t, uint32_t, uint32_t),
+static inline size_t abele_run_in_context(size_t (*entry)(void *const *, size_t, uint32_t, uint32_t,
+                                                          const abele_vertex_header *volatile *),
                                           void *const *vertices, size_t count, uint32_t first_worker,
-                                          uint32_t end_worker)
+                                          uint32_t end_worker, const abele_vertex_header *volatile *running)
 {
     size_t failures = 0;
     for (size_t i = 0; i < count; i++) {
         abele_tile_context = ((const abele_vertex_header *)vertices[i])[-1];
         for (uint32_t worker = first_worker; worker < end_worker; worker++) {
             abele_worker_context = worker;
-            failures += entry(vertices + i, 1, worker, worker + 1);
+            failures += entry(vertices + i, 1, worker, worker + 1, running);
         }
     }
     return failures;

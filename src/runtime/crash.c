@@ -1,0 +1,165 @@
+#include "runtime/crash.h"
+
+#include "runtime/crash_message.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+_Thread_local ab_running_code ab_running __attribute__((tls_model("initial-exec")));
+
+/* The program's own handler runs on it too, and may want to print a backtrace. Only used pages cost. */
+enum { HANDLER_STACK_BYTES = 1 << 20 };
+
+/* How far below the stack pointer an access to the stack can be, or the pointer from the stack's end. */
+enum { STACK_SLACK = 4096 };
+
+static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
+static struct sigaction earlier_actions[AB_COUNT_OF(fatal_signals)];
+
+static pthread_key_t handler_stack_key;
+static _Thread_local struct {
+    bool is_watched;
+    uintptr_t stack_end; /* its lowest address, or 0 */
+} this_thread __attribute__((tls_model("initial-exec")));
+
+/* A bug in a codelet usually strikes every thread at once, and one message is enough. */
+enum { UNREPORTED, BEING_REPORTED, REPORTED };
+static atomic_int progress;
+
+static bool is_stack_overflow(uintptr_t address, const ucontext_t *context)
+{
+#if defined(__x86_64__)
+    const uintptr_t pointer = (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
+#elif defined(__aarch64__)
+    const uintptr_t pointer = context->uc_mcontext.sp;
+#else
+    const uintptr_t pointer = this_thread.stack_end;
+    (void)context;
+#endif
+    return address + STACK_SLACK >= pointer && address < this_thread.stack_end + STACK_SLACK;
+}
+
+static void report(const siginfo_t *info, const ucontext_t *context)
+{
+    if (!atomic_compare_exchange_strong(&progress, &(int){UNREPORTED}, BEING_REPORTED)) {
+        for (int milliseconds = 0; milliseconds < 2000 && progress == BEING_REPORTED; milliseconds++)
+            poll(NULL, 0, 1);
+        return;
+    }
+    const bool has_address = (info->si_signo == SIGSEGV || info->si_signo == SIGBUS) && info->si_code > 0 &&
+                             info->si_code != SI_KERNEL;
+    const uintptr_t address = has_address ? (uintptr_t)info->si_addr : 0;
+    ab_crash_describe(&ab_running, &(ab_crash){info->si_signo, has_address, address,
+                                               has_address && is_stack_overflow(address, context)});
+    progress = REPORTED;
+}
+
+/* Does what the kernel would have done with the earlier action. */
+static void pass_on(const struct sigaction *earlier, int number, siginfo_t *info, void *context)
+{
+    const bool is_fault = info->si_code > 0;
+    if (earlier->sa_handler == SIG_IGN && !is_fault)
+        return;
+    const bool is_handled = earlier->sa_handler != SIG_DFL && earlier->sa_handler != SIG_IGN;
+    if (!is_handled || earlier->sa_flags & (int)SA_RESETHAND)
+        sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    if (!is_handled)
+        raise(number); /* it is blocked until we return, so a core file shows the codelet and not us */
+    else if (earlier->sa_flags & SA_SIGINFO)
+        earlier->sa_sigaction(number, info, context);
+    else
+        earlier->sa_handler(number);
+}
+
+static void handle(int number, siginfo_t *info, void *context)
+{
+    const int saved_errno = errno;
+    const bool is_own_doing = info->si_code > 0 || info->si_pid == getpid();
+    if (is_own_doing && (ab_running.vertex || ab_running.kernel)) {
+        report(info, context);
+        ab_running.vertex = NULL; /* the earlier handler may jump out of the run */
+        ab_running.kernel = NULL;
+    }
+    errno = saved_errno;
+    for (size_t s = 0; s < AB_COUNT_OF(fatal_signals); s++)
+        if (fatal_signals[s] == number)
+            pass_on(&earlier_actions[s], number, info, context);
+}
+
+static void release_handler_stack(void *stack)
+{
+    stack_t current;
+    if (sigaltstack(NULL, &current) == 0 && current.ss_sp == stack)
+        sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+    munmap(stack, HANDLER_STACK_BYTES);
+}
+
+static void install_handlers(void)
+{
+    pthread_key_create(&handler_stack_key, release_handler_stack);
+    for (size_t s = 0; s < AB_COUNT_OF(fatal_signals); s++) {
+        const struct sigaction *earlier = &earlier_actions[s];
+        sigaction(fatal_signals[s], NULL, &earlier_actions[s]);
+        const int kept_flags = earlier->sa_flags & (SA_NODEFER | SA_RESTART);
+        sigaction(fatal_signals[s],
+                  &(struct sigaction){.sa_sigaction = handle,
+                                      .sa_mask = earlier->sa_mask,
+                                      .sa_flags = SA_SIGINFO | SA_ONSTACK | kept_flags},
+                  NULL);
+    }
+}
+
+/* Without one, all is well but for stack overflows, which go unnamed. */
+static void provide_handler_stack(void)
+{
+    stack_t current;
+    if (sigaltstack(NULL, &current) != 0 || !(current.ss_flags & SS_DISABLE))
+        return;
+    void *stack = mmap(NULL, HANDLER_STACK_BYTES, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (stack == MAP_FAILED)
+        return;
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = HANDLER_STACK_BYTES}, NULL);
+    pthread_setspecific(handler_stack_key, stack);
+}
+
+static uintptr_t find_stack_end(void)
+{
+    pthread_attr_t attributes;
+    void *end = NULL;
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &end, &(size_t){0});
+        pthread_attr_destroy(&attributes);
+    }
+    return (uintptr_t)end;
+}
+
+void ab_crash_watch_thread(void)
+{
+    if (atomic_load_explicit(&progress, memory_order_relaxed) == REPORTED)
+        progress = UNREPORTED; /* the program has lived through a crash */
+    if (this_thread.is_watched)
+        return;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install_handlers);
+    provide_handler_stack();
+    this_thread.stack_end = find_stack_end();
+    this_thread.is_watched = true;
+}
+
+bool ab_run_kernel_chunk(const abele_kernel *kernel, const abele_kernel_call *call, size_t replica,
+                         size_t stage, size_t chunk)
+{
+    ab_running.call = call;
+    ab_running.replica = replica;
+    ab_running.stage = stage;
+    ab_running.chunk = chunk;
+    ab_running.kernel = kernel;
+    const bool succeeded = kernel->run(call, stage, chunk);
+    ab_running.kernel = NULL;
+    return succeeded;
+}

@@ -1,0 +1,44 @@
+/* Naming the vertex or kernel that crashes.
+ *
+ * Each thread notes what it is running. If it then gets a fatal signal, a handler says what that was on
+ * standard error, and passes the signal to whatever would have had it otherwise. */
+#ifndef AB_RUNTIME_CRASH_H
+#define AB_RUNTIME_CRASH_H
+
+#include "executable/executable.h"
+
+/* Only its own thread, and signal handlers on it, touch this. docs/debugging.md shows it in gdb. */
+typedef struct ab_running_code {
+    /* Of the running vertex, or NULL. Entry points set it, which is all that a vertex pays. */
+    const ab_vertex_header *volatile vertex;
+    const abele_executable *volatile executable;
+    volatile size_t replica;
+
+    const abele_kernel *volatile kernel; /* or NULL */
+    const abele_kernel_call *volatile call;
+    volatile size_t stage, chunk;
+} ab_running_code;
+
+/* This model of thread-local storage never allocates, so a signal handler may use it. */
+extern _Thread_local ab_running_code ab_running __attribute__((tls_model("initial-exec")));
+
+/* Call this on a thread before it runs vertices or kernels; again is cheap. It installs the handlers, once
+ * for the process, and gives the thread a stack for them unless it has one. */
+void ab_crash_watch_thread(void);
+
+static inline void ab_running_begin_vertices(const abele_executable *executable, size_t replica)
+{
+    ab_running.executable = executable;
+    ab_running.replica = replica;
+}
+
+static inline void ab_running_end_vertices(void)
+{
+    ab_running.vertex = NULL;
+}
+
+/* Equal to `kernel->run(call, stage, chunk)`. */
+bool ab_run_kernel_chunk(const abele_kernel *kernel, const abele_kernel_call *call, size_t replica,
+                         size_t stage, size_t chunk);
+
+#endif
