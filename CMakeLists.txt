@@ -58,6 +58,7 @@ target_link_options(abele PRIVATE -Wl,-z,nodelete) # its signal handlers must ou
 add_library(abele::abele ALIAS abele)
 
 include(cmake/EmbedCodeletHeaders.cmake)
+include(cmake/EmbedReportPage.cmake)
 add_subdirectory(tools)
 add_subdirectory(compat)
 include(cmake/install.cmake)

@@ -1,25 +1,18 @@
 # Puts the headers that codelets include into the library, which then needs no install path to compile them.
-# Included, this file adds the rule; run as a script, it writes the C source.
 
+include(${CMAKE_CURRENT_LIST_DIR}/Embed.cmake)
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   file(GLOB_RECURSE codelet_inputs CONFIGURE_DEPENDS compat/codelet/* src/codelet/*)
-  set(embedded ${PROJECT_BINARY_DIR}/embedded_codelet_headers.c)
-  add_custom_command(
-    OUTPUT ${embedded}
-    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=${embedded} -P ${CMAKE_CURRENT_LIST_FILE}
-    DEPENDS ${codelet_inputs} include/abele/vertex.h ${CMAKE_CURRENT_LIST_FILE}
-    COMMENT "Embedding the codelet headers"
-    VERBATIM)
-  target_sources(abele_objects PRIVATE ${embedded})
+  abele_embed_rule(embedded_codelet_headers.c "Embedding the codelet headers" ${codelet_inputs} include/abele/vertex.h)
   return()
 endif()
 
 set(rows "")
 set(hashes "")
 function(embed directory name)
-  file(READ ${ROOT}/${directory}/${name} hex HEX)
-  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
-  set(rows "${rows}    {\"${name}\", \"${escaped}\"},\n" PARENT_SCOPE)
+  file(READ ${ROOT}/${directory}/${name} text)
+  abele_string_literal(literal "${text}")
+  set(rows "${rows}    {\"${name}\", ${literal}},\n" PARENT_SCOPE)
 endfunction()
 
 embed(include abele/vertex.h)

@@ -7,7 +7,7 @@ set(staging ${PROJECT_BINARY_DIR}/package)
 
 install(TARGETS abele abele_poplar EXPORT abele LIBRARY DESTINATION lib)
 install(DIRECTORY include/ compat/include/ compat/codelet/ DESTINATION include)
-install(FILES cmake/enable.sh DESTINATION share/abele)
+install(FILES cmake/enable.sh tools/gdb/abele-gdb.py DESTINATION share/abele)
 install(FILES LICENSE DESTINATION share/doc/abele)
 
 if(TARGET popc)

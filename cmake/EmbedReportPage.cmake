@@ -1,0 +1,45 @@
+# Puts the report page into the library as one document. Each style sheet and script that index.html names is
+# inlined, and its hash goes into the Content-Security-Policy, so that nothing else in a report can run.
+
+include(${CMAKE_CURRENT_LIST_DIR}/Embed.cmake)
+if(NOT CMAKE_SCRIPT_MODE_FILE)
+  file(GLOB page_inputs CONFIGURE_DEPENDS src/profile/page/*)
+  abele_embed_rule(embedded_report_page.c "Embedding the report page" ${page_inputs})
+  return()
+endif()
+
+# A policy wants the digest in base 64, where each digit stands for a digit and a half of hexadecimal.
+function(policy_hash result text)
+  set(alphabet ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/)
+  string(SHA256 hex "${text}")
+  set(digits "")
+  foreach(digit RANGE 42)
+    math(EXPR position "${digit} * 3 / 2")
+    string(SUBSTRING ${hex}0 ${position} 2 pair)
+    math(EXPR value "(0x${pair} >> (2 - ${digit} % 2 * 2)) & 63")
+    string(SUBSTRING ${alphabet} ${value} 1 letter)
+    string(APPEND digits ${letter})
+  endforeach()
+  set(${result} "'sha256-${digits}='" PARENT_SCOPE)
+endfunction()
+
+# Replaces each tag of `page` that matches `pattern` by an `element` that holds the file it names.
+function(inline element pattern)
+  set(hashes "")
+  while(page MATCHES "${pattern}")
+    set(tag "${CMAKE_MATCH_0}")
+    file(READ ${ROOT}/src/profile/page/${CMAKE_MATCH_1} text)
+    string(REPLACE "\r" "" text "${text}")
+    string(REPLACE "${tag}" "<${element}>${text}</${element}>" page "${page}")
+    policy_hash(hash "${text}")
+    string(APPEND hashes " ${hash}")
+  endwhile()
+  string(REPLACE "${element}-src 'self'" "${element}-src${hashes}" page "${page}")
+  set(page "${page}" PARENT_SCOPE)
+endfunction()
+
+file(READ ${ROOT}/src/profile/page/index.html page)
+inline(style "<link rel=\"stylesheet\" href=\"([a-z_.]+)\">")
+inline(script "<script src=\"([a-z_.]+)\"></script>")
+abele_string_literal(literal "${page}")
+file(WRITE ${OUTPUT} "#include \"profile/page.h\"\n\nconst char ab_page_template[] = ${literal};\n")
