@@ -1,0 +1,46 @@
+#!/bin/bash
+# usage: layers.sh SOURCE_DIRECTORY
+# Holds every include to layers.txt, keeps the library's clients to its public headers, and C++ in compat/.
+set -euo pipefail
+rules=$(dirname "$(realpath "$0")")/layers.txt
+
+# Prints the faults of the tree in the current directory.
+faults() {
+  grep -rnE '^\s*#\s*include' src include compat tools apps --include='*.[ch]' --include='*.[ch]pp' \
+    --include='*.inc' --include='*.def' | awk '
+    NR == FNR {
+      if (/^#/) next
+      for (i = 2; i <= NF; i++) {
+        if (!($i in is_layer)) print "layers.txt: " $1 " uses " $i ", which does not come before it"
+        may_use[$1, $i] = 1
+      }
+      is_layer[$1] = may_use[$1, $1] = 1
+      next
+    }
+    match($0, /["<][^">]+[">]/) {
+      split($0, place, ":"); split(place[1], from, "/")
+      header = substr($0, RSTART + 1, RLENGTH - 2); split(header, to, "/")
+      where = place[1] ":" place[2] ": "
+      if (header ~ /\.\.\//) print where "includes " header " by a relative path"
+      else if (from[1] == "src" && !(from[2] in is_layer)) print where "its folder is not in layers.txt"
+      else if (to[1] in is_layer && !(from[1] == "src" && (from[2], to[1]) in may_use))
+        print where "may not include " header
+      else if (from[1] != "compat" && header ~ /\.hpp$/) print where "may not include " header
+    }' "$rules" -
+  find src include tools apps -name '*.[ch]pp' -printf '%p: C++ belongs in compat/\n'
+}
+
+found=$(cd "$1" && faults)
+[ -z "$found" ] || { echo "$found"; exit 1; }
+
+# Each kind of fault must be seen when it is there.
+planted=$(mktemp -d)
+trap 'rm -rf "$planted"' EXIT
+cd "$planted"
+mkdir -p src/{base,host,new} include compat tools apps
+echo '#include "graph/graph.h"' >src/host/sideways.c
+echo '#include <tensor/block.h>' >src/base/upwards.c
+echo '#include "base/error.h"' | tee src/new/unlisted.c src/host/sound.c tools/private.c >compat/private.hpp
+echo '#include "../src/base/error.h"' >apps/relative.c
+touch apps/misplaced.cpp
+diff <(faults | cut -d: -f1 | sort) <(find * -type f ! -name sound.c | sort)
