@@ -18,7 +18,6 @@
 #include <abele/grid.h>
 #include <abele/inspect.h>
 #include <abele/io_tiles.h>
-#include <abele/json.h>
 #include <abele/kernel.h>
 #include <abele/npy.h>
 #include <abele/ops.h>

@@ -32,10 +32,6 @@ typedef struct abele_vertex_type {
  * Registering it again does nothing; another type of the same name and version is an error. */
 ABELE_API bool abele_vertex_type_register(const abele_vertex_type *type);
 
-/* Describes a field of one of the graph's vertex types. The result lives as long as the graph. */
-ABELE_API const abele_field *abele_graph_field(const abele_graph *graph, const char *type_name,
-                                               const char *field);
-
 /* Does what popc does: compiles sources and links .gp files into the .gp file `output`.
  * Each of the flags is one argument of popc's. With -S or --emit-llvm, `output` is a listing instead. */
 ABELE_API bool abele_codelets_build(const char *output, size_t input_count, const char *const *inputs,

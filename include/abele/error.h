@@ -56,9 +56,6 @@ ABELE_API int abele_error_report(void);
 ABELE_API void abele_error_raise(abele_error_code code, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Logs a warning, unless this process has already logged the same text. */
-ABELE_API void abele_warn_once(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
 ABELE_END_DECLARATIONS
 
 #endif

@@ -63,10 +63,6 @@ typedef struct abele_endpoint {
 ABELE_API ptrdiff_t abele_executable_endpoints(const abele_executable *executable,
                                                abele_endpoint **endpoints);
 
-/* Fails with ABELE_ERROR_TARGET, giving both, unless `device` has the IPUs and tiles that were compiled for.
- */
-ABELE_API bool abele_executable_fits(const abele_executable *executable, const abele_target *device);
-
 /* Writes the executable, with its codelets, to a file. The file is replaced whole or not at all. */
 ABELE_API bool abele_executable_save(const abele_executable *executable, const char *path);
 

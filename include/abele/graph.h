@@ -67,10 +67,6 @@ ABELE_API ABELE_MUST_USE const abele_tensor *abele_graph_add_replica_index(abele
 /* What `tensor` holds when the engine is loaded: every element, or one for all. Later calls win. */
 ABELE_API bool abele_graph_set_initial(abele_graph *graph, const abele_tensor *tensor, abele_values values);
 
-/* The value of a tensor of one element, if that is a constant with the same value in every replica; or
- * else NULL, with no error. It has the tensor's type and lives as long as the graph. */
-ABELE_API const void *abele_tensor_constant_value(const abele_tensor *scalar);
-
 typedef enum abele_clone_order {
     ABELE_CLONE_DEFAULT, /* as ABELE_CLONE_SAME if the tensor has no aliases, else as ABELE_CLONE_ROW_MAJOR */
     ABELE_CLONE_SAME,    /* the same order in memory; aliases stay aliases */
@@ -82,9 +78,6 @@ typedef enum abele_clone_order {
 ABELE_API ABELE_MUST_USE const abele_tensor *abele_graph_clone(abele_graph *graph, const char *name,
                                                                abele_type type, const abele_tensor *tensor,
                                                                abele_clone_order order);
-
-/* The whole of the variable with this number. Variables are numbered from 0 as they are added. */
-ABELE_API ABELE_MUST_USE const abele_tensor *abele_graph_variable(const abele_graph *graph, size_t variable);
 
 /* The state of the generators behind codelets' random builtins: ABELE_UINT32 {tiles, workers, 4} over the
  * whole graph, already mapped. Copy to it to seed them. */
@@ -105,9 +98,6 @@ ABELE_API bool abele_graph_map_spans(abele_graph *graph, const abele_tensor *ten
  */
 ABELE_API ptrdiff_t abele_graph_mapping(const abele_graph *graph, const abele_tensor *tensor,
                                         abele_span **spans, bool *complete);
-
-/* How many tiles `tensor` lies on; 0 if some element is on none of this graph's tiles. */
-ABELE_API ptrdiff_t abele_graph_count_tiles(const abele_graph *graph, const abele_tensor *tensor);
 
 /* ---- Vertices ---- */
 
@@ -133,9 +123,6 @@ ABELE_API ABELE_MUST_USE abele_compute_set *abele_graph_add_compute_set(abele_gr
 /* Adds a vertex to `set`. It needs a tile, and a tensor for each input and output. */
 ABELE_API ABELE_MUST_USE abele_vertex *abele_graph_add_vertex(abele_graph *graph, abele_compute_set *set,
                                                               const char *type_name);
-
-/* Takes a vertex back out of its set, as when it turns out that it cannot be connected. */
-ABELE_API bool abele_vertex_remove(abele_vertex *vertex);
 
 /* Puts `vertex` on `tile`. */
 ABELE_API bool abele_graph_map_vertex(abele_graph *graph, abele_vertex *vertex, size_t tile);

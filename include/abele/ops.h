@@ -27,65 +27,20 @@ ABELE_BEGIN_DECLARATIONS
 ABELE_API ABELE_MUST_USE abele_graph *abele_graph_create_tile_range(abele_graph *graph, size_t begin,
                                                                     size_t end);
 
-/* The subgraph of the listed tiles of every IPU. If the list reaches past the first IPU it is taken as it is.
- */
-ABELE_API ABELE_MUST_USE abele_graph *abele_graph_create_per_ipu(abele_graph *graph, size_t count,
-                                                                 const size_t *tiles);
-
-/* Lists `count` tiles of one IPU from `first` on, such as those to set aside for IO. Free it with abele_free.
- */
-ABELE_API ABELE_MUST_USE size_t *abele_graph_ipu_tiles(const abele_graph *graph, size_t first, size_t count);
-
-/* ---- Sharing out elements ---- */
-
-typedef struct abele_split {
-    size_t grain;                          /* a region is cut only at multiples of this many elements */
-    size_t parts;                          /* at most, unless `most_per_part` needs more */
-    size_t least_per_part;                 /* elements; less work makes fewer parts */
-    size_t most_per_part, most_per_region; /* elements, at least a grain; 0 is no limit */
-} abele_split;
-
-/* Elements [begin, end), which are in this region of this part. Parts, and the regions of each, count from 0.
- */
-typedef struct abele_piece {
-    size_t begin, end;
-    size_t part, region;
-} abele_piece;
-
-/* Shares regions out evenly and in order, and returns the number of pieces. A region is a run of spans with
- * the same group. Free `*pieces` with abele_free. */
-ABELE_API ptrdiff_t abele_spans_split(size_t count, const abele_span *spans, abele_split split,
-                                      abele_piece **pieces);
-
 /* Consecutive elements on consecutive tiles, evenly. */
 typedef struct abele_linear_layout {
-    size_t grain, least_per_tile; /* as in abele_split */
-    size_t first_tile;            /* the tiles wrap round */
-    bool descending;              /* tiles are counted from the last */
+    size_t grain;          /* the tensor is cut only at multiples of this many elements */
+    size_t least_per_tile; /* elements; a small tensor uses fewer tiles */
+    size_t first_tile;     /* the tiles wrap round */
+    bool descending;       /* tiles are counted from the last */
 } abele_linear_layout;
 
 /* A grain as wide as the target's data path, and at least 128 bytes on each tile that is used. */
 ABELE_API abele_linear_layout abele_linear_layout_default(const abele_target *target, abele_type type);
 
-/* Lists where `count` elements would go, one span per tile, and returns the number of spans. Free `*spans`
- * with abele_free. */
-ABELE_API ptrdiff_t abele_linear_layout_spans(abele_linear_layout layout, const abele_target *target,
-                                              size_t count, abele_span **spans);
-
 /* Spreads the flattened tensor over the graph's tiles. A NULL `layout` is the default one. */
 ABELE_API bool abele_graph_map_linearly(abele_graph *graph, const abele_tensor *tensor,
                                         const abele_linear_layout *layout);
-
-/* `extent` steps along dimension `dim`. */
-typedef struct abele_grouping {
-    size_t dim, extent;
-} abele_grouping;
-
-/* Finds the block of elements at the tensor's origin that is contiguous and on one tile, and returns how many
- * groupings describe it, innermost in memory first. The extents divide their dimensions. Free `*groupings`
- * with abele_free. */
-ABELE_API ptrdiff_t abele_graph_groupings(const abele_graph *graph, const abele_tensor *tensor,
-                                          abele_grouping **groupings);
 
 /* ---- Broadcasting, by NumPy's rules ---- */
 
@@ -112,11 +67,6 @@ ABELE_API ABELE_MUST_USE const abele_tensor *abele_op_duplicate(abele_graph *gra
 
 /* Sets every element of any view without constants to one value. */
 ABELE_API ABELE_MUST_USE abele_program *abele_op_fill(const abele_tensor *tensor, abele_values value);
-
-/* The same as vertices of `set`: each span of the flattened tensor is filled by the tile that is its group.
- */
-ABELE_API bool abele_op_fill_in_set(abele_graph *graph, abele_compute_set *set, const abele_tensor *tensor,
-                                    size_t count, const abele_span *spans, abele_values value);
 
 /* ---- Between replicas ---- */
 

@@ -29,10 +29,6 @@ ABELE_API bool abele_program_is_empty(const abele_program *program);
 /* Runs the vertices of `set`, as it stands when the graph is compiled. */
 ABELE_API ABELE_MUST_USE abele_program *abele_program_execute(const abele_compute_set *set);
 
-/* Makes `steps`, which are kernel steps and copies, part of `set`. Whenever the set runs they run first, in
- * the order in which they were added, and then its vertices. */
-ABELE_API bool abele_compute_set_add_steps(abele_compute_set *set, abele_program *steps);
-
 /* Copies elements in row-major order. Types and counts must agree; shapes need not. Everything is read
  * before anything is written. `to` may hold no constants and no element twice. */
 ABELE_API ABELE_MUST_USE abele_program *abele_program_copy(const abele_tensor *from, const abele_tensor *to);
@@ -72,12 +68,9 @@ ABELE_API ABELE_MUST_USE abele_program *abele_program_if(const abele_tensor *pre
 ABELE_API ABELE_MUST_USE abele_program *abele_program_switch(const abele_tensor *control,
                                                              abele_program *otherwise);
 
-/* Returns the switch with one more case. No two cases may have one value. */
-ABELE_API ABELE_MUST_USE abele_program *abele_program_add_case(abele_program *choice, int64_t value,
-                                                               abele_program *body);
-
-/* The same in place. If it fails, `*choice` is as it was and still the caller's. */
-ABELE_API bool abele_program_insert_case(abele_program **choice, int64_t value, abele_program *body);
+/* Gives a switch one more case, in place. No two cases may have one value. If it fails, `*choice` is as it
+ * was and still the caller's. */
+ABELE_API bool abele_program_add_case(abele_program **choice, int64_t value, abele_program *body);
 
 /* Makes the tiles of each IPU, or of all IPUs, wait for each other. It changes no value. */
 ABELE_API ABELE_MUST_USE abele_program *abele_program_sync(bool across_ipus);

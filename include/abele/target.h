@@ -24,7 +24,7 @@ typedef enum abele_target_parameter {
 } abele_target_parameter;
 
 /* A target of 1 to ABELE_MAX_IPUS processors. `architecture` is "ipu1", "ipu2", "bow", "ipu21" or "cpu",
- * which has one tile with one worker. */
+ * which has one tile with one worker; or the name of a product, such as "IPU-POD16" or "Bow-2000". */
 ABELE_API ABELE_MUST_USE abele_target *abele_target_create(const char *architecture, size_t ipus);
 
 /* An independent copy. */
@@ -33,7 +33,7 @@ ABELE_API ABELE_MUST_USE abele_target *abele_target_copy(const abele_target *tar
 /* NULL is ignored. */
 ABELE_API void abele_target_destroy(abele_target *target);
 
-/* The name that the target was created with. */
+/* One of those five names. */
 ABELE_API const char *abele_target_architecture(const abele_target *target);
 
 ABELE_API uint64_t abele_target_get(const abele_target *target, abele_target_parameter parameter);

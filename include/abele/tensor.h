@@ -102,10 +102,6 @@ ABELE_API ABELE_MUST_USE const abele_tensor *abele_tensor_concat(size_t dim, siz
 /* A list of tensors: abele_tensor_concat(0, ABELE_TENSORS(a, b)). */
 #define ABELE_TENSORS(...) ABELE_LIST(const abele_tensor *, __VA_ARGS__)
 
-/* Flattens all `count` tensors, which have equally many elements, and applies to each the one permutation
- * that puts the first in memory order. The results replace the array's entries. */
-ABELE_API bool abele_tensor_reorder(size_t count, const abele_tensor **tensors);
-
 /* ---- Asking what lies beneath ---- */
 
 /* Whether the elements are consecutive, ascending elements of one variable. */
@@ -123,30 +119,11 @@ ABELE_API bool abele_tensor_overlaps(const abele_tensor *a, const abele_tensor *
 /* Whether the two have the same type, the same shape and the same element in every place. */
 ABELE_API bool abele_tensor_equal(const abele_tensor *a, const abele_tensor *b);
 
-/* Elements [begin, end) of a flattened tensor, which are elements of one variable from `offset` on. */
-typedef struct abele_run {
-    size_t begin, end;
-    size_t variable; /* see abele_graph_variable */
-    size_t offset;
-} abele_run;
-
-/* Lists the longest runs in the tensor's order and returns how many there are. Free `*runs` with
- * abele_free. */
-ABELE_API ptrdiff_t abele_tensor_runs(const abele_tensor *tensor, abele_run **runs);
-
 /* Elements [begin, end) of a flattened tensor, and the number of the group that they are in. */
 typedef struct abele_span {
     size_t begin, end;
     size_t group;
 } abele_span;
-
-/* Sorts the elements that `count` spans select into memory order, and returns how many spans that takes.
- * The groups of the given spans are ignored. Those of `*sorted` count up from 0, and each group, joined,
- * is one contiguous piece of memory. With `drop_aliases` an element is listed only once. Unless `aliases`
- * is NULL it receives, for each sorted span, the `begin` of the first span with the same elements.
- * Free both arrays with abele_free. */
-ABELE_API ptrdiff_t abele_tensor_sort_spans(const abele_tensor *tensor, size_t count, const abele_span *spans,
-                                            bool drop_aliases, abele_span **sorted, size_t **aliases);
 
 ABELE_END_DECLARATIONS
 

@@ -1,10 +1,10 @@
-/* abele/json.h and base/json.h, on Jansson. */
+/* The JSON of abele/binding.h and base/json.h, on Jansson. */
 #include "base/json.h"
 
 #include "base/error.h"
 #include "base/text.h"
 
-#include <abele/json.h>
+#include <abele/binding.h>
 #include <string.h>
 
 json_t *ab_json_text(const char *text)

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/table.h"
 
+#include <abele/binding.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdarg.h>

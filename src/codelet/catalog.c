@@ -5,6 +5,7 @@
 #include "codelet/package.h"
 #include "codelet/registry.h"
 
+#include <abele/binding.h>
 #include <pthread.h>
 
 /* A module that was added, and the one that it has been linked into, if any. */

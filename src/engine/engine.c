@@ -10,6 +10,7 @@
 #include "engine/summary.h"
 #include "runtime/flow.h"
 
+#include <abele/binding.h>
 #include <string.h>
 
 struct abele_engine {

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#include <abele/binding.h>
 #include <ctype.h>
 #include <fnmatch.h>
 #include <jansson.h>

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "codelet/module.h"
 
+#include <abele/binding.h>
 #include <inttypes.h>
 
 abele_executable *ab_executable_create(void)

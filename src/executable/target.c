@@ -4,10 +4,19 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#include <abele/binding.h>
 #include <inttypes.h>
 #include <string.h>
 
 static const char *const architectures[] = {"ipu1", "ipu2", "bow", "ipu21", "cpu"};
+
+/* Products, by how their names begin. */
+static const struct {
+    const char *prefix, *architecture;
+} products[] = {{"IPU-POD", "ipu2"}, {"IPU-M2000", "ipu2"}, {"M2000", "ipu2"}, {"Bow", "bow"},
+                {"BOW", "bow"},      {"C600", "ipu21"},     {"C2", "ipu1"}};
+
+#define SINGLE_IPU_DEVICES 16
 
 #define KIB UINT64_C(1024)
 #define MHZ UINT64_C(1000000)
@@ -56,6 +65,14 @@ static size_t find_architecture(const char *name)
     return index;
 }
 
+static const char *architecture_of(const char *system)
+{
+    for (size_t i = 0; i < AB_COUNT_OF(products); i++)
+        if (strncmp(system, products[i].prefix, strlen(products[i].prefix)) == 0)
+            return products[i].architecture;
+    return system;
+}
+
 static bool is_in_range(size_t parameter, uint64_t value)
 {
     return value >= parameters[parameter].lowest && value <= parameters[parameter].highest;
@@ -70,7 +87,7 @@ abele_target *abele_target_create(const char *architecture, size_t ipus)
 {
     if (!ab_given(architecture))
         return NULL;
-    const size_t index = find_architecture(architecture);
+    const size_t index = find_architecture(architecture_of(architecture));
     if (index == AB_COUNT_OF(architectures)) {
         ab_suggestion suggestion = {.wanted = architecture};
         ab_phrase all = {"; use one of"};
@@ -132,6 +149,23 @@ bool abele_target_equal(const abele_target *a, const abele_target *b)
 {
     return a && b && a->architecture == b->architecture &&
            memcmp(a->values, b->values, sizeof a->values) == 0;
+}
+
+size_t abele_target_vector_width(const abele_target *target, abele_type type)
+{
+    const size_t path_bytes = (size_t)abele_target_get(target, ABELE_TARGET_DATA_PATH_BITS) / 8;
+    return AB_MAX(path_bytes / AB_MAX(abele_type_size(type), 1), 1);
+}
+
+size_t abele_device_ipus(size_t device)
+{
+    for (size_t ipus = 1; ipus <= ABELE_MAX_IPUS; ipus *= 2) {
+        const size_t of_this_size = ab_divide_up(SINGLE_IPU_DEVICES, ipus);
+        if (device < of_this_size)
+            return ipus;
+        device -= of_this_size;
+    }
+    return 0;
 }
 
 abele_target ab_target_part(const abele_target *whole, size_t ipus, size_t tiles)

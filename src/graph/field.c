@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "graph/graph.h"
 
+#include <abele/binding.h>
 #include <string.h>
 
 /* A field of one vertex. It is false, with an error recorded, if `description` is NULL. */
@@ -19,22 +20,27 @@ static ab_phrase field_phrase(field at)
 #define refuse(at, format, ...)                                                                              \
     ab_fail(ABELE_ERROR_CONNECTION, "%s " format, field_phrase(at).text, ##__VA_ARGS__)
 
-static field find_field(const abele_vertex *vertex, const char *name)
+static const abele_field *describe_field(const ab_vertex_type *type, const char *name)
 {
-    if (!ab_given(vertex) || !ab_given(name))
-        return (field){0};
-    const ab_vertex_type *type = vertex->type;
     for (size_t f = 0; f < type->field_count; f++)
         if (strcmp(type->fields[f].name, name) == 0)
-            return (field){(abele_vertex *)vertex, &type->fields[f],
-                           (ab_connection *)&vertex->connections[f]};
+            return &type->fields[f];
 
     ab_suggestion suggestion = {.wanted = name};
     for (size_t f = 0; f < type->field_count; f++)
         ab_suggestion_offer(&suggestion, type->fields[f].name);
-    abele_error_raise(ABELE_ERROR_UNKNOWN_FIELD, "vertex type %s has no field '%s'%s", type->name, name,
-                      ab_suggestion_phrase(&suggestion).text);
-    return (field){0};
+    return ab_fail(ABELE_ERROR_UNKNOWN_FIELD, "vertex type %s has no field '%s'%s", type->name, name,
+                   ab_suggestion_phrase(&suggestion).text);
+}
+
+static field find_field(const abele_vertex *vertex, const char *name)
+{
+    const abele_field *description =
+        ab_given(vertex) && ab_given(name) ? describe_field(vertex->type, name) : NULL;
+    if (!description)
+        return (field){0};
+    return (field){(abele_vertex *)vertex, description,
+                   (ab_connection *)&vertex->connections[description - vertex->type->fields]};
 }
 
 static ab_contents *contents_of(field at)
@@ -263,4 +269,12 @@ const abele_tensor *const *ab_vertex_tensors(const abele_vertex *vertex, size_t 
              : connection->tensor                                  ? 1
                                                                    : connection->size;
     return connection->tensor ? &connection->tensor : connection->items;
+}
+
+const abele_field *abele_graph_field(const abele_graph *graph, const char *type_name, const char *name)
+{
+    if (!ab_given(graph) || !ab_given(type_name) || !ab_given(name))
+        return NULL;
+    const ab_vertex_type *type = ab_catalog_find(graph->contents->catalog, type_name);
+    return type ? describe_field(type, name) : NULL;
 }

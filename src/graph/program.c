@@ -127,6 +127,15 @@ abele_program *abele_program_append(abele_program *program, abele_program *step)
     return sequence;
 }
 
+bool abele_program_add(abele_program **steps, abele_program *step)
+{
+    /* These are all the ways in which abele_program_append can fail, which would release `*steps`. */
+    if (!ab_given(step) || !ab_given(steps) || !ab_given(*steps) || !may_join(*steps, step->graph))
+        return ab_program_discard(step);
+    *steps = abele_program_append(*steps, step);
+    return *steps != NULL;
+}
+
 abele_program *abele_program_named(abele_program *program, const char *name)
 {
     if (!ab_given(program) || !name || !*name)
@@ -209,23 +218,15 @@ static bool takes_case(const abele_program *choice, int64_t value)
     return true;
 }
 
-abele_program *abele_program_add_case(abele_program *choice, int64_t value, abele_program *body)
-{
-    if (choice && !takes_case(choice, value))
-        choice = ab_program_discard(choice);
-    if (choice && is_shared(choice))
-        choice = copy_switch(choice);
-    if (choice)
-        note_case(choice, value);
-    return ab_program_adopt(choice, body);
-}
-
-bool abele_program_insert_case(abele_program **choice, int64_t value, abele_program *body)
+bool abele_program_add_case(abele_program **choice, int64_t value, abele_program *body)
 {
     if (!ab_given(body) || !ab_given(choice) || !ab_given(*choice) || !takes_case(*choice, value) ||
         !may_adopt(*choice, body))
         return ab_program_discard(body);
-    *choice = abele_program_add_case(*choice, value, body);
+    if (is_shared(*choice))
+        *choice = copy_switch(*choice);
+    note_case(*choice, value);
+    *choice = ab_program_adopt(*choice, body);
     return true;
 }
 

@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "graph/program.h"
 
+#include <abele/binding.h>
+
 static bool check_step(void *context, const abele_program *step, bool is_first_visit)
 {
     const abele_compute_set *set = context;

@@ -2,6 +2,8 @@
 #include "base/error.h"
 #include "graph/graph.h"
 
+#include <abele/binding.h>
+
 typedef struct assignment {
     ab_contents *contents;
     uint32_t tile;

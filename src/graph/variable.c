@@ -2,6 +2,8 @@
 #include "base/error.h"
 #include "graph/graph.h"
 
+#include <abele/binding.h>
+
 bool ab_check_type(const char *what, abele_type type)
 {
     return abele_type_size(type) ||

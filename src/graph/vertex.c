@@ -2,6 +2,8 @@
 #include "base/error.h"
 #include "graph/graph.h"
 
+#include <abele/binding.h>
+
 bool abele_graph_add_codelets(abele_graph *graph, const char *flags, size_t count, const char *const *paths)
 {
     if (!ab_given(graph) || (count && !ab_given(paths)))
@@ -100,4 +102,20 @@ bool abele_graph_set_estimator(abele_graph *graph, const char *type_name, abele_
     else if (estimator.destroy)
         estimator.destroy(estimator.context);
     return type != NULL;
+}
+
+bool abele_vertex_remove(abele_vertex *vertex)
+{
+    if (!ab_given(vertex))
+        return false;
+    abele_compute_set *set = vertex->set->graph->contents->sets.items[vertex->set->number];
+    if (vertex->number >= set->vertices.count || set->vertices.items[vertex->number] != vertex)
+        return ab_fail(ABELE_ERROR_ARGUMENT, "%s has already been removed", ab_vertex_phrase(vertex).text);
+
+    set->vertices.count--;
+    for (size_t v = vertex->number; v < set->vertices.count; v++) {
+        set->vertices.items[v] = set->vertices.items[v + 1];
+        set->vertices.items[v]->number = v;
+    }
+    return true;
 }

@@ -11,6 +11,7 @@
 #include "ops/vector/primitives.h"
 
 #include <abele/abele.h>
+#include <abele/binding.h>
 
 /* "'weights' of float {4, 6}" */
 ab_phrase ab_operand_phrase(const abele_tensor *tensor);

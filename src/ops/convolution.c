@@ -346,3 +346,10 @@ const abele_tensor *abele_op_convolve(abele_graph *graph, const char *name, abel
         ab_add_spread(graph, name ? name : "convolution", type, IMAGE_DIMS + c.rank, c.shape);
     return ab_add_named(steps, name, convolution_step(&c, output)) ? output : NULL;
 }
+
+const abele_tensor *abele_tensor_flip_weights(const abele_tensor *weights)
+{
+    for (size_t dim = WEIGHT_DIMS; dim < abele_tensor_rank(weights); dim++)
+        weights = abele_tensor_reverse(weights, dim);
+    return abele_tensor_move_dims(weights, 1, &(size_t){1}, &(size_t){2});
+}

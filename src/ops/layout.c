@@ -7,8 +7,7 @@
 abele_linear_layout abele_linear_layout_default(const abele_target *target, abele_type type)
 {
     const size_t element_bytes = AB_MAX(abele_type_size(type), 1);
-    const size_t path_bytes = (size_t)abele_target_get(target, ABELE_TARGET_DATA_PATH_BITS) / 8;
-    return (abele_linear_layout){.grain = AB_MAX(path_bytes / element_bytes, 1),
+    return (abele_linear_layout){.grain = abele_target_vector_width(target, type),
                                  .least_per_tile = LEAST_BYTES_PER_TILE / element_bytes};
 }
 

@@ -8,6 +8,7 @@
 #include "runtime/crash.h"
 #include "runtime/pool.h"
 
+#include <abele/binding.h>
 #include <string.h>
 
 typedef struct lane {

@@ -2,6 +2,8 @@
 #include "base/error.h"
 #include "tensor/tensor.h"
 
+#include <abele/binding.h>
+
 /* The block with ascending strides in falling order, after any that are zero. `*is_nested` tells whether
  * following those axes goes through memory in order. */
 static ab_block in_memory_order(const ab_block *block, ab_arena *arena, bool *is_nested)

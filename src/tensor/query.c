@@ -3,6 +3,7 @@
 #include "tensor/region.h"
 #include "tensor/tensor.h"
 
+#include <abele/binding.h>
 #include <string.h>
 
 abele_type abele_tensor_type(const abele_tensor *tensor)
@@ -112,4 +113,19 @@ bool abele_tensor_equal(const abele_tensor *a, const abele_tensor *b)
     return a->space == b->space && a->type == b->type && a->rank == b->rank &&
            memcmp(a->shape, b->shape, a->rank * sizeof *a->shape) == 0 &&
            ab_tensor_each_block(a, is_also_in, (void *)b);
+}
+
+bool abele_shape_coordinates(size_t rank, const size_t *shape, size_t index, size_t *coordinates)
+{
+    if (rank > 0 && (!ab_given(shape) || !ab_given(coordinates)))
+        return false;
+    size_t count = 1;
+    for (size_t dim = 0; dim < rank; dim++)
+        if (__builtin_mul_overflow(count, shape[dim], &count))
+            count = SIZE_MAX;
+    if (index >= count)
+        return ab_fail(ABELE_ERROR_INDEX, "there is no element %zu among %zu", index, count);
+    for (size_t dim = rank; dim-- > 0; index /= shape[dim])
+        coordinates[dim] = index % shape[dim];
+    return true;
 }

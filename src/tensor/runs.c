@@ -2,6 +2,8 @@
 #include "base/error.h"
 #include "tensor/tensor.h"
 
+#include <abele/binding.h>
+
 typedef AB_ARRAY(abele_run) run_list;
 
 static bool add_run(void *runs, const ab_block *run)

@@ -1,5 +1,6 @@
 #include "support/rig.h"
 
+#include <abele/binding.h>
 #include <pthread.h>
 
 static abele_engine *counter(size_t replicas)

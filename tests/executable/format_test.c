@@ -76,13 +76,14 @@ static abele_executable *sample(void)
     const abele_host_function *function =
         abele_graph_add_host_function(graph, "negate", 1, &argument, 1, &argument);
 
+    abele_program *choice = abele_program_switch(replica, rig_affine(n, 1, 10));
+    assert_ok(abele_program_add_case(&choice, 1, rig_affine(n, 1, 20)));
     abele_program *steps = RIG_SEQUENCE(
         abele_program_receive(abele_graph_add_stream(graph, "in", ABELE_STREAM_BROADCAST, ABELE_INT32, 1), n),
         abele_program_copy(abele_tensor_transpose(matrix), x), abele_program_sync(true),
         abele_program_count_cycles(abele_program_repeat(2, weigh(graph, x, abele_tensor_index(x, 5))), stamp),
         abele_program_cycle_stamp(stamp), abele_program_write_undef(stamp),
-        abele_program_if(replica, rig_affine(x, 2, 1), rig_affine(tail, 3, 0)),
-        abele_program_add_case(abele_program_switch(replica, rig_affine(n, 1, 10)), 1, rig_affine(n, 1, 20)),
+        abele_program_if(replica, rig_affine(x, 2, 1), rig_affine(tail, 3, 0)), choice,
         abele_program_store_rows(tail, buffer, replica),
         abele_program_kernel("fill", 1, &(abele_operand){tail, ABELE_OPERAND_UPDATE}, &(int32_t){77},
                              sizeof(int32_t)),

@@ -2,6 +2,8 @@
 
 #include "executable/target.h"
 
+#include <abele/binding.h>
+
 static void architectures_have_their_published_sizes(void **state)
 {
     abele_target *ipu1 = abele_target_create("ipu1", 1), *ipu2 = abele_target_create("ipu2", 4);
@@ -17,6 +19,20 @@ static void architectures_have_their_published_sizes(void **state)
     abele_target_destroy(ipu1);
     abele_target_destroy(ipu2);
     abele_target_destroy(cpu);
+}
+
+static void products_and_devices_are_known(void **state)
+{
+    abele_target *pod = abele_target_create("IPU-POD16", 16), *card = abele_target_create("C600", 1);
+    assert_string_equal(abele_target_architecture(pod), "ipu2");
+    assert_string_equal(abele_target_architecture(card), "ipu21");
+    assert_int_equal(abele_target_vector_width(pod, ABELE_HALF), 4);
+    abele_target_destroy(pod);
+    abele_target_destroy(card);
+
+    const size_t devices[][2] = {{0, 1}, {15, 1}, {16, 2}, {24, 4}, {30, 16}, {31, 32}, {32, 64}, {33, 0}};
+    for (size_t i = 0; i < sizeof devices / sizeof *devices; i++)
+        assert_int_equal(abele_device_ipus(devices[i][0]), devices[i][1]);
 }
 
 static void a_copy_changes_alone(void **state)
@@ -48,6 +64,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(architectures_have_their_published_sizes),
+        cmocka_unit_test(products_and_devices_are_known),
         cmocka_unit_test(a_copy_changes_alone),
         cmocka_unit_test(mistakes_give_the_range_or_the_nearest_name),
     };

@@ -91,12 +91,13 @@ static void programs_are_values(void **state)
     expect_ints(graph, body, "t", INTS(2));
 
     abele_program *choice = abele_program_switch(t, abele_program_sequence(0, NULL));
-    abele_program *extended =
-        abele_program_add_case(abele_program_retain(choice), 0, abele_program_execute(set));
+    abele_program *extended = abele_program_retain(choice);
+    assert_ok(abele_program_add_case(&extended, 0, abele_program_execute(set)));
     expect_ints(graph, choice, "t", INTS(0));
     expect_ints(graph, abele_program_retain(extended), "t", INTS(1));
-    assert_fails(abele_program_add_case(extended, 0, abele_program_execute(set)), ABELE_ERROR_PROGRAM,
+    assert_fails(abele_program_add_case(&extended, 0, abele_program_execute(set)), ABELE_ERROR_PROGRAM,
                  "case for 0");
+    abele_program_release(extended);
     abele_graph_release(graph);
 }
 
@@ -149,7 +150,7 @@ static void program_mistakes_are_named(void **state)
     assert_fails(abele_program_kernel("no such kernel", 0, NULL, NULL, 0), ABELE_ERROR_UNKNOWN_VERTEX,
                  "no such kernel");
     assert_fails(abele_compile(graph, ABELE_PROGRAMS(abele_program_write_undef(foreign)), NULL),
-                 ABELE_ERROR_ARGUMENT, "another graph");
+                 ABELE_ERROR_ARGUMENT, "different graphs");
     abele_graph_release(graph);
     abele_graph_release(other);
 }

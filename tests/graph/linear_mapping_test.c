@@ -1,6 +1,8 @@
 /* Mappings made of ascending runs, which are looked up without an index, against an array of tiles. */
 #include "support/rig.h"
 
+#include <abele/binding.h>
+
 enum { COUNT = 60, NOWHERE = 4 };
 
 static void check_view(abele_graph *graph, const abele_tensor *view, const size_t *tiles, size_t step)

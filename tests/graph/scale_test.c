@@ -3,6 +3,8 @@
 
 #include "graph/graph.h"
 
+#include <abele/binding.h>
+
 static void remapping_leaves_no_history_behind(void **state)
 {
     enum { COUNT = 24, TILES = 5 };
@@ -97,16 +99,17 @@ static void a_switch_takes_many_cases_and_each_once(void **state)
     abele_program *body = abele_program_sync(false);
     abele_program *choice = abele_program_switch(add_ramp(graph, "x", 1, 0, 0), abele_program_retain(body));
     for (int64_t value = 0; value < CASES; value++)
-        choice = abele_program_add_case(choice, 3 * value, abele_program_retain(body));
-    abele_program *copy = abele_program_add_case(abele_program_retain(choice), 1, abele_program_retain(body));
-    assert_ok(copy);
-    assert_fails(abele_program_add_case(copy, 300, abele_program_retain(body)), ABELE_ERROR_PROGRAM,
+        abele_program_add_case(&choice, 3 * value, abele_program_retain(body));
+    abele_program *copy = abele_program_retain(choice);
+    assert_ok(abele_program_add_case(&copy, 1, abele_program_retain(body)));
+    assert_fails(abele_program_add_case(&copy, 300, abele_program_retain(body)), ABELE_ERROR_PROGRAM,
                  "already has a case for 300");
+    abele_program_release(copy);
     const abele_program *const before = choice;
-    assert_fails(abele_program_insert_case(&choice, 3, abele_program_retain(body)), ABELE_ERROR_PROGRAM,
+    assert_fails(abele_program_add_case(&choice, 3, abele_program_retain(body)), ABELE_ERROR_PROGRAM,
                  "already");
-    assert_fails(abele_program_insert_case(&choice, 1, NULL), ABELE_ERROR_ARGUMENT, "null");
-    assert_ok(abele_program_insert_case(&choice, 1, body) && choice == before);
+    assert_fails(abele_program_add_case(&choice, 1, NULL), ABELE_ERROR_ARGUMENT, "null");
+    assert_ok(abele_program_add_case(&choice, 1, body) && choice == before);
     abele_program_release(choice);
     abele_graph_release(graph);
 }

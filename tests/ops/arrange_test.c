@@ -1,6 +1,8 @@
 /* Padding against plain loops, and moving tensors about. */
 #include "ops/scrambled.h"
 
+#include <abele/binding.h>
+
 enum { CONSTANT, ELEMENT, EDGE, REFLECTION };
 
 /* The entry that `index` shows, or -1 for the padding value. */

@@ -1,6 +1,8 @@
 /* Fill writes the elements of its view and no others. */
 #include "ops/fixture.h"
 
+#include <abele/binding.h>
+
 static const abele_tensor *random_view(generator *random, const abele_tensor *tensor)
 {
     for (size_t steps = random_below(random, 5); steps > 0; steps--) {

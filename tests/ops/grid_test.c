@@ -1,6 +1,8 @@
 /* Grids against plain indexing. */
 #include "support/support.h"
 
+#include <abele/binding.h>
+
 enum { RANK = ABELE_GRID_MAX_RANK, OUTSIDE = -7 };
 
 static abele_graph *graph_of(size_t ipus, size_t tiles_per_ipu)

@@ -1,6 +1,8 @@
 /* Linear mappings, groupings, broadcasts and duplicates. */
 #include "ops/fixture.h"
 
+#include <abele/binding.h>
+
 #define assert_mapping(graph, tensor, ...)                                                                   \
     check_mapping(graph, tensor, ABELE_LIST(const abele_span, __VA_ARGS__))
 #define assert_groupings(graph, tensor, ...)                                                                 \

@@ -1,6 +1,8 @@
 /* Maps, against evaluating their expressions one element at a time. */
 #include "ops/arithmetic.h"
 
+#include <abele/binding.h>
+
 enum { MOST_NODES = 24 };
 
 /* A random expression in which each node is made of earlier ones, with every node's expected values. */

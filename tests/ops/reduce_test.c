@@ -1,6 +1,8 @@
 /* Reductions, against a plain loop. */
 #include "ops/arithmetic.h"
 
+#include <abele/binding.h>
+
 static const abele_operation combiners[] = {[ABELE_REDUCE_ADD] = ABELE_OP_ADD,
                                             [ABELE_REDUCE_MEAN] = ABELE_OP_ADD,
                                             [ABELE_REDUCE_MULTIPLY] = ABELE_OP_MULTIPLY,

@@ -1,6 +1,8 @@
 /* Splitting regions, against the rules that abele_split states. */
 #include "support/support.h"
 
+#include <abele/binding.h>
+
 enum { MOST_SPANS = 8, MOST_ELEMENTS = 400 };
 
 /* Every element that was given, in order. */

@@ -60,9 +60,9 @@ static void each_of_64_replicas_takes_its_own_case(void **state)
     abele_graph *graph = rig_graph(64);
     const abele_tensor *way = integer(graph, "way"), *control = rig_vector(graph, "control", ABELE_INT8, 1);
     abele_program *choice = abele_program_switch(control, rig_mark(way, 9));
-    choice = abele_program_add_case(choice, 2, rig_mark(way, 2));
-    choice = abele_program_add_case(choice, -1, rig_mark(way, 1));
-    choice = abele_program_add_case(choice, 0, RIG_NOTHING);
+    abele_program_add_case(&choice, 2, rig_mark(way, 2));
+    abele_program_add_case(&choice, -1, rig_mark(way, 1));
+    abele_program_add_case(&choice, 0, RIG_NOTHING);
     abele_engine *engine =
         rig_engine(graph, RIG_SEQUENCE(choice, abele_program_switch(control, rig_mark(way, 5))));
 

@@ -4,6 +4,8 @@
 #include "tensor/region.h"
 #include "tensor/tensor.h"
 
+#include <abele/binding.h>
+
 enum { TILES = 5, NO_TILE = TILES };
 
 typedef void property(view_maker *maker, listed_view view);

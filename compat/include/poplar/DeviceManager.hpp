@@ -1,4 +1,4 @@
-// Offers virtual ipu2 devices: sixteen single IPUs, then eight pairs and so on, up to one of 64 IPUs.
+// Offers the virtual ipu2 devices that abele_device_ipus lists.
 #ifndef ABELE_POPLAR_DEVICE_MANAGER_HPP
 #define ABELE_POPLAR_DEVICE_MANAGER_HPP
 
@@ -15,11 +15,8 @@ public:
     std::vector<Device> getDevices(const OptionFlags & = {}) const
     {
         std::vector<Device> devices;
-        for (unsigned ipus = 1; ipus <= ABELE_MAX_IPUS; ipus *= 2) {
-            const Target target = Target::createIPUTarget(ipus, "ipu2");
-            for (unsigned first = 0; first < 16; first += ipus)
-                devices.push_back(Device(target, static_cast<unsigned>(devices.size())));
-        }
+        for (unsigned id = 0; const auto ipus = static_cast<unsigned>(abele_device_ipus(id)); ++id)
+            devices.push_back(Device(Target::createIPUTarget(ipus, "ipu2"), id));
         return devices;
     }
 

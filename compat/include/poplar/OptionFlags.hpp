@@ -3,7 +3,6 @@
 #define ABELE_POPLAR_OPTION_FLAGS_HPP
 
 #include <abele/compat/ownership.hpp>
-#include <abele/json.h>
 #include <poplar/StringRef.hpp>
 
 #include <cstdlib>

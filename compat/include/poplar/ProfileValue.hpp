@@ -4,7 +4,6 @@
 
 #include <abele/compat/arguments.hpp>
 #include <abele/compat/ownership.hpp>
-#include <abele/json.h>
 
 #include <cmath>
 #include <map>

@@ -251,7 +251,7 @@ public:
     // A case that is refused leaves the switch as it was.
     Switch &add(std::int32_t value, const Program &body)
     {
-        abele::compat::check(abele_program_insert_case(program_.slot(), value, body.toAbele()));
+        abele::compat::check(abele_program_add_case(program_.slot(), value, body.toAbele()));
         return *this;
     }
 };

@@ -37,7 +37,7 @@ public:
     // `system` is an architecture ("ipu2") or a product ("IPU-POD16").
     static Target createIPUTarget(unsigned ipus, const std::string &system, const OptionFlags & = {})
     {
-        Target result = fromAbele(abele_target_create(architectureOf(system), ipus));
+        Target result = fromAbele(abele_target_create(system.c_str(), ipus));
         result.system_ = system;
         return result;
     }
@@ -92,8 +92,9 @@ public:
 
     unsigned getVectorWidth(const Type &type) const
     {
-        const unsigned width = getDataPathWidth() / 8 / static_cast<unsigned>(getTypeSize(type));
-        return width ? width : 1;
+        getTypeSize(type);
+        return static_cast<unsigned>(
+            abele_target_vector_width(abele::compat::check(toAbele()), type.toAbele()));
     }
 
     unsigned getFloatVectorWidth() const { return getVectorWidth(FLOAT); }
@@ -118,17 +119,6 @@ private:
     template <class T = unsigned> T get(abele_target_parameter parameter) const
     {
         return static_cast<T>(abele_target_get(abele::compat::check(toAbele()), parameter));
-    }
-
-    static const char *architectureOf(const std::string &system)
-    {
-        static const char *const products[][2] = {
-            {"IPU-POD", "ipu2"}, {"IPU-M2000", "ipu2"}, {"M2000", "ipu2"}, {"Bow", "bow"},
-            {"BOW", "bow"},      {"C600", "ipu21"},     {"C2", "ipu1"}};
-        for (const auto &product : products)
-            if (system.rfind(product[0], 0) == 0)
-                return product[1];
-        return system.c_str();
     }
 
     std::shared_ptr<abele_target> target_; // never changed once it is shared

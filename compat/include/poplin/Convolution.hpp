@@ -37,12 +37,9 @@ inline std::string listed(const std::vector<std::size_t> &shape)
     return '{' + text + '}';
 }
 
-// A view with the channels swapped and each spatial dimension reversed.
-inline poplar::Tensor transposedAndFlipped(poplar::Tensor weights)
+inline poplar::Tensor transposedAndFlipped(const poplar::Tensor &weights)
 {
-    for (unsigned dim = 3; dim < weights.rank(); ++dim)
-        weights = weights.reverse(dim);
-    return weights.dimRoll(1, 2);
+    return resultOf(abele_tensor_flip_weights(weights.toAbele()));
 }
 
 // The weights as the C API takes them, once both tensors are known to be what the parameters describe.

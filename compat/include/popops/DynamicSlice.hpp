@@ -51,6 +51,32 @@ inline void update(const poplar::Tensor &tensor, const poplar::Tensor &slices, c
             context);
 }
 
+inline void addScaled(const poplar::Tensor &tensor, const poplar::Tensor &slices,
+                      const poplar::Tensor &offsets, const abele_slicing &slicing,
+                      const poplar::Tensor &scale, poplar::program::Sequence &steps,
+                      const poplar::DebugContext &context)
+{
+    addWork(steps,
+            abele_op_update_scaled(tensor.toAbele(), slices.toAbele(), offsets.toAbele(), &slicing,
+                                   scale.toAbele()),
+            context);
+}
+
+inline abele_slicing oneWindow(const Sizes &dims, const Sizes &sizes, const poplar::OptionFlags &options)
+{
+    return slicingOf(dims, sizes, false, offsetRule(options, ABELE_OFFSET_WRAPS));
+}
+
+inline abele_slicing manyWindows(const Sizes &dims, const Sizes &sizes, const poplar::OptionFlags &options)
+{
+    return slicingOf(dims, sizes, false, offsetRule(options));
+}
+
+inline abele_slicing groupedWindows(const Sizes &dims, const Sizes &sizes, const poplar::OptionFlags &options)
+{
+    return slicingOf(dims, sizes, true, offsetRule(options));
+}
+
 // A dynamic slice may be given the same offsets once for each tile.
 inline poplar::Tensor oneOffset(const poplar::Tensor &offset)
 {
@@ -239,10 +265,8 @@ inline poplar::Tensor dynamicSlice(poplar::Graph &graph, const poplar::Tensor &t
                                    const poplar::DebugContext &context = {},
                                    const poplar::OptionFlags &options = {})
 {
-    return abele::compat::slice(
-        graph, tensor, abele::compat::oneOffset(offset),
-        abele::compat::slicingOf(dims, sizes, false, abele::compat::offsetRule(options, ABELE_OFFSET_WRAPS)),
-        steps, context);
+    return abele::compat::slice(graph, tensor, abele::compat::oneOffset(offset),
+                                abele::compat::oneWindow(dims, sizes, options), steps, context);
 }
 
 inline void dynamicSliceWithOutput(poplar::Graph &, const poplar::Tensor &output,
@@ -251,8 +275,7 @@ inline void dynamicSliceWithOutput(poplar::Graph &, const poplar::Tensor &output
                                    poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
                                    const poplar::OptionFlags &options = {})
 {
-    const abele_slicing slicing =
-        abele::compat::slicingOf(dims, sizes, false, abele::compat::offsetRule(options, ABELE_OFFSET_WRAPS));
+    const abele_slicing slicing = abele::compat::oneWindow(dims, sizes, options);
     abele::compat::addWork(steps,
                            abele_op_slice_into(output.toAbele(), tensor.toAbele(),
                                                abele::compat::oneOffset(offset).toAbele(), &slicing),
@@ -266,10 +289,9 @@ inline void dynamicUpdate(poplar::Graph &, const poplar::Tensor &tensor, const p
                           const abele::compat::Sizes &sizes, poplar::program::Sequence &steps,
                           const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {})
 {
-    abele::compat::update(
-        tensor, slice, abele::compat::oneOffset(offset),
-        abele::compat::slicingOf(dims, sizes, false, abele::compat::offsetRule(options, ABELE_OFFSET_WRAPS)),
-        ABELE_COMBINE_REPLACE, steps, context);
+    abele::compat::update(tensor, slice, abele::compat::oneOffset(offset),
+                          abele::compat::oneWindow(dims, sizes, options), ABELE_COMBINE_REPLACE, steps,
+                          context);
 }
 
 // ---- Many windows. An offset outside its dimension skips, unless the options say otherwise. ----
@@ -280,9 +302,8 @@ inline poplar::Tensor multiSlice(poplar::Graph &graph, const poplar::Tensor &ten
                                  const SlicePlan &, const poplar::OptionFlags &options,
                                  const poplar::DebugContext &context = {})
 {
-    return abele::compat::slice(
-        graph, tensor, offsets,
-        abele::compat::slicingOf(dims, sizes, false, abele::compat::offsetRule(options)), steps, context);
+    return abele::compat::slice(graph, tensor, offsets, abele::compat::manyWindows(dims, sizes, options),
+                                steps, context);
 }
 
 inline poplar::Tensor multiSlice(poplar::Graph &graph, const poplar::Tensor &tensor,
@@ -300,9 +321,8 @@ inline poplar::Tensor groupedMultiSlice(poplar::Graph &graph, const poplar::Tens
                                         const SlicePlan &, const poplar::OptionFlags &options,
                                         const poplar::DebugContext &context = {})
 {
-    return abele::compat::slice(
-        graph, tensor, offsets,
-        abele::compat::slicingOf(dims, sizes, true, abele::compat::offsetRule(options)), steps, context);
+    return abele::compat::slice(graph, tensor, offsets, abele::compat::groupedWindows(dims, sizes, options),
+                                steps, context);
 }
 
 inline void multiUpdate(poplar::Graph &, const poplar::Tensor &tensor, const poplar::Tensor &slices,
@@ -311,8 +331,7 @@ inline void multiUpdate(poplar::Graph &, const poplar::Tensor &tensor, const pop
                         const SlicePlan &, const poplar::OptionFlags &options,
                         const poplar::DebugContext &context = {})
 {
-    abele::compat::update(tensor, slices, offsets,
-                          abele::compat::slicingOf(dims, sizes, false, abele::compat::offsetRule(options)),
+    abele::compat::update(tensor, slices, offsets, abele::compat::manyWindows(dims, sizes, options),
                           ABELE_COMBINE_REPLACE, steps, context);
 }
 
@@ -322,8 +341,7 @@ inline void groupedMultiUpdate(poplar::Graph &, const poplar::Tensor &tensor, co
                                const SlicePlan &, const poplar::OptionFlags &options,
                                const poplar::DebugContext &context = {})
 {
-    abele::compat::update(tensor, slices, offsets,
-                          abele::compat::slicingOf(dims, sizes, true, abele::compat::offsetRule(options)),
+    abele::compat::update(tensor, slices, offsets, abele::compat::groupedWindows(dims, sizes, options),
                           ABELE_COMBINE_REPLACE, steps, context);
 }
 
@@ -333,8 +351,7 @@ inline void multiUpdateMax(poplar::Graph &, const poplar::Tensor &tensor, const 
                            const SlicePlan &, const poplar::OptionFlags &options,
                            const poplar::DebugContext &context = {})
 {
-    abele::compat::update(tensor, slices, offsets,
-                          abele::compat::slicingOf(dims, sizes, false, abele::compat::offsetRule(options)),
+    abele::compat::update(tensor, slices, offsets, abele::compat::manyWindows(dims, sizes, options),
                           ABELE_COMBINE_MAX, steps, context);
 }
 
@@ -344,8 +361,7 @@ inline void groupedMultiUpdateMax(poplar::Graph &, const poplar::Tensor &tensor,
                                   const SlicePlan &, const poplar::OptionFlags &options,
                                   const poplar::DebugContext &context = {})
 {
-    abele::compat::update(tensor, slices, offsets,
-                          abele::compat::slicingOf(dims, sizes, true, abele::compat::offsetRule(options)),
+    abele::compat::update(tensor, slices, offsets, abele::compat::groupedWindows(dims, sizes, options),
                           ABELE_COMBINE_MAX, steps, context);
 }
 
@@ -355,8 +371,7 @@ inline void multiUpdateMul(poplar::Graph &, const poplar::Tensor &tensor, const 
                            const SlicePlan &, const poplar::OptionFlags &options,
                            const poplar::DebugContext &context = {})
 {
-    abele::compat::update(tensor, slices, offsets,
-                          abele::compat::slicingOf(dims, sizes, false, abele::compat::offsetRule(options)),
+    abele::compat::update(tensor, slices, offsets, abele::compat::manyWindows(dims, sizes, options),
                           ABELE_COMBINE_MULTIPLY, steps, context);
 }
 
@@ -366,8 +381,7 @@ inline void groupedMultiUpdateMul(poplar::Graph &, const poplar::Tensor &tensor,
                                   const SlicePlan &, const poplar::OptionFlags &options,
                                   const poplar::DebugContext &context = {})
 {
-    abele::compat::update(tensor, slices, offsets,
-                          abele::compat::slicingOf(dims, sizes, true, abele::compat::offsetRule(options)),
+    abele::compat::update(tensor, slices, offsets, abele::compat::groupedWindows(dims, sizes, options),
                           ABELE_COMBINE_MULTIPLY, steps, context);
 }
 
@@ -377,12 +391,8 @@ inline void multiUpdateAdd(poplar::Graph &, const poplar::Tensor &tensor, const 
                            poplar::program::Sequence &steps, const SlicePlan &,
                            const poplar::OptionFlags &options, const poplar::DebugContext &context = {})
 {
-    const abele_slicing slicing =
-        abele::compat::slicingOf(dims, sizes, false, abele::compat::offsetRule(options));
-    abele::compat::addWork(steps,
-                           abele_op_update_scaled(tensor.toAbele(), slices.toAbele(), offsets.toAbele(),
-                                                  &slicing, scale.toAbele()),
-                           context);
+    abele::compat::addScaled(tensor, slices, offsets, abele::compat::manyWindows(dims, sizes, options), scale,
+                             steps, context);
 }
 
 inline void groupedMultiUpdateAdd(poplar::Graph &, const poplar::Tensor &tensor, const poplar::Tensor &slices,
@@ -392,12 +402,8 @@ inline void groupedMultiUpdateAdd(poplar::Graph &, const poplar::Tensor &tensor,
                                   const poplar::OptionFlags &options,
                                   const poplar::DebugContext &context = {})
 {
-    const abele_slicing slicing =
-        abele::compat::slicingOf(dims, sizes, true, abele::compat::offsetRule(options));
-    abele::compat::addWork(steps,
-                           abele_op_update_scaled(tensor.toAbele(), slices.toAbele(), offsets.toAbele(),
-                                                  &slicing, scale.toAbele()),
-                           context);
+    abele::compat::addScaled(tensor, slices, offsets, abele::compat::groupedWindows(dims, sizes, options),
+                             scale, steps, context);
 }
 
 inline void multiUpdateAdd(poplar::Graph &graph, const poplar::Tensor &tensor, const poplar::Tensor &slices,

@@ -31,11 +31,8 @@ inline poplar::Tensor uniform(poplar::Graph &graph, const poplar::Tensor *seed, 
                               double high, poplar::program::Sequence &steps,
                               const poplar::DebugContext &context = {})
 {
-    abele_distribution distribution = {};
-    distribution.kind = ABELE_UNIFORM;
-    distribution.low = low;
-    distribution.high = high;
-    return abele::compat::draw(graph, seed, modifier, reference, type, distribution, steps, context);
+    return abele::compat::draw(graph, seed, modifier, reference, type, {ABELE_UNIFORM, low, high, 0, 0, 0, 0},
+                               steps, context);
 }
 
 // The distribution is the same in any base.
@@ -44,11 +41,8 @@ inline poplar::Tensor logUniform(poplar::Graph &graph, const poplar::Tensor *see
                                  double high, poplar::program::Sequence &steps, double /* base */ = M_E,
                                  const poplar::DebugContext &context = {})
 {
-    abele_distribution distribution = {};
-    distribution.kind = ABELE_LOG_UNIFORM;
-    distribution.low = low;
-    distribution.high = high;
-    return abele::compat::draw(graph, seed, modifier, reference, type, distribution, steps, context);
+    return abele::compat::draw(graph, seed, modifier, reference, type,
+                               {ABELE_LOG_UNIFORM, low, high, 0, 0, 0, 0}, steps, context);
 }
 
 inline poplar::Tensor normal(poplar::Graph &graph, const poplar::Tensor *seed, std::uint32_t modifier,
@@ -56,11 +50,8 @@ inline poplar::Tensor normal(poplar::Graph &graph, const poplar::Tensor *seed, s
                              double deviation, poplar::program::Sequence &steps,
                              const poplar::DebugContext &context = {})
 {
-    abele_distribution distribution = {};
-    distribution.kind = ABELE_NORMAL;
-    distribution.mean = mean;
-    distribution.deviation = deviation;
-    return abele::compat::draw(graph, seed, modifier, reference, type, distribution, steps, context);
+    return abele::compat::draw(graph, seed, modifier, reference, type,
+                               {ABELE_NORMAL, 0, 0, mean, deviation, 0, 0}, steps, context);
 }
 
 inline poplar::Tensor truncatedNormal(poplar::Graph &graph, const poplar::Tensor *seed,
@@ -69,22 +60,16 @@ inline poplar::Tensor truncatedNormal(poplar::Graph &graph, const poplar::Tensor
                                       poplar::program::Sequence &steps,
                                       const poplar::DebugContext &context = {})
 {
-    abele_distribution distribution = {};
-    distribution.kind = ABELE_TRUNCATED_NORMAL;
-    distribution.mean = mean;
-    distribution.deviation = deviation;
-    distribution.limit = limit;
-    return abele::compat::draw(graph, seed, modifier, reference, type, distribution, steps, context);
+    return abele::compat::draw(graph, seed, modifier, reference, type,
+                               {ABELE_TRUNCATED_NORMAL, 0, 0, mean, deviation, limit, 0}, steps, context);
 }
 
 inline poplar::Tensor bernoulli(poplar::Graph &graph, const poplar::Tensor *seed, std::uint32_t modifier,
                                 const poplar::Tensor &reference, const poplar::Type &type, double probability,
                                 poplar::program::Sequence &steps, const poplar::DebugContext &context = {})
 {
-    abele_distribution distribution = {};
-    distribution.kind = ABELE_BERNOULLI;
-    distribution.probability = probability;
-    return abele::compat::draw(graph, seed, modifier, reference, type, distribution, steps, context);
+    return abele::compat::draw(graph, seed, modifier, reference, type,
+                               {ABELE_BERNOULLI, 0, 0, 0, 0, 0, probability}, steps, context);
 }
 
 inline poplar::Tensor shapedDropout(poplar::Graph &graph, const poplar::Tensor *seed, std::uint32_t modifier,

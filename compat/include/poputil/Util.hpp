@@ -75,16 +75,11 @@ splitRegionsBetweenWorkers(const poplar::Target &target, const std::vector<Regio
 // The row-major coordinates of element `index`.
 template <class T> std::vector<T> unflattenIndex(const std::vector<T> &shape, std::size_t index)
 {
-    std::size_t stride = abele::compat::Sizes(shape).product();
-    if (index >= stride)
-        throw poplibs_error("unflattenIndex: no element " + std::to_string(index) + " among " +
-                            std::to_string(stride));
-    std::vector<T> coordinates;
-    for (std::size_t extent : abele::compat::Sizes(shape)) {
-        stride /= extent;
-        coordinates.push_back(static_cast<T>(index / stride % extent));
-    }
-    return coordinates;
+    const abele::compat::Sizes extents(shape);
+    std::vector<std::size_t> coordinates(shape.size());
+    abele::compat::checkOperator(
+        abele_shape_coordinates(extents.size(), extents.data(), index, coordinates.data()));
+    return std::vector<T>(coordinates.begin(), coordinates.end());
 }
 
 inline poplar::Tensor

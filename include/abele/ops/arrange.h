@@ -36,27 +36,12 @@ ABELE_API ABELE_MUST_USE const abele_tensor *abele_tensor_extend(const abele_ten
 
 /* ---- Moving ---- */
 
-/* A new, mapped variable with the tensor's type and shape, in which each `extent` steps along `dim` are
- * contiguous and on one tile. The extent must divide the dimension. */
-ABELE_API ABELE_MUST_USE const abele_tensor *abele_graph_clone_grouped(abele_graph *graph, const char *name,
-                                                                       const abele_tensor *tensor, size_t dim,
-                                                                       size_t extent);
-
-/* Whether an IPU gains by copying `tensor` to such a variable: its innermost grouping (see
- * abele_graph_groupings) is along another dimension, and both groupings are whole 64-bit words. */
-ABELE_API bool abele_graph_should_regroup(const abele_graph *graph, const abele_tensor *tensor, size_t dim,
-                                          size_t extent);
-
 /* A clone with each element on the tile of `to` that has the number of the element's tile in `from`, modulo
  * the number of tiles in `to`. With the subgraph of one IPU as `to`, that moves a tensor to the IPU. */
 ABELE_API ABELE_MUST_USE const abele_tensor *abele_graph_clone_across(const abele_graph *from,
                                                                       abele_graph *to, const char *name,
                                                                       const abele_tensor *tensor,
                                                                       abele_clone_order order);
-
-/* Copies as abele_program_copy does, by vertices of `set` on the tiles of `to`. */
-ABELE_API bool abele_op_copy_in_set(abele_graph *graph, abele_compute_set *set, const abele_tensor *from,
-                                    const abele_tensor *to);
 
 ABELE_END_DECLARATIONS
 

@@ -72,6 +72,10 @@ ABELE_API ABELE_MUST_USE abele_program *
 abele_op_convolve_into(const abele_tensor *to, const abele_tensor *input, const abele_tensor *weights,
                        size_t window_count, const abele_window *windows);
 
+/* A view of weights with `out` and `in` swapped and each spatial dimension reversed, as the gradient at a
+ * convolution's input needs them. */
+ABELE_API ABELE_MUST_USE const abele_tensor *abele_tensor_flip_weights(const abele_tensor *weights);
+
 ABELE_END_DECLARATIONS
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef ABELE_COMPAT_CHECK_HPP
 #define ABELE_COMPAT_CHECK_HPP
 
+#include <abele/binding.h>
 #include <abele/error.h>
 #include <poplar/exceptions.hpp>
 

@@ -1,0 +1,160 @@
+/* What language bindings and operator libraries need, and programs do not. abele.h leaves it out. Abele's
+ * own Poplar headers and operators are built on it. Free any text that is returned with abele_free. */
+#ifndef ABELE_BINDING_H
+#define ABELE_BINDING_H
+
+#include <abele/codelet.h>
+#include <abele/executable.h>
+#include <abele/ops.h>
+
+ABELE_BEGIN_DECLARATIONS
+
+/* ---- Messages and JSON ---- */
+
+/* Logs a warning, unless this process has already logged the same text. */
+ABELE_API void abele_warn_once(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Reads an object whose members are strings, numbers or booleans, and returns how many there are. Their text
+ * is freed with the array. Anything else fails with ABELE_ERROR_OPTION. */
+ABELE_API ptrdiff_t abele_json_read_options(const char *json, abele_option **options);
+
+/* `text`, which must be UTF-8, as a JSON string. */
+ABELE_API ABELE_MUST_USE char *abele_json_quote(const char *text);
+
+/* A JSON number in any locale, or "null" for one that is not finite. */
+ABELE_API ABELE_MUST_USE char *abele_json_number(double number);
+
+/* ---- Targets ---- */
+
+/* How many elements fill the target's data path; at least 1. */
+ABELE_API size_t abele_target_vector_width(const abele_target *target, abele_type type);
+
+/* Devices are virtual, and numbered from 0: sixteen single IPUs, then eight pairs and so on, up to one of
+ * ABELE_MAX_IPUS. Returns how many IPUs one has, or 0, with no error, after the last. */
+ABELE_API size_t abele_device_ipus(size_t device);
+
+/* Fails with ABELE_ERROR_TARGET, giving both, unless `device` has the IPUs and tiles that were compiled for.
+ */
+ABELE_API bool abele_executable_fits(const abele_executable *executable, const abele_target *device);
+
+/* The subgraph of the listed tiles of every IPU. If the list reaches past the first IPU it is taken as it is.
+ */
+ABELE_API ABELE_MUST_USE abele_graph *abele_graph_create_per_ipu(abele_graph *graph, size_t count,
+                                                                 const size_t *tiles);
+
+/* Lists `count` tiles of one IPU from `first` on, such as those to set aside for IO. Free it with abele_free.
+ */
+ABELE_API ABELE_MUST_USE size_t *abele_graph_ipu_tiles(const abele_graph *graph, size_t first, size_t count);
+
+/* ---- Where elements lie ---- */
+
+/* The row-major coordinates of element `index` of a shape. Fails with ABELE_ERROR_INDEX if it has none. */
+ABELE_API bool abele_shape_coordinates(size_t rank, const size_t *shape, size_t index, size_t *coordinates);
+
+/* Elements [begin, end) of a flattened tensor, which are elements of one variable from `offset` on. */
+typedef struct abele_run {
+    size_t begin, end;
+    size_t variable; /* see abele_graph_variable */
+    size_t offset;
+} abele_run;
+
+/* Lists the longest runs in the tensor's order and returns how many there are. Free `*runs` with
+ * abele_free. */
+ABELE_API ptrdiff_t abele_tensor_runs(const abele_tensor *tensor, abele_run **runs);
+
+/* The whole of the variable with this number. Variables are numbered from 0 as they are added. */
+ABELE_API ABELE_MUST_USE const abele_tensor *abele_graph_variable(const abele_graph *graph, size_t variable);
+
+/* Sorts the elements that `count` spans select into memory order, and returns how many spans that takes.
+ * The groups of the given spans are ignored. Those of `*sorted` count up from 0, and each group, joined,
+ * is one contiguous piece of memory. With `drop_aliases` an element is listed only once. Unless `aliases`
+ * is NULL it receives, for each sorted span, the `begin` of the first span with the same elements.
+ * Free both arrays with abele_free. */
+ABELE_API ptrdiff_t abele_tensor_sort_spans(const abele_tensor *tensor, size_t count, const abele_span *spans,
+                                            bool drop_aliases, abele_span **sorted, size_t **aliases);
+
+/* Flattens all `count` tensors, which have equally many elements, and applies to each the one permutation
+ * that puts the first in memory order. The results replace the array's entries. */
+ABELE_API bool abele_tensor_reorder(size_t count, const abele_tensor **tensors);
+
+/* How many tiles `tensor` lies on; 0 if some element is on none of this graph's tiles. */
+ABELE_API ptrdiff_t abele_graph_count_tiles(const abele_graph *graph, const abele_tensor *tensor);
+
+/* The value of a tensor of one element, if that is a constant with the same value in every replica; or
+ * else NULL, with no error. It has the tensor's type and lives as long as the graph. */
+ABELE_API const void *abele_tensor_constant_value(const abele_tensor *scalar);
+
+/* `extent` steps along dimension `dim`. */
+typedef struct abele_grouping {
+    size_t dim, extent;
+} abele_grouping;
+
+/* Finds the block of elements at the tensor's origin that is contiguous and on one tile, and returns how many
+ * groupings describe it, innermost in memory first. The extents divide their dimensions. Free `*groupings`
+ * with abele_free. */
+ABELE_API ptrdiff_t abele_graph_groupings(const abele_graph *graph, const abele_tensor *tensor,
+                                          abele_grouping **groupings);
+
+/* A new, mapped variable with the tensor's type and shape, in which each `extent` steps along `dim` are
+ * contiguous and on one tile. The extent must divide the dimension. */
+ABELE_API ABELE_MUST_USE const abele_tensor *abele_graph_clone_grouped(abele_graph *graph, const char *name,
+                                                                       const abele_tensor *tensor, size_t dim,
+                                                                       size_t extent);
+
+/* Whether an IPU gains by copying `tensor` to such a variable: its innermost grouping (see
+ * abele_graph_groupings) is along another dimension, and both groupings are whole 64-bit words. */
+ABELE_API bool abele_graph_should_regroup(const abele_graph *graph, const abele_tensor *tensor, size_t dim,
+                                          size_t extent);
+
+/* ---- Sharing out elements ---- */
+
+typedef struct abele_split {
+    size_t grain;                          /* a region is cut only at multiples of this many elements */
+    size_t parts;                          /* at most, unless `most_per_part` needs more */
+    size_t least_per_part;                 /* elements; less work makes fewer parts */
+    size_t most_per_part, most_per_region; /* elements, at least a grain; 0 is no limit */
+} abele_split;
+
+/* Elements [begin, end), which are in this region of this part. Parts, and the regions of each, count from 0.
+ */
+typedef struct abele_piece {
+    size_t begin, end;
+    size_t part, region;
+} abele_piece;
+
+/* Shares regions out evenly and in order, and returns the number of pieces. A region is a run of spans with
+ * the same group. Free `*pieces` with abele_free. */
+ABELE_API ptrdiff_t abele_spans_split(size_t count, const abele_span *spans, abele_split split,
+                                      abele_piece **pieces);
+
+/* Lists where `count` elements would go, one span per tile, and returns the number of spans. Free `*spans`
+ * with abele_free. */
+ABELE_API ptrdiff_t abele_linear_layout_spans(abele_linear_layout layout, const abele_target *target,
+                                              size_t count, abele_span **spans);
+
+/* ---- Compute sets and vertices ---- */
+
+/* Describes a field of one of the graph's vertex types. The result lives as long as the graph. */
+ABELE_API const abele_field *abele_graph_field(const abele_graph *graph, const char *type_name,
+                                               const char *field);
+
+/* Takes a vertex back out of its set, as when it turns out that it cannot be connected. */
+ABELE_API bool abele_vertex_remove(abele_vertex *vertex);
+
+/* Makes `steps`, which are kernel steps and copies, part of `set`. Whenever the set runs they run first, in
+ * the order in which they were added, and then its vertices. */
+ABELE_API bool abele_compute_set_add_steps(abele_compute_set *set, abele_program *steps);
+
+/* Fills as abele_op_fill does, by vertices of `set`: each span of the flattened tensor is filled by the tile
+ * that is its group.
+ */
+ABELE_API bool abele_op_fill_in_set(abele_graph *graph, abele_compute_set *set, const abele_tensor *tensor,
+                                    size_t count, const abele_span *spans, abele_values value);
+
+/* Copies as abele_program_copy does, by vertices of `set` on the tiles of `to`. */
+ABELE_API bool abele_op_copy_in_set(abele_graph *graph, abele_compute_set *set, const abele_tensor *from,
+                                    const abele_tensor *to);
+
+ABELE_END_DECLARATIONS
+
+#endif
