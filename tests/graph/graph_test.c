@@ -150,7 +150,7 @@ static void program_mistakes_are_named(void **state)
     assert_fails(abele_program_kernel("no such kernel", 0, NULL, NULL, 0), ABELE_ERROR_UNKNOWN_VERTEX,
                  "no such kernel");
     assert_fails(abele_compile(graph, ABELE_PROGRAMS(abele_program_write_undef(foreign)), NULL),
-                 ABELE_ERROR_ARGUMENT, "different graphs");
+                 ABELE_ERROR_ARGUMENT, "another graph");
     abele_graph_release(graph);
     abele_graph_release(other);
 }
