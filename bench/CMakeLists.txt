@@ -25,3 +25,6 @@ set_source_files_properties(halide_average.cpp PROPERTIES COMPILE_OPTIONS "-O0;-
 # The threaded builds of each BLAS export the same names, so they are opened when the benchmark runs.
 target_compile_definitions(matmul_bench PRIVATE LIBRARY_DIR="/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
 target_link_libraries(matmul_bench PRIVATE ${CMAKE_DL_LIBS})
+
+target_compile_definitions(jpeg_bench PRIVATE JPEG_PROGRAM="$<TARGET_FILE:abele-jpeg>")
+add_dependencies(jpeg_bench abele-jpeg)

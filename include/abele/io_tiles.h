@@ -43,6 +43,13 @@ ABELE_API ABELE_MUST_USE abele_program *abele_io_loop(abele_io_split split, uint
                                                       abele_program *body, size_t output_count,
                                                       const abele_io_port *outputs);
 
+/* The same for as many batches as the host has, and at least one. `more` is one integer or bool of an input's
+ * tensor, and the first batch in which it arrives as zero is the last. */
+ABELE_API ABELE_MUST_USE abele_program *abele_io_while(abele_io_split split, const abele_tensor *more,
+                                                       size_t input_count, const abele_io_port *inputs,
+                                                       abele_program *body, size_t output_count,
+                                                       const abele_io_port *outputs);
+
 ABELE_END_DECLARATIONS
 
 #endif

@@ -92,49 +92,110 @@ static legs make_legs(abele_io_split split, bool inward, size_t count, const abe
     return result;
 }
 
-/* One turn of the pipeline. The host's legs come before the body, so that the IO tiles do not wait for it. */
-static abele_program *make_turn(legs in, abele_program *body, legs out, bool has_previous, bool has_next)
+/* The parts of a loop, to which it holds references. */
+typedef struct pipeline {
+    legs in, out;
+    abele_program *body;
+} pipeline;
+
+static pipeline make_pipeline(abele_io_split split, size_t input_count, const abele_io_port *inputs,
+                              abele_program *body, size_t output_count, const abele_io_port *outputs)
 {
-    abele_program *const steps[] = {out.hop, in.hop, out.host, in.host, body};
-    const bool is_wanted[] = {has_previous, true, has_previous, has_next, true};
-    abele_program *turn = abele_program_sequence(0, NULL);
-    for (size_t i = 0; i < AB_COUNT_OF(steps); i++)
-        if (is_wanted[i])
-            turn = abele_program_append(turn, abele_program_retain(steps[i]));
-    return turn;
+    pipeline parts = {.body = body};
+    if (ab_given(split.io) && ab_given(split.compute) && ab_given(body) &&
+        (input_count == 0 || ab_given(inputs)) && (output_count == 0 || ab_given(outputs))) {
+        parts.in = make_legs(split, true, input_count, inputs);
+        parts.out = make_legs(split, false, output_count, outputs);
+    }
+    return parts;
 }
 
-static abele_program *make_pipeline(uint64_t batches, legs in, abele_program *body, legs out)
+static bool is_whole(const pipeline *parts)
 {
-    abele_program *steps = abele_program_sequence(0, NULL);
+    return parts->in.host && parts->in.hop && parts->out.host && parts->out.hop;
+}
+
+static void release_pipeline(const pipeline *parts)
+{
+    abele_program *const all[] = {parts->in.host, parts->in.hop, parts->body, parts->out.hop,
+                                  parts->out.host};
+    for (size_t i = 0; i < AB_COUNT_OF(all); i++)
+        abele_program_release(all[i]);
+}
+
+/* A sequence of the steps that are not NULL, which stay the caller's too. */
+static abele_program *share(size_t count, abele_program *const *steps)
+{
+    abele_program *sequence = abele_program_sequence(0, NULL);
+    for (size_t i = 0; i < count; i++)
+        if (steps[i])
+            sequence = abele_program_append(sequence, abele_program_retain(steps[i]));
+    return sequence;
+}
+
+/* Brings the first batch to the compute tiles. */
+static abele_program *make_start(const pipeline *parts)
+{
+    return share(ABELE_PROGRAMS(parts->in.host, parts->in.hop));
+}
+
+/* Computes the batch that is on the compute tiles, and swaps it for the next; or, if there is none, sends it.
+ * The host's legs come before the body, so that the IO tiles do not wait for it. */
+static abele_program *make_turn(const pipeline *parts, bool has_previous, bool has_next)
+{
+    return share(ABELE_PROGRAMS(has_previous ? parts->out.host : NULL, has_next ? parts->in.host : NULL,
+                                parts->body, parts->out.hop, has_next ? parts->in.hop : parts->out.host));
+}
+
+static abele_program *make_counted_loop(const pipeline *parts, uint64_t batches)
+{
     if (batches == 0)
-        return steps;
-    steps = abele_program_append(steps, abele_program_retain(in.host));
-    steps = abele_program_append(steps, make_turn(in, body, out, false, batches > 1));
+        return abele_program_sequence(0, NULL);
+    abele_program *steps = abele_program_append(make_start(parts), make_turn(parts, false, batches > 1));
     if (batches > 2)
-        steps = abele_program_append(steps,
-                                     abele_program_repeat(batches - 2, make_turn(in, body, out, true, true)));
-    if (batches > 1)
-        steps = abele_program_append(steps, make_turn(in, body, out, true, false));
-    steps = abele_program_append(steps, abele_program_retain(out.hop));
-    return abele_program_append(steps, abele_program_retain(out.host));
+        steps = abele_program_append(steps, abele_program_repeat(batches - 2, make_turn(parts, true, true)));
+    return batches > 1 ? abele_program_append(steps, make_turn(parts, true, false)) : steps;
 }
 
 abele_program *abele_io_loop(abele_io_split split, uint64_t batches, size_t input_count,
                              const abele_io_port *inputs, abele_program *body, size_t output_count,
                              const abele_io_port *outputs)
 {
-    legs in = {0}, out = {0};
-    if (ab_given(split.io) && ab_given(split.compute) && ab_given(body) &&
-        (input_count == 0 || ab_given(inputs)) && (output_count == 0 || ab_given(outputs))) {
-        in = make_legs(split, true, input_count, inputs);
-        out = make_legs(split, false, output_count, outputs);
-    }
-    abele_program *loop =
-        in.host && in.hop && out.host && out.hop ? make_pipeline(batches, in, body, out) : NULL;
+    const pipeline parts = make_pipeline(split, input_count, inputs, body, output_count, outputs);
+    abele_program *loop = is_whole(&parts) ? make_counted_loop(&parts, batches) : NULL;
+    release_pipeline(&parts);
+    return loop;
+}
 
-    abele_program *const parts[] = {in.host, in.hop, body, out.hop, out.host};
-    for (size_t i = 0; i < AB_COUNT_OF(parts); i++)
-        abele_program_release(parts[i]);
+/* `more` is read just after each hop, when the tiles have had to meet anyway. */
+static abele_program *make_open_loop(const pipeline *parts, const abele_tensor *more)
+{
+    abele_program *middle =
+        abele_program_while(abele_program_sequence(0, NULL), more, true, make_turn(parts, true, true));
+    abele_program *several = abele_program_sequence(
+        ABELE_PROGRAMS(make_turn(parts, false, true), middle, make_turn(parts, true, false)));
+    return abele_program_append(make_start(parts),
+                                abele_program_if(more, several, make_turn(parts, false, false)));
+}
+
+static bool check_is_received(const abele_tensor *more, size_t count, const abele_io_port *inputs)
+{
+    for (size_t i = 0; i < count; i++)
+        if (abele_tensor_overlaps(more, inputs[i].tensor))
+            return true;
+    return ab_fail(ABELE_ERROR_PROGRAM,
+                   "%s says whether more batches follow, so it must be part of one of the loop's inputs",
+                   ab_operand_phrase(more).text);
+}
+
+abele_program *abele_io_while(abele_io_split split, const abele_tensor *more, size_t input_count,
+                              const abele_io_port *inputs, abele_program *body, size_t output_count,
+                              const abele_io_port *outputs)
+{
+    const pipeline parts = make_pipeline(split, input_count, inputs, body, output_count, outputs);
+    abele_program *loop = is_whole(&parts) && ab_given(more) && check_is_received(more, input_count, inputs)
+                              ? make_open_loop(&parts, more)
+                              : NULL;
+    release_pipeline(&parts);
     return loop;
 }

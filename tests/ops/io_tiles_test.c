@@ -75,6 +75,12 @@ static void mistakes_are_named(void **state)
                  ABELE_ERROR_MAPPING, "'astray'", "compute tiles");
     assert_fails(abele_io_loop(split, 3, ABELE_IO_PORTS({in, small}), abele_program_sync(false), 0, NULL),
                  ABELE_ERROR_SHAPE, "'in'");
+    const abele_tensor *x = add_rows(split.compute, "x", 4, 1);
+    assert_fails(abele_io_while(split, abele_tensor_index(small, 0), ABELE_IO_PORTS({in, x}),
+                                abele_program_sync(false), 0, NULL),
+                 ABELE_ERROR_PROGRAM, "'small'", "inputs");
+    assert_fails(abele_io_while(split, x, ABELE_IO_PORTS({in, x}), abele_program_sync(false), 0, NULL),
+                 ABELE_ERROR_PROGRAM, "one integer", "'x'");
     assert_fails(abele_io_loop(split, 3, 0, NULL, NULL, 0, NULL), ABELE_ERROR_ARGUMENT, "body");
     release_split(split);
     abele_graph_release(graph);
@@ -101,8 +107,15 @@ static bool record(void *context, void *data)
     return self->batches < MOST_BATCHES;
 }
 
-/* x comes in; y = x + 1 and x = y + 1 both go out. */
-static void check_loop(size_t batches, const char *mode)
+typedef enum loop_kind { PLAIN, COUNTED, OPEN } loop_kind;
+
+static const abele_tensor *last_element(const abele_tensor *tensor)
+{
+    return abele_tensor_index(abele_tensor_flatten(tensor), abele_tensor_count(tensor) - 1);
+}
+
+/* x comes in; y = x + 1 and x = y + 1 both go out. Its values count down, to zero at the very end. */
+static void check_loop(loop_kind kind, size_t batches, const char *mode)
 {
     abele_graph *graph = small_graph(2 + ROWS);
     const abele_io_split split = abele_graph_split_io(graph, 2);
@@ -115,14 +128,16 @@ static void check_loop(size_t batches, const char *mode)
                                             ABELE_INT32, BATCH);
     abele_program *body = abele_program_sequence(
         ABELE_PROGRAMS(add_one_to_rows(split.compute, x, y, 1), add_one_to_rows(split.compute, y, x, 1)));
-    abele_engine *engine = engine_in_mode(graph,
-                                          abele_io_loop(split, batches, ABELE_IO_PORTS({streams[0], x}), body,
-                                                        ABELE_IO_PORTS({streams[1], y}, {streams[2], x})),
-                                          mode);
+    const abele_io_port in = {streams[0], x}, out[] = {{streams[1], y}, {streams[2], x}};
+    abele_engine *engine =
+        engine_in_mode(graph,
+                       kind == OPEN ? abele_io_while(split, last_element(x), 1, &in, body, 2, out)
+                                    : abele_io_loop(split, batches, 1, &in, body, 2, out),
+                       mode);
 
     tape tapes[3] = {0};
     for (int i = 0; i < MOST_BATCHES * BATCH; i++)
-        tapes[0].values[i / BATCH][i % BATCH] = 10 * i;
+        tapes[0].values[i / BATCH][i % BATCH] = 10 * ((int)batches * BATCH - 1 - i);
     for (size_t s = 0; s < 3; s++)
         assert_ok(abele_engine_connect_callback(
             engine, names[s], 0,
@@ -131,7 +146,7 @@ static void check_loop(size_t batches, const char *mode)
     for (size_t s = 0; s < 3; s++) {
         assert_int_equal(tapes[s].batches, batches);
         for (size_t i = 0; i < batches * BATCH; i++)
-            assert_int_equal(tapes[s].values[i / BATCH][i % BATCH], 10 * i + s);
+            assert_int_equal(tapes[s].values[i / BATCH][i % BATCH], 10 * (batches * BATCH - 1 - i) + s);
     }
     abele_engine_destroy(engine);
     release_split(split);
@@ -141,15 +156,23 @@ static void check_loop(size_t batches, const char *mode)
 static void the_loop_gives_the_values_of_the_plain_one(void **state)
 {
     for (size_t batches = 0; batches < MOST_BATCHES; batches++) {
-        check_loop(batches, "fast");
-        check_loop(batches, "model");
+        check_loop(COUNTED, batches, "fast");
+        check_loop(COUNTED, batches, "model");
+    }
+}
+
+static void an_open_loop_ends_with_the_batch_that_says_so(void **state)
+{
+    for (size_t batches = 1; batches < MOST_BATCHES; batches++) {
+        check_loop(OPEN, batches, "fast");
+        check_loop(OPEN, batches, "model");
     }
 }
 
 enum { IO_TILES = 32, COMPUTE_TILES = 64, WORDS = 1000, WORKERS = 6 };
 
 /* The modelled cycles of a loop whose body has an exchange of its own. */
-static uint64_t loop_cycles(bool has_io_tiles, uint64_t batches, uint64_t compute_cycles)
+static uint64_t loop_cycles(loop_kind kind, uint64_t batches, uint64_t compute_cycles)
 {
     abele_graph *graph = small_graph(IO_TILES + COMPUTE_TILES);
     const abele_io_split split = abele_graph_split_io(graph, IO_TILES);
@@ -164,19 +187,24 @@ static uint64_t loop_cycles(bool has_io_tiles, uint64_t batches, uint64_t comput
                                           abele_tensor_index(abele_tensor_index(x, 1), 0)),
                        add_one_to_rows(split.compute, x, y, compute_cycles / WORKERS)));
     abele_program *loop =
-        has_io_tiles ? abele_io_loop(split, batches, ABELE_IO_PORTS({in, x}), body, ABELE_IO_PORTS({out, y}))
-                     : abele_program_repeat(
-                           batches, abele_program_sequence(ABELE_PROGRAMS(abele_program_receive(in, x), body,
-                                                                          abele_program_send(y, out))));
+        kind == OPEN
+            ? abele_io_while(split, last_element(x), ABELE_IO_PORTS({in, x}), body, ABELE_IO_PORTS({out, y}))
+        : kind == COUNTED
+            ? abele_io_loop(split, batches, ABELE_IO_PORTS({in, x}), body, ABELE_IO_PORTS({out, y}))
+            : abele_program_repeat(batches,
+                                   abele_program_sequence(ABELE_PROGRAMS(abele_program_receive(in, x), body,
+                                                                         abele_program_send(y, out))));
 
     const abele_tensor *counter = abele_graph_add_variable(graph, "cycles", ABELE_UINT32, ABELE_DIMS(2));
     assert_ok(abele_graph_map(split.compute, counter, 0) &&
               abele_graph_add_host_read(graph, "cycles", counter));
     abele_engine *engine = engine_in_mode(graph, abele_program_count_cycles(loop, counter), "model");
-    static int buffers[2][COMPUTE_TILES * WORDS];
+    static int buffers[8][COMPUTE_TILES * WORDS], results[COMPUTE_TILES * WORDS];
+    for (size_t i = 0; i < batches; i++)
+        buffers[i][COMPUTE_TILES * WORDS - 1] = i + 1 < batches;
     uint32_t cycles[2] = {0};
-    assert_ok(abele_engine_connect_buffer(engine, "in", buffers[0], sizeof *buffers) &&
-              abele_engine_connect_buffer(engine, "out", buffers[1], sizeof *buffers) &&
+    assert_ok(abele_engine_connect_buffer(engine, "in", buffers, sizeof buffers) &&
+              abele_engine_connect_buffer(engine, "out", results, sizeof results) &&
               abele_engine_run(engine, 0) && abele_engine_read(engine, "cycles", cycles, sizeof cycles));
     abele_engine_destroy(engine);
     release_split(split);
@@ -184,21 +212,23 @@ static uint64_t loop_cycles(bool has_io_tiles, uint64_t batches, uint64_t comput
     return cycles[0];
 }
 
-static uint64_t cycles_per_batch(bool has_io_tiles, uint64_t compute_cycles)
+static uint64_t cycles_per_batch(loop_kind kind, uint64_t compute_cycles)
 {
-    return (loop_cycles(has_io_tiles, 8, compute_cycles) - loop_cycles(has_io_tiles, 4, compute_cycles)) / 4;
+    return (loop_cycles(kind, 8, compute_cycles) - loop_cycles(kind, 4, compute_cycles)) / 4;
 }
 
 static void transfers_overlap_compute_only_with_io_tiles(void **state)
 {
-    const uint64_t transfer = cycles_per_batch(false, 0), hop = COMPUTE_TILES / IO_TILES * WORDS;
+    const uint64_t transfer = cycles_per_batch(PLAIN, 0), hop = COMPUTE_TILES / IO_TILES * WORDS;
     for (uint64_t compute = transfer / 2; compute <= 2 * transfer; compute *= 2) {
-        const uint64_t plain = cycles_per_batch(false, compute), overlapped = cycles_per_batch(true, compute);
+        const uint64_t plain = cycles_per_batch(PLAIN, compute),
+                       overlapped = cycles_per_batch(COUNTED, compute);
         print_message("transfer %lu, compute %lu: %lu cycles a batch, or %lu with IO tiles\n", transfer,
                       compute, plain, overlapped);
         assert_in_range(plain, transfer + compute - 1000, transfer + compute + 1000);
         assert_in_range(overlapped, AB_MAX(transfer, compute) + hop - 1000,
                         AB_MAX(transfer, compute) + 2 * hop + 1000);
+        assert_in_range(cycles_per_batch(OPEN, compute), overlapped, overlapped + 1000);
     }
 }
 
@@ -208,6 +238,7 @@ int main(void)
         cmocka_unit_test(each_io_tile_serves_consecutive_compute_tiles_of_its_ipu),
         cmocka_unit_test(mistakes_are_named),
         cmocka_unit_test(the_loop_gives_the_values_of_the_plain_one),
+        cmocka_unit_test(an_open_loop_ends_with_the_batch_that_says_so),
         cmocka_unit_test(transfers_overlap_compute_only_with_io_tiles),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,24 @@
+/* Writing a picture a few rows at a time, so that it need not be in memory. The file appears whole or not at
+ * all. Calls that fail raise an error that names it. */
+#ifndef APP_PICTURE_WRITER_H
+#define APP_PICTURE_WRITER_H
+
+#include "output_file.h"
+
+typedef struct picture_writer {
+    output_file file;
+    size_t row_bytes;
+    struct spng_ctx *encoder; /* NULL unless it is a PNG file */
+} picture_writer;
+
+/* Begins a PNG file, or else a binary PPM or PGM one. `channels` is 1 for grey or 3 for colour. */
+bool picture_writer_open(picture_writer *writer, const char *path, bool is_png, size_t width, size_t height,
+                         size_t channels);
+
+/* Adds `count` rows that begin `stride` bytes apart. */
+bool picture_writer_add(picture_writer *writer, const unsigned char *rows, size_t count, size_t stride);
+
+/* As output_close. A complete picture has had all of its rows. */
+bool picture_writer_close(picture_writer *writer, bool is_complete);
+
+#endif

@@ -1,0 +1,9 @@
+#ifndef JPEG_CODELETS_H
+#define JPEG_CODELETS_H
+
+#include <stdbool.h>
+
+/* Makes the vertex types InverseDct and Colour known. They are part of the program, so no compiler runs. */
+bool register_codelets(void);
+
+#endif

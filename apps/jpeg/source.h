@@ -1,0 +1,24 @@
+/* A file as libjpeg's source of bytes. It can look ahead, even in a pipe, and it reads in large pieces, which
+ * keeps libjpeg's Huffman decoder on its fast path. Faults go to libjpeg's error handler. */
+#ifndef JPEG_SOURCE_H
+#define JPEG_SOURCE_H
+
+#include <stdio.h>
+
+#include <jpeglib.h>
+
+typedef struct file_source {
+    struct jpeg_source_mgr manager;
+    int descriptor;
+    int error;      /* the errno behind JERR_FILE_READ */
+    JOCTET *buffer; /* kept from file to file; the owner frees it */
+    size_t capacity;
+} file_source;
+
+void source_attach(file_source *source, j_decompress_ptr decoder, int descriptor);
+
+/* Counts the scans without decoding them, stopping at `most` + 1. The decoder must be at the first one's
+ * data. */
+size_t source_count_scans(j_decompress_ptr decoder, size_t most);
+
+#endif

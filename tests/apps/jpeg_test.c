@@ -1,0 +1,386 @@
+/* abele-jpeg, run as a user runs it, in the scratch directory. Its files must equal djpeg's byte for byte. */
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "jpeg_files.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <jansson.h>
+#include <spawn.h>
+#include <spng.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* What the last command wrote. */
+static char *out, *err;
+
+static int spawn(const char *const *arguments)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "stdout", O_WRONLY | O_CREAT | O_EXCL, 0600);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "stderr", O_WRONLY | O_CREAT | O_EXCL, 0600);
+    pid_t child;
+    int status;
+    assert_int_equal(posix_spawnp(&child, arguments[0], &actions, NULL, (char *const *)arguments, environ),
+                     0);
+    assert_int_equal(waitpid(child, &status, 0), child);
+    posix_spawn_file_actions_destroy(&actions);
+
+    size_t size;
+    free(out);
+    free(err);
+    out = ab_file_read("stdout", &size);
+    err = ab_file_read("stderr", &size);
+    unlink("stdout");
+    unlink("stderr");
+    assert_true(WIFEXITED(status));
+    return WEXITSTATUS(status);
+}
+
+static const char program[] = BUILD_DIR "/bin/abele-jpeg";
+#define RUN(...) spawn((const char *const[]){__VA_ARGS__, NULL})
+#define DECODE(...) RUN(program, __VA_ARGS__)
+
+static void assert_said(const char *words)
+{
+    if (!strstr(err, words))
+        fail_msg("'%s' is not in:\n%s", words, err);
+}
+
+static void assert_status(int status, int expected, const char *words)
+{
+    assert_said(words);
+    assert_int_equal(status, expected);
+}
+
+static void assert_quiet(int status)
+{
+    assert_string_equal(err, "");
+    assert_int_equal(status, 0);
+}
+
+static size_t count_files(const char *pattern)
+{
+    glob_t found = {0};
+    const size_t count = glob(pattern, GLOB_PERIOD, NULL, &found) == 0 ? found.gl_pathc : 0;
+    globfree(&found);
+    return count;
+}
+
+static void assert_same_file(const char *path, const char *reference)
+{
+    size_t size = 0, expected_size = 0;
+    char *bytes = ab_file_read(path, &size), *expected = ab_file_read(reference, &expected_size);
+    assert_ok(bytes && expected);
+    if (size != expected_size || memcmp(bytes, expected, size) != 0)
+        fail_msg("%s differs from %s", path, reference);
+    free(bytes);
+    free(expected);
+}
+
+static void run_djpeg(const char *input, const char *output)
+{
+    assert_quiet(RUN("djpeg", "-dct", "int", "-nosmooth", "-outfile", output, input));
+}
+
+static void assert_decoded(const char *input, const char *output)
+{
+    run_djpeg(input, "expected");
+    assert_same_file(output, "expected");
+    unlink(output);
+    unlink("expected");
+}
+
+/* Decodes the files as one batch, once with each of the `ways`. */
+typedef struct way {
+    const char *mode, *idct, *tiles;
+} way;
+
+static void check_batch(size_t count, const jpeg_recipe *recipes, size_t way_count, const way *ways)
+{
+    enum { FIRST_INPUT = 10 };
+    const char **arguments = AB_NEW(const char *, FIRST_INPUT + count + 1);
+    ab_phrase *inputs = AB_NEW(ab_phrase, count);
+    for (size_t i = 0; i < count; i++) {
+        inputs[i] = ab_phrase_of("%zu.jpg", i);
+        arguments[FIRST_INPUT + i] = inputs[i].text;
+        unlink(inputs[i].text);
+        unlink(ab_phrase_of("%zu.expected", i).text);
+        make_jpeg(inputs[i].text, recipes[i]);
+        run_djpeg(inputs[i].text, ab_phrase_of("%zu.expected", i).text);
+    }
+    for (const way *at = ways; at < ways + way_count; at++) {
+        const ab_phrase mode = ab_phrase_of("ABELE_MODE=%s", at->mode);
+        const char *const start[FIRST_INPUT] = {"env",     mode.text, "ABELE_OUT_OF_MEMORY_IS_ERROR=true",
+                                                program,   "--idct",  at->idct,
+                                                "--tiles", at->tiles, "-o",
+                                                "batch/"};
+        memcpy(arguments, start, sizeof start);
+        assert_quiet(spawn(arguments));
+        for (size_t i = 0; i < count; i++) {
+            const ab_phrase output =
+                ab_phrase_of("batch/%zu.%s", i, recipes[i].colours == JCS_GRAYSCALE ? "pgm" : "ppm");
+            assert_same_file(output.text, ab_phrase_of("%zu.expected", i).text);
+            unlink(output.text);
+        }
+    }
+    free(inputs);
+    free(arguments);
+}
+
+#define WAYS(...) ABELE_LIST(const way, __VA_ARGS__)
+
+/* Every kind has all its components in one scan unless there are more than ten blocks in an MCU. */
+static const jpeg_recipe kinds[] = {
+    {.colours = JCS_GRAYSCALE, .sampling = "11"},
+    {.colours = JCS_GRAYSCALE, .sampling = "22"},
+    {.colours = JCS_YCbCr, .sampling = "11"},
+    {.colours = JCS_YCbCr, .sampling = "21"},
+    {.colours = JCS_YCbCr, .sampling = "22"},
+    {.colours = JCS_YCbCr, .sampling = "12"},
+    {.colours = JCS_YCbCr, .sampling = "41"},
+    {.colours = JCS_YCbCr, .sampling = "14"},
+    {.colours = JCS_YCbCr, .sampling = "42"},
+    {.colours = JCS_YCbCr, .sampling = "32"},
+    {.colours = JCS_YCbCr, .sampling = "222112"},
+    {.colours = JCS_YCbCr, .sampling = "112222"},
+    {.colours = JCS_YCbCr, .sampling = "44", .scans = SCAN_PER_COMPONENT},
+    {.colours = JCS_RGB, .sampling = "11"},
+    {.colours = JCS_RGB, .sampling = "22"},
+    {.colours = JCS_CMYK, .sampling = "11"},
+    {.colours = JCS_CMYK, .sampling = "44444444", .scans = SCAN_PER_COMPONENT},
+    {.colours = JCS_YCCK, .sampling = "11"},
+    {.colours = JCS_YCCK, .sampling = "22111122"},
+};
+
+static void every_kind_decodes_at_awkward_sizes_in_every_mode(void **state)
+{
+    static const unsigned sizes[][2] = {{1, 1}, {257, 131}, {3, 70}};
+    jpeg_recipe recipes[AB_COUNT_OF(kinds) * AB_COUNT_OF(sizes)];
+    for (size_t i = 0; i < AB_COUNT_OF(recipes); i++) {
+        recipes[i] = kinds[i / AB_COUNT_OF(sizes)];
+        recipes[i].width = sizes[i % AB_COUNT_OF(sizes)][0];
+        recipes[i].height = sizes[i % AB_COUNT_OF(sizes)][1];
+        recipes[i].quality = 85;
+    }
+    check_batch(AB_COUNT_OF(recipes), recipes,
+                WAYS({"fast", "tiles", "16"}, {"fast", "host", "1"}, {"model", "tiles", "32"}));
+}
+
+static void random_files_decode_at_extreme_qualities(void **state)
+{
+    static const int qualities[] = {1, 2, 10, 50, 75, 95, 100};
+    const size_t count = seed_count(150);
+    jpeg_recipe *recipes = AB_NEW(jpeg_recipe, count);
+    generator random = {0};
+    for (jpeg_recipe *recipe = recipes; recipe < recipes + count; recipe++) {
+        *recipe = kinds[random_below(&random, AB_COUNT_OF(kinds))];
+        recipe->width = 1 + (unsigned)random_below(&random, 200);
+        recipe->height = 1 + (unsigned)random_below(&random, 100);
+        recipe->quality = qualities[random_below(&random, AB_COUNT_OF(qualities))];
+        recipe->content = (scene)random_below(&random, SCENE_COUNT);
+        if (recipe->scans == ONE_SCAN && random_below(&random, 2))
+            recipe->scans = (scan_order)random_below(&random, DC_ONLY + 1);
+        recipe->restart_interval = random_below(&random, 2) ? 0 : 1 + (unsigned)random_below(&random, 9);
+        recipe->is_arithmetic = random_below(&random, 8) == 0;
+    }
+    check_batch(count, recipes, WAYS({"fast", "tiles", "3"}, {"fast", "host", "16"}));
+    free(recipes);
+}
+
+static void pictures_larger_than_the_tiles_memory_go_in_passes(void **state)
+{
+    const jpeg_recipe recipes[] = {
+        {1501, 1003, JCS_YCbCr, "22", 95, SCENE_NOISE, ONE_SCAN, 0, false},
+        {1000, 700, JCS_YCbCr, "21", 95, SCENE_NOISE, PROGRESSIVE, 7, false},
+        {65500, 2, JCS_YCbCr, "22", 75, SCENE_CHEQUERS, ONE_SCAN, 0, false},
+        {2, 65500, JCS_GRAYSCALE, "11", 75, SCENE_CHEQUERS, ONE_SCAN, 0, false},
+        {256, 32, JCS_YCbCr, "22", 75, SCENE_WAVES, ONE_SCAN, 0, false}, /* exactly fills two tiles */
+    };
+    check_batch(AB_COUNT_OF(recipes), recipes, WAYS({"model", "tiles", "2"}, {"fast", "tiles", "1376"}));
+}
+
+static jpeg_recipe plain(J_COLOR_SPACE colours, scan_order scans)
+{
+    return (jpeg_recipe){301, 403, colours, "22", 90, SCENE_NOISE, scans, 0, false};
+}
+
+static void check_png(J_COLOR_SPACE colours, int channels)
+{
+    make_jpeg("in.jpg", plain(colours, ONE_SCAN));
+    assert_quiet(DECODE("in.jpg", "-o", "out.PNG"));
+    assert_quiet(DECODE("in.jpg", "-o", ".", "--format", "png"));
+    assert_same_file("in.png", "out.PNG");
+    run_djpeg("in.jpg", "expected");
+
+    size_t file_size, expected_size, size;
+    char *file = ab_file_read("in.png", &file_size), *expected = ab_file_read("expected", &expected_size);
+    spng_ctx *decoder = spng_ctx_new(0);
+    assert_int_equal(spng_set_png_buffer(decoder, file, file_size), 0);
+    assert_int_equal(spng_decoded_image_size(decoder, SPNG_FMT_PNG, &size), 0);
+    assert_int_equal(size, 301 * 403 * channels);
+    char *samples = AB_NEW(char, size);
+    assert_int_equal(spng_decode_image(decoder, samples, size, SPNG_FMT_PNG, 0), 0);
+    assert_memory_equal(samples, expected + expected_size - size, size);
+    spng_ctx_free(decoder);
+    free(samples);
+    free(expected);
+    free(file);
+}
+
+static void png_files_hold_the_same_samples(void **state)
+{
+    check_png(JCS_YCbCr, 3);
+    check_png(JCS_GRAYSCALE, 1);
+}
+
+/* Overwrites the bytes that lie `offset` after the first `marker`. */
+static void patch(const char *path, const char *marker, size_t offset, const char *bytes, size_t count)
+{
+    size_t size;
+    char *file = ab_file_read(path, &size);
+    memcpy((char *)memmem(file, size, marker, 2) + offset, bytes, count);
+    assert_ok(ab_file_write(path, file, size));
+    free(file);
+}
+
+static void make_cut_file(const char *path, scan_order scans, off_t missing)
+{
+    make_jpeg(path, plain(JCS_YCbCr, scans));
+    struct stat status;
+    assert_int_equal(stat(path, &status) || truncate(path, status.st_size - missing), 0);
+}
+
+static void damaged_files_are_named_and_the_batch_goes_on(void **state)
+{
+    make_jpeg("first.jpg", plain(JCS_YCbCr, ONE_SCAN));
+    make_jpeg("last.jpg", plain(JCS_GRAYSCALE, PROGRESSIVE));
+    make_cut_file("cut.jpg", ONE_SCAN, 20000);
+    make_cut_file("cut-scans.jpg", PROGRESSIVE, 20000);
+    make_cut_file("no-end.jpg", ONE_SCAN, 2);
+    make_jpeg("marker.jpg", plain(JCS_YCbCr, ONE_SCAN));
+    patch("marker.jpg", "\xFF\xDA", 60000, "\xFF\xD3", 2);
+    make_jpeg("ratio.jpg", plain(JCS_YCbCr, ONE_SCAN));
+    patch("ratio.jpg", "\xFF\xC0", 14, "\x31", 1);
+    make_jpeg("two.jpg", plain(JCS_UNKNOWN, ONE_SCAN));
+    write_scratch_file("empty.jpg", "");
+    write_scratch_file("text.jpg", "no picture");
+    assert_int_equal(mkdir("mixed", 0700) || mkdir("folder.jpg", 0700), 0);
+    write_scratch_file("mixed/cut.ppm", "older");
+    write_scratch_file("older", "older");
+
+    for (int on_host = 0; on_host < 2; on_host++) {
+        assert_status(DECODE("first.jpg", "cut.jpg", "cut-scans.jpg", "no-end.jpg", "marker.jpg", "ratio.jpg",
+                             "two.jpg", "empty.jpg", "text.jpg", "absent.jpg", "folder.jpg", "last.jpg", "-o",
+                             "mixed", "--tiles", "2", "--idct", on_host ? "host" : "tiles"),
+                      1, "10 of 12 files failed");
+        static const char *const messages[] = {
+            "'cut.jpg': the file ends too soon", "'cut-scans.jpg': the file ends",
+            "'no-end.jpg': the file ends",       "'marker.jpg': Corrupt JPEG data",
+            "'ratio.jpg': its sampling",         "'two.jpg': it has 2 components",
+            "'empty.jpg': the file ends",        "'text.jpg': Not a JPEG file",
+            "'absent.jpg': No such file",        "'folder.jpg': Is a directory"};
+        for (size_t i = 0; i < AB_COUNT_OF(messages); i++)
+            assert_said(messages[i]);
+        assert_decoded("first.jpg", "mixed/first.ppm");
+        assert_decoded("last.jpg", "mixed/last.pgm");
+        assert_same_file("mixed/cut.ppm", "older");
+        assert_int_equal(count_files("mixed/*[!.]"), 1);
+    }
+}
+
+static void an_output_that_cannot_be_written_is_named(void **state)
+{
+    make_jpeg("a.jpg", plain(JCS_YCbCr, ONE_SCAN));
+    make_jpeg("b.jpg", plain(JCS_YCbCr, ONE_SCAN));
+    assert_status(DECODE("a.jpg", "-o", "/dev/full", "-f", "ppm"), 1, "'/dev/full': No space left");
+    assert_status(DECODE("a.jpg", "-o", "/dev/full", "-f", "png"), 1, "'/dev/full': No space left");
+    assert_status(DECODE("a.jpg", "b.jpg", "-o", "no/such"), 1, "cannot make the directory 'no/such'");
+    assert_int_equal(mkdir("blocked", 0700) || mkdir("blocked/a.ppm", 0700), 0);
+    assert_status(DECODE("a.jpg", "b.jpg", "-o", "blocked"), 1, "cannot write 'blocked/a.ppm'");
+    assert_decoded("b.jpg", "blocked/b.ppm");
+}
+
+static void bombs_are_refused_before_they_are_decoded(void **state)
+{
+    make_jpeg("huge.jpg", plain(JCS_YCbCr, PROGRESSIVE));
+    assert_status(DECODE("huge.jpg", "-o", "bomb.ppm", "--max-pixels", "121302"), 1, "301 x 403");
+    patch("huge.jpg", "\xFF\xC2", 5, "\xFD\xE8\xFD\xE8", 4);
+    assert_status(DECODE("huge.jpg", "-o", "bomb.ppm"), 1,
+                  "65000 x 65000 pixels, and the limit is 268435456");
+
+    make_jpeg("scans.jpg", plain(JCS_YCbCr, SCAN_PER_COEFFICIENT));
+    assert_quiet(DECODE("scans.jpg", "-o", "scans.ppm", "--max-scans", "192", "--max-pixels", "121303"));
+    assert_decoded("scans.jpg", "scans.ppm");
+    /* Decoding even the first scan would find its data too short for this size. */
+    patch("scans.jpg", "\xFF\xC2", 5, "\x10\x00\x10\x00", 4);
+    assert_status(DECODE("scans.jpg", "-o", "bomb.ppm"), 1, "more than 100 scans");
+    assert_status(DECODE("scans.jpg", "-o", "bomb.ppm", "--max-scans", "191"), 1, "more than 191 scans");
+    assert_int_equal(count_files("*bomb*"), 0);
+}
+
+static void outputs_never_clash_or_replace_inputs(void **state)
+{
+    make_jpeg("same.jpg", plain(JCS_YCbCr, ONE_SCAN));
+    make_jpeg("same.jpeg", plain(JCS_YCbCr, ONE_SCAN));
+    make_jpeg("misnamed.pgm", plain(JCS_GRAYSCALE, ONE_SCAN));
+    assert_int_equal(symlink("same.jpg", "link.ppm"), 0);
+    assert_status(DECODE("same.jpg", "same.jpeg", "-o", "unmade"), 2, "both be written to 'unmade/same.ppm'");
+    assert_status(DECODE("same.jpg", "-o", "link.ppm"), 2, "overwrite the input 'same.jpg'");
+    assert_status(DECODE("misnamed.pgm", "-o", "."), 2, "overwrite the input 'misnamed.pgm'");
+    assert_status(DECODE("-o", "same.jpg", "same.jpeg"), 2, "end 'same.jpg' with .ppm or .png");
+    assert_status(DECODE("same.jpg", "misnamed.pgm", "-o", "unmade.png"), 2, "need a directory");
+    assert_status(DECODE("same.jpg"), 2, "-o OUT");
+    assert_status(DECODE("same.jpg", "-o", "unmade/", "--idct", "gpu"), 2, "gpu");
+    assert_same_file("same.jpg", "same.jpeg");
+    assert_int_equal(count_files("unmade*"), 0);
+}
+
+static void json_says_what_became_of_each_file(void **state)
+{
+    make_jpeg("\"café\" 1.jpg", plain(JCS_YCCK, PROGRESSIVE));
+    assert_int_equal(DECODE("\"café\" 1.jpg", "caf\xE9.jpg", "-o", "json", "--json", "--tiles", "4"), 1);
+    json_t *report = json_loads(out, 0, NULL);
+    json_t *expected = json_loads(
+        "{\"decoded\": 1, \"failed\": 1, \"tiles\": 4, \"passes\": 11, \"files\": ["
+        "{\"input\": \"\\\"café\\\" 1.jpg\", \"output\": \"json/\\\"café\\\" 1.ppm\", \"width\": 301, "
+        "\"height\": 403,"
+        " \"colours\": \"YCCK\", \"sampling\": [\"2x2\", \"1x1\", \"1x1\", \"1x1\"], \"progressive\": true,"
+        " \"idct\": \"tiles\"},"
+        "{\"input\": \"caf?.jpg\", \"error\": \"cannot decode 'caf?.jpg': No such file or directory\"}]}",
+        0, NULL);
+    assert_int_equal(json_object_del(report, "seconds"), 0);
+    if (!json_equal(report, expected))
+        fail_msg("the report was %s", out);
+    json_decref(report);
+    json_decref(expected);
+}
+
+static void an_engine_that_cannot_be_made_ends_the_batch(void **state)
+{
+    make_jpeg("a.jpg", plain(JCS_YCbCr, ONE_SCAN));
+    assert_status(RUN("env", "ABELE_MODE=wrong", program, "a.jpg", "-o", "never.ppm"), 1, "wrong");
+    assert_int_equal(count_files("*never*"), 0);
+}
+
+int main(void)
+{
+    if (chdir(scratch_file("").text) != 0)
+        return 1;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_kind_decodes_at_awkward_sizes_in_every_mode),
+        cmocka_unit_test(random_files_decode_at_extreme_qualities),
+        cmocka_unit_test(pictures_larger_than_the_tiles_memory_go_in_passes),
+        cmocka_unit_test(png_files_hold_the_same_samples),
+        cmocka_unit_test(damaged_files_are_named_and_the_batch_goes_on),
+        cmocka_unit_test(an_output_that_cannot_be_written_is_named),
+        cmocka_unit_test(bombs_are_refused_before_they_are_decoded),
+        cmocka_unit_test(outputs_never_clash_or_replace_inputs),
+        cmocka_unit_test(json_says_what_became_of_each_file),
+        cmocka_unit_test(an_engine_that_cannot_be_made_ends_the_batch),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
