@@ -7,10 +7,10 @@ add_library(app_common STATIC ${common_sources})
 target_include_directories(app_common PUBLIC common)
 target_link_libraries(app_common PUBLIC abele_command_line PkgConfig::spng m)
 
-# abele_add_app(NAME SOURCES FILE... [CODELETS FILE...]) builds and installs the program NAME. The text of a
-# codelet such as average.c is linked in as `const char average_source[]`, so the program needs no files.
+# abele_add_app(NAME [UNINSTALLED] SOURCES FILE... [CODELETS FILE...]) builds and installs the program NAME. The text
+# of a codelet such as average.c is linked in as `const char average_source[]`, so the program needs no files.
 function(abele_add_app name)
-  cmake_parse_arguments(PARSE_ARGV 1 app "" "" "SOURCES;CODELETS")
+  cmake_parse_arguments(PARSE_ARGV 1 app "UNINSTALLED" "" "SOURCES;CODELETS")
   add_executable(${name} ${app_SOURCES})
   foreach(codelet ${app_CODELETS})
     get_filename_component(stem ${codelet} NAME_WE)
@@ -22,13 +22,10 @@ function(abele_add_app name)
   endforeach()
   target_link_libraries(${name} PRIVATE app_common)
   set_target_properties(${name} PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
-  install(TARGETS ${name} RUNTIME DESTINATION bin)
+  if(NOT app_UNINSTALLED)
+    install(TARGETS ${name} RUNTIME DESTINATION bin)
+  endif()
 endfunction()
-
-add_executable(heat heat/heat.c heat/picture.c)
-set_target_properties(heat PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/demo)
-target_compile_definitions(heat PRIVATE HEAT_CODELET="${CMAKE_CURRENT_SOURCE_DIR}/heat/diffuse.c")
-target_link_libraries(heat PRIVATE abele PkgConfig::spng m)
 
 file(GLOB folder_lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list ${folder_lists})

@@ -1,55 +1,47 @@
-/* heat PICTURE.png: heat spreading through a square plate, on a grid of tiles.
- *
- * The program says only which tile holds which block, and what each vertex reads and writes. Halos, threads
- * and cache blocking follow from that. */
+/* Heat spreading through a square plate. The program says only what one block of the plate does in one step.
+ * Tiles, halos, threads and cache blocking follow from that. */
+#include "command_line.h"
 #include "picture.h"
+#include "progress.h"
 
-#include <abele/abele.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
 
-enum { TILES_PER_SIDE = 16, BLOCK = 96, SIDE = TILES_PER_SIDE * BLOCK + 2, STEPS = 2000 };
+enum { SIDE = 1536, STEPS = 2000 };
 
-/* The block at (y, x), with `halo` more cells on each side. The plate's own edge is never written. */
-static const abele_tensor *block(const abele_tensor *plate, size_t y, size_t x, size_t halo)
+extern const char diffuse_source[];
+
+static abele_program *diffuse(abele_graph *graph, const abele_grid *from, const abele_grid *to)
 {
-    const size_t top = 1 + y * BLOCK, left = 1 + x * BLOCK;
-    return abele_tensor_crop(plate, 2, (size_t[]){top - halo, left - halo},
-                             (size_t[]){top + BLOCK + halo, left + BLOCK + halo});
-}
-
-static abele_program *diffuse(abele_graph *graph, const abele_tensor *from, const abele_tensor *to)
-{
-    abele_compute_set *step = abele_graph_add_compute_set(graph, "diffuse");
-    abele_graph_map(graph, to, 0);
-    for (size_t tile = 0; tile < TILES_PER_SIDE * TILES_PER_SIDE; tile++) {
-        const size_t y = tile / TILES_PER_SIDE, x = tile % TILES_PER_SIDE;
-        abele_vertex *vertex = abele_graph_add_vertex(graph, step, "Diffuse");
-        abele_vertex_connect(vertex, "in", block(from, y, x, 1));
-        abele_vertex_connect(vertex, "out", block(to, y, x, 0));
+    abele_compute_set *set = abele_graph_add_compute_set(graph, "diffuse");
+    for (size_t b = 0; b < abele_grid_block_count(from); b++) {
+        abele_vertex *vertex = abele_graph_add_vertex(graph, set, "Diffuse");
+        abele_vertex_connect(vertex, "in", abele_grid_block_at(from, b).with_halo);
+        abele_vertex_connect(vertex, "out", abele_grid_block_at(to, b).interior);
         abele_vertex_set(vertex, "rate", ABELE_SCALAR(0.24));
-        abele_graph_map_vertex(graph, vertex, tile);
-        abele_graph_map(graph, block(to, y, x, 0), tile);
+        abele_graph_map_vertex(graph, vertex, abele_grid_block_at(to, b).tile);
     }
-    return abele_program_execute(step);
+    return abele_program_append(abele_grid_exchange(from), abele_program_execute(set));
 }
 
-static abele_engine *build(void)
+static abele_engine *build(size_t *tiles_used)
 {
     abele_target *target = abele_target_create("ipu2", 1);
     abele_graph *graph = abele_graph_create(target);
-    abele_graph_add_codelets(graph, NULL, ABELE_PATHS(HEAT_CODELET));
-    const abele_tensor *even = abele_graph_add_variable(graph, "even", ABELE_FLOAT, ABELE_DIMS(SIDE, SIDE));
-    const abele_tensor *odd = abele_graph_add_variable(graph, "odd", ABELE_FLOAT, ABELE_DIMS(SIDE, SIDE));
-    abele_graph_add_host_write(graph, "plate", even);
-    abele_graph_add_host_read(graph, "plate", even);
+    abele_graph_add_codelet_text(graph, NULL, "diffuse.c", diffuse_source);
+
+    const abele_grid_layout plate = {.rank = 2, .shape = {SIDE, SIDE}, .halo = 1};
+    abele_grid *even = abele_grid_create(graph, "even", ABELE_FLOAT, plate);
+    abele_grid *odd = abele_grid_create(graph, "odd", ABELE_FLOAT, plate);
+    abele_graph_add_host_write(graph, "plate", abele_grid_cells(even));
+    abele_graph_add_host_read(graph, "plate", abele_grid_cells(even));
+    *tiles_used = abele_grid_block_count(even);
 
     abele_program *there = diffuse(graph, even, odd), *back = diffuse(graph, odd, even);
-    abele_program *loop =
-        abele_program_repeat(STEPS / 2, abele_program_sequence(ABELE_PROGRAMS(there, back)));
+    abele_program *loop = abele_program_repeat(STEPS / 2, abele_program_append(there, back));
     abele_engine *engine = abele_engine_create(abele_compile(graph, 1, &loop, NULL), NULL);
+    abele_grid_destroy(even);
+    abele_grid_destroy(odd);
     abele_graph_release(graph);
     abele_target_destroy(target);
     return engine;
@@ -58,8 +50,8 @@ static abele_engine *build(void)
 /* A hot spiral on a plate that is barely warm; at exactly zero, the front would be slow subnormal numbers. */
 static void draw_spiral(float *plate)
 {
-    for (int y = 1; y < SIDE - 1; y++)
-        for (int x = 1; x < SIDE - 1; x++) {
+    for (int y = 0; y < SIDE; y++)
+        for (int x = 0; x < SIDE; x++) {
             const float across = (float)x - SIDE / 2.0F, down = (float)y - SIDE / 2.0F,
                         radius = hypotf(across, down);
             plate[y * SIDE + x] =
@@ -67,34 +59,44 @@ static void draw_spiral(float *plate)
         }
 }
 
-static double seconds(void)
+/* From black at 0 to white at 1: red comes up first, then green, then blue. */
+static bool write_glow(const char *path, const float *plate)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+    static unsigned char samples[3 * SIDE * SIDE];
+    for (size_t i = 0; i < sizeof samples; i++) {
+        const float heat = plate[i / 3];
+        samples[i] = (unsigned char)(255 * fminf(fmaxf(3 * heat - (float)(i % 3), 0), 1));
+    }
+    return picture_write_png(path, &(picture){SIDE, SIDE, 3, samples});
+}
+
+static exit_status run(const invocation *call)
+{
+    static float plate[SIDE * SIDE];
+    draw_spiral(plate);
+    size_t tiles;
+    abele_engine *engine = build(&tiles);
+    abele_engine_write(engine, "plate", plate, sizeof plate);
+
+    const double start = seconds_now();
+    const bool has_run = abele_engine_run(engine, 0);
+    const double seconds = seconds_now() - start;
+
+    const bool is_read = has_run && abele_engine_read(engine, "plate", plate, sizeof plate);
+    abele_engine_destroy(engine);
+    if (!is_read || !write_glow(call->operands[0], plate))
+        return STATUS_FAILED;
+    printf("%d steps of %d x %d cells on %zu tiles took %.2f s: %.1f billion cells a second. See %s.\n",
+           STEPS, SIDE, SIDE, tiles, seconds, 1e-9 * STEPS * SIDE * SIDE / seconds, call->operands[0]);
+    return STATUS_OK;
 }
 
 int main(int argc, char **argv)
 {
-    if (argc != 2 || argv[1][0] == '-') {
-        fputs("usage: heat PICTURE.png\n", stderr);
-        return 2;
-    }
-    static float plate[SIDE * SIDE];
-    draw_spiral(plate);
-    abele_engine *engine = build();
-    abele_engine_write(engine, "plate", plate, sizeof plate);
-
-    const double start = seconds();
-    abele_engine_run(engine, 0);
-    const double elapsed = seconds() - start;
-
-    abele_engine_read(engine, "plate", plate, sizeof plate);
-    abele_engine_destroy(engine);
-    if (abele_error_report() || !write_picture(argv[1], plate, SIDE))
-        return 1;
-    printf("%d steps of %d x %d cells on %d tiles took %.2f s: %.1f billion cells a second. See %s.\n", STEPS,
-           SIDE - 2, SIDE - 2, TILES_PER_SIDE * TILES_PER_SIDE, elapsed,
-           1e-9 * STEPS * (SIDE - 2) * (SIDE - 2) / elapsed, argv[1]);
-    return 0;
+    static const command heat = {.name = "heat",
+                                 .operands = "PICTURE.png",
+                                 .operand_count = 1,
+                                 .details = "Lets a hot spiral spread through a plate, and draws the result.",
+                                 .run = run};
+    return command_main(&heat, argc, argv);
 }
