@@ -34,7 +34,8 @@ static const char help[] =
     "  ABELE_CODELET_FLAGS   more flags for the compiler, such as -fsanitize=address. The program\n"
     "                        that loads the codelets must be linked with that sanitizer too, and it\n"
     "                        does not see accesses past the end of a tensor.\n"
-    "  ABELE_CACHE_DIR       where compiled codelets are kept; ~/.cache/abele unless it is set\n";
+    "  ABELE_CACHE_DIR       where compiled codelets are kept; ~/.cache/abele unless it is set\n"
+    "  ABELE_CACHE_LIMIT     the most that is kept there; 256M unless it is set\n";
 
 /* Builds read the third word as the version of the SDK that is followed. */
 static const char version[] = "POPLAR version 3.4.0 (Abele " ABELE_VERSION ")\n";

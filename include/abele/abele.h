@@ -22,6 +22,7 @@
 #include <abele/npy.h>
 #include <abele/ops.h>
 #include <abele/program.h>
+#include <abele/system.h>
 #include <abele/target.h>
 #include <abele/tensor.h>
 #include <abele/type.h>

@@ -1,13 +1,18 @@
 #include "base/file.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdatomic.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -41,37 +46,122 @@ char *ab_file_read(const char *path, size_t *size)
     return data;
 }
 
-static bool write_all(const char *path, const void *data, size_t size)
+bool ab_write_all(int descriptor, const void *data, size_t size)
 {
-    FILE *file = fopen(path, "wbe");
-    if (!file)
+    /* Writing past this limit would kill the process. */
+    struct rlimit limit;
+    struct stat status;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur && fstat(descriptor, &status) == 0 &&
+        S_ISREG(status.st_mode)) {
+        errno = EFBIG;
         return false;
-    const bool written = size == 0 || fwrite(data, 1, size, file) == size;
-    return fclose(file) == 0 && written;
+    }
+    for (size_t done = 0; done < size;) {
+        const ssize_t count = write(descriptor, (const char *)data + done, size - done);
+        if (count < 0 && errno != EINTR)
+            return false;
+        done += count < 0 ? 0 : (size_t)count;
+    }
+    return true;
 }
 
-static bool replace(const char *path, const void *data, size_t size)
+/* The functions below return an errno, or 0. */
+
+/* Some file systems report a full disk only on closing. */
+static int close_after(int descriptor, bool succeeded)
 {
-    static atomic_uint serial;
-    char *draft = ab_format("%s.%d-%u.tmp", path, getpid(), atomic_fetch_add(&serial, 1));
-    const bool replaced = write_all(draft, data, size) && rename(draft, path) == 0;
-    const int cause = errno;
-    if (!replaced)
+    const int cause = succeeded ? 0 : errno;
+    return descriptor >= 0 && close(descriptor) != 0 && !cause ? errno : cause;
+}
+
+static bool fill(int descriptor, const char *path, const void *data, size_t size)
+{
+    struct stat old;
+    if (descriptor >= 0 && lstat(path, &old) == 0 && S_ISREG(old.st_mode))
+        fchmod(descriptor, old.st_mode & 0777);
+    return descriptor >= 0 && ab_write_all(descriptor, data, size);
+}
+
+/* Gives `unnamed`, a file that is whole, the draft's name, or else writes the draft. Then renames it. */
+static int publish(int unnamed, const char *draft, const char *path, const void *data, size_t size)
+{
+    char link[64];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", unnamed);
+    int cause;
+    if (unnamed >= 0 && linkat(AT_FDCWD, link, AT_FDCWD, draft, AT_SYMLINK_FOLLOW) == 0) {
+        cause = close_after(unnamed, true);
+    } else {
+        close_after(unnamed, true);
+        const int named = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        cause = close_after(named, fill(named, path, data, size));
+    }
+    if (!cause && rename(draft, path) != 0)
+        cause = errno;
+    if (cause)
         unlink(draft);
+    return cause;
+}
+
+#define DRAFT_PREFIX ".abele-draft-"
+enum { DRAFT_DIGITS = 16 };
+
+bool ab_file_is_draft(const char *name)
+{
+    const size_t length = strlen(DRAFT_PREFIX);
+    return strncmp(name, DRAFT_PREFIX, length) == 0 && strlen(name + length) == DRAFT_DIGITS &&
+           strspn(name + length, "0123456789abcdef") == DRAFT_DIGITS;
+}
+
+/* Where the file system allows it, the data goes to a file with no name, which vanishes with a killed
+ * process. For as long as the draft has a name, signals wait. */
+static int replace(const char *directory, const char *path, const void *data, size_t size)
+{
+    const int unnamed = open(directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (unnamed >= 0 && !fill(unnamed, path, data, size))
+        return close_after(unnamed, false);
+
+    uint64_t unique;
+    if (getrandom(&unique, sizeof unique, GRND_NONBLOCK) != sizeof unique)
+        unique = ab_nanoseconds();
+    char *draft = ab_format("%s/" DRAFT_PREFIX "%0*" PRIx64, directory, DRAFT_DIGITS, unique);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    const int cause = publish(unnamed, draft, path, data, size);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     free(draft);
-    errno = cause;
-    return replaced;
+    return cause;
+}
+
+static bool report(const char *path, int cause)
+{
+    return cause == 0 || ab_fail(ABELE_ERROR_FILE, "cannot write '%s': %s%s", path, strerror(cause),
+                                 cause == EFBIG ? " (see ulimit -f)" : "");
+}
+
+static int replace_beside(const char *path, const void *data, size_t size)
+{
+    char *copy = ab_strdup(path);
+    const int cause = replace(dirname(copy), path, data, size);
+    free(copy);
+    return cause;
+}
+
+bool ab_file_replace(const char *path, const void *data, size_t size)
+{
+    return report(path, replace_beside(path, data, size));
 }
 
 bool ab_file_write(const char *path, const void *data, size_t size)
 {
     /* Renaming over a device such as /dev/null would remove it. */
     struct stat status;
-    const bool is_special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        const int device = open(path, O_WRONLY | O_CLOEXEC);
+        return report(path, close_after(device, device >= 0 && ab_write_all(device, data, size)));
+    }
     char *real = realpath(path, NULL); /* a symbolic link stays, and its file is replaced */
-    const bool is_written =
-        (is_special ? write_all(path, data, size) : replace(real ? real : path, data, size)) ||
-        ab_fail(ABELE_ERROR_FILE, "cannot write '%s': %s", path, strerror(errno));
+    const int cause = replace_beside(real ? real : path, data, size);
     free(real);
-    return is_written;
+    return report(path, cause);
 }

@@ -1,6 +1,7 @@
 #include "base/log.h"
 
 #include "base/error.h"
+#include "base/process.h"
 #include "base/table.h"
 
 #include <abele/binding.h>
@@ -77,7 +78,6 @@ void ab_log(ab_log_level level, const char *format, ...)
 
 void abele_warn_once(const char *format, ...)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static ab_table said;
 
     char text[1024];
@@ -86,10 +86,11 @@ void abele_warn_once(const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
 
-    pthread_mutex_lock(&lock);
+    ab_process_lock();
     size_t *seen = ab_table_slot(&said, text, strlen(text));
-    if (*seen == AB_ABSENT)
-        ab_log(AB_LOG_WARN, "%s", text);
+    const bool is_new = *seen == AB_ABSENT;
     *seen = 1;
-    pthread_mutex_unlock(&lock);
+    ab_process_unlock();
+    if (is_new)
+        ab_log(AB_LOG_WARN, "%s", text);
 }

@@ -3,9 +3,13 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "codelet/cache_directory.h"
 #include "codelet/workspace.h"
 
-#include <inttypes.h>
+#include <abele/binding.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 static const ab_archive_format entry_format = {"ABELECHE", 1, "cache entry"};
@@ -36,17 +40,14 @@ void ab_digest_archive(ab_archive *archive, ab_digest *digest)
     AB_ARCHIVE(archive, digest->low, UINT64_MAX);
 }
 
-/* For the caller to free. NULL if the user has nowhere to keep a cache. */
-static char *entry_path(ab_digest key)
+/* The directory, for the caller to free, and its limit. NULL if there is no cache. */
+static char *find_cache(size_t *limit)
 {
-    static const char *const homes[][2] = {
-        {"ABELE_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/abele"}, {"HOME", "/.cache/abele"}};
-    for (size_t i = 0; i < AB_COUNT_OF(homes); i++) {
-        const char *home = getenv(homes[i][0]);
-        if (home && *home)
-            return ab_format("%s%s/%016" PRIx64 "%016" PRIx64, home, homes[i][1], key.high, key.low);
-    }
-    return NULL;
+    const bool had_error = ab_error_pending();
+    abele_error error;
+    if (!ab_cache_limit(limit) && !had_error && abele_error_take(&error) != ABELE_OK)
+        abele_warn_once("%s", error.message);
+    return *limit ? ab_cache_directory() : NULL;
 }
 
 /* Drops the error of a failed access, unless the record is an earlier one of the caller's. */
@@ -60,8 +61,9 @@ static void forgive(bool had_error)
 bool ab_cache_get(ab_digest key, ab_cache_format *format, void *entry, size_t size, ab_arena *arena)
 {
     const bool had_error = ab_error_pending();
-    size_t file_size = 0;
-    char *path = entry_path(key), *file = path ? ab_file_read(path, &file_size) : NULL;
+    size_t limit, file_size = 0;
+    char *directory = find_cache(&limit), *path = directory ? ab_cache_entry_path(directory, key) : NULL;
+    char *file = path ? ab_file_read(path, &file_size) : NULL;
     ab_archive archive;
     bool found = file && ab_archive_open(&archive, &entry_format, arena, file, file_size, NULL);
     if (found) {
@@ -71,18 +73,22 @@ bool ab_cache_get(ab_digest key, ab_cache_format *format, void *entry, size_t si
             format(&archive, entry);
         found = ab_archive_close(&archive);
     }
-    if (!found)
+    if (found)
+        utimensat(AT_FDCWD, path, NULL, 0); /* the time of last use, which reading alone may not record */
+    else
         memset(entry, 0, size);
     free(file);
     free(path);
+    free(directory);
     forgive(had_error);
     return found;
 }
 
 void ab_cache_put(ab_digest key, ab_cache_format *format, void *entry)
 {
-    char *path = entry_path(key);
-    if (!path)
+    size_t limit;
+    char *directory = find_cache(&limit);
+    if (!directory)
         return;
     const bool had_error = ab_error_pending();
     ab_archive archive = ab_archive_begin(&entry_format);
@@ -90,10 +96,14 @@ void ab_cache_put(ab_digest key, ab_cache_format *format, void *entry)
     format(&archive, entry);
     size_t size;
     void *file = ab_archive_finish(&archive, &size);
+    char *path = ab_cache_entry_path(directory, key);
     ab_make_parents(path);
-    if (file)
-        ab_file_write(path, file, size);
+    rmdir(path); /* whatever else is in the way gets replaced */
+    if (file && size <= limit)
+        ab_file_replace(path, file, size);
+    ab_cache_trim(directory, limit);
     free(file);
     free(path);
+    free(directory);
     forgive(had_error);
 }

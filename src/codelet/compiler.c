@@ -301,6 +301,6 @@ bool ab_link(ab_workspace *workspace, bool is_c, const ab_words *objects, const 
     if (!ab_job_start(workspace, command, ".so", &job))
         return false;
     if (!ab_job_finish(workspace, &job, &messages))
-        return ab_fail(ABELE_ERROR_LINK, "the codelets do not link:\n%s", messages);
+        return messages && ab_fail(ABELE_ERROR_LINK, "the codelets do not link:\n%s", messages);
     return ab_bytes_read(arena, job.output, shared_object);
 }

@@ -1,6 +1,7 @@
 #include "codelet/loader.h"
 
 #include "base/error.h"
+#include "base/file.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -46,17 +47,6 @@ static bool is_being_debugged(void)
     return is_traced;
 }
 
-static bool write_all(int descriptor, ab_bytes bytes)
-{
-    for (size_t done = 0; done < bytes.size;) {
-        const ssize_t count = write(descriptor, bytes.data + done, bytes.size - done);
-        if (count < 0 && errno != EINTR)
-            return false;
-        done += count < 0 ? 0 : (size_t)count;
-    }
-    return true;
-}
-
 /* The linker puts .bss straight after .data. */
 static void find_globals(ab_library *library, int descriptor)
 {
@@ -85,7 +75,7 @@ static void find_globals(ab_library *library, int descriptor)
 static bool load(ab_library *library, ab_bytes shared_object)
 {
     const int descriptor = memfd_create("abele-codelets", MFD_CLOEXEC);
-    if (descriptor >= 0 && write_all(descriptor, shared_object)) {
+    if (descriptor >= 0 && ab_write_all(descriptor, shared_object.data, shared_object.size)) {
         char *path = unique_path(descriptor);
         library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
         free(path);

@@ -1,17 +1,15 @@
 #include "codelet/registry.h"
 
 #include "base/error.h"
+#include "base/process.h"
 #include "codelet/layout.h"
 #include "codelet/names.h"
 
-#include <pthread.h>
-
-/* Nothing is ever removed, so a type may be used without the lock. */
+/* Nothing is ever removed, so a type may be used without the process's lock. */
 static struct {
-    pthread_mutex_t lock;
     ab_arena arena;
     AB_ARRAY(const ab_vertex_type *) types;
-} registry = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} registry;
 
 /* Call with the lock held. A NULL `version` asks for the highest. */
 static const ab_vertex_type *search(const char *name, const uint32_t *version)
@@ -28,9 +26,9 @@ static const ab_vertex_type *search(const char *name, const uint32_t *version)
 
 static const ab_vertex_type *locked_search(const char *name, const uint32_t *version)
 {
-    pthread_mutex_lock(&registry.lock);
+    ab_process_lock();
     const ab_vertex_type *type = search(name, version);
-    pthread_mutex_unlock(&registry.lock);
+    ab_process_unlock();
     return type;
 }
 
@@ -110,11 +108,11 @@ bool abele_vertex_type_register(const abele_vertex_type *type)
     const char *fault = ab_layout_fault(&arena, copy);
     if (!fault)
         fault = omission(&arena, copy);
-    pthread_mutex_lock(&registry.lock);
+    ab_process_lock();
     const bool added = fault ? ab_fail(ABELE_ERROR_ARGUMENT, "cannot register vertex type '%s': %s",
                                        type->name, fault) != NULL
                              : add(copy, type);
-    pthread_mutex_unlock(&registry.lock);
+    ab_process_unlock();
     ab_arena_free(&arena);
     return added;
 }
@@ -142,9 +140,9 @@ const ab_vertex_type *ab_registry_find(const char *name, uint32_t version)
 
 void ab_registry_suggest(ab_suggestion *suggestion)
 {
-    pthread_mutex_lock(&registry.lock);
+    ab_process_lock();
     for (size_t i = 0; i < registry.types.count; i++)
         if (!ab_starts_with(registry.types.items[i]->name, "abele_")) /* the operators' own */
             ab_suggestion_offer(suggestion, registry.types.items[i]->name);
-    pthread_mutex_unlock(&registry.lock);
+    ab_process_unlock();
 }

@@ -97,8 +97,7 @@ static bool write_file(ab_workspace *workspace, const ab_source *source, const a
     if (source->home == AB_SOURCE_STORED)
         text = ab_arena_replace(arena, text, "#include \"/",
                                 ab_arena_format(arena, "#include \"%s/", workspace->tree));
-    ab_make_parents(path);
-    return ab_file_write(path, text, strlen(text));
+    return ab_write_temporary(path, text, strlen(text));
 }
 
 bool ab_source_present(ab_workspace *workspace, const ab_source *source, ab_words *command)

@@ -5,11 +5,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "codelet/embedded.h"
+#include "codelet/janitor.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <ftw.h>
-#include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -25,18 +23,13 @@ void ab_make_parents(const char *path)
     free(prefix);
 }
 
-static const char *make_directory(ab_arena *arena)
+bool ab_write_temporary(const char *path, const void *data, size_t size)
 {
-    const char *places[] = {getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
-    for (size_t i = 0; i < AB_COUNT_OF(places); i++) {
-        char *place = places[i] ? realpath(places[i], NULL) : NULL;
-        char *path = place ? ab_arena_format(arena, "%s/abele-XXXXXX", ab_arena_adopt(arena, place)) : NULL;
-        if (path && mkdtemp(path))
-            return path;
-    }
-    return ab_fail(ABELE_ERROR_FILE,
-                   "cannot make a directory to compile codelets in (%s); set TMPDIR to a writable one",
-                   strerror(errno));
+    ab_make_parents(path);
+    const bool is_written = ab_file_write(path, data, size);
+    if (!is_written)
+        ab_error_prefix("compiling codelets needs room for temporary files; make some, or set TMPDIR");
+    return is_written;
 }
 
 static bool write_headers(ab_workspace *workspace)
@@ -44,8 +37,7 @@ static bool write_headers(ab_workspace *workspace)
     workspace->headers = ab_arena_format(workspace->arena, "%s/include", workspace->directory);
     for (const ab_embedded_header *header = ab_embedded_headers; header->name; header++) {
         const char *path = ab_arena_format(workspace->arena, "%s/%s", workspace->headers, header->name);
-        ab_make_parents(path);
-        if (!ab_file_write(path, header->text, strlen(header->text)))
+        if (!ab_write_temporary(path, header->text, strlen(header->text)))
             return false;
     }
     return true;
@@ -55,7 +47,8 @@ ab_workspace *ab_workspace_create(void)
 {
     ab_workspace *workspace = AB_NEW(ab_workspace, 1);
     workspace->arena = AB_NEW(ab_arena, 1);
-    workspace->directory = make_directory(workspace->arena);
+    workspace->janitor = ab_janitor_create();
+    workspace->directory = workspace->janitor ? ab_janitor_directory(workspace->janitor) : NULL;
     if (!workspace->directory || !write_headers(workspace)) {
         ab_workspace_destroy(workspace);
         return NULL;
@@ -64,19 +57,11 @@ ab_workspace *ab_workspace_create(void)
     return workspace;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-    (void)status, (void)kind, (void)walk;
-    remove(path);
-    return 0;
-}
-
 void ab_workspace_destroy(ab_workspace *workspace)
 {
     if (!workspace)
         return;
-    if (workspace->directory)
-        nftw(workspace->directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    ab_janitor_destroy(workspace->janitor);
     ab_arena_free(workspace->arena);
     free(workspace->arena);
     free(workspace);
@@ -90,7 +75,7 @@ const char *ab_workspace_path(ab_workspace *workspace, const char *ending)
 const char *ab_workspace_write(ab_workspace *workspace, const char *ending, const void *data, size_t size)
 {
     const char *path = ab_workspace_path(workspace, ending);
-    return ab_file_write(path, data, size) ? path : NULL;
+    return ab_write_temporary(path, data, size) ? path : NULL;
 }
 
 const char *ab_workspace_hide(ab_workspace *workspace, const char *text)
@@ -129,16 +114,40 @@ bool ab_job_start(ab_workspace *workspace, ab_words command, const char *ending,
         log_command(workspace->arena, &command);
     ab_words_add(workspace->arena, &command, "-o", job->output, NULL);
 
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, job->log, O_WRONLY | O_CREAT, 0600);
-    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    const int cause = posix_spawn(&job->process, job->program, &actions, NULL, (char *const *)command.items,
-                                  (char *const *)job_environment(workspace).items);
-    posix_spawn_file_actions_destroy(&actions);
+    const int cause = ab_janitor_spawn(workspace->janitor, &job->process, command.items,
+                                       job_environment(workspace).items, job->log);
     return cause == 0 ||
            ab_fail(ABELE_ERROR_CODELET, "cannot run the compiler '%s': %s", job->program, strerror(cause));
+}
+
+/* A job that the machine stopped says nothing about its source, and nothing learnt from it may be cached. The
+ * disk may have been too full even for the message. Returns whether it recorded an error. */
+static bool blame_machine(const ab_job *job, int status, const char *messages)
+{
+    static const char no_room[] = "has no room for temporary files; make some, or set TMPDIR",
+                      too_large[] = "may not write files this large; see ulimit -f",
+                      no_memory[] = "ran out of memory or was killed";
+    static const char *const signs[][2] = {
+        {"No space left on device", no_room},     {"Disk quota exceeded", no_room},
+        {"File size limit exceeded", too_large},  {"memory exhausted", no_memory},
+        {"out of memory allocating", no_memory},  {"LLVM ERROR: out of memory", no_memory},
+        {"signal terminated program", no_memory}, {"terminated with signal", no_memory},
+        {"failed due to signal", no_memory}};
+    for (size_t i = 0; i < AB_COUNT_OF(signs); i++)
+        if (strstr(messages, signs[i][0])) {
+            abele_error_raise(signs[i][1] == no_memory ? ABELE_ERROR_CODELET : ABELE_ERROR_FILE,
+                              "the compiler '%s' %s:\n%s", job->program, signs[i][1], messages);
+            return true;
+        }
+    if (WIFSIGNALED(status))
+        abele_error_raise(ABELE_ERROR_CODELET, "the compiler '%s' was ended by signal %d (%s)", job->program,
+                          WTERMSIG(status), strsignal(WTERMSIG(status)));
+    else if (!*messages)
+        abele_error_raise(ABELE_ERROR_CODELET,
+                          "the compiler '%s' ended with status %d, and gave no output and no message; check "
+                          "that it works, and that TMPDIR or /tmp has room",
+                          job->program, WEXITSTATUS(status));
+    return WIFSIGNALED(status) || !*messages;
 }
 
 bool ab_job_finish(ab_workspace *workspace, const ab_job *job, const char **messages)
@@ -153,10 +162,7 @@ bool ab_job_finish(ab_workspace *workspace, const ab_job *job, const char **mess
     if (access(job->log, R_OK) == 0)
         ab_bytes_read(workspace->arena, job->log, &log);
     *messages = ab_workspace_hide(workspace, log.data);
-    if (!succeeded && !**messages)
-        *messages =
-            ab_arena_format(workspace->arena, "'%s' ended with %s %d, and gave no output and no message",
-                            job->program, WIFSIGNALED(status) ? "signal" : "status",
-                            WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+    if (!succeeded && blame_machine(job, status, *messages))
+        *messages = NULL;
     return succeeded;
 }

@@ -8,6 +8,7 @@
 
 typedef struct ab_workspace {
     ab_arena *arena;
+    struct ab_janitor *janitor;
     const char *directory;
     const char *headers; /* the directory that holds the embedded headers */
     const char *tree; /* where sources that are not on disk are written, each under its own absolute path */
@@ -32,6 +33,9 @@ const char *ab_workspace_hide(ab_workspace *workspace, const char *text);
 /* Makes the directories above a file, as far as it can. */
 void ab_make_parents(const char *path);
 
+/* Writes a file in a workspace, and the directories above it. */
+bool ab_write_temporary(const char *path, const void *data, size_t size);
+
 /* A program that is running, with its messages going to a file. */
 typedef struct ab_job {
     pid_t process;
@@ -41,7 +45,8 @@ typedef struct ab_job {
 /* Starts `command`, without a shell, adding `-o` and a new file with this ending. */
 bool ab_job_start(ab_workspace *workspace, ab_words command, const char *ending, ab_job *job);
 
-/* Waits, and returns whether the job made its output. Records no error; `*messages` is what it printed. */
+/* Waits, and returns whether the job made its output. `*messages` is what it printed, or NULL if an error
+ * was recorded because the failure was not its input's: a full disk, say. */
 bool ab_job_finish(ab_workspace *workspace, const ab_job *job, const char **messages);
 
 #endif

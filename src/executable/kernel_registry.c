@@ -1,9 +1,9 @@
 #include "executable/kernel_registry.h"
 
 #include "base/error.h"
+#include "base/process.h"
 #include "base/text.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -14,7 +14,6 @@ typedef struct entry {
 
 /* Entries are only ever put in front, so readers need no lock. */
 static _Atomic(const entry *) newest;
-static pthread_mutex_t registering = PTHREAD_MUTEX_INITIALIZER;
 
 /* The highest version of the kernel within [least, most], or NULL. */
 static const abele_kernel *look_up(const char *name, uint32_t least, uint32_t most)
@@ -38,7 +37,7 @@ bool abele_kernel_register(const abele_kernel *kernel)
     if (!ab_given(kernel->name) || !ab_given(kernel->plan) || !ab_given(kernel->run))
         return false;
 
-    pthread_mutex_lock(&registering);
+    ab_process_lock();
     const abele_kernel *known = look_up(kernel->name, kernel->version, kernel->version);
     if (!known) {
         entry *added = AB_NEW(entry, 1);
@@ -46,7 +45,7 @@ bool abele_kernel_register(const abele_kernel *kernel)
         added->kernel.name = ab_strdup(kernel->name);
         newest = added;
     }
-    pthread_mutex_unlock(&registering);
+    ab_process_unlock();
     return !known || (known->plan == kernel->plan && known->run == kernel->run) ||
            ab_fail(ABELE_ERROR_ARGUMENT, "another kernel '%s' of version %u is already registered",
                    kernel->name, kernel->version);

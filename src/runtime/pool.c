@@ -1,13 +1,14 @@
 #include "runtime/pool.h"
 
 #include "base/error.h"
+#include "base/process.h"
 #include "runtime/crash.h"
 #include "runtime/signal.h"
 
+#include <abele/binding.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
-#include <unistd.h>
 
 /* The gate's value is the number of workers inside the job, plus OPEN while more may enter. */
 #define OPEN (1U << 31)
@@ -28,8 +29,8 @@ struct ab_pool {
     void *context;
 
     atomic_bool is_closing;
-    pid_t process;
-    size_t threads;
+    unsigned generation;     /* of the process that started the workers */
+    size_t threads, started; /* both count the caller */
     member members[];
 };
 
@@ -58,10 +59,11 @@ static void *work(void *argument)
     return NULL;
 }
 
-ab_pool *ab_pool_create(size_t threads)
+/* Returns an errno. What the pool holds of any workers before a fork is forgotten. */
+static int start_workers(ab_pool *pool)
 {
-    ab_pool *pool = ab_alloc_aligned(sizeof *pool + threads * sizeof(member));
-    pool->process = getpid();
+    pool->generation = ab_process_generation();
+    pool->bell.value = pool->bell.sleepers = pool->gate.sleepers = 0;
     ab_crash_watch_thread(); /* here, or a worker would install the handlers at no fixed time */
 
     /* Signals meant for the program go to its own threads; faults stay with the thread that caused them. */
@@ -73,17 +75,25 @@ ab_pool *ab_pool_create(size_t threads)
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
 
     int failure = 0;
-    for (pool->threads = 1; pool->threads < threads && !failure; pool->threads += !failure) {
-        member *worker = &pool->members[pool->threads];
+    for (pool->started = 1; pool->started < pool->threads && !failure; pool->started += !failure) {
+        member *worker = &pool->members[pool->started];
         worker->pool = pool;
         failure = pthread_create(&worker->thread, NULL, work, worker);
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return failure;
+}
+
+ab_pool *ab_pool_create(size_t threads)
+{
+    ab_pool *pool = ab_alloc_aligned(sizeof *pool + threads * sizeof(member));
+    pool->threads = threads;
+    const int failure = start_workers(pool);
     if (!failure)
         return pool;
     abele_error_raise(ABELE_ERROR_MEMORY,
                       "cannot start more than %zu of %zu threads (%s); set ABELE_THREADS lower",
-                      pool->threads, threads, strerror(failure));
+                      pool->started, threads, strerror(failure));
     ab_pool_destroy(pool);
     return NULL;
 }
@@ -100,13 +110,16 @@ void ab_pool_destroy(ab_pool *pool)
         return;
     pool->is_closing = true;
     ring(pool);
-    for (size_t t = 1; t < pool->threads && pool->process == getpid(); t++)
+    for (size_t t = 1; t < pool->started && pool->generation == ab_process_generation(); t++)
         pthread_join(pool->members[t].thread, NULL);
     free(pool);
 }
 
 void ab_pool_share(ab_pool *pool, ab_job *job, void *context)
 {
+    if (pool->generation != ab_process_generation() && start_workers(pool) != 0)
+        abele_warn_once("only %zu of %zu threads could be started after a fork", pool->started,
+                        pool->threads);
     pool->job = job;
     pool->context = context;
     atomic_store_explicit(&pool->gate.value, OPEN, memory_order_release);

@@ -1,8 +1,8 @@
 /* The thread pool.
  *
  * The calling thread does a job itself, and workers join in if they get there before it is over. It never
- * waits for a worker to wake or to be given a core, so surplus threads cost little, and the pool still works,
- * alone, in the child of a fork. Idle workers sleep. One thread at a time may use a pool. */
+ * waits for a worker to wake or to be given a core, so surplus threads cost little. Idle workers sleep.
+ * In the child of a fork, the first job starts new workers. One thread at a time may use a pool. */
 #ifndef AB_RUNTIME_POOL_H
 #define AB_RUNTIME_POOL_H
 

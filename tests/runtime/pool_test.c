@@ -5,7 +5,6 @@
 #include <dirent.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { THREADS = 5, CHUNKS = 100 };
@@ -74,28 +73,11 @@ static void idle_workers_sleep_and_all_wake_for_a_job(void **state)
     ab_pool_destroy(pool);
 }
 
-static void the_child_of_a_fork_works_alone(void **state)
-{
-    ab_pool *pool = ab_pool_create(THREADS);
-    assert_true(does_each_chunk_once(pool, CHUNKS));
-    const pid_t child = fork();
-    if (child == 0) {
-        const bool worked = does_each_chunk_once(pool, CHUNKS);
-        ab_pool_destroy(pool);
-        _exit(!worked);
-    }
-    int status;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
-    ab_pool_destroy(pool);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_chunk_is_done_once),
         cmocka_unit_test(idle_workers_sleep_and_all_wake_for_a_job),
-        cmocka_unit_test(the_child_of_a_fork_works_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

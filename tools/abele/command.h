@@ -7,5 +7,14 @@
 
 extern const command inspect_command;
 extern const command run_command;
+extern const command cache_command;
+extern const command doctor_command;
+
+/* "12.5 MiB" */
+typedef struct size_words {
+    char text[32];
+} size_words;
+
+size_words size_in_words(size_t bytes);
 
 #endif

@@ -1,0 +1,14 @@
+/* Numbers of bytes, as people write and read them. */
+#ifndef AB_BASE_SIZE_H
+#define AB_BASE_SIZE_H
+
+#include "base/text.h"
+
+/* Reads a size such as 4096, 500M or 2GiB from an environment variable, and leaves `*bytes` alone if that is
+ * unset or empty. Anything else fails with ABELE_ERROR_OPTION. */
+bool ab_size_from_environment(const char *variable, size_t *bytes);
+
+/* "1610612736 bytes (1.5 GiB)" */
+ab_phrase ab_size_phrase(size_t bytes);
+
+#endif

@@ -1,0 +1,2 @@
+add_dependencies(faults_interrupt_test abele_command)
+add_dependencies(faults_commands_test abele_command)
