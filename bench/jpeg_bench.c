@@ -5,6 +5,7 @@
  */
 #include "harness.h"
 
+#include <sched.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,7 +18,8 @@ enum { MOST_FILES = 3 };
 typedef struct album {
     const char *title;
     unsigned files, width, height;
-    const char *sampling, *coding, *idct; /* options for cjpeg and abele-jpeg */
+    bool has_one_core;
+    const char *quality, *sampling, *coding, *idct; /* options for cjpeg and abele-jpeg */
     double target;
 } album;
 
@@ -91,8 +93,8 @@ static double take_photograph(const album *kind, unsigned number)
         fclose(file);
     }
     bench_free(pixels);
-    RUN("cjpeg", "-quality", "90", "-sample", kind->sampling, kind->coding, "-outfile", inputs[number],
-        "scene.ppm");
+    RUN("cjpeg", "-quality", kind->quality, "-sample", kind->sampling, kind->coding, "-outfile",
+        inputs[number], "scene.ppm");
     struct stat status = {0};
     stat(inputs[number], &status);
     return (double)status.st_size;
@@ -105,7 +107,7 @@ static void run_ours(void *context)
 {
     const album *kind = context;
     const char *arguments[6 + MOST_FILES] = {JPEG_PROGRAM, "--idct", kind->idct, "-o", "ours/"};
-    for (size_t i = 0; i < kind->files; i++) {
+    for (size_t i = 0; i < kind->files && i < MOST_FILES; i++) {
         remove(ours[i]);
         arguments[5 + i] = inputs[i];
     }
@@ -115,7 +117,7 @@ static void run_ours(void *context)
 static void run_theirs(void *context)
 {
     const album *kind = context;
-    for (size_t i = 0; i < kind->files; i++) {
+    for (size_t i = 0; i < kind->files && i < MOST_FILES; i++) {
         remove(theirs[i]);
         RUN("djpeg", "-dct", "int", "-nosmooth", "-outfile", theirs[i], inputs[i]);
     }
@@ -126,8 +128,13 @@ static void compare(album kind)
     double bytes = 0;
     for (unsigned i = 0; i < kind.files; i++)
         bytes += take_photograph(&kind, i);
+    cpu_set_t all, one = {0};
+    sched_getaffinity(0, sizeof all, &all);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof all, kind.has_one_core ? &one : &all);
     const double seconds = bench_compare(kind.title, (contender){"abele-jpeg", run_ours, &kind},
                                          (contender){"djpeg", run_theirs, &kind}, kind.target);
+    sched_setaffinity(0, sizeof all, &all);
     printf("  %.1f ms a file, of %.1f bits a pixel\n", 1e3 * seconds / kind.files,
            8 * bytes / kind.files / kind.width / kind.height);
     for (size_t i = 0; i < kind.files; i++)
@@ -137,11 +144,14 @@ static void compare(album kind)
 int main(int argc, char **argv)
 {
     static const album albums[] = {
-        {"JPEG, 12 megapixels, 4:2:0", 3, 4000, 3000, "2x2", "-baseline", "tiles", 1 / 1.5},
-        {"JPEG, 12 megapixels, 4:4:4", 3, 4000, 3000, "1x1", "-baseline", "tiles", 1 / 1.5},
-        {"JPEG, 12 megapixels, progressive", 3, 4000, 3000, "2x2", "-progressive", "tiles", 1 / 1.5},
-        {"JPEG, 12 megapixels, --idct host", 3, 4000, 3000, "2x2", "-baseline", "host", 1 / 1.5},
-        {"JPEG, one small file", 1, 640, 480, "2x2", "-baseline", "tiles", 0},
+        {"JPEG, 12 megapixels, 4:2:0", 3, 4000, 3000, false, "90", "2x2", "-baseline", "tiles", 1 / 1.5},
+        {"JPEG, 12 megapixels, one core", 3, 4000, 3000, true, "90", "2x2", "-baseline", "tiles", 1 / 1.5},
+        {"JPEG, the same at quality 50", 3, 4000, 3000, true, "50", "2x2", "-baseline", "tiles", 1 / 1.5},
+        {"JPEG, 12 megapixels, 4:4:4", 3, 4000, 3000, false, "90", "1x1", "-baseline", "tiles", 1 / 1.5},
+        {"JPEG, 12 megapixels, progressive", 3, 4000, 3000, false, "90", "2x2", "-progressive", "tiles",
+         1 / 1.5},
+        {"JPEG, 12 megapixels, --idct host", 3, 4000, 3000, false, "90", "2x2", "-baseline", "host", 1 / 1.5},
+        {"JPEG, one small file", 1, 640, 480, false, "90", "2x2", "-baseline", "tiles", 0},
     };
     bench_begin(argc, argv);
     char directory[] = P_tmpdir "/abele-jpeg-XXXXXX";

@@ -1,15 +1,12 @@
 #include "picture.h"
 
 #include "command_line.h"
-#include "output_file.h"
+#include "picture_writer.h"
 
 #include <errno.h>
 #include <spng.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* These files are results to look at, so speed matters more than size. */
-enum { COMPRESSION_LEVEL = 2 };
 
 static bool decode(spng_ctx *decoder, FILE *file, const char *path, picture *result)
 {
@@ -53,35 +50,11 @@ bool picture_read_png(const char *path, picture *result)
     return is_read;
 }
 
-/* Returns libspng's code for what went wrong, or 0. */
-static int encode(spng_ctx *encoder, FILE *file, const picture *source)
-{
-    struct spng_ihdr header = {
-        .width = (uint32_t)source->width,
-        .height = (uint32_t)source->height,
-        .bit_depth = 8,
-        .color_type = source->channels == 1 ? SPNG_COLOR_TYPE_GRAYSCALE : SPNG_COLOR_TYPE_TRUECOLOR,
-    };
-    int fault = spng_set_png_file(encoder, file);
-    if (!fault)
-        fault = spng_set_option(encoder, SPNG_IMG_COMPRESSION_LEVEL, COMPRESSION_LEVEL);
-    if (!fault)
-        fault = spng_set_ihdr(encoder, &header);
-    return fault ? fault
-                 : spng_encode_image(encoder, source->samples,
-                                     source->width * source->height * source->channels, SPNG_FMT_PNG,
-                                     SPNG_ENCODE_FINALIZE);
-}
-
 bool picture_write_png(const char *path, const picture *source)
 {
-    output_file file;
-    if (!output_open(&file, path))
+    picture_writer writer;
+    if (!picture_writer_open(&writer, path, true, source->width, source->height, source->channels))
         return false;
-    spng_ctx *encoder = spng_ctx_new(SPNG_CTX_ENCODER);
-    const int fault = encode(encoder, file.stream, source);
-    spng_ctx_free(encoder);
-    if (fault && !ferror(file.stream))
-        abele_error_raise(ABELE_ERROR_FILE, "cannot write '%s': %s", path, spng_strerror(fault));
-    return output_close(&file, !fault);
+    const bool is_complete = picture_writer_add(&writer, source->samples, source->height, writer.row_bytes);
+    return picture_writer_close(&writer, is_complete);
 }

@@ -28,6 +28,8 @@ static int begin_png(picture_writer *writer, size_t width, size_t height, size_t
     int fault = encoder ? spng_set_png_file(encoder, writer->file.stream) : SPNG_EMEM;
     if (!fault)
         fault = spng_set_option(encoder, SPNG_IMG_COMPRESSION_LEVEL, COMPRESSION_LEVEL);
+    if (!fault) /* Trying all five filters on each row takes longer than compressing it. */
+        fault = spng_set_option(encoder, SPNG_FILTER_CHOICE, SPNG_FILTER_CHOICE_UP);
     if (!fault)
         fault = spng_set_ihdr(encoder, &header);
     return fault ? fault

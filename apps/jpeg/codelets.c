@@ -24,6 +24,12 @@
 typedef uint32_t line __attribute__((vector_size(BLOCK_SIDE * sizeof(uint32_t))));
 typedef int32_t signed_line __attribute__((vector_size(sizeof(line))));
 
+#ifdef __clang__
+#define SHUFFLE __builtin_shufflevector
+#else
+#define SHUFFLE(first, second, ...) __builtin_shuffle(first, second, (line){__VA_ARGS__})
+#endif
+
 enum { COSINE_BITS = 13, GUARD_BITS = 2 };
 
 /* Row n becomes the sum over k of row k times 2^13 sqrt(2) cos((2n + 1) k pi / 16), or 2^13 for k = 0. Row
@@ -49,24 +55,24 @@ INLINE void transpose(line rows[BLOCK_SIDE])
 {
     line ones[BLOCK_SIDE], twos[BLOCK_SIDE];
     for (size_t i = 0; i < BLOCK_SIDE; i += 2) {
-        ones[i] = __builtin_shufflevector(rows[i], rows[i + 1], 0, 8, 1, 9, 4, 12, 5, 13);
-        ones[i + 1] = __builtin_shufflevector(rows[i], rows[i + 1], 2, 10, 3, 11, 6, 14, 7, 15);
+        ones[i] = SHUFFLE(rows[i], rows[i + 1], 0, 8, 1, 9, 4, 12, 5, 13);
+        ones[i + 1] = SHUFFLE(rows[i], rows[i + 1], 2, 10, 3, 11, 6, 14, 7, 15);
     }
     for (size_t i = 0; i < 4; i++) {
         const size_t from = i + (i & 2);
-        twos[2 * i] = __builtin_shufflevector(ones[from], ones[from + 2], 0, 1, 8, 9, 4, 5, 12, 13);
-        twos[2 * i + 1] = __builtin_shufflevector(ones[from], ones[from + 2], 2, 3, 10, 11, 6, 7, 14, 15);
+        twos[2 * i] = SHUFFLE(ones[from], ones[from + 2], 0, 1, 8, 9, 4, 5, 12, 13);
+        twos[2 * i + 1] = SHUFFLE(ones[from], ones[from + 2], 2, 3, 10, 11, 6, 7, 14, 15);
     }
     for (size_t i = 0; i < 4; i++) {
-        rows[i] = __builtin_shufflevector(twos[i], twos[i + 4], 0, 1, 2, 3, 8, 9, 10, 11);
-        rows[i + 4] = __builtin_shufflevector(twos[i], twos[i + 4], 4, 5, 6, 7, 12, 13, 14, 15);
+        rows[i] = SHUFFLE(twos[i], twos[i + 4], 0, 1, 2, 3, 8, 9, 10, 11);
+        rows[i + 4] = SHUFFLE(twos[i], twos[i + 4], 4, 5, 6, 7, 12, 13, 14, 15);
     }
 }
 
 INLINE uint8_t to_byte(int16_t value)
 {
-    value = value < 0 ? 0 : value;
-    return (uint8_t)(value > UINT8_MAX ? UINT8_MAX : value);
+    const int16_t raised = (int16_t)(value < 0 ? 0 : value);
+    return (uint8_t)(raised > UINT8_MAX ? UINT8_MAX : raised);
 }
 
 INLINE void transform_block(const int16_t *block, const uint16_t *steps, uint8_t *plane, size_t stride)
@@ -183,7 +189,8 @@ WIDEST_VECTORS static void colour_strip(const strip_format *format, const uint8_
 {
     const size_t width = (size_t)format->mcus * format->mcu_width;
     uint8_t widened[MOST_COMPONENTS][STRIP_WIDEST];
-    const uint8_t *sources[MOST_COMPONENTS] = {0}, *rows[MOST_COMPONENTS] = {0};
+    const uint8_t *sources[MOST_COMPONENTS] = {0},
+                  *rows[MOST_COMPONENTS] = {samples, samples, samples, samples};
     for (unsigned y = 0; y < format->mcu_height; y++, pixels += width * format_channels(format)) {
         const uint8_t *plane = samples;
         for (size_t c = 0; c < format->component_count; c++) {
