@@ -13,7 +13,7 @@ define build
 endef
 
 MAKEFLAGS += --no-print-directory
-.PHONY: all install demo test bench clean
+.PHONY: all install demo test bench package clean
 
 all:
 	$(call build,build,OFF,OFF)
@@ -31,6 +31,10 @@ test:
 bench:
 	$(call build,bench,OFF,ON)
 	@for program in "$(BUILD)"/bench/*_bench; do "$$program" || exit 1; done
+
+package:
+	$(call build,package,OFF,OFF)
+	@packaging/build "$(BUILD)" "$(BUILD)/packages"
 
 clean:
 	rm -rf "$(BUILD)" heat.png

@@ -3,12 +3,13 @@
 
 include(CMakePackageConfigHelpers)
 include(${CMAKE_CURRENT_LIST_DIR}/poplar_libraries.cmake)
-set(staging ${PROJECT_BINARY_DIR}/package)
+set(staging ${PROJECT_BINARY_DIR}/staging)
 
 install(TARGETS abele abele_poplar EXPORT abele LIBRARY DESTINATION lib)
 install(DIRECTORY include/ compat/include/ compat/codelet/ DESTINATION include)
 install(FILES cmake/enable.sh tools/gdb/abele-gdb.py DESTINATION share/abele)
-install(FILES LICENSE DESTINATION share/doc/abele)
+install(FILES LICENSE README.md DESTINATION share/doc/abele)
+install(DIRECTORY docs DESTINATION share/doc/abele)
 
 if(TARGET popc)
   add_executable(abele::popc ALIAS popc)

@@ -1,5 +1,6 @@
 #include "command_line.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <signal.h>
@@ -57,9 +58,12 @@ static exit_status print_help(const command *chosen)
 {
     fputs("usage: ", stdout);
     print_name(stdout, chosen);
-    printf("%s%s%s\n\n%s\n", chosen->option_count ? " [OPTIONS]" : "",
-           chosen->operands && *chosen->operands ? " " : "", chosen->operands ? chosen->operands : "",
-           chosen->details);
+    printf("%s%s%s\n\n", chosen->option_count ? " [OPTIONS]" : "",
+           chosen->operands && *chosen->operands ? " " : "", chosen->operands ? chosen->operands : "");
+    /* No overview has given a program's summary, and its manual page takes it from here. */
+    if (chosen->name == program_name && chosen->summary)
+        printf("%c%s.\n\n", toupper((unsigned char)*chosen->summary), chosen->summary + 1);
+    puts(chosen->details);
     if (chosen->option_count)
         puts("\nOptions:");
     for (size_t i = 0; i < chosen->option_count; i++) {

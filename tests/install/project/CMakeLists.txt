@@ -1,9 +1,12 @@
-# A user's project, which finds Abele installed or, given ABELE_SOURCE, builds it as a part of itself.
+# A user's project, which finds Abele installed or, given a directory or a git URL, builds it as a part of itself.
 cmake_minimum_required(VERSION 3.20)
 project(user LANGUAGES C CXX)
 
-if(ABELE_SOURCE)
-  include(FetchContent)
+include(FetchContent)
+if(ABELE_URL)
+  FetchContent_Declare(abele GIT_REPOSITORY ${ABELE_URL} GIT_TAG ${ABELE_COMMIT})
+  FetchContent_MakeAvailable(abele)
+elseif(ABELE_SOURCE)
   FetchContent_Declare(abele SOURCE_DIR ${ABELE_SOURCE})
   FetchContent_MakeAvailable(abele)
 else()
