@@ -43,7 +43,7 @@ static void spoil(const char *path, damage kind)
     char *bytes = ab_file_read(path, &size);
     assert_non_null(bytes);
     assert_int_equal(unlink(path), 0);
-    bytes[size / 2] ^= kind == FLIPPED;
+    ((unsigned char *)bytes)[size / 2] ^= kind == FLIPPED;
     if (kind == DIRECTORY)
         assert_int_equal(mkdir(path, 0700), 0);
     else if (kind == PIPE)

@@ -160,8 +160,9 @@ static void an_interrupted_save_leaves_one_whole_file(void)
     generator random = {0};
     for (size_t round = 0; round < seed_count(30); round++) {
         const pid_t child = start_child();
-        while (child == 0)
-            assert_ok(abele_npy_save(path.text, ABELE_INT32, ABELE_DIMS(COUNT), values));
+        while (child == 0 && abele_npy_save(path.text, ABELE_INT32, ABELE_DIMS(COUNT), values))
+            continue;
+        assert_int_not_equal(child, 0);
         usleep((useconds_t)(1000 + random_below(&random, 5000)));
         assert_int_equal(kill(child, SIGTERM), 0);
         expect_end_by_signal(child, SIGTERM);
