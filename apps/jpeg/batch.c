@@ -91,6 +91,8 @@ static bool begin_file(batch *self, job *file)
         return false;
     }
     self->rows_left = picture->height;
+    if (self->job_count == 1)
+        self->meter = progress_start("rows", picture->height);
     self->is_writing = picture_writer_open(&self->writer, file->output, self->options->is_png, picture->width,
                                            picture->height, format_channels(&picture->format));
     return self->is_writing;
@@ -143,7 +145,9 @@ static bool unpack_pass(void *context, void *data)
     batch *self = context;
     const ticket *pass = &self->tickets[self->passes_unpacked++ % MOST_PASSES_IN_FLIGHT];
     job *file = pass->file;
-    progress_update(&self->meter, (size_t)(file - self->jobs));
+    progress_update(&self->meter, self->job_count == 1 && self->is_writing
+                                      ? file->picture.height - self->rows_left
+                                      : (size_t)(file - self->jobs));
     if (file->fault)
         return true;
     if (*pass->fault)

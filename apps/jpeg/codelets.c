@@ -3,15 +3,18 @@
  * The transform works on whole rows as vectors, and the rest is plain loops that vectorise. The arithmetic is
  * fixed-point, with the precision and the rounding of libjpeg's accurate integer method, so that the two give
  * the same pixels. */
+#ifndef FROM_SOURCE /* Otherwise Abele is compiling this file's text, after that of strip.h. */
 #include "codelets.h"
-
 #include "strip.h"
 
 #include <abele/codelet.h>
+#endif
+
+#include <abele/vertex.h>
 #include <string.h>
 
 /* The program is built for any CPU of its kind, so the loader picks the widest code that this one runs. */
-#if defined(__x86_64__) && !defined(__AVX2__) && !defined(__SANITIZE_THREAD__)
+#if defined(__x86_64__) && !defined(FROM_SOURCE) && !defined(__SANITIZE_THREAD__)
 #define WIDEST_VECTORS __attribute__((target_clones("avx2", "default")))
 #else
 #define WIDEST_VECTORS
@@ -115,14 +118,18 @@ INLINE void repeat_samples(const uint8_t *restrict in, uint8_t *restrict out, si
             out[x * times + copy] = in[x];
 }
 
-INLINE void widen_row(const uint8_t *in, uint8_t *out, size_t count, size_t times)
+/* Returns the row with each sample repeated 1 to 4 times. Only a constant number vectorises. */
+INLINE const uint8_t *widen_row(const uint8_t *in, uint8_t *space, size_t count, size_t times)
 {
-    if (times == 2) /* Only a constant factor vectorises. */
-        repeat_samples(in, out, count, 2);
-    else if (times == 4)
-        repeat_samples(in, out, count, 4);
+    if (times == 1)
+        return in;
+    if (times == 2)
+        repeat_samples(in, space, count, 2);
+    else if (times == 3)
+        repeat_samples(in, space, count, 3);
     else
-        repeat_samples(in, out, count, 3);
+        repeat_samples(in, space, count, 4);
+    return space;
 }
 
 typedef struct rgb {
@@ -188,20 +195,18 @@ INLINE void convert_row(colour_space colours, const uint8_t *const rows[MOST_COM
 WIDEST_VECTORS static void colour_strip(const strip_format *format, const uint8_t *samples, uint8_t *pixels)
 {
     const size_t width = (size_t)format->mcus * format->mcu_width;
-    uint8_t widened[MOST_COMPONENTS][STRIP_WIDEST];
-    const uint8_t *sources[MOST_COMPONENTS] = {0},
-                  *rows[MOST_COMPONENTS] = {samples, samples, samples, samples};
+    uint8_t widened[MOST_COMPONENTS][STRIP_WIDEST] = {0};
+    const uint8_t *rows[MOST_COMPONENTS] = {samples, samples, samples, samples};
     for (unsigned y = 0; y < format->mcu_height; y++, pixels += width * format_channels(format)) {
         const uint8_t *plane = samples;
         for (size_t c = 0; c < format->component_count; c++) {
-            const unsigned across = format->components[c].across * BLOCK_SIDE,
-                           down = format->components[c].down * BLOCK_SIDE;
+            const unsigned across = format->components[c].across * BLOCK_SIDE;
+            const unsigned down = format->components[c].down * BLOCK_SIDE,
+                           repeats = format->mcu_height / down;
             const size_t count = (size_t)format->mcus * across;
-            const uint8_t *source = plane + y * down / format->mcu_height * count;
-            if (count < width && source != sources[c])
-                widen_row(source, widened[c], count, format->mcu_width / across);
-            rows[c] = count < width ? widened[c] : source;
-            sources[c] = source;
+            if (y % repeats == 0)
+                rows[c] =
+                    widen_row(plane + y / repeats * count, widened[c], count, format->mcu_width / across);
             plane += down * count;
         }
         convert_row(format->colours, rows, (rgb *)pixels, width);
@@ -244,6 +249,7 @@ ABELE_VERTEX(Colour)
     return true;
 }
 
+#ifndef FROM_SOURCE
 bool register_codelets(void)
 {
     return ABELE_REGISTER(InverseDct, ABELE_FIELD(InverseDct, header), ABELE_FIELD(InverseDct, blocks),
@@ -251,3 +257,4 @@ bool register_codelets(void)
            ABELE_REGISTER(Colour, ABELE_FIELD(Colour, header), ABELE_FIELD(Colour, samples),
                           ABELE_FIELD(Colour, pixels), ABELE_STATE_FIELD(Colour, strip));
 }
+#endif

@@ -3,10 +3,30 @@
 #include "codelets.h"
 #include "strip.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
 enum { TILES_PER_IO_TILE = 16 }; /* whose strips, in and out, take 384 of its 624 KiB */
 
 /* Guesses at an IPU worker's cycles, from the arithmetic in the codelets. */
 enum { CYCLES_PER_BLOCK = 1000, CYCLES_PER_PIXEL_BYTE = 8 };
+
+/* Checking sees the accesses only of vertices that Abele has compiled. */
+static bool add_codelets(abele_graph *graph)
+{
+    const char *mode = getenv("ABELE_MODE");
+    if (!mode || strcmp(mode, "check") != 0)
+        return register_codelets();
+    char *text;
+    if (asprintf(&text, "%s#line 1\n%s", strip_source, codelets_source) < 0) {
+        abele_error_raise(ABELE_ERROR_MEMORY, "there is no memory for the codelets' source");
+        return false;
+    }
+    const bool is_added = abele_graph_add_codelet_text(graph, "-DFROM_SOURCE", "codelets.c", text);
+    free(text);
+    return is_added;
+}
 
 /* A variable with a row on each tile. */
 static const abele_tensor *add_strips(abele_graph *graph, const char *name, abele_type type, size_t tiles,
@@ -68,13 +88,12 @@ static abele_program *add_passes(abele_io_split split, size_t tiles)
 
 abele_engine *tiles_create_engine(size_t tiles)
 {
-    if (!register_codelets())
-        return NULL;
     const size_t tiles_per_pair = (size_t)2 * TILES_PER_IO_TILE;
     const size_t io_tiles = 2 * ((tiles + tiles_per_pair - 1) / tiles_per_pair);
     abele_target *target = abele_target_create("ipu2", 1);
     abele_target_set(target, ABELE_TARGET_TILES_PER_IPU, io_tiles + tiles);
     abele_graph *graph = abele_graph_create(target);
+    add_codelets(graph);
     const abele_io_split split = abele_graph_split_io(graph, io_tiles);
 
     /* One thread keeps up with the entropy decoder, and more would take its core. */

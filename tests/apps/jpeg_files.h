@@ -26,7 +26,7 @@ typedef enum scan_order {
 typedef struct jpeg_recipe {
     unsigned width, height;
     J_COLOR_SPACE colours; /* JCS_UNKNOWN has two components */
-    char sampling[9];      /* two digits for each component, as in "221111"; the rest are 1 x 1 */
+    char sampling[12];     /* two digits for each component, as in "221111"; the rest are 1 x 1 */
     int quality;
     scene content;
     scan_order scans;
