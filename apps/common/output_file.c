@@ -40,7 +40,11 @@ static FILE *create_draft(output_file *file)
     char *real = realpath(file->path, NULL); /* a symbolic link stays, and its file is replaced */
     file->target = real ? real : strdup(file->path);
     char *draft;
-    if (!file->target || asprintf(&draft, "%s.%d.tmp", file->target, getpid()) < 0)
+    if (!file->target)
+        return NULL;
+    /* The file's own name may be too long to add to. */
+    const int directory_length = (int)(strlen(file->target) - strlen(basename(file->target)));
+    if (asprintf(&draft, "%.*sabele-%d.tmp", directory_length, file->target, getpid()) < 0)
         return NULL;
     open_draft = file->draft = draft;
     watch_for_interrupts();

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <jansson.h>
+#include <limits.h>
 #include <spawn.h>
 #include <spng.h>
 #include <sys/stat.h>
@@ -304,6 +305,15 @@ static void an_output_that_cannot_be_written_is_named(void **state)
     assert_decoded("b.jpg", "blocked/b.ppm");
 }
 
+static void the_longest_names_work(void **state)
+{
+    char name[NAME_MAX + 1];
+    snprintf(name, sizeof name, "%0*d.ppm", NAME_MAX - 4, 0);
+    make_jpeg("a.jpg", plain(JCS_YCbCr, ONE_SCAN));
+    assert_quiet(DECODE("a.jpg", "-o", name));
+    assert_decoded("a.jpg", name);
+}
+
 static void bombs_are_refused_before_they_are_decoded(void **state)
 {
     make_jpeg("huge.jpg", plain(JCS_YCbCr, PROGRESSIVE));
@@ -319,7 +329,7 @@ static void bombs_are_refused_before_they_are_decoded(void **state)
     patch("scans.jpg", "\xFF\xC2", 5, "\x10\x00\x10\x00", 4);
     assert_status(DECODE("scans.jpg", "-o", "bomb.ppm"), 1, "more than 100 scans");
     assert_status(DECODE("scans.jpg", "-o", "bomb.ppm", "--max-scans", "191"), 1, "more than 191 scans");
-    assert_int_equal(count_files("*bomb*"), 0);
+    assert_int_equal(count_files("bomb*") + count_files("*.tmp"), 0);
 }
 
 static void outputs_never_clash_or_replace_inputs(void **state)
@@ -377,6 +387,7 @@ int main(void)
         cmocka_unit_test(png_files_hold_the_same_samples),
         cmocka_unit_test(damaged_files_are_named_and_the_batch_goes_on),
         cmocka_unit_test(an_output_that_cannot_be_written_is_named),
+        cmocka_unit_test(the_longest_names_work),
         cmocka_unit_test(bombs_are_refused_before_they_are_decoded),
         cmocka_unit_test(outputs_never_clash_or_replace_inputs),
         cmocka_unit_test(json_says_what_became_of_each_file),
