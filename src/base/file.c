@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/headroom.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -23,7 +24,7 @@ static char *read_all(FILE *file, const char *path, size_t *size)
         return ab_fail(ABELE_ERROR_FILE, "cannot read '%s': it is not a regular file", path);
 
     *size = (size_t)status.st_size;
-    char *data = malloc(*size + 1);
+    char *data = ab_alloc_if_room(*size + 1);
     if (!data)
         return ab_fail(ABELE_ERROR_FILE, "cannot read '%s': its %zu bytes do not fit in memory", path, *size);
     if (fread(data, 1, *size, file) != *size) {
@@ -46,8 +47,14 @@ char *ab_file_read(const char *path, size_t *size)
     return data;
 }
 
-bool ab_write_all(int descriptor, const void *data, size_t size)
+typedef struct contents {
+    const char *head, *data;
+    size_t head_size, size;
+} contents;
+
+static bool write_pieces(int descriptor, contents whole)
 {
+    const size_t size = whole.head_size + whole.size;
     /* Writing past this limit would kill the process. */
     struct rlimit limit;
     struct stat status;
@@ -57,12 +64,19 @@ bool ab_write_all(int descriptor, const void *data, size_t size)
         return false;
     }
     for (size_t done = 0; done < size;) {
-        const ssize_t count = write(descriptor, (const char *)data + done, size - done);
+        const ssize_t count = done < whole.head_size
+                                  ? write(descriptor, whole.head + done, whole.head_size - done)
+                                  : write(descriptor, whole.data + (done - whole.head_size), size - done);
         if (count < 0 && errno != EINTR)
             return false;
         done += count < 0 ? 0 : (size_t)count;
     }
     return true;
+}
+
+bool ab_write_all(int descriptor, const void *data, size_t size)
+{
+    return write_pieces(descriptor, (contents){.data = data, .size = size});
 }
 
 /* The functions below return an errno, or 0. */
@@ -74,16 +88,16 @@ static int close_after(int descriptor, bool succeeded)
     return descriptor >= 0 && close(descriptor) != 0 && !cause ? errno : cause;
 }
 
-static bool fill(int descriptor, const char *path, const void *data, size_t size)
+static bool fill(int descriptor, const char *path, contents whole)
 {
     struct stat old;
     if (descriptor >= 0 && lstat(path, &old) == 0 && S_ISREG(old.st_mode))
         fchmod(descriptor, old.st_mode & 0777);
-    return descriptor >= 0 && ab_write_all(descriptor, data, size);
+    return descriptor >= 0 && write_pieces(descriptor, whole);
 }
 
 /* Gives `unnamed`, a file that is whole, the draft's name, or else writes the draft. Then renames it. */
-static int publish(int unnamed, const char *draft, const char *path, const void *data, size_t size)
+static int publish(int unnamed, const char *draft, const char *path, contents whole)
 {
     char link[64];
     snprintf(link, sizeof link, "/proc/self/fd/%d", unnamed);
@@ -93,7 +107,7 @@ static int publish(int unnamed, const char *draft, const char *path, const void 
     } else {
         close_after(unnamed, true);
         const int named = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        cause = close_after(named, fill(named, path, data, size));
+        cause = close_after(named, fill(named, path, whole));
     }
     if (!cause && rename(draft, path) != 0)
         cause = errno;
@@ -114,10 +128,10 @@ bool ab_file_is_draft(const char *name)
 
 /* Where the file system allows it, the data goes to a file with no name, which vanishes with a killed
  * process. For as long as the draft has a name, signals wait. */
-static int replace(const char *directory, const char *path, const void *data, size_t size)
+static int replace(const char *directory, const char *path, contents whole)
 {
     const int unnamed = open(directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-    if (unnamed >= 0 && !fill(unnamed, path, data, size))
+    if (unnamed >= 0 && !fill(unnamed, path, whole))
         return close_after(unnamed, false);
 
     uint64_t unique;
@@ -127,7 +141,7 @@ static int replace(const char *directory, const char *path, const void *data, si
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    const int cause = publish(unnamed, draft, path, data, size);
+    const int cause = publish(unnamed, draft, path, whole);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     free(draft);
     return cause;
@@ -139,29 +153,35 @@ static bool report(const char *path, int cause)
                                  cause == EFBIG ? " (see ulimit -f)" : "");
 }
 
-static int replace_beside(const char *path, const void *data, size_t size)
+static int replace_beside(const char *path, contents whole)
 {
     char *copy = ab_strdup(path);
-    const int cause = replace(dirname(copy), path, data, size);
+    const int cause = replace(dirname(copy), path, whole);
     free(copy);
     return cause;
 }
 
 bool ab_file_replace(const char *path, const void *data, size_t size)
 {
-    return report(path, replace_beside(path, data, size));
+    return report(path, replace_beside(path, (contents){.data = data, .size = size}));
 }
 
 bool ab_file_write(const char *path, const void *data, size_t size)
 {
+    return ab_file_write_headed(path, NULL, 0, data, size);
+}
+
+bool ab_file_write_headed(const char *path, const void *head, size_t head_size, const void *data, size_t size)
+{
+    const contents whole = {head, data, head_size, size};
     /* Renaming over a device such as /dev/null would remove it. */
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
         const int device = open(path, O_WRONLY | O_CLOEXEC);
-        return report(path, close_after(device, device >= 0 && ab_write_all(device, data, size)));
+        return report(path, close_after(device, device >= 0 && write_pieces(device, whole)));
     }
     char *real = realpath(path, NULL); /* a symbolic link stays, and its file is replaced */
-    const int cause = replace_beside(real ? real : path, data, size);
+    const int cause = replace_beside(real ? real : path, whole);
     free(real);
     return report(path, cause);
 }

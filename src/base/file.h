@@ -10,10 +10,14 @@ char *ab_file_read(const char *path, size_t *size);
 /* Replaces the file whole, keeping its permissions, or leaves it as it was. */
 bool ab_file_write(const char *path, const void *data, size_t size);
 
-/* The same, but a symbolic link, pipe or device at `path` is itself replaced. */
+/* The same from two pieces, so that a large body need not be copied. */
+bool ab_file_write_headed(const char *path, const void *head, size_t head_size, const void *data,
+                          size_t size);
+
+/* Like ab_file_write, but a symbolic link, pipe or device at `path` is itself replaced. */
 bool ab_file_replace(const char *path, const void *data, size_t size);
 
-/* Whether this is the name of what a process that is killed in either call may leave beside the file. */
+/* Whether this is the name of what a process that is killed in these calls may leave beside the file. */
 bool ab_file_is_draft(const char *name);
 
 /* Fills a file from its start. A failure sets errno and records no error. */

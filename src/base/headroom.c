@@ -127,3 +127,10 @@ bool ab_headroom_here(ab_headroom *headroom)
         limit == SIZE_MAX ? ab_headroom_measure("") : (ab_headroom){limit, limit, "ABELE_MEMORY_LIMIT"};
     return true;
 }
+
+void *ab_alloc_if_room(size_t bytes)
+{
+    ab_headroom headroom;
+    return bytes < AB_HEADROOM_FROM || (ab_headroom_here(&headroom) && bytes <= headroom.free) ? malloc(bytes)
+                                                                                               : NULL;
+}

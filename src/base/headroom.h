@@ -5,6 +5,9 @@
 
 #include <abele/common.h>
 
+/* Smaller blocks are not checked: asking the kernel takes longer than making a small engine. */
+enum { AB_HEADROOM_FROM = 4 << 20 };
+
 typedef struct ab_headroom {
     size_t total;       /* if nothing else ran */
     size_t free;        /* beyond what is in use now, by this process too */
@@ -17,5 +20,8 @@ ab_headroom ab_headroom_measure(const char *root);
 
 /* The same, unless ABELE_MEMORY_LIMIT replaces it. Fails with ABELE_ERROR_OPTION. */
 bool ab_headroom_here(ab_headroom *headroom);
+
+/* Like malloc, for bytes that are about to be filled: it also gives NULL if the memory is not free. */
+void *ab_alloc_if_room(size_t bytes);
 
 #endif

@@ -10,11 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum {
-    HUGE_PAGE = 2 << 20,
-    /* Asking the kernel about memory takes longer than making a small engine. */
-    COMMITTED_FROM = 4 << 20
-};
+enum { HUGE_PAGE = 2 << 20 };
 
 /* The kernel counts only pages that have been touched, so promises are counted here, under the process's
  * lock. */
@@ -48,7 +44,7 @@ static bool refuse(size_t bytes, size_t others, const ab_headroom *headroom, con
 bool ab_pages_commit(const void *pages, size_t bytes, const char *what)
 {
     ab_headroom headroom;
-    if (bytes < COMMITTED_FROM)
+    if (bytes < AB_HEADROOM_FROM)
         return true;
     if (!ab_headroom_here(&headroom))
         return false;
@@ -115,7 +111,7 @@ void ab_pages_release(void *pages, size_t bytes)
 {
     if (!pages)
         return;
-    if (bytes >= COMMITTED_FROM)
+    if (bytes >= AB_HEADROOM_FROM)
         withdraw(pages);
     munmap(pages, whole_pages(bytes));
 }

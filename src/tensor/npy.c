@@ -2,6 +2,7 @@
  * The header is a Python literal: {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), } */
 #include "base/error.h"
 #include "base/file.h"
+#include "base/headroom.h"
 #include "base/text.h"
 
 #include <abele/npy.h>
@@ -219,7 +220,7 @@ static bool decode(unsigned char *file, size_t size, abele_npy *array)
                        abele_type_name(head.array.type),
                        ab_shape_phrase(head.array.rank, head.array.shape).text, bytes, size - begin);
 
-    unsigned char *data = head.is_fortran ? malloc(bytes + 1) : file;
+    unsigned char *data = head.is_fortran ? ab_alloc_if_room(bytes + 1) : file;
     if (!data)
         return ab_fail(ABELE_ERROR_FILE, "there is no memory to reorder its %zu bytes", bytes);
     if (head.is_fortran) {
@@ -289,17 +290,9 @@ bool abele_npy_save(const char *path, abele_type type, size_t rank, const size_t
     if (count > 0 && !ab_given(data))
         return false;
 
-    const size_t bytes = count * abele_type_size(type);
-    char *head = make_header(codes[row].code, rank, shape, &header_bytes),
-         *file = realloc(head, header_bytes + bytes);
-    if (!file) {
-        free(head);
-        return ab_fail(ABELE_ERROR_MEMORY, "cannot write '%s': there is no memory for its %zu bytes", path,
-                       bytes);
-    }
-    if (bytes > 0)
-        memcpy(file + header_bytes, data, bytes);
-    const bool is_written = ab_file_write(path, file, header_bytes + bytes);
-    free(file);
+    char *head = make_header(codes[row].code, rank, shape, &header_bytes);
+    const bool is_written =
+        ab_file_write_headed(path, head, header_bytes, data, count * abele_type_size(type));
+    free(head);
     return is_written;
 }

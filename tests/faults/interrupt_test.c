@@ -154,7 +154,7 @@ static void an_interrupted_run_leaves_the_old_output(void)
 static void an_interrupted_save_leaves_one_whole_file(void)
 {
     enum { COUNT = 1 << 18 };
-    static const int values[COUNT];
+    static int values[COUNT];
     const scratch_path folder = use_directory(NULL, "saves"), path = scratch_file("saves/array.npy");
     assert_ok(abele_npy_save(path.text, ABELE_INT32, ABELE_DIMS(COUNT), values));
     generator random = {0};

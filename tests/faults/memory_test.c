@@ -54,6 +54,18 @@ static void engines_share_the_memory(void)
     assert_fails(engine_for(60 * MIB), ABELE_ERROR_OPTION, "ABELE_MEMORY_LIMIT is 'plenty'");
 }
 
+static void a_file_that_does_not_fit_is_not_read(void)
+{
+    static char values[5 * MIB];
+    const scratch_path path = scratch_file("large.npy");
+    setenv("ABELE_MEMORY_LIMIT", "4M", 1);
+    assert_ok(abele_npy_save(path.text, ABELE_UINT8, ABELE_DIMS(sizeof values), values));
+    abele_npy array;
+    assert_fails(abele_npy_load(path.text, &array), ABELE_ERROR_FILE, "large.npy", "fit in memory");
+    unsetenv("ABELE_MEMORY_LIMIT");
+    assert_ok(abele_npy_load(path.text, &array));
+}
+
 static void reserving_is_not_committing(void)
 {
     setenv("ABELE_MEMORY_LIMIT", "100M", 1);
@@ -129,10 +141,12 @@ static void old_control_groups_limit_a_container(void **state)
 
 int main(void)
 {
+    scratch_file("");
     setenv("ABELE_LOG_LEVEL", "err", 1); /* the model warns of overfull tiles */
     const struct CMUnitTest tests[] = {
         IN_CHILD(every_mode_refuses_what_cannot_fit),
         IN_CHILD(engines_share_the_memory),
+        IN_CHILD(a_file_that_does_not_fit_is_not_read),
         IN_CHILD(reserving_is_not_committing),
         IN_CHILD(a_limit_on_addresses_is_an_error),
         cmocka_unit_test(new_control_groups_limit_memory),

@@ -104,7 +104,8 @@ static inline void expect_end_by_signal(pid_t child, int signal_number)
     assert_int_equal(WTERMSIG(status), signal_number);
 }
 
-/* A test for cmocka's list whose function runs in a child, and may change the process for good. */
+/* A test for cmocka's list whose function runs in a child, and may change the process for good. Make the
+ * scratch directory before that, as only its maker removes it. */
 #define IN_CHILD(function) ((struct CMUnitTest){#function, run_in_child, NULL, NULL, &(child_test){function}})
 
 typedef struct child_test {

@@ -131,8 +131,31 @@ bool option_choice(const invocation *call, size_t index, const char *const *choi
     return false;
 }
 
+/* calloc promises more than there is, and the kernel kills the process that believes it. */
+static bool fits_in_memory(size_t count, size_t size)
+{
+    enum { CHECKED_FROM = 4 << 20 };
+    const double bytes = (double)count * (double)size;
+    if (bytes < CHECKED_FROM)
+        return true;
+    abele_error waiting;
+    abele_error_take(&waiting);
+    abele_system system = {.struct_size = sizeof system, .free_memory_bytes = SIZE_MAX};
+    if (!abele_system_describe(&system))
+        abele_error_take(NULL);
+    if (waiting.code != ABELE_OK)
+        abele_error_raise(waiting.code, "%s", waiting.message);
+    if (bytes > (double)system.free_memory_bytes)
+        abele_error_raise(ABELE_ERROR_MEMORY,
+                          "there is no memory for %zu items of %zu bytes; %zu bytes are free", count, size,
+                          system.free_memory_bytes);
+    return bytes <= (double)system.free_memory_bytes;
+}
+
 void *allocate(size_t count, size_t size)
 {
+    if (!fits_in_memory(count, size))
+        return NULL;
     void *memory = calloc(count > 0 ? count : 1, size > 0 ? size : 1);
     if (!memory)
         abele_error_raise(ABELE_ERROR_MEMORY, "there is no memory for %zu items of %zu bytes", count, size);
