@@ -1,0 +1,107 @@
+/* The strided blocks of a variable's tile mapping. Nothing here takes time for each element of a variable. */
+'use strict';
+
+/**
+ * The elements `first + i * stride + ...` on one tile. Strides are positive and fall from axis to axis, and
+ * `reach` is how far the axes after that one go.
+ * @typedef {{tile: number, first: number, last: number, count: number,
+ *     axes: {extent: number, stride: number, reach: number}[]}} Block
+ */
+
+/** @param {number[]} listed as the profile has it @returns {Block} */
+function readBlock([tile, first, ...pairs]) {
+    const axes = [];
+    for (let index = 0; index < pairs.length; index += 2) {
+        const extent = pairs[index],
+            stride = pairs[index + 1];
+        first += Math.min(0, (extent - 1) * stride);
+        if (extent > 1 && stride) axes.push({extent, stride: Math.abs(stride), reach: 0});
+    }
+    let reach = 0,
+        count = 1;
+    for (const axis of axes.sort((a, b) => a.stride - b.stride)) {
+        axis.reach = reach;
+        reach += (axis.extent - 1) * axis.stride;
+        count *= axis.extent;
+    }
+    return {tile, first, last: first + reach, count, axes: axes.reverse()};
+}
+
+/** @param {Variable} variable @param {number} [tile] for those of one tile alone */
+function blocksOf(variable, tile) {
+    return profile.mappings[variable.mapping].blocks
+        .filter(block => tile === undefined || block[0] === tile)
+        .map(readBlock);
+}
+
+/**
+ * Visits the block's contiguous runs, cut to the elements from `low` to `high`. Both ends are included.
+ * @param {Block} block @param {number} low @param {number} high
+ * @param {(first: number, last: number) => void} visit
+ */
+function eachRunOfBlock(block, low, high, visit, depth = 0, base = block.first) {
+    const axis = block.axes[depth];
+    if (!axis || (axis.stride === 1 && !axis.reach)) {
+        const first = Math.max(base, low),
+            last = Math.min(base + (axis ? axis.extent - 1 : 0), high);
+        if (first <= last) visit(first, last);
+        return;
+    }
+    const last = Math.min(axis.extent - 1, Math.floor((high - base) / axis.stride));
+    for (let index = Math.max(0, Math.ceil((low - base - axis.reach) / axis.stride)); index <= last; index++)
+        eachRunOfBlock(block, low, high, visit, depth + 1, base + index * axis.stride);
+}
+
+/** @param {Block[]} blocks @param {number} element @returns {Block|undefined} */
+function blockHolding(blocks, element) {
+    return blocks.find(block => {
+        let holds = false;
+        eachRunOfBlock(block, element, element, () => (holds = true));
+        return holds;
+    });
+}
+
+/** @param {number[]} shape @param {number} element counted in row-major order */
+function coordinatesOf(shape, element) {
+    const coordinates = [...shape];
+    for (let dim = shape.length - 1; dim >= 0; element = Math.floor(element / shape[dim--]))
+        coordinates[dim] = element % shape[dim];
+    return coordinates;
+}
+
+/** @param {number[]} shape */
+const elementCount = shape => shape.reduce((product, extent) => product * extent, 1);
+
+/**
+ * "[0:8, 3]" if the block is such a slice.
+ * @param {number[]} shape @param {Block} block
+ */
+function describeBlock(shape, {first, last, count, axes}) {
+    const low = coordinatesOf(shape, first),
+        high = coordinatesOf(shape, last);
+    /** @param {number} element */
+    const isInBox = element =>
+        coordinatesOf(shape, element).every((at, dim) => at >= low[dim] && at <= high[dim]);
+    const isSlice =
+        count === elementCount(high.map((at, dim) => Math.max(0, at - low[dim] + 1))) &&
+        axes.every(({extent, stride}) => isInBox(first + stride) && isInBox(first + (extent - 1) * stride));
+    return isSlice
+        ? `[${low.map((at, dim) => (at === high[dim] ? at : `${at}:${high[dim] + 1}`)).join(', ')}]`
+        : `${formatCount(count)} from [${low.join(', ')}] to [${high.join(', ')}]`;
+}
+
+/**
+ * Which elements of the variable a tile holds.
+ * @param {Variable} variable @param {number} tile
+ */
+function describeElements(variable, tile, limit = 3) {
+    const blocks = blocksOf(variable, tile);
+    const named = blocks
+        .slice(0, limit)
+        .map(block => describeBlock(variable.shape, block))
+        .join(', ');
+    const rest = blocks.length > limit ? ` and ${plural(blocks.length - limit, 'more block')}` : '';
+    return (
+        named + rest + (profile.mappings[variable.mapping].omitted ? ' (the profile lists only some)' : '')
+    );
+}

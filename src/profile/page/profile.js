@@ -1,0 +1,105 @@
+/* The profile, and what several views work out from it. */
+'use strict';
+
+/** @type {Profile} */
+const profile = JSON.parse(byId('profile').textContent ?? '');
+
+/**
+ * What a tile can spend cycles on. Each is also the name of a colour.
+ * @type {Record<Activity, string>}
+ */
+const ACTIVITIES = {
+    compute: 'Compute',
+    copy: 'On-tile copy',
+    exchange: 'Exchange',
+    globalExchange: 'Between IPUs',
+    host: 'Host IO',
+    sync: 'Sync and waiting',
+};
+
+const ALL_ACTIVITIES = /** @type {Activity[]} */ (Object.keys(ACTIVITIES));
+
+/** @param {Phase} phase @returns {Activity} */
+function activityOf({kind, global}) {
+    if (kind === 'collective' || (kind === 'exchange' && global)) return 'globalExchange';
+    return ALL_ACTIVITIES.find(activity => activity === kind) ?? 'sync';
+}
+
+/**
+ * That of its longest phase.
+ * @param {Step} step @returns {Activity}
+ */
+function mainActivity({phases}) {
+    return phases.length ? activityOf(phases.reduce((a, b) => (b.cycles > a.cycles ? b : a))) : 'sync';
+}
+
+/** @param {Time} time */
+function timeBreakdown(time) {
+    return breakdown(
+        ALL_ACTIVITIES.map(activity => ({
+            label: ACTIVITIES[activity],
+            colour: activity,
+            value: time[activity],
+        })),
+    );
+}
+
+/**
+ * Visits the tiles from `first` up to `end` that have each value.
+ * @param {Series} series @param {(first: number, end: number, value: number) => void} visit
+ */
+function eachRun(series, visit) {
+    const runs = profile.series[series];
+    let tile = 0;
+    for (let index = 1; index < runs.length; index += 2) visit(tile, (tile += runs[index]), runs[index + 1]);
+    if (tile < profile.target.tiles) visit(tile, profile.target.tiles, 0);
+}
+
+/**
+ * A value for each tile.
+ * @param {Series} series
+ */
+function expand(series) {
+    const values = new Float64Array(profile.target.tiles);
+    eachRun(series, (first, end, value) => values.fill(value, first, end));
+    return values;
+}
+
+/** @param {number} cycles */
+const formatModelTime = cycles => formatDuration(1e9 * fractionOf(cycles, profile.target.clockHz));
+
+/** @param {number} cycles */
+const formatCycles = cycles => `${plural(cycles, 'cycle')} (${formatModelTime(cycles)})`;
+
+/** @param {Step} step */
+const stepName = step => step.name || step.kind;
+
+/** @param {number} index */
+const programName = index => profile.programs[index].name || `Program ${index}`;
+
+/** @param {Step} step */
+const stepCycles = step => step.cycles * step.runs;
+
+/** @param {Variable} variable */
+const variableType = ({type, shape}) => `${type}[${shape.join(', ')}]`;
+
+/** @param {number} tile */
+function tileName(tile) {
+    const {tiles, tilesPerIpu} = profile.target;
+    return `Tile ${tile}` + (tiles > tilesPerIpu ? ` (IPU ${Math.floor(tile / tilesPerIpu)})` : '');
+}
+
+/**
+ * Marks where each IPU begins.
+ * @param {CanvasRenderingContext2D} context @param {Plot} plot @param {Axis} tiles
+ */
+function drawIpuBorders(context, plot, tiles) {
+    const step = Math.max(1, profile.target.tilesPerIpu);
+    for (let tile = step; tile < tiles.high; tile += step) drawRule(context, plot, tiles, tile, 'faint');
+}
+
+/**
+ * The index if the list has such an item, and otherwise null.
+ * @param {number|null|undefined} index @param {{length: number}} list
+ */
+const indexInto = (index, list) => (typeof index === 'number' && index < list.length ? index : null);
