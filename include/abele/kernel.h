@@ -11,15 +11,14 @@ ABELE_BEGIN_DECLARATIONS
 
 #define ABELE_MAX_KERNEL_STAGES 4
 
-/* How a kernel uses an operand: one of the first three, plus any of the rest. */
+/* How a kernel uses an operand: one of the first three, and perhaps the last. */
 enum {
     ABELE_OPERAND_READ = 1,
     ABELE_OPERAND_WRITE = 2, /* every element is written, and none is read first */
     ABELE_OPERAND_UPDATE = 3,
-    ABELE_OPERAND_STRIDED = 4, /* the kernel follows `strides`; without this the data is row-major */
     /* For an operand that is only read. Each element is read only to make the same element of the outputs,
      * before that is written, so the operand need not be copied when it is also an output. */
-    ABELE_OPERAND_ELEMENTWISE = 8
+    ABELE_OPERAND_ELEMENTWISE = 4
 };
 
 typedef struct abele_operand {
@@ -49,7 +48,13 @@ typedef struct abele_kernel_plan {
     size_t chunks[ABELE_MAX_KERNEL_STAGES]; /* per stage; a stage ends before the next begins */
     size_t workspace_bytes, scratch_bytes;
     uint64_t cycles; /* on one IPU tile, for all the work; docs/ipu-model.md says which tiles share it */
+
+    /* Bit o is set if the kernel follows the `strides` of operand o; any other operand is row-major. The
+     * highest bit also stands for the operands after it. */
+    uint64_t strided;
 } abele_kernel_plan;
+
+#define ABELE_ALL_OPERANDS UINT64_MAX
 
 typedef struct abele_kernel {
     size_t struct_size; /* sizeof(abele_kernel) */

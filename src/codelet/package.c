@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-static const ab_archive_format package_format = {"ABELE.GP", 1, "codelet file"};
+const ab_archive_format ab_package_format = {"ABELE.GP", 1, "codelet file"};
 
 /* Every IPU has this many, so a .gp file is built for it. */
 enum { IPU_WORKERS = 6 };
@@ -24,13 +24,13 @@ static bool is_package(const char *path)
     char magic[8];
     FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
     const bool has_magic = file && fread(magic, sizeof magic, 1, file) == 1 &&
-                           memcmp(magic, package_format.magic, sizeof magic) == 0;
+                           memcmp(magic, ab_package_format.magic, sizeof magic) == 0;
     if (file)
         fclose(file);
     return has_magic;
 }
 
-static ab_module *read_package(const char *path)
+ab_module *ab_package_read(const char *path)
 {
     size_t size;
     char *file = ab_file_read(path, &size);
@@ -38,7 +38,7 @@ static ab_module *read_package(const char *path)
         return NULL;
     ab_archive archive;
     ab_module *module = NULL;
-    if (ab_archive_open(&archive, &package_format, NULL, file, size, NULL)) {
+    if (ab_archive_open(&archive, &ab_package_format, NULL, file, size, NULL)) {
         module = ab_module_archive(&archive, NULL);
         if (!ab_archive_close(&archive)) {
             ab_module_release(module);
@@ -51,9 +51,9 @@ static ab_module *read_package(const char *path)
     return module;
 }
 
-static bool write_package(const char *path, ab_module *module)
+bool ab_package_write(const char *path, ab_module *module)
 {
-    ab_archive archive = ab_archive_begin(&package_format);
+    ab_archive archive = ab_archive_begin(&ab_package_format);
     ab_module_archive(&archive, module);
     size_t size;
     void *file = ab_archive_finish(&archive, &size);
@@ -75,7 +75,7 @@ ab_module *ab_module_open(const char *name, const char *text, size_t flag_count,
                           size_t workers)
 {
     if (!text && is_package(name)) {
-        ab_module *stored = read_package(name);
+        ab_module *stored = ab_package_read(name);
         if (!stored || stored->workers == workers || !stored->linked.depends_on_workers)
             return stored;
         ab_module *fresh = ab_module_rebuild(stored, workers);
@@ -102,7 +102,7 @@ static bool add_input(ab_module *module, const char *input, const char *output, 
                            output);
         return add_source(module, input, NULL, options);
     }
-    ab_module *stored = read_package(input);
+    ab_module *stored = ab_package_read(input);
     if (stored)
         ab_module_add_sources(module, stored);
     ab_module_release(stored);
@@ -173,7 +173,7 @@ bool abele_codelets_build(const char *output, size_t input_count, const char *co
         module = ab_module_build(module);
         if (module)
             warn_of_unusable_types(module);
-        ok = module && write_package(output, module);
+        ok = module && ab_package_write(output, module);
     } else if (ok) {
         ok = write_listing(output, module, purpose);
     }

@@ -1,5 +1,7 @@
 #include "codelet/rewrite.h"
 
+#include "base/text.h"
+
 typedef struct rewriter {
     ab_arena *arena;
     ab_scan *scan;
@@ -12,14 +14,15 @@ typedef struct rewriter {
 /* The contents of adjacent string literals from `*index` on, which moves past them. */
 static const char *join_strings(const rewriter *r, size_t *index)
 {
-    const char *joined = "";
+    ab_text text;
+    FILE *out = ab_text_open(&text);
     for (; *index < r->scan->tokens.count && r->tokens[*index].kind == AB_TOKEN_STRING; ++*index) {
         const ab_token *token = &r->tokens[*index];
         const size_t margin = *token->text == '"' ? 1 : 2; /* "..." or R"(...)" */
         if (token->length >= 3 * margin - 1)
-            joined = ab_arena_format(r->arena, "%s%.*s", joined, (int)(token->length - 3 * margin + 1),
-                                     token->text + 2 * margin - 1);
+            fwrite(token->text + 2 * margin - 1, 1, token->length - 3 * margin + 1, out);
     }
+    const char *joined = ab_arena_adopt(r->arena, ab_text_close(&text));
     return ab_arena_replace(r->arena, ab_arena_replace(r->arena, joined, "\\n", " "), "\\t", " ");
 }
 
@@ -179,11 +182,8 @@ static void rewrite_token(rewriter *r, size_t i)
         rewrite_cpp_token(r, i);
 }
 
-bool ab_rewrite(ab_compilation *compilation, size_t workers, ab_rewritten *result)
+void ab_rewrite_text(const ab_compilation *compilation, const char *text, ab_rewritten *result)
 {
-    const char *text = ab_preprocess(compilation, workers);
-    if (!text)
-        return false;
     *result = (ab_rewritten){.scan = ab_scan_text(compilation->workspace, text)};
     rewriter r = {.arena = compilation->workspace->arena,
                   .scan = &result->scan,
@@ -197,5 +197,12 @@ bool ab_rewrite(ab_compilation *compilation, size_t workers, ab_rewritten *resul
     declare_hardware_builtins(&r);
     result->needs_clang &= !compilation->is_clang;
     result->text = ab_scan_write(r.scan, NULL);
-    return true;
+}
+
+bool ab_rewrite(ab_compilation *compilation, size_t workers, ab_rewritten *result)
+{
+    const char *text = ab_preprocess(compilation, workers);
+    if (text)
+        ab_rewrite_text(compilation, text, result);
+    return text != NULL;
 }

@@ -21,6 +21,9 @@ typedef struct ab_rewritten {
     bool needs_clang;        /* it uses an extension that gcc would ignore */
 } ab_rewritten;
 
+/* Rewrites any text, which must outlive the result. */
+void ab_rewrite_text(const ab_compilation *compilation, const char *text, ab_rewritten *result);
+
 /* Preprocesses and rewrites. Fails as the steps of compiler.h do. */
 bool ab_rewrite(ab_compilation *compilation, size_t workers, ab_rewritten *result);
 

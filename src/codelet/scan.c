@@ -7,18 +7,22 @@ static bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
-/* The end of the literal whose opening quote is at `text`. */
+/* The end of the literal whose opening quote is at `text`. Preprocessing has joined continued lines. */
 static const char *skip_literal(const char *text)
 {
     const char quote = *text++;
     for (; *text && *text != quote && *text != '\n'; text++)
-        text += text[0] == '\\' && text[1];
+        text += text[0] == '\\' && text[1] && text[1] != '\n';
     return text + (*text == quote);
 }
 
 static const char *skip_raw_string(ab_arena *arena, const char *quote)
 {
-    const char *closer = ab_arena_format(arena, ")%.*s\"", (int)strcspn(quote + 1, "("), quote + 1);
+    enum { LONGEST_DELIMITER = 16 };
+    int length = 0;
+    while (length < LONGEST_DELIMITER && quote[1 + length] && quote[1 + length] != '(')
+        length++;
+    const char *closer = ab_arena_format(arena, ")%.*s\"", length, quote + 1);
     const char *end = strstr(quote, closer);
     return end ? end + strlen(closer) : quote + 1;
 }

@@ -2,7 +2,7 @@
  * cannot drift apart. Only what reading itself relies on is checked here; validate.c does the rest.
  *
  * Reading fills arrays that the executable declares const, hence the casts. Writing changes nothing. */
-#include "executable/executable.h"
+#include "executable/format.h"
 
 #include "base/error.h"
 #include "base/file.h"
@@ -11,7 +11,7 @@
 #include "executable/validate.h"
 #include "tensor/type.h"
 
-static const ab_archive_format format = {"ABELEEXE", 1, "executable"};
+const ab_archive_format ab_executable_format = {"ABELEEXE", 1, "executable"};
 
 /* A pointer and its count, with `archive_item(archive, &item)` for each item. */
 #define ARCHIVE_EACH(archive, items, count, archive_item)                                                    \
@@ -249,8 +249,7 @@ static void archive_operand(ab_archive *archive, ab_kernel_operand *operand)
 {
     archive_view(archive, &operand->view);
     ARCHIVE_EACH(archive, operand->shape, operand->rank, archive_size);
-    AB_ARCHIVE(archive, operand->use,
-               ABELE_OPERAND_UPDATE | ABELE_OPERAND_STRIDED | ABELE_OPERAND_ELEMENTWISE);
+    AB_ARCHIVE(archive, operand->use, ABELE_OPERAND_UPDATE | ABELE_OPERAND_ELEMENTWISE);
     AB_ARCHIVE(archive, operand->needs_copy, 1);
 }
 
@@ -354,7 +353,7 @@ void *abele_executable_encode(const abele_executable *executable, size_t *size)
 {
     if (!ab_given(executable) || !ab_given(size))
         return NULL;
-    ab_archive archive = ab_archive_begin(&format);
+    ab_archive archive = ab_archive_begin(&ab_executable_format);
     archive_executable(&archive, (abele_executable *)executable);
     return ab_archive_finish(&archive, size);
 }
@@ -366,7 +365,8 @@ abele_executable *abele_executable_decode(const void *bytes, size_t size, size_t
     abele_executable *executable = ab_executable_create();
     ab_archive archive;
     size_t length = 0;
-    if (ab_archive_open(&archive, &format, &executable->arena, bytes, size, used ? &length : NULL)) {
+    if (ab_archive_open(&archive, &ab_executable_format, &executable->arena, bytes, size,
+                        used ? &length : NULL)) {
         archive_executable(&archive, executable);
         if (ab_archive_close(&archive) && ab_executable_validate(executable)) {
             if (used)

@@ -21,7 +21,7 @@ struct ab_bound_kernel {
 };
 
 /* `*workspace` is the number of its bytes that are taken. */
-static void bind_operand(ab_host *host, const ab_kernel_operand *operand, abele_array *array,
+static void bind_operand(ab_host *host, const ab_kernel_operand *operand, bool is_strided, abele_array *array,
                          bound_operand *bound, size_t *workspace)
 {
     ptrdiff_t *strides = AB_ARENA_NEW(&host->arena, ptrdiff_t, operand->rank);
@@ -38,8 +38,7 @@ static void bind_operand(ab_host *host, const ab_kernel_operand *operand, abele_
     bool is_in_place = !operand->needs_copy &&
                        ab_view_is_strided(&operand->view, operand->rank, operand->shape, &first, found);
     for (size_t d = 0; d < operand->rank && is_in_place; d++)
-        is_in_place =
-            operand->use & ABELE_OPERAND_STRIDED || operand->shape[d] == 1 || found[d] == strides[d];
+        is_in_place = is_strided || operand->shape[d] == 1 || found[d] == strides[d];
     if (is_in_place) {
         for (size_t d = 0; d < operand->rank; d++)
             strides[d] = operand->shape[d] == 1 ? strides[d] : found[d];
@@ -75,7 +74,8 @@ ab_bound_kernel *ab_kernel_bind(ab_host *host, const ab_kernel_step *step)
     const size_t limit = (size_t)1 << 50; /* refused when it is reserved, without overflowing first */
     size_t workspace = ab_round_up(AB_MIN(bound->plan.workspace_bytes, limit), AB_CACHE_LINE);
     for (size_t o = 0; o < step->operand_count; o++)
-        bind_operand(host, &step->operands[o], &bound->arrays[o], &bound->operands[o], &workspace);
+        bind_operand(host, &step->operands[o], bound->plan.strided >> AB_MIN(o, 63) & 1, &bound->arrays[o],
+                     &bound->operands[o], &workspace);
     host->workspace.part_bytes = AB_MAX(host->workspace.part_bytes, workspace);
     host->scratch.part_bytes = AB_MAX(host->scratch.part_bytes, AB_MIN(bound->plan.scratch_bytes, limit));
     return bound;

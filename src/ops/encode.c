@@ -42,6 +42,7 @@ static bool plan_iota(const abele_kernel_call *call, abele_kernel_plan *plan)
     if (call->operand_count != 1 || call->parameter_bytes != sizeof(int64_t) ||
         call->operands->type == ABELE_QUARTER)
         return ab_fail(ABELE_ERROR_ARGUMENT, "iota takes one operand of numbers and its first value");
+    plan->strided = ABELE_ALL_OPERANDS;
     plan->chunks[0] = ab_divide_up(call->operands->count, CHUNK_ELEMENTS);
     plan->cycles = call->operands->count * CYCLES_PER_NUMBER;
     return true;
@@ -74,6 +75,7 @@ static bool plan_labelled(const abele_kernel_call *call, abele_kernel_plan *plan
         fits = operands[i].rank == 1 && operands[i].count == operands[MATRIX].shape[0];
     if (!fits)
         return ab_fail(ABELE_ERROR_ARGUMENT, "a floating matrix and one label for each row are needed");
+    plan->strided = ABELE_ALL_OPERANDS;
     plan->chunks[0] = ab_divide_up(operands[LABELS].count, CHUNK_ROWS);
     plan->cycles = operands[LABELS].count * CYCLES_PER_ROW;
     return true;
@@ -136,7 +138,7 @@ abele_program *abele_op_iota(const abele_tensor *tensor, int64_t start)
     if (abele_tensor_type(tensor) == ABELE_QUARTER)
         return ab_fail(ABELE_ERROR_TYPE, "iota of %s: quarters cannot be computed",
                        ab_operand_phrase(tensor).text);
-    const abele_operand out = {tensor, ABELE_OPERAND_WRITE | ABELE_OPERAND_STRIDED};
+    const abele_operand out = {tensor, ABELE_OPERAND_WRITE};
     return abele_program_kernel(iota_kernel.name, 1, &out, &start, sizeof start);
 }
 
@@ -199,9 +201,8 @@ const abele_tensor *abele_op_select_labelled(abele_graph *graph, const char *nam
         return NULL;
     const abele_tensor *result =
         ab_add_spread(graph, name, abele_tensor_type(matrix), 1, abele_tensor_shape(matrix));
-    const abele_operand operands[] = {{matrix, ABELE_OPERAND_READ | ABELE_OPERAND_STRIDED},
-                                      {labels, ABELE_OPERAND_READ | ABELE_OPERAND_STRIDED},
-                                      {result, ABELE_OPERAND_WRITE | ABELE_OPERAND_STRIDED}};
+    const abele_operand operands[] = {
+        {matrix, ABELE_OPERAND_READ}, {labels, ABELE_OPERAND_READ}, {result, ABELE_OPERAND_WRITE}};
     return ab_add_named(steps, name, abele_program_kernel(labelled_kernel.name, 3, operands, NULL, 0))
                ? result
                : NULL;
@@ -209,8 +210,7 @@ const abele_tensor *abele_op_select_labelled(abele_graph *graph, const char *nam
 
 abele_program *abele_op_decrement_labelled(const abele_tensor *matrix, const abele_tensor *labels)
 {
-    const abele_operand operands[] = {{matrix, ABELE_OPERAND_UPDATE | ABELE_OPERAND_STRIDED},
-                                      {labels, ABELE_OPERAND_READ | ABELE_OPERAND_STRIDED}};
+    const abele_operand operands[] = {{matrix, ABELE_OPERAND_UPDATE}, {labels, ABELE_OPERAND_READ}};
     return check_labels("decrement", matrix, labels, true)
                ? abele_program_kernel(labelled_kernel.name, 2, operands, NULL, 0)
                : NULL;

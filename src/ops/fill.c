@@ -55,6 +55,7 @@ static bool plan_fill(const abele_kernel_call *call, abele_kernel_plan *plan)
         return ab_fail(ABELE_ERROR_ARGUMENT, "fill takes one operand and %zu bytes, not %zu and %zu",
                        sizeof(element), call->operand_count, call->parameter_bytes);
     const size_t bytes = call->operands->count * abele_type_size(call->operands->type);
+    plan->strided = ABELE_ALL_OPERANDS;
     plan->chunks[0] = ab_divide_up(bytes, CHUNK_BYTES);
     plan->cycles = ab_divide_up(bytes, BYTES_PER_CYCLE);
     return true;
@@ -108,7 +109,7 @@ abele_program *abele_op_fill(const abele_tensor *tensor, abele_values value)
     element bits;
     if (!prepare_fill(tensor, value, &bits) || !ab_drop_aliases(1, &tensor))
         return NULL;
-    const abele_operand out = {tensor, ABELE_OPERAND_WRITE | ABELE_OPERAND_STRIDED};
+    const abele_operand out = {tensor, ABELE_OPERAND_WRITE};
     return abele_program_kernel(fill_kernel.name, 1, &out, &bits, sizeof bits);
 }
 

@@ -166,11 +166,9 @@ static abele_program *make_step(const char *verb, const ab_formula *formula, siz
     abele_operand *operands = AB_NEW(abele_operand, operand_count);
     bool ok = true;
     for (size_t o = 0; ok && o < operand_count; o++) {
-        operands[o] =
-            o < count
-                ? (abele_operand){to[o], ABELE_OPERAND_WRITE | ABELE_OPERAND_STRIDED}
-                : (abele_operand){stretch(verb, formula->inputs.items[o - count], to[0]),
-                                  ABELE_OPERAND_READ | ABELE_OPERAND_STRIDED | ABELE_OPERAND_ELEMENTWISE};
+        operands[o] = o < count ? (abele_operand){to[o], ABELE_OPERAND_WRITE}
+                                : (abele_operand){stretch(verb, formula->inputs.items[o - count], to[0]),
+                                                  ABELE_OPERAND_READ | ABELE_OPERAND_ELEMENTWISE};
         ok = operands[o].tensor != NULL;
     }
 

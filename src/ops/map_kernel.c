@@ -253,6 +253,7 @@ static bool plan_map(const abele_kernel_call *call, abele_kernel_plan *plan)
     if (!check_code(call))
         return ab_fail(ABELE_ERROR_ARGUMENT, "map: the code is malformed, or does not fit its %zu operands",
                        call->operand_count);
+    plan->strided = ABELE_ALL_OPERANDS;
     plan->chunks[0] = ab_divide_up(call->operands->count, chunk_length(call));
     plan->scratch_bytes = scratch_bytes(call);
     plan->cycles = call->operands->count * cycles_per_element(call);

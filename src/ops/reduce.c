@@ -110,8 +110,8 @@ static const abele_tensor *as_tables(const problem *self, size_t *columns)
 static abele_program *fold_into(const abele_tensor *to, const problem *self)
 {
     size_t columns;
-    const abele_operand operands[] = {
-        {to, ABELE_OPERAND_WRITE}, {as_tables(self, &columns), ABELE_OPERAND_READ | ABELE_OPERAND_STRIDED}};
+    const abele_operand operands[] = {{to, ABELE_OPERAND_WRITE},
+                                      {as_tables(self, &columns), ABELE_OPERAND_READ}};
     const ab_reduce_parameters parameters = {columns, self->combine, self->type,
                                              self->how.reduction == ABELE_REDUCE_SQUARE_ADD};
     return abele_program_kernel(AB_REDUCE_KERNEL, AB_COUNT_OF(operands), operands, &parameters,

@@ -88,6 +88,7 @@ static bool plan_reduce(const abele_kernel_call *call, abele_kernel_plan *plan)
                        "reduce: the parameters are malformed, or do not fit the operands");
     const ab_reduce_parameters *how = call->parameters;
     const cut first = cut_of(call, 0), second = cut_of(call, 1);
+    plan->strided = 1 << 1;
     plan->chunks[0] = ab_divide_up(first.pieces, first.pieces_per_chunk);
     if (first.segments > 1) {
         plan->chunks[1] = ab_divide_up(second.pieces, second.pieces_per_chunk);

@@ -194,13 +194,12 @@ static abele_program *move_windows(bool is_update, const abele_tensor *tensor, c
     for (size_t i = 0; i < slicing->dim_count; i++)
         parameters.dims[i] = (uint8_t)(slicing->dims[i] + 1);
     const size_t batch_rank = abele_tensor_rank(offsets) - 1;
-    const abele_operand operands[] = {
-        {slicing->grouped ? tensor : abele_tensor_expand(tensor, ABELE_DIMS(0)),
-         ABELE_OPERAND_STRIDED | (is_update ? ABELE_OPERAND_UPDATE : ABELE_OPERAND_READ)},
-        {in_groups(offsets, batch_rank, slicing->grouped), ABELE_OPERAND_STRIDED | ABELE_OPERAND_READ},
-        {in_groups(windows, batch_rank, slicing->grouped),
-         ABELE_OPERAND_STRIDED | (is_update ? ABELE_OPERAND_READ : ABELE_OPERAND_WRITE)},
-        {scale, ABELE_OPERAND_READ}};
+    const abele_operand operands[] = {{slicing->grouped ? tensor : abele_tensor_expand(tensor, ABELE_DIMS(0)),
+                                       is_update ? ABELE_OPERAND_UPDATE : ABELE_OPERAND_READ},
+                                      {in_groups(offsets, batch_rank, slicing->grouped), ABELE_OPERAND_READ},
+                                      {in_groups(windows, batch_rank, slicing->grouped),
+                                       is_update ? ABELE_OPERAND_READ : ABELE_OPERAND_WRITE},
+                                      {scale, ABELE_OPERAND_READ}};
     return abele_program_kernel(is_update ? ab_update_kernel.name : ab_slice_kernel.name, scale ? 4 : 3,
                                 operands, &parameters, sizeof parameters);
 }

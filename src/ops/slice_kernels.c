@@ -87,6 +87,7 @@ static bool plan_slice(const abele_kernel_call *call, abele_kernel_plan *plan)
     const abele_array *windows = &call->operands[WINDOWS];
     if (windows->count > 0)
         plan->chunks[0] = ab_divide_up(windows->count, slice_chunk_elements(windows));
+    plan->strided = ABELE_ALL_OPERANDS;
     return true;
 }
 
@@ -125,6 +126,7 @@ static bool plan_update(const abele_kernel_call *call, abele_kernel_plan *plan)
         const update_split split = split_update(call);
         plan->chunks[0] = split.runs * split.parts * split.bands;
     }
+    plan->strided = ABELE_ALL_OPERANDS;
     return true;
 }
 

@@ -202,6 +202,7 @@ static bool plan_sort(const abele_kernel_call *call, abele_kernel_plan *plan)
     if (chosen->count == 0)
         return true;
     const size_t length = row_length(keys), k = row_length(chosen);
+    plan->strided = ABELE_ALL_OPERANDS;
     plan->chunks[0] = ab_divide_up(keys->count / length, ab_divide_up(CHUNK_KEYS, length));
     plan->scratch_bytes = 2 * room_for(length, k) * sizeof(item);
     plan->cycles = keys->count * CYCLES_PER_COMPARISON * (uint64_t)(64 - __builtin_clzll(k));
@@ -299,9 +300,8 @@ static abele_program *rank_rows(size_t count, const abele_tensor *const *tensors
     const size_t last = abele_tensor_rank(tensors[KEYS]) - 1;
     abele_operand operands[VALUES + 1];
     for (size_t i = 0; i < count; i++)
-        operands[i] = (abele_operand){
-            abele_tensor_move_dims(tensors[i], 1, &ranking.dim, &last),
-            ABELE_OPERAND_STRIDED | (i == KEYS || i == VALUES ? ABELE_OPERAND_READ : ABELE_OPERAND_WRITE)};
+        operands[i] = (abele_operand){abele_tensor_move_dims(tensors[i], 1, &ranking.dim, &last),
+                                      i == KEYS || i == VALUES ? ABELE_OPERAND_READ : ABELE_OPERAND_WRITE};
     const sort_parameters parameters = {ranking.largest, ranking.descending};
     return abele_program_kernel(sort_kernel.name, count, operands, &parameters, sizeof parameters);
 }

@@ -42,6 +42,7 @@ static listed_view flat(random_program *self, listed_view view)
 
 static bool plan_reverse(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
+    plan->strided = 1;
     plan->chunks[1] = ab_divide_up(call->operands[0].count, 16);
     return true;
 }
@@ -247,7 +248,7 @@ static random_step *random_leaf(random_program *self, bool is_local)
         return step;
     }
     choose_copy(self, step, is_local);
-    const abele_operand operands[] = {{step->from.tensor, ABELE_OPERAND_READ | ABELE_OPERAND_STRIDED},
+    const abele_operand operands[] = {{step->from.tensor, ABELE_OPERAND_READ},
                                       {step->to.tensor, ABELE_OPERAND_UPDATE}};
     step->program = step->kind == COPY ? abele_program_copy(step->from.tensor, step->to.tensor)
                                        : abele_program_kernel("reverse", 2, operands, NULL, 0);
