@@ -2,6 +2,7 @@
  * is linear. Each size runs in a process of its own, on one thread. */
 #include "harness.h"
 
+#include <abele/binding.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -299,7 +300,7 @@ int main(int argc, char **argv)
                  {"interleaved elements", interleaving, 100000},
                  {"copies", copies, 10000},
                  {"steps", steps, 5000},
-                 {"variables", variables, 2000},
+                 {"variables", variables, 5000},
                  {"compute sets", compute_sets, 5000},
                  {"host handles", host_handles, 10000},
                  {"nested sequences", nested_sequences, 10000},

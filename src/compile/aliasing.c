@@ -4,7 +4,8 @@
  * To give that meaning on any back end:
  *  - No element may be written through two fields, unless one vertex holds both in place.
  *  - An Input that overlaps what the set writes is read from a snapshot, unless only its own vertex writes it
- *    and both fields are held in place.
+ *    and both fields are held in place. Each has its own, on its tile, unless that would copy the same
+ *    variables many times over; they then share one copy of each variable.
  *  - A vertex type that may write through its Inputs holds them in place where it can, and there they
  *    count as written. Elsewhere it gets private copies, as it would on an IPU.
  *
@@ -14,6 +15,9 @@
 #include "executable/field_layout.h"
 #include "tensor/region.h"
 
+/* Snapshots are shared once they would be this large, and this many times the size of their variables. */
+enum { SHARED_ABOVE_ELEMENTS = 1 << 16, SHARED_ABOVE_COPIES = 4 };
+
 /* A field of one vertex. Regions are owned by indices into the list of these. */
 typedef struct edge {
     const abele_vertex *source;
@@ -21,6 +25,7 @@ typedef struct edge {
     ab_field *field;
     uint32_t tile;
     enum { UNKNOWN, IN_PLACE, ELSEWHERE } location;
+    bool needs_snapshot;
 } edge;
 
 typedef struct settlement {
@@ -144,21 +149,16 @@ static bool check_output(settlement *self, const ab_region_index *outputs, size_
     return search_edge(self, outputs, at, number + 1, share_or_refuse);
 }
 
-static void take_snapshot(settlement *self, edge *at, ab_moves *snapshots)
+static void want_snapshot(edge *at)
 {
-    ab_view *view = &at->field->view;
-    const uint32_t temporary =
-        ab_add_temporary(self->compiler, "snapshot of an input", view->type, view->count, 0, NULL, at->tile);
-    for (size_t b = 0; b < view->block_count; b++)
-        AB_PUSH(&snapshots[view->type], (ab_move){view->blocks[b], temporary});
-    *view = ab_view_of_range(self->compiler->arena, view->type, temporary, 0, view->count);
+    at->needs_snapshot = true;
     at->field->binding = AB_BIND_ANY;
 }
 
-static void settle_input(settlement *self, const ab_region_index *outputs, edge *at, ab_moves *snapshots)
+static void settle_input(settlement *self, const ab_region_index *outputs, edge *at)
 {
     if (!search_edge(self, outputs, at, 0, is_own_and_in_place)) {
-        take_snapshot(self, at, snapshots);
+        want_snapshot(at);
         return;
     }
     if (at->location == IN_PLACE)
@@ -175,6 +175,70 @@ static bool stop(void *context, const ab_region *region)
     return false;
 }
 
+/* ---- Snapshots ---- */
+
+static void take_own_snapshot(ab_compiler *compiler, edge *at, ab_moves *snapshots)
+{
+    ab_view *view = &at->field->view;
+    const uint32_t temporary =
+        ab_add_temporary(compiler, "snapshot of an input", view->type, view->count, 0, NULL, at->tile);
+    for (size_t b = 0; b < view->block_count; b++)
+        AB_PUSH(&snapshots[view->type], (ab_move){view->blocks[b], temporary});
+    *view = ab_view_of_range(compiler->arena, view->type, temporary, 0, view->count);
+}
+
+/* `copies` has the temporary of each variable that has one. It lies on the variable's own tiles. */
+static void share_snapshots(ab_compiler *compiler, edge *at, ab_table *copies, ab_moves *snapshots)
+{
+    const ab_view *view = &at->field->view;
+    for (ab_block *block = (ab_block *)view->blocks; block < view->blocks + view->block_count; block++) {
+        size_t *copy = ab_table_slot(copies, &block->variable, sizeof block->variable);
+        if (*copy == AB_ABSENT) {
+            const ab_variable whole = compiler->executable->variables.items[block->variable];
+            *copy = ab_add_temporary(compiler, "snapshot of an input", whole.type, whole.count,
+                                     whole.placement_count, whole.placements, 0);
+            const ab_view all =
+                ab_view_of_range(compiler->arena, whole.type, block->variable, 0, whole.count);
+            AB_PUSH(&snapshots[whole.type], (ab_move){*all.blocks, (uint32_t)*copy});
+        }
+        block->variable = (uint32_t)*copy;
+    }
+    at->field->binding = may_be_written_through(at) ? AB_BIND_PRIVATE : AB_BIND_ANY;
+}
+
+static bool should_share_snapshots(const settlement *self)
+{
+    ab_table counted = {0};
+    double separate = 0, shared = 0;
+    for (size_t e = 0; e < self->edges.count; e++) {
+        const edge *at = &self->edges.items[e];
+        for (size_t b = 0; at->needs_snapshot && b < at->field->view.block_count; b++) {
+            const ab_block *block = &at->field->view.blocks[b];
+            size_t *slot = ab_table_slot(&counted, &block->variable, sizeof block->variable);
+            if (*slot == AB_ABSENT)
+                shared += (double)self->compiler->executable->variables.items[block->variable].count;
+            *slot = 0;
+            separate += (double)ab_block_count(block);
+        }
+    }
+    ab_table_free(&counted);
+    return separate > SHARED_ABOVE_ELEMENTS && separate > SHARED_ABOVE_COPIES * shared;
+}
+
+static void take_snapshots(settlement *self, ab_moves *snapshots)
+{
+    const bool are_shared = should_share_snapshots(self);
+    ab_table copies = {0};
+    for (size_t e = 0; e < self->edges.count; e++) {
+        edge *at = &self->edges.items[e];
+        if (at->needs_snapshot && are_shared)
+            share_snapshots(self->compiler, at, &copies, snapshots);
+        else if (at->needs_snapshot)
+            take_own_snapshot(self->compiler, at, snapshots);
+    }
+    ab_table_free(&copies);
+}
+
 bool ab_settle_aliasing(ab_compiler *compiler, const abele_compute_set *set, ab_vertex *vertices,
                         ab_moves *snapshots)
 {
@@ -183,8 +247,9 @@ bool ab_settle_aliasing(ab_compiler *compiler, const abele_compute_set *set, ab_
         const abele_vertex *source = set->vertices.items[v];
         for (size_t f = 0; f < source->type->field_count; f++)
             if (vertices[v].fields[f].view.block_count)
-                AB_PUSH(&self.edges, (edge){source, &source->type->fields[f],
-                                            (ab_field *)&vertices[v].fields[f], vertices[v].tile, UNKNOWN});
+                AB_PUSH(&self.edges,
+                        (edge){source, &source->type->fields[f], (ab_field *)&vertices[v].fields[f],
+                               vertices[v].tile, UNKNOWN, false});
     }
     edge *edges = self.edges.items;
 
@@ -194,15 +259,16 @@ bool ab_settle_aliasing(ab_compiler *compiler, const abele_compute_set *set, ab_
         is_valid = !is_output(&edges[e]) || check_output(&self, outputs, e);
     for (size_t e = 0; e < self.edges.count && is_valid; e++)
         if (!is_output(&edges[e]))
-            settle_input(&self, outputs, &edges[e], snapshots);
+            settle_input(&self, outputs, &edges[e]);
     ab_region_index_destroy(outputs);
 
     ab_region_index *written_inputs = index_edges(&self, is_written_through);
     for (size_t e = 0; e < self.edges.count && is_valid; e++)
-        if (!is_output(&edges[e]) && !is_written_through(&edges[e]) &&
+        if (!is_output(&edges[e]) && !is_written_through(&edges[e]) && !edges[e].needs_snapshot &&
             !search_edge(&self, written_inputs, &edges[e], 0, stop))
-            take_snapshot(&self, &edges[e], snapshots);
+            want_snapshot(&edges[e]);
     ab_region_index_destroy(written_inputs);
+    take_snapshots(&self, snapshots);
 
     free(edges);
     ab_arena_free(&self.arena);

@@ -11,8 +11,7 @@ static int compare_tiles(const void *a, const void *b)
  * elements so far. */
 static void pack(ab_block_sink *group, uint32_t variable, ab_blocks *packed, int64_t *count)
 {
-    ab_blocks_order(group);
-    *count = ab_blocks_compact(group->blocks.items, group->blocks.count, group->arena, variable, *count);
+    *count = ab_blocks_compact(group, variable, *count);
     for (size_t b = 0; b < group->blocks.count; b++)
         AB_PUSH(packed, group->blocks.items[b]);
     group->blocks.count = 0;

@@ -3,16 +3,11 @@
  * Code comes first, since it must be in region 0; then whatever is always live; then the variables that can
  * share, largest first; then each stage's temporaries. Exchanged data goes before the rest of its kind, so
  * that it has the same address on tiles that differ only in other things, as 64-bit multicast needs. */
-#include "ipu/liveness.h"
-
-#include <string.h>
+#include "ipu/occupancy.h"
 
 typedef struct extent {
     uint64_t begin, end;
-    ab_life life; /* of all that has been placed at just these addresses; owned */
 } extent;
-
-typedef AB_ARRAY(extent) extents;
 
 typedef struct request {
     ab_ipu_allocation *allocation;
@@ -27,8 +22,7 @@ typedef struct allocator {
     size_t *first_separation;   /* for each allocation, and one more */
 
     AB_ARRAY(request) requests; /* of the tile in hand */
-    extents placed;             /* by address; temporaries are left out, since no two stages run at once */
-    extents obstacles;          /* the union of what overlaps the life in hand, by address */
+    ab_occupancy *occupancy;    /* temporaries do not last in it, since no two stages run at once */
     bool has_room;              /* for the separations that are only wishes */
     size_t broken;
 } allocator;
@@ -36,73 +30,6 @@ typedef struct allocator {
 static const ab_life endless = {.is_endless = true};
 
 /* ---- First fit ---- */
-
-/* The index after the last extent that begins at or before `address`. */
-static size_t index_after(const extents *list, uint64_t address)
-{
-    size_t at = list->count;
-    while (at > 0 && list->items[at - 1].begin > address)
-        at--;
-    return at;
-}
-
-static void insert_at(extents *list, size_t at, extent added)
-{
-    AB_RESERVE(list, list->count + 1);
-    memmove(list->items + at + 1, list->items + at, (list->count++ - at) * sizeof added);
-    list->items[at] = added;
-}
-
-/* Takes addresses for good, joining a neighbour like it if nothing fits between. */
-static void take_always(extents *list, uint64_t begin, uint64_t end)
-{
-    const size_t at = index_after(list, begin);
-    extent *before = at > 0 ? &list->items[at - 1] : NULL;
-    if (before && before->life.is_endless && begin < before->end + AB_LEAST_ALIGNMENT)
-        before->end = AB_MAX(before->end, end);
-    else
-        insert_at(list, at, (extent){begin, end, endless});
-}
-
-/* Variables that follow one another at the same addresses are one extent, so that a long program does not
- * make the list long. */
-static void take_during(extents *list, uint64_t begin, uint64_t end, const ab_life *life)
-{
-    const size_t after = index_after(list, begin);
-    for (size_t at = after; at-- > 0 && list->items[at].begin == begin;)
-        if (list->items[at].end == end) {
-            ab_life_add(&list->items[at].life, life);
-            return;
-        }
-    extent added = {.begin = begin, .end = end};
-    ab_life_add(&added.life, life);
-    insert_at(list, after, added);
-}
-
-static void clear_placed(allocator *self)
-{
-    for (size_t p = 0; p < self->placed.count; p++)
-        free(self->placed.items[p].life.spans.items);
-    self->placed.count = 0;
-}
-
-static void find_obstacles(allocator *self, const ab_life *life)
-{
-    self->obstacles.count = 0;
-    for (size_t p = 0; p < self->placed.count; p++) {
-        const extent *other = &self->placed.items[p];
-        if (ab_lives_overlap(life, &other->life))
-            take_always(&self->obstacles, other->begin, other->end);
-    }
-}
-
-static uint64_t first_gap(const extents *obstacles, const ab_ipu_allocation *allocation, uint64_t from)
-{
-    from = ab_round_up(from, allocation->alignment);
-    for (size_t o = 0; o < obstacles->count && obstacles->items[o].begin < from + allocation->bytes; o++)
-        from = AB_MAX(from, ab_round_up(obstacles->items[o].end, allocation->alignment));
-    return from;
-}
 
 /* The elements, or the regions, that an allocation lies in. Region 1 has no end. */
 static extent surroundings(const ab_ipu_parameters *parameters, const ab_ipu_allocation *allocation,
@@ -156,24 +83,20 @@ static uint64_t place_all(allocator *self, uint32_t tile)
         const request *next = &self->requests.items[r];
         ab_ipu_allocation *allocation = next->allocation;
         if (r == 0 || next->life != next[-1].life)
-            find_obstacles(self, next->life);
+            ab_occupancy_choose(self->occupancy, next->life);
         uint64_t address, from = allocation->is_exchanged ? past_code : base;
         size_t broken;
         do {
-            address = first_gap(&self->obstacles, allocation, from);
+            address = ab_occupancy_find(self->occupancy, from, allocation->bytes, allocation->alignment);
             from = pass_partners(self, allocation, address, &broken);
         } while (from != address);
 
         self->broken += broken;
         allocation->address = address;
         top = AB_MAX(top, address + allocation->bytes);
-        take_always(&self->obstacles, address, address + allocation->bytes);
-        if (next->life->is_endless)
-            take_always(&self->placed, address, address + allocation->bytes);
-        else if (next->turn != TEMPORARY)
-            take_during(&self->placed, address, address + allocation->bytes, next->life);
+        ab_occupancy_take(self->occupancy, address, address + allocation->bytes, next->turn != TEMPORARY);
     }
-    clear_placed(self);
+    ab_occupancy_clear(self->occupancy);
     return top - base;
 }
 
@@ -288,7 +211,7 @@ static void index_separations(allocator *self, const ab_planner *planner)
 void ab_allocate_tiles(ab_planner *planner, const ab_lives *lives)
 {
     ab_ipu_plan *plan = planner->plan;
-    allocator self = {.plan = plan, .lives = lives};
+    allocator self = {.plan = plan, .lives = lives, .occupancy = ab_occupancy_create(lives->moment_count)};
     index_separations(&self, planner);
 
     size_t *indices = AB_ARENA_NEW(&plan->arena, size_t, plan->allocations.count);
@@ -306,6 +229,5 @@ void ab_allocate_tiles(ab_planner *planner, const ab_lives *lives)
     free(self.separations);
     free(self.first_separation);
     free(self.requests.items);
-    free(self.placed.items);
-    free(self.obstacles.items);
+    ab_occupancy_destroy(self.occupancy);
 }

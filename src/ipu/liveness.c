@@ -212,7 +212,7 @@ ab_lives ab_lives_find(const ab_ipu_plan *plan)
     const abele_executable *executable = plan->executable;
     const size_t variables = executable->variables.count, stages = plan->stages.count;
     analysis self = {.plan = plan,
-                     .lives = {variables, stages, AB_NEW(ab_life, variables), AB_NEW(ab_life, stages)},
+                     .lives = {variables, stages, AB_NEW(ab_life, variables), AB_NEW(ab_life, stages), 0},
                      .uses = AB_NEW(use_list, stages),
                      .lengths = AB_NEW(uint64_t, plan->nodes.count),
                      .tallies = AB_NEW(tally, variables),
@@ -222,6 +222,7 @@ ab_lives ab_lives_find(const ab_ipu_plan *plan)
     const bool is_short = measure(&self);
     for (size_t p = 0; is_short && p < executable->programs.count; p++)
         walk_branch(&self, plan->programs[p]);
+    self.lives.moment_count = self.now;
 
     for (size_t v = 0; v < variables; v++) {
         const ab_variable_kind kind = executable->variables.items[v].kind;
@@ -248,46 +249,4 @@ void ab_lives_free(ab_lives *lives)
         free(lives->stages[s].spans.items);
     free(lives->variables);
     free(lives->stages);
-}
-
-/* The index of the first span that ends at `moment` or later. */
-static size_t first_reaching(const ab_life *life, uint64_t moment)
-{
-    size_t low = 0, high = life->spans.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (life->spans.items[middle].last < moment)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-bool ab_lives_overlap(const ab_life *a, const ab_life *b)
-{
-    if (a->is_endless || b->is_endless)
-        return true;
-    if (a->spans.count > b->spans.count)
-        return ab_lives_overlap(b, a);
-    for (size_t s = 0; s < a->spans.count; s++) {
-        const size_t at = first_reaching(b, a->spans.items[s].first);
-        if (at < b->spans.count && b->spans.items[at].first <= a->spans.items[s].last)
-            return true;
-    }
-    return false;
-}
-
-void ab_life_add(ab_life *life, const ab_life *other)
-{
-    size_t kept = life->spans.count, added = other->spans.count;
-    AB_RESERVE(&life->spans, kept + added);
-    life->spans.count += added;
-    for (ab_span *spans = life->spans.items; added > 0;) {
-        ab_span *to = &spans[kept + added - 1];
-        if (kept > 0 && spans[kept - 1].first > other->spans.items[added - 1].first)
-            *to = spans[--kept];
-        else
-            *to = other->spans.items[--added];
-    }
 }

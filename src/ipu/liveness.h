@@ -19,15 +19,11 @@ typedef struct ab_life {
 typedef struct ab_lives {
     size_t variable_count, stage_count;
     ab_life *variables, *stages;
+    uint64_t moment_count;
 } ab_lives;
 
 ab_lives ab_lives_find(const ab_ipu_plan *plan);
 void ab_lives_free(ab_lives *lives);
-
-bool ab_lives_overlap(const ab_life *a, const ab_life *b);
-
-/* Gives `life` the spans of another that does not overlap it. */
-void ab_life_add(ab_life *life, const ab_life *other);
 
 /* Gives every allocation its address, and fills in the plan's tiles. In allocator.c. */
 void ab_allocate_tiles(ab_planner *planner, const ab_lives *lives);

@@ -4,6 +4,9 @@
 
 #include <abele/binding.h>
 
+/* Blocks that interleave for fewer rows are taken apart, after which some pieces may merge. */
+enum { FEWEST_ROWS_IN_BAND = 16 };
+
 /* The block with ascending strides in falling order, after any that are zero. `*is_nested` tells whether
  * following those axes goes through memory in order. */
 static ab_block in_memory_order(const ab_block *block, ab_arena *arena, bool *is_nested)
@@ -51,7 +54,94 @@ static size_t cluster_end(const ab_block *blocks, size_t count, size_t begin)
     return end;
 }
 
-void ab_blocks_order(ab_block_sink *pieces)
+/* ---- Bands ---- */
+
+/* Sorts the pieces since the last band, and makes them one. */
+static void end_band(ab_bands *bands, ab_blocks *pieces, int64_t rows)
+{
+    const size_t begin = bands->count ? bands->items[bands->count - 1].end : 0;
+    if (pieces->count == begin)
+        return;
+    AB_SORT(pieces->items + begin, pieces->count - begin, ab_block_compare_elements);
+    AB_PUSH(bands, (ab_band){pieces->count, rows});
+}
+
+static ab_block first_row(const ab_block *block)
+{
+    return (ab_block){block->variable, block->rank - 1, block->offset, block->place, block->axes + 1};
+}
+
+/* The block, of fewer than the most axes, repeated along `rows`. */
+static ab_block in_rows(ab_block block, ab_axis rows, ab_arena *arena)
+{
+    ab_axis *axes = AB_ARENA_NEW(arena, ab_axis, block.rank + 1);
+    axes[0] = rows;
+    for (uint32_t d = 0; d < block.rank; d++)
+        axes[d + 1] = block.axes[d];
+    return (ab_block){block.variable, block.rank + 1, block.offset, block.place, axes};
+}
+
+/* Cuts memory into rows from the first block's offset on. Returns their length if the first axis of every
+ * block steps from one row to the next, and else 0. */
+static int64_t common_row_length(const ab_block *blocks, size_t count)
+{
+    const int64_t length = blocks->rank ? blocks->axes->stride : 0;
+    int64_t most_rows = 0;
+    for (const ab_block *block = blocks; block < blocks + count; block++) {
+        if (length == 0 || block->rank == 0 || block->axes->stride != length)
+            return 0;
+        const ab_block row = first_row(block);
+        if ((last_element(&row) - blocks->offset) / length != (row.offset - blocks->offset) / length)
+            return 0;
+        most_rows = AB_MAX(most_rows, block->axes->extent);
+    }
+    return most_rows >= FEWEST_ROWS_IN_BAND ? length : 0;
+}
+
+/* Collects `rows` rows of the block, after `skipped` of them, as pieces that are contiguous in each row. */
+static void collect_rows(ab_block_sink *sink, const ab_block *block, int64_t skipped, int64_t rows)
+{
+    const ab_axis step = {rows, block->axes->stride, block->axes->place_stride};
+    ab_block row = first_row(block);
+    row.offset += skipped * step.stride;
+    row.place += skipped * step.place_stride;
+    const size_t first = sink->blocks.count;
+    collect_stretches(sink, row);
+    for (size_t p = first; rows > 1 && p < sink->blocks.count; p++)
+        sink->blocks.items[p] = in_rows(sink->blocks.items[p], step, sink->arena);
+}
+
+/* Makes a band wherever the same blocks are in consecutive rows. They are in order of offset. */
+static void collect_bands(ab_block_sink *sink, ab_bands *bands, const ab_block *blocks, size_t count,
+                          int64_t length)
+{
+    typedef struct member {
+        const ab_block *block;
+        int64_t begin, end; /* its rows */
+    } member;
+    member *members = AB_NEW(member, count);
+    size_t member_count = 0, next = 0;
+    for (int64_t row = 0, end = INT64_MAX; next < count || member_count > 0; row = end, end = INT64_MAX) {
+        for (; next < count && (blocks[next].offset - blocks->offset) / length == row; next++)
+            members[member_count++] = (member){&blocks[next], row, row + blocks[next].axes->extent};
+        if (next < count)
+            end = (blocks[next].offset - blocks->offset) / length;
+        for (size_t m = 0; m < member_count; m++)
+            end = AB_MIN(end, members[m].end);
+
+        size_t kept = 0;
+        for (size_t m = 0; m < member_count; m++) {
+            collect_rows(sink, members[m].block, row - members[m].begin, end - row);
+            if (members[m].end > end)
+                members[kept++] = members[m];
+        }
+        member_count = kept;
+        end_band(bands, &sink->blocks, end - row);
+    }
+    free(members);
+}
+
+ab_bands ab_blocks_order(ab_block_sink *pieces)
 {
     ab_block_sink nested = {.arena = pieces->arena};
     for (size_t b = 0; b < pieces->blocks.count; b++) {
@@ -65,20 +155,31 @@ void ab_blocks_order(ab_block_sink *pieces)
     ab_block *blocks = nested.blocks.items;
     AB_SORT(blocks, nested.blocks.count, ab_block_compare_elements);
 
+    ab_bands bands = {0};
     pieces->blocks.count = 0;
     for (size_t begin = 0, end; begin < nested.blocks.count; begin = end) {
         end = cluster_end(blocks, nested.blocks.count, begin);
-        if (end == begin + 1)
+        if (end == begin + 1) {
             AB_PUSH(&pieces->blocks, blocks[begin]);
-        else
+            continue;
+        }
+        const int64_t length = common_row_length(blocks + begin, end - begin);
+        if (length > 1) {
+            end_band(&bands, &pieces->blocks, 1);
+            collect_bands(pieces, &bands, blocks + begin, end - begin, length);
+        } else {
             for (size_t b = begin; b < end; b++)
                 collect_stretches(pieces, blocks[b]);
+        }
     }
-    AB_SORT(pieces->blocks.items, pieces->blocks.count, ab_block_compare_elements);
+    end_band(&bands, &pieces->blocks, 1);
     free(blocks);
+    return bands;
 }
 
-int64_t ab_blocks_compact(ab_block *pieces, size_t count, ab_arena *arena, uint32_t variable, int64_t offset)
+/* ---- Closing gaps ---- */
+
+static int64_t compact_row(ab_block *pieces, size_t count, ab_arena *arena, uint32_t variable, int64_t offset)
 {
     for (size_t begin = 0, end; begin < count; begin = end) {
         end = cluster_end(pieces, count, begin);
@@ -97,40 +198,82 @@ int64_t ab_blocks_compact(ab_block *pieces, size_t count, ab_arena *arena, uint3
     return offset;
 }
 
-/* Collects the block, whose axes are in order of place, as pieces of consecutive places. */
-static void collect_dense(ab_block_sink *sink, ab_block block)
+int64_t ab_blocks_compact(ab_block_sink *pieces, uint32_t variable, int64_t offset)
 {
-    int64_t places = 1;
-    uint32_t sparse = block.rank;
-    while (sparse > 0 && block.axes[sparse - 1].place_stride == places)
-        places *= block.axes[--sparse].extent;
-    ab_block_each_inner(&block, sparse, ab_block_collect, sink);
+    const ab_bands bands = ab_blocks_order(pieces);
+    for (size_t b = 0, begin = 0; b < bands.count; begin = bands.items[b++].end) {
+        const int64_t rows = bands.items[b].rows;
+        const size_t count = bands.items[b].end - begin;
+        ab_block *band = pieces->blocks.items + begin, *row = AB_NEW(ab_block, count);
+        for (size_t p = 0; p < count; p++)
+            row[p] = rows > 1 ? first_row(&band[p]) : band[p];
+        const int64_t length = compact_row(row, count, pieces->arena, variable, offset) - offset;
+        for (size_t p = 0; p < count; p++)
+            band[p] =
+                rows > 1 ? in_rows(row[p], (ab_axis){rows, length, band[p].axes->place_stride}, pieces->arena)
+                         : row[p];
+        offset += rows * length;
+        free(row);
+    }
+    free(bands.items);
+    return offset;
 }
 
-/* The blocks' elements of `tensor`, one block after another. */
-static const abele_tensor *pick_all(const abele_tensor *tensor, const ab_block *blocks, size_t count)
+/* ---- Views of pieces ---- */
+
+/* The block of variable 0 whose elements are this one's places, and the other way round. */
+static ab_block swap_sides(const ab_block *block, ab_arena *arena)
+{
+    ab_axis *axes = AB_ARENA_NEW(arena, ab_axis, block->rank);
+    for (uint32_t d = 0; d < block->rank; d++)
+        axes[d] = (ab_axis){block->axes[d].extent, block->axes[d].place_stride, block->axes[d].stride};
+    return (ab_block){0, block->rank, block->place, block->offset, axes};
+}
+
+/* The pieces' elements of `tensor`, in the order of the bands. */
+static const abele_tensor *pick_all(const abele_tensor *tensor, const ab_block *pieces, const ab_bands *bands)
 {
     const abele_tensor *flat = abele_tensor_flatten(tensor);
-    const abele_tensor **parts = AB_NEW(const abele_tensor *, count);
-    for (size_t b = 0; b < count; b++)
-        parts[b] = ab_tensor_pick(flat, &blocks[b]);
-    const abele_tensor *joined = count ? abele_tensor_concat(0, count, parts) : flat;
-    free(parts);
+    AB_ARRAY(const abele_tensor *) parts = {0};
+    for (size_t b = 0, p = 0; b < bands->count; b++) {
+        const size_t first = parts.count, rows = (size_t)bands->items[b].rows;
+        for (; p < bands->items[b].end; p++) {
+            const abele_tensor *part = ab_tensor_pick(flat, &pieces[p]);
+            AB_PUSH(&parts,
+                    rows > 1 ? abele_tensor_reshape(part, ABELE_DIMS(rows, part->count / rows)) : part);
+        }
+        if (rows > 1) {
+            const abele_tensor *band = abele_tensor_concat(1, parts.count - first, parts.items + first);
+            parts.count = first;
+            AB_PUSH(&parts, abele_tensor_flatten(band));
+        }
+    }
+    const abele_tensor *joined = parts.count ? abele_tensor_concat(0, parts.count, parts.items) : flat;
+    free(parts.items);
     return joined;
 }
 
 const abele_tensor *ab_tensor_of_blocks(const abele_tensor *whole, const ab_block *blocks, size_t count)
 {
+    /* With their sides swapped, memory order is the order of places. */
     ab_arena arena = {0};
-    ab_block_sink dense = {.arena = &arena};
-    for (size_t b = 0; b < count; b++) {
-        ab_nest nest = ab_nest_of_elements(&blocks[b]);
-        ab_axis axes[AB_MAX_AXES];
-        collect_dense(&dense, ab_nest_to_block(&nest, AB_TAG, blocks[b].variable, axes));
+    ab_block_sink sink = {.arena = &arena};
+    for (size_t b = 0; b < count; b++)
+        AB_PUSH(&sink.blocks, swap_sides(&blocks[b], &arena));
+    const ab_bands bands = ab_blocks_order(&sink);
+
+    ab_block *pieces = sink.blocks.items;
+    for (size_t b = 0, p = 0, kept = 0; b < bands.count; b++) {
+        const size_t first = kept;
+        for (; p < bands.items[b].end; p++)
+            pieces[kept++] = swap_sides(&pieces[p], &arena);
+        if (bands.items[b].rows == 1)
+            kept = first + ab_blocks_coalesce(pieces + first, kept - first, &arena);
+        bands.items[b].end = kept;
     }
-    const size_t merged = ab_blocks_coalesce(dense.blocks.items, dense.blocks.count, &arena);
-    const abele_tensor *view = pick_all(whole, dense.blocks.items, merged);
-    free(dense.blocks.items);
+    const abele_tensor *view = pick_all(whole, pieces, &bands);
+    free(bands.items);
+    free(pieces);
     ab_arena_free(&arena);
     return view;
 }
@@ -153,19 +296,14 @@ bool abele_tensor_reorder(size_t count, const abele_tensor **tensors)
     ab_block_sink pieces = {.arena = &arena};
     for (size_t b = 0; b < view.block_count; b++)
         AB_PUSH(&pieces.blocks, view.blocks[b]);
-    ab_blocks_order(&pieces);
+    const ab_bands bands = ab_blocks_order(&pieces);
 
     /* The permutation picks the places of each piece in turn. */
-    for (size_t b = 0; b < pieces.blocks.count; b++) {
-        ab_block *piece = &pieces.blocks.items[b];
-        ab_axis *axes = AB_ARENA_COPY(&arena, piece->axes, piece->rank);
-        for (uint32_t d = 0; d < piece->rank; d++)
-            axes[d].stride = axes[d].place_stride;
-        piece->offset = piece->place;
-        piece->axes = axes;
-    }
+    for (size_t b = 0; b < pieces.blocks.count; b++)
+        pieces.blocks.items[b] = swap_sides(&pieces.blocks.items[b], &arena);
     for (size_t i = 0; i < count; i++)
-        tensors[i] = pick_all(tensors[i], pieces.blocks.items, pieces.blocks.count);
+        tensors[i] = pick_all(tensors[i], pieces.blocks.items, &bands);
+    free(bands.items);
     free(pieces.blocks.items);
     ab_arena_free(&arena);
     return true;

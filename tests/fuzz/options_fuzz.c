@@ -5,6 +5,8 @@
 #include "engine/options.h"
 #include "executable/executable.h"
 
+#include <abele/binding.h>
+
 void fuzz_make_seeds(void)
 {
     fuzz_add_text(

@@ -72,6 +72,56 @@ static void cloning_shuffled_columns_costs_nothing_per_element(void **state)
     abele_graph_release(graph);
 }
 
+static void interleaved_views_with_gaps_cost_nothing_per_element(void **state)
+{
+    abele_graph *graph = small_graph(1);
+    const abele_tensor *x = abele_graph_add_variable(graph, "x", ABELE_INT32, ABELE_DIMS(100000, 3));
+    for (size_t dim = 0; dim < 2; dim++) {
+        const abele_tensor *columns = abele_tensor_concat(
+            dim, ABELE_TENSORS(abele_tensor_slice(x, 1, 2, 3), abele_tensor_slice(x, 1, 0, 1)));
+        const abele_tensor *pair[] = {columns,
+                                      abele_graph_clone(graph, "y", ABELE_INT32, columns, ABELE_CLONE_SAME)};
+        assert_ok(abele_tensor_reorder(2, pair));
+        assert_true(abele_tensor_equal(pair[0], abele_tensor_flatten(abele_tensor_subsample(x, 1, 2))));
+        assert_true(abele_tensor_is_contiguous(pair[1]));
+    }
+    assert_in_range(graph->contents->space.arena.total, 1, 64 << 10);
+    abele_graph_release(graph);
+}
+
+/* Each vertex adds one to the next element, which its neighbour writes, but is given all the rest. */
+static void many_readers_of_what_their_set_writes_share_a_snapshot(void **state)
+{
+    enum { COUNT = 1000, TILES = 4 };
+    abele_graph *graph = small_graph(TILES);
+    const abele_tensor *x = add_ramp(graph, "x", COUNT, 10, 1), *end = add_ramp(graph, "end", 1, 0, 2);
+    abele_compute_set *set = abele_graph_add_compute_set(graph, "shift");
+    for (size_t i = 0; i < COUNT; i++)
+        add_one(graph, set,
+                abele_tensor_concat(0, ABELE_TENSORS(abele_tensor_slice(x, 0, i + 1, COUNT), end)),
+                abele_tensor_slice(x, 0, i, i + 1), (COUNT - i) % TILES);
+    abele_program *twice = abele_program_repeat(2, abele_program_execute(set));
+    abele_executable *executable = abele_compile(graph, 1, &twice, NULL);
+    assert_ok(executable);
+    size_t elements = 0;
+    for (size_t v = 0; v < executable->variables.count; v++)
+        elements += executable->variables.items[v].count;
+    assert_int_equal(elements, 2 * (COUNT + 1));
+
+    for (int is_modelled = 0; is_modelled < 2; is_modelled++) {
+        const abele_option mode = {"abele.mode", is_modelled ? "model" : "fast"};
+        const abele_settings settings = {.struct_size = sizeof settings, .option_count = 1, .options = &mode};
+        abele_engine *engine = abele_engine_create(abele_executable_retain(executable), &settings);
+        int values[COUNT] = {0};
+        assert_ok(abele_engine_run(engine, 0) && abele_engine_read(engine, "x", values, sizeof values));
+        for (int i = 0; i < COUNT; i++)
+            assert_int_equal(values[i], i + 2 < COUNT ? 10 * (i + 2) + 2 : COUNT - i);
+        abele_engine_destroy(engine);
+    }
+    abele_executable_release(executable);
+    abele_graph_release(graph);
+}
+
 static void a_function_that_is_called_often_is_kept_once(void **state)
 {
     enum { STEPS = 1000, CALLS = 1000 };
@@ -120,6 +170,8 @@ int main(void)
         cmocka_unit_test(remapping_leaves_no_history_behind),
         cmocka_unit_test(sliding_windows_are_a_few_regions),
         cmocka_unit_test(cloning_shuffled_columns_costs_nothing_per_element),
+        cmocka_unit_test(interleaved_views_with_gaps_cost_nothing_per_element),
+        cmocka_unit_test(many_readers_of_what_their_set_writes_share_a_snapshot),
         cmocka_unit_test(a_function_that_is_called_often_is_kept_once),
         cmocka_unit_test(a_switch_takes_many_cases_and_each_once),
     };

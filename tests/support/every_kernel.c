@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "support/rig.h"
 
+#include <abele/binding.h>
 #include <math.h>
 
 /* What each use begins with. */

@@ -281,6 +281,39 @@ static void sorted_spans_are_contiguous_groups_in_memory_order(void **state)
     for_random_views(2000, check_sorted_spans);
 }
 
+/* Strided parts of one variable, long enough to be ordered in bands, with gaps, overlaps and ragged ends. */
+static listed_view interleaved_view(view_maker *maker)
+{
+    enum { ROWS = 60, MOST_PARTS = 4 };
+    generator *random = &maker->random;
+    const size_t width = 2 + random_below(random, 6), count = 1 + random_below(random, MOST_PARTS);
+    const listed_view whole = listed_variable(maker, ABELE_INT32, ABELE_DIMS((ROWS + 1) * width), NULL);
+    const bool is_side_by_side = random_below(random, 2);
+    size_t rows = 16 + random_below(random, 20);
+    listed_view parts[MOST_PARTS];
+    for (size_t p = 0; p < count; p++) {
+        rows = is_side_by_side ? rows : 1 + random_below(random, 40);
+        const size_t first = random_below(random, (ROWS - rows) * width),
+                     columns = 1 + random_below(random, 2);
+        const listed_view part = listed_slice(maker, whole, 0, first, first + rows * width);
+        parts[p] = listed_slice(maker, listed_reshape(maker, part, ABELE_DIMS(rows, width)), 1, 0, columns);
+        if (!is_side_by_side)
+            parts[p] = listed_reshape(maker, parts[p], ABELE_DIMS(rows * columns));
+    }
+    return listed_concat(maker, is_side_by_side, count, parts);
+}
+
+static void interleaved_views_clone_and_reorder_like_any_other(void **state)
+{
+    for (size_t seed = 0; seed < seed_count(600); seed++) {
+        view_maker maker = view_maker_create(seed, TILES);
+        for (size_t v = 0; v < 2; v++) /* any_view chooses among three */
+            listed_variable(&maker, ABELE_INT32, ABELE_DIMS(5), NULL);
+        (seed % 3 ? check_clone : check_reorder)(&maker, interleaved_view(&maker));
+        view_maker_free(&maker);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -288,6 +321,7 @@ int main(void)
         cmocka_unit_test(aliases_overlaps_and_equality_are_exact),
         cmocka_unit_test(strides_are_found_whenever_there_are_any),
         cmocka_unit_test(later_mappings_hide_earlier_ones),
+        cmocka_unit_test(interleaved_views_clone_and_reorder_like_any_other),
         cmocka_unit_test(clones_keep_order_aliases_and_tiles),
         cmocka_unit_test(reordering_sorts_the_first_and_moves_the_rest_alike),
         cmocka_unit_test(sorted_spans_are_contiguous_groups_in_memory_order),
