@@ -21,6 +21,7 @@
 #include <abele/kernel.h>
 #include <abele/npy.h>
 #include <abele/ops.h>
+#include <abele/profile.h>
 #include <abele/program.h>
 #include <abele/system.h>
 #include <abele/target.h>

@@ -16,6 +16,9 @@ ABELE_API ABELE_MUST_USE abele_profile *abele_engine_profile(abele_engine *engin
 /* Whether later runs count in the engine's profile and summary, as they do at first. Fails during a run. */
 ABELE_API bool abele_engine_set_profiling(abele_engine *engine, bool is_on);
 
+/* Makes the engine forget its runs so far. Fails during a run. */
+ABELE_API bool abele_engine_clear_profile(abele_engine *engine);
+
 /* The profile of one run of each program, as the IPU model expects it. None of the executable's code is
  * compiled, loaded or run. */
 ABELE_API ABELE_MUST_USE abele_profile *abele_executable_profile(const abele_executable *executable);
@@ -31,7 +34,8 @@ typedef enum abele_profile_format {
     ABELE_PROFILE_TEXT,  /* the findings, for a terminal */
     ABELE_PROFILE_JSON,  /* what abele_profile_load reads */
     ABELE_PROFILE_TRACE, /* Chrome's trace format, which Perfetto opens */
-    ABELE_PROFILE_PAGE   /* self-contained HTML */
+    ABELE_PROFILE_PAGE,  /* self-contained HTML */
+    ABELE_PROFILE_STEPS  /* the program tree, for a terminal */
 } abele_profile_format;
 
 /* Free the text with abele_free. */

@@ -185,3 +185,14 @@ bool ab_file_write_headed(const char *path, const void *head, size_t head_size, 
     free(real);
     return report(path, cause);
 }
+
+void ab_make_parents(const char *path, unsigned mode)
+{
+    char *prefix = ab_strdup(path);
+    for (char *slash = strchr(prefix + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(prefix, mode);
+        *slash = '/';
+    }
+    free(prefix);
+}

@@ -23,4 +23,7 @@ bool ab_file_is_draft(const char *name);
 /* Fills a file from its start. A failure sets errno and records no error. */
 bool ab_write_all(int descriptor, const void *data, size_t size);
 
+/* Makes the directories above a file, with these permissions, as far as it can. */
+void ab_make_parents(const char *path, unsigned mode);
+
 #endif

@@ -54,6 +54,27 @@ ab_phrase ab_phrase_of(const char *format, ...)
     return phrase;
 }
 
+char *ab_plain_text(const char *text, bool keeps_lines)
+{
+    char *plain = ab_valid_utf8(text), *out = plain;
+    for (const unsigned char *next = (const unsigned char *)plain; *next; next++) {
+        const bool is_c1 = next[0] == 0xC2 && next[1] < 0xA0;
+        const bool is_control = is_c1 || *next == 0x7F || (*next < ' ' && !(keeps_lines && *next == '\n'));
+        *out++ = (char)(is_control ? '?' : *next);
+        next += is_c1;
+    }
+    *out = '\0';
+    return plain;
+}
+
+ab_phrase ab_plain_phrase(const char *text)
+{
+    char *plain = ab_plain_text(ab_phrase_of("%s", text).text, false);
+    const ab_phrase phrase = ab_phrase_of("%s", plain);
+    free(plain);
+    return phrase;
+}
+
 ab_phrase ab_shape_phrase(size_t rank, const size_t *shape)
 {
     ab_phrase list = {""};

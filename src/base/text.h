@@ -29,6 +29,11 @@ typedef struct ab_phrase {
 
 ab_phrase ab_phrase_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* A copy of `text` that cannot steer a terminal, for the caller to free: it is UTF-8, and control characters
+ * have become question marks. The second is the same as a phrase, on one line. */
+char *ab_plain_text(const char *text, bool keeps_lines);
+ab_phrase ab_plain_phrase(const char *text);
+
 /* "{4, 6}" */
 ab_phrase ab_shape_phrase(size_t rank, const size_t *shape);
 

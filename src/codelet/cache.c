@@ -97,7 +97,7 @@ void ab_cache_put(ab_digest key, ab_cache_format *format, void *entry)
     size_t size;
     void *file = ab_archive_finish(&archive, &size);
     char *path = ab_cache_entry_path(directory, key);
-    ab_make_parents(path);
+    ab_make_parents(path, 0700);
     rmdir(path); /* whatever else is in the way gets replaced */
     if (file && size <= limit)
         ab_file_replace(path, file, size);

@@ -112,7 +112,7 @@ bool ab_source_present(ab_workspace *workspace, const ab_source *source, ab_word
     for (size_t i = 0; i < options->directories.count; i++) {
         const char *directory = ab_arena_format(arena, "%s%s", root, options->directories.items[i]);
         if (*root)
-            ab_make_parents(ab_arena_format(arena, "%s/", directory));
+            ab_make_parents(ab_arena_format(arena, "%s/", directory), 0700);
         ab_words_add(arena, command, "-I", directory);
     }
     for (size_t i = 0; i < options->first_files.count; i++) {

@@ -12,20 +12,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-void ab_make_parents(const char *path)
-{
-    char *prefix = ab_strdup(path);
-    for (char *slash = strchr(prefix + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(prefix, 0700);
-        *slash = '/';
-    }
-    free(prefix);
-}
-
 bool ab_write_temporary(const char *path, const void *data, size_t size)
 {
-    ab_make_parents(path);
+    ab_make_parents(path, 0700);
     const bool is_written = ab_file_write(path, data, size);
     if (!is_written)
         ab_error_prefix("compiling codelets needs room for temporary files; make some, or set TMPDIR");

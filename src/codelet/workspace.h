@@ -30,9 +30,6 @@ const char *ab_workspace_write(ab_workspace *workspace, const char *ending, cons
 /* `text` without the workspace's name in its paths, which differs each time. */
 const char *ab_workspace_hide(ab_workspace *workspace, const char *text);
 
-/* Makes the directories above a file, as far as it can. */
-void ab_make_parents(const char *path);
-
 /* Writes a file in a workspace, and the directories above it. */
 bool ab_write_temporary(const char *path, const void *data, size_t size);
 

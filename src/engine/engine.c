@@ -5,12 +5,16 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "engine/auto_report.h"
 #include "engine/handles.h"
 #include "engine/options.h"
-#include "engine/summary.h"
-#include "runtime/flow.h"
+#include "engine/recorder.h"
+#include "profile/summary.h"
+#include "profile/write.h"
+#include "runtime/machine.h"
 
 #include <abele/binding.h>
+#include <errno.h>
 #include <string.h>
 
 struct abele_engine {
@@ -22,16 +26,85 @@ struct abele_engine {
 
     ab_handles handles;
     ab_port *reads, *writes; /* parallel to the executable's host reads and host writes */
-    ab_run_record *records;  /* for each program */
 
-    atomic_uint calls; /* in progress, of those that can reach a callback of the user's */
-    bool is_abandoned; /* a callback destroyed the engine, so the outermost call has to free it */
+    size_t threads; /* 0: one for each core */
+    ab_recorder *recorder;
+    ab_auto_report *report; /* or NULL */
+    bool reports_runs, reports_each_run;
+
+    atomic_uint calls;       /* in progress, of those that can reach a callback of the user's */
+    _Atomic uint32_t caller; /* the ab_thread_number of the outermost */
+    bool is_abandoned;       /* a callback destroyed the engine, so the outermost call has to free it */
 };
+
+/* `enter` and `leave` bracket every call that can reach a callback. Returns whether it is the outermost. */
+static bool enter(abele_engine *engine)
+{
+    const bool is_outermost = atomic_fetch_add(&engine->calls, 1) == 0;
+    if (is_outermost)
+        atomic_store_explicit(&engine->caller, ab_thread_number(), memory_order_relaxed);
+    return is_outermost;
+}
+
+/* ---- What it has seen ---- */
+
+/* The IPU plan of the back end, or else a new one that is left in `*made` for the caller to destroy. */
+static const ab_ipu_plan *ipu_plan(const abele_engine *engine, ab_ipu_plan **made)
+{
+    *made = NULL;
+    if (engine->mode->plan_of && engine->backend)
+        return engine->mode->plan_of(engine->backend);
+    *made = ab_ipu_plan_create(engine->executable);
+    return *made;
+}
+
+static ab_records records_of(const abele_engine *engine)
+{
+    ab_records records = ab_recorder_collect(engine->recorder);
+    records.title = program_invocation_short_name;
+    records.mode = engine->mode->name;
+    records.threads = engine->threads ? engine->threads : ab_machine_here().cores;
+    records.is_replayed = engine->mode->end_run != NULL;
+    return records;
+}
+
+static abele_profile *profile_of(const abele_engine *engine, bool has_runs)
+{
+    ab_records records = records_of(engine);
+    if (!has_runs) {
+        records.programs = NULL;
+        records.timings = NULL;
+    }
+    ab_ipu_plan *made;
+    abele_profile *profile = ab_profile_create(ipu_plan(engine, &made), &records);
+    ab_ipu_plan_destroy(made);
+    return profile;
+}
+
+static void write_report(const abele_engine *engine)
+{
+    if (engine->report)
+        ab_auto_report_write(engine->report, profile_of(engine, engine->reports_runs));
+}
+
+/* The exit may come from one of the engine's own callbacks, while its other threads are idle. */
+static void write_report_at_exit(abele_engine *engine)
+{
+    if (enter(engine) || atomic_load(&engine->caller) == ab_thread_number())
+        write_report(engine);
+    else
+        abele_warn_once(
+            "the profile was not written: the process exited while another thread ran the engine");
+    atomic_fetch_sub(&engine->calls, 1);
+}
 
 /* ---- Life ---- */
 
 static void free_engine(abele_engine *engine)
 {
+    if (ab_auto_report_withdraw(engine->report))
+        write_report(engine);
+    ab_auto_report_destroy(engine->report);
     ab_flow_destroy(engine->flow);
     ab_host_io_destroy(engine->io);
     if (engine->backend)
@@ -39,7 +112,7 @@ static void free_engine(abele_engine *engine)
     ab_handles_free(&engine->handles);
     free(engine->reads);
     free(engine->writes);
-    free(engine->records);
+    ab_recorder_destroy(engine->recorder);
     abele_executable_release(engine->executable);
     free(engine);
 }
@@ -51,16 +124,6 @@ static bool plan_handles(ab_port **ports, ab_backend *backend, size_t count, con
         if (!ab_port_plan(&(*ports)[i], backend, NULL, &handles[i].view))
             return false;
     return true;
-}
-
-/* The IPU plan of the back end, or else a new one that is left in `*made` for the caller to destroy. */
-static const ab_ipu_plan *ipu_plan(const abele_engine *engine, ab_ipu_plan **made)
-{
-    *made = NULL;
-    if (engine->mode->plan_of)
-        return engine->mode->plan_of(engine->backend);
-    *made = ab_ipu_plan_create(engine->executable);
-    return *made;
 }
 
 static bool check_tile_memory(const abele_engine *engine, bool overflow_is_error)
@@ -87,19 +150,35 @@ static bool check_tile_memory(const abele_engine *engine, bool overflow_is_error
     return !is_refused;
 }
 
-static bool load(abele_engine *engine, const ab_engine_options *options)
+static bool prepare_profile(abele_engine *engine, ab_engine_options *options)
+{
+    const ab_profile_options *profile = &options->profile;
+    engine->threads = options->mode->plan_of ? 1 : options->backend.threads;
+    engine->recorder = ab_recorder_create(engine->executable, profile->times_steps);
+    options->backend.timer = engine->recorder->timer;
+    engine->reports_runs = profile->has_runs;
+    engine->reports_each_run = profile->follows_each_run;
+    if (*profile->folder)
+        engine->report = ab_auto_report_create(profile->folder, engine, write_report_at_exit);
+    return engine->report || !*profile->folder;
+}
+
+static bool load(abele_engine *engine, ab_engine_options *options)
 {
     const abele_executable *executable = engine->executable;
     engine->mode = options->mode;
     ab_handles_index(&engine->handles, executable);
-    engine->records = AB_NEW(ab_run_record, executable->programs.count);
+    if (!prepare_profile(engine, options))
+        return false;
     engine->io = ab_host_io_create(executable, options->prefetches);
     if (!engine->io)
         return false;
     ab_backend *backend = engine->backend = options->mode->create(executable, &options->backend);
     if (!backend || !check_tile_memory(engine, options->overflow_is_error))
         return false;
-    engine->flow = ab_flow_create(executable, backend, engine->io);
+    engine->flow = engine->recorder->flow = ab_flow_create(executable, backend, engine->io);
+    if (engine->flow && engine->recorder->timer)
+        ab_flow_time(engine->flow, engine->recorder->timer);
     return engine->flow &&
            plan_handles(&engine->reads, backend, executable->host_reads.count,
                         executable->host_reads.items) &&
@@ -116,19 +195,18 @@ abele_engine *abele_engine_create(abele_executable *executable, const abele_sett
     abele_engine *engine = AB_NEW(abele_engine, 1);
     engine->executable = executable;
     ab_engine_options options;
+    enter(engine);
     if (!ab_engine_options_read(&options, executable, settings) || !load(engine, &options)) {
+        if (engine->recorder)
+            ab_recorder_note_failure(engine->recorder);
         free_engine(engine);
         return NULL;
     }
+    ab_recorder_note_load(engine->recorder, start);
+    atomic_fetch_sub(&engine->calls, 1);
     ab_log(AB_LOG_INFO, "planned and loaded an engine in %s mode in %.3f ms", options.mode->name,
            (double)(ab_nanoseconds() - start) / 1e6);
     return engine;
-}
-
-/* `enter` and `leave` bracket every call that can reach a callback. Returns whether it is the outermost. */
-static bool enter(abele_engine *engine)
-{
-    return atomic_fetch_add(&engine->calls, 1) == 0;
 }
 
 static bool leave(abele_engine *engine, bool result)
@@ -187,24 +265,60 @@ bool abele_engine_run(abele_engine *engine, size_t program)
 
     const uint64_t start = ab_nanoseconds();
     const bool ok = ab_flow_run(engine->flow, program);
-    engine->records[program].runs++;
-    engine->records[program].nanoseconds += ab_nanoseconds() - start;
     if (engine->mode->end_run) {
         const ab_ipu_time modelled = engine->mode->end_run(engine->backend);
-        ab_ipu_time_add(&engine->records[program].modelled, &modelled, 1);
+        ab_recorder_note_run(engine->recorder, program, start, &modelled);
+    } else {
+        ab_recorder_note_run(engine->recorder, program, start, NULL);
     }
+    /* A failure often ends the process before the engine, by an exception that nothing catches. */
+    if (!ok)
+        ab_recorder_note_failure(engine->recorder);
+    if (!ok || engine->reports_each_run)
+        write_report(engine);
     return leave(engine, ok);
 }
+
+/* ---- Profiles ---- */
 
 char *abele_engine_summary(const abele_engine *engine)
 {
     if (!ab_given(engine))
         return NULL;
+    const ab_records records = records_of(engine);
     ab_ipu_plan *made;
-    const ab_ipu_plan *plan = ipu_plan(engine, &made);
-    char *text = ab_summary_text(plan, engine->records, engine->mode->end_run != NULL);
+    char *text = ab_summary_text(ipu_plan(engine, &made), &records);
     ab_ipu_plan_destroy(made);
     return text;
+}
+
+abele_profile *abele_engine_profile(abele_engine *engine)
+{
+    if (!ab_given(engine))
+        return NULL;
+    abele_profile *profile = enter(engine) || fail_busy("profile") ? profile_of(engine, true) : NULL;
+    leave(engine, true);
+    return profile;
+}
+
+bool abele_engine_set_profiling(abele_engine *engine, bool is_on)
+{
+    if (!ab_given(engine))
+        return false;
+    if (!enter(engine))
+        return leave(engine, fail_busy("change the profiling of"));
+    ab_recorder_pause(engine->recorder, !is_on);
+    return leave(engine, true);
+}
+
+bool abele_engine_clear_profile(abele_engine *engine)
+{
+    if (!ab_given(engine))
+        return false;
+    if (!enter(engine))
+        return leave(engine, fail_busy("clear the profile of"));
+    ab_recorder_clear(engine->recorder);
+    return leave(engine, true);
 }
 
 /* ---- Copies between runs ---- */

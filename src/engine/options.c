@@ -52,7 +52,34 @@ static ab_phrase parse_mode(const char *text, void *member)
     return ab_phrase_of("a mode that this version of Abele has (%s)", names.text);
 }
 
-#define MEMBER(name) offsetof(ab_engine_options, name)
+static ab_phrase parse_folder(const char *text, void *member)
+{
+    return snprintf(member, PATH_MAX, "%s", text) < PATH_MAX
+               ? accepted
+               : ab_phrase_of("a path of under %d bytes", PATH_MAX);
+}
+
+/* A flag that may be left to another option. */
+typedef struct choice {
+    bool is_true, is_given;
+} choice;
+
+static ab_phrase parse_choice(const char *text, void *member)
+{
+    ((choice *)member)->is_given = true;
+    return parse_flag(text, &((choice *)member)->is_true);
+}
+
+/* The options, and those of Poplar's from which some of them follow. */
+typedef struct given_options {
+    ab_engine_options engine;
+    char report_folder[PATH_MAX];
+    bool reports_all;
+    choice reports_graph, reports_runs;
+} given_options;
+
+#define MEMBER(name) offsetof(given_options, engine.name)
+#define GIVEN(name) offsetof(given_options, name)
 
 static const struct effective_option {
     const char *key;
@@ -67,19 +94,36 @@ static const struct effective_option {
     {"abele.threadedWorkers", "ABELE_THREADED_WORKERS", parse_flag, MEMBER(backend.threaded_workers)},
     {"abele.specialise", "ABELE_SPECIALISE", parse_flag, MEMBER(backend.specialise)},
     {"exchange.enablePrefetch", NULL, parse_flag, MEMBER(prefetches)},
+    {"abele.profile", "ABELE_PROFILE", parse_folder, MEMBER(profile.folder)},
+    {"debug.instrument", NULL, parse_flag, MEMBER(profile.times_steps)},
+    {"autoReport.all", NULL, parse_flag, GIVEN(reports_all)},
+    {"autoReport.directory", NULL, parse_folder, GIVEN(report_folder)},
+    {"autoReport.outputGraphProfile", NULL, parse_choice, GIVEN(reports_graph)},
+    {"autoReport.outputExecutionProfile", NULL, parse_choice, GIVEN(reports_runs)},
+    {"autoReport.streamAtEachRun", NULL, parse_flag, MEMBER(profile.follows_each_run)},
 };
+
+/* Abele's own option asks for everything, whatever the program says of autoReport. */
+static void settle_profile(given_options *given)
+{
+    ab_profile_options *profile = &given->engine.profile;
+    const bool has_graph = given->reports_graph.is_given ? given->reports_graph.is_true : given->reports_all;
+    const bool has_runs = given->reports_runs.is_given ? given->reports_runs.is_true : given->reports_all;
+    profile->has_runs = *profile->folder || has_runs;
+    profile->times_steps |= profile->has_runs;
+    if (!*profile->folder && (has_graph || has_runs))
+        parse_folder(*given->report_folder ? given->report_folder : ".", profile->folder);
+}
 
 /* ---- Poplar's other options, as shell patterns ---- */
 
 /* These tune the Poplar SDK or an IPU, or belong to another call, and change nothing that a program sees. */
 static const char *const harmless[] = {"accumType.*",
-                                       "autoReport.directory",
                                        "autoReport.executionProfileProgramRunCount",
                                        "availableMemoryProportion",
                                        "bufferingDepth",
                                        "debug.allowOutOfMemory",
                                        "debug.computeInstrumentationLevel",
-                                       "debug.instrument",
                                        "debug.instrumentCompute",
                                        "debug.instrumentControlFlow",
                                        "debug.instrumentExternalExchange",
@@ -107,7 +151,7 @@ static const char *const harmless[] = {"accumType.*",
                                        NULL};
 
 /* These ask for a file, which the user would look for in vain. */
-static const char *const unproduced[] = {"autoReport.all", "autoReport.output*", "debug.loweredVarDumpFile",
+static const char *const unproduced[] = {"autoReport.output*", "debug.loweredVarDumpFile",
                                          "target.saveArchive", NULL};
 
 static bool matches(const char *const *patterns, const char *key, ab_suggestion *suggestion)
@@ -191,7 +235,7 @@ static bool merge_json(json_t *merged, const char *variable)
 }
 
 /* Reads the options that have an effect, and takes them out of `merged`. */
-static bool take_effective(ab_engine_options *options, json_t *merged)
+static bool take_effective(given_options *options, json_t *merged)
 {
     for (size_t i = 0; i < AB_COUNT_OF(effective); i++) {
         const struct effective_option *option = &effective[i];
@@ -210,11 +254,13 @@ static bool take_effective(ab_engine_options *options, json_t *merged)
 bool ab_engine_options_read(ab_engine_options *options, const abele_executable *executable,
                             const abele_settings *settings)
 {
-    *options = (ab_engine_options){.mode = ab_modes, .backend.specialise = true, .prefetches = true};
+    given_options given = {.engine = {.mode = ab_modes, .backend.specialise = true, .prefetches = true}};
     json_t *merged = json_object();
     const bool ok = merge_list(merged, executable->options.count, executable->options.items) &&
                     merge_settings(merged, settings) && merge_json(merged, "POPLAR_ENGINE_OPTIONS") &&
-                    merge_json(merged, "POPLAR_RUNTIME_OPTIONS") && take_effective(options, merged);
+                    merge_json(merged, "POPLAR_RUNTIME_OPTIONS") && take_effective(&given, merged);
+    settle_profile(&given);
+    *options = given.engine;
     const char *key;
     json_t *value;
     if (ok)

@@ -5,6 +5,8 @@
 #include "ipu/clock.h"
 #include "runtime/backend.h"
 
+#include <limits.h>
+
 /* A way to run an executable: the value of abele.mode, and its back end. */
 typedef struct ab_mode {
     const char *name;
@@ -18,11 +20,20 @@ typedef struct ab_mode {
 /* The default comes first, and the last has no name. */
 extern const ab_mode ab_modes[];
 
+/* What the options ask of a profile. */
+typedef struct ab_profile_options {
+    char folder[PATH_MAX]; /* for the files; "" if none are written */
+    bool has_runs;         /* otherwise the files describe the graph alone */
+    bool follows_each_run; /* the files are written after each run, as well as at the end */
+    bool times_steps;
+} ab_profile_options;
+
 typedef struct ab_engine_options {
     const ab_mode *mode;
     ab_backend_options backend;
     bool prefetches;
     bool overflow_is_error; /* a tile that is over its memory in the IPU model */
+    ab_profile_options profile;
 } ab_engine_options;
 
 /* Each of these overrides the ones before it: the executable, `settings` (which may be NULL),

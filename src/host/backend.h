@@ -6,6 +6,7 @@
 #include "host/host.h"
 #include "runtime/copy.h"
 #include "runtime/pool.h"
+#include "runtime/stopwatch.h"
 #include "runtime/storage.h"
 #include "runtime/vertex_code.h"
 

@@ -1,5 +1,6 @@
 #include "host/batch.h"
 
+#include "base/clock.h"
 #include "runtime/crash.h"
 
 #include <string.h>
@@ -18,6 +19,28 @@ static void append(builder *self, ab_batch like, const void *operand, size_t siz
         AB_PUSH(&self->batches, (ab_batch){like.kind, 1, like.key, self->next_operand});
     memcpy(self->next_operand, operand, size);
     self->next_operand += size;
+}
+
+/* A batch may hold the items of several steps, which then share its time by their guessed costs. */
+static ab_stopwatch *add_stopwatch(const ab_host *host, const builder *self, const ab_item *items,
+                                   const uint32_t *order, size_t count)
+{
+    ab_timer *timer = host->options.timer;
+    if (!timer || count == 0 || !items[order ? *order : 0].step)
+        return NULL;
+    ab_stopwatch *watch = ab_timer_add_stopwatch(timer, self->batches.count);
+    for (size_t i = 0, batch = 0, taken = 0; i < count; i++) {
+        const ab_item *item = &items[order ? order[i] : i];
+        for (size_t v = 0; v < AB_MAX(item->vertex_count, 1); v++) {
+            const ab_bound_vertex *vertex = item->vertex_count ? item->vertices[v] : NULL;
+            ab_timer_assign_lap(timer, batch, (size_t)(item->step - host->executable->steps.items),
+                                vertex ? vertex->vertex->type : AB_ABSENT,
+                                vertex ? vertex->cost_ns : item->cost_ns);
+            taken = taken + 1 == self->batches.items[batch].count ? 0 : taken + 1;
+            batch += taken == 0;
+        }
+    }
+    return watch;
 }
 
 ab_batches ab_batches_make(ab_host *host, const ab_item *items, const uint32_t *order, size_t count)
@@ -45,7 +68,8 @@ ab_batches ab_batches_make(ab_host *host, const ab_item *items, const uint32_t *
         }
     }
     const ab_batches batches = {self.batches.count,
-                                AB_ARENA_COPY(&host->arena, self.batches.items, self.batches.count)};
+                                AB_ARENA_COPY(&host->arena, self.batches.items, self.batches.count),
+                                add_stopwatch(host, &self, items, order, count)};
     free(self.batches.items);
     return batches;
 }
@@ -97,17 +121,40 @@ static void call_staged(const ab_batch *batch, const ab_frame *frame, size_t thr
     }
 }
 
-void ab_batches_run(ab_batches batches, const ab_frame *frame, size_t thread)
+__attribute__((always_inline)) static inline void run_batch(const ab_batch *batch, const ab_frame *frame,
+                                                            size_t thread)
 {
-    for (const ab_batch *batch = batches.items; batch < batches.items + batches.count; batch++) {
-        const ab_copy_shape *shape = batch->key;
-        if (batch->kind == AB_BATCH_COPIES)
-            shape->run(shape, batch->operands, batch->count, frame->to, frame->from);
-        else if (batch->kind == AB_BATCH_STAGED)
-            call_staged(batch, frame, thread);
-        else if (frame->replica)
-            call_in_replica(batch, frame);
-        else
-            call(batch->key, batch->operands, batch->count, frame);
+    const ab_copy_shape *shape = batch->key;
+    if (batch->kind == AB_BATCH_COPIES)
+        shape->run(shape, batch->operands, batch->count, frame->to, frame->from);
+    else if (batch->kind == AB_BATCH_STAGED)
+        call_staged(batch, frame, thread);
+    else if (frame->replica)
+        call_in_replica(batch, frame);
+    else
+        call(batch->key, batch->operands, batch->count, frame);
+}
+
+__attribute__((noinline)) static void run_timed(const ab_batches *batches, const ab_frame *frame,
+                                                size_t thread)
+{
+    const uint64_t start = ab_nanoseconds();
+    uint64_t before = start;
+    for (size_t b = 0; b < batches->count; b++) {
+        run_batch(&batches->items[b], frame, thread);
+        const uint64_t now = ab_nanoseconds();
+        ab_stopwatch_lap(batches->watch, b, now - before);
+        before = now;
     }
+    ab_stopwatch_stop(batches->watch, before - start);
+}
+
+void ab_batches_run(const ab_batches *batches, const ab_frame *frame, size_t thread)
+{
+    if (batches->watch && ab_stopwatch_is_due(batches->watch)) {
+        run_timed(batches, frame, thread);
+        return;
+    }
+    for (const ab_batch *batch = batches->items, *end = batch + batches->count; batch < end; batch++)
+        run_batch(batch, frame, thread);
 }

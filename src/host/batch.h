@@ -14,11 +14,12 @@ typedef struct ab_batch {
 typedef struct ab_batches {
     size_t count;
     const ab_batch *items;
+    ab_stopwatch *watch; /* with a lap for each, or NULL */
 } ab_batches;
 
 /* The batches that run items[order[0]], items[order[1]]...; a NULL `order` takes them as they are. */
 ab_batches ab_batches_make(ab_host *host, const ab_item *items, const uint32_t *order, size_t count);
 
-void ab_batches_run(ab_batches batches, const ab_frame *frame, size_t thread);
+void ab_batches_run(const ab_batches *batches, const ab_frame *frame, size_t thread);
 
 #endif

@@ -128,6 +128,7 @@ static void add_set(ab_items *items, const ab_host *host, ab_arena *arena, size_
 
 void ab_items_add_step(ab_items *items, ab_host *host, ab_arena *arena, const ab_step *step)
 {
+    const size_t first = items->count;
     if (step->kind == AB_STEP_EXECUTE)
         add_set(items, host, arena, step->index);
     const size_t *offsets = host->storage.offsets;
@@ -138,4 +139,6 @@ void ab_items_add_step(ab_items *items, ab_host *host, ab_arena *arena, const ab
                                 offsets[move->source.variable], move->destination},
                  &move->source, move);
     }
+    for (size_t i = first; i < items->count; i++)
+        items->items[i].step = step;
 }

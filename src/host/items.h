@@ -8,6 +8,7 @@ typedef struct ab_item {
     float cost_ns;
     float bytes;         /* that it brings into the cache */
     size_t vertex_count; /* 0 for a move */
+    const ab_step *step; /* NULL for the moves of a view */
     union {
         const ab_bound_vertex *const *vertices; /* which run in this order */
         struct {

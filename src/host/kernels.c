@@ -18,6 +18,11 @@ struct ab_bound_kernel {
     bound_operand *operands;
     abele_kernel_plan plan;
     ab_pace paces[ABELE_MAX_KERNEL_STAGES];
+
+    /* A run that is timed takes the calling thread's time, and that of the chunks which others run. */
+    ab_stopwatch *watch; /* or NULL */
+    bool is_timed;
+    _Atomic uint64_t helpers_ns;
 };
 
 /* `*workspace` is the number of its bytes that are taken. */
@@ -53,8 +58,9 @@ static void bind_operand(ab_host *host, const ab_kernel_operand *operand, bool i
     *workspace += ab_round_up(array->count * size, AB_CACHE_LINE);
 }
 
-ab_bound_kernel *ab_kernel_bind(ab_host *host, const ab_kernel_step *step)
+ab_bound_kernel *ab_kernel_bind(ab_host *host, size_t index)
 {
+    const ab_kernel_step *step = host->executable->steps.items[index].kernel;
     ab_bound_kernel *bound = AB_ARENA_NEW(&host->arena, ab_bound_kernel, 1);
     bound->arrays = AB_ARENA_NEW(&host->arena, abele_array, step->operand_count);
     bound->operands = AB_ARENA_NEW(&host->arena, bound_operand, step->operand_count);
@@ -78,11 +84,15 @@ ab_bound_kernel *ab_kernel_bind(ab_host *host, const ab_kernel_step *step)
                      &bound->operands[o], &workspace);
     host->workspace.part_bytes = AB_MAX(host->workspace.part_bytes, workspace);
     host->scratch.part_bytes = AB_MAX(host->scratch.part_bytes, AB_MIN(bound->plan.scratch_bytes, limit));
+    if (host->options.timer) {
+        bound->watch = ab_timer_add_stopwatch(host->options.timer, 1);
+        ab_timer_assign_lap(host->options.timer, 0, index, AB_ABSENT, 1);
+    }
     return bound;
 }
 
 typedef struct stage_run {
-    const ab_bound_kernel *bound;
+    ab_bound_kernel *bound;
     const ab_host *host;
     size_t replica, stage;
     atomic_bool has_failed;
@@ -101,6 +111,14 @@ static void run_chunk(void *context, size_t chunk, size_t thread)
     abele_error_take(atomic_exchange(&self->has_failed, true) ? NULL : self->error);
 }
 
+static void run_timed_chunk(void *context, size_t chunk, size_t thread)
+{
+    const uint64_t start = thread ? ab_nanoseconds() : 0;
+    run_chunk(context, chunk, thread);
+    if (thread)
+        ((stage_run *)context)->bound->helpers_ns += ab_nanoseconds() - start;
+}
+
 static bool run_stage(ab_bound_kernel *bound, const ab_host *host, size_t replica, size_t stage)
 {
     const size_t chunks = bound->plan.chunks[stage];
@@ -111,7 +129,7 @@ static bool run_stage(ab_bound_kernel *bound, const ab_host *host, size_t replic
 
     const uint64_t start = may_share ? ab_pace_begin(pace) : 0;
     if (may_share && !pace->is_small)
-        ab_pool_for(host->pool, chunks, run_chunk, &run);
+        ab_pool_for(host->pool, chunks, bound->is_timed ? run_timed_chunk : run_chunk, &run);
     else
         for (size_t chunk = 0; chunk < chunks; chunk++)
             run_chunk(&run, chunk, 0);
@@ -119,7 +137,7 @@ static bool run_stage(ab_bound_kernel *bound, const ab_host *host, size_t replic
     return !run.has_failed || ab_fail(error.code, "%s", error.message);
 }
 
-bool ab_kernel_run(ab_bound_kernel *bound, const ab_frame *frame)
+static bool run_whole(ab_bound_kernel *bound, const ab_frame *frame)
 {
     const ab_host *host = frame->host;
     bound->call.workspace = host->workspace.pages;
@@ -138,4 +156,17 @@ bool ab_kernel_run(ab_bound_kernel *bound, const ab_frame *frame)
             ab_phase_run(bound->operands[o].scatter,
                          &(ab_frame){host, frame->replica, frame->to, bound->arrays[o].data});
     return true;
+}
+
+bool ab_kernel_run(ab_bound_kernel *bound, const ab_frame *frame)
+{
+    bound->is_timed = bound->watch && ab_stopwatch_is_due(bound->watch);
+    if (!bound->is_timed)
+        return run_whole(bound, frame);
+    const uint64_t start = ab_nanoseconds();
+    const bool ok = run_whole(bound, frame);
+    const uint64_t elapsed = ab_nanoseconds() - start;
+    ab_stopwatch_lap(bound->watch, 0, elapsed + atomic_exchange(&bound->helpers_ns, 0));
+    ab_stopwatch_stop(bound->watch, elapsed);
+    return ok;
 }

@@ -57,18 +57,18 @@ typedef struct execution {
 static void run_chunk(void *context, size_t chunk, size_t thread)
 {
     const execution *self = context;
-    ab_batches_run(self->chunks[chunk], &self->frame, thread);
+    ab_batches_run(&self->chunks[chunk], &self->frame, thread);
 }
 
 void ab_phase_run(ab_phase *phase, const ab_frame *frame)
 {
     if (phase->chunk_count == 0) {
-        ab_batches_run(phase->whole, frame, 0);
+        ab_batches_run(&phase->whole, frame, 0);
         return;
     }
     const uint64_t start = ab_pace_begin(&phase->pace);
     if (phase->pace.is_small)
-        ab_batches_run(phase->whole, frame, 0);
+        ab_batches_run(&phase->whole, frame, 0);
     else
         ab_pool_for(frame->host->pool, phase->chunk_count, run_chunk, &(execution){phase->chunks, *frame});
     ab_pace_end(&phase->pace, &frame->host->tuning, start);

@@ -66,7 +66,7 @@ static bool plan_step(planner *self, size_t index, action_list *actions)
     ab_action *action = &self->step_actions[index];
     const ab_step *step = step_at(self, index);
     if (step->kind == AB_STEP_KERNEL && !action->kernel) {
-        action->kernel = ab_kernel_bind(self->host, step->kernel);
+        action->kernel = ab_kernel_bind(self->host, index);
     } else if (step->kind != AB_STEP_KERNEL && !action->phase) {
         ab_arena arena = {0};
         ab_items items = {0};

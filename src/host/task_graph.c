@@ -54,7 +54,7 @@ static void take_tasks(void *context, size_t thread)
             for (unsigned seen = finished->value; seen < repetition + !wait->is_previous;)
                 seen = ab_signal_wait(finished, seen);
         }
-        ab_batches_run(next->batches, &self->frame, thread);
+        ab_batches_run(&next->batches, &self->frame, thread);
         graph->finished[index].value = repetition + 1;
         ab_signal_wake(&graph->finished[index]);
     }

@@ -15,12 +15,6 @@ void ab_ipu_clock_free(ab_ipu_clock *clock)
     free(clock->batches);
 }
 
-/* Time stops at the largest cycle rather than wrapping round. */
-static uint64_t after(uint64_t cycle, uint64_t delay)
-{
-    return cycle + AB_MIN(delay, UINT64_MAX - cycle);
-}
-
 /* Tiles [first, end) go on `delay` after the last of them is free. Those with the host may be excused. */
 static void synchronise(ab_ipu_clock *clock, size_t first, size_t end, bool may_excuse, uint64_t delay)
 {
@@ -29,7 +23,7 @@ static void synchronise(ab_ipu_clock *clock, size_t first, size_t end, bool may_
         clock->is_with_host[t] &= may_excuse;
         latest = clock->is_with_host[t] ? latest : AB_MAX(latest, clock->tiles[t]);
     }
-    latest = after(latest, delay);
+    latest = ab_ipu_after(latest, delay);
     for (size_t t = first; t < end; t++)
         clock->tiles[t] = clock->is_with_host[t] ? clock->tiles[t] : latest;
     clock->time.cycles = AB_MAX(clock->time.cycles, latest);
@@ -71,10 +65,10 @@ static void wait_for_host(ab_ipu_clock *clock, const ab_ipu_stage *stage, const 
     uint64_t start = clock->host_free;
     for (size_t l = 0; l < phase->load_count; l++)
         start = AB_MAX(start, clock->tiles[phase->loads[l].tile]);
-    start = after(start, is_merged ? 0 : phase->sync_cycles);
+    start = ab_ipu_after(start, is_merged ? 0 : phase->sync_cycles);
     for (size_t l = 0; l < phase->load_count; l++)
         clock->tiles[phase->loads[l].tile] = start;
-    clock->host_free = after(start, phase->cycles);
+    clock->host_free = ab_ipu_after(start, phase->cycles);
     clock->last_stream = is_stream ? stage : NULL;
 }
 
@@ -93,12 +87,6 @@ static ab_ipu_activity activity_of(const ab_ipu_phase *phase)
     }
 }
 
-static void observe(const ab_ipu_clock *clock, ab_ipu_activity activity, uint64_t begin, uint64_t cycles)
-{
-    if (clock->observer.note)
-        clock->observer.note(clock->observer.context, activity, begin, after(begin, cycles));
-}
-
 static void run_phase(ab_ipu_clock *clock, const ab_ipu_stage *stage, const ab_ipu_phase *phase)
 {
     const ab_ipu_phase_kind kind = phase->kind;
@@ -108,11 +96,12 @@ static void run_phase(ab_ipu_clock *clock, const ab_ipu_stage *stage, const ab_i
         clock->last_stream = NULL;
     if (kind == AB_PHASE_EXCHANGE || kind == AB_PHASE_SYNC || kind == AB_PHASE_COLLECTIVE)
         open_with_sync(clock, phase);
+    if (clock->observer.note_phase)
+        clock->observer.note_phase(clock->observer.context, clock, stage, phase);
 
     double busy = 0;
     for (const ab_ipu_load *load = phase->loads; load < phase->loads + phase->load_count; load++) {
-        observe(clock, activity_of(phase), clock->tiles[load->tile], load->cycles);
-        clock->tiles[load->tile] = after(clock->tiles[load->tile], load->cycles);
+        clock->tiles[load->tile] = ab_ipu_after(clock->tiles[load->tile], load->cycles);
         clock->is_with_host[load->tile] = kind == AB_PHASE_HOST;
         clock->time.cycles = AB_MAX(clock->time.cycles, clock->tiles[load->tile]);
         busy += (double)load->cycles;
@@ -132,8 +121,9 @@ void ab_ipu_clock_run(ab_ipu_clock *clock, const ab_ipu_stage *stage)
 void ab_ipu_time_add(ab_ipu_time *total, const ab_ipu_time *part, uint64_t times)
 {
     uint64_t cycles;
-    total->cycles =
-        __builtin_mul_overflow(part->cycles, times, &cycles) ? UINT64_MAX : after(total->cycles, cycles);
+    total->cycles = __builtin_mul_overflow(part->cycles, times, &cycles)
+                        ? UINT64_MAX
+                        : ab_ipu_after(total->cycles, cycles);
     for (size_t a = 0; a < AB_ACTIVITIES; a++)
         total->busy[a] += part->busy[a] * (double)times;
     total->idle_workers += part->idle_workers * (double)times;
@@ -170,10 +160,11 @@ static void skip(ab_ipu_clock *clock, const ab_ipu_time *each, uint64_t times)
 {
     const uint64_t before = clock->time.cycles;
     ab_ipu_time_add(&clock->time, each, times);
-    observe(clock, AB_ACTIVITIES, before, clock->time.cycles - before);
+    if (clock->observer.note_skip)
+        clock->observer.note_skip(clock->observer.context, before, clock->time.cycles, times);
     for (size_t t = 0; t < clock->plan->tile_count; t++)
-        clock->tiles[t] = after(clock->tiles[t], clock->time.cycles - before);
-    clock->host_free = after(clock->host_free, clock->time.cycles - before);
+        clock->tiles[t] = ab_ipu_after(clock->tiles[t], clock->time.cycles - before);
+    clock->host_free = ab_ipu_after(clock->host_free, clock->time.cycles - before);
 }
 
 static bool is_choice(const ab_ipu_node *node)

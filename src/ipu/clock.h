@@ -29,9 +29,21 @@ void ab_ipu_time_add(ab_ipu_time *total, const ab_ipu_time *part, uint64_t times
 
 ab_ipu_time ab_ipu_time_since(const ab_ipu_time *now, const ab_ipu_time *before);
 
-/* Is told of each span of cycles in which one tile is busy; or, with AB_ACTIVITIES, that is extrapolated. */
+/* Time stops at the largest cycle rather than wrapping round. */
+static inline uint64_t ab_ipu_after(uint64_t cycle, uint64_t delay)
+{
+    return cycle + AB_MIN(delay, UINT64_MAX - cycle);
+}
+
+struct ab_ipu_clock;
+
+/* Zeroed, it is told nothing. */
 typedef struct ab_ipu_observer {
-    void (*note)(void *context, ab_ipu_activity activity, uint64_t begin, uint64_t end); /* or NULL */
+    /* A phase has had its sync, and each tile with a load is about to begin it. */
+    void (*note_phase)(void *context, const struct ab_ipu_clock *clock, const ab_ipu_stage *stage,
+                       const ab_ipu_phase *phase);
+    /* So many runs of a loop or a shared subtree are extrapolated. */
+    void (*note_skip)(void *context, uint64_t begin, uint64_t end, uint64_t times);
     void *context;
 } ab_ipu_observer;
 

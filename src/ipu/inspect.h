@@ -2,6 +2,7 @@
 #ifndef AB_IPU_INSPECT_H
 #define AB_IPU_INSPECT_H
 
+#include "base/json.h"
 #include "ipu/plan.h"
 
 #include <abele/inspect.h>
@@ -17,6 +18,9 @@ typedef struct ab_inspection {
 
 void ab_inspection_write_text(const ab_inspection *inspection);
 void ab_inspection_write_json(const ab_inspection *inspection);
+
+/* The member "target", which profiles extend. */
+json_t *ab_ipu_target_json(const ab_ipu_plan *plan);
 
 /* Whether the chosen tile has a part in it. */
 bool ab_inspection_shows_stage(const ab_inspection *inspection, const ab_ipu_stage *stage);

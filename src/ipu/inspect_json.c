@@ -55,10 +55,18 @@ static json_t *endpoints_of(const ab_inspection *self)
     return all;
 }
 
+json_t *ab_ipu_target_json(const ab_ipu_plan *plan)
+{
+    const ab_ipu_parameters *chip = &plan->parameters;
+    return json_pack("{sssIsIsIsIsIsI}", "architecture", chip->architecture, "tiles",
+                     integer(plan->tile_count), "tilesPerIpu", integer(chip->tiles_per_ipu), "replicas",
+                     integer(plan->executable->replica_count), "memoryBase", integer(chip->memory_base),
+                     "bytesPerTile", integer(chip->memory_bytes), "clockHz", integer(chip->clock_hz));
+}
+
 static json_t *overview_of(const ab_inspection *self)
 {
     const ab_ipu_plan *plan = self->plan;
-    const ab_ipu_parameters *chip = &plan->parameters;
     json_t *programs = json_array();
     for (size_t program = 0; program < plan->executable->programs.count; program++) {
         const ab_ipu_time time = ab_ipu_estimate(plan, program);
@@ -66,16 +74,11 @@ static json_t *overview_of(const ab_inspection *self)
                               json_pack("{sIsbsb}", "cycles", integer(time.cycles), "guessedCompute",
                                         time.is_fallback, "guessedFlow", time.has_guessed_flow));
     }
-    json_t *target =
-        json_pack("{sssIsIsIsIsIsI}", "architecture", chip->architecture, "tiles", integer(plan->tile_count),
-                  "tilesPerIpu", integer(chip->tiles_per_ipu), "replicas",
-                  integer(plan->executable->replica_count), "memoryBase", integer(chip->memory_base),
-                  "bytesPerTile", integer(chip->memory_bytes), "clockHz", integer(chip->clock_hz));
     json_t *memory =
         json_pack("{sIsIsI}", "fullestTile", integer(plan->fullest_tile), "overfullTiles",
                   integer(plan->overfull_tiles), "brokenConstraints", integer(plan->broken_constraints));
-    return json_pack("{sisosososo}", "version", FORMAT_VERSION, "target", target, "endpoints",
-                     endpoints_of(self), "programs", programs, "memory", memory);
+    return json_pack("{sisosososo}", "version", FORMAT_VERSION, "target", ab_ipu_target_json(plan),
+                     "endpoints", endpoints_of(self), "programs", programs, "memory", memory);
 }
 
 static json_t *tile_of(const ab_ipu_plan *plan, size_t index)

@@ -13,14 +13,9 @@ static const char *plural(uint64_t count)
 /* Names come from the file, so they must not steer the terminal. */
 static void write_plain(FILE *file, const char *text, bool keeps_lines)
 {
-    char *valid = ab_valid_utf8(text);
-    for (const unsigned char *next = (const unsigned char *)valid; *next; next++) {
-        const bool is_c1 = next[0] == 0xC2 && next[1] < 0xA0;
-        const bool is_control = is_c1 || *next == 0x7F || (*next < ' ' && !(keeps_lines && *next == '\n'));
-        fputc(is_control ? '?' : *next, file);
-        next += is_c1;
-    }
-    free(valid);
+    char *plain = ab_plain_text(text, keeps_lines);
+    fputs(plain, file);
+    free(plain);
 }
 
 static void write_name(FILE *file, const char *name)

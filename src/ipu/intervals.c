@@ -17,13 +17,27 @@ typedef struct change {
 
 typedef AB_ARRAY(change) changes;
 
-static void note_span(void *context, ab_ipu_activity activity, uint64_t begin, uint64_t end)
+static void add_span(changes *all, column counted, uint64_t begin, uint64_t end)
 {
-    const column counted = activity == AB_ACTIVITIES                                         ? EXTRAPOLATED
-                           : activity == AB_ACTIVITY_COMPUTE || activity == AB_ACTIVITY_COPY ? COMPUTE
-                                                                                             : EXCHANGE;
-    AB_PUSH((changes *)context, (change){begin, counted, 1});
-    AB_PUSH((changes *)context, (change){end, counted, -1});
+    AB_PUSH(all, (change){begin, counted, 1});
+    AB_PUSH(all, (change){end, counted, -1});
+}
+
+static void note_phase(void *context, const ab_ipu_clock *clock, const ab_ipu_stage *stage,
+                       const ab_ipu_phase *phase)
+{
+    (void)stage;
+    const column counted =
+        phase->kind == AB_PHASE_EXCHANGE || phase->kind == AB_PHASE_HOST ? EXCHANGE : COMPUTE;
+    for (const ab_ipu_load *load = phase->loads; load < phase->loads + phase->load_count; load++)
+        add_span(context, counted, clock->tiles[load->tile],
+                 ab_ipu_after(clock->tiles[load->tile], load->cycles));
+}
+
+static void note_skip(void *context, uint64_t begin, uint64_t end, uint64_t times)
+{
+    (void)times;
+    add_span(context, EXTRAPOLATED, begin, end);
 }
 
 static int compare_changes(const void *a, const void *b)
@@ -55,7 +69,8 @@ char *abele_executable_intervals(const abele_executable *executable, size_t prog
 
     ab_ipu_plan *plan = ab_ipu_plan_create(executable);
     changes all = {0};
-    const ab_ipu_time time = ab_ipu_estimate_observed(plan, program, (ab_ipu_observer){note_span, &all});
+    const ab_ipu_time time =
+        ab_ipu_estimate_observed(plan, program, (ab_ipu_observer){note_phase, note_skip, &all});
     AB_PUSH(&all, (change){.cycle = time.cycles}); /* a run may end in a sync */
     qsort(all.items, all.count, sizeof *all.items, compare_changes);
 

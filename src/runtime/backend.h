@@ -26,6 +26,7 @@ typedef struct ab_backend_options {
     bool false_is_error;   /* a vertex that returns false ends the run, rather than getting a warning */
     bool threaded_workers; /* the workers of a MultiVertex run at the same time, so may wait for each other */
     bool specialise;       /* vertex types may be compiled again for their shapes */
+    struct ab_timer *timer; /* if the back end may time its work; see stopwatch.h */
 } ab_backend_options;
 
 /* Calls that return NULL or false have recorded an error. */

@@ -1,5 +1,6 @@
 #include "runtime/flow.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/pages.h"
 #include "base/text.h"
@@ -16,6 +17,7 @@ struct ab_flow {
     ab_host_io *io;
     ab_flow_plan plan;
     ab_replicas all_replicas;
+    ab_timer *timer; /* or NULL */
 
     char *staging; /* row-major copies of views, for one step at a time */
     size_t staging_bytes;
@@ -169,16 +171,42 @@ __attribute__((noinline)) static bool run_in_replica(const ab_flow *flow, const 
 
 static bool run_step(const ab_flow *flow, const ab_flow_node *node, ab_replicas active);
 
-static inline bool run(const ab_flow *flow, const ab_flow_node *node, ab_replicas active)
+static inline bool run_untimed(const ab_flow *flow, const ab_flow_node *node, ab_replicas active)
 {
-    if (!node || !active)
-        return true;
     if (node->kind != AB_FLOW_WORK)
         return run_step(flow, node, active);
     AB_EACH_REPLICA (replica, active)
         if (!flow->backend->run(flow->backend, node->work, replica))
             return false;
     return true;
+}
+
+__attribute__((noinline)) static bool run_timed(const ab_flow *flow, const ab_flow_node *node,
+                                                ab_replicas active)
+{
+    ab_span span = {.kind = AB_SPAN_STEPS, .begin = ab_nanoseconds()};
+    const bool ok = run_untimed(flow, node, active);
+    span.end = ab_nanoseconds();
+    if (node->kind == AB_FLOW_WORK) {
+        span.index = *node->stretch.steps;
+        span.step_count = node->stretch.step_count;
+        span.repeats = node->stretch.repeats;
+    } else {
+        span.index = (size_t)(node->step - flow->executable->steps.items);
+        ab_stopwatch_lap(node->watch, 0, span.end - span.begin);
+    }
+    ab_stopwatch_stop(node->watch, span.end - span.begin);
+    ab_timer_note(flow->timer, span);
+    return ok;
+}
+
+static inline bool run(const ab_flow *flow, ab_flow_node *node, ab_replicas active)
+{
+    if (!node || !active)
+        return true;
+    node->runs++;
+    return node->watch && ab_stopwatch_is_due(node->watch) ? run_timed(flow, node, active)
+                                                           : run_untimed(flow, node, active);
 }
 
 static ab_replicas where_true(const ab_port *predicate, ab_replicas active)
@@ -316,4 +344,34 @@ bool ab_flow_run(ab_flow *flow, size_t program)
     ab_flow_node *root = flow->plan.programs[program];
     ab_crash_watch_thread();
     return check_connected(flow->io, root) && run(flow, root, flow->all_replicas);
+}
+
+/* ---- For profiles ---- */
+
+void ab_flow_time(ab_flow *flow, ab_timer *timer)
+{
+    flow->timer = timer;
+    for (size_t n = 0; n < flow->plan.nodes.count; n++) {
+        ab_flow_node *node = flow->plan.nodes.items[n];
+        if (node->child_count > 0)
+            continue;
+        /* The back end times work, so its stopwatch only picks the runs that get a span. */
+        node->watch = ab_timer_add_stopwatch(timer, node->kind == AB_FLOW_STEP);
+        if (node->kind == AB_FLOW_STEP)
+            ab_timer_assign_lap(timer, 0, (size_t)(node->step - flow->executable->steps.items), AB_ABSENT, 1);
+    }
+}
+
+size_t ab_flow_node_count(const ab_flow *flow)
+{
+    return flow->plan.nodes.count;
+}
+
+void ab_flow_take_runs(ab_flow *flow, uint64_t *runs)
+{
+    for (size_t n = 0; n < flow->plan.nodes.count; n++) {
+        if (runs)
+            runs[n] += flow->plan.nodes.items[n]->runs;
+        flow->plan.nodes.items[n]->runs = 0;
+    }
 }

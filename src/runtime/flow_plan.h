@@ -24,6 +24,8 @@ typedef struct ab_flow_node {
     /* The flow's own state. */
     bool is_connected;      /* it is known that no stream or host function beneath is unconnected */
     uint64_t *start_cycles; /* of AB_STEP_COUNT_CYCLES, for each replica */
+    uint64_t runs;
+    struct ab_stopwatch *watch; /* or NULL */
 } ab_flow_node;
 
 typedef struct ab_flow_plan {

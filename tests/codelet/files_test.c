@@ -1,4 +1,5 @@
 /* Sources on disk, .gp files, linking, popc and the cache. */
+#include "base/file.h"
 #include "codelet/rig.h"
 
 #include "codelet/build.h"
@@ -30,7 +31,7 @@ static int result_of_file(size_t workers, const char *flags, scratch_path path)
 
 static scratch_path write_nested_file(const char *name, const char *contents)
 {
-    ab_make_parents(scratch_file(name).text);
+    ab_make_parents(scratch_file(name).text, 0700);
     return write_scratch_file(name, contents);
 }
 

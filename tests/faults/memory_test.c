@@ -1,6 +1,7 @@
 /* Tensors that do not fit, and finding out what does. */
 #include "faults/rig.h"
 
+#include "base/file.h"
 #include "base/headroom.h"
 #include "base/pages.h"
 #include "codelet/workspace.h"
@@ -93,7 +94,7 @@ static void a_limit_on_addresses_is_an_error(void)
 
 static void imitate(const char *name, const char *contents)
 {
-    ab_make_parents(scratch_file(name).text);
+    ab_make_parents(scratch_file(name).text, 0700);
     write_scratch_file(name, contents);
 }
 

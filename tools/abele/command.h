@@ -5,6 +5,7 @@
 
 #include "command_line.h"
 
+extern const command diff_command;
 extern const command inspect_command;
 extern const command run_command;
 extern const command cache_command;

@@ -1,26 +1,20 @@
 /* The summary has the headings and layout of Poplar's, so that people and scripts find their way in it. Its
  * figures are the IPU model's, for one replica, except for the host's elapsed time. */
-#include "engine/summary.h"
+#include "profile/summary.h"
 
-#include "base/text.h"
+#include "profile/analysis.h"
+#include "profile/words.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum { VALUE_COLUMN = 80, HISTOGRAM_BARS = 8, BAR_WIDTH = 40, LISTED_KERNELS = 20 };
 
-/* "1,234,567" */
-static ab_phrase grouped(uint64_t number)
-{
-    return number < 1000 ? ab_phrase_of("%" PRIu64, number)
-                         : ab_phrase_of("%s,%03" PRIu64, grouped(number / 1000).text, number % 1000);
-}
-
 /* `number` in units of `unit`, to one decimal: "1,330.0 MHz". */
 static ab_phrase in_units(uint64_t number, uint64_t unit, const char *unit_name)
 {
     const uint64_t tenths = number / unit * 10 + (number % unit * 10 + unit / 2) / unit;
-    return ab_phrase_of("%s.%" PRIu64 " %s", grouped(tenths / 10).text, tenths % 10, unit_name);
+    return ab_phrase_of("%s.%" PRIu64 " %s", ab_grouped(tenths / 10).text, tenths % 10, unit_name);
 }
 
 static void put(FILE *out, int depth, const char *label, const char *value)
@@ -31,12 +25,12 @@ static void put(FILE *out, int depth, const char *label, const char *value)
 
 static void put_count(FILE *out, int depth, const char *label, uint64_t count)
 {
-    put(out, depth, label, grouped(count).text);
+    put(out, depth, label, ab_grouped(count).text);
 }
 
 static void put_bytes(FILE *out, int depth, const char *label, uint64_t bytes)
 {
-    put(out, depth, label, ab_phrase_of("%s B", grouped(bytes).text).text);
+    put(out, depth, label, ab_phrase_of("%s B", ab_grouped(bytes).text).text);
 }
 
 static void put_target(FILE *out, const abele_executable *executable)
@@ -57,54 +51,7 @@ static void put_target(FILE *out, const abele_executable *executable)
     put(out, 1, "Memory per Replica", in_units(memory / replicas, 1 << 20, "MB").text);
 }
 
-/* Of the vertices that a program can reach. */
-typedef struct type_census {
-    uint64_t vertices, state_bytes, cycles;
-    bool is_fallback;
-} type_census;
-
-typedef struct census {
-    uint64_t vertices, edges, state_bytes, field_bytes, copy_groups, exchanges;
-    type_census *types;
-} census;
-
-static void count_vertex(census *totals, const ab_ipu_plan *plan, const ab_vertex *vertex)
-{
-    const ab_vertex_type *type = &plan->executable->vertex_types.items[vertex->type];
-    for (size_t i = 0; i < type->field_count; i++)
-        if (type->fields[i].role == ABELE_STATE)
-            totals->field_bytes += vertex->fields[i].view.count * abele_type_size(type->fields[i].type);
-        else
-            totals->edges += vertex->fields[i].row_count;
-    totals->vertices++;
-    totals->state_bytes += ab_ipu_vertex_state_bytes(plan, vertex);
-
-    type_census *of_type = &totals->types[vertex->type];
-    of_type->vertices++;
-    of_type->state_bytes += ab_ipu_vertex_state_bytes(plan, vertex);
-    of_type->cycles += ab_ipu_vertex_cycles(plan, vertex);
-    of_type->is_fallback |= !vertex->has_estimate;
-}
-
-static census take_census(const ab_ipu_plan *plan)
-{
-    const abele_executable *executable = plan->executable;
-    census totals = {.types = AB_NEW(type_census, executable->vertex_types.count)};
-    for (size_t i = 0; i < plan->stages.count; i++) {
-        const ab_ipu_stage *stage = &plan->stages.items[i];
-        totals.copy_groups += stage->kind == AB_STEP_COPY;
-        for (size_t j = 0; j < stage->phase_count; j++)
-            totals.exchanges += stage->phases[j].kind == AB_PHASE_EXCHANGE;
-        if (stage->kind != AB_STEP_EXECUTE)
-            continue;
-        const ab_compute_set *set = &executable->sets.items[executable->steps.items[*stage->steps].index];
-        for (size_t j = 0; j < set->vertex_count; j++)
-            count_vertex(&totals, plan, &set->vertices[j]);
-    }
-    return totals;
-}
-
-static void put_graph(FILE *out, const abele_executable *executable, const census *totals)
+static void put_graph(FILE *out, const abele_executable *executable, const ab_census *totals)
 {
     fputs("\nGraph:\n", out);
     put_count(out, 1, "Number of vertices", totals->vertices);
@@ -130,8 +77,8 @@ static void put_tiles(FILE *out, const ab_ipu_plan *plan)
     fputs("\n  By Tile (Including Gaps):\n", out);
     for (size_t bar = 0; bar * range <= fullest->bytes; bar++) {
         const ab_phrase label =
-            ab_phrase_of("%s to %s B", grouped(bar * range).text, grouped((bar + 1) * range - 1).text);
-        fprintf(out, "    %-32s %10s%s", label.text, grouped(bars[bar]).text, bars[bar] ? " " : "");
+            ab_phrase_of("%s to %s B", ab_grouped(bar * range).text, ab_grouped((bar + 1) * range - 1).text);
+        fprintf(out, "    %-32s %10s%s", label.text, ab_grouped(bars[bar]).text, bars[bar] ? " " : "");
         for (size_t i = 0; i * tiles < bars[bar] * BAR_WIDTH; i++)
             fputc('*', out);
         fputc('\n', out);
@@ -140,7 +87,7 @@ static void put_tiles(FILE *out, const ab_ipu_plan *plan)
               fullest->bytes);
     put_bytes(out, 2, ab_phrase_of("Maximum (Excluding Gaps, tile %zu)", most_occupied).text,
               plan->tiles[most_occupied].occupied_bytes);
-    fprintf(out, "    %s tile(s) out of memory\n", grouped(plan->overfull_tiles).text);
+    fprintf(out, "    %s tile(s) out of memory\n", ab_grouped(plan->overfull_tiles).text);
     if (plan->overfull_tiles) {
         char *report = ab_ipu_plan_describe_overflow(plan);
         fprintf(out, "    %s.\n", report);
@@ -162,15 +109,15 @@ static uint64_t plain_bytes(const ab_ipu_plan *plan, const ab_ipu_tile *tile)
     return bytes;
 }
 
-static void put_by_type(FILE *out, int depth, const char *name, const type_census *type, const char *value)
+static void put_by_type(FILE *out, int depth, const char *name, const ab_type_census *type, const char *value)
 {
-    char *label = ab_format("%s (%s instances)", name, grouped(type->vertices).text);
+    char *label = ab_format("%s (%s instances)", name, ab_grouped(type->vertices).text);
     if (type->vertices)
         put(out, depth, label, value);
     free(label);
 }
 
-static void put_memory(FILE *out, const ab_ipu_plan *plan, const census *totals)
+static void put_memory(FILE *out, const ab_ipu_plan *plan, const ab_census *totals)
 {
     ab_ipu_tile sum = {0};
     uint64_t plain = 0;
@@ -193,13 +140,13 @@ static void put_memory(FILE *out, const ab_ipu_plan *plan, const census *totals)
     for (ab_ipu_category category = 0; category < AB_MEMORY_CATEGORIES; category++)
         put_bytes(out, 4, ab_ipu_category_name(category), sum.category_bytes[category]);
 
-    fprintf(out, "\n  Vertex Data (%s B):\n    By Category:\n", grouped(totals->state_bytes).text);
+    fprintf(out, "\n  Vertex Data (%s B):\n    By Category:\n", ab_grouped(totals->state_bytes).text);
     put_bytes(out, 3, "Internal vertex state", totals->field_bytes);
     put_bytes(out, 3, "Edge pointers, sizes and padding", totals->state_bytes - totals->field_bytes);
     fputs("    By Type:\n", out);
     for (size_t i = 0; i < plan->executable->vertex_types.count; i++)
         put_by_type(out, 3, plan->executable->vertex_types.items[i].name, &totals->types[i],
-                    ab_phrase_of("%s B", grouped(totals->types[i].state_bytes).text).text);
+                    ab_phrase_of("%s B", ab_grouped(totals->types[i].state_bytes).text).text);
     put_tiles(out, plan);
 }
 
@@ -207,7 +154,8 @@ static void put_share(FILE *out, const char *activity, double cycles, uint64_t t
 {
     const uint64_t rounded = cycles >= (double)total ? total : cycles > 0 ? (uint64_t)(cycles + 0.5) : 0;
     put(out, 1, ab_phrase_of("Tile average %s", activity).text,
-        ab_phrase_of("%s (%.1f%%)", grouped(rounded).text, total ? 100 * (double)rounded / (double)total : 0)
+        ab_phrase_of("%s (%.1f%%)", ab_grouped(rounded).text,
+                     total ? 100 * (double)rounded / (double)total : 0)
             .text);
 }
 
@@ -217,18 +165,16 @@ static void put_cycles(FILE *out, const ab_ipu_plan *plan, const ab_ipu_time *ti
                                                           "on-tile copy cycles", "IPU exchange cycles",
                                                           "global exchange cycles", "host exchange cycles"};
     put(out, 1, "Total cycles",
-        ab_phrase_of("%s (approx %.1f microseconds)", grouped(time->cycles).text,
+        ab_phrase_of("%s (approx %.1f microseconds)", ab_grouped(time->cycles).text,
                      (double)time->cycles * 1e6 / (double)plan->parameters.clock_hz)
             .text);
-    double waiting = (double)time->cycles;
     for (size_t i = 0; i < AB_ACTIVITIES; i++) {
         put_share(out, activities[i], time->busy[i], time->cycles);
         if (i == AB_ACTIVITY_COMPUTE)
             put_share(out, "compute cycles (excluding idle threads)", time->busy[i] - time->idle_workers,
                       time->cycles);
-        waiting -= time->busy[i];
     }
-    put_share(out, "sync cycles", waiting, time->cycles);
+    put_share(out, "sync cycles", ab_time_waiting(time), time->cycles);
     if (time->is_fallback)
         fputs("  Some cycles are a fallback: those of kernels, collectives and the vertex types marked *.\n",
               out);
@@ -274,31 +220,29 @@ static void put_kernels(FILE *out, const ab_ipu_plan *plan)
     for (size_t i = LISTED_KERNELS; i < costs.count; i++)
         rest += costs.items[i].cycles;
     if (costs.count > LISTED_KERNELS)
-        put_count(out, 2, ab_phrase_of("%s more", grouped(costs.count - LISTED_KERNELS).text).text, rest);
+        put_count(out, 2, ab_phrase_of("%s more", ab_grouped(costs.count - LISTED_KERNELS).text).text, rest);
     free(costs.items);
 }
 
-static void put_execution(FILE *out, const ab_ipu_plan *plan, const census *totals,
-                          const ab_run_record *records, bool is_replayed)
+static void put_execution(FILE *out, const ab_analysis *analysis)
 {
+    const ab_ipu_plan *plan = analysis->plan;
     const abele_executable *executable = plan->executable;
+    const ab_run_record *records = analysis->records->programs;
     ab_run_record total = {0};
     for (size_t i = 0; i < executable->programs.count; i++) {
         total.runs += records[i].runs;
         total.nanoseconds += records[i].nanoseconds;
-        const bool is_estimated = !is_replayed && records[i].runs > 0;
-        const ab_ipu_time time = is_estimated ? ab_ipu_estimate(plan, i) : records[i].modelled;
-        ab_ipu_time_add(&total.modelled, &time, is_estimated ? records[i].runs : 1);
     }
     fputs("\nExecution:\n", out);
     put_count(out, 1, "Programs executed", total.runs);
-    put_cycles(out, plan, &total.modelled);
+    put_cycles(out, plan, analysis->is_counted ? &analysis->time : &total.modelled);
 
     fputs("\n  Cycles by vertex type:\n", out);
     for (size_t i = 0; i < executable->vertex_types.count; i++) {
-        const type_census *type = &totals->types[i];
+        const ab_type_census *type = &analysis->census.types[i];
         put_by_type(out, 2, executable->vertex_types.items[i].name, type,
-                    ab_phrase_of("%s%s", type->is_fallback ? "* " : "", grouped(type->cycles).text).text);
+                    ab_phrase_of("%s%s", type->is_fallback ? "* " : "", ab_grouped(type->cycles).text).text);
     }
     put_kernels(out, plan);
 
@@ -307,21 +251,21 @@ static void put_execution(FILE *out, const ab_ipu_plan *plan, const census *tota
     for (size_t i = 0; i < executable->programs.count; i++) {
         const char *name = executable->steps.items[executable->programs.items[i]].name;
         const ab_phrase label = ab_phrase_of("Program %zu%s%.100s (%s runs)", i, *name ? " " : "", name,
-                                             grouped(records[i].runs).text);
+                                             ab_grouped(records[i].runs).text);
         if (records[i].runs > 0)
             put(out, 2, label.text, in_units(records[i].nanoseconds, 1000, "us").text);
     }
 }
 
-char *ab_summary_text(const ab_ipu_plan *plan, const ab_run_record *records, bool is_replayed)
+char *ab_summary_text(const ab_ipu_plan *plan, const ab_records *records)
 {
-    const census totals = take_census(plan);
+    ab_analysis analysis = ab_analyse(plan, records);
     ab_text text;
     FILE *out = ab_text_open(&text);
     put_target(out, plan->executable);
-    put_graph(out, plan->executable, &totals);
-    put_memory(out, plan, &totals);
-    put_execution(out, plan, &totals, records, is_replayed);
-    free(totals.types);
+    put_graph(out, plan->executable, &analysis.census);
+    put_memory(out, plan, &analysis.census);
+    put_execution(out, &analysis);
+    ab_analysis_free(&analysis);
     return ab_text_close(&text);
 }

@@ -1,0 +1,36 @@
+/* What an engine keeps about its runs, for its summary and its profile. */
+#ifndef AB_ENGINE_RECORDER_H
+#define AB_ENGINE_RECORDER_H
+
+#include "profile/records.h"
+#include "runtime/flow.h"
+
+typedef struct ab_recorder {
+    const abele_executable *executable;
+    ab_flow *flow;   /* NULL until the engine has one */
+    ab_timer *timer; /* NULL unless steps are timed */
+    bool is_paused;
+    ab_run_record *programs;
+    uint64_t *node_runs;
+    char *failure; /* the latest, or NULL */
+} ab_recorder;
+
+ab_recorder *ab_recorder_create(const abele_executable *executable, bool times_steps);
+
+/* NULL is ignored. */
+void ab_recorder_destroy(ab_recorder *recorder);
+
+/* Each is called as the thing ends, with the ab_nanoseconds at which it began. */
+void ab_recorder_note_load(ab_recorder *recorder, uint64_t begin);
+void ab_recorder_note_run(ab_recorder *recorder, size_t program, uint64_t begin, const ab_ipu_time *modelled);
+
+/* Keeps the message of the error that is waiting on this thread, and leaves it waiting. */
+void ab_recorder_note_failure(ab_recorder *recorder);
+
+void ab_recorder_pause(ab_recorder *recorder, bool is_paused);
+void ab_recorder_clear(ab_recorder *recorder);
+
+/* The records so far, but for what describes the engine. They last until the recorder is next used. */
+ab_records ab_recorder_collect(ab_recorder *recorder);
+
+#endif

@@ -1,0 +1,206 @@
+#include "profile/analysis.h"
+
+#include <math.h>
+
+const ab_compute_set *ab_stage_set(const ab_ipu_plan *plan, const ab_ipu_stage *stage)
+{
+    const abele_executable *executable = plan->executable;
+    return stage->kind == AB_STEP_EXECUTE
+               ? &executable->sets.items[executable->steps.items[*stage->steps].index]
+               : NULL;
+}
+
+double ab_phase_work(const ab_ipu_phase *phase)
+{
+    double work = 0;
+    for (size_t l = 0; l < phase->load_count; l++)
+        work += (double)phase->loads[l].cycles;
+    return work;
+}
+
+double ab_time_waiting(const ab_ipu_time *time)
+{
+    double waiting = (double)time->cycles;
+    for (size_t a = 0; a < AB_ACTIVITIES; a++)
+        waiting -= time->busy[a];
+    return waiting;
+}
+
+/* ---- Runs ---- */
+
+static void add_count(double *count, double more)
+{
+    *count = fmin(*count + more, AB_LARGEST_COUNT);
+}
+
+static void guess_node_runs(ab_analysis *self)
+{
+    const ab_ipu_plan *plan = self->plan;
+    for (size_t p = 0; p < plan->executable->programs.count; p++)
+        if (plan->programs[p] != AB_ABSENT)
+            self->node_runs[plan->programs[p]]++;
+    for (size_t n = plan->nodes.count; n-- > 0;) {
+        const ab_ipu_node *node = &plan->nodes.items[n];
+        for (size_t c = 0; c < node->child_count; c++)
+            if (node->children[c] != AB_ABSENT)
+                add_count(&self->node_runs[node->children[c]], self->node_runs[n] * (double)node->repeats);
+    }
+}
+
+static bool is_kind(const ab_ipu_node *node, ab_step_kind kind)
+{
+    return node->step && node->step->kind == kind;
+}
+
+/* A while loop reads its predicate once for each time that it starts, and once more after each body. A body
+ * that is shared has other runs too, so the condition's count bounds it. */
+static double stage_passes(const ab_analysis *self, size_t index)
+{
+    const ab_ipu_node *node = &self->plan->nodes.items[index];
+    const double runs = self->node_runs[index];
+    if (!self->is_counted || !is_kind(node, AB_STEP_WHILE))
+        return runs * (double)node->repeats;
+    const size_t condition = node->children[0], body = node->children[1];
+    const double passes = fmin(condition == AB_ABSENT ? INFINITY : self->node_runs[condition],
+                               body == AB_ABSENT ? INFINITY : runs + self->node_runs[body]);
+    return runs == 0 || isinf(passes) ? runs : passes;
+}
+
+static void weigh_nodes(ab_analysis *self)
+{
+    const ab_ipu_plan *plan = self->plan;
+    for (size_t n = 0; n < plan->nodes.count; n++) {
+        const ab_ipu_node *node = &plan->nodes.items[n];
+        const bool is_choice = is_kind(node, AB_STEP_IF) || is_kind(node, AB_STEP_SWITCH);
+        const double passes = stage_passes(self, n);
+        double cycles = 0;
+        for (size_t c = 0; c < node->child_count; c++) {
+            const double child = node->children[c] == AB_ABSENT ? 0 : self->node_cycles[node->children[c]];
+            cycles = is_choice ? fmax(cycles, child) : cycles + child;
+        }
+        for (size_t s = 0; s < node->stage_count; s++) {
+            add_count(&self->stage_runs[node->stages[s]], passes);
+            cycles += (double)plan->stages.items[node->stages[s]].cycles;
+        }
+        add_count(&self->node_cycles[n], cycles * (double)node->repeats);
+    }
+    for (size_t s = 0; s < plan->stages.count; s++)
+        self->serial_cycles += ab_stage_total(self, s);
+}
+
+/* ---- Time ---- */
+
+static ab_ipu_time mean_of(ab_ipu_time total, uint64_t runs)
+{
+    total.cycles /= runs;
+    total.idle_workers /= (double)runs;
+    for (size_t a = 0; a < AB_ACTIVITIES; a++)
+        total.busy[a] /= (double)runs;
+    return total;
+}
+
+static void time_programs(ab_analysis *self)
+{
+    for (size_t p = 0; p < self->plan->executable->programs.count; p++) {
+        const ab_run_record record =
+            self->is_counted ? self->records->programs[p] : (ab_run_record){.runs = 1};
+        const bool is_replayed = self->is_counted && self->records->is_replayed && record.runs > 0;
+        self->program_runs[p] = (double)record.runs;
+        self->program_times[p] =
+            is_replayed ? mean_of(record.modelled, record.runs) : ab_ipu_estimate(self->plan, p);
+        ab_ipu_time_add(&self->time, is_replayed ? &record.modelled : &self->program_times[p],
+                        is_replayed ? 1 : record.runs);
+    }
+}
+
+/* A step that is in several stages gives each a part of its time, by how often they ran. */
+static void share_host_time(ab_analysis *self)
+{
+    const ab_ipu_plan *plan = self->plan;
+    const ab_timings *timings = self->records->timings;
+    double *step_runs = AB_NEW(double, plan->executable->steps.count);
+    for (size_t s = 0; s < plan->stages.count; s++)
+        for (size_t i = 0; i < plan->stages.items[s].step_count; i++)
+            step_runs[plan->stages.items[s].steps[i]] += self->stage_runs[s];
+
+    for (size_t s = 0; s < plan->stages.count; s++) {
+        const ab_ipu_stage *stage = &plan->stages.items[s];
+        double *total = &self->stage_nanoseconds[s];
+        *total = -1;
+        for (size_t i = 0; timings && self->stage_runs[s] > 0 && i < stage->step_count; i++) {
+            const ab_timing *timing = &timings->steps[stage->steps[i]];
+            if (timing->is_measured)
+                *total =
+                    fmax(*total, 0) + timing->nanoseconds * self->stage_runs[s] / step_runs[stage->steps[i]];
+        }
+    }
+    free(step_runs);
+}
+
+/* ---- The census ---- */
+
+static void count_vertex(ab_census *census, const ab_ipu_plan *plan, const ab_vertex *vertex, double runs)
+{
+    const ab_vertex_type *type = &plan->executable->vertex_types.items[vertex->type];
+    for (size_t i = 0; i < type->field_count; i++)
+        if (type->fields[i].role == ABELE_STATE)
+            census->field_bytes += vertex->fields[i].view.count * abele_type_size(type->fields[i].type);
+        else
+            census->edges += vertex->fields[i].row_count;
+    const uint64_t state_bytes = ab_ipu_vertex_state_bytes(plan, vertex);
+    const uint64_t cycles = ab_ipu_vertex_cycles(plan, vertex);
+    census->vertices++;
+    census->state_bytes += state_bytes;
+
+    ab_type_census *of_type = &census->types[vertex->type];
+    of_type->vertices++;
+    of_type->state_bytes += state_bytes;
+    of_type->cycles += cycles;
+    of_type->total_cycles += (double)cycles * runs;
+    of_type->is_fallback |= !vertex->has_estimate;
+}
+
+static void take_census(ab_analysis *self)
+{
+    const ab_ipu_plan *plan = self->plan;
+    ab_census *census = &self->census;
+    census->types = AB_ARENA_NEW(&self->arena, ab_type_census, plan->executable->vertex_types.count);
+    for (size_t s = 0; s < plan->stages.count; s++) {
+        const ab_ipu_stage *stage = &plan->stages.items[s];
+        census->copy_groups += stage->kind == AB_STEP_COPY;
+        for (size_t p = 0; p < stage->phase_count; p++)
+            census->exchanges += stage->phases[p].kind == AB_PHASE_EXCHANGE;
+        const ab_compute_set *set = ab_stage_set(plan, stage);
+        for (size_t v = 0; set && v < set->vertex_count; v++)
+            count_vertex(census, plan, &set->vertices[v], self->stage_runs[s]);
+    }
+}
+
+ab_analysis ab_analyse(const ab_ipu_plan *plan, const ab_records *records)
+{
+    const size_t programs = plan->executable->programs.count;
+    ab_analysis self = {.plan = plan, .records = records};
+    self.program_runs = AB_ARENA_NEW(&self.arena, double, programs);
+    self.program_times = AB_ARENA_NEW(&self.arena, ab_ipu_time, programs);
+    self.node_runs = AB_ARENA_NEW(&self.arena, double, plan->nodes.count);
+    self.node_cycles = AB_ARENA_NEW(&self.arena, double, plan->nodes.count);
+    self.stage_runs = AB_ARENA_NEW(&self.arena, double, plan->stages.count);
+    self.stage_nanoseconds = AB_ARENA_NEW(&self.arena, double, plan->stages.count);
+
+    for (size_t p = 0; records->programs && p < programs; p++)
+        self.is_counted |= records->programs[p].runs > 0;
+    for (size_t n = 0; self.is_counted && n < plan->nodes.count; n++)
+        self.node_runs[n] = (double)records->node_runs[n];
+    if (!self.is_counted)
+        guess_node_runs(&self);
+    weigh_nodes(&self);
+    time_programs(&self);
+    share_host_time(&self);
+    take_census(&self);
+    return self;
+}
+
+void ab_analysis_free(ab_analysis *analysis)
+{
+    ab_arena_free(&analysis->arena);
+}

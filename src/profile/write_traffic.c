@@ -1,0 +1,82 @@
+/* Who sends how much to whom, over all runs. */
+#include "profile/writer.h"
+
+typedef struct pair {
+    uint32_t from, to;
+    double bytes;
+} pair;
+
+typedef struct matrix {
+    AB_ARRAY(pair) pairs;
+    uint32_t grain;
+    size_t limit;
+} matrix;
+
+/* Pairs are merged whenever there are this many times the limit, to bound the memory. */
+enum { SLACK = 8 };
+
+static int compare_pairs(const void *left, const void *right)
+{
+    const pair *a = left, *b = right;
+    return a->from != b->from ? AB_COMPARE(a->from, b->from) : AB_COMPARE(a->to, b->to);
+}
+
+static void merge(matrix *self)
+{
+    pair *pairs = self->pairs.items;
+    for (size_t p = 0; p < self->pairs.count; p++) {
+        pairs[p].from -= pairs[p].from % self->grain;
+        pairs[p].to -= pairs[p].to % self->grain;
+    }
+    AB_SORT(pairs, self->pairs.count, compare_pairs);
+    size_t kept = 0;
+    for (size_t p = 0; p < self->pairs.count; p++)
+        if (kept > 0 && compare_pairs(&pairs[kept - 1], &pairs[p]) == 0)
+            pairs[kept - 1].bytes += pairs[p].bytes;
+        else
+            pairs[kept++] = pairs[p];
+    self->pairs.count = kept;
+}
+
+static void fit(matrix *self)
+{
+    for (merge(self); self->pairs.count > self->limit; merge(self))
+        self->grain *= 2;
+}
+
+static void add_schedule(matrix *self, const ab_schedule *schedule, double runs)
+{
+    for (size_t t = 0; t < schedule->transfers.count; t++) {
+        const ab_transfer *transfer = &schedule->transfers.items[t];
+        for (size_t r = 0; r < transfer->receiver_count; r++)
+            AB_PUSH(&self->pairs,
+                    (pair){transfer->source, schedule->receivers.items[transfer->first_receiver + r].tile,
+                           runs * (double)transfer->words * AB_WORD_BYTES});
+        if (self->pairs.count > SLACK * self->limit)
+            fit(self);
+    }
+}
+
+void ab_write_traffic(ab_writer *writer)
+{
+    matrix self = {.grain = 1, .limit = writer->budget.traffic_pairs};
+    for (size_t s = 0; s < writer->plan->stages.count; s++) {
+        const ab_ipu_stage *stage = &writer->plan->stages.items[s];
+        const double runs = writer->analysis->stage_runs[s];
+        for (size_t p = 0; runs > 0 && p < stage->phase_count; p++)
+            add_schedule(&self, &stage->phases[p].schedule, runs);
+    }
+    fit(&self);
+
+    json_t *from = json_array(), *to = json_array(), *bytes = json_array();
+    for (size_t p = 0; p < self.pairs.count; p++) {
+        ab_append_count(from, self.pairs.items[p].from);
+        ab_append_count(to, self.pairs.items[p].to);
+        ab_append_count(bytes, self.pairs.items[p].bytes);
+    }
+    ab_writer_set(writer, "traffic",
+                  AB_OBJECT({"grain", ab_index(self.grain)}, {"from", from}, {"to", to}, {"bytes", bytes}));
+    if (self.grain > 1)
+        ab_writer_note_cut(writer, "Traffic is summed over groups of %s tiles.", ab_grouped(self.grain).text);
+    free(self.pairs.items);
+}

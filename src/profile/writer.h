@@ -1,0 +1,40 @@
+/* What the parts that write a profile share. Each adds its own members to the root. */
+#ifndef AB_PROFILE_WRITER_H
+#define AB_PROFILE_WRITER_H
+
+#include "profile/analysis.h"
+#include "profile/budget.h"
+#include "profile/document.h"
+#include "profile/series.h"
+#include "profile/words.h"
+
+typedef struct ab_writer {
+    const ab_analysis *analysis;
+    const ab_ipu_plan *plan;
+    ab_budget budget;
+    json_t *root;
+    ab_series_pool series;
+
+    /* For each stage and each variable: its index in the profile, or AB_ABSENT. */
+    size_t *step_numbers, *variable_numbers;
+} ab_writer;
+
+/* Takes over `value`. */
+static inline void ab_writer_set(ab_writer *writer, const char *key, json_t *value)
+{
+    json_object_set_new(writer->root, key, value);
+}
+
+/* Says what the budget cut. */
+void ab_writer_note_cut(ab_writer *writer, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+json_t *ab_time_json(const ab_ipu_time *time);
+
+void ab_write_program(ab_writer *writer);   /* programs, nodes, steps, vertexTypes */
+void ab_write_timelines(ab_writer *writer); /* timelines */
+void ab_write_traffic(ab_writer *writer);   /* traffic */
+void ab_write_memory(ab_writer *writer);    /* memory */
+void ab_write_variables(ab_writer *writer); /* variables, mappings */
+void ab_write_host(ab_writer *writer);      /* host */
+
+#endif
