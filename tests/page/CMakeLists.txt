@@ -1,0 +1,20 @@
+# The report page: its types, and its behaviour in a browser. Sanitizers have nothing to add to either.
+
+add_executable(make_page make_page.c)
+set_target_properties(make_page PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(make_page PRIVATE abele)
+if(ABELE_SANITIZE)
+  return()
+endif()
+
+find_program(ABELE_TSC tsc)
+find_program(ABELE_NODE NAMES node nodejs)
+find_program(ABELE_CHROMIUM NAMES chromium chromium-browser google-chrome)
+abele_add_test(page/types ${ABELE_TSC} -p ${PROJECT_SOURCE_DIR}/src/profile/page/jsconfig.json)
+abele_add_test(page/browser ${ABELE_NODE} ${CMAKE_CURRENT_SOURCE_DIR}/page_test.js ${ABELE_CHROMIUM} $<TARGET_FILE:make_page>)
+if(NOT ABELE_TSC)
+  set_tests_properties(page/types PROPERTIES DISABLED ON)
+endif()
+if(NOT ABELE_NODE OR NOT ABELE_CHROMIUM)
+  set_tests_properties(page/browser PROPERTIES DISABLED ON)
+endif()
