@@ -45,6 +45,19 @@ static const own_flags optimise_flags = {"--param=vect-max-version-for-alias-che
 /* Globals are saved and restored as one block, which must hold no red zones. */
 static const own_flags sanitizer_flags = {"--param=asan-globals=0", "-mllvm -asan-globals=0"};
 
+/* The thread sanitizer's instrumentation is a call before each load and each store. (The address sanitizer's
+ * leaves out a store that follows a load of the same address.) The rest keeps each access as it was written,
+ * and on its own line. */
+static const char checked_flags[] =
+    "-O1 -g -w -fno-sanitize=all -fsanitize=thread -fno-optimize-sibling-calls "
+    "-fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset";
+static const own_flags own_checked_flags = {
+    "--param=tsan-instrument-func-entry-exit=0 -fno-tree-loop-im -fno-tree-sink -fno-var-tracking",
+    "-fno-vectorize -fno-slp-vectorize -mllvm -inline-threshold=2000 -mllvm "
+    "-tsan-instrument-func-entry-exit=0 "
+    "-mllvm -tsan-instrument-atomics=0 -mllvm -tsan-instrument-read-before-write -mllvm "
+    "-disable-licm-promotion -mllvm -enable-tail-merge=0"};
+
 static const char *compiler_name(bool is_c, unsigned dialect)
 {
     if (dialect & AB_DIALECT_CLANG)
@@ -178,6 +191,8 @@ const char *ab_preprocess(ab_compilation *compilation, size_t workers)
                  ab_arena_format(arena, "-fmacro-prefix-map=%s=", workspace->tree));
     if (compilation->dialect & AB_DIALECT_EXACT_TYPES)
         add_flags(compilation, &command, "-DABELE_EXACT_TYPES");
+    if (compilation->is_checked)
+        add_flags(compilation, &command, "-DABELE_CHECKED");
     ab_words_add_array(arena, &command, options->macros.count, options->macros.items);
     add_flags(compilation, &command, environment_flags());
 
@@ -218,6 +233,11 @@ static void add_purpose_flags(const ab_compilation *compilation, ab_words *comma
     case AB_COMPILE_TO_FOLD:
         add_flags(compilation, command, "-O3 -w");
         add_own_flags(compilation, command, fold_flags);
+        break;
+    case AB_COMPILE_WITH_HOOKS:
+        add_flags(compilation, command, environment_flags());
+        add_flags(compilation, command, checked_flags);
+        add_own_flags(compilation, command, own_checked_flags);
         break;
     case AB_COMPILE_TO_RUN:
     case AB_COMPILE_TO_ASSEMBLY:

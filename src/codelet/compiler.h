@@ -27,6 +27,7 @@ typedef struct ab_compilation {
     const ab_source *source;
     unsigned dialect;
     const char *compiler;
+    bool is_checked;      /* it is preprocessed for AB_COMPILE_WITH_HOOKS */
     bool is_clang;        /* known once the source is preprocessed */
     const char *messages; /* from the latest step */
 } ab_compilation;
@@ -42,6 +43,7 @@ typedef enum ab_compile_purpose {
     AB_COMPILE_TO_TRY,     /* quickly */
     AB_COMPILE_TO_FOLD, /* optimised whatever the flags, and a constructor leaves alone what it does not set
                          */
+    AB_COMPILE_WITH_HOOKS, /* to run, with a call before each memory access */
     AB_COMPILE_TO_RUN,
     AB_COMPILE_TO_ASSEMBLY, /* as to run, but giving text */
     AB_COMPILE_TO_IR        /* likewise, with clang */

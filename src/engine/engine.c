@@ -243,6 +243,11 @@ static bool fail_busy(const char *verb)
                    verb);
 }
 
+static bool is_faultless(const abele_engine *engine)
+{
+    return !engine->mode->conclude || engine->mode->conclude(engine->backend);
+}
+
 bool abele_engine_reset(abele_engine *engine)
 {
     if (!ab_given(engine))
@@ -264,7 +269,7 @@ bool abele_engine_run(abele_engine *engine, size_t program)
         return leave(engine, fail_busy("run"));
 
     const uint64_t start = ab_nanoseconds();
-    const bool ok = ab_flow_run(engine->flow, program);
+    const bool has_run = ab_flow_run(engine->flow, program), ok = is_faultless(engine) && has_run;
     if (engine->mode->end_run) {
         const ab_ipu_time modelled = engine->mode->end_run(engine->backend);
         ab_recorder_note_run(engine->recorder, program, start, &modelled);
@@ -355,7 +360,7 @@ bool abele_engine_read(abele_engine *engine, const char *name, void *data, size_
     const ab_port *port = ab_given(engine) ? find_port(engine, AB_HANDLE_READ, name, data, bytes) : NULL;
     for (size_t replica = 0; port && data && replica < engine->executable->replica_count; replica++)
         ab_port_read(port, replica, (char *)data + replica * ab_view_bytes(port->view));
-    return port != NULL;
+    return port && (engine->calls > 0 || is_faultless(engine)); /* a callback's faults are the run's */
 }
 
 bool abele_engine_write(abele_engine *engine, const char *name, const void *data, size_t bytes)
@@ -394,6 +399,10 @@ bool abele_engine_write_row(abele_engine *engine, const char *buffer, size_t rep
     void *found = ab_given(engine) ? find_row(engine, buffer, replica, row, data, &bytes) : NULL;
     if (found && data)
         memcpy(found, data, bytes);
+    size_t index;
+    if (found && engine->mode->define_row &&
+        ab_handles_find(&engine->handles, AB_HANDLE_REMOTE_BUFFER, buffer, &index))
+        engine->mode->define_row(engine->backend, index, replica, row);
     return found != NULL;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "check/faults.h"
 
 #include <abele/binding.h>
 #include <ctype.h>
@@ -52,6 +53,12 @@ static ab_phrase parse_mode(const char *text, void *member)
     return ab_phrase_of("a mode that this version of Abele has (%s)", names.text);
 }
 
+static ab_phrase parse_faults(const char *text, void *member)
+{
+    return ab_faults_parse(text, member) ? accepted
+                                         : ab_phrase_of("a list of some of %s", ab_faults_phrase().text);
+}
+
 static ab_phrase parse_folder(const char *text, void *member)
 {
     return snprintf(member, PATH_MAX, "%s", text) < PATH_MAX
@@ -93,6 +100,8 @@ static const struct effective_option {
     {"abele.outOfMemoryIsError", "ABELE_OUT_OF_MEMORY_IS_ERROR", parse_flag, MEMBER(overflow_is_error)},
     {"abele.threadedWorkers", "ABELE_THREADED_WORKERS", parse_flag, MEMBER(backend.threaded_workers)},
     {"abele.specialise", "ABELE_SPECIALISE", parse_flag, MEMBER(backend.specialise)},
+    {"abele.check.ignore", "ABELE_CHECK_IGNORE", parse_faults, MEMBER(backend.ignored_faults)},
+    {"abele.check.nonFinite", "ABELE_CHECK_NON_FINITE", parse_flag, MEMBER(backend.seeks_non_finite)},
     {"exchange.enablePrefetch", NULL, parse_flag, MEMBER(prefetches)},
     {"abele.profile", "ABELE_PROFILE", parse_folder, MEMBER(profile.folder)},
     {"debug.instrument", NULL, parse_flag, MEMBER(profile.times_steps)},

@@ -15,6 +15,10 @@ typedef struct ab_mode {
     /* Both are NULL unless the back end runs on the IPU model. See ipu/replay.h. */
     const ab_ipu_plan *(*plan_of)(const ab_backend *backend);
     ab_ipu_time (*end_run)(ab_backend *backend);
+
+    /* Both are NULL unless it looks for faults. See check/check.h. */
+    bool (*conclude)(ab_backend *backend);
+    void (*define_row)(ab_backend *backend, size_t buffer, size_t replica, size_t row);
 } ab_mode;
 
 /* The default comes first, and the last has no name. */

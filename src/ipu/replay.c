@@ -12,6 +12,7 @@ enum { OVERREAD = 256 };
 
 typedef struct replay_access {
     const ab_ipu_stage *stage; /* NULL for the host's own */
+    const ab_view *view;
     uint32_t first_tile;
     ab_copy_list read, write;
 } replay_access;
@@ -73,6 +74,7 @@ static ab_access *plan_access(ab_backend *backend, const ab_view *view)
     const ab_ipu_plan *plan = self->plan;
     const size_t stage = ab_table_get(&self->view_stages, &view, sizeof view);
     replay_access *access = AB_ARENA_NEW(&self->arena, replay_access, 1);
+    access->view = view;
     access->stage = stage == AB_ABSENT ? NULL : &plan->stages.items[stage];
     const ab_view located =
         access->stage ? *access->stage->views : ab_ipu_plan_locate(plan, view, &self->arena);
@@ -121,7 +123,8 @@ static bool prepare(ab_backend *backend)
             return false;
     }
     return reserve(&self->objects, replicas, "vertex state") &&
-           reserve(&self->workspace, 1, "a kernel's workspace");
+           reserve(&self->workspace, 1, "a kernel's workspace") &&
+           (!self->observer || self->observer->prepare(self->observer));
 }
 
 /* ---- Loading ---- */
@@ -169,7 +172,10 @@ static bool reset(ab_backend *backend)
         for (size_t s = 0; s < plan->stages.count; s++)
             ab_replay_reset_vertices(self, s, replica);
     }
-    ab_vertex_code_reset(self->code);
+    if (self->observer)
+        self->observer->reset(self->observer);
+    else
+        ab_vertex_code_reset(self->code);
     return true;
 }
 
@@ -208,6 +214,9 @@ static bool run_stage(ab_replayer *self, size_t index, size_t replica)
             return false;
     }
     ab_replay_copy(&self->stages[index].saves, memory, memory);
+    for (size_t s = 0; self->observer && s < stage->step_count; s++)
+        self->observer->follow(self->observer, &self->plan->executable->steps.items[stage->steps[s]],
+                               replica);
     return true;
 }
 
@@ -243,6 +252,8 @@ static void read_view(ab_backend *backend, const ab_step *step, ab_access *opaqu
     if (step)
         pass_time(self, access->stage, replica, true);
     ab_replay_copy(&access->read, to, ab_replay_part(&self->memory, replica));
+    if (self->observer)
+        self->observer->read(self->observer, step, access->view, replica, to);
 }
 
 static void write_view(ab_backend *backend, const ab_step *step, ab_access *opaque, size_t replica,
@@ -256,6 +267,8 @@ static void write_view(ab_backend *backend, const ab_step *step, ab_access *opaq
         pass_time(self, access->stage, replica, false);
         ab_replay_copy(&self->stages[access->stage - self->plan->stages.items].saves, memory, memory);
     }
+    if (self->observer)
+        self->observer->write(self->observer, step, access->view, replica, from);
 }
 
 /* A stamp is one tile's clock, but a count is of the work of all tiles. */
@@ -293,6 +306,8 @@ static void destroy(ab_backend *backend)
     for (size_t replica = 0; replica < self->plan->executable->replica_count; replica++)
         ab_ipu_clock_free(&self->clocks[replica]);
     ab_vertex_code_unload(self->code);
+    if (self->observer)
+        self->observer->destroy(self->observer);
     ab_copy_shapes_free(&self->shapes);
     ab_table_free(&self->view_stages);
     ab_ipu_plan_destroy(self->plan);
@@ -305,7 +320,12 @@ const ab_ipu_plan *ab_replay_plan(const ab_backend *backend)
     return ((const ab_replayer *)backend)->plan;
 }
 
-ab_backend *ab_replay_create(const abele_executable *executable, const ab_backend_options *options)
+ab_replay_observer *ab_replay_observer_of(const ab_backend *backend)
+{
+    return ((const ab_replayer *)backend)->observer;
+}
+
+static ab_replayer *create(const abele_executable *executable)
 {
     ab_replayer *self = AB_NEW(ab_replayer, 1);
     self->backend = (ab_backend){.plan_work = plan_work,
@@ -338,6 +358,19 @@ ab_backend *ab_replay_create(const abele_executable *executable, const ab_backen
     }
 
     self->random_variable = ab_random_state_variable(executable);
+    return self;
+}
+
+ab_backend *ab_replay_create_observed(const abele_executable *executable, ab_replay_observer *observer)
+{
+    ab_replayer *self = create(executable);
+    self->observer = observer;
+    return &self->backend;
+}
+
+ab_backend *ab_replay_create(const abele_executable *executable, const ab_backend_options *options)
+{
+    ab_replayer *self = create(executable);
     self->code = ab_vertex_code_load(executable, options, 1);
     if (self->code)
         return &self->backend;

@@ -116,6 +116,7 @@ static bool bind_vertices(ab_replayer *self, size_t stage)
     const ab_compute_set *set = set_of(self, stage);
     const ab_view *located = self->plan->stages.items[stage].views;
     self->stages[stage].vertices = AB_ARENA_NEW(&self->arena, ab_replay_vertex, set->vertex_count);
+    self->stages[stage].objects = AB_ARENA_NEW(&self->arena, void *, set->vertex_count);
     for (size_t v = 0; v < set->vertex_count; v++) {
         const ab_vertex *vertex = &set->vertices[v];
         const ab_vertex_type *type = &self->plan->executable->vertex_types.items[vertex->type];
@@ -162,10 +163,13 @@ void ab_replay_reset_vertices(const ab_replayer *self, size_t stage, size_t repl
 static bool run_vertices(ab_replayer *self, size_t stage, size_t replica)
 {
     const ab_compute_set *set = set_of(self, stage);
-    for (size_t v = 0; v < set->vertex_count; v++) {
-        void *object = ab_replay_part(&self->objects, replica) + self->stages[stage].vertices[v].object;
-        ab_vertex_code_run(self->code, set->vertices[v].type, &object, 1, replica);
-    }
+    void **objects = self->stages[stage].objects;
+    for (size_t v = 0; v < set->vertex_count; v++)
+        objects[v] = ab_replay_part(&self->objects, replica) + self->stages[stage].vertices[v].object;
+    if (self->observer)
+        return self->observer->run_vertices(self->observer, step_of(self, stage)->index, objects, replica);
+    for (size_t v = 0; v < set->vertex_count; v++)
+        ab_vertex_code_run(self->code, set->vertices[v].type, &objects[v], 1, replica);
     return ab_vertex_code_check(self->code);
 }
 
@@ -213,8 +217,18 @@ static bool bind_kernel(ab_replayer *self, size_t stage)
     return true;
 }
 
-static bool run_kernel(ab_replayer *self, ab_replay_kernel *bound, size_t replica)
+bool ab_replay_run_kernel(const ab_replay_kernel_run *run)
 {
+    for (size_t stage = 0; stage < ABELE_MAX_KERNEL_STAGES; stage++)
+        for (size_t chunk = 0; chunk < run->plan->chunks[stage]; chunk++)
+            if (!ab_run_kernel_chunk(run->kernel, run->call, run->replica, stage, chunk))
+                return ab_fail(ABELE_ERROR_RUNTIME, "kernel '%s' failed", run->kernel->name);
+    return true;
+}
+
+static bool run_kernel(ab_replayer *self, size_t stage, size_t replica)
+{
+    ab_replay_kernel *bound = self->stages[stage].kernel;
     char *memory = ab_replay_part(&self->memory, replica), *workspace = self->workspace.pages;
     bound->call.workspace = workspace + bound->workspace;
     bound->call.scratch = workspace + bound->scratch;
@@ -222,10 +236,10 @@ static bool run_kernel(ab_replayer *self, ab_replay_kernel *bound, size_t replic
         bound->arrays[o].data = workspace + bound->operands[o].offset;
         ab_replay_copy(&bound->operands[o].gather, bound->arrays[o].data, memory);
     }
-    for (size_t stage = 0; stage < ABELE_MAX_KERNEL_STAGES; stage++)
-        for (size_t chunk = 0; chunk < bound->plan.chunks[stage]; chunk++)
-            if (!ab_run_kernel_chunk(bound->kernel, &bound->call, replica, stage, chunk))
-                return ab_fail(ABELE_ERROR_RUNTIME, "kernel '%s' failed", bound->kernel->name);
+    const ab_replay_kernel_run run = {step_of(self, stage)->kernel, bound->kernel, &bound->call, &bound->plan,
+                                      replica};
+    if (!(self->observer ? self->observer->run_kernel(self->observer, &run) : ab_replay_run_kernel(&run)))
+        return false;
     for (size_t o = 0; o < bound->call.operand_count; o++)
         ab_replay_copy(&bound->operands[o].scatter, memory, bound->arrays[o].data);
     return true;
@@ -242,6 +256,5 @@ bool ab_replay_bind(ab_replayer *self, size_t stage)
 
 bool ab_replay_compute(ab_replayer *self, size_t stage, size_t replica)
 {
-    ab_replay_kernel *kernel = self->stages[stage].kernel;
-    return kernel ? run_kernel(self, kernel, replica) : run_vertices(self, stage, replica);
+    return self->stages[stage].kernel ? run_kernel(self, stage, replica) : run_vertices(self, stage, replica);
 }

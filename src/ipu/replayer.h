@@ -15,6 +15,7 @@ typedef struct ab_copy_list {
 typedef struct ab_replay_stage {
     ab_copy_list *phases;              /* the copies of each */
     struct ab_replay_vertex *vertices; /* of a compute set */
+    void **objects;                    /* room for the address of each */
     struct ab_replay_kernel *kernel;
     ab_copy_list restores, saves; /* from shadows before it, and to them after */
 } ab_replay_stage;
@@ -28,7 +29,8 @@ typedef struct ab_replay_area {
 typedef struct ab_replayer {
     ab_backend backend;
     ab_ipu_plan *plan;
-    ab_vertex_code *code;
+    ab_vertex_code *code;         /* either this */
+    ab_replay_observer *observer; /* or this is NULL */
     ab_arena arena;
     ab_copy_shapes shapes;
 

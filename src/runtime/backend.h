@@ -27,6 +27,10 @@ typedef struct ab_backend_options {
     bool threaded_workers; /* the workers of a MultiVertex run at the same time, so may wait for each other */
     bool specialise;       /* vertex types may be compiled again for their shapes */
     struct ab_timer *timer; /* if the back end may time its work; see stopwatch.h */
+
+    /* For check mode; see check/faults.h. */
+    unsigned ignored_faults;
+    bool seeks_non_finite;
 } ab_backend_options;
 
 /* Calls that return NULL or false have recorded an error. */

@@ -37,6 +37,7 @@ typedef struct loaded_type {
 
 struct ab_vertex_code {
     const abele_executable *executable;
+    ab_library_loader loader;
     bool false_is_error;
     uint32_t workers;
     ab_pool *worker_pool; /* for MultiVertex workers that run at the same time, or NULL */
@@ -76,7 +77,7 @@ static bool load_module(ab_vertex_code *code, loaded_module *loaded, ab_module *
     loaded->lanes = AB_NEW(lane, loaded->lane_count);
     for (lane *at = loaded->lanes; at < loaded->lanes + loaded->lane_count; at++) {
         at->owner = AB_ABSENT;
-        at->library = ab_library_load(module);
+        at->library = code->loader.load(code->loader.context, module);
         if (!at->library)
             return false;
         if (with_globals) {
@@ -104,12 +105,26 @@ static bool load_type(ab_vertex_code *code, loaded_type *type, size_t lanes)
     return load_module(code, type->module, module, lanes);
 }
 
+static ab_library *load_as_built(void *context, ab_module *module)
+{
+    (void)context;
+    return ab_library_load(module);
+}
+
 ab_vertex_code *ab_vertex_code_load(const abele_executable *executable, const ab_backend_options *options,
                                     size_t lanes)
+{
+    return ab_vertex_code_load_with(executable, options, lanes, (ab_library_loader){load_as_built, NULL});
+}
+
+ab_vertex_code *ab_vertex_code_load_with(const abele_executable *executable,
+                                         const ab_backend_options *options, size_t lanes,
+                                         ab_library_loader loader)
 {
     const size_t count = executable->vertex_types.count;
     ab_vertex_code *code = ab_alloc(1, sizeof *code + count * sizeof(loaded_type));
     code->executable = executable;
+    code->loader = loader;
     code->false_is_error = options->false_is_error;
     code->workers = (uint32_t)executable->target.values[ABELE_TARGET_WORKERS];
     code->modules = AB_NEW(loaded_module, count);
@@ -210,7 +225,8 @@ static void run_workers(void *context, size_t thread)
     ab_running_end_vertices();
 }
 
-static bool run_one(ab_vertex_code *code, size_t type, void *object, size_t replica)
+/* The entry point for a vertex, with its tile's globals in place. */
+static ab_vertex_entry *ready_entry(ab_vertex_code *code, size_t type, const void *object, size_t replica)
 {
     const loaded_type *loaded = &code->types[type];
     lane *at = loaded->module->lanes;
@@ -219,7 +235,12 @@ static bool run_one(ab_vertex_code *code, size_t type, void *object, size_t repl
         at += tile % loaded->module->lane_count;
         swap_in(loaded->module, at, replica * ab_executable_tiles(code->executable) + tile);
     }
-    team all = {.entry = ab_library_entry(at->library, loaded->description->index),
+    return ab_library_entry(at->library, loaded->description->index);
+}
+
+static bool run_one(ab_vertex_code *code, size_t type, void *object, size_t replica)
+{
+    team all = {.entry = ready_entry(code, type, object, replica),
                 .object = object,
                 .executable = code->executable,
                 .replica = replica,
@@ -242,6 +263,15 @@ void ab_vertex_code_run(ab_vertex_code *code, size_t type, void *const *objects,
     ab_running_end_vertices();
     if (!all_true)
         ab_vertex_code_note_false(code, type);
+}
+
+void ab_vertex_code_run_worker(ab_vertex_code *code, size_t type, void *object, size_t replica,
+                               uint32_t worker)
+{
+    ab_running_begin_vertices(code->executable, replica);
+    if (ready_entry(code, type, object, replica)(&object, 1, worker, worker + 1, &ab_running.vertex) != 0)
+        ab_vertex_code_note_false(code, type);
+    ab_running_end_vertices();
 }
 
 void ab_vertex_code_note_false(ab_vertex_code *code, size_t type)

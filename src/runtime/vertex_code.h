@@ -5,6 +5,7 @@
 #ifndef AB_RUNTIME_VERTEX_CODE_H
 #define AB_RUNTIME_VERTEX_CODE_H
 
+#include "codelet/library.h"
 #include "runtime/backend.h"
 
 typedef struct ab_vertex_code ab_vertex_code;
@@ -12,6 +13,15 @@ typedef struct ab_vertex_code ab_vertex_code;
 /* Loads the modules and finds the registered types. */
 ab_vertex_code *ab_vertex_code_load(const abele_executable *executable, const ab_backend_options *options,
                                     size_t lanes);
+
+/* The same, with something other than ab_library_load. */
+typedef struct ab_library_loader {
+    ab_library *(*load)(void *context, ab_module *module);
+    void *context;
+} ab_library_loader;
+ab_vertex_code *ab_vertex_code_load_with(const abele_executable *executable,
+                                         const ab_backend_options *options, size_t lanes,
+                                         ab_library_loader loader);
 
 /* NULL is ignored. */
 void ab_vertex_code_unload(ab_vertex_code *code);
@@ -29,6 +39,10 @@ bool ab_vertex_code_is_serial(const ab_vertex_code *code, size_t type);
  */
 void ab_vertex_code_run(ab_vertex_code *code, size_t type, void *const *objects, size_t count,
                         size_t replica);
+
+/* Runs one worker of a vertex whose type has a module; worker 0 is all of any but a MultiVertex. */
+void ab_vertex_code_run_worker(ab_vertex_code *code, size_t type, void *object, size_t replica,
+                               uint32_t worker);
 
 /* For callers of plain entry points: some vertex of the type returned false. Any thread may call it. */
 void ab_vertex_code_note_false(ab_vertex_code *code, size_t type);

@@ -9,6 +9,11 @@
 #include <abele/vertex.h>
 #include <abele_codelet/half.hpp>
 
+/* checked.h defines this for a checked build. */
+#ifndef ABELE_CHECK_SUBSCRIPT
+#define ABELE_CHECK_SUBSCRIPT(data, size, index, is_row)
+#endif
+
 namespace std {
 struct random_access_iterator_tag;
 }
@@ -76,7 +81,11 @@ struct vector_field : abele_field_of<E, Role, ABELE_FORM_VECTOR, Alignment> {
 
     unsigned size() const { return abele_size; }
     bool empty() const { return abele_size == 0; }
-    E &operator[](ptrdiff_t i) const { return this->abele_data[i]; }
+    E &operator[](ptrdiff_t i) const
+    {
+        ABELE_CHECK_SUBSCRIPT((const void *)this->abele_data, abele_size, i, false);
+        return this->abele_data[i];
+    }
     E *data() const { return this->abele_data; }
     E *begin() const { return data(); }
     E *end() const { return data() + abele_size; }
@@ -125,6 +134,7 @@ struct scalars_field : abele_field_of<E, Role, ABELE_FORM_VECTOR, Alignment> {
 
     const Item operator[](ptrdiff_t i) const
     {
+        ABELE_CHECK_SUBSCRIPT((const void *)this->abele_data, abele_size, i, false);
         Item item;
         item.abele_data = this->abele_data + i;
         return item;
@@ -143,6 +153,7 @@ struct rows_field : abele_field_of<E, Role, ABELE_FORM_ROWS, Alignment> {
 
     const Row operator[](ptrdiff_t y) const
     {
+        ABELE_CHECK_SUBSCRIPT((const void *)this->abele_data, abele_size, y, true);
         Row row;
         row.abele_data = this->abele_data + (abele_table ? abele_table[y].offset : y * abele_stride);
         row.abele_size = abele_table ? abele_table[y].size : abele_row_size;

@@ -3,8 +3,16 @@
 #ifndef ABELE_CODELET_PRELUDE_H
 #define ABELE_CODELET_PRELUDE_H
 
+#ifdef ABELE_CHECKED
+#include <abele_codelet/checked.h>
+#endif
+
 #include <abele/vertex.h>
 #include <abele_codelet/builtins.h>
+
+#ifdef ABELE_CHECKED
+#include <abele_codelet/hooks.h>
+#endif
 
 /* The preprocessed text tells Abele which compiler made it. */
 #ifdef __clang__

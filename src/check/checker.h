@@ -1,0 +1,174 @@
+/* The state of the checker, which its files share.
+ *
+ *   check.c      joins it to replay
+ *   sets.c       shares a compute set among threads, and finds races between its vertices
+ *   vertex.c     runs one vertex in a sandbox (sandbox.h), and works out what it wrote
+ *   access.c     judges the accesses that a codelet's hooks pass on
+ *   kernels.c    runs a kernel between guard bytes, and finds which results rest on undefined operands
+ *   transfers.c  follows values to and from the host, remote buffers, predicates and other replicas
+ *   origins.c    keeps why each undefined element is so
+ *   tally.c      groups faults and reports them */
+#ifndef AB_CHECK_CHECKER_H
+#define AB_CHECK_CHECKER_H
+
+#include "check/origins.h"
+#include "check/sandbox.h"
+#include "check/tally.h"
+#include "ipu/replay.h"
+#include "runtime/pool.h"
+#include "runtime/vertex_code.h"
+
+#include <setjmp.h>
+
+typedef struct ab_checker ab_checker;
+typedef AB_ARRAY(ab_mark) ab_mark_list;
+
+/* Places of a snapshot that a vertex has read, from one instruction. */
+typedef struct ab_snapshot_read {
+    size_t vertex, field, place, count;
+    const void *caller;
+} ab_snapshot_read;
+
+/* What one thread needs to watch a vertex. Tile t always has watch t % watch_count. */
+typedef struct ab_watch {
+    ab_checker *checker;
+    ab_sandbox box;
+    ab_tally findings;
+    AB_ARRAY(ab_snapshot_read) reads; /* in this compute set, by ascending vertex */
+    bool has_stopped_vertex, has_non_finite;
+
+    /* Of the vertex in hand. */
+    size_t number;
+    const ab_vertex *vertex;
+    uint32_t worker;
+    uintptr_t stack_top; /* its code's frames are below this */
+    jmp_buf stop;
+    struct {
+        const char *data; /* NULL if there is none */
+        size_t bytes;
+        const void *caller;
+    } store; /* the latest, whose value can be looked at only when it has happened */
+
+    char padding[AB_CACHE_LINE];
+} ab_watch;
+
+struct ab_checker {
+    ab_replay_observer observer;
+    const abele_executable *executable;
+    ab_backend_options options;
+    ab_arena arena;
+    ab_origins origins;
+    ab_tally findings; /* of all but running vertices */
+    ab_mark_list scratch;
+    uint64_t time;         /* counts vertices and other steps */
+    bool seeks_non_finite; /* until this run has found one */
+
+    /* Vertices. */
+    ab_vertex_code *code;
+    ab_checked_module **modules; /* for each vertex type; types of one module share it */
+    ab_hooks hooks;
+    ab_pool *pool;
+    size_t watch_count;
+    ab_watch *watches;
+    struct ab_set_facts *sets;
+    ab_view *snapshots; /* for each variable: what it is a copy of, if a field reads it as a snapshot */
+    ab_marks writers;   /* within a set that has snapshots: 1 + the vertex that has written each element */
+
+    /* The compute set in hand. */
+    size_t set, replica;
+    void *const *objects;
+    bool seeks_races;
+
+    /* Kernels. */
+    char *kernel_pages;
+    size_t kernel_bytes;
+
+    /* Transfers. */
+    ab_mark_list *contributions;     /* of each replica to the collective in progress */
+    AB_ARRAY(int64_t) row_numbers;   /* of the remote copy in progress */
+    ab_table remote_index;           /* from a buffer, a replica and a row to its place in `remote_rows` */
+    AB_ARRAY(ab_mark *) remote_rows; /* the origins of a row, or NULL if all of it is defined */
+};
+
+static inline bool ab_checker_seeks(const ab_checker *checker, ab_fault kind)
+{
+    return !(checker->options.ignored_faults >> kind & 1);
+}
+
+/* Room for `count` marks, until the next call. */
+static inline ab_mark *ab_checker_scratch(ab_checker *checker, size_t count)
+{
+    return AB_RESERVE(&checker->scratch, count + 1);
+}
+
+/* ---- check.c ---- */
+
+bool ab_checker_conclude(ab_checker *checker);
+
+/* ---- sets.c ---- */
+
+bool ab_sets_prepare(ab_checker *checker);
+void ab_sets_free(ab_checker *checker);
+bool ab_sets_run(ab_replay_observer *observer, size_t set, void *const *objects, size_t replica);
+
+/* Whether the checker hears of the accesses of this type's vertices. */
+bool ab_type_is_watched(const ab_checker *checker, const ab_vertex_type *type);
+
+/* What a field is a snapshot of, or NULL; and the view that the user connected, in either case. */
+const ab_view *ab_snapshot_source(const ab_checker *checker, const ab_field *field);
+const ab_view *ab_connected_view(const ab_checker *checker, const ab_field *field);
+
+/* "Sum on tile 3 in compute set 'add'", for a vertex of the set in hand. For the caller to free. */
+char *ab_vertex_describe(const ab_checker *checker, const ab_vertex *vertex);
+
+/* "in[2][7], which is heat[10][7]", for the caller to free. */
+char *ab_field_place_describe(const ab_checker *checker, const ab_vertex *vertex, size_t field, size_t place);
+
+/* ---- vertex.c ---- */
+
+/* Runs a vertex of the set in hand. */
+void ab_watch_run(ab_watch *watch, size_t number);
+
+/* Whether a field's old values are lost to its vertex. An Output's are, unless it overlaps another field. */
+bool ab_watch_starts_empty(const ab_watch *watch, const ab_boxed_field *boxed);
+
+/* ---- access.c ---- */
+
+/* Until this is called again, with NULL, the hooks on this thread report to `watch`. They may leave the
+ * vertex by way of its `stop`. */
+void ab_watch_attach(ab_watch *watch);
+
+void ab_hook_access(uintptr_t address, size_t bytes, bool is_write, const void *caller);
+void ab_hook_subscript(uintptr_t data, uint32_t size, ptrdiff_t index, bool is_row, const void *caller);
+
+/* Each counts a fault of the vertex in hand. `caller` may be NULL. */
+void ab_watch_note_stray(ab_watch *watch, uintptr_t address, bool is_write, const void *caller);
+void ab_watch_note_input_write(ab_watch *watch, size_t field, size_t place, const void *caller);
+void ab_watch_note_undefined(ab_watch *watch, size_t field, size_t place, const void *caller);
+
+/* Looks for a NaN or an infinity in what `store` covers, and forgets it. */
+void ab_watch_inspect_store(ab_watch *watch);
+
+/* ---- kernels.c ---- */
+
+bool ab_kernels_run(ab_replay_observer *observer, const ab_replay_kernel_run *run);
+
+/* ---- transfers.c ---- */
+
+void ab_transfers_read(ab_replay_observer *observer, const ab_step *step, const ab_view *view, size_t replica,
+                       const void *values);
+void ab_transfers_write(ab_replay_observer *observer, const ab_step *step, const ab_view *view,
+                        size_t replica, const void *values);
+
+/* Sets the origins of a row of a remote buffer. NULL defines all of it. */
+void ab_transfers_store_row(ab_checker *checker, size_t buffer, size_t replica, size_t row,
+                            const ab_mark *origins);
+
+/* Defines every row. */
+void ab_transfers_reset(ab_checker *checker);
+
+/* If the run seeks one, notes the first NaN or infinity among the `values` that `author` gives a view. */
+void ab_seek_non_finite(ab_checker *checker, const char *author, const ab_view *view, size_t replica,
+                        const void *values);
+
+#endif
