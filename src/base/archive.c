@@ -1,15 +1,31 @@
 #include "base/archive.h"
 
 #include "base/error.h"
+#include "base/file.h"
+#include "base/headroom.h"
 
 #include <endian.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <zstd.h>
 
 enum { MAGIC_BYTES = 8, VERSION_AT = 8, LENGTH_AT = 12, HEADER_BYTES = 20 };
 
-/* The most that a file may hold once it is unpacked. */
-static const uint64_t max_content = (uint64_t)16 << 30;
+static max_align_t no_items[1];
+
+static const char too_many_bytes[] = "it has more than the limit of 16 GiB";
+
+static bool refuse_size(const ab_archive_format *format, const char *reason)
+{
+    return ab_fail(ABELE_ERROR_FILE, "the %s is too large: %s", format->noun, reason);
+}
+
+/* An archive without a format only copies within the process, and has no limits. */
+static bool require_limit(ab_archive *archive, bool is_within, const char *fault)
+{
+    archive->is_too_large |= archive->format && !is_within && !archive->fault;
+    return ab_archive_require(archive, is_within || !archive->format, fault);
+}
 
 ab_archive ab_archive_begin(const ab_archive_format *format)
 {
@@ -19,6 +35,11 @@ ab_archive ab_archive_begin(const ab_archive_format *format)
 void *ab_archive_finish(ab_archive *archive, size_t *size)
 {
     const size_t room = ZSTD_compressBound(archive->bytes.count);
+    if (!require_limit(archive, HEADER_BYTES + room <= AB_MAX_FILE_BYTES, too_many_bytes)) {
+        free(archive->bytes.items);
+        return ab_fail(ABELE_ERROR_OVERFLOW, "cannot save this %s: %s", archive->format->noun,
+                       archive->fault);
+    }
     uint8_t *file = ab_resize(NULL, HEADER_BYTES + room, 1);
     ZSTD_CCtx *zstd = ZSTD_createCCtx();
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
@@ -26,11 +47,10 @@ void *ab_archive_finish(ab_archive *archive, size_t *size)
         ZSTD_compress2(zstd, file + HEADER_BYTES, room, archive->bytes.items, archive->bytes.count);
     ZSTD_freeCCtx(zstd);
     free(archive->bytes.items);
-    if (ZSTD_isError(packed) || archive->bytes.count > max_content) {
+    if (ZSTD_isError(packed)) {
         free(file);
-        return ab_fail(ABELE_ERROR_OVERFLOW,
-                       "cannot pack the %zu bytes of this %s; a file holds at most 16 GiB",
-                       archive->bytes.count, archive->format->noun);
+        return ab_fail(ABELE_ERROR_MEMORY, "cannot pack the %zu bytes of this %s: %s", archive->bytes.count,
+                       archive->format->noun, ZSTD_getErrorName(packed));
     }
 
     const uint32_t version = htole32(archive->version);
@@ -46,10 +66,16 @@ static bool unpack(ab_archive *archive, const uint8_t *frame, size_t length)
 {
     const char *noun = archive->format->noun;
     const unsigned long long content = ZSTD_getFrameContentSize(frame, length);
-    uint8_t *bytes = content <= max_content ? malloc(content + 1) : NULL;
+    if (content == ZSTD_CONTENTSIZE_ERROR || content == ZSTD_CONTENTSIZE_UNKNOWN)
+        return ab_fail(ABELE_ERROR_FILE,
+                       "the %s is damaged (its contents cannot be unpacked); build it again", noun);
+    if (content > AB_MAX_FILE_BYTES)
+        return refuse_size(archive->format, "it unpacks to more than the limit of 16 GiB");
+    uint8_t *bytes = ab_alloc_if_room(content + 1);
     if (!bytes)
-        return ab_fail(ABELE_ERROR_FILE, "the %s is damaged or too large: its contents cannot be unpacked",
-                       noun);
+        return ab_fail(ABELE_ERROR_FILE,
+                       "the %s is too large: it unpacks to %llu bytes, which do not fit in memory", noun,
+                       content);
     const size_t unpacked = ZSTD_decompress(bytes, content, frame, length);
     if (unpacked != content) {
         free(bytes);
@@ -71,6 +97,14 @@ static bool refuse_kind(const ab_archive_format *format, const uint8_t *file, si
             return ab_fail(ABELE_ERROR_FILE, "this is not an Abele %s, but %s", format->noun, kinds[i].noun);
     return ab_fail(ABELE_ERROR_FILE, "this is not an Abele %s; one from the Poplar SDK must be built again",
                    format->noun);
+}
+
+char *ab_archive_read_file(const ab_archive_format *format, const char *path, size_t *size)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && (uint64_t)status.st_size > AB_MAX_FILE_BYTES)
+        return ab_fail(ABELE_ERROR_FILE, "the %s '%s' is too large: %s", format->noun, path, too_many_bytes);
+    return ab_file_read(path, size);
 }
 
 bool ab_archive_open(ab_archive *archive, const ab_archive_format *format, ab_arena *arena, const void *data,
@@ -111,6 +145,8 @@ bool ab_archive_close(ab_archive *archive)
 {
     ab_archive_require(archive, archive->position == archive->bytes.count, "it goes on past its end");
     free(archive->bytes.items);
+    if (archive->is_too_large)
+        return refuse_size(archive->format, archive->fault);
     return !archive->fault || ab_fail(ABELE_ERROR_FILE, "the %s is damaged (%s); build it again",
                                       archive->format->noun, archive->fault);
 }
@@ -120,6 +156,19 @@ bool ab_archive_require(ab_archive *archive, bool condition, const char *fault)
     if (!condition && !archive->fault)
         archive->fault = fault;
     return !archive->fault;
+}
+
+bool ab_archive_claim(ab_archive *archive, size_t bytes)
+{
+    if (!archive->reading || archive->fault)
+        return !archive->fault;
+    archive->claimed += ab_round_up(bytes + 1, sizeof(max_align_t));
+    if (archive->claimed <= AB_MAX(archive->claim_checked_to, AB_HEADROOM_FROM))
+        return true;
+    /* Half of the spare room is for the claims until the next check, and half for what arenas waste. */
+    const size_t spare = AB_HEADROOM_FROM + (archive->claimed - bytes) / 8;
+    archive->claim_checked_to = archive->claimed + spare / 2;
+    return require_limit(archive, ab_has_room(bytes + spare), "what it describes does not fit in memory");
 }
 
 static bool has_room(ab_archive *archive, size_t bytes)
@@ -165,7 +214,7 @@ const void *ab_archive_bytes(ab_archive *archive, const void *data, size_t size)
         archive->bytes.count += size;
         return data;
     }
-    if (!has_room(archive, size))
+    if (!has_room(archive, size) || !ab_archive_claim(archive, size))
         return NULL;
     archive->position += size;
     return ab_arena_copy(archive->arena, archive->bytes.items + archive->position - size, size, 1);
@@ -174,17 +223,27 @@ const void *ab_archive_bytes(ab_archive *archive, const void *data, size_t size)
 void ab_archive_string(ab_archive *archive, const char **text)
 {
     const size_t size = ab_archive_number(archive, archive->reading ? 0 : strlen(*text) + 1, SIZE_MAX);
+    require_limit(archive, size <= AB_MAX_STRING_BYTES + 1, "a name has more than the limit of 1 MiB");
     const char *bytes = ab_archive_bytes(archive, *text, size);
     if (archive->reading)
         *text =
             ab_archive_require(archive, bytes && size && !bytes[size - 1], "a name has no end") ? bytes : "";
 }
 
+size_t ab_archive_length(ab_archive *archive, size_t count, size_t item_size)
+{
+    count = ab_archive_number(archive, count, SIZE_MAX);
+    if (archive->reading)
+        has_room(archive, count);
+    require_limit(archive, count <= AB_MAX_ARRAY_ITEMS, "a list has more than the limit of 2^28 items");
+    return ab_archive_claim(archive, count * item_size) || !archive->reading ? count : 0;
+}
+
 void *ab_archive_array(ab_archive *archive, const void *items, size_t *count, size_t item_size)
 {
-    const size_t length = ab_archive_number(archive, *count, SIZE_MAX);
+    const size_t length = ab_archive_length(archive, *count, item_size);
     if (!archive->reading)
         return (void *)items;
-    *count = has_room(archive, length) ? length : 0;
-    return ab_arena_alloc(archive->arena, *count, item_size);
+    *count = length;
+    return length ? ab_arena_alloc(archive->arena, length, item_size) : no_items;
 }

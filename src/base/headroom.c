@@ -134,3 +134,11 @@ void *ab_alloc_if_room(size_t bytes)
     return bytes < AB_HEADROOM_FROM || (ab_headroom_here(&headroom) && bytes <= headroom.free) ? malloc(bytes)
                                                                                                : NULL;
 }
+
+bool ab_has_room(size_t bytes)
+{
+    void *volatile trial = ab_alloc_if_room(bytes); /* a compiler may assume that an unused block was had */
+    const bool has_room = trial != NULL;
+    free(trial);
+    return has_room;
+}

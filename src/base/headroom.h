@@ -24,4 +24,7 @@ bool ab_headroom_here(ab_headroom *headroom);
 /* Like malloc, for bytes that are about to be filled: it also gives NULL if the memory is not free. */
 void *ab_alloc_if_room(size_t bytes);
 
+/* Whether that would succeed, for memory that is about to be taken in many pieces. */
+bool ab_has_room(size_t bytes);
+
 #endif

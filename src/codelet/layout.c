@@ -128,7 +128,7 @@ void ab_layout_archive(ab_archive *archive, ab_vertex_type *type)
         AB_ARCHIVE(archive, field->offset, AB_MAX_VERTEX_BYTES);
         AB_ARCHIVE(archive, field->alignment, AB_CACHE_LINE);
     }
-    if (archive->reading)
+    if (archive->reading && !archive->fault)
         ab_archive_require(archive, !ab_layout_fault(archive->arena, type),
                            "a vertex's fields do not fit it");
 
@@ -146,7 +146,7 @@ void ab_layout_archive(ab_archive *archive, ab_vertex_type *type)
 void ab_types_archive(ab_archive *archive, ab_codelet_types *types)
 {
     AB_ARCHIVE_ARRAY(archive, types->items, types->count);
-    for (size_t i = 0; i < types->count; i++) {
+    for (size_t i = 0; i < types->count && !archive->fault; i++) {
         ab_codelet_type *type = &types->items[i];
         ab_layout_archive(archive, &type->public);
         ab_archive_string(archive, &type->spelling);

@@ -103,7 +103,7 @@ static bool archive_contents(ab_archive *archive, ab_module *module)
 {
     AB_ARCHIVE(archive, module->workers, UINT16_MAX);
     AB_ARCHIVE_ARRAY(archive, module->sources.items, module->sources.count);
-    for (size_t i = 0; i < module->sources.count; i++)
+    for (size_t i = 0; i < module->sources.count && !archive->fault; i++)
         ab_source_archive(archive, &module->sources.items[i]);
     ab_linked_archive(archive, &module->linked);
     return ab_archive_require(archive,
@@ -118,6 +118,7 @@ ab_module *ab_module_archive(ab_archive *archive, ab_module *module)
         return module;
     }
     /* The module may outlive whatever it is read as a part of. */
+    ab_archive_claim(archive, 8 << 10); /* itself, and the first chunk of its arena */
     module = ab_module_create(0);
     ab_arena *outer = archive->arena;
     archive->arena = &module->arena;

@@ -33,7 +33,7 @@ static bool is_package(const char *path)
 ab_module *ab_package_read(const char *path)
 {
     size_t size;
-    char *file = ab_file_read(path, &size);
+    char *file = ab_archive_read_file(&ab_package_format, path, &size);
     if (!file)
         return NULL;
     ab_archive archive;

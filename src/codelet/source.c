@@ -136,9 +136,12 @@ bool ab_source_present(ab_workspace *workspace, const ab_source *source, ab_word
 /* Paths are joined to the workspace's, and must stay inside it. */
 static void require_absolute(ab_archive *archive, const char *path)
 {
-    if (archive->reading)
-        ab_archive_require(archive, *path == '/' && ab_same(path, ab_absolute_path(archive->arena, path)),
-                           "a path is malformed");
+    if (!archive->reading || archive->fault)
+        return;
+    ab_arena scratch = {0};
+    ab_archive_require(archive, *path == '/' && ab_same(path, ab_absolute_path(&scratch, path)),
+                       "a path is malformed");
+    ab_arena_free(&scratch);
 }
 
 void ab_source_archive(ab_archive *archive, ab_source *source)

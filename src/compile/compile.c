@@ -84,6 +84,7 @@ static abele_executable *compile(ab_contents *graph, size_t count, abele_program
         abele_executable_release(executable);
         return NULL;
     }
+    ab_executable_find_depth(executable);
     ab_log(AB_LOG_INFO, "compiled %zu variables, %zu compute sets and %zu steps in %.3f s",
            executable->variables.count, executable->sets.count, executable->steps.count,
            (double)(ab_nanoseconds() - start) * 1e-9);

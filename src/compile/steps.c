@@ -1,6 +1,7 @@
 /* The program tree. Sequences are spliced into their parents, and a program that is used twice becomes one
  * step. */
 #include "base/error.h"
+#include "base/stack.h"
 #include "compile/compiler.h"
 
 /* A sequence that is used twice is shared rather than spliced if it is long, since splicing could double the
@@ -241,6 +242,8 @@ static size_t lower_execute(lowering *self, size_t number, const char *name, siz
 
 static size_t lower(lowering *self, const abele_program *program, const char *name, size_t depth)
 {
+    if (!ab_stack_allows_deeper(depth, "a program"))
+        return AB_ABSENT;
     ab_compiler *compiler = self->compiler;
     size_t *step = ab_table_slot(&compiler->steps, &program, sizeof program);
     if (*step == AB_ABSENT && depth < AB_MAX_STEP_DEPTH) {

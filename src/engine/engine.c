@@ -70,6 +70,8 @@ static ab_records records_of(const abele_engine *engine)
 
 static abele_profile *profile_of(const abele_engine *engine, bool has_runs)
 {
+    if (!ab_ipu_can_plan(engine->executable))
+        return NULL;
     ab_records records = records_of(engine);
     if (!has_runs) {
         records.programs = NULL;
@@ -83,8 +85,15 @@ static abele_profile *profile_of(const abele_engine *engine, bool has_runs)
 
 static void write_report(const abele_engine *engine)
 {
-    if (engine->report)
-        ab_auto_report_write(engine->report, profile_of(engine, engine->reports_runs));
+    if (!engine->report)
+        return;
+    const bool had_error = ab_error_pending();
+    abele_profile *profile = profile_of(engine, engine->reports_runs);
+    abele_error error;
+    if (profile)
+        ab_auto_report_write(engine->report, profile);
+    else if (!had_error && abele_error_take(&error) != ABELE_OK)
+        abele_warn_once("the profile was not written: %s", error.message);
 }
 
 /* The exit may come from one of the engine's own callbacks, while its other threads are idle. */
@@ -196,7 +205,8 @@ abele_engine *abele_engine_create(abele_executable *executable, const abele_sett
     engine->executable = executable;
     ab_engine_options options;
     enter(engine);
-    if (!ab_engine_options_read(&options, executable, settings) || !load(engine, &options)) {
+    if (!ab_executable_fits_stack(executable) || !ab_engine_options_read(&options, executable, settings) ||
+        !load(engine, &options)) {
         if (engine->recorder)
             ab_recorder_note_failure(engine->recorder);
         free_engine(engine);
@@ -260,7 +270,7 @@ bool abele_engine_reset(abele_engine *engine)
 
 bool abele_engine_run(abele_engine *engine, size_t program)
 {
-    if (!ab_given(engine) || ab_error_pending())
+    if (!ab_given(engine) || ab_error_pending() || !ab_executable_fits_stack(engine->executable))
         return false;
     if (program >= engine->executable->programs.count)
         return ab_fail(ABELE_ERROR_INDEX, "cannot run program %zu: the executable has %zu, numbered from 0",
@@ -288,7 +298,7 @@ bool abele_engine_run(abele_engine *engine, size_t program)
 
 char *abele_engine_summary(const abele_engine *engine)
 {
-    if (!ab_given(engine))
+    if (!ab_given(engine) || !ab_ipu_can_plan(engine->executable))
         return NULL;
     const ab_records records = records_of(engine);
     ab_ipu_plan *made;

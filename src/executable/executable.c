@@ -2,6 +2,7 @@
 #include "executable/executable.h"
 
 #include "base/error.h"
+#include "base/stack.h"
 #include "codelet/module.h"
 
 #include <abele/binding.h>
@@ -46,6 +47,24 @@ void abele_executable_release(abele_executable *executable)
 const abele_target *abele_executable_target(const abele_executable *executable)
 {
     return executable ? &executable->target : NULL;
+}
+
+void ab_executable_find_depth(abele_executable *executable)
+{
+    size_t *depths = AB_NEW(size_t, executable->steps.count);
+    for (size_t s = 0; s < executable->steps.count; s++) {
+        const ab_step *step = &executable->steps.items[s];
+        for (size_t c = 0; c < step->child_count; c++)
+            depths[s] = AB_MAX(depths[s], depths[step->children[c]]);
+        depths[s]++;
+        executable->depth = AB_MAX(executable->depth, depths[s]);
+    }
+    free(depths);
+}
+
+bool ab_executable_fits_stack(const abele_executable *executable)
+{
+    return ab_stack_allows(executable->depth, "a program");
 }
 
 size_t ab_executable_tiles(const abele_executable *executable)

@@ -197,7 +197,7 @@ typedef struct ab_step {
     };
 } ab_step;
 
-/* No step is deeper than this in its tree, so walking one may recurse. */
+/* No step is deeper than this in its tree, so a walk may recurse once ab_executable_fits_stack agrees. */
 #define AB_MAX_STEP_DEPTH (2 * ABELE_MAX_NESTING + 100)
 
 struct abele_executable {
@@ -218,10 +218,17 @@ struct abele_executable {
     AB_ARRAY(ab_host_function) host_functions;
     AB_ARRAY(ab_step) steps;
     AB_ARRAY(size_t) programs; /* the step that each begins with */
+    size_t depth;              /* of the deepest tree of steps */
 };
 
 /* An empty executable with one reference. */
 abele_executable *ab_executable_create(void);
+
+/* Sets `depth`, once the steps are complete and valid. */
+void ab_executable_find_depth(abele_executable *executable);
+
+/* Fails with ABELE_ERROR_OVERFLOW unless the calling thread has the stack to walk the steps. */
+bool ab_executable_fits_stack(const abele_executable *executable);
 
 /* The number of tiles in one replica. */
 size_t ab_executable_tiles(const abele_executable *executable);

@@ -17,14 +17,16 @@ const ab_archive_format ab_executable_format = {"ABELEEXE", 1, "executable"};
 #define ARCHIVE_EACH(archive, items, count, archive_item)                                                    \
     do {                                                                                                     \
         AB_ARCHIVE_ARRAY(archive, items, count);                                                             \
-        for (size_t item_ = 0; item_ < (count); item_++)                                                     \
+        for (size_t item_ = 0; item_ < (count) && !(archive)->fault; item_++)                                \
             archive_item(archive, (void *)&(items)[item_]);                                                  \
     } while (0)
 
 /* The same for one of the executable's own AB_ARRAYs. The rest of the arguments come before the item. */
 #define ARCHIVE_LIST(archive, list, archive_item, ...)                                                       \
     do {                                                                                                     \
-        const size_t count_ = ab_archive_number(archive, (list).count, UINT32_MAX);                          \
+        const size_t count_ = ab_archive_length(archive, (list).count, sizeof *(list).items);                \
+        if ((archive)->reading)                                                                              \
+            AB_RESERVE(&(list), count_);                                                                     \
         for (size_t item_ = 0; item_ < count_ && !(archive)->fault; item_++) {                               \
             if ((archive)->reading)                                                                          \
                 AB_PUSH(&(list), (__typeof__(*(list).items)){0});                                            \
@@ -48,7 +50,8 @@ static bool is_present(ab_archive *archive, const void *pointer)
 
 /* The one object behind a pointer: itself when writing, and a new one when reading. */
 #define ARCHIVE_OBJECT(archive, pointer)                                                                     \
-    (AB_ARCHIVE_SET(archive, pointer,                                                                        \
+    (ab_archive_claim(archive, sizeof *(pointer)),                                                           \
+     AB_ARCHIVE_SET(archive, pointer,                                                                        \
                     (archive)->reading ? ab_arena_alloc((archive)->arena, 1, sizeof *(pointer)) : NULL),     \
      (void *)(pointer))
 
@@ -77,8 +80,10 @@ static void archive_block(ab_archive *archive, ab_block *block)
     ab_archive_signed(archive, &block->offset);
     ab_archive_signed(archive, &block->place);
     AB_ARCHIVE(archive, block->rank, AB_MAX_AXES);
-    if (archive->reading && block->rank > 0)
+    if (archive->reading && block->rank > 0) {
+        ab_archive_claim(archive, block->rank * sizeof(ab_axis));
         block->axes = AB_ARENA_NEW(archive->arena, ab_axis, block->rank);
+    }
     for (uint32_t d = 0; d < block->rank; d++)
         archive_axis(archive, (ab_axis *)&block->axes[d]);
 }
@@ -188,7 +193,7 @@ static void archive_set(ab_archive *archive, const abele_executable *executable,
 {
     ab_archive_string(archive, &set->name);
     AB_ARCHIVE_ARRAY(archive, set->vertices, set->vertex_count);
-    for (size_t i = 0; i < set->vertex_count; i++)
+    for (size_t i = 0; i < set->vertex_count && !archive->fault; i++)
         archive_vertex(archive, executable, (ab_vertex *)&set->vertices[i]);
 }
 
@@ -369,6 +374,7 @@ abele_executable *abele_executable_decode(const void *bytes, size_t size, size_t
                         used ? &length : NULL)) {
         archive_executable(&archive, executable);
         if (ab_archive_close(&archive) && ab_executable_validate(executable)) {
+            ab_executable_find_depth(executable);
             if (used)
                 *used = length;
             return executable;
@@ -391,7 +397,7 @@ abele_executable *abele_executable_load(const char *path)
 {
     const bool had_error = ab_error_pending();
     size_t size;
-    char *bytes = ab_given(path) ? ab_file_read(path, &size) : NULL;
+    char *bytes = ab_given(path) ? ab_archive_read_file(&ab_executable_format, path, &size) : NULL;
     abele_executable *executable = bytes ? abele_executable_decode(bytes, size, NULL) : NULL;
     if (bytes && !executable && !had_error)
         ab_error_prefix("cannot load '%s'", path);

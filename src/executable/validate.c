@@ -162,6 +162,8 @@ static fault check_initialiser(validator *self, size_t index)
 static fault check_vertex_type(validator *self, size_t index)
 {
     const ab_vertex_type *type = &self->executable->vertex_types.items[index];
+    if (type->module) /* it was checked once with its module, however many entries refer to it */
+        return NULL;
     const char *unsound = ab_layout_fault(&self->phrases, type);
     REQUIRE(!unsound, ab_arena_format(&self->phrases, "is malformed: %s", unsound));
     for (size_t i = 0; i < type->constraint_count; i++)

@@ -143,9 +143,9 @@ ab_ipu_time ab_ipu_time_since(const ab_ipu_time *now, const ab_ipu_time *before)
 
 /* ---- Without data ---- */
 
-/* A loop is run this often, by when it has settled, and a shared subtree likewise; the rest are taken to be
- * like the last. That keeps the time linear in the size of the plan. */
-enum { SETTLING_RUNS = 4 };
+/* A loop is run this often, by when it has settled, and a shared subtree or long stretch likewise; the rest
+ * are taken to be like the last. That keeps the time linear in the size of the plan. */
+enum { SETTLING_RUNS = 4, FEW_STAGES = 64 };
 
 typedef struct estimator {
     ab_ipu_clock clock;
@@ -212,7 +212,8 @@ static void estimate_node(estimator *self, size_t index)
     ab_ipu_clock *clock = &self->clock;
     const ab_ipu_node *node = &clock->plan->nodes.items[index];
     struct node_record *record = &self->nodes[index];
-    if (node->child_count && record->runs++ >= SETTLING_RUNS * SETTLING_RUNS) {
+    if ((node->child_count || node->stage_count > FEW_STAGES) &&
+        record->runs++ >= SETTLING_RUNS * SETTLING_RUNS) {
         skip(clock, &record->last, 1);
         return;
     }

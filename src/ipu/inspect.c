@@ -41,7 +41,7 @@ const char *ab_endpoint_kind_name(abele_endpoint_kind kind)
 char *abele_executable_inspect(const abele_executable *executable, abele_inspect_format format, size_t tile,
                                bool *fits)
 {
-    if (!ab_given(executable))
+    if (!ab_given(executable) || !ab_ipu_can_plan(executable))
         return NULL;
     if (format != ABELE_INSPECT_TEXT && format != ABELE_INSPECT_JSON)
         return ab_fail(ABELE_ERROR_ARGUMENT, "inspect: %d is not a format", (int)format);
@@ -64,7 +64,7 @@ char *abele_executable_inspect(const abele_executable *executable, abele_inspect
 bool abele_executable_measure(const abele_executable *executable, abele_measures *measures,
                               abele_tile_memory **tiles)
 {
-    if (!ab_given(executable) || !ab_given(measures) || !ab_given(tiles))
+    if (!ab_given(executable) || !ab_given(measures) || !ab_given(tiles) || !ab_ipu_can_plan(executable))
         return false;
     ab_ipu_plan *plan = ab_ipu_plan_create(executable);
     *measures = (abele_measures){plan->tile_count, executable->variables.count, executable->sets.count, 0};

@@ -61,7 +61,7 @@ static void write_rows(FILE *out, const changes *sorted, size_t tiles)
 
 char *abele_executable_intervals(const abele_executable *executable, size_t program)
 {
-    if (!ab_given(executable))
+    if (!ab_given(executable) || !ab_ipu_can_plan(executable))
         return NULL;
     if (program >= executable->programs.count)
         return ab_fail(ABELE_ERROR_INDEX, "there is no program %zu: the executable has %zu, numbered from 0",

@@ -8,9 +8,10 @@
 
 #include "ipu/uses.h"
 
-/* Shared subtrees can make the line exponentially long. Past this many uses, every variable is always live.
- */
-#define MOST_USES (UINT64_C(1) << 25)
+/* Shared subtrees can make the line exponentially long. Past this many uses, and this many more for each that
+ * the plan spells out, every variable is always live. */
+enum { FREE_USES = 1 << 21, MOST_REUSES = 64 };
+#define VERY_MANY (UINT64_C(1) << 34) /* where counts saturate */
 
 #define NOT_YET UINT64_MAX
 
@@ -94,25 +95,26 @@ static void find_uses(analysis *self, const ab_ipu_node *node)
 static bool measure(analysis *self)
 {
     const ab_ipu_plan *plan = self->plan;
-    uint64_t *weights = AB_NEW(uint64_t, plan->nodes.count), total = 0;
+    uint64_t *weights = AB_NEW(uint64_t, plan->nodes.count), total = 0, allowed = FREE_USES;
     for (size_t n = 0; n < plan->nodes.count; n++) {
         const ab_ipu_node *node = &plan->nodes.items[n];
         find_uses(self, node);
         uint64_t weight = 1, length = node->stage_count;
         for (size_t s = 0; s < node->stage_count; s++)
             weight += 1 + self->uses[node->stages[s]].count;
+        allowed += MOST_REUSES * (weight + node->child_count);
         for (size_t c = 0; c < node->child_count; c++)
             if (node->children[c] != AB_ABSENT) {
                 weight += weights[node->children[c]];
                 length += self->lengths[node->children[c]];
             }
-        weights[n] = AB_MIN(weight, MOST_USES);
-        self->lengths[n] = AB_MIN(length, MOST_USES);
+        weights[n] = AB_MIN(weight, VERY_MANY);
+        self->lengths[n] = AB_MIN(length, VERY_MANY);
     }
     for (size_t p = 0; p < plan->executable->programs.count; p++)
         total += plan->programs[p] == AB_ABSENT ? 0 : weights[plan->programs[p]];
     free(weights);
-    return total < MOST_USES;
+    return total < AB_MIN(allowed, VERY_MANY);
 }
 
 /* ---- Walking the line ---- */

@@ -1,6 +1,7 @@
 /* The passes in order. The program tree is the flow's, so that a plan has exactly the stretches of work that
  * a back end is asked to run. */
 #include "base/error.h"
+#include "base/headroom.h"
 #include "base/text.h"
 #include "ipu/layout.h"
 #include "ipu/liveness.h"
@@ -159,6 +160,16 @@ static void allocate(ab_planner *planner)
     ab_lives lives = ab_lives_find(plan);
     ab_allocate_tiles(planner, &lives);
     ab_lives_free(&lives);
+}
+
+bool ab_ipu_can_plan(const abele_executable *executable)
+{
+    enum { BYTES_PER_TILE = 1024 };
+    const size_t tiles = ab_executable_tiles(executable);
+    return ab_executable_fits_stack(executable) &&
+           (ab_has_room(tiles * BYTES_PER_TILE) ||
+            ab_fail(ABELE_ERROR_MEMORY, "modelling %zu tiles needs %zu MiB, which do not fit in memory",
+                    tiles, tiles * BYTES_PER_TILE >> 20));
 }
 
 ab_ipu_plan *ab_ipu_plan_create(const abele_executable *executable)

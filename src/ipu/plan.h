@@ -179,6 +179,9 @@ typedef struct ab_ipu_plan {
 /* Never fails. The executable must outlive the plan. */
 ab_ipu_plan *ab_ipu_plan_create(const abele_executable *executable);
 
+/* To be asked first. Fails unless the thread has the stack, and the process the memory for the tiles. */
+bool ab_ipu_can_plan(const abele_executable *executable);
+
 /* NULL is ignored. */
 void ab_ipu_plan_destroy(ab_ipu_plan *plan);
 

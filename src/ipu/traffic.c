@@ -10,6 +10,7 @@ enum {
     FEW_RUNS = 16,
     /* Published halo profiles show columns of 100 floats sent word by word, but scattered by copies. */
     FEW_RUNS_TO_SEND = 256,
+    MOST_RUNS = 1 << 16, /* the code for more would fill any IPU's tile */
     /* A shorter stream is not worth up to an element of padding to overlap it with another. */
     LONG_STREAM_WORDS = 64
 };
@@ -44,7 +45,7 @@ static bool suits_messages(const ab_block *block, size_t size, int64_t few)
             return false;
     return is_whole_words(length, size) && is_whole_words(block->offset, size) &&
            is_whole_words(block->place, size) &&
-           (length * (int64_t)size >= LONG_RUN_BYTES || ab_block_count(block) / length <= few);
+           ab_block_count(block) / length <= (length * (int64_t)size >= LONG_RUN_BYTES ? MOST_RUNS : few);
 }
 
 static bool has_consecutive_places(const ab_block *block)

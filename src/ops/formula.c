@@ -1,6 +1,8 @@
 /* See formula.h. Types are found in two passes: upwards from the tensors, and then down to the numbers. */
 #include "ops/formula.h"
 
+#include "base/stack.h"
+
 /* What a node's own subtree says about its type. */
 typedef struct typing {
     abele_type type; /* ABELE_NO_TYPE after an error */
@@ -23,7 +25,7 @@ static bool is_too_deep(size_t depth)
     if (depth > ABELE_MAX_EXPR_DEPTH)
         abele_error_raise(ABELE_ERROR_OVERFLOW, "an expression is nested more than %d deep; split it in two",
                           ABELE_MAX_EXPR_DEPTH);
-    return depth > ABELE_MAX_EXPR_DEPTH;
+    return depth > ABELE_MAX_EXPR_DEPTH || !ab_stack_allows_deeper(depth, "an expression");
 }
 
 static bool check_arithmetic(const abele_expr *expr, abele_type type)

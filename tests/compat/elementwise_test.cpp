@@ -6,6 +6,7 @@
 #include <popops/ElementWise.hpp>
 #include <popops/Reduce.hpp>
 #include <popops/ScaledAdd.hpp>
+#include <pthread.h>
 
 using namespace popops;
 using namespace popops::expr;
@@ -107,4 +108,38 @@ TEST(a_range_may_be_longer_than_its_tensor)
     engine.run();
     engine.readTensor("out", values.data(), values.data() + 3);
     CHECK(values == Ints{9, 16, 5});
+}
+
+static void *nestDeeply(void *outcome)
+{
+    Bench bench;
+    Tensor view = bench.counting({3});
+    Sequence steps;
+    for (int level = 0; level < 10000; ++level) {
+        view = concat(view.slice(1, 3), view.slice(0, 1));
+        steps = Sequence{steps};
+    }
+    Any sum = _1;
+    for (int level = 1; level < ABELE_MAX_EXPR_DEPTH; ++level)
+        sum = Add(sum, Const(1));
+    try {
+        map(bench.graph, sum, {view}, steps);
+    } catch (const poputil::poplibs_error &error) {
+        if (bench.valuesAfter(steps, view) == Ints({1, 2, 0}))
+            *static_cast<std::string *>(outcome) = error.what();
+    }
+    return nullptr;
+}
+
+TEST(deepNestingWorksOrThrowsOnASmallStack)
+{
+    std::string outcome;
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 128 << 10);
+    CHECK(pthread_create(&thread, &attributes, nestDeeply, &outcome) == 0);
+    pthread_join(thread, nullptr);
+    pthread_attr_destroy(&attributes);
+    CHECK(outcome.find("a larger stack") != std::string::npos);
 }

@@ -97,6 +97,7 @@ static void give_up(int signal_number)
 const fuzz_inputs *fuzz_begin(void)
 {
     setenv("ABELE_LOG_LEVEL", "off", 1);
+    setenv("ABELE_MEMORY_LIMIT", "256M", 1); /* so that Abele refuses a huge claim before libFuzzer does */
     signal(SIGVTALRM, give_up);
     char *directory = getcwd(NULL, 0);
     fuzz_make_seeds();

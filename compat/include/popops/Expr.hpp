@@ -17,7 +17,16 @@ namespace expr {
 
 class Expr {
 public:
-    virtual ~Expr() = default;
+    // Takes over the arguments of each node that is about to die, so that depth takes no stack.
+    virtual ~Expr()
+    {
+        while (!arguments_.empty()) {
+            const std::shared_ptr<const Expr> last = std::move(arguments_.back());
+            arguments_.pop_back();
+            if (last.use_count() == 1)
+                arguments_.insert(arguments_.end(), last->arguments_.begin(), last->arguments_.end());
+        }
+    }
     virtual std::unique_ptr<Expr> clone() const = 0;
 
     template <class T> bool isA() const { return getAs<T>() != nullptr; }
@@ -33,7 +42,6 @@ protected:
             arguments_.push_back(argument->clone());
             depth_ = std::max(depth_, argument->depth_ + 1);
         }
-        // Checked here, because even destroying an expression takes stack for each level.
         if (depth_ > ABELE_MAX_EXPR_DEPTH)
             throw poputil::poplibs_error("an expression is nested more than " +
                                          std::to_string(ABELE_MAX_EXPR_DEPTH) + " deep; split it in two");

@@ -13,21 +13,24 @@ class Expressions {
 public:
     explicit Expressions(const std::vector<poplar::Tensor> &tensors) : tensors_(tensors) {}
 
-    const abele_expr *of(const popops::expr::Expr &expr)
+    const abele_expr *of(const popops::expr::Expr &root)
     {
-        const auto entry = nodes_.insert({&expr, abele_expr()});
-        abele_expr &node = entry.first->second;
-        if (!entry.second)
-            return &node;
-        node.operation = expr.operation_;
-        node.type = expr.type_.toAbele();
-        if (node.operation == ABELE_OP_NUMBER)
-            node.number = {expr.storedType_.toAbele(), 1, &expr.bits_};
-        if (node.operation == ABELE_OP_TENSOR)
-            node.tensor = tensor(expr.bits_).toAbele();
-        for (std::size_t i = 0; i < expr.arguments_.size(); ++i)
-            node.arguments[i] = of(*expr.arguments_[i]);
-        return &node;
+        std::vector<const popops::expr::Expr *> pending;
+        const abele_expr *result = nodeFor(root, pending);
+        while (!pending.empty()) {
+            const popops::expr::Expr &expr = *pending.back();
+            pending.pop_back();
+            abele_expr &node = nodes_[&expr];
+            node.operation = expr.operation_;
+            node.type = expr.type_.toAbele();
+            if (node.operation == ABELE_OP_NUMBER)
+                node.number = {expr.storedType_.toAbele(), 1, &expr.bits_};
+            if (node.operation == ABELE_OP_TENSOR)
+                node.tensor = tensor(expr.bits_).toAbele();
+            for (std::size_t i = 0; i < expr.arguments_.size(); ++i)
+                node.arguments[i] = nodeFor(*expr.arguments_[i], pending);
+        }
+        return result;
     }
 
     std::vector<const abele_expr *> of(const std::vector<popops::expr::Any> &exprs)
@@ -50,6 +53,16 @@ public:
     }
 
 private:
+    // A new node is left to be filled in, so that depth takes no stack.
+    const abele_expr *nodeFor(const popops::expr::Expr &expr,
+                              std::vector<const popops::expr::Expr *> &pending)
+    {
+        const auto entry = nodes_.insert({&expr, abele_expr()});
+        if (entry.second)
+            pending.push_back(&expr);
+        return &entry.first->second;
+    }
+
     const std::vector<poplar::Tensor> &tensors_;
     std::map<const popops::expr::Expr *, abele_expr> nodes_;
 };
