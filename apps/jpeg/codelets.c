@@ -244,8 +244,13 @@ typedef struct {
 ABELE_VERTEX(Colour)
 {
     const pass_header *header = (const pass_header *)self->header.data;
-    if (self->strip < header->strips)
-        colour_strip(&header->format, self->samples.data, self->pixels.data);
+    const strip_format *format = &header->format;
+    size_t used = 0;
+    if (self->strip < header->strips) {
+        colour_strip(format, self->samples.data, self->pixels.data);
+        used = (size_t)format->mcus * format->mcu_width * format->mcu_height * format_channels(format);
+    }
+    memset(self->pixels.data + used, 0, self->pixels.size - used); /* All of it goes to the host. */
     return true;
 }
 

@@ -1,67 +1,16 @@
 /* abele-jpeg, run as a user runs it, in the scratch directory. Its files must equal djpeg's byte for byte. */
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "commands.h"
 #include "jpeg_files.h"
 
-#include <fcntl.h>
 #include <glob.h>
-#include <jansson.h>
 #include <limits.h>
-#include <spawn.h>
 #include <spng.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-/* What the last command wrote. */
-static char *out, *err;
-
-static int spawn(const char *const *arguments)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "stdout", O_WRONLY | O_CREAT | O_EXCL, 0600);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "stderr", O_WRONLY | O_CREAT | O_EXCL, 0600);
-    pid_t child;
-    int status;
-    assert_int_equal(posix_spawnp(&child, arguments[0], &actions, NULL, (char *const *)arguments, environ),
-                     0);
-    assert_int_equal(waitpid(child, &status, 0), child);
-    posix_spawn_file_actions_destroy(&actions);
-
-    size_t size;
-    free(out);
-    free(err);
-    out = ab_file_read("stdout", &size);
-    err = ab_file_read("stderr", &size);
-    unlink("stdout");
-    unlink("stderr");
-    assert_true(WIFEXITED(status));
-    return WEXITSTATUS(status);
-}
 
 static const char program[] = BUILD_DIR "/bin/abele-jpeg";
-#define RUN(...) spawn((const char *const[]){__VA_ARGS__, NULL})
-#define DECODE(...) RUN(program, __VA_ARGS__)
-
-static void assert_said(const char *words)
-{
-    if (!strstr(err, words))
-        fail_msg("'%s' is not in:\n%s", words, err);
-}
-
-static void assert_status(int status, int expected, const char *words)
-{
-    assert_said(words);
-    assert_int_equal(status, expected);
-}
-
-static void assert_quiet(int status)
-{
-    assert_string_equal(err, "");
-    assert_int_equal(status, 0);
-}
+#define DECODE(...) command(program, __VA_ARGS__)
 
 static size_t count_files(const char *pattern)
 {
@@ -84,7 +33,7 @@ static void assert_same_file(const char *path, const char *reference)
 
 static void run_djpeg(const char *input, const char *output)
 {
-    assert_quiet(RUN("djpeg", "-dct", "int", "-nosmooth", "-outfile", output, input));
+    assert_succeeds(command("djpeg", "-dct", "int", "-nosmooth", "-outfile", output, input));
 }
 
 static void assert_decoded(const char *input, const char *output)
@@ -120,7 +69,7 @@ static void check_batch(size_t count, const jpeg_recipe *recipes, size_t way_cou
                                                 "--tiles", at->tiles, "-o",
                                                 "batch/"};
         memcpy(arguments, start, sizeof start);
-        assert_quiet(spawn(arguments));
+        assert_succeeds(spawn(arguments));
         for (size_t i = 0; i < count; i++) {
             const ab_phrase output =
                 ab_phrase_of("batch/%zu.%s", i, recipes[i].colours == JCS_GRAYSCALE ? "pgm" : "ppm");
@@ -168,7 +117,8 @@ static void every_kind_decodes_at_awkward_sizes_in_every_mode(void **state)
         recipes[i].quality = 85;
     }
     check_batch(AB_COUNT_OF(recipes), recipes,
-                WAYS({"fast", "tiles", "16"}, {"fast", "host", "1"}, {"model", "tiles", "32"}));
+                WAYS({"fast", "tiles", "16"}, {"fast", "host", "1"}, {"model", "tiles", "32"},
+                     {"check", "tiles", "3"}, {"check", "host", "3"}));
 }
 
 static void random_files_decode_at_extreme_qualities(void **state)
@@ -212,8 +162,8 @@ static jpeg_recipe plain(J_COLOR_SPACE colours, scan_order scans)
 static void check_png(J_COLOR_SPACE colours, int channels)
 {
     make_jpeg("in.jpg", plain(colours, ONE_SCAN));
-    assert_quiet(DECODE("in.jpg", "-o", "out.PNG"));
-    assert_quiet(DECODE("in.jpg", "-o", ".", "--format", "png"));
+    assert_succeeds(DECODE("in.jpg", "-o", "out.PNG"));
+    assert_succeeds(DECODE("in.jpg", "-o", ".", "--format", "png"));
     assert_same_file("in.png", "out.PNG");
     run_djpeg("in.jpg", "expected");
 
@@ -274,10 +224,11 @@ static void damaged_files_are_named_and_the_batch_goes_on(void **state)
     write_scratch_file("older", "older");
 
     for (int on_host = 0; on_host < 2; on_host++) {
-        assert_status(DECODE("first.jpg", "cut.jpg", "cut-scans.jpg", "no-end.jpg", "marker.jpg", "ratio.jpg",
-                             "two.jpg", "empty.jpg", "text.jpg", "absent.jpg", "folder.jpg", "last.jpg", "-o",
-                             "mixed", "--tiles", "2", "--idct", on_host ? "host" : "tiles"),
-                      1, "10 of 12 files failed");
+        assert_refused(DECODE("first.jpg", "cut.jpg", "cut-scans.jpg", "no-end.jpg", "marker.jpg",
+                              "ratio.jpg", "two.jpg", "empty.jpg", "text.jpg", "absent.jpg", "folder.jpg",
+                              "last.jpg", "-o", "mixed", "--tiles", "2", "--idct",
+                              on_host ? "host" : "tiles"),
+                       1, "10 of 12 files failed");
         static const char *const messages[] = {
             "'cut.jpg': the file ends too soon", "'cut-scans.jpg': the file ends",
             "'no-end.jpg': the file ends",       "'marker.jpg': Corrupt JPEG data",
@@ -285,7 +236,7 @@ static void damaged_files_are_named_and_the_batch_goes_on(void **state)
             "'empty.jpg': the file ends",        "'text.jpg': Not a JPEG file",
             "'absent.jpg': No such file",        "'folder.jpg': Is a directory"};
         for (size_t i = 0; i < AB_COUNT_OF(messages); i++)
-            assert_said(messages[i]);
+            assert_holds(err, messages[i]);
         assert_decoded("first.jpg", "mixed/first.ppm");
         assert_decoded("last.jpg", "mixed/last.pgm");
         assert_same_file("mixed/cut.ppm", "older");
@@ -297,11 +248,11 @@ static void an_output_that_cannot_be_written_is_named(void **state)
 {
     make_jpeg("a.jpg", plain(JCS_YCbCr, ONE_SCAN));
     make_jpeg("b.jpg", plain(JCS_YCbCr, ONE_SCAN));
-    assert_status(DECODE("a.jpg", "-o", "/dev/full", "-f", "ppm"), 1, "'/dev/full': No space left");
-    assert_status(DECODE("a.jpg", "-o", "/dev/full", "-f", "png"), 1, "'/dev/full': No space left");
-    assert_status(DECODE("a.jpg", "b.jpg", "-o", "no/such"), 1, "cannot make the directory 'no/such'");
+    assert_refused(DECODE("a.jpg", "-o", "/dev/full", "-f", "ppm"), 1, "'/dev/full': No space left");
+    assert_refused(DECODE("a.jpg", "-o", "/dev/full", "-f", "png"), 1, "'/dev/full': No space left");
+    assert_refused(DECODE("a.jpg", "b.jpg", "-o", "no/such"), 1, "cannot make the directory 'no/such'");
     assert_int_equal(mkdir("blocked", 0700) || mkdir("blocked/a.ppm", 0700), 0);
-    assert_status(DECODE("a.jpg", "b.jpg", "-o", "blocked"), 1, "cannot write 'blocked/a.ppm'");
+    assert_refused(DECODE("a.jpg", "b.jpg", "-o", "blocked"), 1, "cannot write 'blocked/a.ppm'");
     assert_decoded("b.jpg", "blocked/b.ppm");
 }
 
@@ -310,25 +261,25 @@ static void the_longest_names_work(void **state)
     char name[NAME_MAX + 1];
     snprintf(name, sizeof name, "%0*d.ppm", NAME_MAX - 4, 0);
     make_jpeg("a.jpg", plain(JCS_YCbCr, ONE_SCAN));
-    assert_quiet(DECODE("a.jpg", "-o", name));
+    assert_succeeds(DECODE("a.jpg", "-o", name));
     assert_decoded("a.jpg", name);
 }
 
 static void bombs_are_refused_before_they_are_decoded(void **state)
 {
     make_jpeg("huge.jpg", plain(JCS_YCbCr, PROGRESSIVE));
-    assert_status(DECODE("huge.jpg", "-o", "bomb.ppm", "--max-pixels", "121302"), 1, "301 x 403");
+    assert_refused(DECODE("huge.jpg", "-o", "bomb.ppm", "--max-pixels", "121302"), 1, "301 x 403");
     patch("huge.jpg", "\xFF\xC2", 5, "\xFD\xE8\xFD\xE8", 4);
-    assert_status(DECODE("huge.jpg", "-o", "bomb.ppm"), 1,
-                  "65000 x 65000 pixels, and the limit is 268435456");
+    assert_refused(DECODE("huge.jpg", "-o", "bomb.ppm"), 1,
+                   "65000 x 65000 pixels, and the limit is 268435456");
 
     make_jpeg("scans.jpg", plain(JCS_YCbCr, SCAN_PER_COEFFICIENT));
-    assert_quiet(DECODE("scans.jpg", "-o", "scans.ppm", "--max-scans", "192", "--max-pixels", "121303"));
+    assert_succeeds(DECODE("scans.jpg", "-o", "scans.ppm", "--max-scans", "192", "--max-pixels", "121303"));
     assert_decoded("scans.jpg", "scans.ppm");
     /* Decoding even the first scan would find its data too short for this size. */
     patch("scans.jpg", "\xFF\xC2", 5, "\x10\x00\x10\x00", 4);
-    assert_status(DECODE("scans.jpg", "-o", "bomb.ppm"), 1, "more than 100 scans");
-    assert_status(DECODE("scans.jpg", "-o", "bomb.ppm", "--max-scans", "191"), 1, "more than 191 scans");
+    assert_refused(DECODE("scans.jpg", "-o", "bomb.ppm"), 1, "more than 100 scans");
+    assert_refused(DECODE("scans.jpg", "-o", "bomb.ppm", "--max-scans", "191"), 1, "more than 191 scans");
     assert_int_equal(count_files("bomb*") + count_files("*.tmp"), 0);
 }
 
@@ -338,13 +289,14 @@ static void outputs_never_clash_or_replace_inputs(void **state)
     make_jpeg("same.jpeg", plain(JCS_YCbCr, ONE_SCAN));
     make_jpeg("misnamed.pgm", plain(JCS_GRAYSCALE, ONE_SCAN));
     assert_int_equal(symlink("same.jpg", "link.ppm"), 0);
-    assert_status(DECODE("same.jpg", "same.jpeg", "-o", "unmade"), 2, "both be written to 'unmade/same.ppm'");
-    assert_status(DECODE("same.jpg", "-o", "link.ppm"), 2, "overwrite the input 'same.jpg'");
-    assert_status(DECODE("misnamed.pgm", "-o", "."), 2, "overwrite the input 'misnamed.pgm'");
-    assert_status(DECODE("-o", "same.jpg", "same.jpeg"), 2, "end 'same.jpg' with .ppm or .png");
-    assert_status(DECODE("same.jpg", "misnamed.pgm", "-o", "unmade.png"), 2, "need a directory");
-    assert_status(DECODE("same.jpg"), 2, "-o OUT");
-    assert_status(DECODE("same.jpg", "-o", "unmade/", "--idct", "gpu"), 2, "gpu");
+    assert_refused(DECODE("same.jpg", "same.jpeg", "-o", "unmade"), 2,
+                   "both be written to 'unmade/same.ppm'");
+    assert_refused(DECODE("same.jpg", "-o", "link.ppm"), 2, "overwrite the input 'same.jpg'");
+    assert_refused(DECODE("misnamed.pgm", "-o", "."), 2, "overwrite the input 'misnamed.pgm'");
+    assert_refused(DECODE("-o", "same.jpg", "same.jpeg"), 2, "end 'same.jpg' with .ppm or .png");
+    assert_refused(DECODE("same.jpg", "misnamed.pgm", "-o", "unmade.png"), 2, "need a directory");
+    assert_refused(DECODE("same.jpg"), 2, "-o OUT");
+    assert_refused(DECODE("same.jpg", "-o", "unmade/", "--idct", "gpu"), 2, "gpu");
     assert_same_file("same.jpg", "same.jpeg");
     assert_int_equal(count_files("unmade*"), 0);
 }
@@ -353,7 +305,6 @@ static void json_says_what_became_of_each_file(void **state)
 {
     make_jpeg("\"café\" 1.jpg", plain(JCS_YCCK, PROGRESSIVE));
     assert_int_equal(DECODE("\"café\" 1.jpg", "caf\xE9.jpg", "-o", "json", "--json", "--tiles", "4"), 1);
-    json_t *report = json_loads(out, 0, NULL);
     json_t *expected = json_loads(
         "{\"decoded\": 1, \"failed\": 1, \"tiles\": 4, \"passes\": 11, \"files\": ["
         "{\"input\": \"\\\"café\\\" 1.jpg\", \"output\": \"json/\\\"café\\\" 1.ppm\", \"width\": 301, "
@@ -362,24 +313,21 @@ static void json_says_what_became_of_each_file(void **state)
         " \"idct\": \"tiles\"},"
         "{\"input\": \"caf?.jpg\", \"error\": \"cannot decode 'caf?.jpg': No such file or directory\"}]}",
         0, NULL);
-    assert_int_equal(json_object_del(report, "seconds"), 0);
-    if (!json_equal(report, expected))
+    assert_int_equal(json_object_del(reply, "seconds"), 0);
+    if (!json_equal(reply, expected))
         fail_msg("the report was %s", out);
-    json_decref(report);
     json_decref(expected);
 }
 
 static void an_engine_that_cannot_be_made_ends_the_batch(void **state)
 {
     make_jpeg("a.jpg", plain(JCS_YCbCr, ONE_SCAN));
-    assert_status(RUN("env", "ABELE_MODE=wrong", program, "a.jpg", "-o", "never.ppm"), 1, "wrong");
+    assert_refused(command("env", "ABELE_MODE=wrong", program, "a.jpg", "-o", "never.ppm"), 1, "wrong");
     assert_int_equal(count_files("*never*"), 0);
 }
 
 int main(void)
 {
-    if (chdir(scratch_file("").text) != 0)
-        return 1;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_decodes_at_awkward_sizes_in_every_mode),
         cmocka_unit_test(random_files_decode_at_extreme_qualities),
@@ -393,5 +341,5 @@ int main(void)
         cmocka_unit_test(json_says_what_became_of_each_file),
         cmocka_unit_test(an_engine_that_cannot_be_made_ends_the_batch),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, enter_scratch, NULL);
 }
