@@ -36,8 +36,19 @@ static void write_living(void)
     pthread_mutex_unlock(&lock);
 }
 
+static void take_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+static void drop_lock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
 static void watch_exit(void)
 {
+    pthread_atfork(take_lock, drop_lock, drop_lock);
     atexit(write_living);
 }
 

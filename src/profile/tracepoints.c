@@ -1,20 +1,18 @@
 #include "profile/tracepoints.h"
 
 #include "base/clock.h"
+#include "base/process.h"
 #include "profile/words.h"
 #include "runtime/stopwatch.h"
 
 #include <abele/profile.h>
 #include <math.h>
-#include <pthread.h>
 #include <string.h>
 
 enum { MOST_TRACEPOINTS = 20000 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
-/* All under the lock. Once `points` is full, spans are only counted; so that their ends do not close earlier
- * spans of the same name, each thread counts how many of those it is inside. */
+/* All under the process's lock. Once `points` is full, spans are only counted; so that their ends do not
+ * close earlier spans of the same name, each thread counts how many of those it is inside. */
 static struct {
     AB_ARRAY(ab_tracepoint) points;
     AB_ARRAY(size_t) open;
@@ -39,12 +37,12 @@ static bool add(const char *channel, const char *label, bool is_value, double va
 
 void abele_trace_begin(const char *channel, const char *label)
 {
-    pthread_mutex_lock(&lock);
+    ab_process_lock();
     if (add(channel, label, false, 0))
         AB_PUSH(&trace.open, trace.points.count - 1);
     else
         omitted_depth++;
-    pthread_mutex_unlock(&lock);
+    ab_process_unlock();
 }
 
 void abele_trace_end(const char *channel, const char *label)
@@ -56,7 +54,7 @@ void abele_trace_end(const char *channel, const char *label)
     const ab_phrase short_channel = ab_short_name(channel ? channel : "");
     const ab_phrase short_label = ab_short_name(label ? label : "");
     const uint32_t thread = ab_thread_number();
-    pthread_mutex_lock(&lock);
+    ab_process_lock();
     for (size_t i = trace.open.count; i-- > 0;) {
         ab_tracepoint *point = &trace.points.items[trace.open.items[i]];
         if (point->thread == thread && strcmp(point->channel, short_channel.text) == 0 &&
@@ -67,28 +65,28 @@ void abele_trace_end(const char *channel, const char *label)
             break;
         }
     }
-    pthread_mutex_unlock(&lock);
+    ab_process_unlock();
 }
 
 void abele_trace_value(const char *channel, const char *label, double value)
 {
-    pthread_mutex_lock(&lock);
+    ab_process_lock();
     if (isfinite(value)) /* JSON has no other numbers */
         add(channel, label, true, value);
     else
         trace.omitted++;
-    pthread_mutex_unlock(&lock);
+    ab_process_unlock();
 }
 
 ab_tracepoints ab_tracepoints_copy(void)
 {
-    pthread_mutex_lock(&lock);
+    ab_process_lock();
     const ab_tracepoints copy = {AB_NEW(ab_tracepoint, trace.points.count), trace.points.count,
                                  trace.omitted};
     for (size_t p = 0; p < copy.count; p++)
         copy.items[p] = trace.points.items[p];
     for (size_t i = 0; i < trace.open.count; i++)
         copy.items[trace.open.items[i]].end = ab_nanoseconds();
-    pthread_mutex_unlock(&lock);
+    ab_process_unlock();
     return copy;
 }

@@ -62,7 +62,15 @@ static bool save_array(const char *path)
     return abele_npy_save(path, ABELE_INT32, ABELE_DIMS(100), (int[100]){1});
 }
 
-static bool (*const writers[])(const char *path) = {save_executable, save_array};
+static bool save_profile(const char *path)
+{
+    abele_profile *profile = abele_executable_profile(saved);
+    const bool is_saved = abele_profile_save(profile, ABELE_PROFILE_JSON, path);
+    abele_profile_destroy(profile);
+    return is_saved;
+}
+
+static bool (*const writers[])(const char *path) = {save_executable, save_array, save_profile};
 
 static void expect_outputs_refused(scratch_path old, const char *reason)
 {
@@ -107,6 +115,22 @@ static void a_size_limit_leaves_the_old_output_and_kills_nothing(void)
     limit_files(RLIM_INFINITY);
     assert_int_equal(count_files(folder.text), 1);
     expect_outputs_written(old);
+}
+
+static void a_profile_that_does_not_fit_spares_the_run(void)
+{
+    const scratch_path disk = use_directory("ABELE_PROFILE", "profile");
+    mount_disk(disk);
+    leave_free(disk, 0);
+    expect_working_codelet(1);
+    assert_ok(true);
+    assert_non_null(strstr(ab_file_read(scratch_file("log").text, &(size_t){0}), "profile was not written"));
+    assert_int_equal(count_files(disk.text), 1);
+
+    leave_free(disk, DISK_PAGES);
+    setenv("ABELE_PROFILE", scratch_file("profile/again").text, 1);
+    expect_working_codelet(1);
+    assert_ok(abele_profile_load(scratch_file("profile/again").text));
 }
 
 /* ---- Compiling ---- */
@@ -166,10 +190,12 @@ static void a_compiler_that_was_stopped_is_not_believed(void)
 
 int main(void)
 {
-    scratch_file("");
+    setenv("ABELE_LOG_LEVEL", "warn", 1);
+    setenv("ABELE_LOG_DEST", scratch_file("log").text, 1);
     const struct CMUnitTest tests[] = {
         IN_CHILD(a_full_disk_leaves_the_old_output),
         IN_CHILD(a_size_limit_leaves_the_old_output_and_kills_nothing),
+        IN_CHILD(a_profile_that_does_not_fit_spares_the_run),
         IN_CHILD(a_full_cache_is_only_slow),
         IN_CHILD(temporary_files_may_run_out_at_any_step),
         IN_CHILD(a_compiler_that_was_stopped_is_not_believed),

@@ -22,7 +22,7 @@ enum { IS_SANITIZED = true };
 enum { IS_SANITIZED = false };
 #endif
 
-static const char *const all_modes[] __attribute__((unused)) = {"fast", "model"};
+static const char *const all_modes[] __attribute__((unused)) = {"fast", "model", "check"};
 
 /* ---- Programs ---- */
 
