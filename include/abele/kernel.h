@@ -52,6 +52,11 @@ typedef struct abele_kernel_plan {
     /* Bit o is set if the kernel follows the `strides` of operand o; any other operand is row-major. The
      * highest bit also stands for the operands after it. */
     uint64_t strided;
+
+    /* Each element of the results depends only on the same element of each operand, and not on where it is or
+     * on the shapes. The kernel may then be planned and run on parts of its operands, as it is across MPI
+     * ranks. */
+    bool is_pointwise;
 } abele_kernel_plan;
 
 #define ABELE_ALL_OPERANDS UINT64_MAX

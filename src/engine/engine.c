@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cluster/cluster.h"
 #include "engine/auto_report.h"
 #include "engine/handles.h"
 #include "engine/options.h"
@@ -21,6 +22,7 @@ struct abele_engine {
     abele_executable *executable;
     const ab_mode *mode;
     ab_backend *backend;
+    ab_backend *cluster; /* the back end again, if it is divided among the ranks of a job */
     ab_host_io *io;
     ab_flow *flow;
 
@@ -159,14 +161,31 @@ static bool check_tile_memory(const abele_engine *engine, bool overflow_is_error
     return !is_refused;
 }
 
+static ab_backend *create_backend(abele_engine *engine, const ab_engine_options *options)
+{
+    if (ab_cluster_ranks() > 1 && options->mode != ab_modes)
+        return ab_fail(
+            ABELE_ERROR_UNSUPPORTED,
+            "%s mode needs all tiles in one process, and there are %zu ranks; run the program without "
+            "mpirun, or in fast mode",
+            options->mode->name, ab_cluster_ranks());
+    if (ab_cluster_is_launched() && options->mode == ab_modes)
+        return engine->cluster = ab_cluster_create(engine->executable, &options->backend);
+    return options->mode->create(engine->executable, &options->backend);
+}
+
 static bool prepare_profile(abele_engine *engine, ab_engine_options *options)
 {
     const ab_profile_options *profile = &options->profile;
+    if (options->backend.threads == 0)
+        options->backend.threads = ab_cluster_threads();
     engine->threads = options->mode->plan_of ? 1 : options->backend.threads;
     engine->recorder = ab_recorder_create(engine->executable, profile->times_steps);
     options->backend.timer = engine->recorder->timer;
     engine->reports_runs = profile->has_runs;
     engine->reports_each_run = profile->follows_each_run;
+    if (*profile->folder && ab_cluster_rank() != 0)
+        return true;
     if (*profile->folder)
         engine->report = ab_auto_report_create(profile->folder, engine, write_report_at_exit);
     return engine->report || !*profile->folder;
@@ -182,7 +201,7 @@ static bool load(abele_engine *engine, ab_engine_options *options)
     engine->io = ab_host_io_create(executable, options->prefetches);
     if (!engine->io)
         return false;
-    ab_backend *backend = engine->backend = options->mode->create(executable, &options->backend);
+    ab_backend *backend = engine->backend = create_backend(engine, options);
     if (!backend || !check_tile_memory(engine, options->overflow_is_error))
         return false;
     engine->flow = engine->recorder->flow = ab_flow_create(executable, backend, engine->io);
@@ -279,7 +298,9 @@ bool abele_engine_run(abele_engine *engine, size_t program)
         return leave(engine, fail_busy("run"));
 
     const uint64_t start = ab_nanoseconds();
+    ab_cluster_begin_run(engine->cluster, program);
     const bool has_run = ab_flow_run(engine->flow, program), ok = is_faultless(engine) && has_run;
+    ab_cluster_end_run(engine->cluster, ok);
     if (engine->mode->end_run) {
         const ab_ipu_time modelled = engine->mode->end_run(engine->backend);
         ab_recorder_note_run(engine->recorder, program, start, &modelled);

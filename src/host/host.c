@@ -123,8 +123,8 @@ ab_backend *ab_host_create_tuned(const abele_executable *executable, const ab_ba
                                  const ab_tuning *tuning, ab_host_choices *choices)
 {
     ab_host *host = AB_NEW(ab_host, 1);
-    host->backend =
-        (ab_backend){plan_work, plan_access, prepare, reset, run, read_view, write_view, cycles, destroy};
+    host->backend = (ab_backend){plan_work, plan_access, prepare, reset,   run,
+                                 read_view, write_view,  cycles,  destroy, NULL};
     host->executable = executable;
     host->options = *options;
     if (host->options.threads == 0)
@@ -134,7 +134,7 @@ ab_backend *ab_host_create_tuned(const abele_executable *executable, const ab_ba
     host->epoch = ab_nanoseconds();
     host->sets = AB_ARENA_NEW(&host->arena, ab_bound_set, executable->sets.count);
 
-    if (ab_storage_create(&host->storage, executable))
+    if (ab_storage_create(&host->storage, executable, options->is_partial ? AB_PAGES_SPARSE : AB_PAGES_DENSE))
         host->code = ab_vertex_code_load(executable, options, host->options.threads);
     if (host->code)
         host->pool = ab_pool_create(host->options.threads);
@@ -142,6 +142,11 @@ ab_backend *ab_host_create_tuned(const abele_executable *executable, const ab_ba
         return &host->backend;
     destroy(&host->backend);
     return NULL;
+}
+
+const ab_storage *ab_host_storage(const ab_backend *backend)
+{
+    return &((const ab_host *)backend)->storage;
 }
 
 ab_backend *ab_host_create(const abele_executable *executable, const ab_backend_options *options)

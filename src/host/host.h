@@ -15,9 +15,13 @@
 
 #include "host/tuning.h"
 #include "runtime/backend.h"
+#include "runtime/storage.h"
 
 /* The executable must outlive the back end. */
 ab_backend *ab_host_create(const abele_executable *executable, const ab_backend_options *options);
+
+/* Where a host back end keeps its variables. */
+const ab_storage *ab_host_storage(const ab_backend *backend);
 
 /* What the planner chose, so that tests can tell which paths they have reached. */
 typedef struct ab_host_choices {

@@ -58,6 +58,7 @@ static bool plan_fill(const abele_kernel_call *call, abele_kernel_plan *plan)
     plan->strided = ABELE_ALL_OPERANDS;
     plan->chunks[0] = ab_divide_up(bytes, CHUNK_BYTES);
     plan->cycles = ab_divide_up(bytes, BYTES_PER_CYCLE);
+    plan->is_pointwise = true;
     return true;
 }
 

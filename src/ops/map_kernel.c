@@ -256,6 +256,7 @@ static bool plan_map(const abele_kernel_call *call, abele_kernel_plan *plan)
     plan->strided = ABELE_ALL_OPERANDS;
     plan->chunks[0] = ab_divide_up(call->operands->count, chunk_length(call));
     plan->scratch_bytes = scratch_bytes(call);
+    plan->is_pointwise = true;
     plan->cycles = call->operands->count * cycles_per_element(call);
     return true;
 }

@@ -27,6 +27,7 @@ typedef struct ab_backend_options {
     bool threaded_workers; /* the workers of a MultiVertex run at the same time, so may wait for each other */
     bool specialise;       /* vertex types may be compiled again for their shapes */
     struct ab_timer *timer; /* if the back end may time its work; see stopwatch.h */
+    bool is_partial; /* other processes have some of the tiles, so much of each variable stays untouched */
 
     /* For check mode; see check/faults.h. */
     unsigned ignored_faults;
@@ -53,6 +54,11 @@ struct ab_backend {
     uint64_t (*cycles)(ab_backend *self, ab_access *access, size_t replica);
 
     void (*destroy)(ab_backend *self);
+
+    /* May be NULL. Offered a collective for the group that begins at replica `first`, with the staging of
+     * collective.h. Returns whether it has done it; if not, the flow does, through `read` and `write`. */
+    bool (*collect)(ab_backend *self, const ab_step *step, ab_access *from, ab_access *to, size_t first,
+                    char *staging);
 };
 
 #endif

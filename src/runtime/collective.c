@@ -115,14 +115,14 @@ static void reduce_reals(const operands *in, void *result)
     abele_type_convert(in->type, result, ABELE_DOUBLE, totals, count);
 }
 
-/* Reduces the members' inputs, which lie one after another. */
-static void reduce(const abele_collective *collective, const ab_view *view, const char *inputs, char *result)
+void ab_collective_reduce(const abele_collective *collective, abele_type type, size_t count,
+                          const char *inputs, size_t distance, char *result)
 {
-    const size_t size = abele_type_size(view->type);
-    for (size_t done = 0; done < view->count; done += BATCH) {
-        const operands batch = {collective, view->type, inputs + done * size, view->count * size,
-                                AB_MIN(view->count - done, BATCH)};
-        (ab_type_is_integral(view->type) ? reduce_integers : reduce_reals)(&batch, result + done * size);
+    const size_t size = abele_type_size(type);
+    for (size_t done = 0; done < count; done += BATCH) {
+        const operands batch = {collective, type, inputs + done * size, distance,
+                                AB_MIN(count - done, BATCH)};
+        (ab_type_is_integral(type) ? reduce_integers : reduce_reals)(&batch, result + done * size);
     }
 }
 
@@ -174,6 +174,10 @@ static bool run_group(const ab_step *step, const ab_port *ports, size_t first, c
     const abele_collective *collective = step->collective;
     const size_t members = collective->members, bytes = ab_view_bytes(ports[0].view);
     assert(members > 0);
+    ab_backend *backend = ports->backend;
+    if (backend->collect && collective->kind != ABELE_ASSERT_EQUAL &&
+        backend->collect(backend, step, ports[0].access, ports[1].access, first, inputs))
+        return true;
     for (size_t member = 0; member < members; member++)
         ab_port_read(&ports[0], first + member * collective->stride, inputs + member * bytes);
     if (collective->kind == ABELE_ASSERT_EQUAL)
@@ -182,7 +186,7 @@ static bool run_group(const ab_step *step, const ab_port *ports, size_t first, c
     char *result = inputs + members * bytes;
     const size_t share = ab_divide_up(ports[0].view->count, members) * abele_type_size(ports[0].view->type);
     if (collective->kind == ABELE_ALL_REDUCE || collective->kind == ABELE_REDUCE_SCATTER) {
-        reduce(collective, ports[0].view, inputs, result);
+        ab_collective_reduce(collective, ports[0].view->type, ports[0].view->count, inputs, bytes, result);
         memset(result + bytes, 0, members * share - bytes);
     }
     for (size_t member = 0; member < members; member++) {

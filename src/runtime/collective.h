@@ -6,6 +6,10 @@
 
 size_t ab_collective_staging_bytes(const ab_step *step);
 
+/* Reduces `count` elements of each of the collective's members, whose inputs are `distance` bytes apart. */
+void ab_collective_reduce(const abele_collective *collective, abele_type type, size_t count,
+                          const char *inputs, size_t distance, char *result);
+
 /* Runs an AB_STEP_COLLECTIVE in every group of `replicas`. Fails with ABELE_ERROR_REPLICATION, and changes
  * nothing, if they hold only part of some group. */
 bool ab_collective_run(const ab_step *step, const ab_port *ports, ab_replicas replicas, char *staging);

@@ -18,7 +18,7 @@ enum {
     OVERREAD = 256
 };
 
-bool ab_storage_create(ab_storage *storage, const abele_executable *executable)
+bool ab_storage_create(ab_storage *storage, const abele_executable *executable, ab_page_use use)
 {
     *storage = (ab_storage){.executable = executable, .offsets = AB_NEW(size_t, executable->variables.count)};
     const size_t limit = (size_t)1 << 56; /* beyond any machine, and far from overflow */
@@ -38,7 +38,7 @@ bool ab_storage_create(ab_storage *storage, const abele_executable *executable)
     }
     storage->replica_bytes = ab_round_up(end + OVERREAD, PAGE);
     storage->pages = ab_pages_reserve(
-        storage->replica_bytes * executable->replica_count, AB_PAGES_DENSE,
+        storage->replica_bytes * executable->replica_count, use,
         ab_phrase_of("the graph's data (its largest variable is '%s', of %zu bytes)", largest, largest_bytes)
             .text);
     return storage->pages != NULL;

@@ -4,6 +4,7 @@
 #ifndef AB_RUNTIME_STORAGE_H
 #define AB_RUNTIME_STORAGE_H
 
+#include "base/pages.h"
 #include "executable/executable.h"
 
 typedef struct ab_storage {
@@ -14,7 +15,7 @@ typedef struct ab_storage {
 } ab_storage;
 
 /* Fails with ABELE_ERROR_MEMORY, naming the largest variable. Either way it must be freed. */
-bool ab_storage_create(ab_storage *storage, const abele_executable *executable);
+bool ab_storage_create(ab_storage *storage, const abele_executable *executable, ab_page_use use);
 void ab_storage_free(ab_storage *storage);
 
 /* Gives every variable of every replica its value at load. */

@@ -4,9 +4,15 @@ enum { MOST_ELEMENTS = 3000 };
 
 view_maker view_maker_create(uint64_t seed, size_t tiles)
 {
-    abele_target *target = abele_target_create("ipu2", 1);
+    return view_maker_create_on(seed, tiles, 1, 1);
+}
+
+view_maker view_maker_create_on(uint64_t seed, size_t tiles, size_t ipus, size_t replicas)
+{
+    abele_target *target = abele_target_create("ipu2", ipus * replicas);
     assert_ok(abele_target_set(target, ABELE_TARGET_TILES_PER_IPU, tiles));
-    const view_maker maker = {.random = {seed * 0x1234567}, .graph = abele_graph_create(target)};
+    const view_maker maker = {.random = {seed * 0x1234567},
+                              .graph = abele_graph_create_replicated(target, replicas)};
     abele_target_destroy(target);
     return maker;
 }

@@ -26,6 +26,8 @@ typedef struct view_maker {
 } view_maker;
 
 view_maker view_maker_create(uint64_t seed, size_t tiles);
+view_maker view_maker_create_on(uint64_t seed, size_t tiles_per_ipu, size_t ipus_per_replica,
+                                size_t replicas);
 void view_maker_free(view_maker *maker);
 
 /* Adds a variable, or a constant if there are `values`. */

@@ -309,8 +309,14 @@ static void register_types(void)
 
 void random_program_create(random_program *self, uint64_t seed, bool compiled)
 {
+    random_program_create_on(self, seed, compiled, 1, 1);
+}
+
+void random_program_create_on(random_program *self, uint64_t seed, bool compiled, size_t ipus,
+                              size_t replicas)
+{
     register_types();
-    *self = (random_program){.maker = view_maker_create(seed, TILES),
+    *self = (random_program){.maker = view_maker_create_on(seed, TILES / ipus, ipus, replicas),
                              .has_cxx = compiled && seed % 4 < 2,
                              .mix_type = compiled        ? "Mix"
                                          : seed % 5 == 0 ? "AlignedMix"

@@ -19,6 +19,11 @@ typedef struct random_program {
 /* Some seeds give stencil-like programs, whose conflicts are local, and others any views at all. With
  * `compiled` the vertices come from C and C++ source; otherwise they are registered functions. */
 void random_program_create(random_program *program, uint64_t seed, bool compiled);
+
+/* The same on `ipus`, which must divide 12, for each of `replicas`. */
+void random_program_create_on(random_program *program, uint64_t seed, bool compiled, size_t ipus,
+                              size_t replicas);
+
 void random_program_free(random_program *program);
 
 /* Brings `values` forward by one run. */

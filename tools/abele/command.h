@@ -9,6 +9,7 @@ extern const command diff_command;
 extern const command inspect_command;
 extern const command report_command;
 extern const command run_command;
+extern const command launch_command;
 extern const command cache_command;
 extern const command doctor_command;
 

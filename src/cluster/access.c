@@ -1,0 +1,121 @@
+/* The host's reads and writes. What is read goes to every rank, so that predicates agree and all copies of
+ * the host code see the same results. What is written comes from rank 0, so it does not matter if they
+ * disagree. */
+#include "base/pages.h"
+#include "cluster/backend.h"
+#include "cluster/parcels.h"
+
+typedef struct ab_shared_access {
+    const ab_view *view;
+    ab_parcels parcels[2]; /* parallel to the cluster's owners */
+} shared_access;
+
+ab_access *ab_cluster_plan_access(ab_backend *backend, const ab_view *view)
+{
+    ab_cluster *self = (ab_cluster *)backend;
+    shared_access *access = AB_ARENA_NEW(&self->arena, shared_access, 1);
+    access->view = view;
+    for (size_t size = 0; size < AB_COUNT_OF(self->owners) && self->owners[size].members; size++) {
+        const ab_parcels parcels = ab_parcels_of(view, &self->owners[size], &self->shapes, &self->arena);
+        for (size_t p = 0; p < parcels.count; p++)
+            self->parcel_bytes = AB_MAX(self->parcel_bytes, parcels.items[p].bytes);
+        access->parcels[size] = parcels;
+    }
+    AB_PUSH(&self->accesses, access);
+    return (ab_access *)access;
+}
+
+static ab_parcels parcels_in(const ab_cluster *self, const shared_access *access, ab_range team)
+{
+    return access->parcels[team.count - self->smallest_team];
+}
+
+bool ab_cluster_bind_accesses(ab_cluster *self)
+{
+    for (size_t a = 0; a < self->accesses.count; a++) {
+        const ab_parcels parcels = parcels_in(self, self->accesses.items[a], self->team);
+        for (ab_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++) {
+            if (parcel->member != self->local.member)
+                continue;
+            parcel->access = self->host->plan_access(self->host, &parcel->view);
+            if (!parcel->access)
+                return false;
+        }
+    }
+    self->parcel = ab_pages_reserve(self->parcel_bytes, AB_PAGES_SPARSE, "a piece of a host read or write");
+    return self->parcel != NULL;
+}
+
+/* Ranks are in step within a run, but the host's own access is a call of its own. Its view is a handle's. */
+static void enter(const ab_cluster *self, const ab_step *step, const ab_view *view, bool is_write)
+{
+    if (!step) {
+        const ab_host_handle *handle =
+            (const ab_host_handle *)((const char *)view - offsetof(ab_host_handle, view));
+        ab_world_enter("%s engine %zu's tensor '%s'", is_write ? "wrote" : "read", self->number,
+                       handle->name);
+    }
+    self->world->position++;
+}
+
+void ab_cluster_read(ab_backend *backend, const ab_step *step, ab_access *planned, size_t replica, void *to)
+{
+    const ab_cluster *self = (ab_cluster *)backend;
+    const shared_access *access = (shared_access *)planned;
+    const ab_range team = ab_cluster_team(self, replica);
+    const ab_parcels parcels = parcels_in(self, access, team);
+    enter(self, step, access->view, false);
+    for (const ab_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++) {
+        const size_t owner = team.first + parcel->member;
+        if (owner == self->world->rank)
+            self->host->read(self->host, NULL, parcel->access, replica - self->replicas.first, self->parcel);
+        self->world->transport->broadcast(self->parcel, parcel->bytes, owner);
+        ab_parcel_open(parcel, to, self->parcel);
+    }
+    if (!step)
+        ab_world_leave();
+}
+
+void ab_cluster_write(ab_backend *backend, const ab_step *step, ab_access *planned, size_t replica,
+                      const void *from)
+{
+    const ab_cluster *self = (ab_cluster *)backend;
+    const shared_access *access = (shared_access *)planned;
+    const ab_range team = ab_cluster_team(self, replica);
+    const ab_parcels parcels = parcels_in(self, access, team);
+    const size_t rank = self->world->rank;
+    enter(self, step, access->view, true);
+    for (const ab_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++) {
+        /* Every rank has worked out the same result of a collective. */
+        const size_t owner = team.first + parcel->member,
+                     source = step && step->kind == AB_STEP_COLLECTIVE ? owner : 0;
+        if (rank == source)
+            ab_parcel_fill(parcel, self->parcel, from);
+        if (owner != source && (rank == source || rank == owner))
+            self->world->transport->pass(
+                &(ab_message){rank == source ? owner : source, rank == source, self->parcel, parcel->bytes},
+                1);
+        if (rank == owner)
+            self->host->write(self->host, NULL, parcel->access, replica - self->replicas.first, self->parcel);
+    }
+    if (!step)
+        ab_world_leave();
+}
+
+void ab_cluster_read_own(const ab_cluster *self, ab_access *planned, size_t replica, void *to)
+{
+    const ab_parcels parcels = parcels_in(self, (shared_access *)planned, self->team);
+    for (const ab_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++) {
+        self->host->read(self->host, NULL, parcel->access, replica - self->replicas.first, self->parcel);
+        ab_parcel_open(parcel, to, self->parcel);
+    }
+}
+
+void ab_cluster_write_own(const ab_cluster *self, ab_access *planned, size_t replica, const void *from)
+{
+    const ab_parcels parcels = parcels_in(self, (shared_access *)planned, self->team);
+    for (const ab_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++) {
+        ab_parcel_fill(parcel, self->parcel, from);
+        self->host->write(self->host, NULL, parcel->access, replica - self->replicas.first, self->parcel);
+    }
+}

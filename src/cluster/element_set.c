@@ -1,0 +1,172 @@
+#include "cluster/element_set.h"
+
+#include "base/table.h"
+#include "tensor/tensor.h"
+
+#include <string.h>
+
+static ab_regions regions_of(const ab_block *blocks, size_t count, ab_arena *arena)
+{
+    ab_regions regions = {0};
+    for (size_t b = 0; b < count; b++)
+        ab_regions_add(&regions, arena, &blocks[b], 0);
+    return regions;
+}
+
+static void make_regions(ab_blocks *blocks, ab_arena *arena)
+{
+    const ab_regions regions = regions_of(blocks->items, blocks->count, arena);
+    blocks->count = 0;
+    for (size_t r = 0; r < regions.count; r++)
+        AB_PUSH(blocks, regions.items[r].block);
+    free(regions.items);
+}
+
+/* Merges regions of one variable, which are in order, and returns how many are left. */
+static size_t merge_in_variable(ab_block *blocks, size_t count, ab_arena *arena)
+{
+    int64_t elements = 0, last = 0;
+    for (size_t b = 0; b < count; b++) {
+        int64_t lowest, highest;
+        ab_block_bounds(&blocks[b], &lowest, &highest);
+        last = AB_MAX(last, highest);
+        elements += ab_block_count(&blocks[b]);
+    }
+    const int64_t first = blocks->offset;
+    if (elements != last - first + 1)
+        return ab_blocks_coalesce(blocks, count, arena);
+    *blocks = ab_block_keep(
+        &(ab_block){blocks->variable, elements > 1, first, first, &(ab_axis){elements, 1, 1}}, arena);
+    return 1;
+}
+
+void ab_blocks_merge(ab_blocks *blocks, ab_arena *arena)
+{
+    make_regions(blocks, arena);
+    ab_block *items = blocks->items;
+    AB_SORT(items, blocks->count, ab_block_compare_elements);
+    size_t kept = 0;
+    for (size_t begin = 0, end = 0; begin < blocks->count; begin = end) {
+        while (end < blocks->count && items[end].variable == items[begin].variable)
+            end++;
+        const size_t left = merge_in_variable(items + begin, end - begin, arena);
+        memmove(items + kept, items + begin, left * sizeof *items);
+        kept += left;
+    }
+    blocks->count = kept;
+    make_regions(blocks, arena);
+}
+
+/* Many vertices often read the very same elements. Numbers the regions that are left. */
+static void drop_repeats(ab_regions *regions)
+{
+    ab_table seen = {0};
+    size_t kept = 0;
+    for (size_t r = 0; r < regions->count; r++) {
+        const ab_block block = regions->items[r].block;
+        ab_axis key[1 + AB_MAX_AXES] = {{block.variable, block.offset, 0}};
+        for (uint32_t d = 0; d < block.rank; d++)
+            key[1 + d] = block.axes[d];
+        size_t *first = ab_table_slot(&seen, key, (1 + block.rank) * sizeof *key);
+        if (*first == AB_ABSENT) {
+            *first = kept;
+            regions->items[kept++] = (ab_region){block, *first};
+        }
+    }
+    regions->count = kept;
+    ab_table_free(&seen);
+}
+
+static bool ignore(void *context, const ab_block *piece)
+{
+    (void)context, (void)piece;
+    return true;
+}
+
+/* Takes the region from the blocks of a sink, and goes on while some are left. */
+static bool subtract(void *context, const ab_region *region)
+{
+    ab_block_sink *rest = context;
+    const ab_blocks before = rest->blocks;
+    rest->blocks = (ab_blocks){0};
+    for (size_t b = 0; b < before.count; b++) {
+        if (ab_block_overlaps(&before.items[b], &region->block, NULL))
+            ab_block_divide(&before.items[b], &region->block, ignore, ab_block_collect, rest);
+        else
+            AB_PUSH(&rest->blocks, before.items[b]);
+    }
+    free(before.items);
+    return rest->blocks.count > 0;
+}
+
+void ab_blocks_unite(ab_blocks *blocks, ab_arena *arena)
+{
+    ab_regions regions = regions_of(blocks->items, blocks->count, arena);
+    drop_repeats(&regions);
+    ab_region_index *index = ab_region_index_create(regions.items, regions.count);
+    ab_block_sink rest = {.arena = arena};
+    blocks->count = 0;
+    for (size_t r = 0; r < regions.count; r++) {
+        rest.blocks.count = 0;
+        AB_PUSH(&rest.blocks, regions.items[r].block);
+        ab_region_index_search(index, &regions.items[r].block, r + 1, subtract, &rest);
+        for (size_t b = 0; b < rest.blocks.count; b++)
+            AB_PUSH(blocks, rest.blocks.items[b]);
+    }
+    free(rest.blocks.items);
+    ab_region_index_destroy(index);
+    free(regions.items);
+    ab_blocks_merge(blocks, arena);
+}
+
+/* ---- Sets that grow ---- */
+
+typedef struct ab_indexed_run {
+    size_t begin, end;
+    ab_region_index *index;
+} ab_indexed_run;
+
+void ab_element_set_add(ab_element_set *set, const ab_block *block)
+{
+    ab_regions_add(&set->regions, &set->arena, block, 0);
+}
+
+/* An index cannot grow, so the newest regions get one together with the runs that are not much longer. */
+static void index_newest(ab_element_set *set)
+{
+    const size_t end = set->regions.count;
+    size_t begin = set->runs.count ? set->runs.items[set->runs.count - 1].end : 0;
+    if (begin == end)
+        return;
+    while (set->runs.count && begin - set->runs.items[set->runs.count - 1].begin <= 2 * (end - begin)) {
+        const ab_indexed_run *last = &set->runs.items[--set->runs.count];
+        begin = last->begin;
+        ab_region_index_destroy(last->index);
+    }
+    AB_PUSH(&set->runs,
+            (ab_indexed_run){begin, end, ab_region_index_create(set->regions.items + begin, end - begin)});
+}
+
+static bool stop(void *context, const ab_region *region)
+{
+    (void)context, (void)region;
+    return false;
+}
+
+bool ab_element_set_overlaps(ab_element_set *set, const ab_block *block)
+{
+    index_newest(set);
+    for (size_t r = 0; r < set->runs.count; r++)
+        if (!ab_region_index_search(set->runs.items[r].index, block, 0, stop, NULL))
+            return true;
+    return false;
+}
+
+void ab_element_set_free(ab_element_set *set)
+{
+    for (size_t r = 0; r < set->runs.count; r++)
+        ab_region_index_destroy(set->runs.items[r].index);
+    free(set->runs.items);
+    free(set->regions.items);
+    ab_arena_free(&set->arena);
+}
