@@ -8,6 +8,7 @@
 #include "cluster/backend.h"
 #include "cluster/fingerprint.h"
 #include "host/host.h"
+#include "runtime/stopwatch.h"
 
 #include <string.h>
 
@@ -39,9 +40,13 @@ static bool prepare(ab_backend *backend)
     ab_log(AB_LOG_INFO, "rank %zu of %zu planned its part and its messages in %.3f s", self->world->rank,
            self->world->ranks, (double)(ab_nanoseconds() - start) * 1e-9);
 
+    if (self->options.timer)
+        ab_timer_trace_steps(self->options.timer, self->local.origins.items);
     self->host = ab_host_create(&self->local.executable, &self->options);
     const bool is_prepared = self->host && ab_cluster_bind_works(self) && ab_cluster_bind_accesses(self) &&
                              self->host->prepare(self->host);
+    if (self->options.timer)
+        ab_timer_trace_steps(self->options.timer, NULL);
     if (is_prepared && self->options.is_partial)
         ab_local_advise(&self->local, ab_host_storage(self->host));
     return ab_world_agree_on(is_prepared);

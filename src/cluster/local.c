@@ -43,7 +43,8 @@ static uint32_t add_box(abele_executable *own, const char *name)
 void ab_local_init(ab_local *local, const ab_owners *owners, size_t member, size_t replicas)
 {
     const abele_executable *whole = owners->executable;
-    *local = (ab_local){{.target = whole->target, .replica_count = replicas}, owners, member, 0, 0};
+    *local =
+        (ab_local){{.target = whole->target, .replica_count = replicas}, .owners = owners, .member = member};
     abele_executable *own = &local->executable;
     own->target.values[ABELE_TARGET_IPUS] =
         whole->target.values[ABELE_TARGET_IPUS] / whole->replica_count * replicas;
@@ -64,6 +65,7 @@ void ab_local_free(ab_local *local)
     free(own->initialisers.items);
     free(own->sets.items);
     free(own->steps.items);
+    free(local->origins.items);
     ab_arena_free(&own->arena);
 }
 
@@ -72,6 +74,7 @@ void ab_local_free(ab_local *local)
 static size_t add_step(ab_local *local, const ab_step *origin, ab_step step)
 {
     step.name = origin->name;
+    AB_PUSH(&local->origins, (size_t)(origin - local->owners->executable->steps.items));
     AB_PUSH(&local->executable.steps, step);
     return local->executable.steps.count - 1;
 }

@@ -10,6 +10,7 @@
 
 typedef struct ab_local {
     abele_executable executable; /* it borrows from the whole one */
+    AB_ARRAY(size_t) origins;    /* for each step, the whole executable's that it serves */
     const ab_owners *owners;
     size_t member;
     uint32_t outbox, inbox; /* variables of bytes, which moves address in elements of their own size */

@@ -28,6 +28,7 @@ typedef struct share {
 
 struct ab_timer {
     const abele_executable *executable;
+    const size_t *origins;
     uint64_t clock_cost;
     bool is_paused;
     ab_timings timings;
@@ -59,8 +60,14 @@ ab_stopwatch *ab_timer_add_stopwatch(ab_timer *timer, size_t lap_count)
     return watch;
 }
 
+void ab_timer_trace_steps(ab_timer *timer, const size_t *origins)
+{
+    timer->origins = origins;
+}
+
 void ab_timer_assign_lap(ab_timer *timer, size_t lap, size_t step, size_t vertex_type, double weight)
 {
+    step = timer->origins ? timer->origins[step] : step;
     const share next = {&timer->watches.items[timer->watches.count - 1]->laps[lap], step, vertex_type,
                         AB_MAX(weight, 1)};
     share *last = timer->shares.count ? &timer->shares.items[timer->shares.count - 1] : NULL;

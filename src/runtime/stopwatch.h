@@ -76,6 +76,10 @@ ab_stopwatch *ab_timer_add_stopwatch(ab_timer *timer, size_t lap_count);
  * descend. A lap's time is divided among its steps by `weight`, a guess at their cost. */
 void ab_timer_assign_lap(ab_timer *timer, size_t lap, size_t step, size_t vertex_type, double weight);
 
+/* For a plan that is made from a derived executable: until this is called with NULL, a lap that is assigned
+ * to step s goes to step `origins[s]`. */
+void ab_timer_trace_steps(ab_timer *timer, const size_t *origins);
+
 /* Call for each run of the piece. Returns whether to time it. */
 static inline bool ab_stopwatch_is_due(ab_stopwatch *watch)
 {
