@@ -2,7 +2,8 @@
 #include "command.h"
 
 static const command *const commands[] = {
-    &inspect_command, &run_command, &launch_command, &report_command, &diff_command, &cache_command, &doctor_command, NULL,
+    &inspect_command, &run_command,   &launch_command, &report_command,
+    &diff_command,    &cache_command, &doctor_command, NULL,
 };
 
 int main(int argc, char **argv)
