@@ -26,6 +26,7 @@ eval "cc load.c -o load $(pkg-config --cflags --libs abele)"
 programs_work
 
 echo "find_package"
+rm codelets.gp # or CMake would take it for a source
 cmake -S . -B found >/dev/null
 cmake --build found >/dev/null
 (cd found && programs_work)
