@@ -57,6 +57,7 @@ static void the_doctor_finds_each_problem(void **state)
                  "PROBLEM  engine", "ABELE_THREADS", "2 problems");
     expect_abele("ABELE_MODE=none ABELE_CACHE_DIR=/proc/self/absent", "doctor", 3,
                  "cannot write in '/proc/self/absent'");
+    expect_abele("ABELE_MODE=none PATH=/absent", "doctor", 3, "absent   MPI", "openmpi-bin", "1 problem\n");
 }
 
 int main(void)

@@ -5,6 +5,8 @@
 
 #include "command_line.h"
 
+#include <limits.h>
+
 extern const command diff_command;
 extern const command inspect_command;
 extern const command report_command;
@@ -12,6 +14,9 @@ extern const command run_command;
 extern const command launch_command;
 extern const command cache_command;
 extern const command doctor_command;
+
+/* Gives a path by which to load the MPI library, or raises an error if it was not built. */
+bool find_mpi_library(char path[PATH_MAX]);
 
 /* "12.5 MiB" */
 typedef struct size_words {

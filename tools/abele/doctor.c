@@ -1,6 +1,7 @@
 /* `abele doctor`. Each check prints one finding, or leaves an error record that says what to do. */
 #include "command.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <libgen.h>
 #include <stdio.h>
@@ -12,6 +13,7 @@
 typedef struct finding {
     char text[4400];
     const char *fix; /* for a failure whose record may not say */
+    bool is_absent;  /* something optional */
 } finding;
 
 #define FIND(result, ...) (snprintf((result)->text, sizeof(result)->text, __VA_ARGS__) >= 0)
@@ -170,6 +172,35 @@ static bool check_cpp(finding *result)
            FIND(result, "%s built a vertex, and it ran", variable_or("ABELE_CXX", "c++"));
 }
 
+static bool is_in_path(const char *program)
+{
+    char path[PATH_MAX];
+    for (const char *rest = variable_or("PATH", ""); *rest; rest += *rest == ':') {
+        const size_t length = strcspn(rest, ":");
+        snprintf(path, sizeof path, "%.*s/%s", (int)length, rest, program);
+        if (access(path, X_OK) == 0)
+            return true;
+        rest += length;
+    }
+    return false;
+}
+
+/* Only `abele launch` needs MPI, so to lack it is no problem. No job is started. */
+static bool check_mpi(finding *result)
+{
+    char path[PATH_MAX];
+    const bool is_built = find_mpi_library(path), loads = is_built && dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    result->is_absent = !loads || !(is_in_path("mpirun") || is_in_path("srun"));
+    if (!is_built)
+        return FIND(result,
+                    "not built; for abele launch, install libopenmpi-dev and openmpi-bin, and build again");
+    if (!loads)
+        return FIND(result, "for abele launch, install openmpi-bin (%s)", dlerror());
+    return FIND(result, "%s",
+                result->is_absent ? "there is no mpirun; for abele launch, install openmpi-bin"
+                                  : "the library loads, and there is a launcher");
+}
+
 /* ---- The report ---- */
 
 /* Prints and resets the finding. Returns the number of problems. */
@@ -177,7 +208,7 @@ static size_t report(const char *subject, bool is_well, finding *result)
 {
     abele_error error;
     abele_error_take(&error);
-    printf("%-8s %-13s ", is_well ? "ok" : "PROBLEM", subject);
+    printf("%-8s %-13s ", !is_well ? "PROBLEM" : result->is_absent ? "absent" : "ok", subject);
     for (const char *line = is_well ? result->text : error.message; *line;) {
         const size_t length = strcspn(line, "\n");
         printf("%.*s\n", (int)length, line);
@@ -218,6 +249,7 @@ static exit_status doctor(const invocation *call)
         problems += report("C compiler", check_c(&found), &found);
         problems += report("C++ compiler", check_cpp(&found), &found);
     }
+    problems += report("MPI", check_mpi(&found), &found);
     if (problems)
         printf("\n%zu problem%s\n", problems, problems == 1 ? "" : "s");
     return problems ? STATUS_UNMET : STATUS_OK;

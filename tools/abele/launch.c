@@ -46,7 +46,7 @@ static const char *rank_name(void)
 
 /* The library lies beside libabele. LD_PRELOAD cannot hold a space or a colon, so such a path goes by way of
  * a descriptor that this process keeps. */
-static bool find_library(char path[PATH_MAX])
+bool find_mpi_library(char path[PATH_MAX])
 {
     Dl_info own = {0};
     const char *slash = dladdr(dlsym(RTLD_NEXT, "abele_version"), &own) ? strrchr(own.dli_fname, '/') : NULL;
@@ -155,7 +155,7 @@ static int supervise(const invocation *call, const char *library, const char *fo
 static exit_status launch(const invocation *call)
 {
     char library[PATH_MAX], folder_path[PATH_MAX];
-    if (!find_library(library) || !make_folder(folder_path))
+    if (!find_mpi_library(library) || !make_folder(folder_path))
         return STATUS_FAILED;
     DIR *folder = opendir(folder_path);
     int status = STATUS_FAILED;
