@@ -1,5 +1,5 @@
-/* usage: node page_test.js CHROMIUM MAKE_PAGE [--measure]
- * Uses reports as a person would. With --measure, it instead times the report of 16 IPUs. */
+/* usage: node page_test.js CHROMIUM MAKE_PAGE [--measure [PAGE]]
+ * Uses reports as a person would. With --measure, it instead times each view of one. */
 'use strict';
 
 const assert = require('assert');
@@ -8,7 +8,7 @@ const fs = require('fs');
 const path = require('path');
 const {Browser} = require('./browser.js');
 
-const [chromium, makePage, flag] = process.argv.slice(2);
+const [chromium, makePage, flag, page] = process.argv.slice(2);
 const browser = new Browser(chromium);
 
 const VIEW_NAMES = ['summary', 'program', 'timeline', 'memory', 'tensors', 'traffic', 'host'];
@@ -83,7 +83,7 @@ const tests = {
             program: [SET, 'Fill<float>', 'repeat 1,000 times', ']]>-->', '16 copies'],
             timeline: ['Compute', 'Host IO', 'Sync and waiting', 'Folded'],
             memory: ['Tile 5', HUGE, GRID, GHOSTS, '680,000', '[20:24, 0:16]', 'over'],
-            tensors: [GRID, GHOSTS, 'float[64, 16]'],
+            tensors: [GRID, GHOSTS, 'float[170000]'],
             traffic: ['Busiest pairs', '62.5 KiB'],
             host: [SET, 'Fill<float>', '<b>build</b>', '</title>', '<i>residual', '-0.25'],
         };
@@ -261,7 +261,7 @@ const tests = {
 };
 
 async function measure() {
-    const file = pageOf('large');
+    const file = page ?? pageOf('large');
     console.log(`${(fs.statSync(file).size / 1e6).toFixed(1)} MB`);
     for (const view of VIEW_NAMES) {
         const start = Date.now();

@@ -43,6 +43,14 @@ class Axis {
         return this.leastSpan < this.high - this.low;
     }
 
+    /** The title, which says so if only some of the cells are in view. */
+    get caption() {
+        const cells = Math.ceil(this.to) - Math.floor(this.from);
+        return this.isDiscrete && cells < this.high
+            ? `${this.title} (${formatCount(cells)} of ${formatCount(this.high)})`
+            : this.title;
+    }
+
     /** Pixels for each unit. */
     get scale() {
         return this.pixels / this.span;

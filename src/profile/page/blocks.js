@@ -72,36 +72,60 @@ function coordinatesOf(shape, element) {
 /** @param {number[]} shape */
 const elementCount = shape => shape.reduce((product, extent) => product * extent, 1);
 
+/** @typedef {{low: number[], high: number[]}} Slice The first and the last index in each dimension. */
+
 /**
- * "[0:8, 3]" if the block is such a slice.
- * @param {number[]} shape @param {Block} block
+ * The slice that the block is, if it is one.
+ * @param {number[]} shape @param {Block} block @returns {?Slice}
  */
-function describeBlock(shape, {first, last, count, axes}) {
+function sliceOf(shape, {first, last, count, axes}) {
     const low = coordinatesOf(shape, first),
         high = coordinatesOf(shape, last);
     /** @param {number} element */
-    const isInBox = element =>
+    const isInside = element =>
         coordinatesOf(shape, element).every((at, dim) => at >= low[dim] && at <= high[dim]);
     const isSlice =
         count === elementCount(high.map((at, dim) => Math.max(0, at - low[dim] + 1))) &&
-        axes.every(({extent, stride}) => isInBox(first + stride) && isInBox(first + (extent - 1) * stride));
-    return isSlice
-        ? `[${low.map((at, dim) => (at === high[dim] ? at : `${at}:${high[dim] + 1}`)).join(', ')}]`
-        : `${formatCount(count)} from [${low.join(', ')}] to [${high.join(', ')}]`;
+        axes.every(({extent, stride}) => isInside(first + stride) && isInside(first + (extent - 1) * stride));
+    return isSlice ? {low, high} : null;
 }
 
 /**
- * Which elements of the variable a tile holds.
- * @param {Variable} variable @param {number} tile
+ * Whether the second slice carries the first on along one dimension.
+ * @param {Slice} first @param {Slice} second
+ */
+function continues(first, second) {
+    const differing = indices(first.low.length).filter(
+        dim => first.low[dim] !== second.low[dim] || first.high[dim] !== second.high[dim],
+    );
+    return differing.length === 1 && second.low[differing[0]] === first.high[differing[0]] + 1;
+}
+
+/**
+ * Which elements of the variable a tile holds, such as "[0:8, 3], [9, 0:4]".
+ * @param {Variable} variable @param {number} tile @param {number} limit on the parts that are spelt out
  */
 function describeElements(variable, tile, limit = 3) {
-    const blocks = blocksOf(variable, tile);
-    const named = blocks
+    const {shape, mapping} = variable;
+    /** @type {{block: Block, slice: ?Slice}[]} */
+    const parts = [];
+    for (const block of blocksOf(variable, tile).sort((a, b) => a.first - b.first)) {
+        const slice = sliceOf(shape, block),
+            before = parts[parts.length - 1]?.slice;
+        if (slice && before && continues(before, slice)) before.high = slice.high;
+        else parts.push({block, slice});
+    }
+    /** @param {number} element */
+    const nameOf = element => `[${coordinatesOf(shape, element).join(', ')}]`;
+    const named = parts
         .slice(0, limit)
-        .map(block => describeBlock(variable.shape, block))
-        .join(', ');
-    const rest = blocks.length > limit ? ` and ${plural(blocks.length - limit, 'more block')}` : '';
+        .map(({block, slice}) =>
+            slice
+                ? `[${slice.low.map((at, dim) => (at === slice.high[dim] ? at : `${at}:${slice.high[dim] + 1}`)).join(', ')}]`
+                : `${formatCount(block.count)} from ${nameOf(block.first)} to ${nameOf(block.last)}`,
+        );
+    const rest = parts.length > limit ? ` and ${plural(parts.length - limit, 'more part')}` : '';
     return (
-        named + rest + (profile.mappings[variable.mapping].omitted ? ' (the profile lists only some)' : '')
+        named.join(', ') + rest + (profile.mappings[mapping].omitted ? ' (the profile lists only some)' : '')
     );
 }

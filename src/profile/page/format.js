@@ -33,9 +33,9 @@ const formatDuration = nanoseconds => formatScaled(nanoseconds, 1000, [' ns', ' 
 
 /** @param {number} fraction */
 function formatPercent(fraction) {
-    return fraction > 0 && fraction < 0.001
-        ? '<0.1%'
-        : `${(100 * fraction).toFixed(fraction < 0.1 || (fraction > 0.995 && fraction < 0.9995) ? 1 : 0)}%`;
+    if (fraction < 0.001) return fraction > 0 ? '<0.1%' : '0%';
+    const needsTenths = fraction < 0.1 || (fraction > 0.99 && fraction < 1.01 && fraction !== 1);
+    return `${(100 * fraction).toFixed(needsTenths ? 1 : 0)}%`;
 }
 
 /** @param {number} address */

@@ -98,11 +98,13 @@ function drawFittedText(context, text, left, right, middle) {
  */
 function drawBox(context, x, {from, to, top, height, colour, label, isMarked}) {
     if (to < x.from || from > x.to) return;
-    const left = x.pixelOf(Math.max(from, x.from)),
-        right = x.pixelOf(Math.min(to, x.to));
-    const width = Math.max(1, right - left - (right - left > 4 ? 1 : 0));
+    const left = Math.floor(x.pixelOf(Math.max(from, x.from))),
+        right = Math.ceil(x.pixelOf(Math.min(to, x.to)));
+    const width = Math.max(1, right - left);
     context.fillStyle = colourOf(colour);
     context.fillRect(left, top, width, height);
+    context.fillStyle = colourOf('surface');
+    if (width > 6) [left, right - 1].forEach(edge => context.fillRect(edge, top, 1, height));
     context.fillStyle = colourOf('on-colour');
     if (height >= 12) drawFittedText(context, label, left, right, top + height / 2);
     if (isMarked) {
@@ -126,4 +128,18 @@ function drawRule(context, {x, y}, axis, value, colour, label) {
     context.textAlign = isLeftOfIt ? 'right' : 'left';
     if (label && axis === x) context.fillText(label, at + (isLeftOfIt ? -5 : 6), y.firstPixel + 8);
     else if (label) context.fillText(label, x.firstPixel + x.pixels - 4, at - 8);
+}
+
+/**
+ * Picks out one cell of a discrete axis: with a line on each side, which stand off from a thin one.
+ * @param {CanvasRenderingContext2D} context @param {Plot} plot @param {Axis} axis
+ * @param {number} cell @param {string} [label]
+ */
+function markCell(context, plot, axis, cell, label) {
+    const margin = axis.scale < 6 ? 2 / axis.scale : 0;
+    const edges = [cell - margin, cell + 1 + margin];
+    const labelled = cell < (axis.from + axis.to) / 2 ? 1 : 0;
+    edges.forEach((edge, index) =>
+        drawRule(context, plot, axis, edge, 'text', index === labelled ? label : ''),
+    );
 }

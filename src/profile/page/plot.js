@@ -72,10 +72,17 @@ class Plot {
         );
     }
 
-    /** @param {Axis[]} axes @param {number} factor 0 shows everything @param {MouseEvent} [around] */
+    /**
+     * Of two axes, the more crowded zooms alone until the cells are square.
+     * @param {Axis[]} axes @param {number} factor 0 shows everything @param {MouseEvent} [around]
+     */
     zoom(axes, factor, around) {
-        for (const axis of axes)
-            axis.zoom(factor, around && axis.valueAt(axis === this.x ? around.offsetX : around.offsetY));
+        const scale = factor * Math.min(...axes.filter(axis => axis.canZoom).map(axis => axis.scale));
+        for (const axis of axes.filter(axis => axis.canZoom))
+            axis.zoom(
+                factor > 1 ? Math.max(1, scale / axis.scale) : scale / axis.scale,
+                around && axis.valueAt(axis === this.x ? around.offsetX : around.offsetY),
+            );
         this.invalidate();
     }
 
@@ -212,7 +219,7 @@ class Plot {
         context.fillRect(x.firstPixel, bottom, x.pixels, 1);
         context.fillStyle = colourOf('muted');
         context.textAlign = 'center';
-        context.fillText(x.title, x.firstPixel + x.pixels / 2, bottom + 30);
+        context.fillText(x.caption, x.firstPixel + x.pixels / 2, bottom + 30);
         let free = -Infinity;
         for (const {at, label} of x.ticks(x.isDiscrete ? 56 : 90)) {
             const half = context.measureText(label).width / 2,
@@ -237,7 +244,7 @@ class Plot {
         context.save();
         context.rotate(-Math.PI / 2);
         context.textAlign = 'center';
-        context.fillText(y.title, -(y.firstPixel + y.pixels / 2), 7);
+        context.fillText(y.caption, -(y.firstPixel + y.pixels / 2), 7);
         context.restore();
     }
 }

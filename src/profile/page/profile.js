@@ -17,6 +17,8 @@ const ACTIVITIES = {
     sync: 'Sync and waiting',
 };
 
+const GUESSED_FLOW = 'While loops are taken to run once, and branches to go their longest way.';
+
 const ALL_ACTIVITIES = /** @type {Activity[]} */ (Object.keys(ACTIVITIES));
 
 /** @param {Phase} phase @returns {Activity} */
@@ -80,8 +82,11 @@ const programName = index => profile.programs[index].name || `Program ${index}`;
 /** @param {Step} step */
 const stepCycles = step => step.cycles * step.runs;
 
+/** Steps may overlap, and some may be left out, so shares are of whichever total is larger. */
+const allCycles = Math.max(profile.time.cycles, total(profile.steps.map(stepCycles)));
+
 /** @param {Variable} variable */
-const variableType = ({type, shape}) => `${type}[${shape.join(', ')}]`;
+const variableType = ({type, shape}) => (shape.length ? `${type}[${shape.join(', ')}]` : type);
 
 /** @param {number} tile */
 function tileName(tile) {
@@ -103,3 +108,23 @@ function drawIpuBorders(context, plot, tiles) {
  * @param {number|null|undefined} index @param {{length: number}} list
  */
 const indexInto = (index, list) => (typeof index === 'number' && index < list.length ? index : null);
+
+/**
+ * A small program leaves most tiles idle and alike, so charts begin with those out of view.
+ * @param {number} used how many tiles there are before the idle ones
+ */
+function tileAxis(used) {
+    const axis = cellAxis(profile.target.tiles, 'Tile');
+    if (axis.high > 64 && used > 0 && used < axis.high / 4) axis.show(0, Math.max(8, Math.ceil(1.25 * used)));
+    return axis;
+}
+
+/**
+ * How many tiles come before the last run of equal values.
+ * @param {Float64Array} values
+ */
+function tilesInUse(values) {
+    let count = values.length;
+    while (count > 0 && values[count - 1] === values[values.length - 1]) count--;
+    return count;
+}

@@ -9,7 +9,7 @@ function treeRow(label, runs, cycles, colour) {
         make('span', 'tree-label', label),
         make('span', 'number runs', plural(runs, 'run')),
         make('span', 'number', `${formatShort(cycles)} cycles`),
-        shareBar(Math.min(1, fractionOf(cycles, profile.time.cycles)), colour),
+        shareBar(Math.min(1, fractionOf(cycles, allCycles)), colour),
     );
 }
 
@@ -134,7 +134,7 @@ function programView() {
             'Steps',
             'modelled',
             introduction,
-            table.inCard('By cost'),
+            card('By cost', table.filter, phaseBreakdown(), table.element),
             detail,
             structureCard(),
             profile.vertexTypes.length > 0 && vertexTypesCard(),

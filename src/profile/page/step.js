@@ -8,10 +8,29 @@ const stepLink = (index, view = 'program') =>
 /** @param {Step} step */
 const stepKind = step => (step.merged > 1 ? `${formatCount(step.merged)} copies` : step.kind);
 
+/** The cycles of all steps by kind of phase, each as long as on its slowest tile. */
+function phaseBreakdown() {
+    const parts = ALL_ACTIVITIES.map(colour => ({
+        label: colour === 'sync' ? 'Sync' : ACTIVITIES[colour],
+        colour,
+        value: 0,
+    }));
+    for (const {phases, runs} of profile.steps)
+        for (const phase of phases) {
+            parts[ALL_ACTIVITIES.indexOf(activityOf(phase))].value += runs * phase.cycles;
+            parts[ALL_ACTIVITIES.indexOf('sync')].value += runs * phase.syncCycles;
+        }
+    return make(
+        'div',
+        'stack tight',
+        note('All steps together, each phase as long as on its slowest tile'),
+        breakdown(parts),
+    );
+}
+
 /** @param {boolean} isBrief */
 function stepTable(isBrief) {
-    const {steps} = profile,
-        whole = Math.max(profile.time.cycles, total(steps.map(stepCycles)));
+    const {steps} = profile;
     /** @type {Column<number>[]} */
     const columns = [
         nameColumn('Step', index => stepName(steps[index]), stepLink),
@@ -21,11 +40,11 @@ function stepTable(isBrief) {
         {
             title: 'Share of cycles',
             value: index => stepCycles(steps[index]),
-            cell: (index, cycles) => shareBar(fractionOf(cycles, whole), mainActivity(steps[index])),
+            cell: (index, cycles) => shareBar(fractionOf(cycles, allCycles), mainActivity(steps[index])),
             classes: 'number',
         },
     ];
-    return new Table(indices(steps.length), columns, {sortBy: 4, pageSize: isBrief ? 6 : 10, isBrief});
+    return new Table(indices(steps.length), columns, {sortBy: 4, pageSize: isBrief ? 6 : 8, isBrief});
 }
 
 /** @param {Phase[]} phases */
@@ -122,7 +141,7 @@ function stepCard(index, tile, aside) {
         facts([
             ['Kind', step.merged > 1 ? `${formatCount(step.merged)} copies, merged` : step.kind],
             ['Each run', formatCycles(step.cycles)],
-            [plural(step.runs, 'run'), formatCycles(stepCycles(step))],
+            [plural(step.runs, 'run'), step.runs !== 1 && formatCycles(stepCycles(step))],
             ['Vertex types', types],
             ['Why it ends here', step.split],
         ]),

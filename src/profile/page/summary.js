@@ -40,7 +40,7 @@ function findingElement(finding) {
 
 function findingsCard() {
     const {findings} = profile,
-        shownAtFirst = 5;
+        shownAtFirst = 4;
     const rest =
         findings.length > shownAtFirst &&
         make(
@@ -87,10 +87,11 @@ function modelCard() {
                 memory.overfullTiles > 0,
             ),
         ),
-        time.cycles > 0 && timeBreakdown(time),
+        time.cycles > 0 &&
+            make('div', 'stack tight', note('How the mean tile spends its cycles'), timeBreakdown(time)),
         !profile.counted && note('Nothing ran, so these are for one run of each program.'),
         time.guessedCompute && note('Some compute is guessed, for lack of a cycle estimate.'),
-        time.guessedFlow && note('While loops count once, and branches go their longest way.'),
+        time.guessedFlow && note(GUESSED_FLOW),
     );
 }
 
@@ -129,6 +130,20 @@ function graphCard() {
     );
 }
 
+function timelineCard() {
+    const program = costliestProgram(),
+        chart = profile.programs.length > 0 && new TimelineChart(program, true, 170);
+    return (
+        chart &&
+        chart.rows.length > 0 &&
+        card(
+            make('span', '', 'What the tiles do', make('small', '', programName(program))),
+            link('Timeline', 'timeline', {program}),
+            chart.plot.element,
+        )
+    );
+}
+
 /** @returns {View} */
 function summaryView() {
     const {steps, coarsened} = profile;
@@ -136,13 +151,15 @@ function summaryView() {
         'div',
         'stack',
         findingsCard(),
-        steps.length > 0 && card('Costliest steps', link('All steps', 'program'), stepTable(true).element),
-        card('Memory on each tile', link('Details', 'memory'), memoryChart(96).element),
+        timelineCard(),
+        steps.length > 0 &&
+            card('Costliest steps', link('All steps', 'program'), phaseBreakdown(), stepTable(true).element),
     );
     const side = make(
         'div',
         'stack',
         modelCard(),
+        card('Memory on each tile', link('Memory', 'memory'), memoryChart(96).element),
         measuredCard(),
         graphCard(),
         coarsened.length > 0 &&

@@ -83,17 +83,21 @@ function colourTiles({pixels, width}, tiles, [low, high], marked) {
     const colours = Int32Array.from(indices(high - low + 1), at =>
         low + at === marked ? mark : ramp(high > low ? at / (high - low) : 0.25),
     );
-    /** @param {number} at */
-    const isBorder = at =>
-        (at % width > 0 && tiles[at] !== tiles[at - 1]) || (at >= width && tiles[at] !== tiles[at - width]);
-    let borders = 0;
-    for (let at = 0; at < tiles.length; at++) borders += Number(isBorder(at));
+    /** @param {number} distance to the pixel before: 1 across, or the width down @returns {(at: number) => boolean} */
+    function borderTest(distance) {
+        /** @param {number} at */
+        const differs = at =>
+            tiles[at] !== tiles[at - distance] && (distance === 1 ? at % width > 0 : at >= width);
+        let borders = 0;
+        for (let at = 0; at < tiles.length; at++) if (differs(at)) borders++;
+        return borders < 0.3 * tiles.length ? differs : () => false;
+    }
+    const isLeftBorder = borderTest(1),
+        isTopBorder = borderTest(width);
     for (let at = 0; at < tiles.length; at++) {
         const colour = tiles[at] < 0 ? 0 : colours[tiles[at] - low];
         pixels[at] =
-            colour && borders < 0.4 * tiles.length && isBorder(at)
-                ? mixColours(colour, surface, 0.6)
-                : colour;
+            colour && (isLeftBorder(at) || isTopBorder(at)) ? mixColours(colour, surface, 0.6) : colour;
     }
 }
 
@@ -139,7 +143,7 @@ class MappingPicture {
                     ? null
                     : tip(`Element [${coordinatesOf(shape, element).join(', ')}]`, [
                           ['On', block ? tileName(block.tile) : 'a tile that the profile leaves out'],
-                          ['In the block', block && describeBlock(shape, block)],
+                          ['Which holds', block && describeElements(profile.variables[index], block.tile)],
                       ]);
             },
             pick: (across, down) =>
@@ -201,6 +205,17 @@ function variableCard(index) {
         element: card(
             title,
             picker,
+            make(
+                'div',
+                'figures',
+                figure('Size', formatBytes(variable.bytes), variable.kind),
+                figure('Tiles', formatCount(variable.tiles), `of ${formatCount(profile.target.tiles)}`),
+                figure(
+                    'Most on one tile',
+                    formatBytes(variable.mostBytes),
+                    `the mean is ${formatBytes(fractionOf(variable.bytes, variable.tiles))}`,
+                ),
+            ),
             fill(holder, picture.plot.element),
             held,
             omitted
@@ -246,13 +261,10 @@ function tensorsView() {
             index => variables[index].name,
             variable => link(userName(variables[variable].name), 'tensors', {variable}),
         ),
-        {title: 'Type', value: index => variableType(variables[index])},
-        {title: 'Kind', value: index => variables[index].kind},
         numberColumn('Tiles', index => variables[index].tiles),
-        numberColumn('Most on one', index => variables[index].mostBytes, formatBytes),
         numberColumn('Size', index => variables[index].bytes, formatBytes),
     ];
-    const table = new Table(indices(variables.length), columns, {sortBy: 5, pageSize: 6}),
+    const table = new Table(indices(variables.length), columns, {sortBy: 2, pageSize: 18}),
         detail = make('div', '');
     let shown = table.matchingRows()[0],
         current = variableCard(shown);
@@ -261,8 +273,7 @@ function tensorsView() {
             'Tensors',
             'modelled',
             introduction,
-            table.inCard('Variables'),
-            fill(detail, current.element),
+            make('div', 'columns', fill(detail, current.element), table.inCard('Variables')),
         ),
         select(choice) {
             const chosen = indexInto(choice.variable, variables) ?? shown;

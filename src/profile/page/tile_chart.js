@@ -38,8 +38,8 @@ class TileChart {
                     ? [...layers, {label: 'Over the limit', colour: 'error'}]
                     : layers,
             ),
-            x: cellAxis(this.tops.length, 'Tile'),
-            y: new Axis(0, 1.15 * top, {
+            x: tileAxis(tilesInUse(this.tops)),
+            y: new Axis(0, (top * height) / (height - 18), {
                 title: isBytes ? '' : 'Cycles',
                 format: isBytes ? formatBytes : formatShort,
                 isBinary: isBytes,
@@ -54,6 +54,8 @@ class TileChart {
 
     /** @param {?number} tile */
     select(tile) {
+        const {x} = this.plot;
+        if (tile !== null && (tile < x.from || tile >= x.to)) x.show(tile - x.span / 2, tile + x.span / 2);
         this.selected = tile;
         this.plot.invalidate();
     }
@@ -70,10 +72,11 @@ class TileChart {
         const {plot, selected} = this,
             {x, y} = plot,
             {layers, limit} = this.options;
-        const gap = x.scale >= 6 ? Math.ceil(x.scale / 8) : 0;
+        const gap = x.scale >= 6 ? x.scale / 12 : 0;
         for (let across = x.firstPixel; across < x.firstPixel + x.pixels; across++) {
             const tile = this.tileAt(across + 0.5);
-            if (gap && across + 0.5 < x.pixelOf(tile) + gap) continue;
+            if (gap && (across + 0.5 < x.pixelOf(tile) + gap || across + 0.5 > x.pixelOf(tile + 1) - gap))
+                continue;
             /** @param {number} low @param {number} high @param {string} colour */
             const drawBar = (low, high, colour) => {
                 context.fillStyle = colourOf(colour);
@@ -85,6 +88,6 @@ class TileChart {
         }
         drawIpuBorders(context, plot, x);
         if (limit) drawRule(context, plot, y, limit.value, 'error', limit.label);
-        if (selected !== null) drawRule(context, plot, x, selected + 0.5, 'text', `Tile ${selected}`);
+        if (selected !== null) markCell(context, plot, x, selected, `Tile ${selected}`);
     }
 }

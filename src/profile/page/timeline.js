@@ -7,13 +7,12 @@ const STEP_LANE = {height: 22, gap: 4};
 const foldLabel = ({runs}) => (runs ? `${formatCount(runs)} more` : 'not drawn');
 
 class TimelineChart {
-    /** @param {number} program @param {boolean} isFolded */
-    constructor(program, isFolded) {
-        const tiles = profile.target.tiles;
+    /** @param {number} program @param {boolean} isFolded @param {number} mostHeight */
+    constructor(program, isFolded, mostHeight) {
         this.program = program;
         this.rows = drawnRows(profile.timelines[program]);
         this.x = new FoldedAxis(profile.timelines[program], isFolded);
-        this.y = cellAxis(tiles, 'Tile');
+        this.y = tileAxis(busyTiles(this.rows));
         this.painter = new TimelinePainter(this.rows, this.x, this.y);
         /** @type {Choice} */
         this.marked = {};
@@ -23,7 +22,7 @@ class TimelineChart {
             label: 'What each tile does over time',
             x: this.x,
             y: this.y,
-            height: clamp(28 * tiles, 112, clamp(innerHeight - 400, 280, 640)),
+            height: clamp(28 * this.y.span, 112, mostHeight),
             headroom: STEP_LANE.height + STEP_LANE.gap,
             legend: legend(
                 ALL_ACTIVITIES.filter(activity => used.has(activity)).map(colour => ({
@@ -69,8 +68,26 @@ class TimelineChart {
             for (let tile = Math.ceil(y.from); tile < y.to; tile++)
                 drawRule(context, plot, y, tile, 'surface');
         drawIpuBorders(context, plot, y);
-        const isMarked = (/** @type {TimelineRow} */ row) => row.step === marked.step;
-        for (const row of [...this.rows, ...this.rows.filter(isMarked)])
+        this.drawSteps(context);
+        for (const fold of x.folds) if (fold.to > x.from && fold.from < x.to) this.drawFold(context, fold);
+        if (typeof marked.tile === 'number') markCell(context, plot, y, marked.tile);
+    }
+
+    /**
+     * The lane above the tiles. Of the rows that begin in one pixel, it shows the longest.
+     * @param {CanvasRenderingContext2D} context
+     */
+    drawSteps(context) {
+        const {x, marked} = this;
+        /** @type {Map<number, TimelineRow>} */
+        const longest = new Map();
+        for (const row of this.rows) {
+            const pixel = Math.floor(x.pixelOf(x.placeOf(row.begin))),
+                rival = longest.get(pixel);
+            if (!rival || row.end - row.begin > rival.end - rival.begin) longest.set(pixel, row);
+        }
+        const longestLast = [...longest.values()].sort((a, b) => a.end - a.begin - (b.end - b.begin));
+        for (const row of [...longestLast, ...this.rows.filter(({step}) => step === marked.step)])
             drawBox(context, x, {
                 from: x.placeOf(row.begin),
                 to: x.placeOf(row.end),
@@ -78,10 +95,8 @@ class TimelineChart {
                 height: STEP_LANE.height,
                 colour: activityOf(row.phase),
                 label: stepName(profile.steps[row.step]),
-                isMarked: isMarked(row),
+                isMarked: row.step === marked.step,
             });
-        for (const fold of x.folds) if (fold.to > x.from && fold.from < x.to) this.drawFold(context, fold);
-        if (typeof marked.tile === 'number') drawRule(context, plot, y, marked.tile + 0.5, 'text');
     }
 
     /** @param {CanvasRenderingContext2D} context @param {Fold} fold */
@@ -163,6 +178,12 @@ class TimelineChart {
     }
 }
 
+/** One that never ran counts for half a run. */
+function costliestProgram() {
+    const costs = profile.programs.map(({time, runs}) => time.cycles * Math.max(runs, 0.5));
+    return Math.max(0, costs.indexOf(largest(costs)));
+}
+
 /** @returns {View} */
 function timelineView() {
     const {programs, timelines} = profile,
@@ -179,13 +200,12 @@ function timelineView() {
         fill(holder, emptyState('No programs', 'The executable has nothing to run.'));
         return {element};
     }
-    const costs = programs.map(({time, runs}) => time.cycles * Math.max(runs, 0.5));
     let isFolded = true,
-        chart = show(Math.max(0, costs.indexOf(largest(costs))));
+        chart = show(costliestProgram());
 
     /** @param {number} program */
     function show(program) {
-        const made = new TimelineChart(program, isFolded);
+        const made = new TimelineChart(program, isFolded, clamp(innerHeight - 400, 280, 640));
         const picker =
             programs.length > 1 &&
             dropdown('Program', indices(programs.length).map(programName), program, index =>
@@ -214,6 +234,7 @@ function timelineView() {
                           'Nothing to draw',
                           'This program takes no cycles, or the profile had no room for it.',
                       ),
+                programs[program].time.guessedFlow && note(GUESSED_FLOW),
             ),
         );
         return made;

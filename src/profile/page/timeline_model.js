@@ -90,6 +90,20 @@ function drawnRows({step, phase, begin, end, starts}) {
     );
 }
 
+/**
+ * How many tiles there are up to the last one that does anything but listen to a predicate or a sync.
+ * @param {TimelineRow[]} rows
+ */
+function busyTiles(rows) {
+    let count = 0;
+    const working = rows.filter(({phase}) => phase.kind !== 'exchange' || phase.tiles < profile.target.tiles);
+    for (const load of new Set(
+        working.filter(({phase}) => phase.kind !== 'sync').map(({phase}) => phase.load),
+    ))
+        eachRun(load, (_, end, cycles) => (count = cycles ? Math.max(count, end) : count));
+    return count;
+}
+
 /** Works out what each pixel of a timeline shows. */
 class TimelinePainter {
     /** @param {TimelineRow[]} rows @param {FoldedAxis} x @param {Axis} y */
@@ -177,7 +191,7 @@ class TimelinePainter {
         for (let column = 0, at = 0; column < width; column++)
             for (let line = 0; line < height; line++, at++)
                 raster.pixels[line * width + column] = busy[at]
-                    ? mixColours(waiting, colours[at], Math.min(1, 0.25 + 0.75 * busy[at]))
+                    ? mixColours(waiting, colours[at], Math.min(1, 0.5 + 0.5 * busy[at]))
                     : waiting;
         return raster;
     }

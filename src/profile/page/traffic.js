@@ -86,16 +86,7 @@ class TrafficMatrix {
                 raster.drawOn(context);
                 for (const axis of [x, y]) {
                     drawIpuBorders(context, plot, axis);
-                    if (this.marked !== null)
-                        [0, 1].forEach(side =>
-                            drawRule(
-                                context,
-                                plot,
-                                axis,
-                                (this.marked ?? 0) + side + (side ? 2 : -1) / axis.scale,
-                                'accent',
-                            ),
-                        );
+                    if (this.marked !== null) markCell(context, plot, axis, this.marked);
                 }
             },
             describe(across, down) {
