@@ -47,9 +47,8 @@ static bool prepare(ab_backend *backend)
                              self->host->prepare(self->host);
     if (self->options.timer)
         ab_timer_trace_steps(self->options.timer, NULL);
-    if (is_prepared && self->options.is_partial)
-        ab_local_advise(&self->local, ab_host_storage(self->host));
-    return ab_world_agree_on(is_prepared);
+    return ab_world_agree_on(is_prepared && (!self->options.is_partial ||
+                                             ab_local_commit(&self->local, ab_host_storage(self->host))));
 }
 
 /* The host back end numbers this rank's replicas from 0. */

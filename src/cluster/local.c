@@ -147,11 +147,13 @@ static void advise(const ab_storage *storage, extent bytes)
         ab_pages_prefer_huge(ab_storage_replica(storage, replica) + bytes.begin, bytes.end - bytes.begin);
 }
 
-void ab_local_advise(const ab_local *local, const ab_storage *storage)
+bool ab_local_commit(const ab_local *local, const ab_storage *storage)
 {
     extent run = {0};
+    size_t owned = 0;
     for (size_t v = 0, next = 0; v < local->owners->executable->variables.count; v++) {
         const extent own = own_extent(local, storage, v, &next);
+        owned += own.owned;
         if (!own.owned || !is_dense(own))
             continue;
         /* Neighbouring variables are joined across gaps that are small beside each of them. */
@@ -163,4 +165,6 @@ void ab_local_advise(const ab_local *local, const ab_storage *storage)
         }
     }
     advise(storage, run);
+    return ab_pages_commit(storage->pages, owned * storage->executable->replica_count,
+                           "this rank's part of the graph's data");
 }

@@ -27,7 +27,8 @@ size_t ab_local_add_copy(ab_local *local, const ab_step *origin, abele_type type
 size_t ab_local_add_set(ab_local *local, const ab_step *origin, const ab_vertex *vertices, size_t count);
 size_t ab_local_add_kernel(ab_local *local, const ab_step *origin, const ab_kernel_step *kernel);
 
-/* Asks for huge pages wherever this rank will touch nearly all of them. */
-void ab_local_advise(const ab_local *local, const ab_storage *storage);
+/* Commits the memory that this rank owns, and asks for huge pages wherever it will touch nearly all of them.
+ * Fails with ABELE_ERROR_MEMORY. */
+bool ab_local_commit(const ab_local *local, const ab_storage *storage);
 
 #endif

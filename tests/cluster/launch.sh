@@ -77,7 +77,9 @@ peak() { awk '$1 ~ /^[0-9]+$/ && $NF > most { most = $NF } END { printf "%d", mo
 memory() {
   launch 1 --traffic "$scenarios" large </dev/null || fail "one rank"
   local whole=$(peak) sum=$(cat out)
-  launch 4 --traffic "$scenarios" large </dev/null || fail "four ranks"
+  ABELE_MEMORY_LIMIT=$((whole / 8))M launch 4 "$scenarios" large </dev/null && fail "a part too large was accepted"
+  grep -q "part of the graph's data needs" err || fail "a part too large was not explained"
+  ABELE_MEMORY_LIMIT=$((whole / 2))M launch 4 --traffic "$scenarios" large </dev/null || fail "four ranks"
   echo "peak memory: $whole MiB on one rank, $(peak) MiB on each of four"
   [ "$(cat out)" = "$sum" ] || fail "the sums differ"
   [ "$(peak)" -gt 0 ] && [ $(($(peak) * 100)) -lt $((whole * 40)) ] || fail "a rank has 40% of the memory, or more"
