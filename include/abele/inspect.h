@@ -17,19 +17,6 @@ typedef enum abele_inspect_format { ABELE_INSPECT_TEXT, ABELE_INSPECT_JSON } abe
 ABELE_API ABELE_MUST_USE char *abele_executable_inspect(const abele_executable *executable,
                                                         abele_inspect_format format, size_t tile, bool *fits);
 
-typedef struct abele_measures {
-    size_t tiles, variables, compute_sets, vertices;
-} abele_measures;
-
-typedef struct abele_tile_memory {
-    uint64_t bytes;          /* up to its highest address */
-    uint64_t occupied_bytes; /* without the gaps */
-} abele_tile_memory;
-
-/* The main figures of one replica, and in `*tiles` the memory of each of its tiles, for abele_free. */
-ABELE_API bool abele_executable_measure(const abele_executable *executable, abele_measures *measures,
-                                        abele_tile_memory **tiles);
-
 /* Estimates one run of a program, as CSV with a heading: spans of cycles, and how many tiles compute,
  * exchange and wait in each. A while loop is taken to run once and a branch to take its longest way. The
  * later runs of a loop have no rows. Free the text with abele_free. */

@@ -60,19 +60,3 @@ char *abele_executable_inspect(const abele_executable *executable, abele_inspect
     ab_ipu_plan_destroy(plan);
     return ab_text_close(&text);
 }
-
-bool abele_executable_measure(const abele_executable *executable, abele_measures *measures,
-                              abele_tile_memory **tiles)
-{
-    if (!ab_given(executable) || !ab_given(measures) || !ab_given(tiles) || !ab_ipu_can_plan(executable))
-        return false;
-    ab_ipu_plan *plan = ab_ipu_plan_create(executable);
-    *measures = (abele_measures){plan->tile_count, executable->variables.count, executable->sets.count, 0};
-    for (size_t set = 0; set < executable->sets.count; set++)
-        measures->vertices += executable->sets.items[set].vertex_count;
-    *tiles = AB_NEW(abele_tile_memory, plan->tile_count);
-    for (size_t tile = 0; tile < plan->tile_count; tile++)
-        (*tiles)[tile] = (abele_tile_memory){plan->tiles[tile].bytes, plan->tiles[tile].occupied_bytes};
-    ab_ipu_plan_destroy(plan);
-    return true;
-}

@@ -8,6 +8,9 @@
 /* Two or three waves are how halos get their corners. Pieces of 8 bytes are one load and one store each. */
 enum { LEAST_EXCHANGES = 4, CRUMB_BYTES = 8, HOTSPOT_RATIO = 8, LEAST_TRANSFERS = 16 };
 
+/* Below this, most of a copy's time is its launch. */
+enum { LEAST_REARRANGING_CYCLES = 1000 };
+
 /* ---- Copies that are split ---- */
 
 /* Adjacent groups of copies, each of which was ended by a hazard. */
@@ -40,28 +43,29 @@ static void judge_chain(ab_findings *findings, const ab_analysis *analysis, cons
             counts[plan->stages.items[example].split.hazard])
             example = at->stages[s];
     const ab_ipu_split *split = &plan->stages.items[example].split;
-    char *cause = ab_describe_split(plan->executable, split);
-    AB_PUSH(
-        findings,
-        (ab_finding){
-            .kind = "split-copies",
-            .severity = AB_SEVERITY_WARNING,
-            .title = ab_format("These %s copies need %s exchanges, because %s", ab_rounded(copies).text,
-                               ab_rounded(exchanges).text, cause),
-            .detail = ab_format("Adjacent copies share one exchange until one touches an element that "
-                                "another writes. That happens %s here, %s of them in this way. The exchanges "
-                                "take %s cycles on each of %s, and the longest alone takes %s.",
-                                ab_counted((double)at->length - 1, "time", "times").text,
-                                ab_grouped(counts[split->hazard]).text, ab_rounded(cycles).text,
-                                ab_counted(at->runs, "run", "runs").text, ab_rounded(longest).text),
-            .advice =
-                "If the copies were not meant to overlap, check their slices. If they were, put them in "
-                "waves, so that no copy depends on another of its wave: each wave is one exchange.",
-            .share = share,
-            .about = {example, AB_ABSENT, split->element.variable},
-            .figures = {
-                {"copies", copies}, {"exchanges", exchanges}, {"cycles", cycles}, {"runs", at->runs}}});
-    free(cause);
+    const ab_split_words words = ab_split_words_of(plan->executable, split);
+    AB_PUSH(findings,
+            (ab_finding){
+                .kind = "split-copies",
+                .severity = AB_SEVERITY_WARNING,
+                .title =
+                    ab_format("These %s copies need %s exchanges, because the copy %s %s what the copy %s %s",
+                              ab_rounded(copies).text, ab_rounded(exchanges).text, words.later.text,
+                              words.later_does, words.earlier.text, words.earlier_does),
+                .detail = ab_format(
+                    "Adjacent copies share one exchange until one must wait for another, as those two "
+                    "must over %s. That happens %s here, %s of them in this way. The exchanges "
+                    "take %s cycles on each of %s, and the longest alone takes %s.",
+                    words.element.text, ab_counted((double)at->length - 1, "time", "times").text,
+                    ab_grouped(counts[split->hazard]).text, ab_rounded(cycles).text,
+                    ab_counted(at->runs, "run", "runs").text, ab_rounded(longest).text),
+                .advice =
+                    "If the copies were not meant to overlap, check their slices. If they were, put them in "
+                    "waves, so that no copy depends on another of its wave: each wave is one exchange.",
+                .share = share,
+                .about = {example, AB_ABSENT, split->element.variable},
+                .figures = {
+                    {"copies", copies}, {"exchanges", exchanges}, {"cycles", cycles}, {"runs", at->runs}}});
 }
 
 /* A stage is shared by all places that have its copies, so its split may be of another place's. */
@@ -109,6 +113,25 @@ static double piece_count(const ab_block *block)
     return (double)ab_block_count(block) / (double)length;
 }
 
+/* A halo's columns are crumbs too, but no layout avoids those. They are a small part of their variables. */
+static bool moves_much_of_its_sources(const abele_executable *executable, const ab_ipu_stage *stage)
+{
+    double moved = 0, held = 0;
+    ab_table sources = {0};
+    for (size_t s = 0; s < stage->step_count; s++) {
+        const ab_step *copy = &executable->steps.items[stage->steps[s]];
+        moved += (double)copy->views->count;
+        for (size_t m = 0; m < copy->move_count; m++) {
+            const uint32_t source = copy->moves[m].source.variable;
+            size_t *seen = ab_table_slot(&sources, &source, sizeof source);
+            held += *seen == AB_ABSENT ? (double)executable->variables.items[source].count : 0;
+            *seen = 1;
+        }
+    }
+    ab_table_free(&sources);
+    return moved >= held / 4;
+}
+
 static void find_rearrangement(ab_findings *findings, const ab_analysis *analysis, size_t index)
 {
     const ab_ipu_stage *stage = &analysis->plan->stages.items[index];
@@ -122,7 +145,8 @@ static void find_rearrangement(ab_findings *findings, const ab_analysis *analysi
         }
     }
     const double share = ab_share_at_stake(analysis, analysis->stage_runs[index] * cycles, 0.25);
-    if (share == 0 || pieces == 0 || bytes > CRUMB_BYTES * pieces || cycles < 1000)
+    if (share == 0 || pieces == 0 || bytes > CRUMB_BYTES * pieces || cycles < LEAST_REARRANGING_CYCLES ||
+        !moves_much_of_its_sources(analysis->plan->executable, stage))
         return;
     AB_PUSH(
         findings,

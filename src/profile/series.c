@@ -81,9 +81,9 @@ size_t ab_series_end(ab_series_pool *pool, size_t weight)
     ab_series series = pool->draft;
     pool->draft = (ab_series){0};
     drop_last_zeros(&series);
-    const XXH128_hash_t key = XXH3_128bits_withSeed(
-        series.runs.items, series.runs.count * sizeof(ab_series_run), weight == AB_SERIES_EXACT);
-    size_t *number = ab_table_slot(&pool->numbers, &key, sizeof key);
+    const XXH128_hash_t hash = XXH3_128bits(series.runs.items, series.runs.count * sizeof(ab_series_run));
+    const uint64_t key[] = {hash.low64, hash.high64, weight == AB_SERIES_EXACT};
+    size_t *number = ab_table_slot(&pool->numbers, key, sizeof key);
     if (*number != AB_ABSENT) {
         pool->all.items[*number].weight = AB_MAX(pool->all.items[*number].weight, weight);
         free(series.runs.items);

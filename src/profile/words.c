@@ -76,8 +76,9 @@ ab_phrase ab_variable_name(const abele_executable *executable, size_t variable)
     return *name ? ab_short_name(name) : ab_phrase_of("variable %zu", variable);
 }
 
-/* The block as a slice from its lowest element to its highest; flat if that would not hold all of it. */
-ab_phrase ab_region_phrase(const abele_executable *executable, const ab_block *block)
+/* "grid[3, 0:100]": the block as a slice from its lowest element to its highest; flat if that would not hold
+ * all of it. */
+static ab_phrase region_phrase(const abele_executable *executable, const ab_block *block)
 {
     const ab_variable *variable = &executable->variables.items[block->variable];
     const ab_phrase name = cut(ab_variable_name(executable, block->variable).text, LONGEST_INNER_NAME);
@@ -109,15 +110,15 @@ static ab_phrase moves_phrase(const abele_executable *executable, const ab_step 
         return ab_phrase_of("nothing");
     ab_axis axes[AB_MAX_AXES];
     const ab_block written = ab_block_turn_round(&copy->moves->source, copy->moves->destination, axes);
-    const ab_phrase first = ab_phrase_of("%s to %s", ab_region_phrase(executable, &copy->moves->source).text,
-                                         ab_region_phrase(executable, &written).text);
+    const ab_phrase first = ab_phrase_of("%s to %s", region_phrase(executable, &copy->moves->source).text,
+                                         region_phrase(executable, &written).text);
     return copy->move_count == 1
                ? first
                : ab_phrase_of("%s, and %s", first.text,
                               ab_counted((double)copy->move_count - 1, "more piece", "more pieces").text);
 }
 
-ab_phrase ab_copy_phrase(const abele_executable *executable, size_t step)
+static ab_phrase copy_phrase(const abele_executable *executable, size_t step)
 {
     const ab_step *copy = &executable->steps.items[step];
     const ab_phrase moves = moves_phrase(executable, copy);
@@ -166,12 +167,12 @@ ab_phrase ab_stage_phrase(const ab_ipu_plan *plan, const ab_ipu_stage *stage)
     return ab_step_phrase(plan->executable, &plan->executable->steps.items[*stage->steps]);
 }
 
-char *ab_describe_split(const abele_executable *executable, const ab_ipu_split *split)
+ab_split_words ab_split_words_of(const abele_executable *executable, const ab_ipu_split *split)
 {
     const ab_block element = {.variable = split->element.variable, .offset = split->element.offset};
-    return ab_format(
-        "the copy %s %s %s, which the earlier copy %s %s", ab_copy_phrase(executable, split->later).text,
-        split->hazard == AB_HAZARD_READS_WRITTEN ? "reads" : "writes",
-        ab_region_phrase(executable, &element).text, ab_copy_phrase(executable, split->earlier).text,
-        split->hazard == AB_HAZARD_WRITES_READ ? "reads" : "writes");
+    return (ab_split_words){.later = copy_phrase(executable, split->later),
+                            .earlier = copy_phrase(executable, split->earlier),
+                            .element = region_phrase(executable, &element),
+                            .later_does = split->hazard == AB_HAZARD_READS_WRITTEN ? "reads" : "writes",
+                            .earlier_does = split->hazard == AB_HAZARD_WRITES_READ ? "reads" : "writes"};
 }

@@ -26,12 +26,6 @@ ab_phrase ab_short_name(const char *name);
 /* Its name, or "variable 3". */
 ab_phrase ab_variable_name(const abele_executable *executable, size_t variable);
 
-/* "grid[3, 0:100]" */
-ab_phrase ab_region_phrase(const abele_executable *executable, const ab_block *block);
-
-/* "'halo' (grid[3, 0:100] to grid[4, 0:100])", or what is in the brackets if it has no name. */
-ab_phrase ab_copy_phrase(const abele_executable *executable, size_t step);
-
 /* Its name, or else what it touches; "" if there is nothing to say. */
 ab_phrase ab_stage_name(const ab_ipu_plan *plan, const ab_ipu_stage *stage);
 
@@ -39,8 +33,14 @@ ab_phrase ab_stage_name(const ab_ipu_plan *plan, const ab_ipu_stage *stage);
 ab_phrase ab_step_phrase(const abele_executable *executable, const ab_step *step);
 ab_phrase ab_stage_phrase(const ab_ipu_plan *plan, const ab_ipu_stage *stage);
 
-/* "the copy ... reads grid[3, 7], which the copy ... writes", for the caller to free. There must be a hazard.
- */
-char *ab_describe_split(const abele_executable *executable, const ab_ipu_split *split);
+/* Two copies that cannot merge. */
+typedef struct ab_split_words {
+    ab_phrase later, earlier;              /* "'halo' (grid[3, 0:9] to grid[4, 0:9])", or with no name */
+    ab_phrase element;                     /* "grid[3, 7]", which both touch */
+    const char *later_does, *earlier_does; /* "reads" or "writes" */
+} ab_split_words;
+
+/* There must be a hazard. */
+ab_split_words ab_split_words_of(const abele_executable *executable, const ab_ipu_split *split);
 
 #endif

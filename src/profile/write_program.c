@@ -1,8 +1,6 @@
 /* Programs, their tree, and its steps. */
 #include "profile/writer.h"
 
-#include <ctype.h>
-
 static json_t *nanoseconds_json(bool is_measured, double nanoseconds)
 {
     return is_measured ? ab_count(nanoseconds) : json_null();
@@ -49,11 +47,11 @@ static json_t *split_json(const ab_writer *self, const ab_ipu_split *split)
 {
     if (split->hazard == AB_HAZARD_NONE)
         return json_null();
-    char *cause = ab_describe_split(self->plan->executable, split), *sentence = ab_format("%s.", cause);
-    *sentence = (char)toupper(*sentence);
+    const ab_split_words words = ab_split_words_of(self->plan->executable, split);
+    char *sentence = ab_format("The next copy, %s, %s %s, which the copy %s %s.", words.later.text,
+                               words.later_does, words.element.text, words.earlier.text, words.earlier_does);
     json_t *text = ab_json_text(sentence);
     free(sentence);
-    free(cause);
     return text;
 }
 

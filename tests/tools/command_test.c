@@ -266,6 +266,17 @@ static void a_refused_run_says_why_and_writes_nothing(void **state)
     assert_int_equal(access("y.npy", F_OK), -1);
 }
 
+static void diff_compares_two_files_as_text_or_json(void **state)
+{
+    static const char profile[] = SOURCE_DIR "/tests/fixtures/profile-1.json";
+    assert_int_equal(abele("diff", profile, "one.abele"), 0);
+    assert_holds(out, "Findings that have gone\n  These 5 copies need 5 exchanges");
+    assert_int_equal(abele("diff", "--json", "one.abele", profile), 0);
+    assert_holds(out, "\"after\": 132000");
+    assert_refused(abele("diff", profile, "absent.json"), 1, "absent.json");
+    assert_refused(abele("diff", profile), 2, "BEFORE AFTER");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -275,6 +286,7 @@ int main(void)
         cmocka_unit_test(inspect_runs_none_of_the_files_code),
         cmocka_unit_test(run_moves_tensors_and_streams_through_files),
         cmocka_unit_test(an_output_goes_through_a_symbolic_link),
+        cmocka_unit_test(diff_compares_two_files_as_text_or_json),
         cmocka_unit_test(replicas_add_a_dimension),
         cmocka_unit_test(a_refused_run_says_why_and_writes_nothing),
     };

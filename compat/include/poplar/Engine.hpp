@@ -3,6 +3,7 @@
 #define ABELE_POPLAR_ENGINE_HPP
 
 #include <abele/engine.h>
+#include <abele/inspect.h>
 #include <poplar/Device.hpp>
 #include <poplar/Executable.hpp>
 #include <poplar/Graph.hpp>
@@ -215,31 +216,28 @@ public:
 
     void printProfileSummary(std::ostream &out, const OptionFlags &options = {}) const
     {
-        for (const auto &option : options)
-            if (option.first == "showExecutionSteps" && option.second != "false")
-                abele_warn_once(
-                    "showExecutionSteps was asked for, but Abele's summary does not list every step");
         out << summary();
+        for (const auto &option : options)
+            if (option.first == "showExecutionSteps" && option.second != "false") {
+                const std::unique_ptr<abele_profile, void (*)(abele_profile *)> profile(
+                    abele_engine_profile(toAbele()), abele_profile_destroy);
+                out << '\n'
+                    << abele::compat::takeText(abele_profile_render(profile.get(), ABELE_PROFILE_STEPS));
+            }
     }
 
     // The calls of SDK 1.x. Each gives a JSON object whose one member is the summary.
     ProfileValue getGraphProfile() const { return ProfileValue::Map{{"summary", summary()}}; }
     ProfileValue getExecutionProfile() const { return getGraphProfile(); }
 
-    // The summary always covers every run.
-    void enableExecutionProfiling() {}
-    void disableExecutionProfiling()
-    {
-        abele_warn_once("disableExecutionProfiling: the profile summary still covers every run");
-    }
-    void resetExecutionProfile()
-    {
-        abele_warn_once("resetExecutionProfile: the profile summary still covers every run");
-    }
+    void enableExecutionProfiling() { abele::compat::check(abele_engine_set_profiling(toAbele(), true)); }
+    void disableExecutionProfiling() { abele::compat::check(abele_engine_set_profiling(toAbele(), false)); }
+    void resetExecutionProfile() { abele::compat::check(abele_engine_clear_profile(toAbele())); }
 
-    pva::Report getReport(bool /* reportExecution */ = true) const
+    pva::Report getReport(bool reportExecution = true) const
     {
-        return pva::Report(abele_engine_executable(toAbele()));
+        return pva::Report(reportExecution ? abele_engine_profile(toAbele())
+                                           : abele_executable_profile(abele_engine_executable(toAbele())));
     }
 
     // Of the program that was run last, or else of the first.

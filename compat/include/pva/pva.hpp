@@ -1,4 +1,4 @@
-// Reports. Engine::getReport gives one.
+// Reports. Engine::getReport and openReport give one.
 #ifndef ABELE_PVA_PVA_HPP
 #define ABELE_PVA_PVA_HPP
 
