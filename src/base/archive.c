@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/headroom.h"
 
+#include <assert.h>
 #include <endian.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -34,6 +35,7 @@ ab_archive ab_archive_begin(const ab_archive_format *format)
 
 void *ab_archive_finish(ab_archive *archive, size_t *size)
 {
+    assert(archive->format);
     const size_t room = ZSTD_compressBound(archive->bytes.count);
     if (!require_limit(archive, HEADER_BYTES + room <= AB_MAX_FILE_BYTES, too_many_bytes)) {
         free(archive->bytes.items);

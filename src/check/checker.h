@@ -71,8 +71,10 @@ struct ab_checker {
     size_t watch_count;
     ab_watch *watches;
     struct ab_set_facts *sets;
-    ab_view *snapshots; /* for each variable: what it is a copy of, if a field reads it as a snapshot */
-    ab_marks writers;   /* within a set that has snapshots: 1 + the vertex that has written each element */
+    ab_view *snapshots;      /* for each variable: what it is a copy of, if a field reads it as a snapshot */
+    AB_ARRAY(ab_view) parts; /* the same for fields that read a part of a shared snapshot */
+    ab_table part_numbers;   /* from such a field to its index there */
+    ab_marks writers; /* within a set that has snapshots: 1 + the vertex that has written each element */
 
     /* The compute set in hand. */
     size_t set, replica;

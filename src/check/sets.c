@@ -25,9 +25,11 @@ bool ab_type_is_watched(const ab_checker *checker, const ab_vertex_type *type)
 
 const ab_view *ab_snapshot_source(const ab_checker *checker, const ab_field *field)
 {
-    const ab_view *source =
-        field->view.block_count ? &checker->snapshots[field->view.blocks->variable] : NULL;
-    return source && source->block_count && source->count == field->view.count ? source : NULL;
+    if (field->view.block_count == 0 || checker->snapshots[field->view.blocks->variable].block_count == 0)
+        return NULL;
+    const size_t part = ab_table_get(&checker->part_numbers, &field, sizeof field);
+    return part == AB_ABSENT ? &checker->snapshots[field->view.blocks->variable]
+                             : &checker->parts.items[part];
 }
 
 const ab_view *ab_connected_view(const ab_checker *checker, const ab_field *field)
@@ -89,6 +91,24 @@ static void find_snapshots(ab_checker *self)
     }
 }
 
+/* A field that is not simply all of a snapshot is a view of shared ones, each a copy of a whole variable. */
+static void find_snapshot_part(ab_checker *self, const ab_field *field)
+{
+    const ab_view *snapshot = ab_snapshot_source(self, field);
+    if (!snapshot || (field->view.count == snapshot->count && ab_view_is_contiguous(&field->view)))
+        return;
+    ab_view source = field->view;
+    ab_block *blocks = AB_ARENA_COPY(&self->arena, source.blocks, source.block_count);
+    for (size_t b = 0; b < source.block_count; b++) {
+        const ab_view *whole = &self->snapshots[blocks[b].variable];
+        if (whole->block_count == 1 && whole->blocks->offset == 0 && ab_block_is_contiguous(whole->blocks))
+            blocks[b].variable = whole->blocks->variable;
+    }
+    source.blocks = blocks;
+    *ab_table_slot(&self->part_numbers, &field, sizeof field) = self->parts.count;
+    AB_PUSH(&self->parts, source);
+}
+
 /* Returns the most that any of the set's vertices needs of a sandbox. */
 static size_t survey_set(ab_checker *self, size_t index)
 {
@@ -103,6 +123,7 @@ static size_t survey_set(ab_checker *self, size_t index)
         is_serial |= type->traits & AB_TRAIT_IN_ORDER || (type->module && !ab_type_is_watched(self, type));
         for (size_t f = 0; f < type->field_count; f++) {
             elements += vertex->fields[f].view.count + vertex->fields[f].row_count;
+            find_snapshot_part(self, &vertex->fields[f]);
             facts->has_snapshots |= ab_snapshot_source(self, &vertex->fields[f]) != NULL;
         }
     }
@@ -197,6 +218,8 @@ void ab_sets_free(ab_checker *checker)
         free(checker->watches[w].reads.items);
     }
     ab_marks_free(&checker->writers);
+    ab_table_free(&checker->part_numbers);
+    free(checker->parts.items);
 }
 
 /* ---- Races ---- */

@@ -221,6 +221,25 @@ static void a_race_between_vertices(void **state)
     assert_clean(racing_for(*state, 3, "vertex-race"));
 }
 
+/* So many vertices are given so much that they share one snapshot. Each writes one of the last elements. */
+static abele_engine *crowd_racing_for(const char *codelets, int at)
+{
+    const bench b = bench_with(codelets);
+    const abele_tensor *z = add_defined(b.graph, "z", ABELE_FLOAT, 0, ABELE_DIMS(10010));
+    for (size_t v = 0; v < 10; v++)
+        abele_vertex_set(add_vertex(b.graph, b.set, "Pick", v % 4, abele_tensor_slice(z, 0, v, 10010),
+                                    abele_tensor_slice(z, 0, 10000 + v, 10001 + v)),
+                         "at", ABELE_SCALAR(v == 2 ? at : 0));
+    return checked_with(b.graph, abele_program_execute(b.set), "abele.check.ignore", "");
+}
+
+static void a_race_through_a_shared_snapshot(void **state)
+{
+    assert_finds(crowd_racing_for(*state, 10003), "vertex-race", "Pick on tile 2",
+                 "reads in[10003], which is z[10005]", "Pick on tile 1 writes");
+    assert_clean(crowd_racing_for(*state, 9997));
+}
+
 static void a_vertex_may_update_its_own_input(void **state)
 {
     for (size_t tile = 0; tile < 2; tile++) {
@@ -318,6 +337,7 @@ int main(void)
         IN_BOTH(a_discarded_value_after_a_copy),
         IN_BOTH(reliance_on_an_output),
         IN_BOTH(a_race_between_vertices),
+        IN_BOTH(a_race_through_a_shared_snapshot),
         IN_BOTH(a_vertex_may_update_its_own_input),
         IN_CXX(a_race_between_workers),
         IN_BOTH(the_first_infinity_on_request),

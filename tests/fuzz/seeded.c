@@ -53,6 +53,7 @@ static void try_mutants(const fuzz_inputs *seeds)
         FUZZ_REQUIRE(fuzz_try(seed->data, seed->size));
         AB_PUSH(&parents, (fuzz_input){ab_duplicate(seed->data, seed->size), seed->size});
     }
+    FUZZ_REQUIRE(parents.count > 0);
     generator random = {0};
     for (size_t i = 0; i < seed_count(USUAL_MUTANTS); i++) {
         const size_t choices = i % 2 ? parents.count : seeds->count;
