@@ -1,5 +1,5 @@
 /* abele-halo, on a few tiles. */
-#include "apps/commands.h"
+#include "support/commands.h"
 
 static const char halo_path[] = BUILD_DIR "/bin/abele-halo", abele_path[] = BUILD_DIR "/bin/abele";
 #define halo(...) command(halo_path, "--tiles", "12", __VA_ARGS__)

@@ -1,8 +1,8 @@
 /* abele-jpeg, run as a user runs it, in the scratch directory. Its files must equal djpeg's byte for byte. */
 #include "base/memory.h"
 #include "base/text.h"
-#include "commands.h"
 #include "jpeg_files.h"
+#include "support/commands.h"
 
 #include <glob.h>
 #include <limits.h>

@@ -1,5 +1,5 @@
 /* abele-probe. The cycles follow from the rules in docs/ipu-model.md. */
-#include "apps/commands.h"
+#include "support/commands.h"
 
 static const char probe_path[] = BUILD_DIR "/bin/abele-probe", abele_path[] = BUILD_DIR "/bin/abele";
 #define probe(...) command(probe_path, __VA_ARGS__)

@@ -1,51 +1,9 @@
 /* The `abele` command, run as a user runs it, in the scratch directory. */
-#include "base/file.h"
+#include "support/commands.h"
 #include "support/small_graph.h"
 
-#include <fcntl.h>
-#include <jansson.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-/* What the last command wrote. */
-static char *out, *err;
-
-static int spawn(const char *const *arguments)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "stdout", O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "stderr", O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    pid_t child;
-    int status;
-    assert_int_equal(posix_spawn(&child, arguments[0], &actions, NULL, (char *const *)arguments, environ), 0);
-    assert_int_equal(waitpid(child, &status, 0), child);
-    posix_spawn_file_actions_destroy(&actions);
-
-    size_t size;
-    free(out);
-    free(err);
-    out = ab_file_read("stdout", &size);
-    err = ab_file_read("stderr", &size);
-    assert_true(WIFEXITED(status));
-    return WEXITSTATUS(status);
-}
-
-static const char command[] = BUILD_DIR "/bin/abele";
-#define abele(...) spawn((const char *const[]){command, __VA_ARGS__, NULL})
-
-static void assert_holds(const char *text, const char *words)
-{
-    if (!strstr(text, words))
-        fail_msg("'%s' is not in:\n%s", words, text);
-}
-
-static void assert_refused(int status, int expected, const char *words)
-{
-    assert_holds(err, words);
-    assert_int_equal(status, expected);
-}
+static const char program[] = BUILD_DIR "/bin/abele";
+#define abele(...) command(program, __VA_ARGS__)
 
 static void assert_array(const char *path, size_t rank, const size_t *shape, size_t count, const int *values)
 {

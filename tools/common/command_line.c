@@ -35,7 +35,8 @@ exit_status usage_error(const command *used, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    fprintf(stderr, "%s: ", program_name);
+    print_name(stderr, used);
+    fputs(": ", stderr);
     vfprintf(stderr, format, arguments);
     va_end(arguments);
     return point_to_help(used);
@@ -203,9 +204,9 @@ static exit_status parse_and_run(const command *chosen, int argc, char **argv, g
         if (code == ':')
             return usage_error(chosen, "%s needs a value", argv[optind - 1]);
         if (code == '?' && optopt > 0 && optopt < HELP_CODE && !strchr(rules.letters + 1, optopt))
-            return usage_error(chosen, "%s has no option '-%c'", chosen->name, optopt);
+            return usage_error(chosen, "there is no option '-%c'", optopt);
         if (code == '?')
-            return usage_error(chosen, "%s has no option '%s'", chosen->name, argv[optind - 1]);
+            return usage_error(chosen, "there is no option '%s'", argv[optind - 1]);
         size_t index = 0;
         while (rules.table[index].val != code)
             index++;
@@ -217,9 +218,9 @@ static exit_status parse_and_run(const command *chosen, int argc, char **argv, g
     call.operand_count = (size_t)(argc - optind);
     call.operands = argv + optind;
     if (call.operand_count < chosen->operand_count)
-        return usage_error(chosen, "%s needs %s", chosen->name, chosen->operands);
+        return usage_error(chosen, "it needs %s", chosen->operands);
     if (call.operand_count - chosen->operand_count > chosen->extra_operands)
-        return usage_error(chosen, "%s does not know what to do with '%s'", chosen->name,
+        return usage_error(chosen, "it does not know what to do with '%s'",
                            call.operands[chosen->operand_count + chosen->extra_operands]);
     return chosen->run(&call);
 }

@@ -1,6 +1,6 @@
-/* Running an application as a user does, in the scratch directory. */
-#ifndef TESTS_APPS_COMMANDS_H
-#define TESTS_APPS_COMMANDS_H
+/* Running a program as a user does, in the scratch directory. */
+#ifndef TESTS_COMMANDS_H
+#define TESTS_COMMANDS_H
 
 #include "base/file.h"
 #include "support/support.h"
