@@ -8,6 +8,9 @@ target_compile_options(bench_harness PUBLIC -O3 -march=native)
 target_link_libraries(bench_harness PUBLIC abele OpenMP::OpenMP_C m)
 
 file(GLOB bench_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_bench.c)
+if(NOT TARGET abele_mpi)
+  list(REMOVE_ITEM bench_sources cluster_bench.c)
+endif()
 foreach(source ${bench_sources})
   get_filename_component(target ${source} NAME_WE)
   add_executable(${target} ${source})
@@ -28,3 +31,11 @@ target_link_libraries(matmul_bench PRIVATE ${CMAKE_DL_LIBS})
 
 target_compile_definitions(jpeg_bench PRIVATE JPEG_PROGRAM="$<TARGET_FILE:abele-jpeg>")
 add_dependencies(jpeg_bench abele-jpeg)
+
+if(TARGET abele_mpi)
+  find_package(MPI REQUIRED QUIET COMPONENTS C)
+  target_link_libraries(cluster_bench PRIVATE MPI::MPI_C)
+  target_compile_definitions(cluster_bench PRIVATE MPIRUN="${PROJECT_SOURCE_DIR}/scripts/mpirun-here"
+                                                   ABELE_COMMAND="$<TARGET_FILE:abele_command>")
+  add_dependencies(cluster_bench abele_command)
+endif()
