@@ -2,6 +2,7 @@
 
 #include "base/pages.h"
 #include "check/checker.h"
+#include "codelet/words.h"
 
 #include <abele/binding.h>
 
@@ -10,14 +11,10 @@ static ab_checker *checker_of(ab_backend *backend)
     return (ab_checker *)ab_replay_observer_of(backend);
 }
 
-/* The operator library's kernels are Abele's to answer for. */
-static bool is_users_kernel(const ab_step *step)
-{
-    return step->kind == AB_STEP_KERNEL && strncmp(step->kernel->name, "abele.", strlen("abele.")) != 0;
-}
-
 static void list_name(FILE *out, ab_table *listed, const char *kind, const char *name)
 {
+    if (ab_starts_with(name, "abele.") || ab_starts_with(name, "abele_"))
+        return; /* the operator library's code is Abele's to answer for */
     size_t *slot = ab_table_slot(listed, name, strlen(name));
     if (*slot == AB_ABSENT)
         fprintf(out, "%s%s %s", ftell(out) ? ", " : "", kind, name);
@@ -37,7 +34,7 @@ static void warn_of_unwatched_code(const ab_checker *self)
                       type->name);
     }
     for (size_t s = 0; s < executable->steps.count; s++)
-        if (is_users_kernel(&executable->steps.items[s]))
+        if (executable->steps.items[s].kind == AB_STEP_KERNEL)
             list_name(out, &listed, "the kernel", executable->steps.items[s].kernel->name);
     char *names = ab_text_close(&text);
     if (*names)

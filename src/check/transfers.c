@@ -1,10 +1,13 @@
 /* Values that leave or reach the tiles other than through work.
  *
  * Remote buffers and collectives only pass origins on. A predicate, a row number and an equality check use a
- * value, and so does handing it to the host, where it cannot be followed any further. */
+ * value, and so does handing it to the host, where it cannot be followed any further. Printing is how people
+ * look at an unfinished program, so it only draws a warning. */
 #include "check/checker.h"
 #include "check/finite.h"
 #include "check/phrases.h"
+
+#include <abele/binding.h>
 
 /* ---- Uses ---- */
 
@@ -65,15 +68,26 @@ static void use(ab_checker *self, const ab_step *step, const ab_view *view, size
                                 : ab_origin_fault(&self->origins, origins[first]),
                     .field = AB_ABSENT};
     const ab_phrase party = party_phrase(self, step, view, &site.subject);
-    ab_tally_entry *finding = ab_tally_count(&self->findings, site, self->time++, undefined);
-    if (!finding)
+    const bool is_shown = step && step->kind == AB_STEP_PRINT;
+    ab_tally_entry *finding =
+        is_shown ? NULL : ab_tally_count(&self->findings, site, self->time++, undefined);
+    if (!finding && !is_shown)
         return;
     char *cause = ab_origin_describe(&self->origins, origins[first], ab_view_element(view, first).variable);
-    finding->what = ab_format("%s %s %s%s, but %s", party.text, is_delivery ? "hands the host" : "depends on",
-                              ab_place_phrase(self->executable, view, first).text,
-                              ab_replica_phrase(self->executable, replica).text, cause);
-    finding->hint = ab_origin_hint(&self->origins, origins[first]);
+    char *what = ab_format("%s %s %s%s, but %s", party.text,
+                           is_shown      ? "shows"
+                           : is_delivery ? "hands the host"
+                                         : "depends on",
+                           ab_place_phrase(self->executable, view, first).text,
+                           ab_replica_phrase(self->executable, replica).text, cause);
     free(cause);
+    if (finding) {
+        finding->what = what;
+        finding->hint = ab_origin_hint(&self->origins, origins[first]);
+    } else {
+        abele_warn_once("%s", what);
+        free(what);
+    }
 }
 
 void ab_seek_non_finite(ab_checker *checker, const char *author, const ab_view *view, size_t replica,

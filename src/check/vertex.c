@@ -4,6 +4,7 @@
  * Code without hooks is judged from outside instead: by guard bytes, and by what has changed. */
 #include "check/checker.h"
 #include "check/finite.h"
+#include "codelet/words.h"
 #include "runtime/crash.h"
 
 enum { GUARD = 0xfb }; /* as a number of any type, it is one that a program is unlikely to store */
@@ -133,6 +134,14 @@ static void inspect_guard(ab_watch *watch, char *guard, size_t bytes)
     set_guard(watch, guard, bytes); /* overlapping rows share guards */
 }
 
+/* Whether this is the operator library's copy from one field to the other, which uses no value. */
+static bool only_copies(const ab_watch *watch)
+{
+    const ab_boxed_field *fields = watch->box.fields.items;
+    return !watch->box.type->module && ab_starts_with(watch->box.type->name, "abele_copy") &&
+           watch->box.fields.count == 2 && fields[0].field->view.count == fields[1].field->view.count;
+}
+
 /* Which elements the code reads is unknown, so only an Input that has nothing defined in it is a fault. */
 static void inspect_input(ab_watch *watch, const ab_boxed_field *boxed)
 {
@@ -140,7 +149,7 @@ static void inspect_input(ab_watch *watch, const ab_boxed_field *boxed)
     size_t undefined = 0;
     while (undefined < count && boxed->origins[undefined])
         undefined++;
-    if (count > 0 && undefined == count)
+    if (count > 0 && undefined == count && !only_copies(watch))
         ab_watch_note_undefined(watch, field, 0, NULL);
     if (watch->checker->seeks_races && ab_snapshot_source(watch->checker, boxed->field))
         AB_PUSH(&watch->reads, (ab_snapshot_read){watch->number, field, 0, count, NULL});
@@ -276,5 +285,9 @@ void ab_watch_run(ab_watch *watch, size_t number)
     }
     for (const ab_boxed_field *boxed = watch->box.fields.items; boxed < end_of_fields(watch); boxed++)
         record_writes(watch, boxed, was_seen);
+    const ab_boxed_field *fields = watch->box.fields.items;
+    if (only_copies(watch))
+        ab_marks_scatter(&checker->origins.marks, checker->replica, &fields[1].field->view,
+                         fields[0].origins);
     ab_sandbox_leave(&watch->box);
 }

@@ -1,6 +1,7 @@
 /* Definedness follows each element wherever it is moved, and only a use of it is a fault. */
 #include "check/planted.h"
 
+#include <abele/binding.h>
 #include <abele/ops.h>
 #include <math.h>
 
@@ -55,6 +56,17 @@ static void through_copies_and_exchanges(void **state)
                  ONCE, "result[2]");
 }
 
+static void through_the_librarys_copying_vertices(void **state)
+{
+    abele_graph *graph = rig_graph(1);
+    const abele_tensor *holed = add_holed(graph, ABELE_FLOAT),
+                       *result = rig_vector(graph, "result", ABELE_FLOAT, 8);
+    abele_graph_map(graph, part(result, 5, 6), 1);
+    abele_compute_set *set = abele_graph_add_compute_set(graph, "copy");
+    assert_ok(abele_op_copy_in_set(graph, set, holed, result));
+    expect_holes(graph, abele_program_execute(set), ONCE, "result[5]");
+}
+
 static void the_host_defines_what_it_writes_until_a_reset(void **state)
 {
     abele_graph *graph = rig_graph(1);
@@ -87,6 +99,16 @@ static void a_predicate_is_a_use(void **state)
         else
             assert_clean(engine);
     }
+}
+
+static void printing_only_draws_a_warning(void **state)
+{
+    abele_graph *graph = rig_graph(1);
+    abele_engine *engine = checked(graph, abele_program_print("look", add_holed(graph, ABELE_INT32), NULL));
+    rig_capture_stderr();
+    const bool ok = run_once(engine);
+    assert_non_null(strstr(rig_captured_stderr(), "step 'look' shows holed[5], but nothing wrote its value"));
+    assert_ok(ok);
 }
 
 static void through_element_wise_operators(void **state)
@@ -249,8 +271,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(through_copies_and_exchanges),
+        cmocka_unit_test(through_the_librarys_copying_vertices),
         cmocka_unit_test(the_host_defines_what_it_writes_until_a_reset),
         cmocka_unit_test(a_predicate_is_a_use),
+        cmocka_unit_test(printing_only_draws_a_warning),
         cmocka_unit_test(through_element_wise_operators),
         cmocka_unit_test(through_reductions_and_products),
         cmocka_unit_test(through_dynamic_slices_and_updates),
