@@ -164,8 +164,8 @@ static void inspect(const session *self, const char *memory)
         inspect_guard(self, p, memory + at->offset, -GUARD_BYTES);
         inspect_guard(self, p, memory + at->offset, (ptrdiff_t)at->bytes);
         if (at->use & ABELE_OPERAND_WRITE)
-            ab_seek_non_finite(self->checker, kernel_phrase(self).text, view_of(self, p), self->run->replica,
-                               memory + at->offset);
+            ab_seek_non_finite(self->checker, ab_phrase_of("Kernel '%.200s'", self->run->kernel->name).text,
+                               view_of(self, p), self->run->replica, memory + at->offset);
         else if (p < self->operand_count)
             inspect_input(self, p, memory + at->offset);
     }

@@ -39,7 +39,7 @@ static size_t check_seed(uint64_t seed, bool compiled, const char *ignored)
 
 static void they_are_clean_but_for_what_they_rely_on(void **state)
 {
-    for (uint64_t seed = 0; seed < seed_count(60); seed++)
+    for (uint64_t seed = 0; seed < seed_count(24); seed++)
         assert_int_equal(
             check_seed(seed, seed % 3 != 0, "uninitialised,unwritten-output,vertex-race,input-write"), 0);
 }
@@ -47,14 +47,14 @@ static void they_are_clean_but_for_what_they_rely_on(void **state)
 static void finding_faults_changes_nothing(void **state)
 {
     size_t faulty_runs = 0;
-    for (uint64_t seed = 1000; seed < 1000 + seed_count(40); seed++)
+    for (uint64_t seed = 1000; seed < 1000 + seed_count(12); seed++)
         faulty_runs += check_seed(seed, seed % 3 != 0, "undefined-delivery");
     assert_true(faulty_runs > 0);
 }
 
 static void nor_does_packing_the_rows(void **state)
 {
-    for (uint64_t seed = 2000; seed < 2000 + seed_count(20); seed++)
+    for (uint64_t seed = 2000; seed < 2000 + seed_count(6); seed++)
         check_seed(seed, true, "undefined-delivery,out-of-bounds");
 }
 

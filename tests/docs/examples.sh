@@ -3,6 +3,7 @@
 # Installs Abele, then builds each ```c and ```cpp block of the pages as a user would, and runs those with a main.
 # A block whose first line is a comment that begins with a file name is saved under that name, for others to use.
 # A line that ends in the comment `prints: TEXT` must make the program print TEXT.
+# Each program must also run without a fault in check mode.
 set -euo pipefail
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -33,6 +34,8 @@ for page; do
     sed -n 's|.*/[/*] prints: \(.*[^ */]\).*|\1|p' "$source" | while read -r expected; do
       grep -qF -- "$expected" output || { echo "$source did not print '$expected':" && cat output && exit 1; }
     done
+    ABELE_MODE=check ./program >output 2>&1 && ! grep -q "the checker's fault" output ||
+      { echo "$source does not check clean:" && cat output && exit 1; }
     programs=$((programs + 1))
   done
 done
