@@ -263,11 +263,18 @@ const tests = {
 async function measure() {
     const file = page ?? pageOf('large');
     console.log(`${(fs.statSync(file).size / 1e6).toFixed(1)} MB`);
-    for (const view of VIEW_NAMES) {
-        const start = Date.now();
-        await (view === 'summary' ? browser.open(file) : browser.go('#' + view));
-        console.log(`${view}: ${Date.now() - start} ms`);
+    const times = VIEW_NAMES.map(() => []);
+    for (let round = 0; round < 5; round++) {
+        await browser.open(pageOf('empty'));
+        for (const [index, view] of VIEW_NAMES.entries()) {
+            const start = Date.now();
+            await (view === 'summary' ? browser.open(file) : browser.go('#' + view));
+            times[index].push(Date.now() - start);
+        }
     }
+    VIEW_NAMES.forEach((view, index) =>
+        console.log(`${view}: ${times[index].sort((a, b) => a - b).join(' ')} ms`),
+    );
 }
 
 async function main() {

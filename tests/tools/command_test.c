@@ -166,10 +166,33 @@ static void inspect_runs_none_of_the_files_code(void **state)
 
     assert_int_equal(abele("inspect", "mark.abele"), 0);
     assert_holds(out, "compute set 'seven'");
+    assert_int_equal(abele("report", "mark.abele", "-o", "-"), 0);
+    assert_holds(out, "\"seven\"");
     assert_int_equal(access("loaded", F_OK), -1);
     assert_int_equal(abele("run", "mark.abele", "-o", "n=n.npy"), 0);
     assert_int_equal(access("loaded", F_OK), 0);
     assert_array("n.npy", ABELE_DIMS(1), INTS(7));
+}
+
+static void report_makes_one_page_of_an_executable_a_profile_or_its_folder(void **state)
+{
+    abele_profile *profile = abele_profile_load("cast.abele");
+    assert_ok(abele_profile_save(profile, ABELE_PROFILE_JSON, "profile.json"));
+    abele_profile_destroy(profile);
+
+    assert_int_equal(abele("report", "cast.abele"), 0);
+    assert_holds(out, "Wrote report.html");
+    char *page = ab_file_read("report.html", &(size_t){0});
+    assert_holds(page, "\\\"\\u003c/script>");
+    assert_int_equal(abele("report", "profile.json", "-o", "-"), 0);
+    assert_string_equal(out, page);
+    assert_int_equal(abele("report", ".", "-o", "-"), 0);
+    assert_string_equal(out, page);
+    free(page);
+
+    assert_refused(abele("report", "profile.json", "-o", "./profile.json"), 2, "would replace");
+    assert_refused(abele("report", "12.npy", "-o", "none.html"), 1, "12.npy");
+    assert_int_equal(access("none.html", F_OK), -1);
 }
 
 static void run_moves_tensors_and_streams_through_files(void **state)
@@ -242,6 +265,7 @@ int main(void)
         cmocka_unit_test(inspect_shows_memory_and_transfers),
         cmocka_unit_test(in_json_a_transfer_goes_to_the_address_in_the_map),
         cmocka_unit_test(inspect_runs_none_of_the_files_code),
+        cmocka_unit_test(report_makes_one_page_of_an_executable_a_profile_or_its_folder),
         cmocka_unit_test(run_moves_tensors_and_streams_through_files),
         cmocka_unit_test(an_output_goes_through_a_symbolic_link),
         cmocka_unit_test(diff_compares_two_files_as_text_or_json),

@@ -30,7 +30,7 @@ static bool print(const abele_profile *profile, abele_profile_format format)
 static exit_status report(const invocation *call)
 {
     const char *input = call->operands[0];
-    const char *page = call->option_count ? call->options[call->option_count - 1].value : "report.html";
+    const char *page = option_text(call, OUTPUT) ? option_text(call, OUTPUT) : "report.html";
     if (is_same_file(input, page))
         return usage_error(call->command, "the page would replace '%s'; name another file with -o", input);
 

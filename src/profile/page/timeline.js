@@ -3,8 +3,11 @@
 
 const STEP_LANE = {height: 22, gap: 4};
 
-/** @param {Fold} fold */
-const foldLabel = ({runs}) => (runs ? `${formatCount(runs)} more` : 'not drawn');
+/** @param {Fold} fold @param {number} pixels of room */
+function foldLabel({runs}, pixels) {
+    if (!runs) return 'not drawn';
+    return pixels > 140 ? plural(runs, 'more run') : `+${formatShort(runs)}`;
+}
 
 class TimelineChart {
     /** @param {number} program @param {boolean} isFolded @param {number} mostHeight */
@@ -120,7 +123,13 @@ class TimelineChart {
         context.stroke();
         context.restore();
         context.fillStyle = colourOf('text');
-        drawFittedText(context, foldLabel(fold), left, right, PLOT_MARGIN.top + STEP_LANE.height / 2);
+        drawFittedText(
+            context,
+            foldLabel(fold, right - left),
+            left,
+            right,
+            PLOT_MARGIN.top + STEP_LANE.height / 2,
+        );
     }
 
     /**
