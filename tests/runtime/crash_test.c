@@ -40,6 +40,8 @@ typedef struct plan {
     void (*before)(void), (*after)(void);
 } plan;
 
+static const char *const modes[] = {"fast", "model", "check"};
+
 static const plan *current;
 static pthread_t main_thread;
 
@@ -178,9 +180,11 @@ static void each_kind_of_crash_is_named_in_each_mode(void **state)
 #endif
     };
     for (size_t c = 0; c < AB_COUNT_OF(cases); c++)
-        for (int is_fast = 0; is_fast < 2; is_fast++) {
-            const char *text = run_child(
-                cases[c].signal, (plan){.mode = is_fast ? "fast" : "model", "Buggy<int>", cases[c].bug});
+        for (size_t m = 0; m < AB_COUNT_OF(modes); m++) {
+            if (cases[c].bug <= NULL_READ && strcmp(modes[m], "check") == 0)
+                continue; /* a finding there, and no crash */
+            const char *text =
+                run_child(cases[c].signal, (plan){.mode = modes[m], "Buggy<int>", cases[c].bug});
             assert_says(text, "a vertex of type 'Buggy<int>' in compute set 'relax' crashed on tile 2: ");
             assert_says(text, cases[c].words);
         }
@@ -191,8 +195,8 @@ static void registered_vertices_and_kernels_are_named(void **state)
     assert_says(
         run_child(SIGBUS, (plan){.mode = "fast", "Registered", BUS_ERROR}),
         "type 'Registered' in compute set 'relax' crashed on tile 2: invalid memory access (SIGBUS)\n");
-    for (int is_fast = 0; is_fast < 2; is_fast++)
-        assert_says(run_child(SIGBUS, (plan){.mode = is_fast ? "fast" : "model", NULL, BUS_ERROR}),
+    for (size_t m = 0; m < AB_COUNT_OF(modes); m++)
+        assert_says(run_child(SIGBUS, (plan){.mode = modes[m], NULL, BUS_ERROR}),
                     "kernel 'shaky' crashed in chunk 2 of stage 1: ");
 }
 
