@@ -16,9 +16,9 @@ typedef struct recorder {
 /* A row that stands for what is left out grows, rather than being followed by another. */
 static void leave_out(recorder *self, uint64_t begin, uint64_t end)
 {
-    row *last = self->rows.count ? &self->rows.items[self->rows.count - 1] : NULL;
-    if (last && last->step == AB_ABSENT && last->phase == 0)
-        last->end = AB_MAX(last->end, end);
+    const size_t count = self->rows.count;
+    if (count > 0 && self->rows.items[count - 1].step == AB_ABSENT && self->rows.items[count - 1].phase == 0)
+        self->rows.items[count - 1].end = AB_MAX(self->rows.items[count - 1].end, end);
     else
         AB_PUSH(&self->rows, (row){AB_ABSENT, ab_series_end(&self->writer->series, 1), 0, begin, end});
     self->is_cut = true;

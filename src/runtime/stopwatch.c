@@ -70,9 +70,10 @@ void ab_timer_assign_lap(ab_timer *timer, size_t lap, size_t step, size_t vertex
     step = timer->origins ? timer->origins[step] : step;
     const share next = {&timer->watches.items[timer->watches.count - 1]->laps[lap], step, vertex_type,
                         AB_MAX(weight, 1)};
-    share *last = timer->shares.count ? &timer->shares.items[timer->shares.count - 1] : NULL;
-    if (last && last->lap == next.lap && last->step == step)
-        last->weight += next.weight;
+    const size_t count = timer->shares.count;
+    if (count > 0 && timer->shares.items[count - 1].lap == next.lap &&
+        timer->shares.items[count - 1].step == step)
+        timer->shares.items[count - 1].weight += next.weight;
     else
         AB_PUSH(&timer->shares, next);
     timer->timings.steps[step].is_measured = true;
