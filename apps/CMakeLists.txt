@@ -1,11 +1,11 @@
 # Complete C programs, on the public API alone.
 
-pkg_check_modules(spng REQUIRED IMPORTED_TARGET spng)
+pkg_check_modules(app_libraries REQUIRED IMPORTED_TARGET spng jansson)
 
 file(GLOB common_sources CONFIGURE_DEPENDS common/*.c)
 add_library(app_common STATIC ${common_sources})
 target_include_directories(app_common PUBLIC common)
-target_link_libraries(app_common PUBLIC abele_command_line PkgConfig::spng m)
+target_link_libraries(app_common PUBLIC abele_command_line PkgConfig::app_libraries m)
 
 # abele_add_app(NAME [UNINSTALLED] SOURCES FILE... [CODELETS FILE...]) builds and installs the program NAME. The text
 # of a codelet such as average.c is linked in as `const char average_source[]`, so the program needs no files.

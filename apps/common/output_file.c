@@ -2,6 +2,7 @@
 
 #include <abele/error.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,20 +36,58 @@ static void complain(const output_file *file)
     abele_error_raise(ABELE_ERROR_FILE, "cannot write '%s': %s", file->path, strerror(errno));
 }
 
-static FILE *create_draft(output_file *file)
+static FILE *stream_of(int descriptor)
 {
-    char *real = realpath(file->path, NULL); /* a symbolic link stays, and its file is replaced */
-    file->target = real ? real : strdup(file->path);
-    char *draft;
+    FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
+    if (!stream && descriptor >= 0)
+        close(descriptor);
+    return stream;
+}
+
+/* `old` describes the file that it will replace, or is NULL. */
+static FILE *create_draft(output_file *file, const struct stat *old)
+{
+    /* A symbolic link stays, and its file is replaced. */
+    file->target = old ? realpath(file->path, NULL) : strdup(file->path);
     if (!file->target)
         return NULL;
     /* The file's own name may be too long to add to. */
     const int directory_length = (int)(strlen(file->target) - strlen(basename(file->target)));
-    if (asprintf(&draft, "%.*sabele-%d.tmp", directory_length, file->target, getpid()) < 0)
-        return NULL;
-    open_draft = file->draft = draft;
+    /* A process in another container, or on another machine, may have the same number. */
+    int descriptor = -1;
+    for (unsigned attempt = 0; descriptor < 0; attempt++) {
+        char *draft;
+        if (asprintf(&draft, "%.*sabele-%d-%u.tmp", directory_length, file->target, getpid(), attempt) < 0)
+            return NULL;
+        free(file->draft);
+        file->draft = draft;
+        descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (descriptor < 0 && errno != EEXIST)
+            return NULL;
+    }
+    open_draft = file->draft;
     watch_for_interrupts();
-    return fopen(draft, "wbe");
+    if (old)
+        fchmod(descriptor, old->st_mode & 0777);
+    return stream_of(descriptor);
+}
+
+/* As /dev/stdout is. If that leads to a file, replacing it would lose what else the shell has put there. */
+static bool is_link_to_stdout(const char *path, const struct stat *status)
+{
+    struct stat link, out;
+    return lstat(path, &link) == 0 && S_ISLNK(link.st_mode) && fstat(STDOUT_FILENO, &out) == 0 &&
+           out.st_dev == status->st_dev && out.st_ino == status->st_ino;
+}
+
+static FILE *open_stream(output_file *file)
+{
+    struct stat status;
+    if (stat(file->path, &status) != 0)
+        return create_draft(file, NULL);
+    if (is_link_to_stdout(file->path, &status))
+        return stream_of(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
+    return S_ISREG(status.st_mode) ? create_draft(file, &status) : fopen(file->path, "wbe");
 }
 
 static void forget(output_file *file)
@@ -62,9 +101,7 @@ static void forget(output_file *file)
 bool output_open(output_file *file, const char *path)
 {
     *file = (output_file){.path = path};
-    struct stat status;
-    const bool is_special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
-    file->stream = is_special ? fopen(path, "wbe") : create_draft(file);
+    file->stream = open_stream(file);
     if (file->stream)
         return true;
     complain(file);

@@ -8,11 +8,12 @@
 typedef struct output_file {
     FILE *stream;
     const char *path;
-    char *target, *draft; /* the file that is replaced and what replaces it; NULL for a device or a pipe */
+    char *target,
+        *draft; /* the file that is replaced and what replaces it; NULL for a device, a pipe or stdout */
 } output_file;
 
-/* Opens a draft beside `path`, which must outlive it. Only one may be open at a time. Raises an error if it
- * cannot. */
+/* Opens a draft beside `path`, which must outlive it, with the permissions of any file there. Only one may be
+ * open at a time. Raises an error if it cannot. */
 bool output_open(output_file *file, const char *path);
 
 /* Puts the draft in place if `is_complete`, and otherwise removes it. Returns whether the file is there now,

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 bool field_allocate(field *self)
@@ -136,8 +137,11 @@ bool field_can_write(const char *path, const field *like)
 {
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s", path);
-    if (access(dirname(folder), W_OK) != 0) {
-        abele_error_raise(ABELE_ERROR_FILE, "cannot write '%s': %s", path, strerror(errno));
+    struct stat status;
+    const bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    if (is_folder || access(dirname(folder), W_OK) != 0) {
+        abele_error_raise(ABELE_ERROR_FILE, "cannot write '%s': %s", path,
+                          strerror(is_folder ? EISDIR : errno));
         return false;
     }
     if (!ends_in(path, ".png") || like->channels == 1 || like->channels == 3)

@@ -149,8 +149,8 @@ static exit_status run_each(const invocation *call, const strategy *ways, size_t
         outcome *result = &out->outcomes[out->count++];
         if (!run_strategy(out->work, &ways[s], is_standard ? expected : found, result))
             return STATUS_FAILED;
-        if (expected->values)
-            result->verdict = is_standard || field_equals(found, expected, ways[s].name) ? SAME : DIFFERENT;
+        if (expected->values && !is_standard)
+            result->verdict = field_equals(found, expected, ways[s].name) ? SAME : DIFFERENT;
         if (!has(call, JSON))
             report_outcome(out, result);
         if (result->verdict == DIFFERENT) {
@@ -159,6 +159,22 @@ static exit_status run_each(const invocation *call, const strategy *ways, size_t
         }
     }
     return status;
+}
+
+/* Memory that is not yet touched counts as free, so grids that each fit could together have the process
+ * killed. The tiles hold two grids of one channel, and the host `copies` of all channels. */
+static bool check_memory(const field *grid, size_t copies)
+{
+    abele_system system = {.struct_size = sizeof system, .free_memory_bytes = SIZE_MAX};
+    if (!abele_system_describe(&system))
+        abele_error_take(NULL); /* The engine reports what matters to it. */
+    const size_t bytes = (2 + copies * grid->channels) * field_area(grid) * sizeof *grid->values;
+    if (bytes > system.free_memory_bytes)
+        abele_error_raise(
+            ABELE_ERROR_MEMORY,
+            "a grid of %zu x %zu cells needs %zu bytes of memory in all, and %zu are free; use a smaller one",
+            grid->shape[Y], grid->shape[X], bytes, system.free_memory_bytes);
+    return bytes <= system.free_memory_bytes;
 }
 
 static exit_status run_and_save(const invocation *call, const strategy *way, report *out)
@@ -170,9 +186,9 @@ static exit_status run_and_save(const invocation *call, const strategy *way, rep
     out->checked_by = verifies ? "the plain loop" : compares ? way->name : NULL;
 
     exit_status status = STATUS_FAILED;
-    if ((!(path || out->checked_by) || field_allocate(&found)) &&
-        (!out->checked_by || field_allocate(&expected)) &&
-        (!verifies || run_plain_loop(out->work, &expected)))
+    const size_t copies = out->checked_by ? 2 : path ? 1 : 0;
+    if (check_memory(&found, copies) && (copies < 1 || field_allocate(&found)) &&
+        (copies < 2 || field_allocate(&expected)) && (!verifies || run_plain_loop(out->work, &expected)))
         status = run_each(call, way, compares ? STRATEGY_COUNT : 1, &found, &expected, out);
     if (status == STATUS_OK && path) {
         status = field_write(path, &found) ? STATUS_OK : STATUS_FAILED;

@@ -1,7 +1,8 @@
 #include "report.h"
 
+#include "json_output.h"
+
 #include <inttypes.h>
-#include <jansson.h>
 
 static double cells_per_second(const job *work, const outcome *result)
 {
@@ -9,6 +10,11 @@ static double cells_per_second(const job *work, const outcome *result)
     return result->run_seconds > 0
                ? cells * STEPS_PER_ITERATION * (double)work->iterations / result->run_seconds
                : 0;
+}
+
+static bool fits(const job *work, const outcome *result)
+{
+    return result->tile_bytes <= abele_target_get(work->target, ABELE_TARGET_BYTES_PER_TILE);
 }
 
 static const char *plural(size_t count)
@@ -35,13 +41,15 @@ void report_outcome(const report *self, const outcome *result)
     const bool has_model = self->work->wants_model;
     if (result == self->outcomes || self->work->summary_stream)
         printf("\n%-28s %8s %8s %8s%s%s\n", "strategy", "build s", "run s", "Gcell/s",
-               has_model ? "   IPU cycles  exchanges/step  tile bytes" : "",
+               has_model ? "   IPU cycles  halo cycles  exchanges/step  tile bytes" : "",
                self->checked_by ? "  bits" : "");
     printf("%-28s %8.3f %8.3f %8.2f", result->strategy, result->build_seconds, result->run_seconds,
            1e-9 * cells_per_second(self->work, result));
     if (has_model)
-        printf(" %12.0f %15g %11" PRIu64, result->cycles, result->exchanges_per_step, result->tile_bytes);
-    puts(result->verdict == UNCHECKED ? "" : result->verdict == SAME ? "  same" : "  DIFFERENT");
+        printf(" %12.0f %12.0f %15g %11" PRIu64, result->cycles, result->halo_cycles,
+               result->exchanges_per_step, result->tile_bytes);
+    static const char *const verdicts[] = {[UNCHECKED] = "", [SAME] = "  same", [DIFFERENT] = "  DIFFERENT"};
+    printf("%s%s\n", verdicts[result->verdict], has_model && !fits(self->work, result) ? "  (overfull)" : "");
     fflush(stdout);
 }
 
@@ -55,10 +63,12 @@ void report_ending(const report *self)
 
 static json_t *outcome_json(const job *work, const outcome *result)
 {
-    json_t *model = !work->wants_model ? NULL
-                                       : json_pack("{sIsIsI}", "cycles", (json_int_t)result->cycles,
-                                                   "exchangesPerStep", (json_int_t)result->exchanges_per_step,
-                                                   "tileBytes", (json_int_t)result->tile_bytes);
+    json_t *model = !work->wants_model
+                        ? NULL
+                        : json_pack("{sIsIsIsIsb}", "cycles", (json_int_t)result->cycles, "haloCycles",
+                                    (json_int_t)result->halo_cycles, "exchangesPerStep",
+                                    (json_int_t)result->exchanges_per_step, "tileBytes",
+                                    (json_int_t)result->tile_bytes, "fits", fits(work, result));
     json_t *same = result->verdict == UNCHECKED ? NULL : json_boolean(result->verdict == SAME);
     return json_pack("{sssfsfsfso?so?}", "strategy", result->strategy, "buildSeconds", result->build_seconds,
                      "runSeconds", result->run_seconds, "cellsPerSecond", cells_per_second(work, result),
@@ -72,14 +82,11 @@ void report_json(const report *self)
     json_t *runs = json_array();
     for (size_t i = 0; i < self->count; i++)
         json_array_append_new(runs, outcome_json(work, &self->outcomes[i]));
-    json_t *all =
-        json_pack("{sssIs[II]sIs[II]sIsIso?ss?so}", "architecture", abele_target_architecture(work->target),
-                  "ipus", (json_int_t)grid->ipus, "shape", (json_int_t)grid->shape[Y],
-                  (json_int_t)grid->shape[X], "channels", (json_int_t)work->input.channels, "blocks",
-                  (json_int_t)blocks_along(grid, Y), (json_int_t)blocks_along(grid, X), "blockSize",
-                  (json_int_t)grid->side, "iterations", (json_int_t)work->iterations, "output",
-                  json_string(self->saved), "comparedWith", self->checked_by, "runs", runs);
-    json_dumpf(all, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
-    putchar('\n');
-    json_decref(all);
+    print_json(json_pack("{sssIs[II]sIs[II]sIsIso?ss?so}", "architecture",
+                         abele_target_architecture(work->target), "ipus", (json_int_t)grid->ipus, "shape",
+                         (json_int_t)grid->shape[Y], (json_int_t)grid->shape[X], "channels",
+                         (json_int_t)work->input.channels, "blocks", (json_int_t)blocks_along(grid, Y),
+                         (json_int_t)blocks_along(grid, X), "blockSize", (json_int_t)grid->side, "iterations",
+                         (json_int_t)work->iterations, "output", text_json(self->saved), "comparedWith",
+                         self->checked_by, "runs", runs));
 }

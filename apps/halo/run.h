@@ -25,7 +25,8 @@ typedef struct outcome {
     verdict verdict;
 
     /* On an IPU, if the job wants them. */
-    double cycles; /* of all iterations and channels */
+    double cycles;      /* of all iterations and channels */
+    double halo_cycles; /* those in which the largest block is not being averaged */
     double exchanges_per_step;
     uint64_t tile_bytes; /* of the fullest tile */
 } outcome;

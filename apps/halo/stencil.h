@@ -15,4 +15,7 @@ enum { PROGRAM_FILL, PROGRAM_LAP, PROGRAM_REST };
 abele_executable *stencil_compile(const abele_target *target, const tiling *grid, const strategy *way,
                                   size_t lap, size_t rest);
 
+/* The estimated tile cycles that averaging takes in one step, which are the same for every strategy. */
+uint64_t stencil_compute_cycles(const abele_target *target, const tiling *grid);
+
 #endif

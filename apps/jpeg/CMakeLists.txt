@@ -1,4 +1,4 @@
-pkg_check_modules(jpeg_libraries REQUIRED IMPORTED_TARGET libjpeg jansson)
+pkg_check_modules(jpeg_libraries REQUIRED IMPORTED_TARGET libjpeg)
 
 abele_add_app(abele-jpeg SOURCES batch.c codelets.c image.c main.c outputs.c queue.c reader.c report.c
               source.c tiles.c CODELETS strip.h codelets.c)

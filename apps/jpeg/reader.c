@@ -57,9 +57,12 @@ static void handle_error(j_common_ptr decoder)
     }
 }
 
+/* After a warning libjpeg makes up what is missing, unless it is of a header's field that nothing uses. Some
+ * cameras leave those zero. */
 static void handle_message(j_common_ptr decoder, int level)
 {
-    if (level < 0) /* a warning: libjpeg would make up what is missing */
+    const int code = decoder->err->msg_code;
+    if (level < 0 && code != JWRN_NOT_SEQUENTIAL && code != JWRN_JFIF_MAJOR)
         handle_error(decoder);
 }
 

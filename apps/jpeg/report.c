@@ -1,23 +1,6 @@
 #include "report.h"
 
-#include <jansson.h>
-#include <stdlib.h>
-#include <string.h>
-
-/* File names need not be UTF-8, but JSON must be. */
-static json_t *text_json(const char *text)
-{
-    json_t *string = json_string(text);
-    char *plain = string ? NULL : strdup(text);
-    if (!plain)
-        return string;
-    for (char *at = plain; *at; at++)
-        if ((unsigned char)*at > 127)
-            *at = '?';
-    string = json_string(plain);
-    free(plain);
-    return string;
-}
+#include "json_output.h"
 
 static json_t *job_json(const job *file)
 {
@@ -45,11 +28,7 @@ void print_report(const job *jobs, size_t count, batch_totals totals)
     json_t *files = json_array();
     for (size_t i = 0; i < count; i++)
         json_array_append_new(files, job_json(&jobs[i]));
-    json_t *report =
-        json_pack("{sI sI sI sI sf so}", "decoded", (json_int_t)(count - totals.failures), "failed",
-                  (json_int_t)totals.failures, "tiles", (json_int_t)totals.tiles, "passes",
-                  (json_int_t)totals.passes, "seconds", totals.seconds, "files", files);
-    json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(4));
-    putchar('\n');
-    json_decref(report);
+    print_json(json_pack("{sI sI sI sI sf so}", "decoded", (json_int_t)(count - totals.failures), "failed",
+                         (json_int_t)totals.failures, "tiles", (json_int_t)totals.tiles, "passes",
+                         (json_int_t)totals.passes, "seconds", totals.seconds, "files", files));
 }

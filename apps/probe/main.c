@@ -1,6 +1,7 @@
 /* abele-probe: what small patterns of exchange cost on the IPU model. This file is the command line and the
  * report; patterns.c is the Abele program. */
 #include "command_line.h"
+#include "json_output.h"
 #include "timeline.h"
 
 enum {
@@ -101,11 +102,16 @@ static exit_status choose_target(const invocation *call, probe *request)
 static exit_status check_size(const invocation *call, const probe *request, size_t last_size)
 {
     const size_t messages = request->pattern->message_count(request->parameters),
-                 bytes = last_size * abele_type_size(request->pattern->type);
-    if (messages > MOST_MESSAGES || bytes > MOST_BYTES / messages)
-        return usage_error(call->command,
-                           "%zu messages of %zu bytes are past the limits of %d messages and %d MiB in all",
-                           messages, bytes, MOST_MESSAGES, MOST_BYTES >> 20);
+                 unit = abele_type_size(request->pattern->type), bytes = last_size * unit;
+    if (messages > MOST_MESSAGES)
+        return usage_error(call->command, "%zu messages are past the limit of %d; use fewer tiles", messages,
+                           MOST_MESSAGES);
+    if (bytes > MOST_BYTES / messages)
+        return usage_error(
+            call->command,
+            "%zu messages of %zu bytes are past the limit of %d MiB in all; they can have %zu %s each",
+            messages, bytes, MOST_BYTES >> 20, MOST_BYTES / messages / unit,
+            call->command->options[SIZE].name);
     if (request->path && option_text(call, shared(call, SWEEP)))
         return usage_error(call->command, "--save keeps one executable, so it cannot go with --sweep");
     return STATUS_OK;
@@ -145,20 +151,17 @@ static json_t *row_json(const probe *request, const measurement *result, bool wi
                      "phases", with_phases ? result->phases : NULL);
 }
 
-static void print_json(const invocation *call, const probe *request, json_t *rows)
+static void print_runs(const invocation *call, const probe *request, json_t *rows)
 {
     json_t *parameters = json_object();
     for (size_t i = SIZE + 1; i < request->pattern->parameter_count; i++)
         json_object_set_new(parameters, call->command->options[i].name,
                             json_integer((json_int_t)request->parameters[i]));
-    json_t *all = json_pack(
+    print_json(json_pack(
         "{sssssIsoso?sO}", "pattern", call->command->name, "architecture",
         abele_target_architecture(request->target), "ipus",
         (json_int_t)abele_target_get(request->target, ABELE_TARGET_IPUS), "parameters", parameters, "tile",
-        request->tile == ABELE_ALL_TILES ? NULL : json_integer((json_int_t)request->tile), "runs", rows);
-    json_dumpf(all, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(8));
-    putchar('\n');
-    json_decref(all);
+        request->tile == ABELE_ALL_TILES ? NULL : json_integer((json_int_t)request->tile), "runs", rows));
 }
 
 /* ---- Doing it ---- */
@@ -172,12 +175,14 @@ static exit_status report(const invocation *call, const probe *request, const me
         json_array_append_new(rows, row_json(request, result, shows_schedule));
     } else {
         print_row(request, result);
+        if (shows_schedule && request->tile != ABELE_ALL_TILES)
+            printf("\nOnly tile %zu is shown; --tile chooses another.\n", request->tile);
         if (shows_schedule && !timeline_print(request, result->phases))
             return STATUS_FAILED;
     }
     if (result->wrong_words == 0)
         return STATUS_OK;
-    abele_error_raise(ABELE_ERROR_RUNTIME, "at size %zu, %zu words arrived wrong", result->size,
+    abele_error_raise(ABELE_ERROR_RUNTIME, "at size %zu, %zu of the words arrived wrong", result->size,
                       result->wrong_words);
     return STATUS_UNMET;
 }
@@ -203,7 +208,7 @@ static exit_status sweep(const invocation *call, probe *request, size_t last_siz
         *size = 2 * *size < last_size ? 2 * *size : last_size;
     }
     if (rows && status != STATUS_FAILED)
-        print_json(call, request, rows);
+        print_runs(call, request, rows);
     json_decref(rows);
     return status;
 }

@@ -4,3 +4,8 @@ target_link_libraries(apps_jpeg_test PRIVATE PkgConfig::picture_libraries)
 add_dependencies(apps_jpeg_test abele-jpeg)
 add_dependencies(apps_probe_test abele-probe abele_command)
 add_dependencies(apps_halo_test abele-halo abele_command)
+
+add_executable(damaged-probe damaged_read.c $<TARGET_OBJECTS:abele-probe>)
+target_link_libraries(damaged-probe PRIVATE app_common ${CMAKE_DL_LIBS})
+set_target_properties(damaged-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_dependencies(apps_probe_test damaged-probe)

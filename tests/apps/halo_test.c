@@ -1,6 +1,8 @@
 /* abele-halo, on a few tiles. */
 #include "support/commands.h"
 
+#include <sys/stat.h>
+
 static const char halo_path[] = BUILD_DIR "/bin/abele-halo", abele_path[] = BUILD_DIR "/bin/abele";
 #define halo(...) command(halo_path, "--tiles", "12", __VA_ARGS__)
 
@@ -27,8 +29,10 @@ static void assert_five_agree(int status)
 {
     assert_succeeds(status);
     assert_int_equal(json_array_size(member("runs")), 5);
+    const bool first_is_standard = strcmp(json_string_value(member("comparedWith")), "implicit") == 0;
     for (size_t s = 0; s < 5; s++)
-        assert_true(json_is_true(json_object_get(json_array_get(member("runs"), s), "sameBits")));
+        assert_ptr_equal(json_object_get(json_array_get(member("runs"), s), "sameBits"),
+                         s == 0 && first_is_standard ? json_null() : json_true());
 }
 
 static void all_strategies_agree_with_the_plain_loop(void **state)
@@ -47,6 +51,30 @@ static void all_strategies_agree_with_the_plain_loop(void **state)
 
     assert_five_agree(halo("--compare", "-b", "1", "--json"));
     assert_string_equal(json_string_value(member("comparedWith")), "implicit");
+}
+
+/* With no neighbours there is nothing to move, so all of the model's cycles must be put down to compute. */
+static void the_model_counts_each_cell_and_shows_halos_apart(void **state)
+{
+    save_noise("noise.npy", ABELE_DIMS(20, 30, 2));
+    assert_succeeds(halo("-m", "-h", "explicitOneTensor", "-i", "noise.npy", "-n", "3", "--json"));
+    assert_int_equal(integer("runs/0/model/cycles"), 2 * 3 * 2 * 20 * 30 * 19 * 6);
+    assert_int_equal(integer("runs/0/model/haloCycles"), 0);
+    assert_true(json_is_true(member("runs/0/model/fits")));
+
+    assert_succeeds(halo("-m", "-h", "explicitOneTensor", "-b", "40", "--json"));
+    assert_in_range(integer("runs/0/model/haloCycles"), 2 * (110 + 2 * 40),
+                    integer("runs/0/model/cycles") / 20);
+
+    assert_succeeds(command(halo_path, "--tiles", "2", "-b", "240", "--compare", "--json"));
+    assert_true(json_is_false(member("runs/0/model/fits"))); /* implicit has a third copy of each block */
+    assert_true(json_is_true(member("runs/1/model/fits")));
+}
+
+static void json_names_an_output_that_is_not_utf8(void **state)
+{
+    assert_succeeds(halo("-b", "2", "-o", "caf\xE9 \"1\".npy", "--json"));
+    assert_string_equal(json_string_value(member("output")), "caf? \"1\".npy");
 }
 
 static void they_agree_on_ragged_blocks_and_on_the_model(void **state)
@@ -145,6 +173,8 @@ static void mistakes_are_explained(void **state)
     assert_refused(halo("--compare", "-h", "implicit"), 2, "every strategy");
     assert_refused(halo("-o", "x.jpg"), 2, ".png or .npy");
     assert_refused(command(halo_path, "-b", "65536"), 1, "memory");
+    assert_refused(command("env", "ABELE_MEMORY_LIMIT=200M", halo_path, "--verify"), 1,
+                   "needs 235520000 bytes");
 
     assert_refused(halo("-i", "absent.png"), 1, "absent.png");
     write_scratch_file("text.png", "not a picture");
@@ -159,11 +189,16 @@ static void mistakes_are_explained(void **state)
     assert_refused(halo("-i", "pairs.npy", "-o", "x.png"), 1, "1 or 3 channels");
     assert_refused(halo("-i", "pairs.npy", "-b", "2"), 2, "--block-size of 7");
     assert_refused(halo("-b", "2", "-o", "missing/x.npy"), 1, "missing/x.npy");
+    assert_int_equal(mkdir("folder.npy", 0700), 0);
+    assert_refused(halo("-b", "2", "-o", "folder.npy"), 1, "'folder.npy': Is a directory");
+    assert_string_equal(out, ""); /* before the run */
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(all_strategies_agree_with_the_plain_loop),
+                                       cmocka_unit_test(the_model_counts_each_cell_and_shows_halos_apart),
+                                       cmocka_unit_test(json_names_an_output_that_is_not_utf8),
                                        cmocka_unit_test(they_agree_on_ragged_blocks_and_on_the_model),
                                        cmocka_unit_test(a_point_spreads_across_the_corners_of_blocks),
                                        cmocka_unit_test(pictures_keep_their_colours_and_their_scale),

@@ -244,6 +244,43 @@ static void damaged_files_are_named_and_the_batch_goes_on(void **state)
     }
 }
 
+static void unused_fields_of_a_header_are_no_damage(void **state)
+{
+    make_jpeg("sound.jpg", plain(JCS_YCbCr, ONE_SCAN));
+    make_jpeg("lax.jpg", plain(JCS_YCbCr, ONE_SCAN));
+    patch("lax.jpg", "\xFF\xE0", 9, "\0", 1);  /* JFIF's major version */
+    patch("lax.jpg", "\xFF\xDA", 12, "\0", 1); /* the scan's last coefficient */
+    assert_int_equal(command("djpeg", "-outfile", "warned", "lax.jpg"), 2);
+    assert_succeeds(DECODE("lax.jpg", "-o", "lax.ppm"));
+    assert_decoded("sound.jpg", "lax.ppm");
+}
+
+static void a_replaced_output_keeps_its_permissions_and_spares_other_drafts(void **state)
+{
+    make_jpeg("a.jpg", plain(JCS_YCbCr, ONE_SCAN));
+    assert_int_equal(mkdir("private", 0700), 0);
+    write_scratch_file("private/a.ppm", "older");
+    assert_int_equal(chmod("private/a.ppm", 0640), 0);
+    assert_succeeds(
+        command("sh", "-c", "echo theirs > private/abele-$$-0.tmp; exec \"$0\" a.jpg -o private", program));
+    struct stat status;
+    assert_int_equal(stat("private/a.ppm", &status), 0);
+    assert_int_equal(status.st_mode & 0777, 0640);
+    assert_decoded("a.jpg", "private/a.ppm");
+    assert_int_equal(count_files("private/*.tmp"), 1);
+}
+
+static void pictures_sent_to_stdout_follow_one_another_in_its_file(void **state)
+{
+    make_jpeg("a.jpg", plain(JCS_YCbCr, ONE_SCAN));
+    run_djpeg("a.jpg", "once");
+    assert_int_equal(symlink("/proc/self/fd/1", "standard.ppm"), 0); /* which is what /dev/stdout is */
+    assert_succeeds(command(
+        "sh", "-c", "cat once once > twice; for i in 1 2; do \"$0\" a.jpg -o standard.ppm; done > film",
+        program));
+    assert_same_file("film", "twice");
+}
+
 static void an_output_that_cannot_be_written_is_named(void **state)
 {
     make_jpeg("a.jpg", plain(JCS_YCbCr, ONE_SCAN));
@@ -334,6 +371,9 @@ int main(void)
         cmocka_unit_test(pictures_larger_than_the_tiles_memory_go_in_passes),
         cmocka_unit_test(png_files_hold_the_same_samples),
         cmocka_unit_test(damaged_files_are_named_and_the_batch_goes_on),
+        cmocka_unit_test(unused_fields_of_a_header_are_no_damage),
+        cmocka_unit_test(a_replaced_output_keeps_its_permissions_and_spares_other_drafts),
+        cmocka_unit_test(pictures_sent_to_stdout_follow_one_another_in_its_file),
         cmocka_unit_test(an_output_that_cannot_be_written_is_named),
         cmocka_unit_test(the_longest_names_work),
         cmocka_unit_test(bombs_are_refused_before_they_are_decoded),

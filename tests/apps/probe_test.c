@@ -55,6 +55,8 @@ static void a_gather_and_an_all_to_all_take_as_long_as_a_tile_needs_to_listen(vo
     assert_in_range(integer("runs/0/phases/0/cycles"), 600, 800);
     assert_one_verified_phase(probe("all-to-all", "100", "10", "7", "--tile", "12", "--json"));
     assert_int_equal(json_array_size(member("runs/0/phases/0/transfers")), 12);
+    assert_succeeds(probe("all-to-all", "1", "0", "257"));
+    assert_holds(out, "Only tile 256 is shown");
 }
 
 static void tiles_decide_the_number_of_ipus(void **state)
@@ -81,6 +83,19 @@ static void the_saved_executable_has_the_same_cycles(void **state)
     assert_int_equal(integer("programs/0/cycles"), cycles);
 }
 
+static void a_wrong_word_is_reported_and_ends_a_sweep(void **state)
+{
+    static const char damaged[] = BUILD_DIR "/tests/apps/damaged-probe";
+    const char *const patterns[] = {"pivot", "multicast", "gather", "all-to-all"};
+    for (size_t i = 0; i < 4; i++) {
+        assert_refused(command(damaged, patterns[i], "5"), 3, "at size 5, 1 of the words arrived wrong");
+        assert_holds(out, "WRONG");
+    }
+    assert_refused(command(damaged, "pivot", "5", "--sweep", "20", "--json"), 3, "arrived wrong");
+    assert_int_equal(json_array_size(member("runs")), 1);
+    assert_true(json_is_false(member("runs/0/verified")));
+}
+
 static void mistakes_are_explained(void **state)
 {
     assert_succeeds(probe("multicast", "--help"));
@@ -95,7 +110,8 @@ static void mistakes_are_explained(void **state)
     assert_refused(probe("multicast", "--pairs", "0"), 2, "--pairs needs");
     assert_refused(probe("multicast", "--pairs", "736", "--num-ipus", "1"), 2, "reaches tile 1473");
     assert_refused(probe("gather", "--first", "100000"), 2, "reaches tile 100007");
-    assert_refused(probe("all-to-all", "1000", "0", "1000"), 2, "256 MiB");
+    assert_refused(probe("all-to-all", "--tiles", "1472"), 2, "256 MiB in all; they can have 30 words");
+    assert_refused(probe("all-to-all", "1", "0", "2944"), 2, "use fewer tiles");
     assert_refused(probe("pivot", "8", "--sweep", "4"), 2, "from 8");
     assert_refused(probe("pivot", "--sweep", "512", "--save", "x"), 2, "--sweep");
     assert_refused(probe("pivot", "--save", "missing/x"), 1, "missing/x");
@@ -110,6 +126,7 @@ int main(void)
         cmocka_unit_test(tiles_decide_the_number_of_ipus),
         cmocka_unit_test(a_sweep_doubles_the_size_and_ends_at_the_last),
         cmocka_unit_test(the_saved_executable_has_the_same_cycles),
+        cmocka_unit_test(a_wrong_word_is_reported_and_ends_a_sweep),
         cmocka_unit_test(mistakes_are_explained)};
     return cmocka_run_group_tests(tests, enter_scratch, NULL);
 }
