@@ -36,8 +36,7 @@ static void run_by_hand(void *context)
         float *to = own->cells[1 - step % 2];
         MPI_Startall(4, own->requests[step % 2]);
         sweep_rows(own, from, to, 2, own->rows);
-        MPI_Waitall(4, own->requests[step % 2],
-                    MPI_STATUSES_IGNORE); // NOLINT(*MPI-Checker): they are persistent
+        MPI_Waitall(4, own->requests[step % 2], MPI_STATUSES_IGNORE);
         sweep_rows(own, from, to, 1, 2);
         sweep_rows(own, from, to, own->rows, own->rows + 1);
     }

@@ -44,6 +44,22 @@ static size_t count_sharers(const cpu_set_t *own)
     return sharers;
 }
 
+/* They are there if the program was built with a leak checker. */
+void __lsan_disable(void) __attribute__((weak));
+void __lsan_enable(void) __attribute__((weak));
+
+/* Open MPI never frees some of what it allocates here. Returns the level of threading. */
+static int start_mpi(void)
+{
+    int threading;
+    if (__lsan_disable)
+        __lsan_disable();
+    PMPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &threading);
+    if (__lsan_enable)
+        __lsan_enable();
+    return threading;
+}
+
 ab_transport_place ab_join(const ab_transport_setup *setup)
 {
     int is_started, threading, rank, ranks;
@@ -51,7 +67,7 @@ ab_transport_place ab_join(const ab_transport_setup *setup)
     if (is_started)
         MPI_Query_thread(&threading);
     else
-        PMPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &threading);
+        threading = start_mpi();
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     member = getpid();

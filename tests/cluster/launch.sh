@@ -47,6 +47,11 @@ host() {
     [ "$(sort out)" = $'rank 0 agrees\nrank 1 agrees' ] || fail "$scenario did not print on each rank"
   done
 
+  # The input need never end. A profile is written once, and holds rank 0's times.
+  mkfifo endless && exec 3<>endless
+  ABELE_PROFILE=profile launch 4 "$scenarios" plain <endless || fail "with a profile"
+  [ "$(find profile -name profile.json | wc -l)" = 1 ] && grep -q Turn profile/profile.json || fail "the profile"
+
   # From an installation with an awkward path, and through a wrapper.
   mkdir -p "my é/lib" && cp -a "$(dirname "$abele")"/../lib/libabele{.so*,_mpi.so} "my é/lib"
   LD_LIBRARY_PATH="$work/my é/lib" launch 2 --all-ranks env "$scenarios" plain </dev/null || fail --all-ranks
@@ -57,6 +62,7 @@ host() {
 failures() {
   ends 5 plain "there are 5 ranks, but the graph has 4 IPUs"
   ABELE_MODE=model ends 2 plain "model mode needs all tiles in one process"
+  ends 2 threads "while another of its threads uses an engine"
   ends 3 other-values "rank 2 built a different graph from rank 0: its constants or initial values differ"
   ends 3 other-program "rank 2 built a different graph from rank 0: its programs"
   ends 3 other-call "rank 2 read engine 0's tensor 'firsts', but rank 0 ran program 0 of engine 0"

@@ -4,6 +4,7 @@
 #include <abele/abele.h>
 #include <abele/vertex.h>
 #include <mpi.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -124,10 +125,19 @@ static uint32_t run_plainly(size_t replicas, size_t length)
 
 /* ---- Host code that must behave as it does in one process ---- */
 
+static void *run_another(void *unused)
+{
+    run_plainly(1, 2);
+    return unused;
+}
+
 static bool give(void *calls, void *data)
 {
     for (uint32_t i = 0; i < TILES; i++)
         ((uint32_t *)data)[i] = i + ++*(uint32_t *)calls + 1000 * (uint32_t)rank;
+    pthread_t thread;
+    if (is("threads") && rank == 1 && pthread_create(&thread, NULL, run_another, NULL) == 0)
+        pthread_join(thread, NULL);
     if (is_odd("callback-exits"))
         exit(EXIT_SUCCESS);
     return !is_odd("callback-fails");
@@ -295,7 +305,7 @@ int main(int argc, char **argv)
         printf("replicated sum %u\n", run_plainly(4, 5));
     } else if (is("mpi-first") || is("mpi-later")) {
         use_mpi(is("mpi-first"));
-    } else if (is("callback-fails") || is("callback-exits")) {
+    } else if (is("callback-fails") || is("callback-exits") || is("threads")) {
         use_host_io();
     } else if (is("large")) {
         printf("sum %u\n", run_plainly(1, (size_t)16 << 20));
