@@ -270,12 +270,13 @@ void ab_watch_inspect_store(ab_watch *watch)
 
 static void log_snapshot_read(ab_watch *watch, size_t field, size_t place, const void *caller)
 {
-    ab_snapshot_read *last = watch->reads.count ? &watch->reads.items[watch->reads.count - 1] : NULL;
-    if (last && last->vertex == watch->number && last->field == field && last->caller == caller &&
-        last->place + last->count == place)
+    AB_RESERVE(&watch->reads, watch->reads.count + 1);
+    ab_snapshot_read *last = &watch->reads.items[AB_MAX(watch->reads.count, 1) - 1];
+    if (watch->reads.count > 0 && last->vertex == watch->number && last->field == field &&
+        last->caller == caller && last->place + last->count == place)
         last->count++;
     else
-        AB_PUSH(&watch->reads, (ab_snapshot_read){watch->number, field, place, 1, caller});
+        watch->reads.items[watch->reads.count++] = (ab_snapshot_read){watch->number, field, place, 1, caller};
 }
 
 static void judge_load(ab_watch *watch, ab_spot spot, size_t place, const void *caller)
@@ -375,12 +376,11 @@ static bool is_allowed(const ab_watch *watch, uintptr_t address, size_t bytes, b
         return true;
     const uint32_t *random_state = ((const ab_vertex_header *)watch->box.home)[-1].random_state;
     const size_t random_bytes = ab_random_state_per_tile(watch->checker->executable) * sizeof *random_state;
+    const void *pointer = (const void *)address; /* NOLINT(performance-no-int-to-ptr): it may be anything */
     Dl_info library;
     return (random_state && is_within(address, bytes, (uintptr_t)random_state, random_bytes)) ||
            address == (uintptr_t)&errno ||
-           ((!is_write || watch->box.type->traits & AB_TRAIT_IN_ORDER) &&
-            dladdr((const void *)address,
-                   &library)); /* NOLINT(performance-no-int-to-ptr): it may be anything */
+           ((!is_write || watch->box.type->traits & AB_TRAIT_IN_ORDER) && dladdr(pointer, &library));
 }
 
 void ab_hook_access(uintptr_t address, size_t bytes, bool is_write, const void *caller)

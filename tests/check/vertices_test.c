@@ -39,8 +39,8 @@ static void a_subscript_outside_a_vector(void **state)
 {
     assert_clean(one_vertex(*state, "Pick", 6, 1, 5, ""));
     assert_finds(one_vertex(*state, "Pick", 6, 1, 6, ""), "1 fault\n", "out-of-bounds", LINE("pick"),
-                 "Vertex Pick on tile 1 in compute set 'work' reads in[6], but the field has 6 elements "
-                 "(x[2][0] to x[2][5])");
+                 "Vertex Pick on tile 1 in compute set 'work' reads in[6]",
+                 "but the field has 6 elements (x[2][0] to x[2][5])");
     assert_finds(one_vertex(*state, "Pick", 6, 1, 5000, ""), LINE("pick"), "in[5000]");
     assert_finds(one_vertex(*state, "Pick", 6, 1, -1, ""), LINE("pick"), "in[-1]", "the run stops");
     assert_clean(one_vertex(*state, "Pick", 6, 1, 6, "out-of-bounds"));
@@ -136,7 +136,7 @@ static void a_write_through_an_input(void **state)
 static void an_allowed_write_through_an_input_lasts(void **state)
 {
     abele_engine *engine = one_vertex(*state, "Scribble", 8, 0, 5, "input-write");
-    float x[4][8];
+    float x[4][8] = {0};
     assert_ok(abele_engine_run(engine, 0) && abele_engine_read(engine, "x", x, sizeof x));
     assert_true(x[2][5] == 1);
     abele_engine_destroy(engine);
@@ -249,7 +249,7 @@ static void a_vertex_may_update_its_own_input(void **state)
                    abele_tensor_slice(row(b.x, 0, 4), 0, 1, 4));
         abele_graph_add_host_read(b.graph, "x", row(b.x, 0, 4));
         abele_engine *engine = checked(b.graph, abele_program_execute(b.set));
-        float x[4];
+        float x[4] = {0};
         assert_ok(abele_engine_run(engine, 0) && abele_engine_read(engine, "x", x, sizeof x));
         assert_true(x[3] == (tile == 1 ? 8 : 2)); /* in place, it sees its own writes */
         abele_engine_destroy(engine);
@@ -263,6 +263,20 @@ static void a_race_between_workers(void **state)
                  "Worker 1 of vertex Share on tile 1",
                  "writes out[2], which is y[1][2], and so does worker 0");
     assert_clean(one_vertex(*state, "Share", 1, 7, 1, "worker-race"));
+}
+
+static void workers_that_wait_for_each_other_are_checked_from_outside(void **state)
+{
+    for (size_t outputs = 5; outputs <= 6; outputs++) {
+        const bench b = bench_with(*state);
+        add_vertex(b.graph, b.set, "Relay", 1, row(b.x, 0, 1), row(b.y, 0, outputs));
+        abele_engine *engine =
+            checked_with(b.graph, abele_program_execute(b.set), "abele.threadedWorkers", "true");
+        if (outputs == 5)
+            assert_finds(engine, "Vertex Relay on tile 1", "writes out[5]");
+        else
+            assert_clean(engine);
+    }
 }
 
 static abele_engine *dividing_by_zero(const char *codelets, const char *seeks)
@@ -340,6 +354,7 @@ int main(void)
         IN_BOTH(a_race_through_a_shared_snapshot),
         IN_BOTH(a_vertex_may_update_its_own_input),
         IN_CXX(a_race_between_workers),
+        IN_CXX(workers_that_wait_for_each_other_are_checked_from_outside),
         IN_BOTH(the_first_infinity_on_request),
         IN_CXX(locals_globals_state_and_random_numbers_are_no_fault),
         IN_BOTH(from_a_package_and_a_saved_executable),

@@ -95,6 +95,17 @@ struct Share : Vectors<MultiVertex> {
     }
 };
 
+// The workers take turns, last first.
+struct Relay : Vectors<MultiVertex> {
+    void compute(unsigned worker)
+    {
+        while (__atomic_load_n(&at, __ATOMIC_ACQUIRE) != int(numWorkers() - 1 - worker)) {
+        }
+        out[worker] = in[0];
+        __atomic_fetch_add(&at, 1, __ATOMIC_RELEASE);
+    }
+};
+
 static const float table[] = {3, 1, 2};
 static unsigned calls;
 
