@@ -237,6 +237,7 @@ int main(int argc, char **argv)
 {
     static const command halo = {
         .name = "abele-halo",
+        .summary = "average a grid on tiles, with five ways to exchange halos",
         .details =
             "Replaces each cell of a grid by the mean of its 3 x 3 neighbourhood, again and again, with a "
             "block\n"

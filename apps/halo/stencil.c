@@ -18,19 +18,20 @@ static const codelet AVERAGE = {"Average", {.cycles = 19, .flops = 9}}, FILL = {
 /* The first block is a largest one, and its vertex has one worker's share of the tile's cycles. */
 uint64_t stencil_compute_cycles(const abele_target *target, const tiling *grid)
 {
-    return block_area(grid, 0) * AVERAGE.per_cell.cycles * abele_target_get(target, ABELE_TARGET_WORKERS);
+    const size_t cells = block_extent(grid, 0, Y) * block_extent(grid, 0, X);
+    return cells * AVERAGE.per_cell.cycles * abele_target_get(target, ABELE_TARGET_WORKERS);
 }
 
-/* A vertex on the tile of block `b`, which writes its interior. */
-static abele_vertex *add_writer(abele_graph *graph, abele_compute_set *set, codelet type, const tiling *grid,
-                                const abele_tensor *const *blocks, size_t b)
+static abele_vertex *add_writer(abele_graph *graph, abele_compute_set *set, codelet type,
+                                const abele_tensor *block, size_t tile)
 {
-    const size_t cells = block_area(grid, b);
+    const abele_tensor *out = interior_of(block);
+    const size_t cells = abele_tensor_count(out);
     abele_vertex *vertex = abele_graph_add_vertex(graph, set, type.name);
-    abele_vertex_connect(vertex, "out", interior_of(blocks[b]));
+    abele_vertex_connect(vertex, "out", out);
     abele_vertex_set_estimate(vertex,
                               (abele_estimate){cells * type.per_cell.cycles, cells * type.per_cell.flops});
-    abele_graph_map_vertex(graph, vertex, block_tile(grid, b));
+    abele_graph_map_vertex(graph, vertex, tile);
     return vertex;
 }
 
@@ -38,7 +39,8 @@ static abele_program *fill(abele_graph *graph, const tiling *grid, const abele_t
 {
     abele_compute_set *set = abele_graph_add_compute_set(graph, "fill");
     for (size_t b = 0; b < block_count(grid); b++)
-        abele_vertex_set(add_writer(graph, set, FILL, grid, blocks, b), "value", ABELE_SCALAR((double)b + 1));
+        abele_vertex_set(add_writer(graph, set, FILL, blocks[b], block_tile(grid, b)), "value",
+                         ABELE_SCALAR((double)b + 1));
     return abele_program_execute(set);
 }
 
@@ -47,7 +49,7 @@ static abele_program *step(abele_graph *graph, const tiling *grid, const strateg
 {
     abele_compute_set *set = abele_graph_add_compute_set(graph, "average");
     for (size_t b = 0; b < block_count(grid); b++)
-        abele_vertex_connect(add_writer(graph, set, AVERAGE, grid, to, b), "in", from[b]);
+        abele_vertex_connect(add_writer(graph, set, AVERAGE, to[b], block_tile(grid, b)), "in", from[b]);
     return abele_program_append(abele_program_named(way->exchange(grid, from), "halos"),
                                 abele_program_execute(set));
 }

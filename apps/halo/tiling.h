@@ -34,11 +34,6 @@ static inline size_t block_extent(const tiling *grid, size_t block, size_t dim)
     return rest < grid->side ? rest : grid->side;
 }
 
-static inline size_t block_area(const tiling *grid, size_t block)
-{
-    return block_extent(grid, block, Y) * block_extent(grid, block, X);
-}
-
 /* Each IPU takes an equal band of the grid. */
 static inline size_t block_tile(const tiling *grid, size_t block)
 {

@@ -176,11 +176,14 @@ bool ab_file_write_headed(const char *path, const void *head, size_t head_size, 
     const contents whole = {head, data, head_size, size};
     /* Renaming over a device such as /dev/null would remove it. */
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+    const bool exists = stat(path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode)) {
         const int device = open(path, O_WRONLY | O_CLOEXEC);
         return report(path, close_after(device, device >= 0 && write_pieces(device, whole)));
     }
     char *real = realpath(path, NULL); /* a symbolic link stays, and its file is replaced */
+    if (exists && !real)               /* as when /dev/stdout leads to a file that has lost its name */
+        return report(path, errno);
     const int cause = replace_beside(real ? real : path, whole);
     free(real);
     return report(path, cause);

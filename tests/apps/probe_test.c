@@ -83,6 +83,15 @@ static void the_saved_executable_has_the_same_cycles(void **state)
     assert_int_equal(integer("programs/0/cycles"), cycles);
 }
 
+static void saving_never_replaces_a_link_to_a_file_with_no_name(void **state)
+{
+    assert_int_equal(symlink("/proc/self/fd/3", "link"), 0);
+    assert_refused(command("sh", "-c", "exec 3> gone; rm gone; \"$0\" pivot --save link", probe_path), 1,
+                   "cannot write 'link'");
+    char target[32];
+    assert_int_equal(readlink("link", target, sizeof target), strlen("/proc/self/fd/3"));
+}
+
 static void a_wrong_word_is_reported_and_ends_a_sweep(void **state)
 {
     static const char damaged[] = BUILD_DIR "/tests/apps/damaged-probe";
@@ -126,6 +135,7 @@ int main(void)
         cmocka_unit_test(tiles_decide_the_number_of_ipus),
         cmocka_unit_test(a_sweep_doubles_the_size_and_ends_at_the_last),
         cmocka_unit_test(the_saved_executable_has_the_same_cycles),
+        cmocka_unit_test(saving_never_replaces_a_link_to_a_file_with_no_name),
         cmocka_unit_test(a_wrong_word_is_reported_and_ends_a_sweep),
         cmocka_unit_test(mistakes_are_explained)};
     return cmocka_run_group_tests(tests, enter_scratch, NULL);
