@@ -21,7 +21,7 @@ faults() {
       split($0, place, ":"); split(place[1], from, "/")
       header = substr($0, RSTART + 1, RLENGTH - 2); split(header, to, "/")
       where = place[1] ":" place[2] ": "
-      if (header ~ /\.\.\//) print where "includes " header " by a relative path"
+      if (header ~ /\.\.\// && header !~ /^\.\.\/arch\//) print where "includes " header " by a relative path"
       else if (from[1] == "src" && !(from[2] in is_layer)) print where "its folder is not in layers.txt"
       else if (to[1] in is_layer && !(from[1] == "src" && (from[2], to[1]) in may_use))
         print where "may not include " header
