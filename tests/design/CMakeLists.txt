@@ -1,3 +1,5 @@
 if(NOT ABELE_SANITIZE)
   abele_add_test(design/layers ${CMAKE_CURRENT_SOURCE_DIR}/layers.sh ${PROJECT_SOURCE_DIR})
+  abele_add_test(design/symbols ${CMAKE_CURRENT_SOURCE_DIR}/symbols.sh $<TARGET_FILE:abele> ${PROJECT_SOURCE_DIR}/include)
+  abele_add_test(design/reference sh -c [["$0/scripts/api-reference" | diff "$0/docs/c-api.md" -]] ${PROJECT_SOURCE_DIR})
 endif()

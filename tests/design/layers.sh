@@ -6,7 +6,7 @@ rules=$(dirname "$(realpath "$0")")/layers.txt
 
 # Prints the faults of the tree in the current directory.
 faults() {
-  grep -rnE '^\s*#\s*include' src include compat tools apps --include='*.[ch]' --include='*.[ch]pp' \
+  grep -rnE '^\s*#\s*include' src include compat mpi tools apps --include='*.[ch]' --include='*.[ch]pp' \
     --include='*.inc' --include='*.def' | awk '
     NR == FNR {
       if (/^#/) next
@@ -23,11 +23,12 @@ faults() {
       where = place[1] ":" place[2] ": "
       if (header ~ /\.\.\// && header !~ /^\.\.\/arch\//) print where "includes " header " by a relative path"
       else if (from[1] == "src" && !(from[2] in is_layer)) print where "its folder is not in layers.txt"
+      else if (from[1] == "mpi" && (header == "cluster/transport.h" || to[1] == "base")) next
       else if (to[1] in is_layer && !(from[1] == "src" && (from[2], to[1]) in may_use))
         print where "may not include " header
       else if (from[1] != "compat" && header ~ /\.hpp$/) print where "may not include " header
     }' "$rules" -
-  find src include tools apps -name '*.[ch]pp' -printf '%p: C++ belongs in compat/\n'
+  find src include mpi tools apps -name '*.[ch]pp' -printf '%p: C++ belongs in compat/\n'
 }
 
 found=$(cd "$1" && faults)
@@ -37,7 +38,7 @@ found=$(cd "$1" && faults)
 planted=$(mktemp -d)
 trap 'rm -rf "$planted"' EXIT
 cd "$planted"
-mkdir -p src/{base,host,new} include compat tools apps
+mkdir -p src/{base,host,new} include compat mpi tools apps
 echo '#include "graph/graph.h"' >src/host/sideways.c
 echo '#include <tensor/block.h>' >src/base/upwards.c
 echo '#include "base/error.h"' | tee src/new/unlisted.c src/host/sound.c tools/private.c >compat/private.hpp
