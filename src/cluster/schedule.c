@@ -255,6 +255,16 @@ static void check_writes(const ab_scheduler *self, const stage *at, cutter *cutt
         check_write(cutting, &crossing_of(at)->sources.items[b], ABELE_OPERAND_WRITE);
 }
 
+/* Local copies just before a round's end belong to the exchange that ends it. Left to the next round, they
+ * overlap its messages and can be fused with its vertices. */
+static size_t without_last_copies(const stage *stages, size_t begin, size_t end)
+{
+    for (size_t s = end; s > begin; s--)
+        if (stages[s - 1].step->kind != AB_STEP_COPY || crossing_of(&stages[s - 1])->sources.count)
+            return s;
+    return end;
+}
+
 static void schedule_window(ab_scheduler *self, const stage_list *stages, ab_rounds *rounds)
 {
     ab_arena arena = {0};
@@ -275,6 +285,8 @@ static void schedule_window(ab_scheduler *self, const stage_list *stages, ab_rou
             else if (cutting.stage < last_sender)
                 check_writes(self, at, &cutting);
         }
+        if (cutting.end < stages->count)
+            cutting.stage = cutting.end = without_last_copies(stages->items, begin, cutting.end);
         ab_round round = make_round(self, stages->items + begin, cutting.end - begin);
         round.prints = prints;
         append_round(rounds, round);

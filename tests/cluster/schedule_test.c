@@ -79,6 +79,9 @@ static void an_exchange_and_its_sweep_are_one_round_with_the_interior_early(void
             assert_int_equal(round->letters.count, 2 * neighbours);
             for (size_t l = 0; l < round->letters.count; l++)
                 assert_int_equal(round->letters.items[l].bytes, SIDE * BLOCK * sizeof(float));
+            const ab_step_list *late = &round->steps[AB_LATE];
+            assert_int_equal(local.executable.steps.items[late->items[late->count - 1]].kind,
+                             AB_STEP_EXECUTE);
             assert_int_equal(count_vertices(&local, &round->steps[AB_LATE]), neighbours * SIDE);
             assert_int_equal(count_vertices(&local, &round->steps[AB_EARLY]), (SIDE - neighbours) * SIDE);
         }
