@@ -56,7 +56,6 @@ host() {
   mkdir -p "my é/lib" && cp -a "$(dirname "$abele")"/../lib/libabele{.so*,_mpi.so} "my é/lib"
   LD_LIBRARY_PATH="$work/my é/lib" launch 2 --all-ranks env "$scenarios" plain </dev/null || fail --all-ranks
   [ "$(grep -c '^sum' out)" = 2 ] || fail "--all-ranks did not print twice"
-  [ -z "$(find tmp -name 'abele-rank-*')" ] || fail "a rank's folder was left behind"
 }
 
 failures() {
@@ -95,3 +94,4 @@ memory() {
 }
 
 "$group"
+[ -z "$(find tmp -name 'abele-rank-*')" ] || fail "a rank's folder was left behind"

@@ -63,9 +63,11 @@ bool find_mpi_library(char path[PATH_MAX])
     return descriptor >= 0;
 }
 
+/* mpirun removes its own folder even if this process is killed, so that is the best place. */
 static bool make_folder(char folder[PATH_MAX])
 {
-    const char *parent = getenv("TMPDIR");
+    const char *parent = getenv("PMIX_SERVER_TMPDIR");
+    parent = parent && access(parent, W_OK) == 0 ? parent : getenv("TMPDIR");
     parent = parent && *parent == '/' ? parent : "/tmp";
     snprintf(folder, PATH_MAX, "%s/abele-rank-XXXXXX", parent);
     if (mkdtemp(folder))
