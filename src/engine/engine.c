@@ -180,7 +180,7 @@ static bool prepare_profile(abele_engine *engine, ab_engine_options *options)
     if (options->backend.threads == 0)
         options->backend.threads = ab_cluster_threads();
     engine->threads = options->mode->plan_of ? 1 : options->backend.threads;
-    engine->recorder = ab_recorder_create(engine->executable, profile->times_steps);
+    engine->recorder = ab_recorder_create(engine->executable, profile->times_steps, profile->most_runs);
     options->backend.timer = engine->recorder->timer;
     engine->reports_runs = profile->has_runs;
     engine->reports_each_run = profile->follows_each_run;
@@ -297,6 +297,7 @@ bool abele_engine_run(abele_engine *engine, size_t program)
     if (!enter(engine))
         return leave(engine, fail_busy("run"));
 
+    ab_recorder_begin_run(engine->recorder, program);
     const uint64_t start = ab_nanoseconds();
     ab_cluster_begin_run(engine->cluster, program);
     const bool has_run = ab_flow_run(engine->flow, program), ok = is_faultless(engine) && has_run;
@@ -343,7 +344,7 @@ bool abele_engine_set_profiling(abele_engine *engine, bool is_on)
         return false;
     if (!enter(engine))
         return leave(engine, fail_busy("change the profiling of"));
-    ab_recorder_pause(engine->recorder, !is_on);
+    engine->recorder->is_off = !is_on;
     return leave(engine, true);
 }
 

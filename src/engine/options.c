@@ -30,14 +30,26 @@ static ab_phrase parse_flag(const char *text, void *member)
     return accepted;
 }
 
-static ab_phrase parse_threads(const char *text, void *member)
+/* One that is too large becomes the largest. */
+static bool read_number(const char *text, size_t *number)
 {
     char *end;
-    const size_t threads = strtoul(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
-    if (!isdigit((unsigned char)*text) || *end || threads < 1 || threads > MAX_THREADS)
+    *number = strtoul(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+    return isdigit((unsigned char)*text) && !*end;
+}
+
+static ab_phrase parse_threads(const char *text, void *member)
+{
+    size_t threads;
+    if (!read_number(text, &threads) || threads < 1 || threads > MAX_THREADS)
         return ab_phrase_of("a number from 1 to %d", MAX_THREADS);
     *(size_t *)member = threads;
     return accepted;
+}
+
+static ab_phrase parse_run_count(const char *text, void *member)
+{
+    return read_number(text, member) ? accepted : ab_phrase_of("a number of runs, or 0 for all");
 }
 
 static ab_phrase parse_mode(const char *text, void *member)
@@ -110,6 +122,7 @@ static const struct effective_option {
     {"autoReport.outputGraphProfile", NULL, parse_choice, GIVEN(reports_graph)},
     {"autoReport.outputExecutionProfile", NULL, parse_choice, GIVEN(reports_runs)},
     {"autoReport.streamAtEachRun", NULL, parse_flag, MEMBER(profile.follows_each_run)},
+    {"autoReport.executionProfileProgramRunCount", NULL, parse_run_count, MEMBER(profile.most_runs)},
 };
 
 /* Abele's own option asks for everything, whatever the program says of autoReport. */
@@ -128,7 +141,6 @@ static void settle_profile(given_options *given)
 
 /* These tune the Poplar SDK or an IPU, or belong to another call, and change nothing that a program sees. */
 static const char *const harmless[] = {"accumType.*",
-                                       "autoReport.executionProfileProgramRunCount",
                                        "availableMemoryProportion",
                                        "bufferingDepth",
                                        "debug.allowOutOfMemory",
@@ -269,6 +281,10 @@ bool ab_engine_options_read(ab_engine_options *options, const abele_executable *
                     merge_settings(merged, settings) && merge_json(merged, "POPLAR_ENGINE_OPTIONS") &&
                     merge_json(merged, "POPLAR_RUNTIME_OPTIONS") && take_effective(&given, merged);
     settle_profile(&given);
+    if (ok && environment("PVTI_OPTIONS") && !*given.engine.profile.folder)
+        abele_warn_once(
+            "PVTI_OPTIONS has no effect; tracepoints go to the trace.json that ABELE_PROFILE=DIR or "
+            "autoReport.all asks for");
     *options = given.engine;
     const char *key;
     json_t *value;

@@ -30,6 +30,7 @@ typedef struct ab_profile_options {
     bool has_runs;         /* otherwise the files describe the graph alone */
     bool follows_each_run; /* the files are written after each run, as well as at the end */
     bool times_steps;
+    size_t most_runs; /* of each program, that are recorded; 0 for all */
 } ab_profile_options;
 
 typedef struct ab_engine_options {

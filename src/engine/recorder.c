@@ -5,11 +5,12 @@
 
 #include <string.h>
 
-ab_recorder *ab_recorder_create(const abele_executable *executable, bool times_steps)
+ab_recorder *ab_recorder_create(const abele_executable *executable, bool times_steps, size_t most_runs)
 {
     ab_recorder *recorder = AB_NEW(ab_recorder, 1);
     recorder->executable = executable;
     recorder->timer = times_steps ? ab_timer_create(executable) : NULL;
+    recorder->most_runs = most_runs;
     recorder->programs = AB_NEW(ab_run_record, executable->programs.count);
     return recorder;
 }
@@ -66,8 +67,12 @@ static void take_node_runs(ab_recorder *recorder)
     ab_flow_take_runs(recorder->flow, recorder->is_paused ? NULL : recorder->node_runs);
 }
 
-void ab_recorder_pause(ab_recorder *recorder, bool is_paused)
+void ab_recorder_begin_run(ab_recorder *recorder, size_t program)
 {
+    const bool is_paused = recorder->is_off || (recorder->most_runs > 0 &&
+                                                recorder->programs[program].runs >= recorder->most_runs);
+    if (is_paused == recorder->is_paused)
+        return;
     take_node_runs(recorder);
     if (recorder->timer)
         ab_timer_pause(recorder->timer, is_paused);

@@ -149,6 +149,7 @@ enum { SETTLING_RUNS = 4, FEW_STAGES = 64 };
 
 typedef struct estimator {
     ab_ipu_clock clock;
+    bool stops_at_predicates; /* the children of while loops and branches are left out */
     struct node_record {
         size_t runs;
         ab_ipu_time last;
@@ -167,9 +168,14 @@ static void skip(ab_ipu_clock *clock, const ab_ipu_time *each, uint64_t times)
     clock->host_free = ab_ipu_after(clock->host_free, clock->time.cycles - before);
 }
 
-static bool is_choice(const ab_ipu_node *node)
+bool ab_ipu_is_choice(const ab_ipu_node *node)
 {
     return node->step && (node->step->kind == AB_STEP_IF || node->step->kind == AB_STEP_SWITCH);
+}
+
+bool ab_ipu_follows_data(const ab_ipu_node *node)
+{
+    return ab_ipu_is_choice(node) || (node->step && node->step->kind == AB_STEP_WHILE);
 }
 
 static double serial_cycles(const estimator *self, size_t node)
@@ -192,14 +198,16 @@ static void estimate_once(estimator *self, const ab_ipu_node *node)
 {
     ab_ipu_clock *clock = &self->clock;
     const ab_step_kind kind = node->step ? node->step->kind : AB_STEP_SEQUENCE;
-    clock->time.has_guessed_flow |= is_choice(node) || kind == AB_STEP_WHILE;
     if (kind == AB_STEP_COUNT_CYCLES)
         ab_ipu_clock_meet(clock, 0);
     for (size_t s = 0; s < node->stage_count; s++)
         ab_ipu_clock_run(clock, &clock->plan->stages.items[node->stages[s]]);
-    if (is_choice(node))
+    if (self->stops_at_predicates && ab_ipu_follows_data(node))
+        return;
+    clock->time.has_guessed_flow |= ab_ipu_follows_data(node);
+    if (ab_ipu_is_choice(node))
         estimate_node(self, longest_child(self, node));
-    for (size_t c = 0; !is_choice(node) && c < node->child_count; c++)
+    for (size_t c = 0; !ab_ipu_is_choice(node) && c < node->child_count; c++)
         estimate_node(self, node->children[c]);
     if (kind == AB_STEP_COUNT_CYCLES)
         ab_ipu_clock_meet(clock, 0);
@@ -230,6 +238,18 @@ static void estimate_node(estimator *self, size_t index)
     record->last = ab_ipu_time_since(&clock->time, &start);
 }
 
+static estimator estimator_create(const ab_ipu_plan *plan, bool stops_at_predicates)
+{
+    return (estimator){ab_ipu_clock_create(plan), stops_at_predicates,
+                       AB_NEW(struct node_record, plan->nodes.count)};
+}
+
+static void estimator_free(estimator *self)
+{
+    ab_ipu_clock_free(&self->clock);
+    free(self->nodes);
+}
+
 ab_ipu_time ab_ipu_estimate(const ab_ipu_plan *plan, size_t program)
 {
     return ab_ipu_estimate_observed(plan, program, (ab_ipu_observer){0});
@@ -237,12 +257,12 @@ ab_ipu_time ab_ipu_estimate(const ab_ipu_plan *plan, size_t program)
 
 ab_ipu_time ab_ipu_estimate_observed(const ab_ipu_plan *plan, size_t program, ab_ipu_observer observer)
 {
-    estimator self = {ab_ipu_clock_create(plan), AB_NEW(struct node_record, plan->nodes.count)};
+    estimator self = estimator_create(plan, false);
     self.clock.observer = observer;
     for (size_t n = 0; n < plan->nodes.count; n++) {
         const ab_ipu_node *node = &plan->nodes.items[n];
-        double cycles = is_choice(node) ? serial_cycles(&self, longest_child(&self, node)) : 0;
-        for (size_t c = 0; !is_choice(node) && c < node->child_count; c++)
+        double cycles = ab_ipu_is_choice(node) ? serial_cycles(&self, longest_child(&self, node)) : 0;
+        for (size_t c = 0; !ab_ipu_is_choice(node) && c < node->child_count; c++)
             cycles += serial_cycles(&self, node->children[c]);
         for (size_t s = 0; s < node->stage_count; s++)
             cycles += (double)plan->stages.items[node->stages[s]].cycles;
@@ -250,7 +270,23 @@ ab_ipu_time ab_ipu_estimate_observed(const ab_ipu_plan *plan, size_t program, ab
     }
     estimate_node(&self, plan->programs[program]);
     const ab_ipu_time time = self.clock.time;
-    ab_ipu_clock_free(&self.clock);
-    free(self.nodes);
+    estimator_free(&self);
     return time;
+}
+
+ab_ipu_time ab_ipu_estimate_counted(const ab_ipu_plan *plan, const uint64_t *starts)
+{
+    estimator self = estimator_create(plan, true);
+    ab_ipu_time total = {0};
+    for (size_t n = 0; n < plan->nodes.count; n++) {
+        if (starts[n] == 0)
+            continue;
+        ab_ipu_clock_meet(&self.clock, 0);
+        const ab_ipu_time before = self.clock.time;
+        estimate_node(&self, n);
+        const ab_ipu_time each = ab_ipu_time_since(&self.clock.time, &before);
+        ab_ipu_time_add(&total, &each, starts[n]);
+    }
+    estimator_free(&self);
+    return total;
 }

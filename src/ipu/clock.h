@@ -73,4 +73,12 @@ void ab_ipu_clock_meet(ab_ipu_clock *clock, uint64_t cycle);
 ab_ipu_time ab_ipu_estimate(const ab_ipu_plan *plan, size_t program);
 ab_ipu_time ab_ipu_estimate_observed(const ab_ipu_plan *plan, size_t program, ab_ipu_observer observer);
 
+/* Whether it is an if or a switch; and whether it is that or a while loop. */
+bool ab_ipu_is_choice(const ab_ipu_node *node);
+bool ab_ipu_follows_data(const ab_ipu_node *node);
+
+/* Runs whose way is known. All tiles meet at a predicate, so a run falls into pieces there, and this is their
+ * sum: each node `starts[node]` times, without the children of any node that follows data. */
+ab_ipu_time ab_ipu_estimate_counted(const ab_ipu_plan *plan, const uint64_t *starts);
+
 #endif

@@ -47,42 +47,87 @@ static void guess_node_runs(ab_analysis *self)
     }
 }
 
-static bool is_kind(const ab_ipu_node *node, ab_step_kind kind)
+/* The way that the data took. Nodes are shared, so a node's count of runs does not say whose they were. */
+typedef struct way {
+    double *starts;  /* for each node: its runs that a predicate chose */
+    double *chances; /* for each node: the runs of the while loops and branches whose child it is */
+} way;
+
+/* What is left of a node's runs, once those that programs, sequences and repeats account for are taken. */
+static way find_way(const ab_analysis *self)
 {
-    return node->step && node->step->kind == kind;
+    const ab_ipu_plan *plan = self->plan;
+    const way found = {AB_NEW(double, plan->nodes.count), AB_NEW(double, plan->nodes.count)};
+    for (size_t p = 0; self->is_counted && p < plan->executable->programs.count; p++)
+        if (plan->programs[p] != AB_ABSENT)
+            found.starts[plan->programs[p]] -= (double)self->records->programs[p].runs;
+    for (size_t n = plan->nodes.count; self->is_counted && n-- > 0;) {
+        const ab_ipu_node *node = &plan->nodes.items[n];
+        found.starts[n] = fmax(found.starts[n] + self->node_runs[n], 0); /* a run that fails falls short */
+        for (size_t c = 0; c < node->child_count; c++) {
+            if (node->children[c] == AB_ABSENT)
+                continue;
+            if (ab_ipu_follows_data(node))
+                found.chances[node->children[c]] += self->node_runs[n];
+            else
+                found.starts[node->children[c]] -= self->node_runs[n] * (double)node->repeats;
+        }
+    }
+    return found;
 }
 
-/* A while loop reads its predicate once for each time that it starts, and once more after each body. A body
- * that is shared has other runs too, so the condition's count bounds it. */
-static double stage_passes(const ab_analysis *self, size_t index)
+/* How often a child of a while loop or a branch runs in the mean run of that, which must have had one. */
+static double frequency(const way *taken, size_t child)
+{
+    return child == AB_ABSENT ? 0 : taken->starts[child] / taken->chances[child];
+}
+
+static bool is_followed(const ab_analysis *self, size_t index)
+{
+    return self->is_counted && self->node_runs[index] > 0 &&
+           ab_ipu_follows_data(&self->plan->nodes.items[index]);
+}
+
+/* How often a node runs its stages in one run. A while loop reads its predicate after each run of its
+ * condition, and once more than it runs its body; of the two, one that no other node shares is exact. */
+static double passes_of(const ab_analysis *self, const way *taken, size_t index)
 {
     const ab_ipu_node *node = &self->plan->nodes.items[index];
-    const double runs = self->node_runs[index];
-    if (!self->is_counted || !is_kind(node, AB_STEP_WHILE))
-        return runs * (double)node->repeats;
+    if (!is_followed(self, index) || ab_ipu_is_choice(node))
+        return (double)node->repeats;
     const size_t condition = node->children[0], body = node->children[1];
-    const double passes = fmin(condition == AB_ABSENT ? INFINITY : self->node_runs[condition],
-                               body == AB_ABSENT ? INFINITY : runs + self->node_runs[body]);
-    return runs == 0 || isinf(passes) ? runs : passes;
+    return condition != AB_ABSENT &&
+                   (body == AB_ABSENT || taken->chances[condition] == self->node_runs[index])
+               ? frequency(taken, condition)
+               : 1 + frequency(taken, body);
 }
 
-static void weigh_nodes(ab_analysis *self)
+static double cycles_of_children(const ab_analysis *self, const way *taken, size_t index)
+{
+    const ab_ipu_node *node = &self->plan->nodes.items[index];
+    double cycles = 0;
+    for (size_t c = 0; c < node->child_count; c++) {
+        const double child = node->children[c] == AB_ABSENT ? 0 : self->node_cycles[node->children[c]];
+        if (is_followed(self, index))
+            cycles += child * frequency(taken, node->children[c]);
+        else
+            cycles = ab_ipu_is_choice(node) ? fmax(cycles, child) : cycles + child * (double)node->repeats;
+    }
+    return cycles;
+}
+
+static void weigh_nodes(ab_analysis *self, const way *taken)
 {
     const ab_ipu_plan *plan = self->plan;
     for (size_t n = 0; n < plan->nodes.count; n++) {
         const ab_ipu_node *node = &plan->nodes.items[n];
-        const bool is_choice = is_kind(node, AB_STEP_IF) || is_kind(node, AB_STEP_SWITCH);
-        const double passes = stage_passes(self, n);
-        double cycles = 0;
-        for (size_t c = 0; c < node->child_count; c++) {
-            const double child = node->children[c] == AB_ABSENT ? 0 : self->node_cycles[node->children[c]];
-            cycles = is_choice ? fmax(cycles, child) : cycles + child;
-        }
+        const double passes = passes_of(self, taken, n);
+        double cycles = cycles_of_children(self, taken, n);
         for (size_t s = 0; s < node->stage_count; s++) {
-            add_count(&self->stage_runs[node->stages[s]], passes);
-            cycles += (double)plan->stages.items[node->stages[s]].cycles;
+            add_count(&self->stage_runs[node->stages[s]], round(self->node_runs[n] * passes));
+            cycles += passes * (double)plan->stages.items[node->stages[s]].cycles;
         }
-        add_count(&self->node_cycles[n], cycles * (double)node->repeats);
+        add_count(&self->node_cycles[n], cycles);
     }
     for (size_t s = 0; s < plan->stages.count; s++)
         self->serial_cycles += ab_stage_total(self, s);
@@ -111,6 +156,29 @@ static void time_programs(ab_analysis *self)
         ab_ipu_time_add(&self->time, is_replayed ? &record.modelled : &self->program_times[p],
                         is_replayed ? 1 : record.runs);
     }
+}
+
+/* The time of all runs, by the way that they took instead of the estimate's guess. */
+static ab_ipu_time time_way(const ab_analysis *self, const way *taken)
+{
+    const ab_ipu_plan *plan = self->plan;
+    uint64_t *starts = AB_NEW(uint64_t, plan->nodes.count);
+    for (size_t n = 0; n < plan->nodes.count; n++)
+        starts[n] = (uint64_t)taken->starts[n];
+    for (size_t p = 0; p < plan->executable->programs.count; p++)
+        if (plan->programs[p] != AB_ABSENT)
+            starts[plan->programs[p]] += self->records->programs[p].runs;
+    ab_ipu_time time = ab_ipu_estimate_counted(plan, starts);
+    free(starts);
+
+    /* That has each while loop's first reading of its predicate. In the others, too, all tiles only wait. */
+    for (size_t n = 0; n < plan->nodes.count; n++) {
+        const ab_ipu_node *node = &plan->nodes.items[n];
+        if (is_followed(self, n))
+            ab_ipu_time_add(&time, &(ab_ipu_time){.cycles = plan->stages.items[*node->stages].cycles},
+                            (uint64_t)round(self->node_runs[n] * fmax(passes_of(self, taken, n) - 1, 0)));
+    }
+    return time;
 }
 
 /* A step that is in several stages gives each a part of its time, by how often they ran. */
@@ -193,8 +261,13 @@ ab_analysis ab_analyse(const ab_ipu_plan *plan, const ab_records *records)
         self.node_runs[n] = (double)records->node_runs[n];
     if (!self.is_counted)
         guess_node_runs(&self);
-    weigh_nodes(&self);
+    const way taken = find_way(&self);
+    weigh_nodes(&self, &taken);
     time_programs(&self);
+    if (self.is_counted && self.time.has_guessed_flow)
+        self.time = time_way(&self, &taken);
+    free(taken.starts);
+    free(taken.chances);
     share_host_time(&self);
     take_census(&self);
     return self;

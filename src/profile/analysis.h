@@ -27,11 +27,11 @@ typedef struct ab_analysis {
     bool is_counted; /* otherwise nothing ran, and each program, while loop and branch is taken once */
 
     double *program_runs, *node_runs, *stage_runs;
-    double *node_cycles;       /* of one run, as the sum of its stages */
+    double *node_cycles;       /* of the mean run, as the sum of its stages */
     double *stage_nanoseconds; /* in all runs; negative if not measured */
     double serial_cycles;      /* the sum over all runs of all stages */
 
-    ab_ipu_time *program_times; /* of one run */
+    ab_ipu_time *program_times; /* of one run; unless it was replayed, its way is a guess */
     ab_ipu_time time;           /* of all runs */
     ab_census census;
     ab_arena arena;

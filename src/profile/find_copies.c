@@ -44,6 +44,11 @@ static void judge_chain(ab_findings *findings, const ab_analysis *analysis, cons
             example = at->stages[s];
     const ab_ipu_split *split = &plan->stages.items[example].split;
     const ab_split_words words = ab_split_words_of(plan->executable, split);
+    const ab_phrase which =
+        counts[split->hazard] == at->length - 1
+            ? (ab_phrase){""}
+            : ab_phrase_of(", %s of them because a copy %s what an earlier one %s",
+                           ab_grouped(counts[split->hazard]).text, words.later_does, words.earlier_does);
     AB_PUSH(findings,
             (ab_finding){
                 .kind = "split-copies",
@@ -54,11 +59,10 @@ static void judge_chain(ab_findings *findings, const ab_analysis *analysis, cons
                               words.later_does, words.earlier.text, words.earlier_does),
                 .detail = ab_format(
                     "Adjacent copies share one exchange until one must wait for another, as those two "
-                    "must over %s. That happens %s here, %s of them in this way. The exchanges "
-                    "take %s cycles on each of %s, and the longest alone takes %s.",
-                    words.element.text, ab_counted((double)at->length - 1, "time", "times").text,
-                    ab_grouped(counts[split->hazard]).text, ab_rounded(cycles).text,
-                    ab_counted(at->runs, "run", "runs").text, ab_rounded(longest).text),
+                    "must over %s. That happens %s here%s. The exchanges "
+                    "take %s cycles %s, and the longest alone takes %s.",
+                    words.element.text, ab_counted((double)at->length - 1, "time", "times").text, which.text,
+                    ab_rounded(cycles).text, ab_each_run_phrase(at->runs).text, ab_rounded(longest).text),
                 .advice =
                     "If the copies were not meant to overlap, check their slices. If they were, put them in "
                     "waves, so that no copy depends on another of its wave: each wave is one exchange.",
@@ -157,9 +161,9 @@ static void find_rearrangement(ab_findings *findings, const ab_analysis *analysi
                 ab_format("The %s moves its data %s at a time", ab_stage_phrase(analysis->plan, stage).text,
                           ab_bytes_phrase(round(bytes / pieces)).text),
             .detail = ab_format("Its two sides are laid out differently, so tiles rearrange %s in %s "
-                                "pieces, which takes %s cycles on each of %s.",
+                                "pieces, which takes %s cycles %s.",
                                 ab_bytes_phrase(bytes).text, ab_rounded(pieces).text, ab_rounded(cycles).text,
-                                ab_counted(analysis->stage_runs[index], "run", "runs").text),
+                                ab_each_run_phrase(analysis->stage_runs[index]).text),
             .advice = "Give both sides the same innermost dimension, or rearrange once, outside the loop.",
             .share = share,
             .about = {index, AB_ABSENT, AB_ABSENT},

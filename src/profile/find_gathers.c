@@ -106,34 +106,34 @@ static void judge_field(ab_findings *findings, const ab_analysis *analysis, cons
     if (share == 0 || (!is_local && tally->stake < tally->compute_cycles))
         return;
     const ab_ipu_plan *plan = analysis->plan;
-    AB_PUSH(findings,
-            (ab_finding){
-                .kind = "gathered-field",
-                .severity = is_local ? AB_SEVERITY_WARNING : AB_SEVERITY_NOTE,
-                .title = ab_format("Field '%s' of %s is %s on every step", ab_short_name(field->name).text,
-                                   ab_short_name(type->name).text,
-                                   field->role == ABELE_OUTPUT ? "scattered" : "gathered"),
-                .detail =
-                    ab_format("In %s it goes through a copy for %s, on each of %s. In all, %s are copied, of "
-                              "which %.0f%% are on the vertex's own tile. That takes %s cycles, against %s "
-                              "of compute.",
-                              ab_stage_phrase(plan, &plan->stages.items[tally->stage]).text,
-                              ab_counted(tally->vertices, "vertex", "vertices").text,
-                              ab_counted(tally->runs, "run", "runs").text, ab_bytes_phrase(tally->bytes).text,
-                              100 * tally->local_bytes / tally->bytes, ab_rounded(tally->stake).text,
-                              ab_rounded(tally->compute_cycles).text),
-                .advice =
-                    is_local ? "A row is used where it lies only if it is contiguous, aligned and all on its "
-                               "vertex's tile. Store the data in the shape that the vertex sees, or connect "
-                               "the remote parts to fields of their own."
-                             : "Map the vertices to the tiles that hold their data, or copy data that does "
-                               "not change once, outside the loop.",
-                .share = share,
-                .about = {tally->stage, AB_ABSENT, tally->variable},
-                .figures = {{"bytes", tally->bytes},
-                            {"localBytes", tally->local_bytes},
-                            {"cycles", tally->stake},
-                            {"computeCycles", tally->compute_cycles}}});
+    AB_PUSH(
+        findings,
+        (ab_finding){
+            .kind = "gathered-field",
+            .severity = is_local ? AB_SEVERITY_WARNING : AB_SEVERITY_NOTE,
+            .title = ab_format("Field '%s' of %s is %s on every step", ab_short_name(field->name).text,
+                               ab_short_name(type->name).text,
+                               field->role == ABELE_OUTPUT ? "scattered" : "gathered"),
+            .detail = ab_format("In %s it goes through a copy for %s, %s. In all, %s are copied, of "
+                                "which %.0f%% are on the vertex's own tile. That takes %s cycles, against %s "
+                                "of compute.",
+                                ab_stage_phrase(plan, &plan->stages.items[tally->stage]).text,
+                                ab_counted(tally->vertices, "vertex", "vertices").text,
+                                ab_each_run_phrase(tally->runs).text, ab_bytes_phrase(tally->bytes).text,
+                                100 * tally->local_bytes / tally->bytes, ab_rounded(tally->stake).text,
+                                ab_rounded(tally->compute_cycles).text),
+            .advice = is_local
+                          ? "A row is used where it lies only if it is contiguous, aligned and all on its "
+                            "vertex's tile. Store the data in the shape that the vertex sees, or connect "
+                            "the remote parts to fields of their own."
+                          : "Map the vertices to the tiles that hold their data, or copy data that does "
+                            "not change once, outside the loop.",
+            .share = share,
+            .about = {tally->stage, AB_ABSENT, tally->variable},
+            .figures = {{"bytes", tally->bytes},
+                        {"localBytes", tally->local_bytes},
+                        {"cycles", tally->stake},
+                        {"computeCycles", tally->compute_cycles}}});
 }
 
 void ab_find_gathered_fields(ab_findings *findings, const ab_analysis *analysis)

@@ -50,20 +50,20 @@ static void find_idle_tiles(ab_findings *findings, const ab_analysis *analysis, 
         analysis, analysis->stage_runs[index] * (double)phase->cycles * (1 - used / tiles), 0.25);
     if (share == 0 || used > few * tiles || phase->cycles < WORTH_SPREADING_CYCLES)
         return;
-    AB_PUSH(findings,
-            (ab_finding){
-                .kind = "idle-tiles",
-                .severity = AB_SEVERITY_NOTE,
-                .title = ab_format("The %s runs on %s of %s tiles",
-                                   ab_stage_phrase(analysis->plan, &analysis->plan->stages.items[index]).text,
-                                   ab_rounded(used).text, ab_rounded(tiles).text),
-                .detail = ab_format("It takes %s cycles on each of %s.%s", ab_grouped(phase->cycles).text,
-                                    ab_counted(analysis->stage_runs[index], "run", "runs").text,
-                                    guess_caveat(phase)),
-                .advice = "Cut the work into more vertices, and map them and their data over more tiles.",
-                .share = share,
-                .about = {index, phase->loads->tile, AB_ABSENT},
-                .figures = {{"tiles", used}, {"cycles", (double)phase->cycles}}});
+    AB_PUSH(
+        findings,
+        (ab_finding){
+            .kind = "idle-tiles",
+            .severity = AB_SEVERITY_NOTE,
+            .title = ab_format("The %s runs on %s of %s tiles",
+                               ab_stage_phrase(analysis->plan, &analysis->plan->stages.items[index]).text,
+                               ab_rounded(used).text, ab_rounded(tiles).text),
+            .detail = ab_format("It takes %s cycles %s.%s", ab_grouped(phase->cycles).text,
+                                ab_each_run_phrase(analysis->stage_runs[index]).text, guess_caveat(phase)),
+            .advice = "Cut the work into more vertices, and map them and their data over more tiles.",
+            .share = share,
+            .about = {index, phase->loads->tile, AB_ABSENT},
+            .figures = {{"tiles", used}, {"cycles", (double)phase->cycles}}});
 }
 
 /* Of all the sets whose workers are mostly idle. */
@@ -93,7 +93,7 @@ static void find_idle_workers(ab_findings *findings, const ab_analysis *analysis
     const uint32_t workers = analysis->plan->parameters.workers;
     const ab_phrase others =
         idle->sets > 1
-            ? ab_phrase_of(", and in %s", ab_counted((double)idle->sets - 1, "other set", "other sets").text)
+            ? ab_phrase_of(" and in %s", ab_counted((double)idle->sets - 1, "other set", "other sets").text)
             : (ab_phrase){""};
     AB_PUSH(findings,
             (ab_finding){

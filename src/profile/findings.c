@@ -1,5 +1,7 @@
 #include "profile/findings.h"
 
+#include "profile/words.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -29,6 +31,37 @@ static void free_finding(ab_finding *finding)
     free(finding->detail);
 }
 
+static bool read_alike(const ab_finding *a, const ab_finding *b)
+{
+    return strcmp(a->title, b->title) == 0 && strcmp(a->detail, b->detail) == 0;
+}
+
+/* Steps with one name and one fault, such as the two halves of a double buffer, get one finding. There are
+ * few findings, since each has a good share of the whole. */
+static void merge_repeats(ab_findings *findings)
+{
+    for (size_t f = 0; f < findings->count; f++) {
+        ab_finding *first = &findings->items[f];
+        size_t kept = f + 1;
+        for (size_t later = kept; later < findings->count; later++) {
+            if (read_alike(first, &findings->items[later])) {
+                first->share = fmin(first->share + findings->items[later].share, 1);
+                free_finding(&findings->items[later]);
+            } else {
+                findings->items[kept++] = findings->items[later];
+            }
+        }
+        if (kept < findings->count) {
+            char *detail =
+                ab_format("%s The same goes for %s, which the share includes.", first->detail,
+                          ab_counted((double)(findings->count - kept), "other place", "other places").text);
+            free(first->detail);
+            first->detail = detail;
+        }
+        findings->count = kept;
+    }
+}
+
 static void keep_first_of_each_kind(ab_findings *findings)
 {
     size_t kept = 0;
@@ -48,18 +81,18 @@ ab_findings ab_findings_of(const ab_analysis *analysis)
 {
     ab_findings findings = {0};
     if (analysis->records->failure)
-        AB_PUSH(
-            &findings,
-            (ab_finding){.kind = "failure",
-                         .severity = AB_SEVERITY_ERROR,
-                         .title = ab_strdup("The engine failed"),
-                         .detail = ab_strdup(analysis->records->failure),
-                         .advice = "A run that failed counts the loops that it was in as if they had ended.",
-                         .about = {AB_ABSENT, AB_ABSENT, AB_ABSENT}});
+        AB_PUSH(&findings, (ab_finding){.kind = "failure",
+                                        .severity = AB_SEVERITY_ERROR,
+                                        .title = ab_strdup("The engine failed"),
+                                        .detail = ab_strdup(analysis->records->failure),
+                                        .advice = "Mend that first, since the modelled cycles may include "
+                                                  "steps that the run never reached.",
+                                        .about = {AB_ABSENT, AB_ABSENT, AB_ABSENT}});
     ab_find_memory_faults(&findings, analysis);
     ab_find_copy_faults(&findings, analysis);
     ab_find_gathered_fields(&findings, analysis);
     ab_find_idleness(&findings, analysis);
+    merge_repeats(&findings);
     AB_SORT(findings.items, findings.count, compare_findings);
     keep_first_of_each_kind(&findings);
     return findings;

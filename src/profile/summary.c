@@ -178,10 +178,6 @@ static void put_cycles(FILE *out, const ab_ipu_plan *plan, const ab_ipu_time *ti
     if (time->is_fallback)
         fputs("  Some cycles are a fallback: those of kernels, collectives and the vertex types marked *.\n",
               out);
-    if (time->has_guessed_flow)
-        fputs("  While loops are counted once and branches at their longest; ABELE_MODE=model follows the "
-              "data.\n",
-              out);
 }
 
 typedef struct kernel_cost {
@@ -192,9 +188,7 @@ typedef struct kernel_cost {
 static int compare_costs(const void *left, const void *right)
 {
     const kernel_cost *a = left, *b = right;
-    if (a->cycles != b->cycles)
-        return a->cycles > b->cycles ? -1 : 1;
-    return (a->stage > b->stage) - (a->stage < b->stage);
+    return a->cycles != b->cycles ? AB_COMPARE(b->cycles, a->cycles) : AB_COMPARE(a->stage, b->stage);
 }
 
 /* The longest first. */

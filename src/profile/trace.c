@@ -68,26 +68,80 @@ static const char *text_in(const json_t *table, const char *column, size_t row)
 
 /* ---- The host ---- */
 
-/* The engine's spans and the tracepoints have tracks of their own, since neither need nest in the other. */
+typedef struct host_span {
+    size_t row, thread; /* the track's: the engine and the tracepoints have one each for every real thread */
+    double begin, end;  /* in nanoseconds */
+} host_span;
+
+/* Track by track, and a span before those that are inside it. */
+static int compare_spans(const void *left, const void *right)
+{
+    const host_span *a = left, *b = right;
+    if (a->thread != b->thread)
+        return AB_COMPARE(a->thread, b->thread);
+    if (a->begin != b->begin)
+        return AB_COMPARE(a->begin, b->begin);
+    return a->end != b->end ? AB_COMPARE(b->end, a->end) : AB_COMPARE(a->row, b->row);
+}
+
+/* For the caller to free. */
+static host_span *sort_spans(const json_t *table, size_t count)
+{
+    host_span *spans = AB_NEW(host_span, count);
+    for (size_t s = 0; s < count; s++) {
+        const bool is_engine = strcmp(text_in(table, "channel", s), "abele") == 0;
+        spans[s] = (host_span){s, 2 * (size_t)number_in(table, "thread", s) + is_engine,
+                               number_in(table, "begin", s), number_in(table, "end", s)};
+    }
+    AB_SORT(spans, count, compare_spans);
+    return spans;
+}
+
+/* An end of an asynchronous span, to which viewers give a track of its own. */
+static void emit_edge(tracer *self, const char *type, const json_t *table, const host_span *span, double time)
+{
+    emit(self, type, (track){HOST_PROCESS, span->thread},
+         AB_OBJECT({"name", ab_name(text_in(table, "label", span->row))},
+                   {"cat", ab_name(text_in(table, "channel", span->row))}, {"id", ab_index(span->row + 1)},
+                   {"ts", json_real(time / 1e3)}));
+}
+
+/* Tracepoints may end in any order, but viewers drop a span that overlaps another of its track without being
+ * inside it. Such a one is made asynchronous. */
+static void trace_spans(tracer *self, const json_t *table)
+{
+    const size_t count = json_array_size(ab_find(table, "begin"));
+    host_span *spans = sort_spans(table, count);
+    double *open_ends = AB_NEW(double, count);
+    for (size_t s = 0, depth = 0; s < count; s++) {
+        const host_span *span = &spans[s];
+        const track on = {HOST_PROCESS, span->thread};
+        if (s == 0 || spans[s - 1].thread != on.thread) {
+            emit_name(
+                self, "thread_name", on,
+                ab_phrase_of("thread %zu: %s", on.thread / 2, on.thread % 2 ? "engine" : "tracepoints").text);
+            depth = 0;
+        }
+        while (depth > 0 && open_ends[depth - 1] <= span->begin)
+            depth--;
+        if (depth > 0 && open_ends[depth - 1] < span->end) {
+            emit_edge(self, "b", table, span, span->begin);
+            emit_edge(self, "e", table, span, span->end);
+        } else {
+            open_ends[depth++] = span->end;
+            emit_span(self, on, text_in(table, "channel", span->row), text_in(table, "label", span->row),
+                      span->begin / 1e3, span->end / 1e3);
+        }
+    }
+    free(open_ends);
+    free(spans);
+}
+
 static void trace_host(tracer *self)
 {
-    const json_t *spans = ab_find(self->root, "host/spans"), *values = ab_find(self->root, "host/values");
+    const json_t *values = ab_find(self->root, "host/values");
     emit_name(self, "process_name", (track){HOST_PROCESS, 0}, "Host (measured)");
-    ab_table named = {0};
-    for (size_t s = 0; s < json_array_size(ab_find(spans, "begin")); s++) {
-        const char *channel = text_in(spans, "channel", s);
-        const bool is_engine = strcmp(channel, "abele") == 0;
-        const size_t thread = (size_t)number_in(spans, "thread", s);
-        const track on = {HOST_PROCESS, 2 * thread + is_engine};
-        size_t *seen = ab_table_slot(&named, &on.thread, sizeof on.thread);
-        if (*seen == AB_ABSENT)
-            emit_name(self, "thread_name", on,
-                      ab_phrase_of("thread %zu: %s", thread, is_engine ? "engine" : "tracepoints").text);
-        *seen = 1;
-        emit_span(self, on, channel, text_in(spans, "label", s), number_in(spans, "begin", s) / 1e3,
-                  number_in(spans, "end", s) / 1e3);
-    }
-    ab_table_free(&named);
+    trace_spans(self, ab_find(self->root, "host/spans"));
     for (size_t v = 0; v < json_array_size(ab_find(values, "time")); v++)
         emit(self, "C", (track){HOST_PROCESS, 0},
              AB_OBJECT({"name", ab_name(text_in(values, "channel", v))},

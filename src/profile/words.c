@@ -27,6 +27,12 @@ ab_phrase ab_counted(double number, const char *one, const char *many)
     return ab_phrase_of("%s %s", ab_rounded(number).text, round(number) == 1 ? one : many);
 }
 
+ab_phrase ab_each_run_phrase(double runs)
+{
+    return round(runs) == 1 ? ab_phrase_of("in one run")
+                            : ab_phrase_of("on each of %s runs", ab_rounded(runs).text);
+}
+
 /* Three digits or more of `number`, in the largest of the units that it has one of. */
 static ab_phrase scaled(double number, double step, size_t unit_count, const char *const *units)
 {

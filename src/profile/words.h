@@ -14,6 +14,9 @@ ab_phrase ab_rounded(double number);
 /* "1 tile", "1,472 tiles" */
 ab_phrase ab_counted(double number, const char *one, const char *many);
 
+/* "in one run", "on each of 50 runs" */
+ab_phrase ab_each_run_phrase(double runs);
+
 /* "512 bytes", "12.0 KiB" */
 ab_phrase ab_bytes_phrase(double bytes);
 

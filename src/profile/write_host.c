@@ -75,7 +75,7 @@ void ab_write_host(ab_writer *writer)
     const uint64_t omitted = timings.omitted_spans + (timings.spans.count - span_count) + points.omitted +
                              (points.count - point_count);
     if (omitted > 0)
-        ab_writer_note_cut(writer, "The trace lacks the last %s.",
+        ab_writer_note_cut(writer, "The trace lacks %s, which came too late or had no finite value.",
                            ab_counted((double)omitted, "span or tracepoint", "spans and tracepoints").text);
     ab_writer_set(writer, "host",
                   AB_OBJECT({"threads", ab_index(records->mode ? records->threads : AB_ABSENT)},

@@ -10,7 +10,9 @@ enum {
     /* A sample that was interrupted must not be multiplied up. Beyond this many times the one before, it
      * stands for itself alone. */
     OUTLIER_RATIO = 4,
-    MOST_SPANS = 20000
+    MOST_SPANS = 20000,
+    /* A run is noted after its steps, which must not take all the room. */
+    MOST_SPANS_OF_STEPS = MOST_SPANS - 1000
 };
 
 #define LOAD(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
@@ -150,7 +152,7 @@ void ab_timer_note(ab_timer *timer, ab_span span)
 {
     if (timer->is_paused)
         return;
-    if (timer->timings.spans.count == MOST_SPANS) {
+    if (timer->timings.spans.count >= (span.kind == AB_SPAN_STEPS ? MOST_SPANS_OF_STEPS : MOST_SPANS)) {
         timer->timings.omitted_spans++;
         return;
     }

@@ -89,6 +89,34 @@ static void poplars_options_choose_what_is_written_and_when(void **state)
     assert_int_equal(written("each", "programs/0/runs"), 2);
 }
 
+static void only_the_first_runs_of_each_program_count_if_asked(void **state)
+{
+    abele_engine *engine = ENGINE_WITH({"abele.profile", scratch_file("first").text},
+                                       {"autoReport.executionProfileProgramRunCount", "2"});
+    assert_ok(abele_engine_connect_buffer(engine, "feed", &(int32_t){0}, sizeof(int32_t)));
+    for (size_t run = 0; run < 5; run++)
+        assert_ok(abele_engine_run(engine, 0));
+    assert_ok(abele_engine_run(engine, 1));
+    run_once(engine);
+    assert_int_equal(written("first", "programs/0/runs"), 2);
+    assert_int_equal(written("first", "steps/0/runs"), 2);
+    assert_int_equal(written("first", "steps/1/runs"), 1);
+    assert_fails(ENGINE_WITH({"autoReport.executionProfileProgramRunCount", "-1"}), ABELE_ERROR_OPTION,
+                 "a number of runs");
+}
+
+static void pvti_options_get_a_warning_only_if_no_trace_is_written(void **state)
+{
+    setenv("PVTI_OPTIONS", "{\"enable\": \"true\"}", 1);
+    rig_capture_stderr();
+    run_once(ENGINE_WITH({"autoReport.directory", scratch_file("traced").text}, {"autoReport.all", "true"}));
+    assert_null(strstr(rig_captured_stderr(), "PVTI_OPTIONS"));
+    rig_capture_stderr();
+    run_once(make_engine(0, NULL));
+    assert_says(rig_captured_stderr(), "PVTI_OPTIONS has no effect");
+    unsetenv("PVTI_OPTIONS");
+}
+
 static void a_run_that_fails_is_written_at_once_and_keeps_its_error(void **state)
 {
     abele_engine *engine = ENGINE_WITH({"abele.profile", scratch_file("failed").text});
@@ -173,6 +201,8 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_engine_writes_its_own_folder_and_the_place_is_said_once),
         cmocka_unit_test(poplars_options_choose_what_is_written_and_when),
+        cmocka_unit_test(only_the_first_runs_of_each_program_count_if_asked),
+        cmocka_unit_test(pvti_options_get_a_warning_only_if_no_trace_is_written),
         cmocka_unit_test(a_run_that_fails_is_written_at_once_and_keeps_its_error),
         cmocka_unit_test(an_engine_that_is_refused_for_its_memory_says_why_in_a_profile),
         cmocka_unit_test(a_folder_that_cannot_be_written_is_refused_early_or_warned_of_late),

@@ -76,7 +76,8 @@ static void split_copies_are_named_by_their_slices_with_the_cause(void **state)
         profile, "split-copies",
         "These 15 copies need 15 exchanges, because the copy rows[1, 0:100] to rows[2, 0:100] reads what "
         "the copy rows[0, 0:100] to rows[1, 0:100] writes");
-    assert_says(text_at(profile, "findings/0/detail"), "over rows[1, 0]", "14 times", "50 runs");
+    assert_says(text_at(profile, "findings/0/detail"), "over rows[1, 0]", "14 times here.",
+                "each of 50 runs");
     assert_int_equal(number_at(profile, "findings/0/figures/exchanges"), 15);
     assert_true(number_at(profile, "findings/0/share") > 0.9);
     assert_says(text_at(profile, "steps/%.0f/split", number_at(profile, "findings/0/step")),
@@ -229,6 +230,19 @@ static void errors_come_first_and_then_the_largest_share(void **state)
     abele_profile_destroy(profile);
 }
 
+static void findings_that_would_read_the_same_are_one(void **state)
+{
+    abele_graph *graph = small_graph(TILES);
+    abele_program *steps = RIG_NOTHING;
+    for (int set = 0; set < 4; set++)
+        abele_program_add(&steps, abele_program_execute(add_work(graph, TILES, WORKERS, 700, 13500)));
+    abele_profile *profile = profile_of(graph, steps);
+    expect_only(profile, "imbalance", "Tile 3 does 9.0 times the mean work in compute set 'work'");
+    assert_says(text_at(profile, "findings/0/detail"), "3 other places");
+    assert_in_range(1000 * number_at(profile, "findings/0/share"), 888, 889);
+    abele_profile_destroy(profile);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -240,6 +254,7 @@ int main(void)
         cmocka_unit_test(one_tile_in_every_transfer_is_a_hotspot),
         cmocka_unit_test(many_transfers_are_noted_but_one_is_not),
         cmocka_unit_test(errors_come_first_and_then_the_largest_share),
+        cmocka_unit_test(findings_that_would_read_the_same_are_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

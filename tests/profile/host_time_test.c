@@ -203,6 +203,39 @@ static void loops_and_branches_are_counted_as_the_data_took_them(void **state)
     abele_engine_destroy(engine);
 }
 
+/* A loop of 100 turns with a branch that is never taken. Its body is also run once before it. */
+static abele_profile *profile_countdown(const char *mode)
+{
+    abele_graph *graph = rig_graph(1);
+    const abele_tensor *left = rig_vector(graph, "left", ABELE_INT32, 1),
+                       *zero = rig_vector(graph, "zero", ABELE_INT32, 1);
+    abele_program *step = rig_affine(left, 1, -1);
+    abele_program *before = abele_program_retain(step);
+    abele_program *steps = RIG_SEQUENCE(
+        before, abele_program_while(RIG_NOTHING, left, true, step),
+        abele_program_if(zero, abele_program_repeat(100000, rig_affine(zero, 1, 0)), RIG_NOTHING));
+    abele_engine *engine = rig_engine_with(graph, instrumented(mode), 1, &steps);
+    rig_write(engine, "left", 101);
+    assert_ok(abele_engine_run(engine, 0));
+    abele_profile *profile = profile_of_engine(engine);
+    abele_engine_destroy(engine);
+    return profile;
+}
+
+static void the_total_and_the_tree_follow_the_data_as_the_model_does(void **state)
+{
+    abele_profile *fast = profile_countdown("fast"), *model = profile_countdown("model");
+    const double cycles = number_at(model, "time/cycles");
+    assert_int_equal(number_at(fast, "time/cycles"), cycles);
+    assert_int_equal(number_at(fast, "time/compute"), number_at(model, "time/compute"));
+    assert_int_equal(number_at(fast, "time/guessedFlow"), 0);
+    assert_int_equal(number_at(fast, "programs/0/time/guessedFlow"), 1);
+    assert_int_equal(number_at(fast, "nodes/%.0f/cycles", number_at(fast, "programs/0/node")), cycles);
+    assert_int_equal(number_at(fast, "steps/%zu/runs", index_named(fast, "steps", "left")), 101);
+    abele_profile_destroy(fast);
+    abele_profile_destroy(model);
+}
+
 static void a_kernel_is_timed_too(void **state)
 {
     abele_graph *graph = small_graph(TILES);
@@ -226,6 +259,7 @@ int main(void)
         cmocka_unit_test(samples_stand_for_the_runs_between_them_unless_they_are_outliers),
         cmocka_unit_test(runs_count_only_while_profiling_is_on),
         cmocka_unit_test(loops_and_branches_are_counted_as_the_data_took_them),
+        cmocka_unit_test(the_total_and_the_tree_follow_the_data_as_the_model_does),
         cmocka_unit_test(a_kernel_is_timed_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -294,13 +294,24 @@ static void the_trace_keeps_modelled_spans_in_order_and_off_the_hosts_tracks(voi
     abele_free(text);
     abele_profile_destroy(profile);
 
+    abele_trace_begin("app", "early");
+    abele_trace_begin("app", "crossing");
+    abele_trace_end("app", "early");
+    abele_trace_end("app", "crossing");
+    profile = profile_of_engine(engine);
+    text = abele_profile_render(profile, ABELE_PROFILE_TRACE);
+    assert_says(text, "{\"name\":\"crossing\",\"cat\":\"app\",\"id\":", "\"ph\":\"b\"", "\"ph\":\"e\"",
+                "{\"name\":\"early\",\"cat\":\"app\",\"ts\":");
+    abele_free(text);
+    abele_profile_destroy(profile);
+
     for (int i = 0; i < 20000; i++) {
         abele_trace_begin("app", "outer \"span\"");
         abele_trace_end("app", "outer \"span\"");
     }
     profile = profile_of_engine(engine);
-    assert_int_equal(number_at(profile, "host/omitted"), 3);
-    assert_says(text_at(profile, "coarsened/0"), "the last 3 spans and tracepoints");
+    assert_int_equal(number_at(profile, "host/omitted"), 5);
+    assert_says(text_at(profile, "coarsened/0"), "lacks 5 spans and tracepoints");
     abele_profile_destroy(profile);
     abele_engine_destroy(engine);
 }

@@ -2,23 +2,15 @@
 #ifndef ABELE_PVTI_PVTI_HPP
 #define ABELE_PVTI_PVTI_HPP
 
-#include <abele/binding.h>
 #include <abele/profile.h>
 
-#include <cstdlib>
 #include <string>
+#include <utility>
 
 namespace pvti {
 
 struct TraceChannel {
-    TraceChannel(std::string channelName) : name(std::move(channelName))
-    {
-        if (std::getenv("PVTI_OPTIONS") && !std::getenv("ABELE_PROFILE"))
-            abele_warn_once(
-                "PVTI_OPTIONS has no effect; tracepoints go to the trace.json that ABELE_PROFILE=DIR "
-                "or autoReport.all asks for");
-    }
-
+    TraceChannel(std::string channelName) : name(std::move(channelName)) {}
     TraceChannel(const char *channelName) : TraceChannel(std::string(channelName)) {}
 
     std::string name;

@@ -1,6 +1,8 @@
 /* What was measured on the host. No figure here comes from the IPU model. */
 'use strict';
 
+const ONLY_FAST_IS_TIMED = 'Compute sets, kernels and copies are timed only in fast mode.';
+
 /**
  * @template {{hostNs: ?number}} Row
  * @param {string} title @param {Row[]} all @param {Column<Row>[]} leading columns @param {...Content} after
@@ -50,6 +52,7 @@ function hostTimeCards() {
             note(
                 'Summed over threads and replicas, so it can exceed the elapsed time.',
                 profile.host.sampled && ' Some steps are scaled up from a sample of their runs.',
+                profile.mode !== 'fast' && ' ' + ONLY_FAST_IS_TIMED,
             ),
         ) ||
             card(
@@ -57,7 +60,9 @@ function hostTimeCards() {
                 null,
                 emptyState(
                     'No step was timed',
-                    'Set ABELE_PROFILE, or the engine option debug.instrument, before the engine is made.',
+                    profile.mode === 'fast'
+                        ? 'Set ABELE_PROFILE, or the engine option debug.instrument, before the engine is made.'
+                        : ONLY_FAST_IS_TIMED,
                 ),
             ),
         hostTimeCard('By vertex type', profile.vertexTypes, [
@@ -203,7 +208,8 @@ function eventCards() {
                 spanTable.filter,
                 spanChart(spans).element,
                 spanTable.element,
-                omitted > 0 && note(`The profile leaves out the latest ${plural(omitted, 'event')}.`),
+                note('A short step has a span for only some of its runs, so its total is the one by step.'),
+                omitted > 0 && note(`The profile leaves out ${plural(omitted, 'event')}.`),
             ),
         values.value.length > 0 && valueTable.inCard('Traced values'),
     ];
