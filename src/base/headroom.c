@@ -13,7 +13,7 @@ typedef struct hierarchy {
     const char *mount;
     const char *limit, *usage, *swap_limit, *swap_usage;
     bool swap_includes_memory;
-    const char *cached[2]; /* in memory.stat */
+    const char *cached[3]; /* in memory.stat: what the kernel can drop. The last may be NULL. */
 } hierarchy;
 
 static const hierarchy hierarchies[] = {
@@ -24,7 +24,7 @@ static const hierarchy hierarchies[] = {
      "memory.swap.max",
      "memory.swap.current",
      false,
-     {"active_file ", "inactive_file "}},
+     {"active_file ", "inactive_file ", "slab_reclaimable "}},
     {":memory:",
      "/sys/fs/cgroup/memory",
      "memory.limit_in_bytes",
@@ -79,7 +79,7 @@ static void apply_group(ab_headroom *headroom, const hierarchy *names, const cha
         swap_limit = less(swap_limit, limit);
         swap_usage = less(swap_usage, usage);
     }
-    for (size_t i = 0; i < AB_COUNT_OF(names->cached); i++)
+    for (size_t i = 0; i < AB_COUNT_OF(names->cached) && names->cached[i]; i++)
         usage = less(usage, read_bytes(group, "memory.stat", names->cached[i], 0));
 
     const size_t total = limit + AB_MIN(swap_limit, swap.total),

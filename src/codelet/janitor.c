@@ -1,6 +1,7 @@
 #include "codelet/janitor.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "codelet/words.h"
 
 #include <dirent.h>
@@ -17,8 +18,12 @@
 
 #define PREFIX "abele-build-"
 
-/* It tells the directory from one of the user's, and is made only once the lock is held. */
-static const char marker[] = ".abele-temporary";
+/* The name of a file in the directory that is made only once the lock is held. It holds the directory's own
+ * name, so that a copy which the user has kept is not taken for Abele's. */
+static ab_phrase marker_of(const char *directory)
+{
+    return ab_phrase_of(".in-%s", strrchr(directory, '/') + 1);
+}
 
 /* A shell, as a fork would share the program's memory and be its twin to whoever kills by name. It tries
  * twice because a dying compiler may still make a file. */
@@ -59,7 +64,7 @@ static void remove_if_abandoned(const char *path)
         return;
     struct stat status;
     if (fstat(directory, &status) == 0 && status.st_uid == geteuid() &&
-        faccessat(directory, marker, F_OK, 0) == 0 && flock(directory, LOCK_EX | LOCK_NB) == 0)
+        faccessat(directory, marker_of(path).text, F_OK, 0) == 0 && flock(directory, LOCK_EX | LOCK_NB) == 0)
         remove_tree(path);
     close(directory);
 }
@@ -160,7 +165,7 @@ ab_janitor *ab_janitor_create(void)
     start(janitor);
     janitor->lock = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (janitor->lock >= 0 && flock(janitor->lock, LOCK_EX) == 0)
-        mknodat(janitor->lock, marker, S_IFREG | 0600, 0);
+        mknodat(janitor->lock, marker_of(directory).text, S_IFREG | 0600, 0);
     return janitor;
 }
 

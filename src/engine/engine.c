@@ -50,7 +50,8 @@ static bool enter(abele_engine *engine)
 
 /* ---- What it has seen ---- */
 
-/* The IPU plan of the back end, or else a new one that is left in `*made` for the caller to destroy. */
+/* The IPU plan of the back end, or else a new one that is left in `*made` for the caller to destroy. It may
+ * fail. */
 static const ab_ipu_plan *ipu_plan(const abele_engine *engine, ab_ipu_plan **made)
 {
     *made = NULL;
@@ -80,7 +81,8 @@ static abele_profile *profile_of(const abele_engine *engine, bool has_runs)
         records.timings = NULL;
     }
     ab_ipu_plan *made;
-    abele_profile *profile = ab_profile_create(ipu_plan(engine, &made), &records);
+    const ab_ipu_plan *plan = ipu_plan(engine, &made);
+    abele_profile *profile = plan ? ab_profile_create(plan, &records) : NULL;
     ab_ipu_plan_destroy(made);
     return profile;
 }
@@ -143,6 +145,8 @@ static bool check_tile_memory(const abele_engine *engine, bool overflow_is_error
         return true;
     ab_ipu_plan *made;
     const ab_ipu_plan *plan = ipu_plan(engine, &made);
+    if (!plan)
+        return false;
     const bool is_refused = plan->overfull_tiles && overflow_is_error;
     if (plan->overfull_tiles) {
         char *report = ab_ipu_plan_describe_overflow(plan);
@@ -324,7 +328,8 @@ char *abele_engine_summary(const abele_engine *engine)
         return NULL;
     const ab_records records = records_of(engine);
     ab_ipu_plan *made;
-    char *text = ab_summary_text(ipu_plan(engine, &made), &records);
+    const ab_ipu_plan *plan = ipu_plan(engine, &made);
+    char *text = plan ? ab_summary_text(plan, &records) : NULL;
     ab_ipu_plan_destroy(made);
     return text;
 }

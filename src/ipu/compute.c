@@ -283,8 +283,12 @@ static void bind_vertex(lowering *self, const ab_vertex *vertex, ab_view *views)
 {
     ab_ipu_plan *plan = self->planner->plan;
     const ab_vertex_type *type = &plan->executable->vertex_types.items[vertex->type];
-    for (size_t f = 0; f < type->field_count; f++)
+    for (size_t f = 0; f < type->field_count; f++) {
+        if (self->planner->is_too_large)
+            return;
         views[f] = ab_ipu_plan_locate(plan, &vertex->fields[f].view, &plan->arena);
+        ab_plan_claim(self->planner, views[f].block_count * AB_BYTES_PER_PIECE);
+    }
     for (size_t f = 0; f < type->field_count; f++) {
         if (views[f].block_count)
             bind_field(self, vertex, f, &views[f], is_copied_for_constraint(self, vertex, views, f));

@@ -50,6 +50,8 @@ char *abele_executable_inspect(const abele_executable *executable, abele_inspect
                        ab_executable_tiles(executable) - 1);
 
     ab_ipu_plan *plan = ab_ipu_plan_create(executable);
+    if (!plan)
+        return NULL;
     ab_text text;
     ab_inspection inspection = {.plan = plan, .tile = tile, .file = ab_text_open(&text)};
     inspection.endpoint_count = (size_t)abele_executable_endpoints(executable, &inspection.endpoints);

@@ -68,6 +68,8 @@ char *abele_executable_intervals(const abele_executable *executable, size_t prog
                        program, executable->programs.count);
 
     ab_ipu_plan *plan = ab_ipu_plan_create(executable);
+    if (!plan)
+        return NULL;
     changes all = {0};
     const ab_ipu_time time =
         ab_ipu_estimate_observed(plan, program, (ab_ipu_observer){note_phase, note_skip, &all});

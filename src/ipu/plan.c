@@ -45,6 +45,22 @@ uint32_t ab_plan_temporary(ab_ipu_plan *plan, const char *name, uint32_t tile, u
     return index;
 }
 
+bool ab_plan_claim(ab_planner *planner, size_t bytes)
+{
+    planner->claimed += bytes;
+    if (planner->is_too_large || planner->claimed <= AB_MAX(planner->claim_checked_to, AB_HEADROOM_FROM))
+        return !planner->is_too_large;
+    planner->claim_checked_to = planner->claimed + planner->claimed / 8;
+    planner->is_too_large = !ab_has_room(planner->claimed);
+    return !planner->is_too_large ||
+           ab_fail(
+               ABELE_ERROR_MEMORY,
+               "the program has too many transfers to plan for an IPU: those of its first %zu stages need "
+               "over %zu MiB, which do not fit in memory. Move fewer and longer runs, repeat steps in loops, "
+               "or allow more memory",
+               planner->plan->stages.count + 1, planner->claimed >> 20);
+}
+
 /* ---- The tree ---- */
 
 typedef AB_ARRAY(size_t) index_list;
@@ -77,7 +93,8 @@ static void add_work_stages(tree_builder *self, const ab_stretch *stretch, index
 {
     ab_ipu_plan *plan = self->planner->plan;
     const ab_step *all = plan->executable->steps.items;
-    for (size_t first = 0, copies_end = 0, length; first < stretch->step_count; first += length) {
+    for (size_t first = 0, copies_end = 0, length;
+         first < stretch->step_count && !self->planner->is_too_large; first += length) {
         const size_t *steps = stretch->steps + first;
         copies_end = AB_MAX(copies_end, first);
         while (copies_end < stretch->step_count && all[stretch->steps[copies_end]].kind == AB_STEP_COPY)
@@ -131,7 +148,7 @@ static void build_tree(ab_planner *planner)
     tree_builder self = {.planner = planner};
     ab_flow_plan flow;
     ab_flow_plan_outline(&flow, plan->executable);
-    for (size_t n = 0; n < flow.nodes.count; n++)
+    for (size_t n = 0; n < flow.nodes.count && !planner->is_too_large; n++)
         add_node(&self, flow.nodes.items[n]);
     plan->programs = AB_ARENA_NEW(&plan->arena, size_t, plan->executable->programs.count);
     for (size_t p = 0; p < plan->executable->programs.count; p++)
@@ -196,7 +213,8 @@ ab_ipu_plan *ab_ipu_plan_create(const abele_executable *executable)
                           .inboxes = AB_ARENA_NEW(&scratch, uint32_t, tiles),
                           .outboxes = AB_ARENA_NEW(&scratch, uint32_t, tiles)};
     build_tree(&planner);
-    allocate(&planner);
+    if (!planner.is_too_large)
+        allocate(&planner);
     ab_schedule_exchanges(&planner);
     for (ab_ipu_stage *stage = plan->stages.items; stage != plan->stages.items + plan->stages.count; stage++)
         for (size_t p = 0; p < stage->phase_count; p++)
@@ -208,7 +226,10 @@ ab_ipu_plan *ab_ipu_plan_create(const abele_executable *executable)
     free(planner.loaded_tiles.items);
     ab_table_free(&planner.types_on_tiles);
     ab_arena_free(&scratch);
-    return plan;
+    if (!planner.is_too_large)
+        return plan;
+    ab_ipu_plan_destroy(plan);
+    return NULL;
 }
 
 void ab_ipu_plan_destroy(ab_ipu_plan *plan)

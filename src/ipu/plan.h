@@ -176,7 +176,7 @@ typedef struct ab_ipu_plan {
     ab_arena arena;
 } ab_ipu_plan;
 
-/* Never fails. The executable must outlive the plan. */
+/* The executable must outlive the plan. Fails with ABELE_ERROR_MEMORY if its transfers are too many. */
 ab_ipu_plan *ab_ipu_plan_create(const abele_executable *executable);
 
 /* To be asked first. Fails unless the thread has the stack, and the process the memory for the tiles. */

@@ -327,6 +327,9 @@ ab_replay_observer *ab_replay_observer_of(const ab_backend *backend)
 
 static ab_replayer *create(const abele_executable *executable)
 {
+    ab_ipu_plan *plan = ab_ipu_plan_create(executable);
+    if (!plan)
+        return NULL;
     ab_replayer *self = AB_NEW(ab_replayer, 1);
     self->backend = (ab_backend){.plan_work = plan_work,
                                  .plan_access = plan_access,
@@ -337,7 +340,7 @@ static ab_replayer *create(const abele_executable *executable)
                                  .write = write_view,
                                  .cycles = cycles,
                                  .destroy = destroy};
-    const ab_ipu_plan *plan = self->plan = ab_ipu_plan_create(executable);
+    self->plan = plan;
     self->clocks = AB_ARENA_NEW(&self->arena, ab_ipu_clock, executable->replica_count);
     for (size_t replica = 0; replica < executable->replica_count; replica++)
         self->clocks[replica] = ab_ipu_clock_create(plan);
@@ -364,6 +367,10 @@ static ab_replayer *create(const abele_executable *executable)
 ab_backend *ab_replay_create_observed(const abele_executable *executable, ab_replay_observer *observer)
 {
     ab_replayer *self = create(executable);
+    if (!self) {
+        observer->destroy(observer);
+        return NULL;
+    }
     self->observer = observer;
     return &self->backend;
 }
@@ -371,6 +378,8 @@ ab_backend *ab_replay_create_observed(const abele_executable *executable, ab_rep
 ab_backend *ab_replay_create(const abele_executable *executable, const ab_backend_options *options)
 {
     ab_replayer *self = create(executable);
+    if (!self)
+        return NULL;
     self->code = ab_vertex_code_load(executable, options, 1);
     if (self->code)
         return &self->backend;

@@ -79,7 +79,7 @@ static bool move_located(void *context, const ab_block *turned)
     ab_axis axes[AB_MAX_AXES];
     const ab_move move = {ab_block_turn_round(turned, self->source, axes), turned->variable};
     ab_traffic_move(&self->traffic, &move, self->size);
-    return true;
+    return !self->traffic.planner->is_too_large;
 }
 
 static bool locate_destination(void *context, const ab_block *source)
@@ -89,7 +89,7 @@ static bool locate_destination(void *context, const ab_block *source)
     const ab_block turned = ab_block_turn_round(source, self->destination, axes);
     self->source = source->variable;
     ab_layout_locate(self->traffic.planner->plan->layout, &turned, move_located, self);
-    return true;
+    return !self->traffic.planner->is_too_large;
 }
 
 static void plan_copies(ab_planner *planner, size_t count, const size_t *steps)

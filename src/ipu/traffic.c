@@ -67,11 +67,12 @@ static bool repeats_elements(const ab_block *block)
 
 /* ---- Messages and boxes ---- */
 
-static void deliver(ab_traffic *self, uint32_t from, uint64_t from_offset, uint32_t to, uint64_t to_offset,
+static bool deliver(ab_traffic *self, uint32_t from, uint64_t from_offset, uint32_t to, uint64_t to_offset,
                     uint64_t bytes)
 {
     AB_PUSH(&self->deliveries, (ab_delivery){from, to, ab_tile_of(self->planner->plan, to), from_offset,
                                              to_offset, ab_divide_up(bytes, AB_WORD_BYTES)});
+    return ab_plan_claim(self->planner, AB_BYTES_PER_TRANSFER);
 }
 
 typedef struct run_sender {
@@ -83,9 +84,8 @@ typedef struct run_sender {
 static bool send_run(void *context, const ab_block *run)
 {
     const run_sender *self = context;
-    deliver(self->traffic, run->variable, (uint64_t)run->offset * self->size, self->destination,
-            (uint64_t)run->place * self->size, (uint64_t)ab_block_count(run) * self->size);
-    return true;
+    return deliver(self->traffic, run->variable, (uint64_t)run->offset * self->size, self->destination,
+                   (uint64_t)run->place * self->size, (uint64_t)ab_block_count(run) * self->size);
 }
 
 /* Takes whole words of a tile's inbox or outbox, and returns the offset of the first. */
@@ -194,6 +194,8 @@ static bool move_ragged_run(ab_traffic *self, const ab_block *block, uint32_t de
 
 void ab_traffic_move(ab_traffic *self, const ab_move *move, size_t size)
 {
+    if (!ab_plan_claim(self->planner, AB_BYTES_PER_PIECE))
+        return;
     const ab_ipu_plan *plan = self->planner->plan;
     const uint32_t to = move->destination, tile = ab_tile_of(plan, to);
     ab_axis axes[AB_MAX_AXES];
@@ -327,7 +329,7 @@ void ab_traffic_finish(ab_traffic *self)
 {
     ab_planner *planner = self->planner;
     finish_copies(planner, &self->gathers);
-    if (self->deliveries.count)
+    if (self->deliveries.count && !planner->is_too_large)
         finish_exchange(self);
     finish_copies(planner, &self->scatters);
 
@@ -365,7 +367,8 @@ static void schedule(ab_ipu_plan *plan, const ab_pending_exchange *pending)
 void ab_schedule_exchanges(ab_planner *planner)
 {
     for (size_t e = 0; e < planner->exchanges.count; e++) {
-        schedule(planner->plan, &planner->exchanges.items[e]);
+        if (!planner->is_too_large)
+            schedule(planner->plan, &planner->exchanges.items[e]);
         free(planner->exchanges.items[e].sources);
         free(planner->exchanges.items[e].destinations);
     }

@@ -14,7 +14,7 @@ abele_profile *abele_executable_profile(const abele_executable *executable)
     if (!ab_given(executable) || !ab_ipu_can_plan(executable))
         return NULL;
     ab_ipu_plan *plan = ab_ipu_plan_create(executable);
-    abele_profile *profile = ab_profile_create(plan, &(ab_records){0});
+    abele_profile *profile = plan ? ab_profile_create(plan, &(ab_records){0}) : NULL;
     ab_ipu_plan_destroy(plan);
     return profile;
 }

@@ -7,12 +7,26 @@
 /* A join with more parts than this is not taken apart when something is added to it. */
 enum { MOST_SPLICED = 64 };
 
-static const ab_join *whole_join_of(const abele_tensor *tensor, int64_t rows)
+/* Every use of a view visits its pieces, and `t = concat(t, t)` doubles them at no cost to the caller. */
+enum { MOST_PIECES = 1 << 24 };
+
+static bool is_as_large_as_its_join(const abele_tensor *tensor)
 {
     const ab_join *join = tensor->join;
-    const bool is_whole = join && join->rows == rows && ab_tensor_is_row_major(tensor) &&
-                          (int64_t)tensor->count == rows * join->parts[join->count - 1].end;
-    return is_whole ? join : NULL;
+    return join && (int64_t)tensor->count == join->rows * join->parts[join->count - 1].end;
+}
+
+/* A slice of a join counts as one, as it may lie within one part. */
+static size_t pieces_of(const abele_tensor *tensor)
+{
+    return is_as_large_as_its_join(tensor) ? tensor->join->pieces : tensor->count > 0;
+}
+
+static const ab_join *whole_join_of(const abele_tensor *tensor, int64_t rows)
+{
+    const bool is_whole =
+        is_as_large_as_its_join(tensor) && tensor->join->rows == rows && ab_tensor_is_row_major(tensor);
+    return is_whole ? tensor->join : NULL;
 }
 
 static size_t weight_of(const abele_tensor *tensor, int64_t rows)
@@ -32,6 +46,7 @@ static const ab_join *make_join(int64_t rows, size_t count, const abele_tensor *
             end += (int64_t)parts[i]->count / rows;
             join->parts[join->count++] = (ab_join_part){parts[i], end};
             join->weight += weight_of(parts[i], rows);
+            join->pieces += pieces_of(parts[i]);
         }
     return join;
 }
@@ -68,6 +83,27 @@ static const ab_join *join_pair(int64_t rows, const abele_tensor *const pair[2])
     return make_join(rows, count, count ? parts : pair);
 }
 
+const abele_tensor *ab_tensor_concat(size_t dim, size_t count, const abele_tensor *const *parts)
+{
+    const abele_tensor *first = parts[0];
+    if (count == 1)
+        return first;
+    size_t shape[ABELE_MAX_RANK], elements = first->count;
+    memcpy(shape, first->shape, first->rank * sizeof *shape);
+    for (size_t i = 1; i < count; i++) {
+        shape[dim] += parts[i]->shape[dim];
+        elements += parts[i]->count;
+    }
+    if (elements == 0)
+        return ab_tensor_of_join(first, NULL, first->rank, shape);
+
+    int64_t rows = 1;
+    for (size_t d = 0; d < dim; d++)
+        rows *= (int64_t)shape[d];
+    return ab_tensor_of_join(first, count == 2 ? join_pair(rows, parts) : make_join(rows, count, parts),
+                             first->rank, shape);
+}
+
 static bool fits_beside(const abele_tensor *first, const abele_tensor *part, size_t index, size_t dim)
 {
     if (part->space != first->space)
@@ -93,25 +129,23 @@ const abele_tensor *abele_tensor_concat(size_t dim, size_t count, const abele_te
         return ab_fail(ABELE_ERROR_INDEX, "concat: there is no dimension %zu in %s", dim,
                        ab_tensor_phrase(first).text);
 
-    size_t shape[ABELE_MAX_RANK], elements;
+    size_t shape[ABELE_MAX_RANK], elements, pieces = pieces_of(first);
     memcpy(shape, first->shape, first->rank * sizeof *shape);
     for (size_t i = 1; i < count; i++) {
         if (!ab_given(parts[i]) || !fits_beside(first, parts[i], i, dim))
             return NULL;
+        pieces += pieces_of(parts[i]);
         shape[dim] += parts[i]->shape[dim];
         if (shape[dim] > ABELE_MAX_ELEMENTS)
             break;
     }
     if (!ab_shape_count("concat", first->rank, shape, &elements))
         return NULL;
-    if (count == 1)
-        return first;
-    if (elements == 0)
-        return ab_tensor_of_join(first, NULL, first->rank, shape);
-
-    int64_t rows = 1;
-    for (size_t d = 0; d < dim; d++)
-        rows *= (int64_t)shape[d];
-    return ab_tensor_of_join(first, count == 2 ? join_pair(rows, parts) : make_join(rows, count, parts),
-                             first->rank, shape);
+    if (pieces > MOST_PIECES)
+        return ab_fail(
+            ABELE_ERROR_OVERFLOW,
+            "concat: %s and the other parts have %zu pieces in all, more than the limit of 2^24; to "
+            "repeat a view, broadcast it",
+            ab_tensor_phrase(first).text, pieces);
+    return ab_tensor_concat(dim, count, parts);
 }

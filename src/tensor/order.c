@@ -243,12 +243,12 @@ static const abele_tensor *pick_all(const abele_tensor *tensor, const ab_block *
                     rows > 1 ? abele_tensor_reshape(part, ABELE_DIMS(rows, part->count / rows)) : part);
         }
         if (rows > 1) {
-            const abele_tensor *band = abele_tensor_concat(1, parts.count - first, parts.items + first);
+            const abele_tensor *band = ab_tensor_concat(1, parts.count - first, parts.items + first);
             parts.count = first;
             AB_PUSH(&parts, abele_tensor_flatten(band));
         }
     }
-    const abele_tensor *joined = parts.count ? abele_tensor_concat(0, parts.count, parts.items) : flat;
+    const abele_tensor *joined = parts.count ? ab_tensor_concat(0, parts.count, parts.items) : flat;
     free(parts.items);
     return joined;
 }

@@ -31,6 +31,8 @@ typedef struct ab_join_part {
 typedef struct ab_join {
     int64_t rows;
     size_t weight; /* the number of parts, counting those that have been grouped into inner joins */
+    size_t
+        pieces; /* the least that lowering all of it visits: a join within it counts each time it is used */
     size_t count;
     ab_join_part parts[];
 } ab_join;
@@ -59,6 +61,9 @@ const abele_tensor *ab_tensor_of_join(const abele_tensor *like, const ab_join *j
 
 /* The elements of the flattened `tensor` at the block's offsets, in the order of its axes, as a flat view. */
 const abele_tensor *ab_tensor_pick(const abele_tensor *tensor, const ab_block *block);
+
+/* abele_tensor_concat, for parts that are known to fit together, and with no limit on their pieces. */
+const abele_tensor *ab_tensor_concat(size_t dim, size_t count, const abele_tensor *const *parts);
 
 /* The one-part join that reads `tensor` in row-major order. */
 const ab_join *ab_join_of(const abele_tensor *tensor);

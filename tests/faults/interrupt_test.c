@@ -66,6 +66,8 @@ static void the_next_run_sweeps_up_after_a_killed_janitor(void)
     use_directory(NULL, "littered/abele-build-by-hand");
     ab_janitor *in_use = ab_janitor_create();
     assert_ok(in_use);
+    setenv("ORIGINAL", ab_janitor_directory(in_use), 1);
+    assert_int_equal(system("cp -R \"$ORIGINAL\" \"$TMPDIR/abele-build-a-copy\""), 0);
 
     pid_t compiler;
     const pid_t child = start_endless_compilation(&compiler), janitor = getpgid(compiler);
@@ -78,10 +80,10 @@ static void the_next_run_sweeps_up_after_a_killed_janitor(void)
     expect_end_by_signal(janitor, SIGKILL);
     while (waitpid(-janitor, NULL, 0) > 0)
         continue;
-    assert_int_equal(count_files(temporary.text), 3);
+    assert_int_equal(count_files(temporary.text), 4);
 
     expect_working_codelet(2);
-    assert_int_equal(count_files(temporary.text), 2);
+    assert_int_equal(count_files(temporary.text), 3);
     assert_int_equal(access(ab_janitor_directory(in_use), F_OK), 0);
     ab_janitor_destroy(in_use);
     wait_for_all_descendants();

@@ -1,11 +1,10 @@
 /* Tensors that do not fit, and finding out what does. */
 #include "faults/rig.h"
 
-#include "base/file.h"
 #include "base/headroom.h"
 #include "base/pages.h"
-#include "codelet/workspace.h"
 
+#include <abele/binding.h>
 #include <sys/resource.h>
 
 #define MIB ((size_t)1 << 20)
@@ -67,6 +66,48 @@ static void a_file_that_does_not_fit_is_not_read(void)
     assert_ok(abele_npy_load(path.text, &array));
 }
 
+/* Each of `copies` sends 65,536 runs from one tile to another. */
+static abele_executable *compile_transfers(size_t copies)
+{
+    abele_graph *graph = small_graph(2);
+    const abele_tensor *halves[2];
+    for (size_t tile = 0; tile < 2; tile++) {
+        const abele_tensor *whole = abele_graph_add_variable(graph, "x", ABELE_INT32, ABELE_DIMS(1 << 16, 9));
+        abele_graph_map(graph, whole, tile);
+        halves[tile] = abele_tensor_slice(whole, 1, 0, 8);
+    }
+    abele_program *all = abele_program_sequence(0, NULL);
+    for (size_t c = 0; c < copies; c++)
+        all =
+            abele_program_sequence(ABELE_PROGRAMS(all, abele_program_copy(halves[c % 2], halves[1 - c % 2])));
+    abele_executable *executable = abele_compile(graph, ABELE_PROGRAMS(all), NULL);
+    assert_ok(executable);
+    abele_graph_release(graph);
+    return executable;
+}
+
+static void too_many_transfers_are_not_planned(void)
+{
+    setenv("ABELE_MEMORY_LIMIT", "64M", 1);
+    assert_ok(abele_executable_inspect(compile_transfers(1), ABELE_INSPECT_TEXT, ABELE_ALL_TILES, NULL));
+
+    abele_executable *billion = compile_transfers(1 << 14);
+    assert_fails(abele_executable_inspect(billion, ABELE_INSPECT_TEXT, ABELE_ALL_TILES, NULL),
+                 ABELE_ERROR_MEMORY, "too many transfers", "MiB");
+    assert_fails(abele_executable_intervals(billion, 0), ABELE_ERROR_MEMORY, "too many transfers");
+    assert_fails(abele_executable_profile(billion), ABELE_ERROR_MEMORY, "too many transfers");
+    abele_executable *several = compile_transfers(4);
+    abele_engine *fast = abele_engine_create(abele_executable_retain(several), NULL);
+    assert_ok(abele_engine_run(fast, 0));
+    assert_fails(abele_engine_summary(fast), ABELE_ERROR_MEMORY, "too many transfers");
+    assert_fails(abele_engine_profile(fast), ABELE_ERROR_MEMORY, "too many transfers");
+    for (size_t m = 1; m < AB_COUNT_OF(all_modes); m++) {
+        setenv("ABELE_MODE", all_modes[m], 1);
+        assert_fails(abele_engine_create(abele_executable_retain(several), NULL), ABELE_ERROR_MEMORY,
+                     "too many transfers");
+    }
+}
+
 static void reserving_is_not_committing(void)
 {
     setenv("ABELE_MEMORY_LIMIT", "100M", 1);
@@ -118,7 +159,8 @@ static void new_control_groups_limit_memory(void **state)
 
     imitate("new/sys/fs/cgroup/jobs/memory.max", "500000\n");
     imitate("new/sys/fs/cgroup/jobs/memory.current", "300000\n");
-    imitate("new/sys/fs/cgroup/jobs/memory.stat", "anon 5\ninactive_file 70000\nactive_file 30000\n");
+    imitate("new/sys/fs/cgroup/jobs/memory.stat",
+            "anon 5\ninactive_file 70000\nactive_file 20000\nslab_reclaimable 10000\n");
     imitate("new/sys/fs/cgroup/jobs/memory.swap.max", "max\n");
     expect_headroom("new", 500000 + (100 << 10), 300000 + (50 << 10), "control group");
     imitate("new/sys/fs/cgroup/jobs/memory.swap.max", "0\n");
@@ -148,6 +190,7 @@ int main(void)
         IN_CHILD(every_mode_refuses_what_cannot_fit),
         IN_CHILD(engines_share_the_memory),
         IN_CHILD(a_file_that_does_not_fit_is_not_read),
+        IN_CHILD(too_many_transfers_are_not_planned),
         IN_CHILD(reserving_is_not_committing),
         IN_CHILD(a_limit_on_addresses_is_an_error),
         cmocka_unit_test(new_control_groups_limit_memory),

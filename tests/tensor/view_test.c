@@ -95,6 +95,26 @@ static void a_long_chain_of_views_takes_no_stack(void **state)
     abele_graph_release(graph);
 }
 
+static void a_view_that_keeps_doubling_is_refused(void **state)
+{
+    abele_graph *graph = small_graph(1);
+    const abele_tensor *doubled = abele_graph_add_variable(graph, "seed", ABELE_FLOAT, ABELE_DIMS(2, 3));
+    for (size_t turn = 0; turn < 24; turn++)
+        doubled = abele_tensor_concat(turn % 2, ABELE_TENSORS(doubled, abele_tensor_reverse(doubled, 0)));
+    assert_ok(abele_tensor_broadcast(doubled, 0, 2));
+    assert_fails(abele_tensor_concat(0, ABELE_TENSORS(doubled, doubled)), ABELE_ERROR_OVERFLOW, "'seed'",
+                 "33554432 pieces", "2^24", "broadcast");
+
+    /* Each turn uses the view twice too, but adds only one piece. */
+    const size_t count = (size_t)1 << 30;
+    const abele_tensor *rotated = abele_graph_add_variable(graph, "ring", ABELE_FLOAT, ABELE_DIMS(count));
+    for (size_t turn = 0; turn < 100; turn++)
+        rotated = abele_tensor_concat(
+            0, ABELE_TENSORS(abele_tensor_slice(rotated, 0, 1, count), abele_tensor_slice(rotated, 0, 0, 1)));
+    assert_int_equal(block_count(rotated), 2);
+    abele_graph_release(graph);
+}
+
 static void bad_views_name_the_tensor_and_the_numbers(void **state)
 {
     abele_graph *graph = small_graph(1), *other = small_graph(1);
@@ -138,6 +158,7 @@ int main(void)
         cmocka_unit_test(pieces_joined_in_order_are_one_block_again),
         cmocka_unit_test(growing_a_tensor_at_either_end_keeps_it_shallow),
         cmocka_unit_test(a_long_chain_of_views_takes_no_stack),
+        cmocka_unit_test(a_view_that_keeps_doubling_is_refused),
         cmocka_unit_test(bad_views_name_the_tensor_and_the_numbers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
