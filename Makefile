@@ -19,7 +19,8 @@ all:
 	$(call build,build,OFF,OFF)
 
 install: all
-	@cmake --install "$(BUILD)" --prefix "$$(echo "$(PREFIX)" | sed "s|^~|$$HOME|")"
+	@prefix="$(PREFIX)"; case $$prefix in "~" | "~/"*) prefix=$$HOME$${prefix#?} ;; esac; \
+	cmake --install "$(BUILD)" --prefix "$$prefix"
 
 demo: all
 	"$(BUILD)/demo/heat" heat.png

@@ -170,7 +170,11 @@ bool ab_archive_claim(ab_archive *archive, size_t bytes)
     /* Half of the spare room is for the claims until the next check, and half for what arenas waste. */
     const size_t spare = AB_HEADROOM_FROM + (archive->claimed - bytes) / 8;
     archive->claim_checked_to = archive->claimed + spare / 2;
-    return require_limit(archive, ab_has_room(bytes + spare), "what it describes does not fit in memory");
+    /* What is free under ABELE_MEMORY_LIMIT does not shrink as it is used, so the sum is checked too. */
+    ab_headroom headroom;
+    const bool fits =
+        ab_headroom_here(&headroom) && archive->claimed <= headroom.total && ab_has_room(bytes + spare);
+    return require_limit(archive, fits, "what it describes does not fit in memory");
 }
 
 static bool has_room(ab_archive *archive, size_t bytes)

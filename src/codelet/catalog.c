@@ -144,13 +144,15 @@ const ab_vertex_type *ab_catalog_lookup(ab_catalog *catalog, const char *name)
 static void report_unknown(const ab_catalog *catalog, const char *name)
 {
     ab_suggestion suggestion = {.wanted = name};
+    size_t defined = 0;
     for (size_t i = 0; i < catalog->members.count; i++)
-        for (size_t j = 0; j < ab_module_type_count(catalog->members.items[i].module); j++)
+        for (size_t j = 0; j < ab_module_type_count(catalog->members.items[i].module); j++, defined++)
             ab_suggestion_offer(&suggestion, ab_module_type(catalog->members.items[i].module, j)->name);
     ab_registry_suggest(&suggestion);
     abele_error_raise(ABELE_ERROR_UNKNOWN_VERTEX, "unknown vertex type '%s'%s%s", name,
                       catalog->members.count == 0 ? " (no codelets have been added)"
                       : strchr(name, '<') ? " (a template needs an explicit instantiation in its codelet)"
+                      : defined == 0      ? " (the codelets that have been added define no vertex types)"
                                           : "",
                       ab_suggestion_phrase(&suggestion).text);
 }

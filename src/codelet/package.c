@@ -19,7 +19,7 @@ static bool is_package(const char *path)
     const char *dot = strrchr(path, '.');
     if (dot && ab_is_listed(dot, ".gp .gpo"))
         return true;
-    /* Builds call them other things too. A pipe can be read only once, so it is left for a source. */
+    /* Builds call them other things too. Opening a pipe would wait for its writer. */
     struct stat status;
     char magic[8];
     FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;

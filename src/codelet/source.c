@@ -6,7 +6,7 @@
 bool ab_is_source_name(const char *name)
 {
     const char *dot = strrchr(name, '.');
-    return dot && ab_is_listed(dot, ".c .cpp .cc .cxx .c++ .C .cp .hpp .hh .h");
+    return dot && ab_is_listed(dot, ".c .cpp .cc .cxx .c++ .C .CPP .cp .hpp .hh .h");
 }
 
 bool ab_source_open(ab_arena *arena, const char *name, const char *text, const ab_options *options,

@@ -56,14 +56,14 @@ void ab_workspace_destroy(ab_workspace *workspace)
     free(workspace);
 }
 
-const char *ab_workspace_path(ab_workspace *workspace, const char *ending)
+static const char *new_path(ab_workspace *workspace, const char *ending)
 {
     return ab_arena_format(workspace->arena, "%s/%u%s", workspace->directory, workspace->serial++, ending);
 }
 
 const char *ab_workspace_write(ab_workspace *workspace, const char *ending, const void *data, size_t size)
 {
-    const char *path = ab_workspace_path(workspace, ending);
+    const char *path = new_path(workspace, ending);
     return ab_write_temporary(path, data, size) ? path : NULL;
 }
 
@@ -97,8 +97,8 @@ static void log_command(ab_arena *arena, const ab_words *command)
 
 bool ab_job_start(ab_workspace *workspace, ab_words command, const char *ending, ab_job *job)
 {
-    *job = (ab_job){.program = command.items[0], .output = ab_workspace_path(workspace, ending)};
-    job->log = ab_workspace_path(workspace, ".log");
+    *job = (ab_job){.program = command.items[0], .output = new_path(workspace, ending)};
+    job->log = new_path(workspace, ".log");
     if (ab_log_enabled(AB_LOG_DEBUG))
         log_command(workspace->arena, &command);
     ab_words_add(workspace->arena, &command, "-o", job->output, NULL);

@@ -21,9 +21,6 @@ ab_workspace *ab_workspace_create(void);
 /* Removes the directory. NULL is ignored. */
 void ab_workspace_destroy(ab_workspace *workspace);
 
-/* The path for a new file. */
-const char *ab_workspace_path(ab_workspace *workspace, const char *ending);
-
 /* Writes a new file and returns its path. */
 const char *ab_workspace_write(ab_workspace *workspace, const char *ending, const void *data, size_t size);
 

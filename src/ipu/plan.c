@@ -53,12 +53,11 @@ bool ab_plan_claim(ab_planner *planner, size_t bytes)
     planner->claim_checked_to = planner->claimed + planner->claimed / 8;
     planner->is_too_large = !ab_has_room(planner->claimed);
     return !planner->is_too_large ||
-           ab_fail(
-               ABELE_ERROR_MEMORY,
-               "the program has too many transfers to plan for an IPU: those of its first %zu stages need "
-               "over %zu MiB, which do not fit in memory. Move fewer and longer runs, repeat steps in loops, "
-               "or allow more memory",
-               planner->plan->stages.count + 1, planner->claimed >> 20);
+           ab_fail(ABELE_ERROR_MEMORY,
+                   "the program has too many transfers to plan for an IPU: those up to stage %zu need over "
+                   "%zu MiB, "
+                   "which do not fit in memory. Move fewer and longer runs, or repeat steps in loops",
+                   planner->plan->stages.count, planner->claimed >> 20);
 }
 
 /* ---- The tree ---- */

@@ -142,6 +142,8 @@ static void mistakes_are_named(void **state)
                  "sdk.gp");
     assert_fails(abele_codelets_build(good.text, ABELE_PATHS(good.text), 0, NULL), ABELE_ERROR_ARGUMENT,
                  "replace");
+    assert_ok(add_file(catalog, NULL, write_scratch_file("EMPTY.CPP", "")));
+    assert_fails(ab_catalog_find(catalog, "V"), ABELE_ERROR_UNKNOWN_VERTEX, "'V'", "define no vertex types");
     ab_catalog_destroy(catalog);
 }
 

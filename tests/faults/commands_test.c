@@ -60,11 +60,25 @@ static void the_doctor_finds_each_problem(void **state)
     expect_abele("ABELE_MODE=none PATH=/absent", "doctor", 3, "absent   MPI", "openmpi-bin", "1 problem\n");
 }
 
+/* As when Abele was built with Open MPI, and is installed without. */
+static void a_missing_mpi_is_named(void **state)
+{
+    setenv("PLACE", use_directory(NULL, "lib").text, 1);
+    assert_int_equal(system("cd \"$PLACE\" && cp '" BUILD_DIR "'/lib/libabele.so.? . && "
+                            "cc -shared -x c /dev/null -o libgone.so && "
+                            "cc -shared -Wl,--no-as-needed -L. -lgone -o libabele_mpi.so && rm libgone.so"),
+                     0);
+    expect_abele("LD_LIBRARY_PATH=\"$PLACE\"", "launch true", 1, "libgone.so", "Install Open MPI");
+    expect_abele("LD_LIBRARY_PATH=\"$PLACE\" ABELE_MODE=none", "doctor", 3, "absent   MPI", "libgone.so",
+                 "Install Open MPI");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_cache_is_shown_and_cleared),
         cmocka_unit_test(the_doctor_finds_each_problem),
+        cmocka_unit_test(a_missing_mpi_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -108,6 +108,18 @@ static void too_many_transfers_are_not_planned(void)
     }
 }
 
+static void the_small_parts_of_a_file_add_up(void)
+{
+    size_t size;
+    void *file = abele_executable_encode(compile_transfers(1 << 16), &size);
+    setenv("ABELE_MEMORY_LIMIT", "12M", 1);
+    assert_fails(abele_executable_decode(file, size, NULL), ABELE_ERROR_FILE,
+                 "what it describes does not fit");
+    setenv("ABELE_MEMORY_LIMIT", "40M", 1);
+    assert_ok(abele_executable_decode(file, size, NULL));
+    abele_free(file);
+}
+
 static void reserving_is_not_committing(void)
 {
     setenv("ABELE_MEMORY_LIMIT", "100M", 1);
@@ -191,6 +203,7 @@ int main(void)
         IN_CHILD(engines_share_the_memory),
         IN_CHILD(a_file_that_does_not_fit_is_not_read),
         IN_CHILD(too_many_transfers_are_not_planned),
+        IN_CHILD(the_small_parts_of_a_file_add_up),
         IN_CHILD(reserving_is_not_committing),
         IN_CHILD(a_limit_on_addresses_is_an_error),
         cmocka_unit_test(new_control_groups_limit_memory),

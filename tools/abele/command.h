@@ -15,8 +15,8 @@ extern const command launch_command;
 extern const command cache_command;
 extern const command doctor_command;
 
-/* Gives a path by which to load the MPI library, or raises an error if it was not built. */
-bool find_mpi_library(char path[PATH_MAX]);
+/* Gives a path by which to preload the MPI library, or raises an error that says what to install. */
+bool load_mpi_library(char path[PATH_MAX]);
 
 /* "12.5 MiB" */
 typedef struct size_words {

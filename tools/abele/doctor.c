@@ -1,7 +1,6 @@
 /* `abele doctor`. Each check prints one finding, or leaves an error record that says what to do. */
 #include "command.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <libgen.h>
 #include <stdio.h>
@@ -189,13 +188,11 @@ static bool is_in_path(const char *program)
 static bool check_mpi(finding *result)
 {
     char path[PATH_MAX];
-    const bool is_built = find_mpi_library(path), loads = is_built && dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    const bool loads = load_mpi_library(path);
     result->is_absent = !loads || !(is_in_path("mpirun") || is_in_path("srun"));
-    if (!is_built)
-        return FIND(result,
-                    "not built; for abele launch, install libopenmpi-dev and openmpi-bin, and build again");
-    if (!loads)
-        return FIND(result, "for abele launch, install openmpi-bin (%s)", dlerror());
+    abele_error error;
+    if (!loads && abele_error_take(&error) != ABELE_OK)
+        return FIND(result, "only abele launch needs it; %.4000s", error.message);
     return FIND(result, "%s",
                 result->is_absent ? "there is no mpirun; for abele launch, install openmpi-bin"
                                   : "the library loads, and there is a launcher");

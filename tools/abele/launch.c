@@ -4,7 +4,6 @@
 #include "launch.h"
 
 #include <dirent.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -42,25 +41,6 @@ static const char *rank_name(void)
         if (getenv(variables[v]))
             return getenv(variables[v]);
     return "0";
-}
-
-/* The library lies beside libabele. LD_PRELOAD cannot hold a space or a colon, so such a path goes by way of
- * a descriptor that this process keeps. */
-bool find_mpi_library(char path[PATH_MAX])
-{
-    Dl_info own = {0};
-    const char *slash = dladdr(dlsym(RTLD_NEXT, "abele_version"), &own) ? strrchr(own.dli_fname, '/') : NULL;
-    snprintf(path, PATH_MAX, "%.*slibabele_mpi.so", slash ? (int)(slash + 1 - own.dli_fname) : 0,
-             own.dli_fname);
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        abele_error_raise(ABELE_ERROR_UNSUPPORTED,
-                          "this Abele was built without MPI: there is no '%s'. Install Open MPI (on Debian, "
-                          "libopenmpi-dev and openmpi-bin), and build Abele again",
-                          path);
-    else if (*path != '/' || strpbrk(path, " :"))
-        snprintf(path, PATH_MAX, "/proc/%d/fd/%d", getpid(), descriptor);
-    return descriptor >= 0;
 }
 
 /* mpirun removes its own folder even if this process is killed, so that is the best place. */
@@ -157,7 +137,7 @@ static int supervise(const invocation *call, const char *library, const char *fo
 static exit_status launch(const invocation *call)
 {
     char library[PATH_MAX], folder_path[PATH_MAX];
-    if (!find_mpi_library(library) || !make_folder(folder_path))
+    if (!load_mpi_library(library) || !make_folder(folder_path))
         return STATUS_FAILED;
     DIR *folder = opendir(folder_path);
     int status = STATUS_FAILED;
