@@ -1,6 +1,7 @@
 #include "host/phase.h"
 
-bool ab_phase_may_share(const ab_host *host, const ab_item *items, const uint32_t *order, size_t count)
+/* Whether independent items could repay being shared. Only moves have costs sure enough to say no. */
+static bool may_share(const ab_host *host, const ab_item *items, const uint32_t *order, size_t count)
 {
     double cost_ns = 0;
     for (size_t i = 0; i < count && count > 1 && host->options.threads > 1; i++) {
@@ -18,7 +19,7 @@ ab_phase *ab_phase_plan(ab_host *host, const ab_item *items, const uint32_t *ord
     ab_phase *phase = AB_ARENA_NEW(&host->arena, ab_phase, 1);
     phase->whole = ab_batches_make(host, items, order, count);
     host->choices->phases++;
-    if (!are_independent || !ab_phase_may_share(host, items, order, count))
+    if (!are_independent || !may_share(host, items, order, count))
         return phase;
 
     double left_ns = 0;

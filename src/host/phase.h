@@ -17,10 +17,6 @@ typedef struct ab_phase {
 ab_phase *ab_phase_plan(ab_host *host, const ab_item *items, const uint32_t *order, size_t count,
                         bool are_independent);
 
-/* Whether independent items could repay being shared. Only the cost of moves is known well enough to say no.
- */
-bool ab_phase_may_share(const ab_host *host, const ab_item *items, const uint32_t *order, size_t count);
-
 void ab_phase_run(ab_phase *phase, const ab_frame *frame);
 
 /* The phase that copies a view to or from row-major memory at the frame's other base. */

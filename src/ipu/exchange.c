@@ -1,13 +1,6 @@
 /* Lists of messages, and the code that they need. */
 #include "ipu/exchange.h"
 
-void ab_exchange_add(ab_exchange *exchange, uint32_t source, uint64_t address, uint64_t words,
-                     uint32_t destination, uint64_t destination_address)
-{
-    AB_PUSH(&exchange->messages, (ab_message){source, address, words, exchange->receivers.count, 1});
-    AB_PUSH(&exchange->receivers, (ab_receiver){destination, destination_address});
-}
-
 void ab_exchange_free(ab_exchange *exchange)
 {
     free(exchange->messages.items);

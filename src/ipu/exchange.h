@@ -28,10 +28,6 @@ typedef struct ab_exchange {
     AB_ARRAY(ab_receiver) receivers;
 } ab_exchange;
 
-/* Appends a message with one receiver. */
-void ab_exchange_add(ab_exchange *exchange, uint32_t source, uint64_t address, uint64_t words,
-                     uint32_t destination, uint64_t destination_address);
-
 /* Leaves the exchange empty. */
 void ab_exchange_free(ab_exchange *exchange);
 

@@ -132,19 +132,30 @@ static ab_phrase copy_phrase(const abele_executable *executable, size_t step)
                        : moves;
 }
 
+/* A graph calls a set that has no name by its number, as "#3", which tells a reader little. */
+static ab_phrase set_name(const abele_executable *executable, const ab_step *step)
+{
+    const ab_compute_set *set = &executable->sets.items[step->index];
+    const bool is_named =
+        *set->name && (*set->name != '#' || set->name[1 + strspn(set->name + 1, "0123456789")]);
+    if (!is_named && *step->name)
+        return ab_short_name(step->name);
+    if (is_named || set->vertex_count == 0)
+        return ab_short_name(set->name);
+    const char *type = executable->vertex_types.items[set->vertices->type].name;
+    return ab_short_name(ab_phrase_of("%s%s%s", set->name, *set->name ? " " : "", type).text);
+}
+
 static ab_phrase step_name(const abele_executable *executable, const ab_step *step)
 {
-    const ab_compute_set *set = step->kind == AB_STEP_EXECUTE ? &executable->sets.items[step->index] : NULL;
-    if (set && *set->name)
-        return ab_short_name(set->name);
+    if (step->kind == AB_STEP_EXECUTE)
+        return set_name(executable, step);
     if (step->kind == AB_STEP_RECEIVE || step->kind == AB_STEP_SEND)
         return ab_short_name(executable->streams.items[step->index].name);
     if (*step->name)
         return ab_short_name(step->name);
     if (step->kind == AB_STEP_KERNEL)
         return ab_short_name(step->kernel->name);
-    if (set && set->vertex_count > 0)
-        return ab_short_name(executable->vertex_types.items[set->vertices->type].name);
     if (step->kind == AB_STEP_COPY)
         return ab_short_name(moves_phrase(executable, step).text);
     if (step->kind == AB_STEP_CALL_HOST)

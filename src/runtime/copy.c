@@ -210,7 +210,7 @@ ab_copy_shape ab_copy_shape_of(const ab_block *block, size_t size, ab_copy_pair 
     return shape;
 }
 
-size_t ab_copy_bytes(const ab_copy_shape *shape)
+static size_t bytes_written(const ab_copy_shape *shape)
 {
     size_t bytes = shape->piece;
     for (size_t d = 0; d < shape->rank; d++)
@@ -221,7 +221,7 @@ size_t ab_copy_bytes(const ab_copy_shape *shape)
 double ab_copy_cost(const ab_copy_shape *shape)
 {
     /* In cache, a copy moves about 20 bytes and begins about one piece per nanosecond. */
-    const double bytes = (double)ab_copy_bytes(shape);
+    const double bytes = (double)bytes_written(shape);
     return 2 + bytes / 20 + bytes / (double)shape->piece;
 }
 

@@ -33,8 +33,7 @@ struct ab_copy_shape {
 /* The copy from a block's elements to its places, for elements of `size` bytes. */
 ab_copy_shape ab_copy_shape_of(const ab_block *block, size_t size, ab_copy_pair *pair);
 
-/* The bytes that one copy of this shape writes, and a guess at its nanoseconds. */
-size_t ab_copy_bytes(const ab_copy_shape *shape);
+/* A guess at the nanoseconds of one copy of this shape. */
 double ab_copy_cost(const ab_copy_shape *shape);
 
 /* Keeps one of each shape, so that equal shapes have equal addresses. Zeroed, it is empty. */

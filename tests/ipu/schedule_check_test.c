@@ -1,5 +1,5 @@
 /* The checker, on schedules that are written out here. Each test has a legal one and a breach next to it. */
-#include "ipu/exchange.h"
+#include "support/messages.h"
 #include "support/support.h"
 
 /* Three IPUs of eight tiles, with one lane each. Within an IPU every route takes LATENCY cycles. */
@@ -49,7 +49,7 @@ static sample sample_of(size_t count, const send *sends)
             tiles[s->source ^ 1].finish = AB_MAX(tiles[s->source ^ 1].finish, end);
         for (const ab_receiver *to = s->to; to < s->to + receivers; to++) {
             AB_PUSH(&schedule->receivers, *to);
-            ab_exchange_add(&result.exchange, s->source, s->address, s->words, to->tile, to->address);
+            add_message(&result.exchange, s->source, s->address, s->words, to->tile, to->address);
             tiles[to->tile].finish =
                 AB_MAX(tiles[to->tile].finish, end + ab_ipu_route_cycles(&parameters, s->source, to->tile));
             tiles[to->tile].words_received += s->words;

@@ -1,5 +1,5 @@
 /* The scheduler: what it makes of the patterns that matter, and of random traffic. */
-#include "ipu/exchange.h"
+#include "support/messages.h"
 #include "support/support.h"
 
 /* Addresses in different elements on every architecture. */
@@ -51,8 +51,8 @@ static void an_empty_phase_takes_no_time(void **state)
 static uint64_t pivot_cycles(uint64_t words, uint64_t received_at)
 {
     phase p = phase_on_ipu2(1);
-    ab_exchange_add(&p.exchange, 54, FROM, words, 24, received_at);
-    ab_exchange_add(&p.exchange, 24, FROM, words, 38, TO);
+    add_message(&p.exchange, 54, FROM, words, 24, received_at);
+    add_message(&p.exchange, 24, FROM, words, 38, TO);
     schedule_and_check(&p);
     const uint64_t cycles = p.schedule.cycles;
     phase_free(&p);
@@ -70,7 +70,7 @@ static phase broadcast(uint32_t first, uint32_t count)
 {
     phase p = phase_on_ipu2(1);
     for (uint32_t tile = first; tile < first + count; tile++)
-        ab_exchange_add(&p.exchange, 0, FROM, 512, tile, TO);
+        add_message(&p.exchange, 0, FROM, 512, tile, TO);
     return p;
 }
 
@@ -102,14 +102,14 @@ static void a_broken_pair_gets_32_bits(void **state)
 static void pairing_is_left_out_where_it_would_not_shorten_the_phase(void **state)
 {
     phase p = broadcast(2, 2);
-    ab_exchange_add(&p.exchange, 1, FROM, 512, 9, TO);
+    add_message(&p.exchange, 1, FROM, 512, 9, TO);
     schedule_and_check(&p);
     assert_int_equal(p.schedule.cycles, 512 + 58);
     assert_int_equal(p.schedule.transfers.items[0].width, 32);
     phase_free(&p);
 
     p = broadcast(2, 2);
-    ab_exchange_add(&p.exchange, 1, FROM, 10, 9, TO);
+    add_message(&p.exchange, 1, FROM, 10, 9, TO);
     schedule_and_check(&p);
     assert_int_equal(p.schedule.cycles, 256 + 10 + 58);
     phase_free(&p);
@@ -119,7 +119,7 @@ static void messages_that_continue_each_other_are_joined(void **state)
 {
     phase p = phase_on_ipu2(1);
     for (uint64_t row = 10; row-- > 0;)
-        ab_exchange_add(&p.exchange, 0, FROM + 40 * row, 10, 5, TO + 40 * row);
+        add_message(&p.exchange, 0, FROM + 40 * row, 10, 5, TO + 40 * row);
     assert_one_send(p, 32, 100);
 }
 
@@ -127,7 +127,7 @@ static void a_tile_that_wants_a_word_many_times_hears_it_as_often(void **state)
 {
     phase p = phase_on_ipu2(1);
     for (uint32_t i = 0; i < 100000; i++)
-        ab_exchange_add(&p.exchange, 0, FROM, 1, i % 100 == 0 ? 2 : 1, TO + 4 * i);
+        add_message(&p.exchange, 0, FROM, 1, i % 100 == 0 ? 2 : 1, TO + 4 * i);
     schedule_and_check(&p);
     assert_int_equal(p.schedule.cycles, 99000 + 58);
     phase_free(&p);
@@ -137,7 +137,7 @@ static void overlapping_windows_are_sent_once(void **state)
 {
     phase p = phase_on_ipu2(1);
     for (uint32_t window = 0; window < 10; window++)
-        ab_exchange_add(&p.exchange, 0, FROM + 200 * window, 150, 2 + 2 * window, TO);
+        add_message(&p.exchange, 0, FROM + 200 * window, 150, 2 + 2 * window, TO);
     schedule_and_check(&p);
     assert_int_equal(p.schedule.tiles.items[0].words_sent, 9 * 50 + 150);
     phase_free(&p);
@@ -147,7 +147,7 @@ static void a_gather_of_single_words_leaves_no_gap(void **state)
 {
     phase p = phase_on_ipu2(1);
     for (uint32_t tile = 1; tile < 1472; tile++)
-        ab_exchange_add(&p.exchange, tile, FROM, 1, 0, TO + 4 * tile);
+        add_message(&p.exchange, tile, FROM, 1, 0, TO + 4 * tile);
     schedule_and_check(&p);
     assert_int_equal(p.schedule.cycles, 1471 + 58);
     phase_free(&p);
@@ -157,7 +157,7 @@ static void links_carry_as_many_transfers_as_they_have_lanes(void **state)
 {
     phase p = phase_on_ipu2(2);
     for (uint32_t tile = 0; tile < 3 * p.parameters.link_lanes; tile++)
-        ab_exchange_add(&p.exchange, tile, FROM, 1000, 1472 + tile, TO);
+        add_message(&p.exchange, tile, FROM, 1000, 1472 + tile, TO);
     schedule_and_check(&p);
     assert_true(p.schedule.crosses_ipus);
     assert_int_equal(p.schedule.cycles, 3000 + p.parameters.link_latency);
@@ -167,8 +167,8 @@ static void links_carry_as_many_transfers_as_they_have_lanes(void **state)
 static void code_is_counted_for_the_phase_and_for_each_message(void **state)
 {
     phase p = phase_on_ipu2(1);
-    ab_exchange_add(&p.exchange, 0, FROM, 64, 1, TO);
-    ab_exchange_add(&p.exchange, 0, FROM, 65, 2, TO);
+    add_message(&p.exchange, 0, FROM, 64, 1, TO);
+    add_message(&p.exchange, 0, FROM, 65, 2, TO);
     uint64_t bytes[4] = {0, 1000, 0, 0};
     ab_exchange_count_code(&p.parameters, &p.exchange, bytes);
     assert_memory_equal(bytes, ((uint64_t[]){16 + 8 + 12, 1000 + 16 + 8, 16 + 8, 0}), sizeof bytes);
@@ -200,7 +200,7 @@ static void every_schedule_of_awkward_traffic_is_legal(void **state)
                              end = first + 1 + random_below(&random, 2);
                 for (uint32_t tile = (uint32_t)first; tile < AB_MIN(end, p.tiles); tile++)
                     if (tile != source)
-                        ab_exchange_add(&p.exchange, source, address, words, tile, free_address);
+                        add_message(&p.exchange, source, address, words, tile, free_address);
             }
         }
         schedule_and_check(&p);
@@ -245,8 +245,8 @@ static double random_traffic_ratio(generator *random, const traffic *kind)
                 kind->is_balanced ? kind->longest : 1 + random_below(random, kind->longest);
             for (size_t r = 1; r <= count; r++) {
                 const uint32_t tile = order[(at + r) % kind->tiles];
-                ab_exchange_add(&p.exchange, source, FROM + 4 * sent[source], words, tile,
-                                TO + 4 * received[tile]);
+                add_message(&p.exchange, source, FROM + 4 * sent[source], words, tile,
+                            TO + 4 * received[tile]);
                 received[tile] += words;
                 bound = AB_MAX(bound, received[tile]);
             }

@@ -252,6 +252,22 @@ static void counts_saturate_and_names_stay_text(void **state)
     abele_profile_destroy(profile);
 }
 
+static void a_set_without_a_name_is_named_for_its_step_or_its_vertices(void **state)
+{
+    abele_graph *graph = small_graph(1);
+    const abele_tensor *a = add_ramp(graph, "a", 4, 1, 0), *b = add_ramp(graph, "b", 4, 1, 0);
+    abele_compute_set *first = abele_graph_add_compute_set(graph, ""),
+                      *second = abele_graph_add_compute_set(graph, "");
+    add_one(graph, first, a, b, 0);
+    add_one(graph, second, b, a, 0);
+    abele_profile *profile =
+        profile_of(graph, RIG_SEQUENCE(abele_program_execute(first),
+                                       abele_program_named(abele_program_execute(second), "back")));
+    assert_string_equal(text_at(profile, "steps/0/name"), "#0 AddOne");
+    assert_string_equal(text_at(profile, "steps/1/name"), "back");
+    abele_profile_destroy(profile);
+}
+
 /* Viewers refuse spans that overlap on one track without nesting. */
 static void the_trace_keeps_modelled_spans_in_order_and_off_the_hosts_tracks(void **state)
 {
@@ -324,6 +340,7 @@ int main(void)
         cmocka_unit_test(a_million_supersteps_on_sixteen_ipus_are_one_loop),
         cmocka_unit_test(the_costliest_of_too_many_steps_stay_and_the_cut_is_stated),
         cmocka_unit_test(counts_saturate_and_names_stay_text),
+        cmocka_unit_test(a_set_without_a_name_is_named_for_its_step_or_its_vertices),
         cmocka_unit_test(the_trace_keeps_modelled_spans_in_order_and_off_the_hosts_tracks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -44,9 +44,6 @@ const formatAddress = address => '0x' + Math.round(address).toString(16);
 /** @param {number} first @param {number} last */
 const formatRange = (first, last) => (first === last ? `${first}` : `${first}–${last}`);
 
-/** @param {number} first @param {number} last */
-const formatTiles = (first, last) => `${first === last ? 'Tile' : 'Tiles'} ${formatRange(first, last)}`;
-
 /** @param {string} text */
 const capitalise = text => text.charAt(0).toUpperCase() + text.slice(1);
 
