@@ -5,6 +5,7 @@
 #include "check/checker.h"
 #include "check/finite.h"
 #include "check/phrases.h"
+#include "codelet/layout.h"
 #include "runtime/crash.h"
 #include "runtime/vertex_object.h"
 
@@ -282,6 +283,9 @@ static void log_snapshot_read(ab_watch *watch, size_t field, size_t place, const
 static void judge_load(ab_watch *watch, ab_spot spot, size_t place, const void *caller)
 {
     const ab_boxed_field *boxed = field_at(watch, spot.field);
+    const size_t at = (size_t)spot.index * boxed->element_bytes;
+    if (memcmp(spot.row->data + at, spot.row->home + at, boxed->element_bytes) != 0)
+        return; /* code without hooks has written it */
     if (ab_watch_starts_empty(watch, boxed)) {
         ab_tally_entry *finding = count(watch, AB_FAULT_UNWRITTEN_OUTPUT, spot.field, caller);
         if (finding)
@@ -297,12 +301,12 @@ static void judge_load(ab_watch *watch, ab_spot spot, size_t place, const void *
         log_snapshot_read(watch, spot.field, place, caller);
 }
 
-static void judge_store(ab_watch *watch, ab_spot spot, size_t place, unsigned kind, const void *caller)
+static void judge_store(ab_watch *watch, size_t field, size_t place, unsigned kind, const void *caller)
 {
     if (kind == AB_SHADOW_INPUT)
-        ab_watch_note_input_write(watch, spot.field, place, caller);
+        ab_watch_note_input_write(watch, field, place, caller);
     ab_tally_entry *finding =
-        kind >= AB_SHADOW_OWNED ? count(watch, AB_FAULT_WORKER_RACE, spot.field, caller) : NULL;
+        kind >= AB_SHADOW_OWNED ? count(watch, AB_FAULT_WORKER_RACE, field, caller) : NULL;
     if (finding)
         describe_access(watch, finding, "writes", place,
                         ab_phrase_of(", and so does worker %u%s", (kind - AB_SHADOW_OWNED) / 8,
@@ -324,10 +328,26 @@ static size_t judge_element(ab_watch *watch, const char *at, const char *end, bo
     if (!is_write)
         judge_load(watch, spot, place, caller);
     else if (!(*shadow & AB_SHADOW_FRESH))
-        judge_store(watch, spot, place, *shadow & AB_SHADOW_KIND, caller);
+        judge_store(watch, spot.field, place, *shadow & AB_SHADOW_KIND, caller);
     for (size_t i = 0; i < bytes; i++)
         shadow[i] |= AB_SHADOW_READABLE | (is_write ? AB_SHADOW_FRESH : 0);
     return bytes;
+}
+
+/* A store to a byte of the vertex's object that an earlier worker has stored to. */
+static void judge_state(ab_watch *watch, const char *at, const void *caller)
+{
+    const ab_sandbox *box = &watch->box;
+    const unsigned kind = *ab_shadow_of(box, at) & AB_SHADOW_KIND;
+    for (size_t f = 0; f < box->fields.count; f++) {
+        const ab_boxed_field *boxed = field_at(watch, f);
+        const char *number = box->object + boxed->described->offset;
+        if (ab_field_is_inline(boxed->described) && at >= number && at < number + boxed->element_bytes) {
+            judge_store(watch, f, 0, kind, caller);
+            memset(ab_shadow_of(box, number), AB_SHADOW_READABLE | AB_SHADOW_WRITABLE | AB_SHADOW_FRESH,
+                   boxed->element_bytes);
+        }
+    }
 }
 
 static void judge(ab_watch *watch, const char *at, size_t bytes, bool is_write, const void *caller)
@@ -346,6 +366,8 @@ static void judge(ab_watch *watch, const char *at, size_t bytes, bool is_write, 
         } else if (*shadow & wanted) {
             *shadow |= marks;
             at++;
+        } else if (*shadow & AB_SHADOW_KIND && at < watch->box.object + watch->box.object_bytes) {
+            judge_state(watch, at++, caller);
         } else if (*shadow & AB_SHADOW_KIND) {
             at += judge_element(watch, at, end, is_write, caller);
         } else if (is_write && (*shadow || end - at > AB_LEAST_ROW_GAP)) {

@@ -103,6 +103,20 @@ static inline ab_mark *ab_checker_scratch(ab_checker *checker, size_t count)
     return AB_RESERVE(&checker->scratch, count + 1);
 }
 
+/* Surrounds what code without hooks may write. As a number of any type, it is unlikely to be stored. */
+enum { AB_GUARD = 0xfb };
+
+/* The index of the first byte that is no longer AB_GUARD, or `bytes`. */
+static inline size_t ab_first_breach(const char *guard, size_t bytes)
+{
+    if ((uint8_t)*guard == AB_GUARD && ab_is_uniform(guard, bytes))
+        return bytes;
+    size_t at = 0;
+    while ((uint8_t)guard[at] == AB_GUARD)
+        at++;
+    return at;
+}
+
 /* ---- check.c ---- */
 
 bool ab_checker_conclude(ab_checker *checker);

@@ -13,7 +13,7 @@
 
 #include <math.h>
 
-enum { GUARD = 0xfb, GUARD_BYTES = 1024, TRIALS = 3 };
+enum { GUARD_BYTES = 1024, TRIALS = 3 };
 
 /* The operands, and after them the workspace and the scratch memory. */
 typedef struct part {
@@ -72,8 +72,8 @@ static void copy_in(const session *self, char *memory)
 {
     for (size_t p = 0; p < self->operand_count + 2; p++) {
         const part *at = &self->parts[p];
-        memset(memory + at->offset - GUARD_BYTES, GUARD, GUARD_BYTES);
-        memset(memory + at->offset + at->bytes, GUARD, GUARD_BYTES);
+        memset(memory + at->offset - GUARD_BYTES, AB_GUARD, GUARD_BYTES);
+        memset(memory + at->offset + at->bytes, AB_GUARD, GUARD_BYTES);
         if (at->use & ABELE_OPERAND_READ)
             memcpy(memory + at->offset, self->run->call->operands[p].data, at->bytes);
     }
@@ -113,13 +113,11 @@ static ab_phrase kernel_phrase(const session *self)
 
 static void inspect_guard(const session *self, size_t number, const char *data, ptrdiff_t begin)
 {
-    if ((uint8_t)data[begin] == GUARD && ab_is_uniform(data + begin, GUARD_BYTES))
-        return;
-    ab_tally_entry *finding = count(self, AB_FAULT_OUT_OF_BOUNDS, number);
+    const size_t breach = ab_first_breach(data + begin, GUARD_BYTES);
+    ab_tally_entry *finding = breach < GUARD_BYTES ? count(self, AB_FAULT_OUT_OF_BOUNDS, number) : NULL;
     if (!finding)
         return;
-    while ((uint8_t)data[begin] == GUARD)
-        begin++;
+    begin += (ptrdiff_t)breach;
     if (number >= self->operand_count) {
         finding->what = ab_format("%s writes byte %td of its %s, which has %zu", kernel_phrase(self).text,
                                   begin, number == self->operand_count ? "workspace" : "scratch memory",

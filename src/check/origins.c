@@ -117,9 +117,8 @@ const char *ab_origin_hint(const ab_origins *origins, ab_mark origin)
 {
     switch (ab_origin_fault(origins, origin)) {
     case AB_FAULT_UNINITIALISED:
-        return "Write it first, give it an initial value, or run the program that initialises it; an IPU "
-               "does "
-               "not clear variables";
+        return "Write it first, give it an initial value, or run the program that initialises it; "
+               "an IPU does not clear variables";
     case AB_FAULT_DISCARDED:
         return "Write it again after the WriteUndef, or move the WriteUndef after its last use";
     default:

@@ -28,8 +28,8 @@ void ab_origins_define(const ab_origins *origins, const ab_view *view, size_t re
 
 ab_mark ab_origin_of_skipped(const ab_origins *origins, size_t set, size_t type, size_t field);
 
-/* For an origin that is not zero: the fault of using its value, a clause such as "nothing has written it" for
- * the caller to free, and the fix. `variable` is where the value now is. */
+/* For an origin that is not zero: the fault of using its value, a clause such as "nothing wrote its value"
+ * for the caller to free, and the fix. `variable` is where the value now is. */
 ab_fault ab_origin_fault(const ab_origins *origins, ab_mark origin);
 char *ab_origin_describe(const ab_origins *origins, ab_mark origin, uint32_t variable);
 const char *ab_origin_hint(const ab_origins *origins, ab_mark origin);

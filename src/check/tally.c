@@ -61,18 +61,20 @@ static size_t group(ab_tally_entry **sorted, size_t count)
     for (size_t i = 0; i < count; i++) {
         const ab_site *site = &sorted[i]->site;
         uintptr_t key[5] = {site->kind};
-        if (site->kind !=
-            AB_FAULT_NON_FINITE) { /* the later ones are likely to be the first one's offspring */
+        /* Later NaNs are likely to be the first one's offspring, so all are one group. */
+        if (site->kind != AB_FAULT_NON_FINITE) {
             key[1] = (uintptr_t)site->subject;
             key[2] = site->field;
             key[3] = (uintptr_t)sorted[i]->line.file;
             key[4] = (uintptr_t)sorted[i]->line.number;
         }
         size_t *slot = ab_table_slot(&groups, key, sizeof key);
-        if (*slot == AB_ABSENT)
-            sorted[ *slot = kept++] = sorted[i];
-        else if (site->kind != AB_FAULT_NON_FINITE)
+        if (*slot == AB_ABSENT) {
+            *slot = kept;
+            sorted[kept++] = sorted[i];
+        } else if (site->kind != AB_FAULT_NON_FINITE) {
             sorted[*slot]->count += sorted[i]->count;
+        }
     }
     ab_table_free(&groups);
     return kept;

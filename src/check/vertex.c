@@ -7,8 +7,6 @@
 #include "codelet/words.h"
 #include "runtime/crash.h"
 
-enum { GUARD = 0xfb }; /* as a number of any type, it is one that a program is unlikely to store */
-
 static ab_boxed_field *end_of_fields(const ab_watch *watch)
 {
     return watch->box.fields.items + watch->box.fields.count;
@@ -60,23 +58,28 @@ static void paint(ab_watch *watch, ab_boxed_field *boxed)
 }
 
 /* Gives what the worker has written to it, so that a store by a later one is noticed. The last word may reach
- * past the row, where no byte is fresh unless it is another such row's. */
-static void seal(const ab_watch *watch)
+ * past the `bytes`, where no byte is fresh unless it is to be sealed too. */
+static void seal_bytes(const ab_watch *watch, const char *data, size_t bytes)
 {
     const uint64_t ones = UINT64_MAX / 255;
     const uint64_t owned =
         ones * (AB_MIN(AB_SHADOW_OWNED + 8 * (uint64_t)watch->worker, AB_SHADOW_KIND) | AB_SHADOW_READABLE);
+    uint8_t *shadow = ab_shadow_of(&watch->box, data);
+    for (size_t at = 0; at < bytes; at += sizeof ones) {
+        uint64_t word;
+        memcpy(&word, shadow + at, sizeof word);
+        const uint64_t fresh = (word / AB_SHADOW_FRESH & ones) * 255;
+        word = (word & ~fresh) | (owned & fresh);
+        memcpy(shadow + at, &word, sizeof word);
+    }
+}
+
+static void seal(const ab_watch *watch)
+{
+    seal_bytes(watch, watch->box.object, watch->box.type->size);
     for (const ab_boxed_field *boxed = watch->box.fields.items; boxed < end_of_fields(watch); boxed++)
-        for (size_t r = 0; boxed->described->role != ABELE_INPUT && r < boxed->row_count; r++) {
-            uint8_t *shadow = ab_shadow_of(&watch->box, boxed->rows[r].data);
-            for (size_t at = 0; at < boxed->rows[r].bytes; at += sizeof ones) {
-                uint64_t word;
-                memcpy(&word, shadow + at, sizeof word);
-                const uint64_t fresh = (word / AB_SHADOW_FRESH & ones) * 255;
-                word = (word & ~fresh) | (owned & fresh);
-                memcpy(shadow + at, &word, sizeof word);
-            }
-        }
+        for (size_t r = 0; boxed->described->role != ABELE_INPUT && r < boxed->row_count; r++)
+            seal_bytes(watch, boxed->rows[r].data, boxed->rows[r].bytes);
 }
 
 /* Returns false if a hook stopped the vertex. */
@@ -120,16 +123,14 @@ static void each_guard(ab_watch *watch, void (*visit)(ab_watch *watch, char *gua
 static void set_guard(ab_watch *watch, char *guard, size_t bytes)
 {
     (void)watch;
-    memset(guard, GUARD, bytes);
+    memset(guard, AB_GUARD, bytes);
 }
 
 static void inspect_guard(ab_watch *watch, char *guard, size_t bytes)
 {
-    if ((uint8_t)*guard == GUARD && ab_is_uniform(guard, bytes))
+    const size_t at = ab_first_breach(guard, bytes);
+    if (at == bytes)
         return;
-    size_t at = 0;
-    while ((uint8_t)guard[at] == GUARD)
-        at++;
     ab_watch_note_stray(watch, (uintptr_t)(guard + at), true, NULL);
     set_guard(watch, guard, bytes); /* overlapping rows share guards */
 }

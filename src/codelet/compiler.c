@@ -56,7 +56,7 @@ static const own_flags own_checked_flags = {
     "-fno-vectorize -fno-slp-vectorize -mllvm -inline-threshold=2000 -mllvm "
     "-tsan-instrument-func-entry-exit=0 "
     "-mllvm -tsan-instrument-atomics=0 -mllvm -tsan-instrument-read-before-write -mllvm "
-    "-disable-licm-promotion -mllvm -enable-tail-merge=0"};
+    "-disable-licm-promotion -mllvm -enable-tail-merge=0 -mllvm -sink-common-insts=0"};
 
 static const char *compiler_name(bool is_c, unsigned dialect)
 {

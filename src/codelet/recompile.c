@@ -21,12 +21,23 @@ static ab_digest key_of(const ab_recompilation *request)
     return key;
 }
 
+/* What a checked build reads in place of each. */
+static const char *const renamed[][2] = {
+    /* A compiler expands these in line after it has placed its hooks. */
+    {"__builtin_memcpy", "__wrap_memcpy"},
+    {"__builtin_memmove", "__wrap_memmove"},
+    {"__builtin_memset", "__wrap_memset"},
+    /* gcc places no hook where a call takes or returns a struct by value, and half and float4 are structs. */
+    {"((noinline))", "(())"},
+    {"((__noinline__))", "(())"},
+    {"gnu::noinline", "gnu::noclone"}};
+
+/* The C library's functions that hooks.h stands in for. */
+static const char wrapped[] = "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=modf,--wrap=modff,"
+                              "--wrap=frexp,--wrap=frexpf,--wrap=sincos,--wrap=sincosf";
+
 static const char *with_entries(const ab_recompilation *request, size_t source, const char *text)
 {
-    /* A compiler expands these in line after it has placed its hooks. */
-    static const char *const renamed[][2] = {{"__builtin_memcpy", "__wrap_memcpy"},
-                                             {"__builtin_memmove", "__wrap_memmove"},
-                                             {"__builtin_memset", "__wrap_memset"}};
     for (size_t i = 0; request->is_checked && i < AB_COUNT_OF(renamed); i++)
         text = ab_arena_replace(request->arena, text, renamed[i][0], renamed[i][1]);
 
@@ -76,7 +87,7 @@ static bool build(const ab_recompilation *request, ab_bytes *shared_object)
         ok = object != NULL;
     }
     if (request->is_checked)
-        AB_APPEND(request->arena, &inputs, "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset");
+        AB_APPEND(request->arena, &inputs, wrapped);
     ok = ok && ab_link(workspace, ab_module_is_c(request->module), &inputs, &request->exports, request->arena,
                        shared_object);
     ab_workspace_destroy(workspace);

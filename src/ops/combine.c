@@ -1,11 +1,9 @@
 /* See combine.h. */
 #include "ops/combine.h"
 
-#include <math.h>
-#include <string.h>
+#include "ops/line.h"
 
-/* A shorter line is copied faster in place than by a call. */
-#define LEAST_MEMCPY_BYTES 32
+#include <math.h>
 
 /* Halves are widened this many at a time. */
 #define HALF_BLOCK 128
@@ -18,18 +16,9 @@
     static void replace##bits(LINE_PARAMETERS)                                                               \
     {                                                                                                        \
         (void)scale;                                                                                         \
-        const ptrdiff_t bytes = (bits) / 8;                                                                  \
-        if (to_stride == 1 && from_stride == 1 && count >= LEAST_MEMCPY_BYTES / (size_t)bytes)               \
-            memcpy(to, from, count *(size_t)bytes);                                                          \
-        else                                                                                                 \
-            for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++)                                                 \
-                memcpy((char *)to + i * to_stride * bytes, (const char *)from + i * from_stride * bytes,     \
-                       (size_t)bytes);                                                                       \
+        ab_copy_line(to, to_stride, from, from_stride, count, (bits) / 8);                                   \
     }
-DEFINE_REPLACE(8)
-DEFINE_REPLACE(16)
-DEFINE_REPLACE(32)
-DEFINE_REPLACE(64)
+AB_EACH_WIDTH(DEFINE_REPLACE)
 
 /* `result` is an expression in a (the old value), b (the update) and s (the scale). */
 #define DEFINE_LINE(name, type, result)                                                                      \

@@ -13,6 +13,20 @@
 #include <abele/abele.h>
 #include <abele/binding.h>
 
+/* The sizes of elements, in bits, for code that only moves them. */
+#define AB_EACH_WIDTH(X) X(8) X(16) X(32) X(64)
+
+static inline bool ab_is_word(abele_type type)
+{
+    return type == ABELE_INT32 || type == ABELE_UINT32;
+}
+
+/* Of a contiguous operand. */
+static inline void *ab_element_at(const abele_array *array, size_t index)
+{
+    return (char *)array->data + index * abele_type_size(array->type);
+}
+
 /* "'weights' of float {4, 6}" */
 ab_phrase ab_operand_phrase(const abele_tensor *tensor);
 
@@ -31,13 +45,5 @@ double ab_rounded_to(abele_type type, double value);
 
 /* Appends an operator's work, under the name that the user gave for messages and profiles. */
 bool ab_add_named(abele_program **steps, const char *name, abele_program *step);
-
-/* Receives `count` elements that are `stride` elements apart. */
-typedef void ab_line_visitor(const void *context, void *first, ptrdiff_t stride, size_t count);
-
-/* Visits elements [begin, end) of a strided operand in row-major order, in lines as long as its strides
- * allow. */
-void ab_array_each_line(const abele_array *array, size_t begin, size_t end, ab_line_visitor *visit,
-                        const void *context);
 
 #endif

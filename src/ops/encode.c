@@ -1,6 +1,6 @@
 /* Iota, and the operators on a classifier's labels. */
-#include "ops/combine.h"
 #include "ops/indices.h"
+#include "ops/walk.h"
 
 #include <math.h>
 
@@ -15,27 +15,6 @@
 #define CYCLES_PER_ROW 12
 
 /* ---- Iota ---- */
-
-typedef struct counting {
-    abele_type type;
-    uint64_t *next; /* unsigned, so that it wraps */
-} counting;
-
-static void count_along(const void *context, void *first, ptrdiff_t stride, size_t count)
-{
-    const counting *self = context;
-    const ptrdiff_t stride_bytes = stride * (ptrdiff_t)abele_type_size(self->type);
-    ab_line_combiner *copy = ab_combiner_for(self->type, ABELE_COMBINE_REPLACE);
-    for (size_t done = 0; done < count; done += IOTA_BLOCK) {
-        const size_t length = AB_MIN(count - done, IOTA_BLOCK);
-        uint64_t numbers[IOTA_BLOCK], converted[IOTA_BLOCK];
-        for (size_t i = 0; i < length; i++)
-            numbers[i] = *self->next + i;
-        *self->next += length;
-        ab_convert(self->type, converted, ABELE_INT64, numbers, length);
-        copy((char *)first + (ptrdiff_t)done * stride_bytes, stride, converted, 1, length, NULL);
-    }
-}
 
 static bool plan_iota(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
@@ -52,10 +31,18 @@ static bool run_iota(const abele_kernel_call *call, size_t stage, size_t chunk)
 {
     (void)stage;
     const abele_array *out = call->operands;
-    const size_t begin = chunk * CHUNK_ELEMENTS;
-    uint64_t next = *(const uint64_t *)call->parameters + begin;
-    ab_array_each_line(out, begin, AB_MIN(begin + CHUNK_ELEMENTS, out->count), count_along,
-                       &(counting){out->type, &next});
+    const uint64_t start = *(const uint64_t *)call->parameters; /* unsigned, so that it wraps */
+    const size_t end = AB_MIN((chunk + 1) * CHUNK_ELEMENTS, out->count);
+    ab_walk walk;
+    ab_walk_begin(&walk, out, NULL);
+    for (size_t begin = chunk * CHUNK_ELEMENTS; begin < end; begin += IOTA_BLOCK) {
+        const size_t length = AB_MIN(end - begin, IOTA_BLOCK);
+        uint64_t numbers[IOTA_BLOCK], converted[IOTA_BLOCK];
+        for (size_t i = 0; i < length; i++)
+            numbers[i] = start + begin + i;
+        ab_convert(out->type, converted, ABELE_INT64, numbers, length);
+        ab_walk_write(&walk, begin, length, converted);
+    }
     return true;
 }
 

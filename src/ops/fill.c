@@ -1,14 +1,13 @@
 /* Setting every element to one value: as a kernel step, or as vertices in the caller's compute set.
  * The value is converted once, so both deal only in bits of the element's width. */
 #include "ops/common.h"
+#include "ops/walk.h"
 
 /* Large enough to hide the cost of handing a chunk out, and small enough to share a cache-sized tensor. */
 #define CHUNK_BYTES ((size_t)128 << 10)
 
 /* A tile stores this much in a cycle. */
 #define BYTES_PER_CYCLE 8
-
-#define EACH_WIDTH(X) X(8) X(16) X(32) X(64)
 
 typedef union element {
     uint64_t bits64;
@@ -38,7 +37,7 @@ typedef union element {
         fill_line##width(&(element){.bits##width = self->bits}, self->out.data, 1, self->out.size);          \
         return true;                                                                                         \
     }
-EACH_WIDTH(DEFINE_FILL)
+AB_EACH_WIDTH(DEFINE_FILL)
 
 /* By the element's size in bytes. */
 static const struct filler {
@@ -47,7 +46,7 @@ static const struct filler {
     abele_type bits_type;
 } fillers[] = {
 #define FILLER(width) [(width) / 8] = {fill_line##width, "abele_fill" #width, ABELE_UINT##width},
-    EACH_WIDTH(FILLER)};
+    AB_EACH_WIDTH(FILLER)};
 
 static bool plan_fill(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
@@ -80,7 +79,7 @@ __attribute__((constructor)) static void register_fill(void)
     abele_kernel_register(&fill_kernel);
 #define REGISTER(vertex) ABELE_REGISTER(vertex, ABELE_FIELD(vertex, out), ABELE_STATE_FIELD(vertex, bits));
 #define REGISTER_WIDTH(width) REGISTER(abele_fill##width)
-    EACH_WIDTH(REGISTER_WIDTH)
+    AB_EACH_WIDTH(REGISTER_WIDTH)
 }
 
 /* Checks the arguments, and converts `value` to the tensor's type. */

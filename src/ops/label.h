@@ -4,11 +4,6 @@
 
 #include "ops/common.h"
 
-static inline bool ab_is_word(abele_type type)
-{
-    return type == ABELE_INT32 || type == ABELE_UINT32;
-}
-
 /* Checks that `scores` has rows of at least one number, and that `labels` has one label for each. */
 bool ab_labels_check(const char *what, const abele_tensor *scores, const abele_tensor *labels);
 

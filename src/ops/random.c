@@ -1,8 +1,7 @@
 /* Random tensors. Every distribution is a function of one uniform number, with no rejection, so an element's
  * counter is simply its place. */
-#include "ops/label.h"
+#include "ops/common.h"
 #include "ops/philox.h"
-#include "ops/row.h"
 
 #include <float.h>
 #include <math.h>

@@ -61,8 +61,6 @@ const abele_tensor *abele_graph_clone_across(const abele_graph *from, abele_grap
     return ok ? clone : NULL;
 }
 
-#define EACH_WIDTH(X) X(8) X(16) X(32) X(64)
-
 /* The sizes are equal, unless a damaged file says otherwise. */
 #define DEFINE_COPY(width)                                                                                   \
     typedef struct {                                                                                         \
@@ -76,7 +74,7 @@ const abele_tensor *abele_graph_clone_across(const abele_graph *from, abele_grap
         memmove(self->out.data, self->in.data, self->out.size * sizeof *self->out.data);                     \
         return true;                                                                                         \
     }
-EACH_WIDTH(DEFINE_COPY)
+AB_EACH_WIDTH(DEFINE_COPY)
 
 /* By the element's size in bytes. */
 static const struct copier {
@@ -84,13 +82,13 @@ static const struct copier {
     abele_type bits_type;
 } copiers[] = {
 #define COPIER(width) [(width) / 8] = {"abele_copy" #width, ABELE_UINT##width},
-    EACH_WIDTH(COPIER)};
+    AB_EACH_WIDTH(COPIER)};
 
 __attribute__((constructor)) static void register_copies(void)
 {
 #define REGISTER(vertex) ABELE_REGISTER(vertex, ABELE_FIELD(vertex, in), ABELE_FIELD(vertex, out));
 #define REGISTER_WIDTH(width) REGISTER(abele_copy##width)
-    EACH_WIDTH(REGISTER_WIDTH)
+    AB_EACH_WIDTH(REGISTER_WIDTH)
 }
 
 bool abele_op_copy_in_set(abele_graph *graph, abele_compute_set *set, const abele_tensor *from,

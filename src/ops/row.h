@@ -22,11 +22,6 @@ static inline size_t ab_rows_in(const ab_rows *rows, size_t chunk)
     return AB_MIN(rows->per_chunk, rows->count - chunk * rows->per_chunk);
 }
 
-static inline void *ab_element_at(const abele_array *array, size_t index)
-{
-    return (char *)array->data + index * abele_type_size(array->type);
-}
-
 /* Converts a chunk's rows of an operand to or from the type to compute in. */
 void ab_rows_load(const ab_rows *rows, size_t chunk, const abele_array *from, void *to);
 void ab_rows_store(const ab_rows *rows, size_t chunk, const void *from, const abele_array *to);

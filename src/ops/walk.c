@@ -1,8 +1,9 @@
 /* See walk.h. */
 #include "ops/walk.h"
 
-#include "ops/common.h"
+#include "ops/line.h"
 
+#include <abele/type.h>
 #include <assert.h>
 #include <string.h>
 
@@ -48,7 +49,7 @@ static ptrdiff_t locate(const ab_walk *walk, size_t number, size_t *indices)
     return offset;
 }
 
-/* Inlined with its visitor, because lines may be only a few elements long. */
+/* Inlined, so that the visitor is called directly: lines may be only a few elements long. */
 __attribute__((always_inline)) static inline void each_line(const ab_walk *walk, size_t begin, size_t count,
                                                             ab_line_visitor *visit, const void *context)
 {
@@ -87,39 +88,21 @@ typedef struct transfer {
     bool is_write;
 } transfer;
 
-#define MOVE_LINE(width)                                                                                     \
-    static inline void move_line##width(uint##width##_t *line, ptrdiff_t stride, uint##width##_t *block,     \
-                                        size_t count, bool is_write)                                         \
-    {                                                                                                        \
-        if (is_write)                                                                                        \
-            for (size_t i = 0; i < count; i++)                                                               \
-                line[(ptrdiff_t)i * stride] = block[i];                                                      \
-        else if (stride == 0)                                                                                \
-            _Pragma("omp simd") for (size_t i = 0; i < count; i++) block[i] = *line;                         \
-        else                                                                                                 \
-            for (size_t i = 0; i < count; i++)                                                               \
-                block[i] = line[(ptrdiff_t)i * stride];                                                      \
-    }
-MOVE_LINE(8)
-MOVE_LINE(16)
-MOVE_LINE(32)
-MOVE_LINE(64)
-
 static inline void move_line(const void *context, void *line, ptrdiff_t stride, size_t count)
 {
     const transfer *how = context;
-    void *block = *how->block;
+    void *to = how->is_write ? line : *how->block;
+    const void *from = how->is_write ? *how->block : line;
+    const ptrdiff_t to_stride = how->is_write ? stride : 1, from_stride = how->is_write ? 1 : stride;
     *how->block += count * how->element_bytes;
-    if (stride == 1 && count >= 8)
-        memcpy(how->is_write ? line : block, how->is_write ? block : line, count * how->element_bytes);
-    else if (how->element_bytes == 4)
-        move_line32(line, stride, block, count, how->is_write);
+    if (how->element_bytes == 4)
+        ab_copy_line(to, to_stride, from, from_stride, count, 4);
     else if (how->element_bytes == 2)
-        move_line16(line, stride, block, count, how->is_write);
+        ab_copy_line(to, to_stride, from, from_stride, count, 2);
     else if (how->element_bytes == 1)
-        move_line8(line, stride, block, count, how->is_write);
+        ab_copy_line(to, to_stride, from, from_stride, count, 1);
     else
-        move_line64(line, stride, block, count, how->is_write);
+        ab_copy_line(to, to_stride, from, from_stride, count, 8);
 }
 
 const void *ab_walk_read(const ab_walk *walk, size_t begin, size_t count, void *block)

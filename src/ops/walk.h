@@ -37,6 +37,14 @@ const void *ab_walk_read(const ab_walk *walk, size_t begin, size_t count, void *
 
 void ab_walk_write(const ab_walk *walk, size_t begin, size_t count, const void *block);
 
+/* Receives `count` elements that are `stride` elements apart. */
+typedef void ab_line_visitor(const void *context, void *first, ptrdiff_t stride, size_t count);
+
+/* Visits elements [begin, end) of a strided operand in row-major order, in lines as long as its strides
+ * allow. */
+void ab_array_each_line(const abele_array *array, size_t begin, size_t end, ab_line_visitor *visit,
+                        const void *context);
+
 /* Starts bringing elements of a contiguous operand into the cache. Others, and elements past the end, are
  * ignored. */
 static inline void ab_walk_prefetch(const ab_walk *walk, size_t begin, size_t count)

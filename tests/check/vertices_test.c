@@ -126,6 +126,35 @@ static void halves(void **state)
     }
 }
 
+static void a_value_passed_to_a_function_that_is_not_inlined(void **state)
+{
+    assert_clean(one_vertex(*state, "Called", 7, 4, 3, ""));
+    assert_finds(one_vertex(*state, "Called", 7, 4, 4, ""), LINE("called"), "reads in[7]");
+}
+
+static void what_the_c_library_writes(void **state)
+{
+    assert_clean(one_vertex(*state, "Library", 1, 5, 0, ""));
+    assert_finds(one_vertex(*state, "Library", 1, 5, 5, ""), LINE("library"), "writes out[5]");
+}
+
+static void each_branch_keeps_its_line(void **state)
+{
+    assert_finds(one_vertex(*state, "Branch", 4, 4, 1, ""), LINE("branch"), "writes out[4]");
+}
+
+static void each_run_reports_its_own_faults(void **state)
+{
+    abele_engine *engine = one_vertex(*state, "Pick", 6, 1, -1, "");
+    char once[300];
+    snprintf(once, sizeof once, "%s:\n", LINE("pick"));
+    for (int run = 0; run < 3; run++) {
+        assert_fails(abele_engine_run(engine, 0), ABELE_ERROR_RUNTIME, "1 fault\n", "in[-1]", once);
+        assert_ok(run == 0 || abele_engine_reset(engine));
+    }
+    abele_engine_destroy(engine);
+}
+
 static void a_write_through_an_input(void **state)
 {
     assert_finds(one_vertex(*state, "Scribble", 8, 0, 5, ""), "input-write", LINE("scribble"),
@@ -265,6 +294,14 @@ static void a_race_between_workers(void **state)
     assert_clean(one_vertex(*state, "Share", 1, 7, 1, "worker-race"));
 }
 
+static void a_race_between_workers_for_state(void **state)
+{
+    assert_clean(one_vertex(*state, "Count", 1, 0, 1, ""));
+    assert_finds(one_vertex(*state, "Count", 1, 0, 3, ""), "1 fault\n", "worker-race", LINE("count"),
+                 "2 times", "Worker 1 of vertex Count", "writes row, and so does worker 0");
+    assert_clean(one_vertex(*state, "Count", 1, 0, 3, "worker-race"));
+}
+
 static void workers_that_wait_for_each_other_are_checked_from_outside(void **state)
 {
     for (size_t outputs = 5; outputs <= 6; outputs++) {
@@ -345,6 +382,10 @@ int main(void)
         IN_CXX(a_subscript_that_lands_in_another_row),
         IN_BOTH(block_moves_and_vector_types),
         IN_CXX(halves),
+        IN_CXX(a_value_passed_to_a_function_that_is_not_inlined),
+        IN_CXX(what_the_c_library_writes),
+        IN_CXX(each_branch_keeps_its_line),
+        IN_BOTH(each_run_reports_its_own_faults),
         IN_BOTH(a_write_through_an_input),
         IN_CXX(an_allowed_write_through_an_input_lasts),
         IN_BOTH(memory_that_nothing_wrote_is_one_finding),
@@ -354,6 +395,7 @@ int main(void)
         IN_BOTH(a_race_through_a_shared_snapshot),
         IN_BOTH(a_vertex_may_update_its_own_input),
         IN_CXX(a_race_between_workers),
+        IN_CXX(a_race_between_workers_for_state),
         IN_CXX(workers_that_wait_for_each_other_are_checked_from_outside),
         IN_BOTH(the_first_infinity_on_request),
         IN_CXX(locals_globals_state_and_random_numbers_are_no_fault),

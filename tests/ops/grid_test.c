@@ -76,14 +76,28 @@ static void check_exchange(abele_graph *graph, abele_grid_layout layout, const c
     abele_engine *engine =
         abele_engine_create(abele_compile(graph, ABELE_PROGRAMS(abele_grid_exchange(grid)), NULL), &settings);
     assert_ok(abele_engine_write(engine, "cells", values, abele_tensor_count(cells) * sizeof *values) &&
-              abele_engine_run(engine, 0) &&
-              abele_engine_read(engine, "all", values, stored * sizeof *values));
+              abele_engine_run(engine, 0));
+    abele_error error = {0};
+    if (!abele_engine_read(engine, "all", values, stored * sizeof *values))
+        abele_error_take(&error);
+    size_t unfilled = 0;
     const int32_t *value = values;
     for (size_t b = 0; b < abele_grid_block_count(grid); b++) {
         const abele_grid_block block = abele_grid_block_at(grid, b);
-        for (size_t i = 0; i < abele_tensor_count(block.with_halo); i++)
-            assert_int_equal(*value++, expected_at(&layout, &block, i));
+        for (size_t i = 0; i < abele_tensor_count(block.with_halo); i++, value++) {
+            assert_int_equal(*value, expected_at(&layout, &block, i));
+            unfilled += *value == 0;
+        }
     }
+
+    /* To the checker, all is defined but the corners that were not asked for. */
+    char count[64];
+    snprintf(count, sizeof count,
+             unfilled > 1 ? "undefined-delivery, %zu times" : "undefined-delivery:", unfilled);
+    if (unfilled > 0 && strcmp(mode, "check") == 0)
+        assert_non_null(strstr(error.message, count));
+    else
+        assert_string_equal(error.message, "");
 
     char *plan =
         abele_executable_inspect(abele_engine_executable(engine), ABELE_INSPECT_JSON, ABELE_ALL_TILES, NULL);
@@ -101,7 +115,8 @@ static void one_exchange_fills_every_halo(void **state)
         generator random = {seed};
         const size_t ipus = 1 + random_below(&random, 3), per_ipu = 2 + 2 * random_below(&random, 8);
         abele_graph *graph = graph_of(ipus, per_ipu);
-        check_exchange(graph, random_layout(&random, ipus * per_ipu), seed % 4 ? "fast" : "model");
+        check_exchange(graph, random_layout(&random, ipus * per_ipu),
+                       (const char *[]){"model", "fast", "check", "fast"}[seed % 4]);
         abele_graph_release(graph);
     }
 }

@@ -209,6 +209,7 @@ static void a_compute_set_carries_steps_as_it_stands_when_compiled(void **state)
     abele_graph *graph = *state;
     const abele_tensor *table = add_counting(graph, "table", ABELE_INT32, ABELE_DIMS(2, 3));
     const abele_tensor *sums = abele_graph_add_variable(graph, "sums", ABELE_INT32, ABELE_DIMS(2));
+    assert_ok(abele_graph_set_initial(graph, sums, ABELE_SCALAR(0)));
     abele_compute_set *set = abele_graph_add_compute_set(graph, "set");
     abele_program *twice = abele_program_repeat(2, abele_program_execute(set));
 

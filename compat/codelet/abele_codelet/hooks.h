@@ -121,6 +121,32 @@ ABELE_COPY_HOOK(__tsan_memmove, __real_memmove)
 ABELE_FILL_HOOK(__wrap_memset)
 ABELE_FILL_HOOK(__tsan_memset)
 
+/* The maths functions that give results through pointers. */
+#define ABELE_SPLIT_HOOK(name, real, part)                                                                   \
+    real __real_##name(real x, part *result);                                                                \
+    ABELE_HOOK real __wrap_##name(real x, part *result)                                                      \
+    {                                                                                                        \
+        abele_unusual_access(result, sizeof *result, true, ABELE_CALLER);                                    \
+        return __real_##name(x, result);                                                                     \
+    }
+#define ABELE_SINCOS_HOOK(name, real)                                                                        \
+    void __real_##name(real x, real *sine, real *cosine);                                                    \
+    ABELE_HOOK void __wrap_##name(real x, real *sine, real *cosine)                                          \
+    {                                                                                                        \
+        real results[2];                                                                                     \
+        __real_##name(x, &results[0], &results[1]);                                                          \
+        abele_unusual_access(sine, sizeof *sine, true, ABELE_CALLER);                                        \
+        *sine = results[0];                                                                                  \
+        abele_unusual_access(cosine, sizeof *cosine, true, ABELE_CALLER);                                    \
+        *cosine = results[1];                                                                                \
+    }
+ABELE_SPLIT_HOOK(modf, double, double)
+ABELE_SPLIT_HOOK(modff, float, float)
+ABELE_SPLIT_HOOK(frexp, double, int)
+ABELE_SPLIT_HOOK(frexpf, float, int)
+ABELE_SINCOS_HOOK(sincos, double)
+ABELE_SINCOS_HOOK(sincosf, float)
+
 ABELE_HOOK void __tsan_init(void) {}
 
 /* Objects with virtual functions are never in fields. */

@@ -1,6 +1,8 @@
 // The vertices of faults.c, and those that only C++ can have.
 #include <algorithm>
+#include <math.h>
 #include <poplar/Vertex.hpp>
+#include <stdio.h>
 
 using namespace poplar;
 
@@ -122,5 +124,50 @@ struct Busy : Vectors<> {
         kept[0] = local[at++] + float(__builtin_ipu_get_tile_id());
         std::copy(local, local + out.size(), &out[0]);
         std::sort(out.begin(), out.end(), [](float a, float b) { return a > b; });
+    }
+};
+
+__attribute__((noinline)) float4 twice(float4 value)
+{
+    return value + value;
+}
+
+struct Called : Vectors<> {
+    void compute()
+    {
+        *reinterpret_cast<float4 *>(&out[0]) = twice(*reinterpret_cast<float4 *>(&in[at])); /* line: called */
+    }
+};
+
+// Zeros that the C library stores over zeros, and a value that it copies without a hook.
+struct Library : Vectors<> {
+    void compute()
+    {
+        const float fraction = modff(in[0], &out[at]); /* line: library */
+        sincosf(fraction, &out[1], &out[2]);
+        snprintf(reinterpret_cast<char *>(&out[3]), sizeof(float), "%d", 100 + at);
+        out[4] = out[0] + out[1] + out[2] + out[3];
+    }
+};
+
+struct Branch : Vectors<> {
+    void compute()
+    {
+        for (unsigned i = 0; i < out.size(); i++)
+            if (in[i] > 0)
+                out[i] = 1;
+            else
+                out[i + at] = 2; /* line: branch */
+    }
+};
+
+// The first `at` workers add to the same state, and the last has some of its own.
+struct Count : Vectors<MultiVertex> {
+    void compute(unsigned worker)
+    {
+        if (int(worker) < at)
+            row += 1; /* line: count */
+        if (worker == numWorkers() - 1)
+            at = 0;
     }
 };
