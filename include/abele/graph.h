@@ -39,7 +39,8 @@ ABELE_API ptrdiff_t abele_graph_root_tile(const abele_graph *graph, size_t tile)
 
 /* ---- Variables ---- */
 
-/* A new variable, zero at load. Every element needs a tile before the graph is compiled. */
+/* A new variable. Every element needs a tile before the graph is compiled. It is zero at load, but would not
+ * be on an IPU, so check mode reports a program that relies on that. */
 ABELE_API ABELE_MUST_USE const abele_tensor *abele_graph_add_variable(abele_graph *graph, const char *name,
                                                                       abele_type type, size_t rank,
                                                                       const size_t *shape);

@@ -37,7 +37,7 @@ typedef struct abele_grid_block {
 } abele_grid_block;
 
 /* Adds a variable for the blocks and maps it. Their extents differ by one at most, and they are shared evenly
- * among the graph's IPUs, a compact region to each. The cells are zero at load. */
+ * among the graph's IPUs, a compact region to each. The cells start as any variable's do. */
 ABELE_API ABELE_MUST_USE abele_grid *abele_grid_create(abele_graph *graph, const char *name, abele_type type,
                                                        abele_grid_layout layout);
 

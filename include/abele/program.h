@@ -2,8 +2,9 @@
  *
  * A program is a reference-counted value that keeps its graph alive. Every function that is given a program
  * takes over that reference, even if it fails, so programs nest with nothing to free. To use one twice,
- * pass abele_program_retain(program); it is then compiled once and shared, like a function. A change never
- * shows through other references, because a shared program is copied first. */
+ * pass abele_program_retain(program); it is then compiled once and shared, like a function. Forgetting that
+ * fails with ABELE_ERROR_PROGRAM for as long as the first taker lives; abele_compile frees what it is given.
+ * A change never shows through other references, because a shared program is copied first. */
 #ifndef ABELE_PROGRAM_H
 #define ABELE_PROGRAM_H
 

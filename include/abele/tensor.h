@@ -16,7 +16,7 @@ ABELE_BEGIN_DECLARATIONS
 ABELE_API abele_type abele_tensor_type(const abele_tensor *tensor);
 ABELE_API size_t abele_tensor_rank(const abele_tensor *tensor);
 
-/* One extent per dimension. The array lives as long as the tensor. */
+/* One extent per dimension. The array lives as long as the tensor. That of NULL is all zeros. */
 ABELE_API const size_t *abele_tensor_shape(const abele_tensor *tensor);
 
 /* The number of elements. */

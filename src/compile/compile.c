@@ -95,11 +95,13 @@ abele_executable *abele_compile(const abele_graph *graph, size_t count, abele_pr
                                 const abele_settings *settings)
 {
     const abele_settings none = {.struct_size = sizeof none};
+    for (size_t p = 0; programs && p < count; p++)
+        ab_program_take(programs[p]);
     abele_executable *executable =
         !ab_error_pending() && ab_given(graph) && ab_graph_owns_programs("compile", graph, count, programs)
             ? compile(graph->contents, count, programs, settings ? settings : &none)
             : NULL;
     for (size_t p = 0; programs && p < count; p++)
-        abele_program_release(programs[p]);
+        ab_program_drop(programs[p]);
     return executable;
 }

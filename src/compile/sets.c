@@ -64,8 +64,10 @@ static bool estimate(const ab_contents *graph, const abele_vertex *source, ab_ve
 static bool lower_vertex(ab_compiler *compiler, const abele_vertex *source, ab_vertex *vertex)
 {
     if (source->tile == AB_NO_TILE && ab_executable_tiles(compiler->executable) > 1)
-        return ab_fail(ABELE_ERROR_MAPPING, "%s is not mapped to a tile; set its tile mapping",
-                       ab_vertex_phrase(source).text);
+        return ab_fail(
+            ABELE_ERROR_MAPPING,
+            "%s is not mapped to a tile; set its tile mapping (abele_graph_map_vertex, or setTileMapping)",
+            ab_vertex_phrase(source).text);
 
     size_t *type = ab_table_slot(&compiler->types, &source->type, sizeof source->type);
     if (*type == AB_ABSENT) {

@@ -34,7 +34,7 @@ static bool compile_variable(ab_compiler *compiler, uint32_t number, ab_placemen
     if (list->covered != whole->count && ab_mapping_find_gap(&source->mapping, &block, &gap))
         return ab_fail(ABELE_ERROR_MAPPING,
                        "%s %s is not wholly mapped: %zu of its %zu elements have no tile, such as element "
-                       "%ld; set its tile mapping",
+                       "%ld; set its tile mapping (abele_graph_map, or setTileMapping)",
                        source->kind == AB_VARIABLE_PLAIN ? "variable" : "constant",
                        ab_tensor_phrase(whole).text, whole->count - list->covered, whole->count,
                        (long)gap.offset);

@@ -6,12 +6,35 @@
 
 abele_program *abele_program_retain(abele_program *program)
 {
-    if (program)
+    if (program) {
         atomic_fetch_add_explicit(&program->references, 1, memory_order_relaxed);
+        atomic_fetch_add_explicit(&program->spare, 1, memory_order_relaxed);
+    }
     return program;
 }
 
-void abele_program_release(abele_program *program)
+static bool has_spare(const abele_program *program)
+{
+    return atomic_load_explicit(&program->spare, memory_order_relaxed) > 0;
+}
+
+bool ab_program_take(abele_program *program)
+{
+    if (!program)
+        return true;
+    if (has_spare(program)) {
+        atomic_fetch_sub_explicit(&program->spare, 1, memory_order_relaxed);
+        return true;
+    }
+    /* One is for the taker. The other keeps the program alive for whatever else its user goes on to do. */
+    atomic_fetch_add_explicit(&program->references, 2, memory_order_relaxed);
+    return ab_fail(ABELE_ERROR_PROGRAM,
+                   "a program (%s) is used again after a call took it over; to use one twice, pass "
+                   "abele_program_retain(program) the first time",
+                   program->name ? program->name : ab_step_kind_name(program->kind));
+}
+
+void ab_program_drop(abele_program *program)
 {
     AB_ARRAY(abele_program *) pending = {0};
     for (; program; program = pending.count ? pending.items[--pending.count] : NULL) {
@@ -32,6 +55,12 @@ void abele_program_release(abele_program *program)
         free(program);
     }
     free(pending.items);
+}
+
+void abele_program_release(abele_program *program)
+{
+    ab_program_take(program);
+    ab_program_drop(program);
 }
 
 abele_program *ab_program_discard(abele_program *program)
@@ -65,6 +94,7 @@ abele_program *ab_program_create(const char *verb, ab_step_kind kind, size_t cou
 
     abele_program *program = AB_NEW(abele_program, 1);
     atomic_init(&program->references, 1);
+    atomic_init(&program->spare, 1);
     program->kind = kind;
     program->flat_size = kind != AB_STEP_SEQUENCE;
     program->tensor_count = count;
@@ -85,9 +115,12 @@ static bool may_adopt(const abele_program *program, const abele_program *child)
 
 abele_program *ab_program_adopt(abele_program *program, abele_program *child)
 {
-    if (!ab_given(program) || !ab_given(child) || !may_adopt(program, child)) {
-        abele_program_release(child);
-        return ab_program_discard(program);
+    /* A program that is its own child has been given twice, which discarding it reports. */
+    if (!ab_program_take(child) || !ab_given(program) || !ab_given(child) || program == child ||
+        !may_adopt(program, child)) {
+        ab_program_discard(program);
+        ab_program_drop(child);
+        return NULL;
     }
     const bool is_sequence = program->kind == AB_STEP_SEQUENCE;
     AB_PUSH(&program->children, child);
@@ -97,9 +130,10 @@ abele_program *ab_program_adopt(abele_program *program, abele_program *child)
     return ab_program_join_graph(program, child->graph);
 }
 
+/* Whether someone other than the caller can see it. */
 static bool is_shared(const abele_program *program)
 {
-    return atomic_load_explicit(&program->references, memory_order_acquire) > 1;
+    return atomic_load_explicit(&program->references, memory_order_acquire) > 1 || !has_spare(program);
 }
 
 abele_program *abele_program_sequence(size_t count, abele_program *const *steps)
@@ -129,8 +163,9 @@ abele_program *abele_program_append(abele_program *program, abele_program *step)
 
 bool abele_program_add(abele_program **steps, abele_program *step)
 {
-    /* These are all the ways in which abele_program_append can fail, which would release `*steps`. */
-    if (!ab_given(step) || !ab_given(steps) || !ab_given(*steps) || !may_join(*steps, step->graph))
+    /* A failure in abele_program_append would release `*steps`, so its causes are looked for first. */
+    if (!ab_given(step) || !has_spare(step) || !ab_given(steps) || !ab_given(*steps) ||
+        !may_join(*steps, step->graph))
         return ab_program_discard(step);
     *steps = abele_program_append(*steps, step);
     return *steps != NULL;
@@ -220,14 +255,15 @@ static bool takes_case(const abele_program *choice, int64_t value)
 
 bool abele_program_add_case(abele_program **choice, int64_t value, abele_program *body)
 {
-    if (!ab_given(body) || !ab_given(choice) || !ab_given(*choice) || !takes_case(*choice, value) ||
-        !may_adopt(*choice, body))
+    if (!ab_given(body) || !has_spare(body) || !ab_given(choice) || !ab_given(*choice) ||
+        !takes_case(*choice, value) || !may_adopt(*choice, body))
         return ab_program_discard(body);
     if (is_shared(*choice))
         *choice = copy_switch(*choice);
-    note_case(*choice, value);
+    if (*choice)
+        note_case(*choice, value);
     *choice = ab_program_adopt(*choice, body);
-    return true;
+    return *choice != NULL;
 }
 
 bool ab_programs_walk(size_t count, abele_program *const *programs, ab_program_visitor *visit, void *context)

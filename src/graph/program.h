@@ -16,7 +16,8 @@ typedef struct ab_kernel_details {
 /* Members mean what they do in ab_step, except that a copy has the tensors `from` and `to`. */
 struct abele_program {
     atomic_size_t references;
-    abele_graph *graph; /* the whole graph; NULL until the program mentions something of one */
+    atomic_size_t spare; /* those of the references that no parent or call has taken over */
+    abele_graph *graph;  /* the whole graph; NULL until the program mentions something of one */
     ab_step_kind kind;
     uint32_t index;
     uint64_t number;
@@ -34,6 +35,12 @@ struct abele_program {
 /* A program with no children. Fails, naming `verb`, if a tensor is NULL or they are of different graphs. */
 abele_program *ab_program_create(const char *verb, ab_step_kind kind, size_t count,
                                  const abele_tensor *const *tensors);
+
+/* Takes over one of the caller's references, which must then be kept in a parent or given to ab_program_drop.
+ * That holds too if the caller has none left, but then it fails, and the program is never freed. Both ignore
+ * NULL. */
+bool ab_program_take(abele_program *program);
+void ab_program_drop(abele_program *program);
 
 /* These two take over `program`, which may be NULL, and return it, or release it and fail. The second takes
  * over `child` too. */

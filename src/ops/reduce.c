@@ -64,8 +64,13 @@ static bool check_types(const problem *self, abele_type to)
 
 static bool pose(problem *self, const abele_tensor *input, abele_reduce how, abele_type to)
 {
-    if (!ab_given(input) || (how.dim_count > 0 && !ab_given(how.dims)))
+    if (!ab_given(input))
         return false;
+    if (how.dim_count > 0 && !how.dims)
+        return ab_fail(
+            ABELE_ERROR_ARGUMENT,
+            "reduce: dim_count is %zu for %s, but dims is null; .dim_count = ABELE_DIMS(0, 2) sets both",
+            how.dim_count, ab_operand_phrase(input).text);
     if ((unsigned)how.reduction >= AB_COUNT_OF(reductions))
         return ab_fail(ABELE_ERROR_ARGUMENT, "reduce: %d is not a reduction", (int)how.reduction);
     *self =

@@ -20,12 +20,12 @@ static const struct total {
     ab_phrase (*phrase)(double);
 } totals[] = {
     {"cycles", "modelled cycles", "time/cycles", ab_rounded},
-    {"compute", "  compute", "time/compute", ab_rounded},
-    {"copy", "  on-tile copies", "time/copy", ab_rounded},
-    {"exchange", "  exchange", "time/exchange", ab_rounded},
-    {"globalExchange", "  exchange between IPUs", "time/globalExchange", ab_rounded},
-    {"host", "  host IO", "time/host", ab_rounded},
-    {"sync", "  sync and waiting", "time/sync", ab_rounded},
+    {"compute", "  mean tile: compute", "time/compute", ab_rounded},
+    {"copy", "  mean tile: own copies", "time/copy", ab_rounded},
+    {"exchange", "  mean tile: exchange", "time/exchange", ab_rounded},
+    {"globalExchange", "  mean tile: between IPUs", "time/globalExchange", ab_rounded},
+    {"host", "  mean tile: host IO", "time/host", ab_rounded},
+    {"sync", "  mean tile: waiting", "time/sync", ab_rounded},
     {"exchanges", "exchanges in the program", "graph/exchanges", ab_rounded},
     {"vertices", "vertices", "graph/vertices", ab_rounded},
     {"tiles", "tiles", "target/tiles", ab_rounded},

@@ -60,7 +60,8 @@ static void find_idle_tiles(ab_findings *findings, const ab_analysis *analysis, 
                                ab_rounded(used).text, ab_rounded(tiles).text),
             .detail = ab_format("It takes %s cycles %s.%s", ab_grouped(phase->cycles).text,
                                 ab_each_run_phrase(analysis->stage_runs[index]).text, guess_caveat(phase)),
-            .advice = "Cut the work into more vertices, and map them and their data over more tiles.",
+            .advice = "Cut the work into more vertices, and map them and their data over more tiles. For a "
+                      "grid, ask for more blocks.",
             .share = share,
             .about = {index, phase->loads->tile, AB_ABSENT},
             .figures = {{"tiles", used}, {"cycles", (double)phase->cycles}}});
@@ -106,7 +107,7 @@ static void find_idle_workers(ab_findings *findings, const ab_analysis *analysis
                 .detail = ab_format("An IPU's workers take turns, and an idle one's turns are lost. Here%s, "
                                     "that is %s cycles. The host does not lose them.",
                                     others.text, ab_rounded(idle->stake).text),
-                .advice = "Give each tile a vertex for each worker, or use a MultiVertex.",
+                .advice = "Give each tile a vertex for each worker, or in C++ use a MultiVertex.",
                 .share = share,
                 .about = {idle->stage, AB_ABSENT, AB_ABSENT},
                 .figures = {{"busyWorkers", idle->busy_fraction * workers}, {"cycles", idle->stake}}});

@@ -9,15 +9,17 @@ enum { WIDTH = 100, DEEPEST_INDENT = 20 };
 /* Breaks lines between words, and indents all but the first. `column` is where the first begins. */
 static void write_wrapped(FILE *out, size_t column, size_t indent, const char *text)
 {
-    char *plain = ab_plain_text(text, false);
-    for (const char *word = plain; *word; word += strspn(word, " ")) {
-        const size_t length = strcspn(word, " ");
-        if (word > plain && column + 1 + length > WIDTH)
+    char *plain = ab_plain_text(text, true);
+    bool is_after_break = false;
+    for (const char *word = plain; *word; word += strspn(word, " \n")) {
+        const size_t length = strcspn(word, " \n");
+        if (word > plain && (column + 1 + length > WIDTH || is_after_break))
             column = (size_t)fprintf(out, "\n%*s", (int)indent, "") - 1;
         else if (word > plain)
             column += (size_t)fprintf(out, " ");
         column += fwrite(word, 1, length, out);
         word += length;
+        is_after_break = word[strspn(word, " ")] == '\n';
     }
     fputc('\n', out);
     free(plain);

@@ -18,7 +18,8 @@ size_t abele_tensor_rank(const abele_tensor *tensor)
 
 const size_t *abele_tensor_shape(const abele_tensor *tensor)
 {
-    return tensor ? tensor->shape : NULL;
+    static const size_t zeros[ABELE_MAX_RANK];
+    return tensor ? tensor->shape : zeros;
 }
 
 size_t abele_tensor_count(const abele_tensor *tensor)

@@ -12,6 +12,6 @@ output=$(ABELE_CODELET_FLAGS="-g -O0" ABELE_THREADS=1 "${debug[@]}" -x ../../too
   -ex 'print rows[1][2]' -ex 'print rows.size()' -ex step "$2" 2>&1) || true
 
 for expected in 'rows[y][0] *= factor;' "type 'Scale' in compute set 'scaling' on tile 2" \
-  'factor = 1.5, rows = 2 rows = {{12, 13, 14}, {15, 16, 17}}' '$2 = 17' '$3 = 2' 'for (unsigned y = 0;'; do
+  'offset = 1.25, factor = 1.5, rows = 2 rows = {{12, 13, 14}, {15, 16, 17}}' '$2 = 17' '$3 = 2' 'for (unsigned y = 0;'; do
   [[ $output == *"$expected"* ]] || { printf "gdb did not print '%s':\n%s\n" "$expected" "$output" && exit 1; }
 done

@@ -1,6 +1,7 @@
 #include <poplar/Vertex.hpp>
 
 struct Scale : poplar::Vertex {
+    half offset = 1.25F;
     poplar::Input<float> factor;
     poplar::Vector<poplar::InOut<poplar::Vector<float>>> rows;
 

@@ -1,4 +1,5 @@
 /* Building a graph: subgraphs, fields and programs, and what a mistake in each is told. */
+#include "graph/program.h"
 #include "support/small_graph.h"
 
 static void subgraphs_renumber_tiles_and_keep_the_whole_alive(void **state)
@@ -155,6 +156,30 @@ static void program_mistakes_are_named(void **state)
     abele_graph_release(other);
 }
 
+static void a_program_that_is_given_twice_is_refused(void **state)
+{
+    abele_graph *graph = small_graph(1);
+    for (int mistake = 0; mistake < 7; mistake++) {
+        abele_program *twice = abele_program_sequence(ABELE_PROGRAMS(abele_program_sync(false)));
+        abele_program *loop = mistake >= 3 ? abele_program_repeat(2, twice) : NULL;
+        const bool is_accepted =
+            mistake == 0   ? abele_program_append(twice, twice) != NULL
+            : mistake == 1 ? abele_program_sequence(ABELE_PROGRAMS(twice, twice)) != NULL
+            : mistake == 2 ? abele_compile(graph, ABELE_PROGRAMS(twice, twice), NULL) != NULL
+            : mistake == 3 ? abele_program_append(twice, abele_program_sync(true)) != NULL
+            : mistake == 4 ? abele_program_add(&loop, twice)
+            : mistake == 5 ? abele_program_named(twice, "again") != NULL
+                           : abele_compile(graph, 1, &twice, NULL) != NULL;
+        assert_fails(is_accepted, ABELE_ERROR_PROGRAM, "used again", "abele_program_retain");
+        assert_int_equal(twice->children.count, 1);
+        abele_program_release(loop);
+        assert_int_equal(twice->references, 1); /* it is kept, so that further mistakes cannot crash */
+        ab_program_drop(twice);
+    }
+    assert_int_equal(abele_tensor_shape(NULL)[1], 0);
+    abele_graph_release(graph);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -164,6 +189,7 @@ int main(void)
         cmocka_unit_test(programs_are_values),
         cmocka_unit_test(programs_nest_deeply_without_stack_or_blow_up),
         cmocka_unit_test(program_mistakes_are_named),
+        cmocka_unit_test(a_program_that_is_given_twice_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

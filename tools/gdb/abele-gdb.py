@@ -1,12 +1,17 @@
 """Teaches gdb about codelets: `source abele-gdb.py`. docs/debugging.md shows what it adds."""
 
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Iterator
+
 import gdb
 import gdb.xmethod
 
 SCALAR, VECTOR, ROWS = range(3)
 
 
-def form_of(value_type):
+def form_of(value_type: gdb.Type) -> int | None:
     """The form of a C++ vertex field, or None for any other type."""
     value_type = value_type.strip_typedefs()
     if value_type.code != gdb.TYPE_CODE_STRUCT:
@@ -17,11 +22,11 @@ def form_of(value_type):
     return form_of(bases[0]) if bases else None
 
 
-def array(data, size):
+def array(data: gdb.Value, size: gdb.Value) -> gdb.Value:
     return data.dereference().cast(data.type.target().array(int(size) - 1))
 
 
-def item(field, index):
+def item(field: gdb.Value, index: gdb.Value | int) -> gdb.Value:
     """An element of a vector, or a row as an array."""
     if field.type.code == gdb.TYPE_CODE_PTR:
         field = field.dereference()
@@ -35,30 +40,40 @@ def item(field, index):
 
 
 class ScalarPrinter:
-    def __init__(self, field):
+    def __init__(self, field: gdb.Value) -> None:
         self.field = field
 
-    def to_string(self):
+    def to_string(self) -> gdb.Value:
         return self.field["abele_data"].dereference()
 
 
 class VectorPrinter:
-    def __init__(self, field):
+    def __init__(self, field: gdb.Value) -> None:
         self.field = field
         self.size = int(field["abele_size"])
 
-    def to_string(self):
+    def to_string(self) -> str:
         noun = "row" if form_of(self.field.type) == ROWS else "element"
         return f"{self.size} {noun}{'' if self.size == 1 else 's'}"
 
-    def children(self):
+    def children(self) -> Iterator[tuple[str, gdb.Value]]:
         return ((str(index), item(self.field, index)) for index in range(self.size))
 
-    def display_hint(self):
+    def display_hint(self) -> str:
         return "array"
 
 
-def find_printer(value):
+class HalfPrinter:
+    def __init__(self, value: gdb.Value) -> None:
+        self.value = value
+
+    def to_string(self) -> str:
+        return f"{struct.unpack('e', struct.pack('H', int(self.value['abele_bits'])))[0]:.5g}"
+
+
+def find_printer(value: gdb.Value) -> HalfPrinter | ScalarPrinter | VectorPrinter | None:
+    if (value.type.strip_typedefs().tag or "").rpartition("::")[2] == "half":
+        return HalfPrinter(value)
     form = form_of(value.type)
     return None if form is None else ScalarPrinter(value) if form == SCALAR else VectorPrinter(value)
 
@@ -66,19 +81,19 @@ def find_printer(value):
 class Method(gdb.xmethod.XMethodWorker):
     """Stands in for a method that the compiler has inlined or left out."""
 
-    def __init__(self, function, *argument_types):
+    def __init__(self, function: Callable[..., gdb.Value], *argument_types: str) -> None:
         self.function = function
         self.argument_types = argument_types
 
-    def get_arg_types(self):
+    def get_arg_types(self) -> tuple[gdb.Type, ...]:
         return tuple(gdb.lookup_type(name) for name in self.argument_types)
 
-    def __call__(self, *arguments):
+    def __call__(self, *arguments: gdb.Value) -> gdb.Value:
         return self.function(*arguments)
 
 
 class FieldMethods(gdb.xmethod.XMethodMatcher):
-    def match(self, class_type, name):
+    def match(self, class_type: gdb.Type, name: str) -> Method | None:
         if form_of(class_type) not in (VECTOR, ROWS):
             return None
         if name == "size":
@@ -86,7 +101,7 @@ class FieldMethods(gdb.xmethod.XMethodMatcher):
         return Method(item, "long") if name == "operator[]" else None
 
 
-def running():
+def running() -> gdb.Value:
     """What this thread has noted that it runs."""
     try:
         noted = gdb.parse_and_eval("ab_running")
@@ -100,14 +115,14 @@ def running():
 class Tile(gdb.Function):
     """$abele_tile(): the tile of the vertex that this thread is running."""
 
-    def invoke(self):
+    def invoke(self) -> gdb.Value:
         return running()["vertex"]["tile"]
 
 
 class InfoVertex(gdb.Command):
     """Show the type, compute set, tile and replica of the vertex that this thread is running."""
 
-    def invoke(self, arguments, from_tty):
+    def invoke(self, arguments: str, from_tty: bool) -> None:
         noted = running()
         vertex, executable = noted["vertex"]["origin"], noted["executable"]
         type_name = executable["vertex_types"]["items"][vertex["type"]]["name"].string()
