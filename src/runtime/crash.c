@@ -127,28 +127,34 @@ static void provide_handler_stack(void)
     pthread_setspecific(handler_stack_key, stack);
 }
 
-static uintptr_t find_stack_end(void)
+uintptr_t ab_stack_end_of(pthread_t thread)
 {
     pthread_attr_t attributes;
     void *end = NULL;
-    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    if (pthread_getattr_np(thread, &attributes) == 0) {
         pthread_attr_getstack(&attributes, &end, &(size_t){0});
         pthread_attr_destroy(&attributes);
     }
     return (uintptr_t)end;
 }
 
-void ab_crash_watch_thread(void)
+void ab_crash_watch_worker(uintptr_t stack_end)
 {
-    if (atomic_load_explicit(&progress, memory_order_relaxed) == REPORTED)
-        progress = UNREPORTED; /* the program has lived through a crash */
     if (this_thread.is_watched)
         return;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, install_handlers);
     provide_handler_stack();
-    this_thread.stack_end = find_stack_end();
+    this_thread.stack_end = stack_end;
     this_thread.is_watched = true;
+}
+
+void ab_crash_watch_thread(void)
+{
+    if (atomic_load_explicit(&progress, memory_order_relaxed) == REPORTED)
+        progress = UNREPORTED; /* the program has lived through a crash */
+    if (!this_thread.is_watched)
+        ab_crash_watch_worker(ab_stack_end_of(pthread_self()));
 }
 
 bool ab_run_kernel_chunk(const abele_kernel *kernel, const abele_kernel_call *call, size_t replica,

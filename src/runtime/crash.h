@@ -7,6 +7,8 @@
 
 #include "executable/executable.h"
 
+#include <pthread.h>
+
 /* Only its own thread, and signal handlers on it, touch this. docs/debugging.md shows it in gdb. */
 typedef struct ab_running_code {
     /* Of the running vertex, or NULL. Entry points set it, which is all that a vertex pays. */
@@ -25,6 +27,10 @@ extern _Thread_local ab_running_code ab_running __attribute__((tls_model("initia
 /* Call this on a thread before it runs vertices or kernels; again is cheap. It installs the handlers, once
  * for the process, and gives the thread a stack for them unless it has one. */
 void ab_crash_watch_thread(void);
+
+/* The same without allocating, for a thread that may start during a run. Its creator finds `stack_end`. */
+void ab_crash_watch_worker(uintptr_t stack_end);
+uintptr_t ab_stack_end_of(pthread_t thread);
 
 static inline void ab_running_begin_vertices(const abele_executable *executable, size_t replica)
 {

@@ -18,6 +18,7 @@ typedef struct member {
     size_t end_chunk;
     ab_pool *pool;
     pthread_t thread;
+    uintptr_t stack_end; /* written before the first job */
 } member;
 
 struct ab_pool {
@@ -47,11 +48,11 @@ static void *work(void *argument)
 {
     member *self = argument;
     ab_pool *pool = self->pool;
-    ab_crash_watch_thread();
     for (unsigned rung = ab_signal_wait(&pool->bell, 0); !pool->is_closing;
          rung = ab_signal_wait(&pool->bell, rung)) {
         if (!enter(pool))
             continue;
+        ab_crash_watch_worker(self->stack_end);
         pool->job(pool->context, (size_t)(self - pool->members));
         if (--pool->gate.value == 0)
             ab_signal_wake(&pool->gate);
@@ -79,6 +80,7 @@ static int start_workers(ab_pool *pool)
         member *worker = &pool->members[pool->started];
         worker->pool = pool;
         failure = pthread_create(&worker->thread, NULL, work, worker);
+        worker->stack_end = failure ? 0 : ab_stack_end_of(worker->thread);
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return failure;
