@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -31,7 +32,8 @@ static struct {
     bool is_running, is_source;
     pthread_t thread;
     MPI_Comm ranks;
-    int real, pipe;
+    int real;
+    atomic_int pipe;
     int stop; /* becomes readable when the program has ended */
     queued *first, **end;
 } input;
@@ -99,6 +101,14 @@ static void broadcast(chunk *next)
     }
 }
 
+/* A forked child does this too, or else nobody would see the end of the input. */
+static void close_pipe(void)
+{
+    const int descriptor = atomic_exchange(&input.pipe, -1);
+    if (descriptor >= 0)
+        close(descriptor);
+}
+
 static void *forward(void *unused)
 {
     for (bool has_ended = false; !has_ended;) {
@@ -115,7 +125,7 @@ static void *forward(void *unused)
     feed_all();
     while (input.first)
         drop_first();
-    close(input.pipe);
+    close_pipe();
     return unused;
 }
 
@@ -131,6 +141,7 @@ void ab_input_begin(int rank)
         ab_give_up("make a pipe for the standard input");
     close(ends[0]);
     input.pipe = ends[1];
+    pthread_atfork(NULL, NULL, close_pipe);
     MPI_Comm_dup(MPI_COMM_WORLD, &input.ranks);
 
     sigset_t all, usual;

@@ -83,21 +83,24 @@ ab_transport_place ab_join(const ab_transport_setup *setup)
         ab_input_begin(rank);
     if (rank != 0 && !setup->shows_all && !is_started) {
         ab_output_hide(setup->folder);
-        ab_files_hide(setup->folder, (const void *)leave);
+        ab_files_begin(setup->folder, (const void *)leave);
+        ab_files_set_hidden(true);
     }
     return (ab_transport_place){(size_t)rank, (size_t)ranks, sharers};
 }
 
-/* This runs after the program's own destructors, and before those of the MPI library. */
+/* This runs after the program's own destructors, and before those of the MPI library and of the program's
+ * libraries, which may yet write files. */
 __attribute__((destructor)) static void leave_job(void)
 {
     if (!ab_is_joined())
         return;
-    ab_files_show();
+    const bool were_hidden = ab_files_set_hidden(false);
     leave();
     ab_input_end();
     member = 0;
     PMPI_Finalize();
+    ab_files_set_hidden(were_hidden);
 }
 
 /* ---- The program's own calls. In a process that has not joined they are the real ones. ---- */
@@ -108,7 +111,7 @@ AB_EXPORTED int MPI_Init_thread(int *argc, char ***argv, int required, int *prov
         return PMPI_Init_thread(argc, argv, required, provided);
     /* A program that knows about ranks chooses for itself which of them print and write. */
     ab_output_show();
-    ab_files_show();
+    ab_files_set_hidden(false);
     program_has_begun = true;
     return MPI_Query_thread(provided);
 }

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 
 enum {
-    EXCHANGE_TAG,
-    PASSING_TAG,
     LARGEST_PIECE = 1 << 30, /* MPI counts in an int */
 
     /* Nanoseconds. After spinning, each sleep is a small part of the wait so far. */
@@ -18,13 +16,15 @@ enum {
     SLEEP_DIVISOR = 16
 };
 
-static MPI_Comm ranks;
+/* A rank that fails goes to agree while the others may be sharing data, and the two must never meet. */
+static MPI_Comm ranks, agreeing;
 static uint64_t spin_ns;
 
 void ab_messages_begin(bool is_crowded)
 {
     MPI_Comm_dup(MPI_COMM_WORLD, &ranks);
     MPI_Comm_set_errhandler(ranks, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_dup(ranks, &agreeing);
     spin_ns = is_crowded ? SPIN_CROWDED : SPIN_ALONE;
 }
 
@@ -53,7 +53,7 @@ static int piece_at(size_t bytes, size_t done)
 static bool maximum(int64_t *values, size_t count, double patience)
 {
     MPI_Request request;
-    MPI_Iallreduce(MPI_IN_PLACE, values, (int)count, MPI_INT64_T, MPI_MAX, ranks, &request);
+    MPI_Iallreduce(MPI_IN_PLACE, values, (int)count, MPI_INT64_T, MPI_MAX, agreeing, &request);
     return await(&request, 1, patience);
 }
 
@@ -62,9 +62,9 @@ static void combine(void *values, size_t count, size_t size, ab_combination how)
     MPI_Op operation = how == AB_SUM ? MPI_SUM : how == AB_SIGNED_MINIMUM ? MPI_MIN : MPI_MAX;
     MPI_Datatype narrow = how == AB_SUM ? MPI_UINT32_T : MPI_INT32_T,
                  wide = how == AB_SUM ? MPI_UINT64_T : MPI_INT64_T;
-    for (size_t done = 0; done < count; done += LARGEST_PIECE) {
+    for (size_t done = 0; done < count * size; done += LARGEST_PIECE) {
         MPI_Request request;
-        MPI_Iallreduce(MPI_IN_PLACE, (char *)values + done * size, piece_at(count, done),
+        MPI_Iallreduce(MPI_IN_PLACE, (char *)values + done, piece_at(count * size, done) / (int)size,
                        size == sizeof(uint32_t) ? narrow : wide, operation, ranks, &request);
         await(&request, 1, 0);
     }
@@ -73,7 +73,7 @@ static void combine(void *values, size_t count, size_t size, ab_combination how)
 static void gather(void *all, size_t bytes)
 {
     MPI_Request request;
-    MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, all, (int)bytes, MPI_BYTE, ranks, &request);
+    MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, all, (int)bytes, MPI_BYTE, agreeing, &request);
     await(&request, 1, 0);
 }
 
@@ -96,11 +96,12 @@ static size_t count_pieces(const ab_message *messages, size_t count)
 
 static void make_requests(const ab_message *messages, size_t count, bool is_persistent, MPI_Request *requests)
 {
-    const int tag = is_persistent ? EXCHANGE_TAG : PASSING_TAG;
     for (const ab_message *at = messages; at < messages + count; at++)
         for (size_t done = 0; done < at->bytes; done += LARGEST_PIECE) {
             char *data = (char *)at->data + done;
             const int bytes = piece_at(at->bytes, done);
+            /* MPI_Startall may take the pieces in any order. */
+            const int tag = is_persistent ? 1 + (int)(done / LARGEST_PIECE) : 0;
             if (at->is_sent)
                 (is_persistent ? MPI_Send_init : MPI_Isend)(data, bytes, MPI_BYTE, (int)at->peer, tag, ranks,
                                                             requests++);
@@ -158,8 +159,8 @@ static void release(ab_messages *messages)
 AB_EXPORTED const ab_transport abele_mpi_transport = {.version = AB_TRANSPORT_VERSION,
                                                       .join = ab_join,
                                                       .maximum = maximum,
-                                                      .combine = combine,
                                                       .gather = gather,
+                                                      .combine = combine,
                                                       .broadcast = broadcast,
                                                       .pass = pass,
                                                       .prepare = prepare,

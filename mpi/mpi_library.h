@@ -31,8 +31,10 @@ void ab_output_hide(const char *folder);
 void ab_output_show(void);
 
 /* Calls that come from the library that holds `exempt` still reach the real files. */
-void ab_files_hide(const char *folder, const void *exempt);
-void ab_files_show(void);
+void ab_files_begin(const char *folder, const void *exempt);
+
+/* Returns whether they were hidden before. */
+bool ab_files_set_hidden(bool is_hidden);
 
 /* Prints what could not be done, with errno, and ends the process. */
 _Noreturn void ab_give_up(const char *what);

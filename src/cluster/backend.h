@@ -5,9 +5,8 @@
 #include "cluster/division.h"
 #include "cluster/local.h"
 #include "cluster/relay.h"
-#include "runtime/copy.h"
-
 #include "runtime/backend.h"
+#include "runtime/copy.h"
 
 typedef struct ab_cluster {
     ab_backend backend;

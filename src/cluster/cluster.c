@@ -80,7 +80,7 @@ static uint64_t cycles(ab_backend *backend, ab_access *access, size_t replica)
     (void)access, (void)replica;
     const ab_cluster *self = (ab_cluster *)backend;
     self->world->position++;
-    self->world->transport->maximum(&(int64_t){0}, 1, 0);
+    self->world->transport->combine(&(uint32_t){0}, 1, sizeof(uint32_t), AB_SUM);
     return self->host->cycles(self->host, NULL, 0);
 }
 

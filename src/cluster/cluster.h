@@ -1,15 +1,19 @@
-/* The back end of a process that `abele launch` started: this rank's part of an executable, on the host back
- * end.
+/* The back end of a launched process: this rank's part of an executable, run on the host back end.
  *
  *   world.c         joins the job, and sees to it that all ranks make the same calls
- *   fingerprint.c   and that they have built the same executable
+ *   fingerprint.c   checks that they have built the same executable
  *   owners.c        says which rank has each element
- *   share.c         finds this rank's share of a step, and what must be sent; kernel_parts.c does so for
- * kernels schedule.c      groups steps into rounds with one message for each neighbour, which packing.c lays
- * out local.c         holds the executable that the host back end is given work.c          runs the rounds;
- * relay.c takes what vertices print to rank 0 access.c        gives every rank what the host reads, and the
- * owners what rank 0 writes, in parcels.c collective.c    runs collectives between replicas on different
- * ranks
+ *   footprint.c     says which elements a step touches
+ *   share.c         finds this rank's share of a step, and what must be sent
+ *   kernel_parts.c  divides a kernel step for it
+ *   schedule.c      groups steps into rounds
+ *   packing.c       lays out a round's one message for each neighbour
+ *   local.c         holds the executable that the host back end is given
+ *   work.c          runs the rounds
+ *   relay.c         takes what vertices print to rank 0
+ *   access.c        gives every rank what the host reads, and the owners what rank 0 writes
+ *   parcels.c       cuts views into pieces for it
+ *   collective.c    runs collectives between replicas on different ranks
  *
  * Nothing here names MPI; see transport.h. */
 #ifndef AB_CLUSTER_CLUSTER_H

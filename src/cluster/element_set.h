@@ -15,8 +15,7 @@ void ab_blocks_unite(ab_blocks *blocks, ab_arena *arena);
 typedef struct ab_element_set {
     ab_arena arena;
     ab_regions regions;
-    AB_ARRAY(struct ab_indexed_run)
-    runs; /* consecutive runs of the regions, each under half the one before */
+    AB_ARRAY(struct ab_indexed_run) runs; /* of the regions, each under half the one before */
 } ab_element_set;
 
 void ab_element_set_add(ab_element_set *set, const ab_block *block);

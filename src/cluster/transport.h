@@ -39,15 +39,17 @@ typedef struct ab_transport {
     uint32_t version;
     ab_transport_place (*join)(const ab_transport_setup *setup);
 
+    /* These two are for agreeing, and never meet the calls after them, which are for data. */
+
     /* Replaces each value by its greatest on any rank. Returns false, after which the job must end, if some
      * rank has not come within `patience` seconds; 0 is for ever. */
     bool (*maximum)(int64_t *values, size_t count, double patience);
 
-    /* Replaces integers of 4 or 8 bytes by their combination over all ranks. Sums wrap. */
-    void (*combine)(void *values, size_t count, size_t size, ab_combination how);
-
     /* `all` holds a few `bytes` for each rank, of which each fills in its own. */
     void (*gather)(void *all, size_t bytes);
+
+    /* Replaces integers of 4 or 8 bytes by their combination over all ranks. Sums wrap. */
+    void (*combine)(void *values, size_t count, size_t size, ab_combination how);
 
     void (*broadcast)(void *data, size_t bytes, size_t root);
 

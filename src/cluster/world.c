@@ -22,7 +22,7 @@ enum { FAILURE_PATIENCE = 5, CALLBACK_PATIENCE = 60 };
 static ab_world world;
 static bool is_member, reports_traffic;
 static char *folder;
-static int exit_status; /* known only once there has been an engine */
+static int exit_status;
 
 static pthread_mutex_t in_call = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static size_t depth;
@@ -103,6 +103,14 @@ static void note_exit_status(int status, void *unused)
     exit_status = status;
 }
 
+/* A handler that is registered before `main` would run only after the libraries have been shut down. So this
+ * is called when the main thread begins to exit, and, since another thread may, by each call on an engine. */
+static void watch_exit(void *unused)
+{
+    static bool is_watching;
+    is_watching = is_watching || on_exit(note_exit_status, unused) == 0;
+}
+
 /* Ends the job unless this thread is the only one in a call. */
 static void claim(const char *words)
 {
@@ -124,9 +132,7 @@ void ab_world_enter(const char *format, ...)
     va_end(arguments);
 
     claim(words.text);
-    /* A handler that is registered before `main` would run only after the libraries have been shut down. */
-    static bool is_watching;
-    is_watching = is_watching || on_exit(note_exit_status, NULL) == 0;
+    watch_exit(NULL);
     agree(words.text, words.text, false, depth++ ? CALLBACK_PATIENCE : 0);
 }
 
@@ -239,14 +245,23 @@ static bool take_flag(const char *variable)
     return is_set;
 }
 
-static void stop_preloading(void)
+/* A wrapper may have put other libraries on either side. */
+static void stop_preloading(const char *library)
 {
-    const char *preloaded = getenv("LD_PRELOAD"), *rest = preloaded ? strchr(preloaded, ':') : NULL;
-    if (rest)
-        setenv("LD_PRELOAD", rest + 1, true);
+    const char *all = getenv("LD_PRELOAD"), *own = all ? strstr(all, library) : NULL;
+    if (!own)
+        return;
+    const char *after = own + strlen(library);
+    char *others = ab_format("%.*s%s", (int)(own - all), all, after + strspn(after, ": "));
+    if (*others)
+        setenv("LD_PRELOAD", others, true);
     else
         unsetenv("LD_PRELOAD");
+    free(others);
 }
+
+/* The C library's way to run a destructor of a thread-local object, which `exit` does before all else. */
+int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *in_library);
 
 /* Before `main`, since the program may read its input or print long before it makes an engine. */
 __attribute__((constructor)) static void join_job(void)
@@ -267,9 +282,9 @@ __attribute__((constructor)) static void join_job(void)
     folder = ab_strdup(given_folder);
     reports_traffic = take_flag(AB_LAUNCH_TRAFFIC);
     const ab_transport_setup setup = {folder, take_flag(AB_LAUNCH_SHOW_ALL), leave_job};
+    stop_preloading(path);
     unsetenv(AB_LAUNCH_LIBRARY);
     unsetenv(AB_LAUNCH_FOLDER);
-    stop_preloading();
     leave_mark(AB_LAUNCH_JOINED);
 
     const ab_transport_place place = world.transport->join(&setup);
@@ -278,4 +293,5 @@ __attribute__((constructor)) static void join_job(void)
     world.threads = AB_MAX(ab_machine_here().cores / place.sharers, 1);
     is_member = true;
     pthread_atfork(NULL, NULL, forget_job);
+    __cxa_thread_atexit_impl(watch_exit, NULL, &world);
 }

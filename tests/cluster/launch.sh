@@ -5,7 +5,7 @@ set -u
 group=$1 mpirun=$2 abele=$3 scenarios=$4
 ranks=$(dirname "$(realpath "$0")")/ranks.sh
 work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+trap 'wait; rm -rf "$work"' EXIT
 cd "$work" && mkdir tmp || exit 1
 export RANKS_TIMEOUT=60 TMPDIR=$work/tmp ABELE_THREADS=1
 
@@ -20,7 +20,8 @@ launch() { "$ranks" "$mpirun" "$1" "$abele" launch "${@:2}" >out 2>err; }
 
 # as_alone RANKS SCENARIO: the job prints, and leaves in its folder, just what one process does.
 as_alone() {
-  rm -rf alone job && mkdir alone job && touch alone/stale job/stale && seq 50000 >input
+  rm -rf alone job && mkdir alone job && seq 50000 >input
+  for folder in alone job; do mkdir $folder/folder && touch $folder/stale && echo "an old file, longer than its update" >$folder/old; done
   (cd alone && "$scenarios" "$2" <../input >out 2>err) || fail "$2 in one process"
   (cd job && launch "$1" "$scenarios" "$2" <../input) || { cd job && fail "$2 on $1 ranks"; }
   diff -r alone job || fail "$2 on $1 ranks differs from one process"
@@ -36,7 +37,17 @@ ends() {
   done
 }
 
+# meanwhile COMMAND...: for a job that mostly waits. It has folders of its own.
+waiting=()
+meanwhile() {
+  (mkdir "job${#waiting[@]}" && cd "job${#waiting[@]}" && TMPDIR=$PWD "$@") &
+  waiting+=($!)
+}
+
+child_reads() { (sleep 2 && echo late) | launch 2 "$scenarios" child-reads || fail "a child that reads the input"; }
+
 host() {
+  meanwhile child_reads
   as_alone 4 ordinary
   ABELE_TEST_BTL=self,tcp as_alone 3 ordinary
   as_alone 4 vertices-print
@@ -56,9 +67,18 @@ host() {
   mkdir -p "my é/lib" && cp -a "$(dirname "$abele")"/../lib/libabele{.so*,_mpi.so} "my é/lib"
   LD_LIBRARY_PATH="$work/my é/lib" launch 2 --all-ranks env "$scenarios" plain </dev/null || fail --all-ranks
   [ "$(grep -c '^sum' out)" = 2 ] || fail "--all-ranks did not print twice"
+
+  # Without mpirun, which would clear up after it.
+  "$abele" launch ./absent >out 2>err
+  [ $? = 127 ] && grep -q "cannot run './absent'" err || fail "a program that is not there"
+  [ -z "$(find tmp -name 'abele-rank-*')" ] || fail "a rank's folder was left behind"
 }
 
 failures() {
+  meanwhile ends 3 exits-within-mpi "rank 2 exited with status 7, and some other rank has not"
+  meanwhile ends 3 callback-exits "rank 2 exited, and some other rank has not"
+  meanwhile ends 3 callback-fails "rank 2 failed (the fetch callback of stream 'out' failed)"
+  meanwhile ends 3 exits "last words" "rank 2 exited with status 7, and some other rank has not"
   ends 5 plain "there are 5 ranks, but the graph has 4 IPUs"
   ABELE_MODE=model ends 2 plain "model mode needs all tiles in one process"
   ends 2 threads "while another of its threads uses an engine"
@@ -66,12 +86,9 @@ failures() {
   ends 3 other-program "rank 2 built a different graph from rank 0: its programs"
   ends 3 other-call "rank 2 read engine 0's tensor 'firsts', but rank 0 ran program 0 of engine 0"
   ends 3 exits-early "rank 2 exited, but rank 0 made engine 0"
-  ends 3 exits "last words" "rank 2 exited with status 7, and some other rank has not"
   ends 3 vanishes "rank 2 exited with status 0, but without waiting"
   ends 3 killed "rank 2 was killed by signal 9"
   ends 3 crashes "abele: rank 2 "
-  ends 3 callback-fails "rank 2 failed (the fetch callback of stream 'in' failed)"
-  ends 3 callback-exits "rank 2 exited, and some other rank has not"
   ABELE_FALSE_IS_ERROR=true ends 2 returns-false \
     "rank 1 failed: a vertex of type Turn returned false"
 }
@@ -94,4 +111,4 @@ memory() {
 }
 
 "$group"
-[ -z "$(find tmp -name 'abele-rank-*')" ] || fail "a rank's folder was left behind"
+for job in "${waiting[@]}"; do wait "$job" || exit 1; done

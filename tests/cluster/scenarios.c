@@ -3,6 +3,7 @@
  * launch`. */
 #include <abele/abele.h>
 #include <abele/vertex.h>
+#include <fcntl.h>
 #include <mpi.h>
 #include <pthread.h>
 #include <signal.h>
@@ -140,7 +141,7 @@ static bool give(void *calls, void *data)
         pthread_join(thread, NULL);
     if (is_odd("callback-exits"))
         exit(EXIT_SUCCESS);
-    return !is_odd("callback-fails");
+    return true;
 }
 
 static bool take(void *unused, void *data)
@@ -213,6 +214,41 @@ static void use_files(void)
     check(fclose(result) == 0 && remove("stale") == 0);
 }
 
+static void put(FILE *file, const char *text)
+{
+    check(file && fprintf(file, "%s from rank %d\n", text, rank) > 0 && fclose(file) == 0);
+}
+
+static void expect(const char *path, int first)
+{
+    FILE *file = fopen(path, "r");
+    check(file && fgetc(file) == first && fclose(file) == 0);
+}
+
+/* Rank 0 is first, so whatever another rank did to the real files would last. */
+static void use_files_in_other_ways(void)
+{
+    if (rank != 0)
+        usleep(100000);
+    char kept[] = "kept-XXXXXX", dropped[] = "dropped-XXXXXX";
+    put(fdopen(mkstemp(kept), "w"), "a draft");
+    put(fdopen(mkstemp(dropped), "w"), "scratch");
+    check(rename(kept, "kept") == 0 && unlink(dropped) == 0);
+    expect("kept", 'a');
+
+    put(fopen("old", "r+"), "updated");
+    put(fdopen(creat("created", 0666), "w"), "created");
+    const int folder = open("folder", O_RDONLY | O_DIRECTORY);
+    put(fdopen(openat(folder, "inner", O_WRONLY | O_CREAT, 0666), "w"), "inner");
+    put(fopen("folder/../folder//inner", "w"), "other");
+    expect("folder/inner", 'o');
+    check(close(folder) == 0);
+
+    put(fopen("replaced", "w"), "by the program");
+    check(abele_npy_save("replaced", ABELE_UINT8, ABELE_DIMS(1), "x"));
+    expect("replaced", 0x93);
+}
+
 /* The count decides how often the ranks run, so they would part ways if they did not all see the same. */
 static void steer_by_cycles(void)
 {
@@ -251,6 +287,17 @@ static void use_a_child(void)
     check(waitpid(child, &status, 0) == child && status == 0);
 }
 
+/* It must see the end of the input, which comes only once it has been forked. */
+static void read_in_a_child(void)
+{
+    const pid_t child = fork();
+    while (child == 0)
+        if (getchar() == EOF)
+            _exit(EXIT_SUCCESS);
+    int status;
+    check(waitpid(child, &status, 0) == child && status == 0);
+}
+
 static void use_mpi(bool first)
 {
     const uint32_t before = first ? 0 : run_plainly(1, 5);
@@ -266,6 +313,33 @@ static void use_mpi(bool first)
 }
 
 /* ---- Ways to go wrong ---- */
+
+static bool refuse(void *unused, void *data)
+{
+    (void)unused, (void)data;
+    return rank != ODD_RANK;
+}
+
+/* When the callback fails, the other ranks go on to share out a tensor. */
+static void stream_out(void)
+{
+    const ring made = ring_of(1, 5);
+    abele_program *send = abele_program_send(
+        made.cells, abele_graph_add_stream(made.graph, "out", ABELE_STREAM_OUT, ABELE_UINT32, 5 * TILES));
+    abele_engine *engine = engine_of(made, abele_program_append(made.turn, abele_program_repeat(9, send)));
+    abele_engine_connect_callback(engine, "out", 0, (abele_stream_callback){.fetch = refuse});
+    check(abele_engine_run(engine, 0));
+    abele_engine_destroy(engine);
+}
+
+/* The others wait in a call of the program's own. */
+static void exit_within_mpi(void)
+{
+    check(MPI_Init(NULL, NULL) == MPI_SUCCESS);
+    if (rank == ODD_RANK)
+        exit(7);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
 
 static void run_twice(void)
 {
@@ -296,6 +370,7 @@ int main(int argc, char **argv)
     if (is("ordinary")) {
         use_stdin();
         use_files();
+        use_files_in_other_ways();
         use_host_io();
         steer_by_cycles();
         survive_an_abort();
@@ -305,7 +380,13 @@ int main(int argc, char **argv)
         printf("replicated sum %u\n", run_plainly(4, 5));
     } else if (is("mpi-first") || is("mpi-later")) {
         use_mpi(is("mpi-first"));
-    } else if (is("callback-fails") || is("callback-exits") || is("threads")) {
+    } else if (is("exits-within-mpi")) {
+        exit_within_mpi();
+    } else if (is("callback-fails")) {
+        stream_out();
+    } else if (is("child-reads")) {
+        read_in_a_child();
+    } else if (is("callback-exits") || is("threads")) {
         use_host_io();
     } else if (is("large")) {
         printf("sum %u\n", run_plainly(1, (size_t)16 << 20));
