@@ -157,3 +157,25 @@ float *bench_random_floats(size_t count)
     }
     return values;
 }
+
+abele_program *bench_ring_step(abele_graph *graph, size_t tiles)
+{
+    const abele_tensor *own = abele_graph_add_variable(graph, "own", ABELE_UINT32, ABELE_DIMS(tiles));
+    const abele_tensor *received =
+        abele_graph_add_variable(graph, "received", ABELE_UINT32, ABELE_DIMS(tiles));
+    abele_compute_set *set = abele_graph_add_compute_set(graph, "increment");
+    abele_program *step = abele_program_sequence(0, NULL);
+    for (size_t tile = 0; tile < tiles; tile++) {
+        abele_vertex *vertex = abele_graph_add_vertex(graph, set, "Increment");
+        abele_vertex_connect(vertex, "in", abele_tensor_index(received, tile));
+        abele_vertex_connect(vertex, "out", abele_tensor_index(own, tile));
+        abele_graph_map_vertex(graph, vertex, tile);
+        abele_graph_map(graph, abele_tensor_index(own, tile), tile);
+        abele_graph_map(graph, abele_tensor_index(received, tile), tile);
+        abele_program_add(&step, abele_program_copy(abele_tensor_index(own, (tile + 1) % tiles),
+                                                    abele_tensor_index(received, tile)));
+    }
+    abele_program_add(&step, abele_program_execute(set));
+    abele_graph_add_host_read(graph, "own", abele_tensor_index(own, 0));
+    return step;
+}

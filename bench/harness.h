@@ -28,6 +28,10 @@ contender bench_abele(abele_engine *engine);
  */
 abele_graph *bench_graph(size_t ipus, size_t tiles, const char *name);
 
+/* Tiles in a ring each copy a number from their neighbour and add one to it. The graph has vectors.c, and the
+ * host read "own" gives the first tile's number. */
+abele_program *bench_ring_step(abele_graph *graph, size_t tiles);
+
 /* Compiles the program, and releases it and the graph. */
 abele_engine *bench_engine(abele_graph *graph, abele_program *program);
 

@@ -74,30 +74,13 @@ static void measure_empty_vertices(const char *work)
     abele_engine_destroy(engine);
 }
 
-/* Eight tiles in a ring each copy a number from their neighbour and add one to it. */
 static void measure_small_steps(const char *work, bool is_one_run)
 {
     enum { RING = 8 };
     if (!bench_wants(work))
         return;
     abele_graph *graph = bench_graph(1, TILES, "vectors.c");
-    const abele_tensor *own = abele_graph_add_variable(graph, "own", ABELE_UINT32, ABELE_DIMS(RING));
-    const abele_tensor *received =
-        abele_graph_add_variable(graph, "received", ABELE_UINT32, ABELE_DIMS(RING));
-    abele_graph_add_host_read(graph, "own", abele_tensor_index(own, 0));
-    abele_compute_set *set = abele_graph_add_compute_set(graph, "increment");
-    abele_program *step = abele_program_sequence(0, NULL);
-    for (size_t tile = 0; tile < RING; tile++) {
-        abele_vertex *vertex = abele_graph_add_vertex(graph, set, "Increment");
-        abele_vertex_connect(vertex, "in", abele_tensor_index(received, tile));
-        abele_vertex_connect(vertex, "out", abele_tensor_index(own, tile));
-        abele_graph_map_vertex(graph, vertex, tile);
-        abele_graph_map(graph, abele_tensor_index(own, tile), tile);
-        abele_graph_map(graph, abele_tensor_index(received, tile), tile);
-        step = abele_program_append(step, abele_program_copy(abele_tensor_index(own, (tile + 1) % RING),
-                                                             abele_tensor_index(received, tile)));
-    }
-    step = abele_program_append(step, abele_program_execute(set));
+    abele_program *step = bench_ring_step(graph, RING);
     abele_engine *engine = bench_engine(graph, is_one_run ? abele_program_repeat(BARRIERS, step) : step);
     const contender ours = is_one_run ? bench_abele(engine) : (contender){"Abele", run_many_times, engine};
     compare_with_barrier(work, ours, is_one_run ? 200 : 1000);

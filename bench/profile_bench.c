@@ -60,29 +60,12 @@ static void compare(const char *work, abele_graph *graph, abele_program *program
     abele_executable_release(executable);
 }
 
-/* Tiles in a ring each copy a number from their neighbour and add one to it. */
 static void measure_ring(const char *work, size_t tiles, uint64_t repeats, size_t runs)
 {
     if (!bench_wants(work))
         return;
     abele_graph *graph = bench_graph(1, TILES, "vectors.c");
-    const abele_tensor *own = abele_graph_add_variable(graph, "own", ABELE_UINT32, ABELE_DIMS(tiles));
-    const abele_tensor *received =
-        abele_graph_add_variable(graph, "received", ABELE_UINT32, ABELE_DIMS(tiles));
-    abele_compute_set *set = abele_graph_add_compute_set(graph, "increment");
-    abele_program *step = abele_program_sequence(0, NULL);
-    for (size_t tile = 0; tile < tiles; tile++) {
-        abele_vertex *vertex = abele_graph_add_vertex(graph, set, "Increment");
-        abele_vertex_connect(vertex, "in", abele_tensor_index(received, tile));
-        abele_vertex_connect(vertex, "out", abele_tensor_index(own, tile));
-        abele_graph_map_vertex(graph, vertex, tile);
-        abele_graph_map(graph, abele_tensor_index(own, tile), tile);
-        abele_graph_map(graph, abele_tensor_index(received, tile), tile);
-        abele_program_add(&step, abele_program_copy(abele_tensor_index(own, (tile + 1) % tiles),
-                                                    abele_tensor_index(received, tile)));
-    }
-    abele_program_add(&step, abele_program_execute(set));
-    compare(work, graph, abele_program_repeat(repeats, step), runs);
+    compare(work, graph, abele_program_repeat(repeats, bench_ring_step(graph, tiles)), runs);
 }
 
 static const char smooth_source[] =

@@ -20,12 +20,17 @@ if(ABELE_SANITIZE)
   list(APPEND test_environment ABELE_CODELET_FLAGS=-fsanitize=${ABELE_SANITIZE})
 endif()
 
-# abele_add_test(NAME COMMAND...). Tests whose folder starts threads get the label "threaded".
+# abele_add_test(NAME COMMAND...). Tests whose folder starts threads get the label "threaded", and the
+# target threaded_tests builds them.
+add_custom_target(threaded_tests)
 function(abele_add_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 600)
   if(name MATCHES "^(host|runtime|engine|ops|profile|check)/|^apps/jpeg")
     set_tests_properties(${name} PROPERTIES LABELS threaded)
+    if(TARGET ${ARGV1})
+      add_dependencies(threaded_tests ${ARGV1})
+    endif()
   endif()
 endfunction()
 

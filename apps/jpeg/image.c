@@ -18,7 +18,7 @@ void image_count_mcus(image *picture)
         blocks += (size_t)format->components[c].across * format->components[c].down;
     const size_t fitting =
         least(STRIP_BLOCKS / (blocks ? blocks : 1), STRIP_PIXEL_BYTES / pixel_layout(format).mcu_bytes);
-    format->mcus = (uint16_t)least(fitting, STRIP_WIDEST / format->mcu_width);
+    format->mcus = (uint16_t)least(fitting, (size_t)STRIP_WIDEST / format->mcu_width);
 }
 
 layout input_layout(const strip_format *format)
