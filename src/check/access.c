@@ -95,6 +95,16 @@ void ab_watch_note_input_write(ab_watch *watch, size_t field, size_t place, cons
             "may change what other vertices read");
 }
 
+static const char *undefined_hint(const ab_origins *origins, const ab_boxed_field *boxed, ab_mark origin)
+{
+    for (size_t place = 0; place < boxed->field->view.count; place++)
+        if (!boxed->origins[place] && ab_origin_fault(origins, origin) == AB_FAULT_UNINITIALISED)
+            return "Other elements of the field are defined, so look for a write or a copy that is missing "
+                   "or leaves this one out: a halo cell, say, needs an exchange of this variable, with "
+                   "corners if it is one";
+    return ab_origin_hint(origins, origin);
+}
+
 void ab_watch_note_undefined(ab_watch *watch, size_t field, size_t place, const void *caller)
 {
     const ab_origins *origins = &watch->checker->origins;
@@ -107,14 +117,15 @@ void ab_watch_note_undefined(ab_watch *watch, size_t field, size_t place, const 
     char *cause = ab_origin_describe(origins, origin, element.variable);
     char *rest = ab_format("%s, but %s", caller ? "" : " (the rest of the field is undefined too)", cause);
     describe_access(watch, finding, caller ? "reads" : "is given", place, rest,
-                    ab_origin_hint(origins, origin));
+                    undefined_hint(origins, boxed, origin));
     free(cause);
     free(rest);
 }
 
 /* ---- Out of bounds ---- */
 
-static const char bounds_hint[] = "Check the index against size(), and what the field is connected to";
+static const char bounds_hint[] = "Check the index against the size (size() in C++; .size or ABELE_ROW_SIZE "
+                                  "in C), and what the field is connected to";
 
 /* " (x[1][0] to x[1][7])" */
 static ab_phrase extent_phrase(const ab_watch *watch, const ab_boxed_field *boxed, size_t place,
@@ -240,6 +251,64 @@ void ab_hook_subscript(uintptr_t data, uint32_t size, ptrdiff_t index, bool is_r
     longjmp(watch->stop, 1);
 }
 
+/* ---- Between workers ---- */
+
+/* "worker 2", from a shadow kind that is LOADED or OWNED. */
+static ab_phrase worker_phrase(unsigned kind)
+{
+    const unsigned worker = (kind - (kind >= AB_SHADOW_OWNED ? AB_SHADOW_OWNED : AB_SHADOW_LOADED)) / 8;
+    return ab_phrase_of("worker %u%s", worker, worker == AB_LAST_NAMED_WORKER ? " or a later one" : "");
+}
+
+/* One of the worker in hand and that of `kind` has loaded the element, and the other has stored to it. */
+static void note_worker_read(ab_watch *watch, size_t field, size_t place, unsigned kind, const void *caller)
+{
+    const bool is_load = kind >= AB_SHADOW_OWNED;
+    ab_tally_entry *finding = count(watch, AB_FAULT_WORKER_READ, field, caller);
+    if (finding)
+        describe_access(
+            watch, finding, is_load ? "reads" : "writes", place,
+            ab_phrase_of(", and %s %s it", worker_phrase(kind).text, is_load ? "writes" : "reads").text,
+            "Write to another tensor, or read in a later compute set; on an IPU the workers run at the same "
+            "time, so either value may be read");
+}
+
+void ab_watch_report_load(ab_watch *watch)
+{
+    if (watch->load.data)
+        note_worker_read(watch, watch->load.field, watch->load.place, watch->load.kind, watch->load.caller);
+    watch->load.data = NULL;
+}
+
+static void hold_load(ab_watch *watch, const char *at, size_t field, size_t place, const void *caller)
+{
+    ab_watch_report_load(watch);
+    watch->load.data = at;
+    watch->load.field = field;
+    watch->load.place = place;
+    watch->load.kind = *ab_shadow_of(&watch->box, at) & AB_SHADOW_KIND;
+    watch->load.caller = caller;
+}
+
+/* A store at `at`, where no earlier worker has stored, though one may have elsewhere in the word. */
+static void judge_word(ab_watch *watch, const char *at, size_t field, size_t place, const void *caller)
+{
+    const size_t word = ab_watch_contested_word(watch, field_at(watch, field));
+    if (word == 0 || word > AB_FIELD_GAP)
+        return;
+    const uint8_t *shadow = ab_shadow_of(&watch->box, at - (uintptr_t)at % word), *end = shadow + word;
+    while (shadow < end && *shadow < AB_SHADOW_OWNED)
+        shadow++;
+    ab_tally_entry *finding = shadow < end ? count(watch, AB_FAULT_SUBWORD_RACE, field, caller) : NULL;
+    if (finding)
+        describe_access(watch, finding, "writes", place,
+                        ab_phrase_of(", and %s writes another element of the same %zu-byte word",
+                                     worker_phrase(*shadow & AB_SHADOW_KIND).text, word)
+                            .text,
+                        "Give each worker whole words; an IPU stores part of a word by rewriting all of it, "
+                        "so one of the writes can be lost");
+}
+
 /* ---- Within fields ---- */
 
 void ab_watch_inspect_store(ab_watch *watch)
@@ -295,7 +364,7 @@ static void judge_load(ab_watch *watch, ab_spot spot, size_t place, const void *
                 "old values to its vertex");
         return;
     }
-    if (boxed->origins[place])
+    if (boxed->described->role != ABELE_STATE && boxed->origins[place])
         ab_watch_note_undefined(watch, spot.field, place, caller);
     if (watch->checker->seeks_races && ab_snapshot_source(watch->checker, boxed->field))
         log_snapshot_read(watch, spot.field, place, caller);
@@ -305,13 +374,16 @@ static void judge_store(ab_watch *watch, size_t field, size_t place, unsigned ki
 {
     if (kind == AB_SHADOW_INPUT)
         ab_watch_note_input_write(watch, field, place, caller);
+    else if (kind >= AB_SHADOW_LOADED && kind < AB_SHADOW_OWNED &&
+             kind != ab_shadow_of_worker(AB_SHADOW_LOADED, watch->worker))
+        note_worker_read(watch, field, place, kind, caller);
     ab_tally_entry *finding =
-        kind >= AB_SHADOW_OWNED ? count(watch, AB_FAULT_WORKER_RACE, field, caller) : NULL;
+        kind >= AB_SHADOW_OWNED && ab_checker_seeks(watch->checker, AB_FAULT_WORKER_RACE)
+            ? count(watch, AB_FAULT_WORKER_RACE, field, caller)
+            : NULL;
     if (finding)
         describe_access(watch, finding, "writes", place,
-                        ab_phrase_of(", and so does worker %u%s", (kind - AB_SHADOW_OWNED) / 8,
-                                     kind == AB_SHADOW_KIND ? " or a later one" : "")
-                            .text,
+                        ab_phrase_of(", and so does %s", worker_phrase(kind).text).text,
                         "Give each worker elements of its own; on an IPU they run at the same time");
 }
 
@@ -325,10 +397,20 @@ static size_t judge_element(ab_watch *watch, const char *at, const char *end, bo
     const size_t size = field_at(watch, spot.field)->element_bytes,
                  place = spot.row->place + (size_t)spot.index;
     const size_t bytes = (size_t)(AB_MIN(end, spot.row->data + (size_t)(spot.index + 1) * size) - at);
-    if (!is_write)
+    const unsigned kind = *shadow & AB_SHADOW_KIND;
+    if (!is_write && kind >= AB_SHADOW_OWNED) {
+        hold_load(watch, at, spot.field, place, caller);
+    } else if (!is_write) {
         judge_load(watch, spot, place, caller);
-    else if (!(*shadow & AB_SHADOW_FRESH))
-        judge_store(watch, spot.field, place, *shadow & AB_SHADOW_KIND, caller);
+        if (kind == AB_SHADOW_OPEN && ab_watch_seeks_among_workers(watch, AB_FAULT_WORKER_READ))
+            memset(shadow, (int)ab_shadow_of_worker(AB_SHADOW_LOADED, watch->worker), bytes);
+    } else if (!(*shadow & AB_SHADOW_FRESH)) {
+        if (watch->load.data == at)
+            watch->load.data = NULL;
+        judge_store(watch, spot.field, place, kind, caller);
+        if (kind != AB_SHADOW_INPUT && kind < AB_SHADOW_OWNED)
+            judge_word(watch, at, spot.field, place, caller);
+    }
     for (size_t i = 0; i < bytes; i++)
         shadow[i] |= AB_SHADOW_READABLE | (is_write ? AB_SHADOW_FRESH : 0);
     return bytes;

@@ -48,6 +48,13 @@ typedef struct ab_watch {
         size_t bytes;
         const void *caller;
     } store; /* the latest, whose value can be looked at only when it has happened */
+    struct {
+        const char *data; /* NULL if there is none */
+        size_t field, place;
+        unsigned kind;
+        const void *caller;
+    } load; /* of what an earlier worker stored; held back, since a store there makes it a worker-race instead
+             */
 
     char padding[AB_CACHE_LINE];
 } ab_watch;
@@ -148,6 +155,12 @@ void ab_watch_run(ab_watch *watch, size_t number);
 /* Whether a field's old values are lost to its vertex. An Output's are, unless it overlaps another field. */
 bool ab_watch_starts_empty(const ab_watch *watch, const ab_boxed_field *boxed);
 
+/* Whether the vertex has workers, and the kind is not ignored. */
+bool ab_watch_seeks_among_workers(const ab_watch *watch, ab_fault kind);
+
+/* The bytes that are stored as one, if workers could race for them through this field; otherwise 0. */
+size_t ab_watch_contested_word(const ab_watch *watch, const ab_boxed_field *boxed);
+
 /* ---- access.c ---- */
 
 /* Until this is called again, with NULL, the hooks on this thread report to `watch`. They may leave the
@@ -164,6 +177,9 @@ void ab_watch_note_undefined(ab_watch *watch, size_t field, size_t place, const 
 
 /* Looks for a NaN or an infinity in what `store` covers, and forgets it. */
 void ab_watch_inspect_store(ab_watch *watch);
+
+/* Counts the fault that `load` holds, and forgets it. */
+void ab_watch_report_load(ab_watch *watch);
 
 /* ---- kernels.c ---- */
 

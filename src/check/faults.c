@@ -10,6 +10,8 @@ static const char *const names[AB_FAULT_KINDS] = {[AB_FAULT_OUT_OF_BOUNDS] = "ou
                                                   [AB_FAULT_UNDEFINED_DELIVERY] = "undefined-delivery",
                                                   [AB_FAULT_VERTEX_RACE] = "vertex-race",
                                                   [AB_FAULT_WORKER_RACE] = "worker-race",
+                                                  [AB_FAULT_WORKER_READ] = "worker-read",
+                                                  [AB_FAULT_SUBWORD_RACE] = "subword-race",
                                                   [AB_FAULT_NON_FINITE] = "non-finite"};
 
 const char *ab_fault_name(ab_fault kind)

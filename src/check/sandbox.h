@@ -17,9 +17,18 @@ enum { AB_FIELD_GAP = 1 << 20, AB_LEAST_ROW_GAP = 64 };
 enum {
     AB_SHADOW_KIND = 0xf8,
     AB_SHADOW_INPUT = 1 << 3,
-    AB_SHADOW_OPEN = 2 << 3, /* a field that may be written, where no earlier worker has */
-    AB_SHADOW_OWNED = 3 << 3 /* this plus 8 * w: where worker w has; the last value serves all later ones */
+    AB_SHADOW_OPEN = 2 << 3,   /* a field that may be written, where no earlier worker has */
+    AB_SHADOW_LOADED = 3 << 3, /* the same, where a worker has loaded; see ab_shadow_of_worker */
+    AB_SHADOW_OWNED = 17 << 3  /* where an earlier worker has stored; likewise */
 };
+
+/* LOADED and OWNED each begin a run of kinds, one for each worker. The last serves all later workers too. */
+enum { AB_LAST_NAMED_WORKER = 13 };
+
+static inline unsigned ab_shadow_of_worker(unsigned first_kind, uint32_t worker)
+{
+    return first_kind + 8 * AB_MIN(worker, (uint32_t)AB_LAST_NAMED_WORKER);
+}
 
 typedef struct ab_boxed_row {
     char *home; /* on the tile */

@@ -31,15 +31,30 @@ static void gather_origins(const ab_watch *watch, const ab_boxed_field *boxed)
 
 /* ---- With hooks ---- */
 
+bool ab_watch_seeks_among_workers(const ab_watch *watch, ab_fault kind)
+{
+    return watch->box.type->traits & AB_TRAIT_MULTI && ab_checker_seeks(watch->checker, kind);
+}
+
+size_t ab_watch_contested_word(const ab_watch *watch, const ab_boxed_field *boxed)
+{
+    const size_t word = watch->checker->executable->target.values[ABELE_TARGET_ATOMIC_STORE_BYTES];
+    return ab_watch_seeks_among_workers(watch, AB_FAULT_SUBWORD_RACE) && boxed->element_bytes < word ? word
+                                                                                                     : 0;
+}
+
 static void paint(ab_watch *watch, ab_boxed_field *boxed)
 {
     const ab_checker *checker = watch->checker;
     const abele_field *described = boxed->described;
     const bool is_input = described->role == ABELE_INPUT, is_empty = ab_watch_starts_empty(watch, boxed);
-    const bool is_writable = is_input ? !ab_checker_seeks(checker, AB_FAULT_INPUT_WRITE)
-                                      : !(checker->seeks_non_finite && ab_may_be_non_finite(described->type));
-    const bool is_readable =
-        !is_empty && !(checker->seeks_races && ab_snapshot_source(checker, boxed->field));
+    const bool is_writable = is_input
+                                 ? !ab_checker_seeks(checker, AB_FAULT_INPUT_WRITE)
+                                 : !(checker->seeks_non_finite && ab_may_be_non_finite(described->type)) &&
+                                       !ab_watch_contested_word(watch, boxed);
+    const bool is_readable = is_input
+                                 ? !(checker->seeks_races && ab_snapshot_source(checker, boxed->field))
+                                 : !is_empty && !ab_watch_seeks_among_workers(watch, AB_FAULT_WORKER_READ);
     const int shadow = (is_input ? AB_SHADOW_INPUT : AB_SHADOW_OPEN) | (is_writable ? AB_SHADOW_WRITABLE : 0);
     boxed->is_written |= is_writable;
 
@@ -57,13 +72,14 @@ static void paint(ab_watch *watch, ab_boxed_field *boxed)
     }
 }
 
-/* Gives what the worker has written to it, so that a store by a later one is noticed. The last word may reach
- * past the `bytes`, where no byte is fresh unless it is to be sealed too. */
-static void seal_bytes(const ab_watch *watch, const char *data, size_t bytes)
+/* Gives what the worker has written to it, so that a store by a later one is noticed, and a load unless it
+ * `is_readable`. The last word may reach past the `bytes`, where no byte is fresh unless it is to be sealed
+ * too. */
+static void seal_bytes(const ab_watch *watch, const char *data, size_t bytes, bool is_readable)
 {
     const uint64_t ones = UINT64_MAX / 255;
     const uint64_t owned =
-        ones * (AB_MIN(AB_SHADOW_OWNED + 8 * (uint64_t)watch->worker, AB_SHADOW_KIND) | AB_SHADOW_READABLE);
+        ones * (ab_shadow_of_worker(AB_SHADOW_OWNED, watch->worker) | (is_readable ? AB_SHADOW_READABLE : 0));
     uint8_t *shadow = ab_shadow_of(&watch->box, data);
     for (size_t at = 0; at < bytes; at += sizeof ones) {
         uint64_t word;
@@ -76,10 +92,11 @@ static void seal_bytes(const ab_watch *watch, const char *data, size_t bytes)
 
 static void seal(const ab_watch *watch)
 {
-    seal_bytes(watch, watch->box.object, watch->box.type->size);
+    seal_bytes(watch, watch->box.object, watch->box.type->size, true);
     for (const ab_boxed_field *boxed = watch->box.fields.items; boxed < end_of_fields(watch); boxed++)
         for (size_t r = 0; boxed->described->role != ABELE_INPUT && r < boxed->row_count; r++)
-            seal_bytes(watch, boxed->rows[r].data, boxed->rows[r].bytes);
+            seal_bytes(watch, boxed->rows[r].data, boxed->rows[r].bytes,
+                       !ab_checker_seeks(watch->checker, AB_FAULT_WORKER_READ));
 }
 
 /* Returns false if a hook stopped the vertex. */
@@ -89,6 +106,7 @@ __attribute__((noinline)) static bool run_watched(ab_watch *watch)
     watch->stack_top = (uintptr_t)__builtin_frame_address(0);
     if (setjmp(watch->stop)) {
         ab_running_end_vertices();
+        ab_watch_report_load(watch);
         return false;
     }
     const bool is_multi = watch->box.type->traits & AB_TRAIT_MULTI;
@@ -97,7 +115,8 @@ __attribute__((noinline)) static bool run_watched(ab_watch *watch)
         ab_vertex_code_run_worker(checker->code, watch->vertex->type, watch->box.object, checker->replica,
                                   watch->worker);
         ab_watch_inspect_store(watch);
-        if (watch->worker + 1 < workers && ab_checker_seeks(checker, AB_FAULT_WORKER_RACE))
+        ab_watch_report_load(watch);
+        if (watch->worker + 1 < workers)
             seal(watch);
     }
     return true;

@@ -180,8 +180,9 @@ static bool stop(void *context, const ab_region *region)
 static void take_own_snapshot(ab_compiler *compiler, edge *at, ab_moves *snapshots)
 {
     ab_view *view = &at->field->view;
-    const uint32_t temporary =
-        ab_add_temporary(compiler, "snapshot of an input", view->type, view->count, 0, NULL, at->tile);
+    char *name = ab_format("snapshot of %s.%s", at->source->type->name, at->described->name);
+    const uint32_t temporary = ab_add_temporary(compiler, name, view->type, view->count, 0, NULL, at->tile);
+    free(name);
     for (size_t b = 0; b < view->block_count; b++)
         AB_PUSH(&snapshots[view->type], (ab_move){view->blocks[b], temporary});
     *view = ab_view_of_range(compiler->arena, view->type, temporary, 0, view->count);
@@ -195,8 +196,11 @@ static void share_snapshots(ab_compiler *compiler, edge *at, ab_table *copies, a
         size_t *copy = ab_table_slot(copies, &block->variable, sizeof block->variable);
         if (*copy == AB_ABSENT) {
             const ab_variable whole = compiler->executable->variables.items[block->variable];
-            *copy = ab_add_temporary(compiler, "snapshot of an input", whole.type, whole.count,
-                                     whole.placement_count, whole.placements, 0);
+            char *name = whole.name && *whole.name ? ab_format("snapshot of %s", whole.name)
+                                                   : ab_format("snapshot of variable %u", block->variable);
+            *copy = ab_add_temporary(compiler, name, whole.type, whole.count, whole.placement_count,
+                                     whole.placements, 0);
+            free(name);
             const ab_view all =
                 ab_view_of_range(compiler->arena, whole.type, block->variable, 0, whole.count);
             AB_PUSH(&snapshots[whole.type], (ab_move){*all.blocks, (uint32_t)*copy});

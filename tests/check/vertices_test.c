@@ -1,5 +1,6 @@
 /* Each kind of fault, planted in a vertex and named with its field, element and line. */
 #include "check/planted.h"
+#include "executable/executable.h"
 
 /* Tests that have a codelet file as their state run once for each language. */
 #define LINE(mark) line_of(*state, mark).text
@@ -40,7 +41,7 @@ static void a_subscript_outside_a_vector(void **state)
     assert_clean(one_vertex(*state, "Pick", 6, 1, 5, ""));
     assert_finds(one_vertex(*state, "Pick", 6, 1, 6, ""), "1 fault\n", "out-of-bounds", LINE("pick"),
                  "Vertex Pick on tile 1 in compute set 'work' reads in[6]",
-                 "but the field has 6 elements (x[2][0] to x[2][5])");
+                 "but the field has 6 elements (x[2][0] to x[2][5])", ".size or ABELE_ROW_SIZE in C");
     assert_finds(one_vertex(*state, "Pick", 6, 1, 5000, ""), LINE("pick"), "in[5000]");
     assert_finds(one_vertex(*state, "Pick", 6, 1, -1, ""), LINE("pick"), "in[-1]", "the run stops");
     assert_clean(one_vertex(*state, "Pick", 6, 1, 6, "out-of-bounds"));
@@ -186,7 +187,8 @@ static void memory_that_nothing_wrote_is_one_finding(void **state)
     assert_finds(
         checked_with(b.graph, abele_program_repeat(3, abele_program_execute(b.set)), "abele.threads", "3"),
         "1 fault\n", "uninitialised", LINE("double"), "48 times", "Double on tile 3",
-        "reads in[598], which is fresh[1][3][598], but nothing wrote its value");
+        "reads in[598], which is fresh[1][3][598], but nothing wrote its value",
+        "Other elements of the field are defined");
 }
 
 static abele_engine *after_discarding(const char *codelets, const char *ignored)
@@ -269,6 +271,22 @@ static void a_race_through_a_shared_snapshot(void **state)
     assert_clean(crowd_racing_for(*state, 9997));
 }
 
+static void assert_has_variable(abele_engine *engine, const char *name)
+{
+    const abele_executable *executable = abele_engine_executable(engine);
+    size_t found = 0;
+    for (size_t v = 0; v < executable->variables.count; v++)
+        found += strcmp(executable->variables.items[v].name, name) == 0;
+    abele_engine_destroy(engine);
+    assert_int_equal(found, 1);
+}
+
+static void a_snapshot_is_named_after_what_it_holds(void **state)
+{
+    assert_has_variable(racing_for(*state, 4, ""), "snapshot of Pick.in");
+    assert_has_variable(crowd_racing_for(*state, 0), "snapshot of z");
+}
+
 static void a_vertex_may_update_its_own_input(void **state)
 {
     for (size_t tile = 0; tile < 2; tile++) {
@@ -300,6 +318,38 @@ static void a_race_between_workers_for_state(void **state)
     assert_finds(one_vertex(*state, "Count", 1, 0, 3, ""), "1 fault\n", "worker-race", LINE("count"),
                  "2 times", "Worker 1 of vertex Count", "writes row, and so does worker 0");
     assert_clean(one_vertex(*state, "Count", 1, 0, 3, "worker-race"));
+}
+
+static void a_worker_reads_what_another_writes(void **state)
+{
+    assert_clean(one_vertex(*state, "Peek", 1, 3, 2, ""));
+    assert_finds(one_vertex(*state, "Peek", 1, 3, 4, ""), "1 fault\n", "worker-read", LINE("peek"),
+                 "Worker 4", "reads out[2], which is y[1][2], and worker 2 writes it");
+    assert_finds(one_vertex(*state, "Peek", 1, 3, 1, "worker-race"), "1 fault\n", "worker-read",
+                 LINE("peeked"), "Worker 2", "writes out[2], which is y[1][2], and worker 1 reads it");
+    assert_clean(one_vertex(*state, "Peek", 1, 3, 4, "worker-read"));
+    assert_clean(one_vertex(*state, "Peek", 1, 3, 1, "worker-read"));
+    assert_finds(one_vertex(*state, "Total", 1, 1, 0, ""), "1 fault\n", "worker-race", "5 times");
+}
+
+static abele_engine *dealing_halves(const char *codelets, int at, const char *ignored)
+{
+    const bench b = bench_with(codelets);
+    abele_vertex_set(add_vertex(b.graph, b.set, "Deal", 0,
+                                add_defined(b.graph, "h", ABELE_HALF, 0, ABELE_DIMS(15)),
+                                add_defined(b.graph, "g", ABELE_HALF, 0, ABELE_DIMS(15))),
+                     "at", ABELE_SCALAR(at));
+    return checked_with(b.graph, abele_program_execute(b.set), "abele.check.ignore", ignored);
+}
+
+static void workers_store_to_parts_of_one_word(void **state)
+{
+    assert_clean(dealing_halves(*state, 2, ""));
+    assert_finds(dealing_halves(*state, 1, ""), "1 fault\n", "subword-race", LINE("deal"), "7 times",
+                 "Worker 1",
+                 "writes out[1], which is g[1], and worker 0 writes another element of the same 4-byte word");
+    assert_finds(dealing_halves(*state, 3, "worker-race"), "subword-race", "2 times", "writes out[3]");
+    assert_clean(dealing_halves(*state, 1, "subword-race"));
 }
 
 static void workers_that_wait_for_each_other_are_checked_from_outside(void **state)
@@ -393,9 +443,12 @@ int main(void)
         IN_BOTH(reliance_on_an_output),
         IN_BOTH(a_race_between_vertices),
         IN_BOTH(a_race_through_a_shared_snapshot),
+        IN_CXX(a_snapshot_is_named_after_what_it_holds),
         IN_BOTH(a_vertex_may_update_its_own_input),
         IN_CXX(a_race_between_workers),
         IN_CXX(a_race_between_workers_for_state),
+        IN_CXX(a_worker_reads_what_another_writes),
+        IN_CXX(workers_store_to_parts_of_one_word),
         IN_CXX(workers_that_wait_for_each_other_are_checked_from_outside),
         IN_BOTH(the_first_infinity_on_request),
         IN_CXX(locals_globals_state_and_random_numbers_are_no_fault),

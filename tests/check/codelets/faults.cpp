@@ -171,3 +171,33 @@ struct Count : Vectors<MultiVertex> {
             at = 0;
     }
 };
+
+// Worker 2 updates element 2, and worker `at` reads it.
+struct Peek : MultiVertex {
+    Input<Vector<float>> in;
+    InOut<Vector<float>> out;
+    int at;
+
+    void compute(unsigned worker)
+    {
+        if (worker == 2)
+            out[2] += in[0]; /* line: peeked */
+        if (int(worker) == at)
+            out[0] = out[2]; /* line: peek */
+    }
+};
+
+// Every worker adds to one element.
+struct Total : Peek {
+    void compute(unsigned) { out[0] += in[0]; }
+};
+
+// The workers are dealt `at` elements at a time.
+struct Deal : Vectors<MultiVertex, half> {
+    void compute(unsigned worker)
+    {
+        for (unsigned i = 0; i < out.size(); i++)
+            if (i / at % numWorkers() == worker)
+                out[i] = in[i]; /* line: deal */
+    }
+};
