@@ -15,8 +15,9 @@ public:
     std::vector<Device> getDevices(const OptionFlags & = {}) const
     {
         std::vector<Device> devices;
-        for (unsigned id = 0; const auto ipus = static_cast<unsigned>(abele_device_ipus(id)); ++id)
-            devices.push_back(Device(Target::createIPUTarget(ipus, "ipu2"), id));
+        for (unsigned id = 0; abele_device_ipus(id) > 0; ++id)
+            devices.push_back(
+                Device(Target::createIPUTarget(static_cast<unsigned>(abele_device_ipus(id)), "ipu2"), id));
         return devices;
     }
 
