@@ -1,199 +1,48 @@
-/* Only rank 0 changes the program's files. Where another rank would write one, it writes a shadow in its own
- * folder, and from then on it reads the shadow too. So a file is written once, and a rank that lags cannot
- * remove or replace what rank 0 has made since.
- *
- * What `mkstemp` makes is real, since no other rank has that name and a child may need it. Its shadow is a
- * symbolic link to it.
- *
- * This takes the place of the calls that C's and C++'s streams use, and of their nearest relations. In any
+/* The calls that C's and C++'s streams use, and their nearest relations, sent to a rank's shadows. In any
  * other process that has the library loaded, they only pass their arguments on. */
-#undef _FORTIFY_SOURCE /* it would define `open` inline */
-
-#include "mpi_library.h"
+#include "shadows.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <pthread.h>
 #include <stdarg.h>
-#include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/sendfile.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
-#define CALLER __builtin_return_address(0)
-
-static const char *shadow_folder;
-static const void *exempt_base;
-static atomic_bool is_hiding;
-
-typedef struct path_text {
-    char text[PATH_MAX];
-} path_text;
-
-/* The definitions that this library's hide. */
-static struct real_calls {
-    __typeof__(fopen) *fopen;
-    __typeof__(freopen) *freopen;
-    __typeof__(openat) *openat;
-    __typeof__(mkostemps) *mkostemps;
-    __typeof__(rename) *rename;
-    __typeof__(unlink) *unlink;
-    __typeof__(remove) *remove;
-} real_calls;
-
-static void find_real_calls(void)
-{
-#define NEXT(name) .name = (__typeof__(name) *)dlsym(RTLD_NEXT, #name)
-    real_calls = (struct real_calls){NEXT(fopen),  NEXT(freopen), NEXT(openat), NEXT(mkostemps),
-                                     NEXT(rename), NEXT(unlink),  NEXT(remove)};
-}
-
-static const struct real_calls *real(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_real_calls);
-    return &real_calls;
-}
-
-/* Not later, since a signal handler may call `unlink`, and `dlsym` takes locks. */
-__attribute__((constructor)) static void find_early(void)
-{
-    real();
-}
-
-static const void *base_of(const void *address)
-{
-    Dl_info library;
-    return dladdr(address, &library) ? library.dli_fbase : NULL;
-}
-
-void ab_files_begin(const char *folder, const void *exempt)
-{
-    exempt_base = base_of(exempt);
-    shadow_folder = folder;
-}
-
-bool ab_files_set_hidden(bool is_hidden)
-{
-    return atomic_exchange(&is_hiding, is_hidden);
-}
-
-/* ---- Shadows ---- */
-
-/* Names the shadow of a path, which is relative to the folder `at`, and is the same however the file's own
- * folder is spelled. Returns false if there can be none: devices and pipes are real for all ranks. */
-static bool name_shadow(int at, const char *path, path_text *shadow)
-{
-    struct stat status;
-    if (!is_hiding || !path || !*path || (fstatat(at, path, &status, 0) == 0 && !S_ISREG(status.st_mode)))
-        return false;
-    char start[32] = "", whole[sizeof start + PATH_MAX];
-    if (*path != '/')
-        snprintf(start, sizeof start, at == AT_FDCWD ? "/proc/self/cwd/" : "/proc/self/fd/%d/", at);
-    if (snprintf(whole, sizeof whole, "%s%s", start, path) >= (int)sizeof whole)
-        return false;
-    char *name = strrchr(whole, '/');
-    *name++ = '\0';
-    const char *folder = realpath(whole, shadow->text) ? shadow->text : whole;
-    const unsigned long long hash =
-        XXH3_64bits_withSeed(name, strlen(name), XXH3_64bits(folder, strlen(folder)));
-    return snprintf(shadow->text, sizeof shadow->text, "%s/%016llx", shadow_folder, hash) <
-           (int)sizeof shadow->text;
-}
-
-/* The path to use: the shadow if it exists or is about to be written. Abele's own files are written
- * atomically, and other processes, such as the compiler, have to find them. */
-static const char *choose(int at, const char *path, bool writes, const void *caller, path_text *shadow)
-{
-    const int cause = errno;
-    const bool is_hidden = name_shadow(at, path, shadow) &&
-                           (access(shadow->text, F_OK) == 0 || (writes && base_of(caller) != exempt_base));
-    errno = cause;
-    return is_hidden ? shadow->text : path;
-}
-
-/* Returns false, with errno set and no shadow made, if it cannot. */
-static bool copy_to_shadow(const char *path, const char *shadow)
-{
-    const int from = real()->openat(AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    if (from < 0)
-        return false;
-    const int to = real()->openat(AT_FDCWD, shadow, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    ssize_t copied = to < 0 ? -1 : 1;
-    while (copied > 0)
-        copied = sendfile(to, from, NULL, 1 << 30);
-    const int cause = errno;
-    close(from);
-    if (to >= 0)
-        close(to);
-    if (copied < 0)
-        real()->unlink(shadow);
-    errno = cause;
-    return copied == 0;
-}
-
-/* Whether the shadow stands for a file from `mkstemp`, whose path is then given. */
-static bool is_own(const char *shadow, path_text *own)
-{
-    const ssize_t length = readlink(shadow, own->text, sizeof own->text - 1);
-    own->text[length < 0 ? 0 : length] = '\0';
-    return length > 0;
-}
-
-/* If there is no shadow the file is real, and rank 0 removes it. */
-static int drop_shadow(const char *shadow)
-{
-    path_text own;
-    if (is_own(shadow, &own))
-        real()->unlink(own.text);
-    return real()->unlink(shadow) == 0 || errno == ENOENT ? 0 : -1;
-}
 
 /* ---- Opening ---- */
 
 /* A file that is opened to be both read and changed begins as a copy. Returns NULL if that fails. */
-static const char *choose_for_stream(const char *path, const char *mode, const void *caller,
-                                     path_text *shadow)
+static const char *choose_for_stream(const char *path, const char *mode, const void *caller, ab_path *shadow)
 {
     const bool updates = *mode != 'w' && strchr(mode, '+');
-    const char *chosen = choose(AT_FDCWD, path, updates || *mode != 'r', caller, shadow);
-    return chosen == path || !updates || access(chosen, F_OK) == 0 || copy_to_shadow(path, chosen) ||
-                   errno == ENOENT
+    const char *chosen = ab_shadow_choose(AT_FDCWD, path, updates || *mode != 'r', caller, shadow);
+    return chosen == path || !updates || ab_shadow_exists(chosen) || ab_shadow_is_removed(chosen) ||
+                   ab_shadow_copy(path, chosen) || errno == ENOENT
                ? chosen
                : NULL;
 }
 
 AB_EXPORTED FILE *fopen(const char *path, const char *mode)
 {
-    path_text shadow;
-    const char *chosen = choose_for_stream(path, mode, CALLER, &shadow);
-    return chosen || !path ? real()->fopen(chosen, mode) : NULL;
+    ab_path shadow;
+    const char *chosen = choose_for_stream(path, mode, AB_CALLER, &shadow);
+    return chosen || !path ? ab_real()->fopen(chosen, mode) : NULL;
 }
 
 AB_EXPORTED FILE *freopen(const char *path, const char *mode, FILE *stream)
 {
-    path_text shadow;
-    const char *chosen = choose_for_stream(path, mode, CALLER, &shadow);
-    return chosen || !path ? real()->freopen(chosen, mode, stream) : NULL;
+    ab_path shadow;
+    const char *chosen = choose_for_stream(path, mode, AB_CALLER, &shadow);
+    return chosen || !path ? ab_real()->freopen(chosen, mode, stream) : NULL;
 }
 
 /* A file that is opened with plain O_RDWR stays real, as MPI's shared memory must. */
 static int open_chosen(int at, const char *path, int flags, mode_t mode, const void *caller)
 {
     const bool writes = flags & (O_TRUNC | O_APPEND) || (flags & O_ACCMODE) == O_WRONLY;
-    path_text shadow;
-    const char *chosen = choose(at, path, writes, caller, &shadow);
+    ab_path shadow;
+    const char *chosen = ab_shadow_choose(at, path, writes, caller, &shadow);
     if (chosen != path)
         flags = (flags & ~O_NOFOLLOW) | (writes ? O_CREAT : 0);
-    return real()->openat(at, chosen, flags, mode);
+    return ab_real()->openat(at, chosen, flags, mode);
 }
 
 static mode_t take_mode(int flags, va_list rest)
@@ -207,7 +56,7 @@ AB_EXPORTED int open(const char *path, int flags, ...)
     va_start(rest, flags);
     const mode_t mode = take_mode(flags, rest);
     va_end(rest);
-    return open_chosen(AT_FDCWD, path, flags, mode, CALLER);
+    return open_chosen(AT_FDCWD, path, flags, mode, AB_CALLER);
 }
 
 AB_EXPORTED int openat(int at, const char *path, int flags, ...)
@@ -216,27 +65,27 @@ AB_EXPORTED int openat(int at, const char *path, int flags, ...)
     va_start(rest, flags);
     const mode_t mode = take_mode(flags, rest);
     va_end(rest);
-    return open_chosen(at, path, flags, mode, CALLER);
+    return open_chosen(at, path, flags, mode, AB_CALLER);
 }
 
 /* A fortified program calls this where its flags are not constant. */
 int __open_2(const char *path, int flags);
 AB_EXPORTED int __open_2(const char *path, int flags)
 {
-    return open_chosen(AT_FDCWD, path, flags, 0600, CALLER);
+    return open_chosen(AT_FDCWD, path, flags, 0600, AB_CALLER);
 }
 
 AB_EXPORTED int creat(const char *path, mode_t mode)
 {
-    return open_chosen(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC, mode, CALLER);
+    return open_chosen(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC, mode, AB_CALLER);
 }
 
 AB_EXPORTED int mkostemps(char *pattern, int suffix_length, int flags)
 {
-    const int descriptor = real()->mkostemps(pattern, suffix_length, flags);
-    path_text shadow, own;
-    if (descriptor >= 0 && name_shadow(AT_FDCWD, pattern, &shadow) && realpath(pattern, own.text) &&
-        symlink(own.text, shadow.text) != 0)
+    const int descriptor = ab_real()->mkostemps(pattern, suffix_length, flags);
+    ab_path shadow, own;
+    if (descriptor >= 0 && ab_shadow_name(AT_FDCWD, pattern, &shadow) &&
+        ab_real()->realpath(pattern, own.text) && symlink(own.text, shadow.text) != 0)
         ab_give_up("keep track of a temporary file");
     return descriptor;
 }
@@ -257,49 +106,128 @@ AB_EXPORTED int mkstemp(char *pattern)
 }
 
 _Static_assert(sizeof(off_t) == sizeof(off64_t), "the calls for large files are the usual ones");
-#define ALIAS(name, usual) AB_EXPORTED __typeof__(usual) name __attribute__((alias(#usual)))
-ALIAS(fopen64, fopen);
-ALIAS(freopen64, freopen);
-ALIAS(open64, open);
-ALIAS(openat64, openat);
-ALIAS(__open64_2, __open_2);
-ALIAS(creat64, creat);
-ALIAS(mkostemps64, mkostemps);
-ALIAS(mkostemp64, mkostemp);
-ALIAS(mkstemps64, mkstemps);
-ALIAS(mkstemp64, mkstemp);
+AB_ALIAS(fopen64, fopen);
+AB_ALIAS(freopen64, freopen);
+AB_ALIAS(open64, open);
+AB_ALIAS(openat64, openat);
+AB_ALIAS(__open64_2, __open_2);
+AB_ALIAS(creat64, creat);
+AB_ALIAS(mkostemps64, mkostemps);
+AB_ALIAS(mkostemp64, mkostemp);
+AB_ALIAS(mkstemps64, mkstemps);
+AB_ALIAS(mkstemp64, mkstemp);
 
 /* ---- Renaming and removing ---- */
 
+/* A real file that is missing is no error, since rank 0 may have been first. One that this rank removed is.
+ */
+static bool is_missing(const char *shadow)
+{
+    if (!ab_shadow_is_removed(shadow))
+        return false;
+    errno = ENOENT;
+    return true;
+}
+
+static bool move_shadow(const char *from, const char *from_shadow, const char *to_shadow)
+{
+    ab_path own;
+    if (ab_shadow_is_own(from_shadow, &own))
+        return ab_real()->rename(own.text, to_shadow) == 0 || ab_shadow_copy(own.text, to_shadow);
+    if (ab_shadow_exists(from_shadow))
+        return ab_real()->rename(from_shadow, to_shadow) == 0;
+    /* The file is real. Without a copy, this rank sees what rank 0 makes of it. */
+    ab_shadow_copy(from, to_shadow);
+    return true;
+}
+
 AB_EXPORTED int rename(const char *from, const char *to)
 {
-    path_text from_shadow, to_shadow, own;
-    if (!name_shadow(AT_FDCWD, to, &to_shadow))
-        return real()->rename(from, to);
-    if (choose(AT_FDCWD, from, true, CALLER, &from_shadow) == from)
-        return real()->rename(from, to) == 0 ? drop_shadow(to_shadow.text) : -1;
+    ab_path from_shadow, to_shadow;
+    if (!ab_shadow_name(AT_FDCWD, to, &to_shadow))
+        return ab_real()->rename(from, to);
+    if (ab_shadow_choose(AT_FDCWD, from, true, AB_CALLER, &from_shadow) == from)
+        return ab_real()->rename(from, to) == 0 ? ab_shadow_forget(to_shadow.text) : -1;
+    if (is_missing(from_shadow.text))
+        return -1;
     if (strcmp(from_shadow.text, to_shadow.text) == 0)
         return 0;
-    if (drop_shadow(to_shadow.text) != 0)
-        return -1;
-    if (is_own(from_shadow.text, &own))
-        return real()->rename(own.text, to_shadow.text) == 0 || copy_to_shadow(own.text, to_shadow.text)
-                   ? drop_shadow(from_shadow.text)
-                   : -1;
-    /* If there is no shadow the file is real, and rank 0 renames it. */
-    return real()->rename(from_shadow.text, to_shadow.text) == 0 || errno == ENOENT ? 0 : -1;
+    return ab_shadow_forget(to_shadow.text) == 0 && move_shadow(from, from_shadow.text, to_shadow.text)
+               ? ab_shadow_remove(from_shadow.text)
+               : -1;
+}
+
+static int remove_shadow(const char *shadow)
+{
+    return is_missing(shadow) ? -1 : ab_shadow_remove(shadow);
 }
 
 AB_EXPORTED int unlink(const char *path)
 {
-    path_text shadow;
-    return choose(AT_FDCWD, path, true, CALLER, &shadow) == path ? real()->unlink(path)
-                                                                 : drop_shadow(shadow.text);
+    ab_path shadow;
+    return ab_shadow_choose(AT_FDCWD, path, true, AB_CALLER, &shadow) == path
+               ? ab_real()->unlinkat(AT_FDCWD, path, 0)
+               : remove_shadow(shadow.text);
 }
 
 AB_EXPORTED int remove(const char *path)
 {
-    path_text shadow;
-    return choose(AT_FDCWD, path, true, CALLER, &shadow) == path ? real()->remove(path)
-                                                                 : drop_shadow(shadow.text);
+    ab_path shadow;
+    return ab_shadow_choose(AT_FDCWD, path, true, AB_CALLER, &shadow) == path ? ab_real()->remove(path)
+                                                                              : remove_shadow(shadow.text);
+}
+
+/* This is how a folder is emptied before it is removed, so the real file has to go too. */
+AB_EXPORTED int unlinkat(int at, const char *path, int flags)
+{
+    ab_path shadow;
+    if (flags || ab_shadow_choose(at, path, true, AB_CALLER, &shadow) == path)
+        return ab_real()->unlinkat(at, path, flags);
+    if (at != AT_FDCWD)
+        ab_real()->unlinkat(at, path, 0);
+    return at == AT_FDCWD ? remove_shadow(shadow.text) : ab_shadow_remove(shadow.text);
+}
+
+/* ---- std::filesystem::copy_file ----
+ *
+ * It refuses a destination that exists, which may only be rank 0's copy, made a moment ago. As with O_EXCL,
+ * it is for rank 0 to judge the real file. In libstdc++'s ABI a path begins with a pointer to its text. */
+
+#define COPY_FILE "_ZNSt10filesystem9copy_fileERKNS_7__cxx114pathES3_NS_12copy_optionsE"
+#define COPY_FILE_WITH_CODE COPY_FILE "RSt10error_code"
+
+enum { SKIP_EXISTING = 1, OVERWRITE_EXISTING = 2, UPDATE_EXISTING = 4 };
+
+static unsigned short copy_options(const char *to, unsigned short options)
+{
+    ab_path shadow;
+    const bool refuses = !(options & (SKIP_EXISTING | OVERWRITE_EXISTING | UPDATE_EXISTING));
+    return refuses && ab_shadow_name(AT_FDCWD, to, &shadow) && !ab_shadow_exists(shadow.text)
+               ? options | OVERWRITE_EXISTING
+               : options;
+}
+
+/* The caller may be a plug-in, whose libraries are not in the global scope. */
+static void *find_in_cxx_library(const char *name)
+{
+    void *found = dlsym(RTLD_NEXT, name), *library = found ? NULL : dlopen("libstdc++.so.6", RTLD_LAZY);
+    found = library ? dlsym(library, name) : found;
+    if (!found)
+        ab_give_up("find std::filesystem::copy_file");
+    return found;
+}
+
+bool ab_copy_file(const void *from, const char *const *to, unsigned short options) __asm__(COPY_FILE);
+AB_EXPORTED bool ab_copy_file(const void *from, const char *const *to, unsigned short options)
+{
+    return ((__typeof__(ab_copy_file) *)find_in_cxx_library(COPY_FILE))(from, to, copy_options(*to, options));
+}
+
+bool ab_copy_file_with_code(const void *from, const char *const *to, unsigned short options,
+                            void *code) __asm__(COPY_FILE_WITH_CODE);
+AB_EXPORTED bool ab_copy_file_with_code(const void *from, const char *const *to, unsigned short options,
+                                        void *code)
+{
+    return ((__typeof__(ab_copy_file_with_code) *)find_in_cxx_library(COPY_FILE_WITH_CODE))(
+        from, to, copy_options(*to, options), code);
 }

@@ -5,7 +5,7 @@
  *   messages.c  the table
  *   input.c     gives every rank what rank 0 has on its standard input
  *   output.c    hides what the other ranks print
- *   files.c     and the files that they write
+ *   shadows.c   and the files that they write, for the calls in files.c and file_status.c
  */
 #ifndef AB_MPI_LIBRARY_H
 #define AB_MPI_LIBRARY_H

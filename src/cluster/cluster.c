@@ -17,6 +17,11 @@ bool ab_cluster_is_launched(void)
     return ab_world_get() != NULL;
 }
 
+void ab_cluster_warn_if_not_launched(void)
+{
+    ab_world_warn_if_not_launched();
+}
+
 size_t ab_cluster_ranks(void)
 {
     return ab_world_get() ? ab_world_get()->ranks : 1;

@@ -23,6 +23,10 @@
 
 bool ab_cluster_is_launched(void);
 
+/* Says once, on rank 0, that mpirun alone divides nothing. Programs that use MPI themselves are left alone.
+ */
+void ab_cluster_warn_if_not_launched(void);
+
 /* 1 and 0 in a process that was not launched. */
 size_t ab_cluster_ranks(void);
 size_t ab_cluster_rank(void);

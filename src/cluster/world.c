@@ -8,6 +8,7 @@
 #include <abele/binding.h>
 #include <dlfcn.h>
 #include <inttypes.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <string.h>
@@ -172,7 +173,7 @@ static void report_traffic(void)
     rows[world.rank] = (struct row){world.sent, usage.ru_maxrss};
     world.transport->gather(rows, sizeof *rows);
     if (world.rank == 0)
-        fputs("rank  exchanges  neighbours   messages     bytes sent  largest message  waiting s  peak MiB\n",
+        fputs("rank     rounds  neighbours   messages     bytes sent  largest message  waiting s  peak MiB\n",
               stderr);
     for (size_t rank = 0; world.rank == 0 && rank < world.ranks; rank++) {
         const ab_sent *sent = &rows[rank].sent;
@@ -219,6 +220,7 @@ static void leave_mark(const char *name)
 static void leave_job(void)
 {
     fflush(NULL);
+    leave_mark(AB_LAUNCH_EXITING);
     agree("exit", exit_status ? ab_phrase_of("exited with status %d", exit_status).text : "exited",
           exit_status != 0, exit_status || depth ? FAILURE_PATIENCE : 0);
     collect_warnings();
@@ -232,6 +234,24 @@ static void leave_job(void)
 }
 
 /* ---- Joining ---- */
+
+static int is_mpi_library(struct dl_phdr_info *library, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    return strstr(library->dlpi_name, "/libmpi") != NULL;
+}
+
+void ab_world_warn_if_not_launched(void)
+{
+    const char *rank = getenv("OMPI_COMM_WORLD_RANK"), *ranks = getenv("OMPI_COMM_WORLD_SIZE");
+    if (!rank || !ranks || strcmp(rank, "0") != 0 || strcmp(ranks, "1") == 0 || getenv(AB_LAUNCH_USED))
+        return;
+    if (!dlsym(RTLD_DEFAULT, "MPI_Init") && !dl_iterate_phdr(is_mpi_library, NULL))
+        abele_warn_once(
+            "mpirun started %s copies of this program, and each runs the whole graph; to divide it "
+            "among them, use 'mpirun -n %s abele launch PROGRAM'",
+            ranks, ranks);
+}
 
 static void forget_job(void)
 {

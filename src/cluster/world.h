@@ -25,6 +25,9 @@ typedef struct ab_world {
 /* NULL unless the process was launched. A forked child was not. */
 ab_world *ab_world_get(void);
 
+/* For a process under mpirun with no MPI of its own, whose user has probably forgotten `abele launch`. */
+void ab_world_warn_if_not_launched(void);
+
 /* Brackets a call that all ranks must make; the words complete "rank 1 ...". Calls may nest. */
 void ab_world_enter(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

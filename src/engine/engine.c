@@ -167,6 +167,7 @@ static bool check_tile_memory(const abele_engine *engine, bool overflow_is_error
 
 static ab_backend *create_backend(abele_engine *engine, const ab_engine_options *options)
 {
+    ab_cluster_warn_if_not_launched();
     if (ab_cluster_ranks() > 1 && options->mode != ab_modes)
         return ab_fail(
             ABELE_ERROR_UNSUPPORTED,

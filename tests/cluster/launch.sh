@@ -1,8 +1,8 @@
 #!/bin/bash
-# usage: launch.sh host|failures|memory MPIRUN ABELE SCENARIOS
+# usage: launch.sh host|failures|memory MPIRUN ABELE SCENARIOS STANDARD_LIBRARY
 # What a user of `abele launch` sees. SCENARIOS is scenarios.c, in which it is rank 2 that goes wrong.
 set -u
-group=$1 mpirun=$2 abele=$3 scenarios=$4
+group=$1 mpirun=$2 abele=$3 scenarios=$4 standard_library=$5
 ranks=$(dirname "$(realpath "$0")")/ranks.sh
 work=$(mktemp -d)
 trap 'wait; rm -rf "$work"' EXIT
@@ -49,6 +49,7 @@ child_reads() { (sleep 2 && echo late) | launch 2 "$scenarios" child-reads || fa
 host() {
   meanwhile child_reads
   as_alone 4 ordinary
+  scenarios=$standard_library as_alone 2 files
   ABELE_TEST_BTL=self,tcp as_alone 3 ordinary
   as_alone 4 vertices-print
   as_alone 2 returns-false
@@ -68,6 +69,12 @@ host() {
   LD_LIBRARY_PATH="$work/my é/lib" launch 2 --all-ranks env "$scenarios" plain </dev/null || fail --all-ranks
   [ "$(grep -c '^sum' out)" = 2 ] || fail "--all-ranks did not print twice"
 
+  # Without abele launch.
+  "$ranks" "$mpirun" 2 "$standard_library" plain </dev/null >out 2>err || fail "mpirun alone"
+  [ "$(grep -c 'mpirun started 2 copies' err)" = 1 ] || fail "mpirun alone did not warn once"
+  OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=2 "$scenarios" plain >out 2>err && [ ! -s err ] ||
+    fail "a program with MPI of its own was warned"
+
   # Without mpirun, which would clear up after it.
   "$abele" launch ./absent >out 2>err
   [ $? = 127 ] && grep -q "cannot run './absent'" err || fail "a program that is not there"
@@ -79,6 +86,7 @@ failures() {
   meanwhile ends 3 callback-exits "rank 2 exited, and some other rank has not"
   meanwhile ends 3 callback-fails "rank 2 failed (the fetch callback of stream 'out' failed)"
   meanwhile ends 3 exits "last words" "rank 2 exited with status 7, and some other rank has not"
+  meanwhile ends 3 crashes "abele: rank 2 "
   ends 5 plain "there are 5 ranks, but the graph has 4 IPUs"
   ABELE_MODE=model ends 2 plain "model mode needs all tiles in one process"
   ends 2 threads "while another of its threads uses an engine"
@@ -88,7 +96,9 @@ failures() {
   ends 3 exits-early "rank 2 exited, but rank 0 made engine 0"
   ends 3 vanishes "rank 2 exited with status 0, but without waiting"
   ends 3 killed "rank 2 was killed by signal 9"
-  ends 3 crashes "abele: rank 2 "
+  ends 3 doubts "wrong result" "rank 2 exited with status 1" "engines use rank 0's data"
+  scenarios=$standard_library ends 3 throws "the same on every rank" "was killed by signal 6"
+  ! grep -q "Process received signal\|rank 0's data" err || fail "an exception on all ranks was not told plainly"
   ABELE_FALSE_IS_ERROR=true ends 2 returns-false \
     "rank 1 failed: a vertex of type Turn returned false"
 }
@@ -105,6 +115,8 @@ memory() {
   echo "peak memory: $whole MiB on one rank, $(peak) MiB on each of four"
   [ "$(cat out)" = "$sum" ] || fail "the sums differ"
   [ "$(peak)" -gt 0 ] && [ $(($(peak) * 100)) -lt $((whole * 40)) ] || fail "a rank has 40% of the memory, or more"
+
+  grep -q "^rank  *rounds " err || fail "the table has no column of rounds"
 
   # Three turns, in each of which a rank sends one cell to one neighbour.
   [ "$(awk '$2 == 3 && $3 == 1 && $4 == 3 && $5 == 12' err | wc -l)" = 4 ] || fail "the traffic is not minimal"

@@ -360,6 +360,10 @@ static void run_twice(void)
     check(abele_engine_run(engine, 0));
     printf("sum %u\n", sum_of(engine));
     abele_engine_destroy(engine);
+    if (is_odd("doubts")) {
+        fputs("wrong result\n", stderr);
+        exit(EXIT_FAILURE);
+    }
 }
 
 int main(int argc, char **argv)

@@ -24,6 +24,8 @@ static const command_option options[] = {
 
 enum { MOST_SHOWN_BYTES = 16 << 10, STATUS_NOT_STARTED = 127, STATUS_SIGNALLED = 128 };
 
+enum { RANK_0_PATIENCE = 5 }; /* seconds */
+
 static const int passed_signals[] = {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
 static volatile sig_atomic_t child, was_told_to_end;
 
@@ -74,6 +76,8 @@ static _Noreturn void become_program(const invocation *call, const char *library
     signal(SIGXFSZ, SIG_DFL);
     setenv(AB_LAUNCH_LIBRARY, library, true);
     setenv(AB_LAUNCH_FOLDER, folder, true);
+    setenv(AB_LAUNCH_USED, "1", true);
+    setenv("OMPI_MCA_opal_signal", "", false); /* no backtraces from Open MPI's signal handlers */
     for (size_t o = 0; o < call->option_count; o++)
         setenv(call->options[o].index == SHOW_ALL ? AB_LAUNCH_SHOW_ALL : AB_LAUNCH_TRAFFIC, "1", true);
     prepend("LD_PRELOAD", library);
@@ -104,6 +108,12 @@ static int report(int status, int folder)
     const int code = WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
     const bool has_joined = faccessat(folder, AB_LAUNCH_JOINED, F_OK, 0) == 0,
                has_left = faccessat(folder, AB_LAUNCH_LEFT, F_OK, 0) == 0;
+    const bool is_follower = has_joined && strcmp(rank_name(), "0") != 0;
+
+    /* An uncaught exception or a crash may be every rank's. Then rank 0 tells of it, and mpirun ends this. */
+    if (is_follower && WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL)
+        for (int second = 0; second < RANK_0_PATIENCE && !was_told_to_end; second++)
+            sleep(1);
     if (was_told_to_end || (WIFEXITED(status) && (has_left || (!has_joined && code == 0))))
         return code;
     show_last_words(folder);
@@ -113,6 +123,13 @@ static int report(int status, int folder)
     else
         fprintf(stderr, "abele: rank %s exited with status %d%s\n", rank_name(), code,
                 code ? "" : ", but without waiting for the others");
+    const bool gave_up = WIFSIGNALED(status) ? WTERMSIG(status) == SIGABRT
+                                             : code && faccessat(folder, AB_LAUNCH_EXITING, F_OK, 0) == 0;
+    if (is_follower && gave_up)
+        fputs("abele: note: engines use rank 0's data and clock, and only rank 0 changes files; if the "
+              "program checks "
+              "results against its own input, give every rank the same seed, not one from the time\n",
+              stderr);
     return code ? code : STATUS_FAILED;
 }
 
