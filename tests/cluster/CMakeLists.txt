@@ -11,7 +11,7 @@ target_link_libraries(cluster_same_bits PRIVATE test_support)
 add_executable(cluster_scenarios scenarios.c)
 target_compile_definitions(cluster_scenarios PRIVATE _GNU_SOURCE)
 target_link_libraries(cluster_scenarios PRIVATE abele MPI::MPI_C Threads::Threads)
-add_executable(cluster_standard_library standard_library.cpp)
+add_executable(cluster_standard_library ../compat/launched.cpp)
 target_compile_features(cluster_standard_library PRIVATE cxx_std_17)
 target_link_libraries(cluster_standard_library PRIVATE abele)
 set_target_properties(cluster_same_bits cluster_scenarios cluster_standard_library

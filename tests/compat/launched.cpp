@@ -1,5 +1,5 @@
 // usage: cluster_standard_library files|throws|plain
-// A C++ program with no MPI of its own, for launch.sh. Ranks meet in each run of the engine,
+// A C++ program with no MPI of its own, for cluster/launch.sh. Ranks meet in each run of the engine,
 // which `in_turn` uses to make either rank 0 or the others do all their work on files first.
 #include <abele/abele.h>
 #include <cstdlib>
