@@ -20,7 +20,11 @@ add_dependencies(cluster_same_bits abele_command)
 add_dependencies(cluster_scenarios abele_command)
 
 set(on_loopback ${PROJECT_SOURCE_DIR}/scripts/mpirun-here)
-foreach(ranks 1 2 3 4)
+set(rank_counts 1 2 3 4)
+if(ABELE_SANITIZE) # three ranks divide IPUs and replicas unevenly, and each count is slow here
+  set(rank_counts 3)
+endif()
+foreach(ranks ${rank_counts})
   abele_add_test(cluster/same_bits_on_${ranks} ${CMAKE_CURRENT_SOURCE_DIR}/ranks.sh ${on_loopback} ${ranks}
                  $<TARGET_FILE:abele_command> launch $<TARGET_FILE:cluster_same_bits>)
 endforeach()
