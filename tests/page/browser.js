@@ -39,6 +39,8 @@ class Browser {
         let unread = '',
             log = '';
         this.process.stderr.on('data', data => (log += data));
+        // A browser that dies breaks its pipes, and what it logged is the better account.
+        for (const pipe of this.process.stdio.slice(3)) pipe.on('error', error => (log += `${error}\n`));
         this.process.stdio[4].setEncoding('utf8').on('data', data => {
             const messages = (unread + data).split('\0');
             unread = messages.pop();
