@@ -14,15 +14,46 @@ ABELE_BEGIN_DECLARATIONS
 /* Logs a warning, unless this process has already logged the same text. */
 ABELE_API void abele_warn_once(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Reads an object whose members are strings, numbers or booleans, and returns how many there are. Their text
- * is freed with the array. Anything else fails with ABELE_ERROR_OPTION. */
-ABELE_API ptrdiff_t abele_json_read_options(const char *json, abele_option **options);
-
 /* `text`, which must be UTF-8, as a JSON string. */
 ABELE_API ABELE_MUST_USE char *abele_json_quote(const char *text);
 
 /* A JSON number in any locale, or "null" for one that is not finite. */
 ABELE_API ABELE_MUST_USE char *abele_json_number(double number);
+
+/* ---- Options ---- */
+
+/* Reads an object whose members are strings, numbers or booleans, and returns how many there are. A member
+ * that is null is left out. Their text is freed with the array. Anything else fails with ABELE_ERROR_OPTION.
+ */
+ABELE_API ptrdiff_t abele_json_read_options(const char *json, abele_option **options);
+
+typedef enum abele_option_kind {
+    ABELE_OPTION_TEXT,    /* anything */
+    ABELE_OPTION_BOOLEAN, /* true or false in either case, or 1 or 0 */
+    ABELE_OPTION_INTEGER, /* decimal, or hexadecimal after 0x */
+    ABELE_OPTION_REAL,    /* finite */
+    ABELE_OPTION_CHOICE,
+    ABELE_OPTION_TYPE /* a choice among the names of types */
+} abele_option_kind;
+
+/* What one option may be set to. */
+typedef struct abele_option_rule {
+    const char *key; /* or a shell pattern of keys */
+    abele_option_kind kind;
+    const char *choices; /* of a choice or a type: "half|float" */
+    double least, most;  /* of a number, inclusive; they may be infinite */
+} abele_option_rule;
+
+typedef struct abele_option_value {
+    const char *text; /* as it was given, or NULL if it was not */
+    int64_t integer;  /* or a boolean, or a choice's place in its list, or an abele_type */
+    double real;
+} abele_option_value;
+
+/* Reads each option by the first rule for its key, into that rule's entry of `values`. An unknown key or a
+ * bad value fails with ABELE_ERROR_OPTION, in a message that begins with `owner`. */
+ABELE_API bool abele_options_read(const char *owner, size_t rule_count, const abele_option_rule *rules,
+                                  size_t count, const abele_option *options, abele_option_value *values);
 
 /* ---- Targets ---- */
 

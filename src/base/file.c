@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -187,6 +188,26 @@ bool ab_file_write_headed(const char *path, const void *head, size_t head_size, 
     const int cause = replace_beside(real ? real : path, whole);
     free(real);
     return report(path, cause);
+}
+
+char *ab_path_expand_home(const char *path)
+{
+    if (*path != '~')
+        return ab_strdup(path);
+    const size_t length = strcspn(path, "/");
+    const char *home = length == 1 ? getenv("HOME") : NULL;
+    struct passwd entry, *found = NULL;
+    char strings[4096];
+    if (!home || !*home) {
+        char *user = ab_format("%.*s", (int)length - 1, path + 1);
+        if (*user)
+            getpwnam_r(user, &entry, strings, sizeof strings, &found);
+        else
+            getpwuid_r(getuid(), &entry, strings, sizeof strings, &found);
+        free(user);
+        home = found ? found->pw_dir : NULL;
+    }
+    return home ? ab_format("%s%s", home, path + length) : ab_strdup(path);
 }
 
 void ab_make_parents(const char *path, unsigned mode)

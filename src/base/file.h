@@ -23,6 +23,9 @@ bool ab_file_is_draft(const char *name);
 /* Fills a file from its start. A failure sets errno and records no error. */
 bool ab_write_all(int descriptor, const void *data, size_t size);
 
+/* `path` with a leading ~ or ~USER turned into that home folder, as a shell would, for the caller to free. */
+char *ab_path_expand_home(const char *path);
+
 /* Makes the directories above a file, with these permissions, as far as it can. */
 void ab_make_parents(const char *path, unsigned mode);
 

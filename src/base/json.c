@@ -40,12 +40,17 @@ char *abele_json_number(double number)
     return text_of(real ? real : json_null());
 }
 
-/* Turns each member into a string, and adds the length of its key and value to `*bytes`. */
+/* Drops each member that is null, turns the others into strings, and adds their lengths to `*bytes`. */
 static bool stringify_members(json_t *object, size_t *bytes)
 {
-    for (void *member = json_object_iter(object); member; member = json_object_iter_next(object, member)) {
+    for (void *member = json_object_iter(object), *next; member; member = next) {
+        next = json_object_iter_next(object, member);
         const char *key = json_object_iter_key(member);
         json_t *value = json_object_iter_value(member);
+        if (json_is_null(value)) {
+            json_object_del(object, key);
+            continue;
+        }
         if (json_is_number(value) || json_is_boolean(value)) {
             char *text = text_of(json_incref(value));
             value = json_string(text);
@@ -81,7 +86,9 @@ ptrdiff_t abele_json_read_options(const char *json, abele_option **options)
     if (!ab_given(json) || !ab_given(options))
         return -1;
     json_error_t error;
-    json_t *object = json_loads(json, 0, &error);
+    static const char byte_order_mark[] = "\xEF\xBB\xBF";
+    const size_t marked = strlen(byte_order_mark);
+    json_t *object = json_loads(json + (strncmp(json, byte_order_mark, marked) == 0 ? marked : 0), 0, &error);
     ptrdiff_t count = -1;
     size_t text_bytes = 0;
     if (!object) {

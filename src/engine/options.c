@@ -2,139 +2,139 @@
 #include "engine/options.h"
 
 #include "base/error.h"
+#include "base/file.h"
+#include "base/option.h"
 #include "base/text.h"
 #include "check/faults.h"
 
-#include <abele/binding.h>
-#include <ctype.h>
 #include <fnmatch.h>
 #include <jansson.h>
+#include <math.h>
 #include <string.h>
-#include <strings.h>
 
 enum { MAX_THREADS = 1024 };
 
 /* ---- The options that have an effect ---- */
 
-/* Stores the value in `member`. If the text is no value, returns a description of those that are. */
-typedef ab_phrase option_parser(const char *text, void *member);
+typedef enum option_id {
+    MODE,
+    THREADS,
+    FALSE_IS_ERROR,
+    OUT_OF_MEMORY_IS_ERROR,
+    THREADED_WORKERS,
+    SPECIALISE,
+    IGNORED_FAULTS,
+    SEEKS_NON_FINITE,
+    PREFETCHES,
+    PROFILE_FOLDER,
+    TIMES_STEPS,
+    REPORTS_ALL,
+    REPORT_FOLDER,
+    REPORTS_GRAPH,
+    REPORTS_RUNS,
+    REPORTS_EACH_RUN,
+    MOST_RUNS,
+    OPTION_COUNT
+} option_id;
 
-static const ab_phrase accepted = {""};
+static const struct effective_option {
+    abele_option_rule rule;
+    const char *variable; /* in the environment, or NULL */
+} effective[OPTION_COUNT] = {
+    [MODE] = {{"abele.mode", ABELE_OPTION_TEXT}, "ABELE_MODE"},
+    [THREADS] = {{"abele.threads", ABELE_OPTION_INTEGER, .least = 1, .most = MAX_THREADS}, "ABELE_THREADS"},
+    [FALSE_IS_ERROR] = {{"abele.falseIsError", ABELE_OPTION_BOOLEAN}, "ABELE_FALSE_IS_ERROR"},
+    [OUT_OF_MEMORY_IS_ERROR] = {{"abele.outOfMemoryIsError", ABELE_OPTION_BOOLEAN},
+                                "ABELE_OUT_OF_MEMORY_IS_ERROR"},
+    [THREADED_WORKERS] = {{"abele.threadedWorkers", ABELE_OPTION_BOOLEAN}, "ABELE_THREADED_WORKERS"},
+    [SPECIALISE] = {{"abele.specialise", ABELE_OPTION_BOOLEAN}, "ABELE_SPECIALISE"},
+    [IGNORED_FAULTS] = {{"abele.check.ignore", ABELE_OPTION_TEXT}, "ABELE_CHECK_IGNORE"},
+    [SEEKS_NON_FINITE] = {{"abele.check.nonFinite", ABELE_OPTION_BOOLEAN}, "ABELE_CHECK_NON_FINITE"},
+    [PREFETCHES] = {{"exchange.enablePrefetch", ABELE_OPTION_BOOLEAN}},
+    [PROFILE_FOLDER] = {{"abele.profile", ABELE_OPTION_TEXT}, "ABELE_PROFILE"},
+    [TIMES_STEPS] = {{"debug.instrument", ABELE_OPTION_BOOLEAN}},
+    [REPORTS_ALL] = {{"autoReport.all", ABELE_OPTION_BOOLEAN}},
+    [REPORT_FOLDER] = {{"autoReport.directory", ABELE_OPTION_TEXT}},
+    [REPORTS_GRAPH] = {{"autoReport.outputGraphProfile", ABELE_OPTION_BOOLEAN}},
+    [REPORTS_RUNS] = {{"autoReport.outputExecutionProfile", ABELE_OPTION_BOOLEAN}},
+    [REPORTS_EACH_RUN] = {{"autoReport.streamAtEachRun", ABELE_OPTION_BOOLEAN}},
+    [MOST_RUNS] = {{"autoReport.executionProfileProgramRunCount", ABELE_OPTION_INTEGER, .most = INFINITY}},
+};
 
-static ab_phrase parse_flag(const char *text, void *member)
+/* An option, as the source that has the last word on it gives it. */
+typedef struct given_option {
+    abele_option_value value;
+    char *overriding; /* the text of its variable, if that is set */
+} given_option;
+
+static bool flag(const given_option *given, option_id id, bool absent)
 {
-    const bool is_true = strcasecmp(text, "true") == 0 || strcmp(text, "1") == 0;
-    if (!is_true && strcasecmp(text, "false") != 0 && strcmp(text, "0") != 0)
-        return ab_phrase_of("true or false");
-    *(bool *)member = is_true;
-    return accepted;
+    return given[id].value.text ? given[id].value.integer != 0 : absent;
 }
 
-/* One that is too large becomes the largest. */
-static bool read_number(const char *text, size_t *number)
+static bool refuse(const given_option *given, option_id id, ab_phrase wanted)
 {
-    char *end;
-    *number = strtoul(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
-    return isdigit((unsigned char)*text) && !*end;
+    return ab_option_refuse(effective[id].rule.key, given[id].overriding ? effective[id].variable : NULL,
+                            given[id].value.text, wanted.text);
 }
 
-static ab_phrase parse_threads(const char *text, void *member)
+static bool settle_mode(const given_option *given, const ab_mode **chosen)
 {
-    size_t threads;
-    if (!read_number(text, &threads) || threads < 1 || threads > MAX_THREADS)
-        return ab_phrase_of("a number from 1 to %d", MAX_THREADS);
-    *(size_t *)member = threads;
-    return accepted;
-}
-
-static ab_phrase parse_run_count(const char *text, void *member)
-{
-    return read_number(text, member) ? accepted : ab_phrase_of("a number of runs, or 0 for all");
-}
-
-static ab_phrase parse_mode(const char *text, void *member)
-{
+    const char *name = given[MODE].value.text;
     ab_phrase names = {""};
     for (const ab_mode *mode = ab_modes; mode->name; mode++) {
-        if (strcmp(text, mode->name) == 0) {
-            *(const ab_mode **)member = mode;
-            return accepted;
+        if (!name || strcmp(name, mode->name) == 0) {
+            *chosen = mode;
+            return true;
         }
         names = ab_phrase_of("%s%s%s", names.text, mode == ab_modes ? "" : ", ", mode->name);
     }
-    return ab_phrase_of("a mode that this version of Abele has (%s)", names.text);
+    return refuse(given, MODE, ab_phrase_of("a mode that this version of Abele has (%s)", names.text));
 }
 
-static ab_phrase parse_faults(const char *text, void *member)
+static bool settle_faults(const given_option *given, ab_backend_options *backend)
 {
-    return ab_faults_parse(text, member) ? accepted
-                                         : ab_phrase_of("a list of some of %s", ab_faults_phrase().text);
+    const char *list = given[IGNORED_FAULTS].value.text;
+    return !list || ab_faults_parse(list, &backend->ignored_faults) ||
+           refuse(given, IGNORED_FAULTS, ab_phrase_of("a list of some of %s", ab_faults_phrase().text));
 }
 
-static ab_phrase parse_folder(const char *text, void *member)
+static bool settle_folder(const given_option *given, option_id id, const char *absent, char folder[PATH_MAX])
 {
-    return snprintf(member, PATH_MAX, "%s", text) < PATH_MAX
-               ? accepted
-               : ab_phrase_of("a path of under %d bytes", PATH_MAX);
+    const char *text = given[id].value.text;
+    char *path = ab_path_expand_home(text && *text ? text : absent);
+    const bool fits = snprintf(folder, PATH_MAX, "%s", path) < PATH_MAX;
+    free(path);
+    return fits || refuse(given, id, ab_phrase_of("a path of under %d bytes", PATH_MAX));
 }
-
-/* A flag that may be left to another option. */
-typedef struct choice {
-    bool is_true, is_given;
-} choice;
-
-static ab_phrase parse_choice(const char *text, void *member)
-{
-    ((choice *)member)->is_given = true;
-    return parse_flag(text, &((choice *)member)->is_true);
-}
-
-/* The options, and those of Poplar's from which some of them follow. */
-typedef struct given_options {
-    ab_engine_options engine;
-    char report_folder[PATH_MAX];
-    bool reports_all;
-    choice reports_graph, reports_runs;
-} given_options;
-
-#define MEMBER(name) offsetof(given_options, engine.name)
-#define GIVEN(name) offsetof(given_options, name)
-
-static const struct effective_option {
-    const char *key;
-    const char *variable; /* in the environment, or NULL */
-    option_parser *parse;
-    size_t member;
-} effective[] = {
-    {"abele.mode", "ABELE_MODE", parse_mode, MEMBER(mode)},
-    {"abele.threads", "ABELE_THREADS", parse_threads, MEMBER(backend.threads)},
-    {"abele.falseIsError", "ABELE_FALSE_IS_ERROR", parse_flag, MEMBER(backend.false_is_error)},
-    {"abele.outOfMemoryIsError", "ABELE_OUT_OF_MEMORY_IS_ERROR", parse_flag, MEMBER(overflow_is_error)},
-    {"abele.threadedWorkers", "ABELE_THREADED_WORKERS", parse_flag, MEMBER(backend.threaded_workers)},
-    {"abele.specialise", "ABELE_SPECIALISE", parse_flag, MEMBER(backend.specialise)},
-    {"abele.check.ignore", "ABELE_CHECK_IGNORE", parse_faults, MEMBER(backend.ignored_faults)},
-    {"abele.check.nonFinite", "ABELE_CHECK_NON_FINITE", parse_flag, MEMBER(backend.seeks_non_finite)},
-    {"exchange.enablePrefetch", NULL, parse_flag, MEMBER(prefetches)},
-    {"abele.profile", "ABELE_PROFILE", parse_folder, MEMBER(profile.folder)},
-    {"debug.instrument", NULL, parse_flag, MEMBER(profile.times_steps)},
-    {"autoReport.all", NULL, parse_flag, GIVEN(reports_all)},
-    {"autoReport.directory", NULL, parse_folder, GIVEN(report_folder)},
-    {"autoReport.outputGraphProfile", NULL, parse_choice, GIVEN(reports_graph)},
-    {"autoReport.outputExecutionProfile", NULL, parse_choice, GIVEN(reports_runs)},
-    {"autoReport.streamAtEachRun", NULL, parse_flag, MEMBER(profile.follows_each_run)},
-    {"autoReport.executionProfileProgramRunCount", NULL, parse_run_count, MEMBER(profile.most_runs)},
-};
 
 /* Abele's own option asks for everything, whatever the program says of autoReport. */
-static void settle_profile(given_options *given)
+static bool settle_profile(const given_option *given, ab_profile_options *profile)
 {
-    ab_profile_options *profile = &given->engine.profile;
-    const bool has_graph = given->reports_graph.is_given ? given->reports_graph.is_true : given->reports_all;
-    const bool has_runs = given->reports_runs.is_given ? given->reports_runs.is_true : given->reports_all;
-    profile->has_runs = *profile->folder || has_runs;
-    profile->times_steps |= profile->has_runs;
-    if (!*profile->folder && (has_graph || has_runs))
-        parse_folder(*given->report_folder ? given->report_folder : ".", profile->folder);
+    if (!settle_folder(given, PROFILE_FOLDER, "", profile->folder))
+        return false;
+    const bool reports_all = flag(given, REPORTS_ALL, false);
+    profile->has_runs = *profile->folder || flag(given, REPORTS_RUNS, reports_all);
+    profile->times_steps = profile->has_runs || flag(given, TIMES_STEPS, false);
+    profile->follows_each_run = flag(given, REPORTS_EACH_RUN, false);
+    profile->most_runs = (size_t)given[MOST_RUNS].value.integer;
+    const bool is_asked_for = profile->has_runs || flag(given, REPORTS_GRAPH, reports_all);
+    return *profile->folder || !is_asked_for || settle_folder(given, REPORT_FOLDER, ".", profile->folder);
+}
+
+static bool settle(const given_option *given, ab_engine_options *options)
+{
+    *options = (ab_engine_options){
+        .backend.threads = (size_t)given[THREADS].value.integer,
+        .backend.false_is_error = flag(given, FALSE_IS_ERROR, false),
+        .backend.threaded_workers = flag(given, THREADED_WORKERS, false),
+        .backend.specialise = flag(given, SPECIALISE, true),
+        .backend.seeks_non_finite = flag(given, SEEKS_NON_FINITE, false),
+        .prefetches = flag(given, PREFETCHES, true),
+        .overflow_is_error = flag(given, OUT_OF_MEMORY_IS_ERROR, false),
+    };
+    return settle_mode(given, &options->mode) && settle_faults(given, &options->backend) &&
+           settle_profile(given, &options->profile);
 }
 
 /* ---- Poplar's other options, as shell patterns ---- */
@@ -185,18 +185,23 @@ static bool matches(const char *const *patterns, const char *key, ab_suggestion 
     return false;
 }
 
-static void warn_of_no_effect(const char *key, const char *value)
+static void warn_if_no_effect(const char *key, const char *value)
 {
     ab_suggestion suggestion = {.wanted = key};
+    for (option_id id = 0; id < OPTION_COUNT; id++) {
+        if (strcmp(key, effective[id].rule.key) == 0)
+            return;
+        ab_suggestion_offer(&suggestion, effective[id].rule.key);
+    }
     if (matches(harmless, key, &suggestion))
         return;
     if (matches(unproduced, key, &suggestion)) {
-        if (*value && strcasecmp(value, "false") != 0)
+        bool is_on = *value != '\0';
+        ab_option_boolean(value, &is_on);
+        if (is_on)
             abele_warn_once("option '%s' asks for output that Abele does not produce", key);
         return;
     }
-    for (size_t i = 0; i < AB_COUNT_OF(effective); i++)
-        ab_suggestion_offer(&suggestion, effective[i].key);
     abele_warn_once("ignoring the unknown option '%s'%s", key, ab_suggestion_phrase(&suggestion).text);
 }
 
@@ -223,74 +228,61 @@ static bool merge_settings(json_t *merged, const abele_settings *settings)
     return !settings || merge_list(merged, settings->option_count, settings->options);
 }
 
-/* The variable's value, or NULL if it is unset or empty. */
-static const char *environment(const char *variable)
-{
-    const char *value = variable ? getenv(variable) : NULL;
-    return value && *value ? value : NULL;
-}
-
 static bool merge_json(json_t *merged, const char *variable)
 {
-    const char *text = environment(variable);
-    if (!text)
-        return true;
-    json_error_t fault;
-    json_t *object = json_loads(text, 0, &fault);
-    const bool ok = json_is_object(object) ||
-                    ab_fail(ABELE_ERROR_OPTION,
-                            "%s must be a JSON object such as {\"abele.threads\": \"2\"}, but %s", variable,
-                            object ? "it is an array"
-                                   : ab_phrase_of("at character %d: %s", fault.position, fault.text).text);
-
-    const char *key;
-    json_t *value;
-    json_object_foreach (object, key, value) {
-        char *spelling =
-            json_is_string(value) ? ab_strdup(json_string_value(value)) : json_dumps(value, JSON_ENCODE_ANY);
-        json_object_set_new(merged, key, json_string(spelling));
-        free(spelling);
-    }
-    json_decref(object);
+    char *text = ab_environment(variable);
+    abele_option *options = NULL;
+    const ptrdiff_t count = text ? abele_json_read_options(text, &options) : 0;
+    if (count < 0)
+        ab_error_prefix("%s", variable);
+    const bool ok = count >= 0 && merge_list(merged, (size_t)count, options);
+    free(options);
+    free(text);
     return ok;
 }
 
-/* Reads the options that have an effect, and takes them out of `merged`. */
-static bool take_effective(given_options *options, json_t *merged)
+/* The values point into `merged`. */
+static bool read_effective(given_option *given, const json_t *merged)
 {
-    for (size_t i = 0; i < AB_COUNT_OF(effective); i++) {
-        const struct effective_option *option = &effective[i];
-        const char *overriding = environment(option->variable);
-        const char *value = overriding ? overriding : json_string_value(json_object_get(merged, option->key));
-        const ab_phrase wanted = value ? option->parse(value, (char *)options + option->member) : accepted;
-        if (*wanted.text)
-            return ab_fail(ABELE_ERROR_OPTION, "%s must be %s, not '%s'",
-                           overriding ? option->variable : ab_phrase_of("option '%s'", option->key).text,
-                           wanted.text, value);
-        json_object_del(merged, option->key);
+    for (option_id id = 0; id < OPTION_COUNT; id++) {
+        const struct effective_option *option = &effective[id];
+        char *overriding = option->variable ? ab_environment(option->variable) : NULL;
+        const char *text =
+            overriding ? overriding : json_string_value(json_object_get(merged, option->rule.key));
+        given[id].overriding = overriding;
+        if (text &&
+            !ab_option_read(&option->rule, overriding ? option->variable : NULL, text, &given[id].value))
+            return false;
     }
     return true;
+}
+
+static void warn(json_t *merged, const ab_engine_options *options)
+{
+    const char *tracing = getenv("PVTI_OPTIONS");
+    if (tracing && *tracing && !*options->profile.folder)
+        abele_warn_once(
+            "PVTI_OPTIONS has no effect; tracepoints go to the trace.json that ABELE_PROFILE=DIR or "
+            "autoReport.all asks for");
+    const char *key;
+    json_t *value;
+    json_object_foreach (merged, key, value)
+        warn_if_no_effect(key, json_string_value(value));
 }
 
 bool ab_engine_options_read(ab_engine_options *options, const abele_executable *executable,
                             const abele_settings *settings)
 {
-    given_options given = {.engine = {.mode = ab_modes, .backend.specialise = true, .prefetches = true}};
+    given_option given[OPTION_COUNT] = {0};
     json_t *merged = json_object();
     const bool ok = merge_list(merged, executable->options.count, executable->options.items) &&
                     merge_settings(merged, settings) && merge_json(merged, "POPLAR_ENGINE_OPTIONS") &&
-                    merge_json(merged, "POPLAR_RUNTIME_OPTIONS") && take_effective(&given, merged);
-    settle_profile(&given);
-    if (ok && environment("PVTI_OPTIONS") && !*given.engine.profile.folder)
-        abele_warn_once(
-            "PVTI_OPTIONS has no effect; tracepoints go to the trace.json that ABELE_PROFILE=DIR or "
-            "autoReport.all asks for");
-    *options = given.engine;
-    const char *key;
-    json_t *value;
+                    merge_json(merged, "POPLAR_RUNTIME_OPTIONS") && read_effective(given, merged) &&
+                    settle(given, options);
     if (ok)
-        json_object_foreach (merged, key, value)
-            warn_of_no_effect(key, json_string_value(value));
+        warn(merged, options);
+    for (option_id id = 0; id < OPTION_COUNT; id++)
+        free(given[id].overriding);
     json_decref(merged);
     return ok;
 }

@@ -77,9 +77,38 @@ static void a_bad_value_is_refused_with_the_good_ones(void **state)
     setenv("ABELE_MODE", "turbo", 1);
     assert_fails(read_list(0, NULL), ABELE_ERROR_OPTION, "ABELE_MODE", "fast", "'turbo'");
     setenv("POPLAR_ENGINE_OPTIONS", "{'a': 1}", 1);
-    assert_fails(read_list(0, NULL), ABELE_ERROR_OPTION, "POPLAR_ENGINE_OPTIONS", "at character 2");
+    assert_fails(read_list(0, NULL), ABELE_ERROR_OPTION, "POPLAR_ENGINE_OPTIONS", "column 2");
     setenv("POPLAR_ENGINE_OPTIONS", "[]", 1);
     assert_fails(read_list(0, NULL), ABELE_ERROR_OPTION, "JSON object");
+}
+
+static void a_folder_may_begin_with_a_tilde(void **state)
+{
+    setenv("HOME", "/home/some one", 1);
+    const char *const cases[][2] = {{"~", "/home/some one"},
+                                    {"~/r", "/home/some one/r"},
+                                    {"~root/r", "/root/r"},
+                                    {"~no such user/r", "~no such user/r"},
+                                    {"r/~", "r/~"}};
+    for (size_t i = 0; i < AB_COUNT_OF(cases); i++) {
+        assert_ok(READ({"abele.profile", cases[i][0]}));
+        assert_string_equal(options.profile.folder, cases[i][1]);
+        assert_ok(READ({"autoReport.all", "true"}, {"autoReport.directory", cases[i][0]}));
+        assert_string_equal(options.profile.folder, cases[i][1]);
+    }
+}
+
+static void variables_are_read_as_scripts_leave_them(void **state)
+{
+    setenv("POPLAR_ENGINE_OPTIONS",
+           "\xEF\xBB\xBF{\"autoReport.directory\": null, \"autoReport.all\": true, \"abele.mode\": null}\r\n",
+           1);
+    setenv("POPLAR_RUNTIME_OPTIONS", " ", 1);
+    setenv("ABELE_THREADS", " 3\r", 1);
+    assert_ok(READ({"abele.mode", "model"}));
+    assert_string_equal(options.profile.folder, ".");
+    assert_string_equal(options.mode->name, "model");
+    assert_int_equal(options.backend.threads, 3);
 }
 
 static void only_what_would_surprise_is_warned_of_and_only_once(void **state)
@@ -105,6 +134,8 @@ int main(void)
         TEST(each_source_overrides_those_before_it),
         TEST(flags_have_defaults_keys_and_variables),
         TEST(a_bad_value_is_refused_with_the_good_ones),
+        TEST(a_folder_may_begin_with_a_tilde),
+        TEST(variables_are_read_as_scripts_leave_them),
         TEST(only_what_would_surprise_is_warned_of_and_only_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
