@@ -137,6 +137,24 @@ ABELE_API ABELE_MUST_USE const abele_tensor *abele_graph_clone_grouped(abele_gra
 ABELE_API bool abele_graph_should_regroup(const abele_graph *graph, const abele_tensor *tensor, size_t dim,
                                           size_t extent);
 
+/* ---- FP8 metadata ----
+ * One ABELE_UINT8 gives a variable of ABELE_QUARTER its format (bit 7) and scale (bits 0 to 5). Each new
+ * variable or clone has its own, which is zero at load and lies on its graph's tile 0; a constant has none.
+ * Views have the metadata of the variables beneath them, and abele_program_copy copies it. */
+
+/* The metadata of the first element that has any; or else NULL, with no error, as for every other type. */
+ABELE_API const abele_tensor *abele_tensor_metadata(const abele_tensor *tensor);
+
+/* Makes `metadata` that of every variable beneath `tensor`, for programs that are built from now on, and
+ * returns `tensor`. It changes nothing if `metadata` is NULL or the type is not ABELE_QUARTER. */
+ABELE_API ABELE_MUST_USE const abele_tensor *abele_tensor_share_metadata(const abele_tensor *tensor,
+                                                                         const abele_tensor *metadata);
+
+/* `program`, followed by a copy of the metadata of `from` to that of each variable beneath `to`, if both have
+ * any. With equally many elements they are paired place by place, and otherwise the first serves for all. */
+ABELE_API ABELE_MUST_USE abele_program *
+abele_program_copy_metadata(abele_program *program, const abele_tensor *from, const abele_tensor *to);
+
 /* ---- Sharing out elements ---- */
 
 typedef struct abele_split {

@@ -12,6 +12,7 @@ typedef struct ab_graph_variable {
     const abele_tensor *whole;
     ab_variable_kind kind;
     ab_mapping mapping;
+    const abele_tensor *metadata; /* of FP8 elements, or NULL */
 } ab_graph_variable;
 
 typedef struct ab_initial_values {
@@ -132,6 +133,9 @@ bool ab_check_writable(const char *writer, const abele_tensor *tensor);
 /* Converts values for `count` elements of `type` into the graph's arena. They must be that many, or one. */
 void *ab_graph_keep_values(ab_contents *contents, const char *what, abele_type type, size_t count,
                            abele_values values);
+
+/* Gives a new variable of ABELE_QUARTER metadata of its own. */
+void ab_graph_add_metadata(abele_graph *graph, const abele_tensor *whole);
 
 /* Puts the elements of the nest's places in `tensor` on a tile of the whole graph. */
 void ab_graph_assign(ab_contents *contents, const abele_tensor *tensor, const ab_nest *places, uint32_t tile);

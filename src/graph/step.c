@@ -4,6 +4,7 @@
 #include "graph/program.h"
 #include "tensor/type.h"
 
+#include <abele/binding.h>
 #include <string.h>
 
 static unsigned use_of(const abele_program *program, size_t index)
@@ -94,11 +95,12 @@ abele_program *abele_program_copy(const abele_tensor *from, const abele_tensor *
     abele_program *copy = create(AB_STEP_COPY, ABELE_TENSORS(from, to));
     if (!copy)
         return NULL;
-    return checked(
+    copy = checked(
         copy,
         (from->type == to->type && from->count == to->count) ||
             holds(ab_phrase_of("a copy to %s", ab_tensor_phrase(to).text).text, from, to->type, to->count),
         "a copy");
+    return abele_program_copy_metadata(copy, from, to);
 }
 
 abele_program *abele_program_write_undef(const abele_tensor *tensor)

@@ -35,6 +35,16 @@ bool ab_check_writable(const char *writer, const abele_tensor *tensor)
                              ab_element_phrase(contents, at).text, fault);
 }
 
+/* Zero is the one number that has the same bits in every type, and in FP8 whatever its metadata. */
+static bool are_zeros(abele_values values)
+{
+    const char *bytes = values.data;
+    for (size_t i = 0; i < values.count * abele_type_size(values.type); i++)
+        if (bytes[i])
+            return false;
+    return true;
+}
+
 void *ab_graph_keep_values(ab_contents *contents, const char *what, abele_type type, size_t count,
                            abele_values values)
 {
@@ -47,7 +57,8 @@ void *ab_graph_keep_values(ab_contents *contents, const char *what, abele_type t
     if (values.count && !values.data)
         return ab_fail(ABELE_ERROR_ARGUMENT, "%s: the values are null", what);
     void *kept = ab_arena_alloc(&contents->space.arena, values.count, abele_type_size(type));
-    if (values.count == 0 || abele_type_convert(type, kept, values.type, values.data, values.count))
+    if (values.count == 0 || (type == ABELE_QUARTER && are_zeros(values)) ||
+        abele_type_convert(type, kept, values.type, values.data, values.count))
         return kept;
     ab_error_prefix("%s", what);
     return NULL;
@@ -77,6 +88,8 @@ static const abele_tensor *add_variable(abele_graph *graph, ab_variable_kind kin
     AB_PUSH(&contents->variables, (ab_graph_variable){.whole = whole, .kind = kind});
     if (values)
         AB_PUSH(&contents->initial_values, (ab_initial_values){whole, values->count, kept});
+    else if (type == ABELE_QUARTER)
+        ab_graph_add_metadata(graph, whole);
     return whole;
 }
 

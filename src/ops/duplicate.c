@@ -1,6 +1,8 @@
 /* New tensors in the image of others. */
 #include "ops/common.h"
 
+#include <abele/binding.h>
+
 /* More clones than this are a mistake, such as a negative count: each is a variable with its own mapping. */
 #define MOST_CLONES ((size_t)1 << 24)
 
@@ -21,7 +23,7 @@ const abele_tensor *abele_graph_clone_stack(abele_graph *graph, const char *name
         clones[i] = abele_graph_clone(graph, name, type, layer, order);
     const abele_tensor *stack = abele_tensor_concat(0, count, clones);
     free(clones);
-    return stack;
+    return abele_tensor_share_metadata(stack, abele_tensor_metadata(stack));
 }
 
 const abele_tensor *abele_op_duplicate(abele_graph *graph, const char *name, const abele_tensor *tensor,

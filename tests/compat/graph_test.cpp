@@ -101,7 +101,7 @@ TEST(mappingsRoundTripThroughVirtualGraphs)
     const Mapping expected{{}, {}, {}, {{0, 1}, {4, 6}}, {}, {{1, 4}}, {}, {}};
     CHECK(bench.graph.getTileMapping(t) == expected);
     CHECK(bench.graph.getTileMapping(bench.graph.clone(FLOAT, t)) == expected);
-    CHECK(bench.graph.getTileMapping(bench.graph.cloneN(t, 2).slice(6, 12)) == expected);
+    CHECK(bench.graph.getTileMapping(bench.graph.cloneN(t, 2)[1]) == expected);
     CHECK_THROWS(invalid_tile_mapping, "2", nested.setTileMapping(t, 2));
     CHECK_THROWS(invalid_tile_mapping, "[6, 9)", bench.graph.createVirtualGraph(6, 9));
 }

@@ -78,7 +78,7 @@ TEST(quarterMetadataFollowsViewsClonesAndCopies)
     const Tensor t = bench.graph.addVariable(QUARTER, metadata, {4});
     bench.graph.setTileMapping(t, 0);
     CHECK(concat(t.slice(1, 3), t).getMetadata() == metadata);
-    CHECK_THROWS(tensor_metadata_error, "", t.reinterpret(UNSIGNED_CHAR).getMetadata());
+    CHECK(!t.reinterpret(UNSIGNED_CHAR).getMetadata().valid());
 
     const Tensor clone = bench.graph.clone(t);
     CHECK(clone.getMetadata() != metadata);

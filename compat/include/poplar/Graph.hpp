@@ -118,10 +118,7 @@ public:
     Tensor addVariable(const Type &type, const Tensor &metadata, const Sizes &shape,
                        const DebugContext &context = {})
     {
-        Tensor variable = addVariable(type, shape, context);
-        if (type.requiresMetadata() && metadata.valid())
-            variable.metadata_ = metadata.toAbele();
-        return variable;
+        return withMetadata(addVariable(type, shape, context), metadata);
     }
 
     template <class Values>
@@ -163,12 +160,8 @@ public:
     Tensor clone(const Type &type, const Tensor &tensor, const DebugContext &context = {},
                  TensorCloneMethod method = TensorCloneMethod::PRESERVE_ORDER_UNLESS_ALIASES)
     {
-        Tensor result =
-            Tensor::fromAbele(abele_graph_clone(toAbele(), context.toAbele(), type.toAbele(),
-                                                tensor.toAbele(), static_cast<abele_clone_order>(method)));
-        if (type.requiresMetadata() && tensor.hasMetadata())
-            result.metadata_ = clone(tensor.getMetadata(), {context, "metadata"}).toAbele();
-        return result;
+        return Tensor::fromAbele(abele_graph_clone(toAbele(), context.toAbele(), type.toAbele(),
+                                                   tensor.toAbele(), static_cast<abele_clone_order>(method)));
     }
 
     Tensor clone(const Tensor &tensor, const DebugContext &context = {},
@@ -177,15 +170,14 @@ public:
         return clone(tensor.elementType(), tensor, context, method);
     }
 
-    // `count` clones, joined along dimension 0.
+    // `count` clones, along a new dimension 0.
     Tensor cloneN(const Type &type, const Tensor &tensor, std::size_t count, const DebugContext &context = {},
                   TensorCloneMethod method = TensorCloneMethod::PRESERVE_ORDER_UNLESS_ALIASES,
                   TensorCloneDuplicationMethod = {})
     {
-        const Tensor stack = Tensor::fromAbele(
-            abele_graph_clone_stack(toAbele(), context.toAbele(), type.toAbele(), tensor.toAbele(), count,
-                                    static_cast<abele_clone_order>(method)));
-        return tensor.rank() ? stack.flatten(0, 2) : stack;
+        return Tensor::fromAbele(abele_graph_clone_stack(toAbele(), context.toAbele(), type.toAbele(),
+                                                         tensor.toAbele(), count,
+                                                         static_cast<abele_clone_order>(method)));
     }
 
     Tensor cloneN(const Tensor &tensor, std::size_t count, const DebugContext &context = {},
@@ -239,9 +231,9 @@ public:
         for (const Tensor *follower : followers)
             tensors.push_back(follower->toAbele());
         check(abele_tensor_reorder(tensors.size(), tensors.data()));
-        *leader = leader->view(tensors[0]);
+        *leader = Tensor::fromAbele(tensors[0]);
         for (std::size_t i = 0; i < followers.size(); ++i)
-            *followers[i] = followers[i]->view(tensors[i + 1]);
+            *followers[i] = Tensor::fromAbele(tensors[i + 1]);
     }
 
     std::vector<std::vector<Interval>>
@@ -561,6 +553,13 @@ private:
         if (!root_)
             result.root_.reset(new Graph(graph_.share(), target_.getTargetType()));
         return result;
+    }
+
+    static Tensor withMetadata(const Tensor &made, const Tensor &metadata)
+    {
+        return metadata.valid()
+                   ? Tensor::fromAbele(abele_tensor_share_metadata(made.toAbele(), metadata.toAbele()))
+                   : made;
     }
 
     Tensor addValues(const Type &type, const Sizes &shape, abele_values values, const DebugContext &context)

@@ -90,7 +90,7 @@ class Copy : public Program {
 public:
     Copy(const Tensor &from, const Tensor &to, bool /* dontOutline */ = false,
          const DebugContext &context = {})
-        : Program(withMetadata(from, to), context)
+        : Program(abele_program_copy(from.toAbele(), to.toAbele()), context)
     {
     }
 
@@ -135,15 +135,6 @@ public:
 
 private:
     static Tensor noRows(const Tensor &any) { return any.flatten().slice(0, 0); }
-
-    static abele_program *withMetadata(const Tensor &from, const Tensor &to)
-    {
-        abele_program *copy = abele_program_copy(from.toAbele(), to.toAbele());
-        if (!from.hasMetadata() || !to.hasMetadata() || from.getMetadata() == to.getMetadata())
-            return copy;
-        return abele_program_append(
-            copy, abele_program_copy(from.getMetadata().toAbele(), to.getMetadata().toAbele()));
-    }
 };
 
 class WriteUndef : public Program {

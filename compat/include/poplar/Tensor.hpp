@@ -53,19 +53,19 @@ public:
 
     // ---- Parts ----
 
-    Tensor operator[](std::size_t entry) const { return view(abele_tensor_index(toAbele(), entry)); }
+    Tensor operator[](std::size_t entry) const { return fromAbele(abele_tensor_index(toAbele(), entry)); }
 
     Tensor index(const Sizes &entries) const
     {
         const abele_tensor *result = toAbele();
         for (std::size_t entry : entries)
             result = abele_tensor_index(result, entry);
-        return view(result);
+        return fromAbele(result);
     }
 
     Tensor slice(std::size_t begin, std::size_t end, unsigned dimension = 0) const
     {
-        return view(abele_tensor_slice(toAbele(), dimension, begin, end));
+        return fromAbele(abele_tensor_slice(toAbele(), dimension, begin, end));
     }
 
     Tensor slice(const Interval &range, unsigned dimension = 0) const
@@ -76,7 +76,7 @@ public:
     Tensor slice(const Sizes &begins, const Sizes &ends) const
     {
         requireEqualLengths("slice", begins, ends);
-        return view(abele_tensor_crop(toAbele(), begins.size(), begins.data(), ends.data()));
+        return fromAbele(abele_tensor_crop(toAbele(), begins.size(), begins.data(), ends.data()));
     }
 
     std::vector<Tensor> slices(ArrayRef<Interval> ranges, unsigned dimension = 0) const
@@ -102,64 +102,63 @@ public:
 
     Tensor subSample(unsigned step, unsigned dimension) const
     {
-        return view(abele_tensor_subsample(toAbele(), dimension, step));
+        return fromAbele(abele_tensor_subsample(toAbele(), dimension, step));
     }
 
     // ---- Other orders ----
 
-    Tensor reverse(unsigned dimension) const { return view(abele_tensor_reverse(toAbele(), dimension)); }
-    Tensor transpose() const { return view(abele_tensor_transpose(toAbele())); }
+    Tensor reverse(unsigned dimension) const { return fromAbele(abele_tensor_reverse(toAbele(), dimension)); }
+    Tensor transpose() const { return fromAbele(abele_tensor_transpose(toAbele())); }
     Tensor dimShuffle(const Sizes &order) const
     {
-        return view(abele_tensor_permute(toAbele(), order.size(), order.data()));
+        return fromAbele(abele_tensor_permute(toAbele(), order.size(), order.data()));
     }
     Tensor dimRoll(unsigned from, unsigned to = 0) const { return dimShufflePartial({from}, {to}); }
 
     Tensor dimShufflePartial(const Sizes &from, const Sizes &to) const
     {
         requireEqualLengths("dimShufflePartial", from, to);
-        return view(abele_tensor_move_dims(toAbele(), from.size(), from.data(), to.data()));
+        return fromAbele(abele_tensor_move_dims(toAbele(), from.size(), from.data(), to.data()));
     }
 
     // ---- Other shapes ----
 
     Tensor reshape(const Sizes &extents) const
     {
-        return view(abele_tensor_reshape(toAbele(), extents.size(), extents.data()));
+        return fromAbele(abele_tensor_reshape(toAbele(), extents.size(), extents.data()));
     }
 
     Tensor reshapePartial(unsigned begin, unsigned end, const Sizes &extents) const
     {
-        return view(abele_tensor_reshape_dims(toAbele(), begin, end, extents.size(), extents.data()));
+        return fromAbele(abele_tensor_reshape_dims(toAbele(), begin, end, extents.size(), extents.data()));
     }
 
-    Tensor flatten() const { return view(abele_tensor_flatten(toAbele())); }
+    Tensor flatten() const { return fromAbele(abele_tensor_flatten(toAbele())); }
     Tensor flatten(unsigned begin, unsigned end) const
     {
-        return view(abele_tensor_flatten_dims(toAbele(), begin, end));
+        return fromAbele(abele_tensor_flatten_dims(toAbele(), begin, end));
     }
     Tensor expand(const Sizes &dims) const
     {
-        return view(abele_tensor_expand(toAbele(), dims.size(), dims.data()));
+        return fromAbele(abele_tensor_expand(toAbele(), dims.size(), dims.data()));
     }
     Tensor squeeze(const Sizes &dims) const
     {
-        return view(abele_tensor_squeeze(toAbele(), dims.size(), dims.data()));
+        return fromAbele(abele_tensor_squeeze(toAbele(), dims.size(), dims.data()));
     }
     Tensor broadcast(std::size_t times, unsigned dimension) const
     {
-        return view(abele_tensor_broadcast(toAbele(), dimension, times));
+        return fromAbele(abele_tensor_broadcast(toAbele(), dimension, times));
     }
 
     Tensor upsample(std::size_t times, unsigned dimension, UpsampleMethod) const
     {
-        return view(abele_tensor_upsample(toAbele(), dimension, times));
+        return fromAbele(abele_tensor_upsample(toAbele(), dimension, times));
     }
 
     Tensor reinterpret(const Type &type) const
     {
-        const abele_tensor *result = abele_tensor_reinterpret(toAbele(), type.toAbele());
-        return type.requiresMetadata() ? view(result) : fromAbele(result);
+        return fromAbele(abele_tensor_reinterpret(toAbele(), type.toAbele()));
     }
 
     // ---- What lies beneath ----
@@ -189,21 +188,13 @@ public:
         return regions;
     }
 
-    bool hasMetadata() const { return metadata_ != nullptr; }
+    bool hasMetadata() const { return abele_tensor_metadata(checked()) != nullptr; }
 
-    // Abele's own: the same view, with that metadata.
-    Tensor withMetadata(const Tensor &metadata) const
-    {
-        Tensor result = *this;
-        result.metadata_ = metadata.checked();
-        return result;
-    }
-
+    // Not valid() if there is none.
     Tensor getMetadata() const
     {
-        if (!metadata_)
-            throw tensor_metadata_error("'" + getDebugStr() + "' was not given metadata when it was added");
-        return fromAbele(metadata_);
+        const abele_tensor *metadata = abele_tensor_metadata(checked());
+        return metadata ? fromAbele(metadata) : Tensor();
     }
 
     // ---- Descriptions ----
@@ -234,17 +225,9 @@ public:
     friend bool operator!=(const Tensor &a, const Tensor &b) { return !(a == b); }
 
 private:
-    friend class Graph;
     friend Tensor concat(ArrayRef<Tensor> parts, unsigned dimension);
 
     const abele_tensor *checked() const { return abele::compat::check(toAbele()); }
-
-    Tensor view(const abele_tensor *tensor) const
-    {
-        Tensor result = fromAbele(tensor);
-        result.metadata_ = metadata_;
-        return result;
-    }
 
     static Tensor join(ArrayRef<Tensor> parts, unsigned dimension);
 
@@ -264,7 +247,6 @@ private:
     }
 
     abele::compat::GraphPart<const abele_tensor> tensor_;
-    const abele_tensor *metadata_ = nullptr; // of a QUARTER tensor; views keep it
 };
 
 } // namespace poplar
@@ -289,9 +271,7 @@ namespace poplar {
 inline Tensor Tensor::join(ArrayRef<Tensor> parts, unsigned dimension)
 {
     const auto handles = abele::compat::toHandles(parts);
-    const abele_tensor *joined =
-        abele::compat::check(abele_tensor_concat(dimension, handles.size(), handles.data()));
-    return parts.front().view(joined);
+    return fromAbele(abele_tensor_concat(dimension, handles.size(), handles.data()));
 }
 
 inline Tensor concat(ArrayRef<Tensor> parts, unsigned dimension)

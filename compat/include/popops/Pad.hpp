@@ -45,10 +45,9 @@ inline Margins marginsOf(std::ptrdiff_t before, std::ptrdiff_t after, unsigned d
     return margins;
 }
 
-inline poplar::Tensor paddedView(const poplar::Tensor &tensor, const abele_tensor *padded)
+inline poplar::Tensor paddedView(const poplar::Tensor &, const abele_tensor *padded)
 {
-    const poplar::Tensor view = resultOf(padded);
-    return tensor.hasMetadata() ? view.withMetadata(tensor.getMetadata()) : view;
+    return resultOf(padded);
 }
 
 template <class Number, IfNumber<Number> = 0>

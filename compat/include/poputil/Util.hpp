@@ -98,7 +98,7 @@ cloneN(poplar::Graph &graph, const poplar::Tensor &tensor, unsigned count,
        const poplar::DebugContext &context = {},
        poplar::TensorCloneMethod method = poplar::TensorCloneMethod::PRESERVE_ORDER_UNLESS_ALIASES)
 {
-    return graph.cloneN(tensor.expand({0}), count, context, method);
+    return graph.cloneN(tensor, count, context, method);
 }
 
 } // namespace poputil

@@ -13,10 +13,9 @@ cloneToGraph(poplar::Graph &from, poplar::Graph &to, const poplar::Tensor &tenso
              const poplar::DebugContext &context = {},
              poplar::TensorCloneMethod method = poplar::TensorCloneMethod::PRESERVE_ORDER_UNLESS_ALIASES)
 {
-    const poplar::Tensor clone = poplar::Tensor::fromAbele(abele::compat::checkOperator(
+    return poplar::Tensor::fromAbele(abele::compat::checkOperator(
         abele_graph_clone_across(from.toAbele(), to.toAbele(), context.toAbele(), tensor.toAbele(),
                                  static_cast<abele_clone_order>(method))));
-    return tensor.hasMetadata() ? clone.withMetadata(cloneToGraph(from, to, tensor.getMetadata())) : clone;
 }
 
 inline poplar::Tensor

@@ -52,23 +52,20 @@ inline abele_indexing indexingOf(std::size_t vectorDim, const Sizes &indexed, co
 }
 
 // An operator's new tensor. One of QUARTER gets metadata of its own.
-inline poplar::Tensor newTensor(poplar::Graph &graph, const abele_tensor *made)
+inline poplar::Tensor newTensor(poplar::Graph &, const abele_tensor *made)
 {
-    poplar::Tensor tensor = resultOf(made);
-    if (!tensor.elementType().requiresMetadata())
-        return tensor;
-    const poplar::Tensor metadata = graph.addVariable(poplar::QUARTER_METADATA, {}, "metadata");
-    graph.setTileMapping(metadata, 0);
-    return tensor.withMetadata(metadata);
+    return resultOf(abele_tensor_share_metadata(made, abele_tensor_metadata(made)));
 }
 
 // The same, for a tensor whose elements were copied from `source`.
 inline poplar::Tensor copiedTensor(poplar::Graph &graph, const abele_tensor *made,
                                    const poplar::Tensor &source, poplar::program::Sequence &steps)
 {
-    const poplar::Tensor tensor = resultOf(made);
-    return source.hasMetadata() ? tensor.withMetadata(poputil::duplicate(graph, source.getMetadata(), steps))
-                                : tensor;
+    const poplar::Tensor tensor = newTensor(graph, made);
+    check(
+        abele_program_add(steps.abeleSteps(), abele_program_copy_metadata(abele_program_sequence(0, nullptr),
+                                                                          source.toAbele(), made)));
+    return tensor;
 }
 
 } // namespace compat
