@@ -2,6 +2,7 @@
 
 #include "base/pages.h"
 #include "base/table.h"
+#include "executable/tree.h"
 
 typedef struct clipping {
     size_t member;
@@ -36,15 +37,17 @@ static void add_initialiser(ab_local *local, ab_initialiser initialiser)
 
 static uint32_t add_box(abele_executable *own, const char *name)
 {
-    AB_PUSH(&own->variables, (ab_variable){.name = name, .kind = AB_VARIABLE_TEMPORARY, .type = ABELE_UINT8});
-    return (uint32_t)own->variables.count - 1;
+    return ab_variable_add(own,
+                           (ab_variable){.name = name, .kind = AB_VARIABLE_TEMPORARY, .type = ABELE_UINT8});
 }
 
 void ab_local_init(ab_local *local, const ab_owners *owners, size_t member, size_t replicas)
 {
     const abele_executable *whole = owners->executable;
     *local =
-        (ab_local){{.target = whole->target, .replica_count = replicas}, .owners = owners, .member = member};
+        (ab_local){{.target = whole->target, .replica_count = replicas, .random_state = whole->random_state},
+                   .owners = owners,
+                   .member = member};
     abele_executable *own = &local->executable;
     own->target.values[ABELE_TARGET_IPUS] =
         whole->target.values[ABELE_TARGET_IPUS] / whole->replica_count * replicas;
@@ -71,28 +74,22 @@ void ab_local_free(ab_local *local)
 
 /* ---- Steps ---- */
 
+static size_t made_from(ab_local *local, const ab_step *origin, size_t step)
+{
+    AB_PUSH(&local->origins, (size_t)(origin - local->owners->executable->steps.items));
+    return step;
+}
+
 static size_t add_step(ab_local *local, const ab_step *origin, ab_step step)
 {
     step.name = origin->name;
-    AB_PUSH(&local->origins, (size_t)(origin - local->owners->executable->steps.items));
-    AB_PUSH(&local->executable.steps, step);
-    return local->executable.steps.count - 1;
+    return made_from(local, origin, ab_step_add(&local->executable, step));
 }
 
 size_t ab_local_add_copy(ab_local *local, const ab_step *origin, abele_type type, const ab_move *moves,
                          size_t count)
 {
-    ab_arena *arena = &local->executable.arena;
-    ab_view *summary = AB_ARENA_NEW(arena, ab_view, 1);
-    summary->type = type;
-    for (size_t m = 0; m < count; m++)
-        summary->count += (size_t)ab_block_count(&moves[m].source);
-    return add_step(local, origin,
-                    (ab_step){.kind = AB_STEP_COPY,
-                              .view_count = 1,
-                              .views = summary,
-                              .move_count = count,
-                              .moves = AB_ARENA_COPY(arena, moves, count)});
+    return made_from(local, origin, ab_step_add_copy(&local->executable, origin->name, type, count, moves));
 }
 
 size_t ab_local_add_set(ab_local *local, const ab_step *origin, const ab_vertex *vertices, size_t count)

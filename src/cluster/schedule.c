@@ -2,9 +2,8 @@
 
 #include "base/table.h"
 #include "cluster/element_set.h"
-#include "cluster/footprint.h"
 #include "cluster/packing.h"
-#include "runtime/vertex_object.h"
+#include "executable/footprint.h"
 
 /* Finding where rounds end takes time that grows with the square of the number of steps that touch the same
  * elements, so stretches are looked at in windows. */
@@ -26,7 +25,6 @@ typedef struct known_set {
 struct ab_scheduler {
     ab_local *local;
     const abele_executable *whole;
-    size_t random_state;
     known_step *steps;
     known_set *sets;
     size_t windows;
@@ -69,18 +67,18 @@ typedef struct sorter {
     bool all_are_late; /* after late vertices or kernels, whose state is not all in variables */
 } sorter;
 
-static bool is_clear(void *context, const ab_block *block, unsigned use)
+static bool is_clear(void *context, const ab_block *block, ab_use use)
 {
     sorter *self = context;
     return !ab_element_set_overlaps(&self->late_writes, block) &&
-           !(use & ABELE_OPERAND_WRITE && ab_element_set_overlaps(&self->late_reads, block));
+           !(ab_use_may_write(use) && ab_element_set_overlaps(&self->late_reads, block));
 }
 
-static bool note_late(void *context, const ab_block *block, unsigned use)
+static bool note_late(void *context, const ab_block *block, ab_use use)
 {
     sorter *self = context;
     if (block->variable != self->scheduler->local->inbox)
-        ab_element_set_add(use & ABELE_OPERAND_WRITE ? &self->late_writes : &self->late_reads, block);
+        ab_element_set_add(ab_use_may_write(use) ? &self->late_writes : &self->late_reads, block);
     return true;
 }
 
@@ -90,10 +88,10 @@ static bool is_sorting(const sorter *self)
     return !self->all_are_late && self->late_writes.regions.count > 0;
 }
 
-static bool local_touches(sorter *self, size_t step, ab_touch_visitor *visit)
+static bool local_touches(sorter *self, size_t step, ab_use_visitor *visit)
 {
     const abele_executable *own = &self->scheduler->local->executable;
-    return ab_step_touches(own, self->scheduler->random_state, &own->steps.items[step], visit, self);
+    return ab_step_footprint(own, &own->steps.items[step], visit, self);
 }
 
 static void add_late_copy(sorter *self, size_t step)
@@ -121,7 +119,7 @@ static void add_copy(sorter *self, const stage *at)
     const ab_share *share = &at->known->share;
     AB_ARRAY(ab_move) early = {0}, late = {0};
     for (size_t m = 0; is_sorting(self) && m < share->moves.count; m++) {
-        const bool is_early = ab_move_touches(&share->moves.items[m], is_clear, self);
+        const bool is_early = ab_move_footprint(&share->moves.items[m], is_clear, self);
         AB_PUSH(is_early ? &early : &late, share->moves.items[m]);
     }
 
@@ -155,7 +153,7 @@ static void split_set(sorter *self, const ab_step *step, known_set *known)
     for (size_t v = 0; may_split && v < set->vertex_count; v++) {
         const ab_vertex *vertex = &set->vertices[v];
         is_late[v] = ab_owner_of_tile(local->owners, vertex->tile) == local->member &&
-                     !ab_vertex_touches(scheduler->whole, scheduler->random_state, vertex, is_clear, self);
+                     !ab_vertex_footprint(scheduler->whole, vertex, is_clear, self);
         tile_is_late[vertex->tile] |= is_late[v] && traits_of(scheduler->whole, vertex) & ordered;
     }
     AB_ARRAY(ab_vertex) halves[2] = {0};
@@ -240,19 +238,19 @@ static bool end_before(void *context, const ab_region *source)
     return self->end > self->stage + 1;
 }
 
-static bool check_write(void *context, const ab_block *block, unsigned use)
+static bool check_write(void *context, const ab_block *block, ab_use use)
 {
     cutter *self = context;
-    return !(use & ABELE_OPERAND_WRITE) ||
+    return !ab_use_may_write(use) ||
            ab_region_index_search(self->sources, block, self->stage + 1, end_before, self);
 }
 
 static void check_writes(const ab_scheduler *self, const stage *at, cutter *cutting)
 {
     if (!at->is_return)
-        ab_step_touches(self->whole, self->random_state, at->step, check_write, cutting);
+        ab_step_footprint(self->whole, at->step, check_write, cutting);
     for (size_t b = 0; at->is_return && b < crossing_of(at)->sources.count; b++)
-        check_write(cutting, &crossing_of(at)->sources.items[b], ABELE_OPERAND_WRITE);
+        check_write(cutting, &crossing_of(at)->sources.items[b], AB_USE_OVERWRITE);
 }
 
 /* Local copies just before a round's end belong to the exchange that ends it. Left to the next round, they
@@ -304,8 +302,7 @@ static known_step *know_step(ab_scheduler *self, size_t index)
     ab_local *local = self->local;
     const ab_step *step = &self->whole->steps.items[index];
     known->is_known = true;
-    known->share =
-        ab_share_of(step, local->owners, local->member, self->random_state, &local->executable.arena);
+    known->share = ab_share_of(step, local->owners, local->member, &local->executable.arena);
     const ab_share *share = &known->share;
     if (share->moves.count)
         AB_PUSH(&known->local,
@@ -356,12 +353,8 @@ ab_scheduler *ab_scheduler_create(ab_local *local)
 {
     const abele_executable *whole = local->owners->executable;
     ab_scheduler *self = AB_NEW(ab_scheduler, 1);
-    *self = (ab_scheduler){local,
-                           whole,
-                           ab_random_state_variable(whole),
-                           AB_NEW(known_step, whole->steps.count),
-                           AB_NEW(known_set, whole->sets.count),
-                           0};
+    *self = (ab_scheduler){local, whole, AB_NEW(known_step, whole->steps.count),
+                           AB_NEW(known_set, whole->sets.count), 0};
     return self;
 }
 

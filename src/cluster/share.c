@@ -1,8 +1,8 @@
 #include "cluster/share.h"
 
 #include "cluster/element_set.h"
-#include "cluster/footprint.h"
 #include "cluster/kernel_parts.h"
+#include "executable/footprint.h"
 #include "runtime/copy.h"
 
 /* Elements that go between this member and each other one. They may repeat. */
@@ -19,7 +19,7 @@ typedef struct sharer {
 
     size_t worker; /* the member that does the piece in hand */
     const ab_move *move;
-    unsigned use;
+    ab_use use;
 } sharer;
 
 static bool is_everywhere(const sharer *self, const ab_block *block)
@@ -84,13 +84,13 @@ static void note_piece(void *context, const ab_block *piece, size_t owner)
     if (owner == self->worker)
         return;
     const ab_block kept = ab_block_keep(piece, self->arena);
-    if (self->use & ABELE_OPERAND_READ)
+    if (ab_use_needs_values(self->use))
         note_need(self, &self->share.before, self->before, kept, owner, self->worker);
-    if (self->use & ABELE_OPERAND_WRITE)
+    if (ab_use_may_write(self->use))
         note_need(self, &self->share.after, self->after, kept, self->worker, owner);
 }
 
-static bool note_touch(void *context, const ab_block *block, unsigned use)
+static bool note_touch(void *context, const ab_block *block, ab_use use)
 {
     sharer *self = context;
     self->use = use;
@@ -119,11 +119,11 @@ static void meet_needs(const sharer *self, ab_crossing *crossing, needs *needed)
     free(needed);
 }
 
-static void share_set(sharer *self, const ab_compute_set *set, size_t random_state)
+static void share_set(sharer *self, const ab_compute_set *set)
 {
     for (size_t v = 0; v < set->vertex_count && self->owners->members > 1; v++) {
         self->worker = ab_owner_of_tile(self->owners, set->vertices[v].tile);
-        ab_vertex_touches(self->owners->executable, random_state, &set->vertices[v], note_touch, self);
+        ab_vertex_footprint(self->owners->executable, &set->vertices[v], note_touch, self);
     }
 }
 
@@ -132,15 +132,14 @@ static void share_kernel(sharer *self, const ab_kernel_step *kernel)
     const ab_kernel_parts parts = ab_kernel_divide(kernel, self->owners, self->arena);
     for (size_t p = 0; p < parts.count; p++) {
         self->worker = parts.items[p].member;
-        ab_kernel_touches(parts.items[p].kernel, note_touch, self);
+        ab_kernel_footprint(parts.items[p].kernel, note_touch, self);
         if (self->worker == self->member)
             AB_PUSH(&self->share.kernels, parts.items[p].kernel);
     }
     free(parts.items);
 }
 
-ab_share ab_share_of(const ab_step *step, const ab_owners *owners, size_t member, size_t random_state,
-                     ab_arena *arena)
+ab_share ab_share_of(const ab_step *step, const ab_owners *owners, size_t member, ab_arena *arena)
 {
     sharer self = {.owners = owners, .member = member, .arena = arena};
     if (step->kind == AB_STEP_COPY) {
@@ -150,7 +149,7 @@ ab_share ab_share_of(const ab_step *step, const ab_owners *owners, size_t member
     self.before = AB_NEW(needs, 1);
     self.after = AB_NEW(needs, 1);
     if (step->kind == AB_STEP_EXECUTE)
-        share_set(&self, &owners->executable->sets.items[step->index], random_state);
+        share_set(&self, &owners->executable->sets.items[step->index]);
     if (step->kind == AB_STEP_KERNEL)
         share_kernel(&self, step->kernel);
     meet_needs(&self, &self.share.before, self.before);

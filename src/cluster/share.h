@@ -25,9 +25,8 @@ typedef struct ab_share {
     AB_ARRAY(const ab_kernel_step *) kernels;
 } ab_share;
 
-/* Axes and kernels go to `arena`. `random_state` is the result of ab_random_state_variable. */
-ab_share ab_share_of(const ab_step *step, const ab_owners *owners, size_t member, size_t random_state,
-                     ab_arena *arena);
+/* Axes and kernels go to `arena`. */
+ab_share ab_share_of(const ab_step *step, const ab_owners *owners, size_t member, ab_arena *arena);
 
 void ab_share_free(ab_share *share);
 

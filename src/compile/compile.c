@@ -79,12 +79,10 @@ static abele_executable *compile(ab_contents *graph, size_t count, abele_program
     ab_table_free(&compiler.types);
     free(compiler.set_steps);
     free(compiler.used_types.items);
-    free(compiler.step_depths.items);
     if (!compiled) {
         abele_executable_release(executable);
         return NULL;
     }
-    ab_executable_find_depth(executable);
     ab_log(AB_LOG_INFO, "compiled %zu variables, %zu compute sets and %zu steps in %.3f s",
            executable->variables.count, executable->sets.count, executable->steps.count,
            (double)(ab_nanoseconds() - start) * 1e-9);

@@ -5,6 +5,7 @@
 #ifndef AB_COMPILE_COMPILER_H
 #define AB_COMPILE_COMPILER_H
 
+#include "executable/tree.h"
 #include "graph/program.h"
 
 typedef AB_ARRAY(ab_move) ab_moves;
@@ -17,7 +18,6 @@ typedef struct ab_compiler {
     ab_table types;    /* from the graph's vertex types to their indices */
     size_t *set_steps; /* the step that runs each compute set, or AB_ABSENT */
     AB_ARRAY(const ab_vertex_type *) used_types;
-    AB_ARRAY(size_t) step_depths;
 } ab_compiler;
 
 /* ---- variables.c ---- */
@@ -35,18 +35,11 @@ bool ab_compile_find_tiles(ab_compiler *compiler, const ab_view *view, ab_placem
 
 /* ---- steps.c ---- */
 
-/* Appends a step, whose arrays are in the arena already, and returns its index. */
-size_t ab_add_step(ab_compiler *compiler, ab_step step);
-size_t ab_add_sequence(ab_compiler *compiler, const char *name, size_t count, const size_t *children);
-
 /* Appends the steps at which the programs begin to the executable's list. */
 bool ab_compile_programs(ab_compiler *compiler, size_t count, abele_program *const *programs,
                          const abele_settings *settings);
 
 /* ---- copies.c ---- */
-
-/* Appends a copy step of moves that do not overlap. */
-size_t ab_add_copy(ab_compiler *compiler, const char *name, abele_type type, const ab_moves *moves);
 
 size_t ab_compile_copy(ab_compiler *compiler, const char *name, const abele_tensor *from,
                        const abele_tensor *to);

@@ -3,21 +3,6 @@
 
 #include "tensor/region.h"
 
-size_t ab_add_copy(ab_compiler *compiler, const char *name, abele_type type, const ab_moves *moves)
-{
-    ab_view *summary = AB_ARENA_NEW(compiler->arena, ab_view, 1);
-    summary->type = type;
-    for (size_t m = 0; m < moves->count; m++)
-        summary->count += (size_t)ab_block_count(&moves->items[m].source);
-    return ab_add_step(compiler,
-                       (ab_step){.kind = AB_STEP_COPY,
-                                 .name = name,
-                                 .view_count = 1,
-                                 .views = summary,
-                                 .move_count = moves->count,
-                                 .moves = AB_ARENA_COPY(compiler->arena, moves->items, moves->count)});
-}
-
 static bool is_identity(const ab_block *source, uint32_t destination)
 {
     const ab_nest nest = ab_nest_of_elements(source);
@@ -75,7 +60,7 @@ static size_t copy_through_temporary(ab_compiler *compiler, const char *name, co
 
     const ab_view whole = ab_view_of_range(arena, to->type, temporary, 0, to->count);
     ab_moves moves = pair_up(arena, from, &whole);
-    size_t halves[2] = {ab_add_copy(compiler, name, to->type, &moves)};
+    size_t halves[2] = {ab_step_add_copy(compiler->executable, name, to->type, moves.count, moves.items)};
     moves.count = 0;
     for (const ab_block *block = to->blocks; block < to->blocks + to->block_count; block++) {
         ab_nest nest = ab_nest_of_places(block);
@@ -83,9 +68,9 @@ static size_t copy_through_temporary(ab_compiler *compiler, const char *name, co
         const ab_block source = ab_nest_to_block(&nest, AB_TAG, temporary, axes);
         AB_PUSH(&moves, (ab_move){ab_block_keep(&source, arena), block->variable});
     }
-    halves[1] = ab_add_copy(compiler, name, to->type, &moves);
+    halves[1] = ab_step_add_copy(compiler->executable, name, to->type, moves.count, moves.items);
     free(moves.items);
-    return ab_add_sequence(compiler, name, 2, halves);
+    return ab_step_add_sequence(compiler->executable, name, 2, halves);
 }
 
 size_t ab_compile_copy(ab_compiler *compiler, const char *name, const abele_tensor *from,
@@ -94,9 +79,10 @@ size_t ab_compile_copy(ab_compiler *compiler, const char *name, const abele_tens
     ab_arena scratch = {0};
     const ab_view destination = ab_tensor_lower(to, &scratch);
     ab_moves moves = pair_up(compiler->arena, from, &destination);
-    const size_t step = reads_what_it_writes(&moves, &destination)
-                            ? copy_through_temporary(compiler, name, from, &destination)
-                            : ab_add_copy(compiler, name, to->type, &moves);
+    const size_t step =
+        reads_what_it_writes(&moves, &destination)
+            ? copy_through_temporary(compiler, name, from, &destination)
+            : ab_step_add_copy(compiler->executable, name, to->type, moves.count, moves.items);
     free(moves.items);
     ab_arena_free(&scratch);
     return step;

@@ -96,18 +96,19 @@ static size_t compile_set(ab_compiler *compiler, const char *name, const abele_c
     size_t steps[AB_LAST_TYPE + 2], count = 0;
     for (abele_type type = ABELE_BOOL; type <= AB_LAST_TYPE; type++) {
         if (snapshots[type].count)
-            steps[count++] = ab_add_copy(compiler, set_name, type, &snapshots[type]);
+            steps[count++] = ab_step_add_copy(compiler->executable, set_name, type, snapshots[type].count,
+                                              snapshots[type].items);
         free(snapshots[type].items);
     }
     if (!is_settled)
         return AB_ABSENT;
 
     abele_executable *executable = compiler->executable;
-    steps[count++] = ab_add_step(
-        compiler,
+    steps[count++] = ab_step_add(
+        compiler->executable,
         (ab_step){.kind = AB_STEP_EXECUTE, .name = name, .index = (uint32_t)executable->sets.count});
     AB_PUSH(&executable->sets, (ab_compute_set){set_name, set->vertices.count, vertices});
-    return count == 1 ? steps[0] : ab_add_sequence(compiler, name, count, steps);
+    return count == 1 ? steps[0] : ab_step_add_sequence(compiler->executable, name, count, steps);
 }
 
 size_t ab_compile_execute(ab_compiler *compiler, const char *name, size_t set)

@@ -15,25 +15,6 @@ typedef struct lowering {
     size_t done, total;
 } lowering;
 
-size_t ab_add_step(ab_compiler *compiler, ab_step step)
-{
-    size_t depth = 1;
-    for (size_t c = 0; c < step.child_count; c++)
-        depth = AB_MAX(depth, compiler->step_depths.items[step.children[c]] + 1);
-    AB_PUSH(&compiler->step_depths, depth);
-    step.text = step.text ? step.text : "";
-    AB_PUSH(&compiler->executable->steps, step);
-    return compiler->executable->steps.count - 1;
-}
-
-size_t ab_add_sequence(ab_compiler *compiler, const char *name, size_t count, const size_t *children)
-{
-    return ab_add_step(compiler, (ab_step){.kind = AB_STEP_SEQUENCE,
-                                           .name = name,
-                                           .child_count = count,
-                                           .children = AB_ARENA_COPY(compiler->arena, children, count)});
-}
-
 static bool survey(void *context, const abele_program *program, bool is_first_visit)
 {
     lowering *self = context;
@@ -105,7 +86,7 @@ static size_t lower_sequence(lowering *self, const abele_program *sequence, cons
         }
     }
     if (step != AB_ABSENT)
-        step = ab_add_sequence(self->compiler, name, children.count, children.items);
+        step = ab_step_add_sequence(self->compiler->executable, name, children.count, children.items);
     free(levels.items);
     free(children.items);
     return step;
@@ -213,7 +194,7 @@ static size_t lower_other(lowering *self, const abele_program *program, const ch
         step.format = ab_arena_copy(arena, program->details, 1, sizeof *step.format);
     if (program->kind == AB_STEP_COLLECTIVE)
         step.collective = ab_arena_copy(arena, program->details, 1, sizeof *step.collective);
-    return ab_add_step(self->compiler, step);
+    return ab_step_add(self->compiler->executable, step);
 }
 
 /* A compute set, after any steps that it carries. */
@@ -235,7 +216,7 @@ static size_t lower_execute(lowering *self, size_t number, const char *name, siz
                 : lower_other(self, child, set_name, depth);
     }
     if (step != AB_ABSENT)
-        step = ab_add_sequence(self->compiler, name, count, children);
+        step = ab_step_add_sequence(self->compiler->executable, name, count, children);
     free(children);
     return step;
 }
@@ -259,7 +240,7 @@ static size_t lower(lowering *self, const abele_program *program, const char *na
         if (*step == AB_ABSENT || (program->kind != AB_STEP_SEQUENCE && !count_one_done(self)))
             return AB_ABSENT;
     }
-    if (*step != AB_ABSENT && depth + compiler->step_depths.items[*step] <= AB_MAX_STEP_DEPTH)
+    if (*step != AB_ABSENT && depth + compiler->executable->steps.items[*step].depth <= AB_MAX_STEP_DEPTH)
         return *step;
     abele_error_raise(ABELE_ERROR_OVERFLOW,
                       "loops, branches and long programs that are used twice nest more than %d deep",

@@ -40,11 +40,11 @@ static bool compile_variable(ab_compiler *compiler, uint32_t number, ab_placemen
                        (long)gap.offset);
 
     ab_arena *arena = compiler->arena;
-    AB_PUSH(&compiler->executable->variables,
-            (ab_variable){ab_arena_strdup(arena, abele_tensor_name(whole)), source->kind, whole->type,
-                          whole->count, whole->rank, AB_ARENA_COPY(arena, whole->shape, whole->rank),
-                          list->placements.count,
-                          AB_ARENA_COPY(arena, list->placements.items, list->placements.count)});
+    ab_variable_add(compiler->executable,
+                    (ab_variable){ab_arena_strdup(arena, abele_tensor_name(whole)), source->kind, whole->type,
+                                  whole->count, whole->rank, AB_ARENA_COPY(arena, whole->shape, whole->rank),
+                                  list->placements.count,
+                                  AB_ARENA_COPY(arena, list->placements.items, list->placements.count)});
     return true;
 }
 
@@ -81,8 +81,7 @@ uint32_t ab_add_temporary(ab_compiler *compiler, const char *purpose, abele_type
     }
     for (size_t p = 0; p < placement_count; p++)
         kept[p].block.variable = number;
-    AB_PUSH(&compiler->executable->variables,
-            (ab_variable){ab_arena_strdup(arena, purpose), AB_VARIABLE_TEMPORARY, type, count, 1,
-                          AB_ARENA_COPY(arena, &count, 1), placement_count, kept});
-    return number;
+    return ab_variable_add(compiler->executable,
+                           (ab_variable){ab_arena_strdup(arena, purpose), AB_VARIABLE_TEMPORARY, type, count,
+                                         1, AB_ARENA_COPY(arena, &count, 1), placement_count, kept});
 }

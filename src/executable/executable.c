@@ -12,6 +12,7 @@ abele_executable *ab_executable_create(void)
 {
     abele_executable *executable = AB_NEW(abele_executable, 1);
     atomic_init(&executable->references, 1);
+    executable->random_state = AB_ABSENT;
     return executable;
 }
 
@@ -49,17 +50,12 @@ const abele_target *abele_executable_target(const abele_executable *executable)
     return executable ? &executable->target : NULL;
 }
 
-void ab_executable_find_depth(abele_executable *executable)
+uint32_t ab_variable_add(abele_executable *executable, ab_variable variable)
 {
-    size_t *depths = AB_NEW(size_t, executable->steps.count);
-    for (size_t s = 0; s < executable->steps.count; s++) {
-        const ab_step *step = &executable->steps.items[s];
-        for (size_t c = 0; c < step->child_count; c++)
-            depths[s] = AB_MAX(depths[s], depths[step->children[c]]);
-        depths[s]++;
-        executable->depth = AB_MAX(executable->depth, depths[s]);
-    }
-    free(depths);
+    if (variable.kind == AB_VARIABLE_RANDOM_STATE)
+        executable->random_state = executable->variables.count;
+    AB_PUSH(&executable->variables, variable);
+    return (uint32_t)executable->variables.count - 1;
 }
 
 bool ab_executable_fits_stack(const abele_executable *executable)

@@ -7,6 +7,7 @@
 #ifndef AB_EXECUTABLE_EXECUTABLE_H
 #define AB_EXECUTABLE_EXECUTABLE_H
 
+#include "base/table.h"
 #include "codelet/vertex_type.h"
 #include "executable/target.h"
 #include "tensor/block.h"
@@ -179,6 +180,7 @@ typedef struct ab_shape {
 typedef struct ab_step {
     ab_step_kind kind;
     uint32_t index;
+    size_t depth;     /* of the tree beneath it, itself included; set by ab_step_add */
     const char *name; /* "" if it has none */
     const char *text;
     uint64_t number;
@@ -218,19 +220,26 @@ struct abele_executable {
     AB_ARRAY(ab_host_function) host_functions;
     AB_ARRAY(ab_step) steps;
     AB_ARRAY(size_t) programs; /* the step that each begins with */
-    size_t depth;              /* of the deepest tree of steps */
+    size_t depth;              /* of the deepest step */
+    size_t random_state;       /* the variable of AB_VARIABLE_RANDOM_STATE, or AB_ABSENT */
 };
 
 /* An empty executable with one reference. */
 abele_executable *ab_executable_create(void);
 
-/* Sets `depth`, once the steps are complete and valid. */
-void ab_executable_find_depth(abele_executable *executable);
+/* Appends a variable, whose arrays last as long as the executable, and returns its number. */
+uint32_t ab_variable_add(abele_executable *executable, ab_variable variable);
 
 /* Fails with ABELE_ERROR_OVERFLOW unless the calling thread has the stack to walk the steps. */
 bool ab_executable_fits_stack(const abele_executable *executable);
 
 /* The number of tiles in one replica. */
 size_t ab_executable_tiles(const abele_executable *executable);
+
+/* How many elements of the random state each tile has. */
+static inline size_t ab_random_state_per_tile(const abele_executable *executable)
+{
+    return executable->target.values[ABELE_TARGET_WORKERS] * 4;
+}
 
 #endif

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "codelet/layout.h"
 #include "codelet/module.h"
+#include "executable/tree.h"
 #include "executable/validate.h"
 #include "tensor/type.h"
 
@@ -109,6 +110,17 @@ static void archive_variable(ab_archive *archive, ab_variable *variable)
     AB_ARCHIVE(archive, variable->count, ABELE_MAX_ELEMENTS);
     ARCHIVE_EACH(archive, variable->shape, variable->rank, archive_size);
     ARCHIVE_EACH(archive, variable->placements, variable->placement_count, archive_placement);
+}
+
+static void archive_variables(ab_archive *archive, abele_executable *executable)
+{
+    const size_t count = ab_archive_length(archive, executable->variables.count, sizeof(ab_variable));
+    for (size_t v = 0; v < count && !archive->fault; v++) {
+        ab_variable variable = archive->reading ? (ab_variable){0} : executable->variables.items[v];
+        archive_variable(archive, &variable);
+        if (archive->reading)
+            ab_variable_add(executable, variable);
+    }
 }
 
 static void archive_initialiser(ab_archive *archive, ab_initialiser *initialiser)
@@ -334,6 +346,20 @@ static void archive_step(ab_archive *archive, ab_step *step)
         archive_collective(archive, ARCHIVE_OBJECT(archive, step->collective));
 }
 
+static void archive_steps(ab_archive *archive, abele_executable *executable)
+{
+    const size_t count = ab_archive_length(archive, executable->steps.count, sizeof(ab_step));
+    for (size_t s = 0; s < count && !archive->fault; s++) {
+        ab_step step = archive->reading ? (ab_step){0} : executable->steps.items[s];
+        archive_step(archive, &step);
+        for (size_t c = 0; archive->reading && c < step.child_count; c++)
+            ab_archive_require(archive, step.children[c] < s,
+                               "a step has a child that does not come before it");
+        if (archive->reading && !archive->fault)
+            ab_step_add(executable, step);
+    }
+}
+
 /* ---- The whole ---- */
 
 static void archive_executable(ab_archive *archive, abele_executable *executable)
@@ -341,7 +367,7 @@ static void archive_executable(ab_archive *archive, abele_executable *executable
     ab_target_archive(archive, &executable->target);
     AB_ARCHIVE(archive, executable->replica_count, ABELE_MAX_IPUS);
     ARCHIVE_LIST(archive, executable->options, archive_option);
-    ARCHIVE_LIST(archive, executable->variables, archive_variable);
+    archive_variables(archive, executable);
     ARCHIVE_LIST(archive, executable->initialisers, archive_initialiser);
     archive_vertex_types(archive, executable);
     ARCHIVE_LIST(archive, executable->sets, archive_set, executable);
@@ -350,7 +376,7 @@ static void archive_executable(ab_archive *archive, abele_executable *executable
     ARCHIVE_LIST(archive, executable->streams, archive_stream);
     ARCHIVE_LIST(archive, executable->remote_buffers, archive_remote_buffer);
     ARCHIVE_LIST(archive, executable->host_functions, archive_host_function);
-    ARCHIVE_LIST(archive, executable->steps, archive_step);
+    archive_steps(archive, executable);
     ARCHIVE_LIST(archive, executable->programs, archive_size);
 }
 
@@ -374,7 +400,6 @@ abele_executable *abele_executable_decode(const void *bytes, size_t size, size_t
                         used ? &length : NULL)) {
         archive_executable(&archive, executable);
         if (ab_archive_close(&archive) && ab_executable_validate(executable)) {
-            ab_executable_find_depth(executable);
             if (used)
                 *used = length;
             return executable;

@@ -19,7 +19,6 @@ typedef struct validator {
     uint64_t cover_point;
     uint64_t total_bytes;
     bool has_random_state;
-    size_t *depths; /* of the steps checked so far */
     ab_arena phrases;
 } validator;
 
@@ -128,7 +127,7 @@ static fault check_variable(validator *self, size_t index)
         REQUIRE(variable->type == ABELE_UINT32 && variable->count == 1,
                 "is a replica index of the wrong form");
     if (variable->kind == AB_VARIABLE_RANDOM_STATE) {
-        const size_t count = self->tiles * self->executable->target.values[ABELE_TARGET_WORKERS] * 4;
+        const size_t count = self->tiles * ab_random_state_per_tile(self->executable);
         REQUIRE(variable->type == ABELE_UINT32 && variable->count == count,
                 "is a random state of the wrong form");
         REQUIRE(!self->has_random_state, "is a second random state");
@@ -409,11 +408,7 @@ static fault check_step(validator *self, size_t index)
     const ab_step *step = &self->executable->steps.items[index];
     REQUIRE(allows(step_forms[step->kind].children, step->child_count), "has the wrong number of children");
     REQUIRE(allows(step_forms[step->kind].views, step->view_count), "has the wrong number of views");
-    for (size_t i = 0; i < step->child_count; i++) {
-        REQUIRE(step->children[i] < index, "has a child that does not come before it");
-        self->depths[index] = AB_MAX(self->depths[index], self->depths[step->children[i]] + 1);
-    }
-    REQUIRE(self->depths[index] <= AB_MAX_STEP_DEPTH, "nests too deeply");
+    REQUIRE(step->depth - 1 <= AB_MAX_STEP_DEPTH, "nests too deeply");
 
     for (size_t i = 0; i < step->view_count; i++) {
         if (step->kind != AB_STEP_COPY)
@@ -455,10 +450,8 @@ bool ab_executable_validate(const abele_executable *executable)
             "the executable is damaged (its %zu replicas do not divide its target); build it again",
             replicas);
 
-    validator self = {.executable = executable,
-                      .tiles = ab_executable_tiles(executable),
-                      .cover_point = ab_cover_point(),
-                      .depths = AB_NEW(size_t, executable->steps.count)};
+    validator self = {
+        .executable = executable, .tiles = ab_executable_tiles(executable), .cover_point = ab_cover_point()};
     const bool ok =
         check_each(&self, "variable", executable->variables.count, check_variable) &&
         check_each(&self, "initialiser", executable->initialisers.count, check_initialiser) &&
@@ -470,7 +463,6 @@ bool ab_executable_validate(const abele_executable *executable)
         check_each(&self, "remote buffer", executable->remote_buffers.count, check_remote_buffer) &&
         check_each(&self, "step", executable->steps.count, check_step) &&
         check_each(&self, "program", executable->programs.count, check_program);
-    free(self.depths);
     ab_arena_free(&self.phrases);
     return ok;
 }

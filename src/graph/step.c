@@ -1,5 +1,6 @@
 /* The programs that do one thing to tensors. Each checks here all that can be known before compiling. */
 #include "base/error.h"
+#include "executable/footprint.h"
 #include "executable/kernel_registry.h"
 #include "graph/program.h"
 #include "tensor/type.h"
@@ -7,39 +8,25 @@
 #include <abele/binding.h>
 #include <string.h>
 
-static unsigned use_of(const abele_program *program, size_t index)
+static ab_use use_of(const abele_program *program, size_t index)
 {
     const ab_kernel_details *details = program->details;
-    switch (program->kind) {
-    case AB_STEP_KERNEL:
-        return (unsigned char)details->bytes[details->parameter_bytes + index];
-    case AB_STEP_COPY:
-    case AB_STEP_COLLECTIVE:
-        return index == 1 ? ABELE_OPERAND_WRITE : ABELE_OPERAND_READ;
-    case AB_STEP_WRITE_UNDEF:
-    case AB_STEP_CYCLE_STAMP:
-    case AB_STEP_COUNT_CYCLES:
-    case AB_STEP_RECEIVE:
-    case AB_STEP_LOAD_ROWS:
-        return index == 0 ? ABELE_OPERAND_WRITE : ABELE_OPERAND_READ;
-    case AB_STEP_CALL_HOST:
-        return index >=
-                       program->graph->contents->host_functions.items[program->index]->description.input_count
-                   ? ABELE_OPERAND_WRITE
-                   : ABELE_OPERAND_READ;
-    default:
-        return ABELE_OPERAND_READ;
-    }
+    if (program->kind == AB_STEP_KERNEL)
+        return ab_operand_use((unsigned char)details->bytes[details->parameter_bytes + index]);
+    return ab_view_use(program->kind, index,
+                       program->kind == AB_STEP_CALL_HOST
+                           ? &program->graph->contents->host_functions.items[program->index]->description
+                           : NULL);
 }
 
 bool ab_program_writes(const abele_program *program, size_t index)
 {
-    return use_of(program, index) & ABELE_OPERAND_WRITE;
+    return use_of(program, index) != AB_USE_READ;
 }
 
 bool ab_program_reads(const abele_program *program, size_t index)
 {
-    return use_of(program, index) & ABELE_OPERAND_READ;
+    return ab_use_needs_values(use_of(program, index));
 }
 
 static abele_program *create(ab_step_kind kind, size_t count, const abele_tensor *const *tensors)

@@ -336,7 +336,7 @@ static void write_object(const ab_host *host, const ab_bound_vertex *bound, size
 void ab_reset_vertices(const ab_host *host)
 {
     const abele_executable *executable = host->executable;
-    const size_t random_variable = ab_random_state_variable(executable);
+    const size_t random_variable = executable->random_state;
     memset(host->objects.pages, 0, host->objects.part_bytes * host->objects.parts);
     for (size_t replica = 0; replica < executable->replica_count; replica++) {
         void *random_state = random_variable != AB_ABSENT ? ab_storage_replica(&host->storage, replica) +

@@ -6,7 +6,8 @@
  * always live, like those that the host can reach. */
 #include "ipu/liveness.h"
 
-#include "ipu/uses.h"
+#include "executable/footprint.h"
+#include "tensor/region.h"
 
 /* Shared subtrees can make the line exponentially long. Past this many uses, and this many more for each that
  * the plan spells out, every variable is always live. */
@@ -48,7 +49,7 @@ typedef struct analysis {
 
 /* ---- What each stage uses ---- */
 
-static void tally_use(void *context, const ab_block *block, ab_use kind)
+static bool tally_use(void *context, const ab_block *block, ab_use kind)
 {
     analysis *self = context;
     tally *found = &self->tallies[block->variable];
@@ -58,6 +59,7 @@ static void tally_use(void *context, const ab_block *block, ab_use kind)
     found->is_read |= kind == AB_USE_READ || kind == AB_USE_UPDATE;
     found->written += (uint64_t)ab_block_count(block);
     self->lives.variables[block->variable].has_outputs |= kind == AB_USE_OUTPUT;
+    return true;
 }
 
 static void settle_tallies(analysis *self, use_list *uses, bool is_write_undef)
@@ -86,7 +88,9 @@ static void find_uses(analysis *self, const ab_ipu_node *node)
             continue;
         self->stage_uses = uses;
         for (size_t i = 0; i < stage->step_count; i++)
-            ab_step_each_use(executable, &executable->steps.items[stage->steps[i]], tally_use, self);
+            if (stage->kind != AB_STEP_WRITE_UNDEF ||
+                !ab_view_has_aliases(executable->steps.items[stage->steps[i]].views, NULL))
+                ab_step_footprint(executable, &executable->steps.items[stage->steps[i]], tally_use, self);
         settle_tallies(self, uses, stage->kind == AB_STEP_WRITE_UNDEF);
     }
 }

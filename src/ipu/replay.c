@@ -360,7 +360,7 @@ static ab_replayer *create(const abele_executable *executable)
         }
     }
 
-    self->random_variable = ab_random_state_variable(executable);
+    self->random_variable = executable->random_state;
     return self;
 }
 

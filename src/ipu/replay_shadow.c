@@ -4,9 +4,9 @@
  * Abele promises that they keep their values. So such a variable has a shadow off the tiles, which is given
  * all that is written to it and fills its Outputs before they are computed. Nothing else reads a shadow, and
  * it costs no cycles. */
+#include "executable/footprint.h"
 #include "ipu/layout.h"
 #include "ipu/replayer.h"
-#include "ipu/uses.h"
 #include "tensor/nest.h"
 
 void ab_replay_place_shadows(ab_replayer *self)
@@ -48,15 +48,16 @@ static bool add_located(void *context, const ab_block *located)
     return true;
 }
 
-static void add_use(void *context, const ab_block *block, ab_use use)
+static bool add_use(void *context, const ab_block *block, ab_use use)
 {
     shadow_copies *self = context;
     const ab_ipu_plan *plan = self->replayer->plan;
-    if (use == AB_USE_READ || use == AB_USE_DISCARD || !self->replayer->has_shadows[block->variable])
-        return;
+    if (!ab_use_may_write(use) || !self->replayer->has_shadows[block->variable])
+        return true;
     self->use = use;
     self->size = abele_type_size(plan->executable->variables.items[block->variable].type);
     ab_layout_locate(plan->layout, block, add_located, self);
+    return true;
 }
 
 void ab_replay_plan_shadows(ab_replayer *self, size_t index)
@@ -65,7 +66,7 @@ void ab_replay_plan_shadows(ab_replayer *self, size_t index)
     const ab_ipu_stage *stage = &self->plan->stages.items[index];
     shadow_copies found = {.replayer = self};
     for (size_t s = 0; s < stage->step_count; s++)
-        ab_step_each_use(executable, &executable->steps.items[stage->steps[s]], add_use, &found);
+        ab_step_footprint(executable, &executable->steps.items[stage->steps[s]], add_use, &found);
     self->stages[index].restores = (ab_copy_list){
         found.restores.count, AB_ARENA_COPY(&self->arena, found.restores.items, found.restores.count)};
     self->stages[index].saves =

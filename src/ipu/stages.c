@@ -1,7 +1,7 @@
 /* Steps as stages, and the phases of all but compute sets and kernels. */
+#include "executable/footprint.h"
 #include "ipu/layout.h"
 #include "ipu/traffic.h"
-#include "ipu/uses.h"
 #include "runtime/copy.h"
 #include "runtime/port.h"
 
@@ -199,7 +199,7 @@ size_t ab_plan_view_stage(ab_planner *planner, size_t index, size_t view)
         if (step->kind == AB_STEP_RECEIVE || step->kind == AB_STEP_SEND)
             stage.name = executable->streams.items[step->index].name;
         if (located.count)
-            add_host_phase(planner, &located, !ab_step_writes_view(executable, step, view));
+            add_host_phase(planner, &located, ab_step_view_use(executable, step, view) == AB_USE_READ);
     }
     return finish_stage(planner, stage);
 }

@@ -247,9 +247,3 @@ void ab_copy_shapes_free(ab_copy_shapes *shapes)
     free(shapes->known.items);
     ab_table_free(&shapes->table);
 }
-
-ab_block ab_block_turn_round(const ab_block *block, uint32_t variable, ab_axis axes[AB_MAX_AXES])
-{
-    ab_nest nest = ab_nest_of_places(block);
-    return ab_nest_to_block(&nest, AB_TAG, variable, axes);
-}

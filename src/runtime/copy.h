@@ -53,7 +53,4 @@ ab_copy ab_copy_plan(ab_copy_shapes *shapes, const ab_block *block, size_t size,
 
 void ab_copy_shapes_free(ab_copy_shapes *shapes);
 
-/* The block with elements and places exchanged, so that copying goes the other way. */
-ab_block ab_block_turn_round(const ab_block *block, uint32_t variable, ab_axis axes[AB_MAX_AXES]);
-
 #endif

@@ -9,6 +9,7 @@
 #include "runtime/flow_plan.h"
 
 #include "base/table.h"
+#include "executable/tree.h"
 
 #include <math.h>
 
@@ -38,12 +39,6 @@ typedef struct draft {
     AB_ARRAY(ab_flow_node *) nodes;
     step_list work;
 } draft;
-
-static bool is_work(const ab_step *step)
-{
-    return step->kind == AB_STEP_COPY || step->kind == AB_STEP_EXECUTE || step->kind == AB_STEP_KERNEL ||
-           step->kind == AB_STEP_WRITE_UNDEF || step->kind == AB_STEP_SYNC;
-}
 
 static bool is_sequence(const ab_step *step)
 {
@@ -119,13 +114,13 @@ static void end_stretch(planner *self, draft *sequence)
 static void flatten(planner *self, draft *sequence, size_t index)
 {
     const ab_step *step = &self->executable->steps.items[index];
-    if (is_work(step))
+    if (ab_step_is_work(step))
         AB_PUSH(&sequence->work, index);
     for (size_t i = 0; i < step->child_count; i++) {
         const size_t child = step->children[i];
         if (self->facts[child].length == 0)
             continue;
-        if (is_work(&self->executable->steps.items[child]) || is_inlined(self, child)) {
+        if (ab_step_is_work(&self->executable->steps.items[child]) || is_inlined(self, child)) {
             flatten(self, sequence, child);
         } else {
             end_stretch(self, sequence);
@@ -181,8 +176,8 @@ static ab_flow_node *plan_step(planner *self, size_t index)
     const ab_step *step = &self->executable->steps.items[index];
     step_facts *facts = &self->facts[index];
     if (facts->length > 0 && !facts->node)
-        facts->node =
-            is_work(step) || is_sequence(step) ? plan_sequence(self, index) : plan_control(self, step);
+        facts->node = ab_step_is_work(step) || is_sequence(step) ? plan_sequence(self, index)
+                                                                 : plan_control(self, step);
     return facts->node;
 }
 

@@ -1,7 +1,5 @@
 #include "runtime/vertex_object.h"
 
-#include "base/table.h"
-
 #include <string.h>
 
 void ab_vertex_object_write_header(void *object, const abele_executable *executable, const ab_vertex *vertex,
@@ -36,12 +34,4 @@ abele_rows_layout ab_vertex_object_sizes(const abele_field *described, const ab_
     const bool is_even = field->row_count && !field->row_ends;
     return (abele_rows_layout){.size = (uint32_t)field->row_count,
                                .row_size = is_even ? (uint32_t)(field->view.count / field->row_count) : 0};
-}
-
-size_t ab_random_state_variable(const abele_executable *executable)
-{
-    for (size_t v = 0; v < executable->variables.count; v++)
-        if (executable->variables.items[v].kind == AB_VARIABLE_RANDOM_STATE)
-            return v;
-    return AB_ABSENT;
 }

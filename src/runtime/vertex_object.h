@@ -16,12 +16,4 @@ void ab_vertex_object_write_field(void *object, const abele_field *described, co
 /* A field's layout with only its sizes filled in. */
 abele_rows_layout ab_vertex_object_sizes(const abele_field *described, const ab_field *field);
 
-/* The variable of AB_VARIABLE_RANDOM_STATE, or AB_ABSENT; and how many of its elements each tile has. */
-size_t ab_random_state_variable(const abele_executable *executable);
-
-static inline size_t ab_random_state_per_tile(const abele_executable *executable)
-{
-    return executable->target.values[ABELE_TARGET_WORKERS] * 4;
-}
-
 #endif

@@ -32,6 +32,12 @@ ab_block ab_block_keep(const ab_block *block, ab_arena *arena)
     return kept;
 }
 
+ab_block ab_block_turn_round(const ab_block *block, uint32_t variable, ab_axis axes[AB_MAX_AXES])
+{
+    ab_nest nest = ab_nest_of_places(block);
+    return ab_nest_to_block(&nest, AB_TAG, variable, axes);
+}
+
 bool ab_block_each_inner(const ab_block *block, uint32_t outer, ab_block_visitor *visit, void *context)
 {
     if (outer == 0)

@@ -54,6 +54,9 @@ bool ab_block_is_contiguous(const ab_block *block);
 /* The block with its axes copied to `arena`. */
 ab_block ab_block_keep(const ab_block *block, ab_arena *arena);
 
+/* The block with elements and places exchanged, so that copying goes the other way. */
+ab_block ab_block_turn_round(const ab_block *block, uint32_t variable, ab_axis axes[AB_MAX_AXES]);
+
 /* Visits a piece for each iteration of the block's first `outer` axes. Returns false if it was stopped. */
 bool ab_block_each_inner(const ab_block *block, uint32_t outer, ab_block_visitor *visit, void *context);
 

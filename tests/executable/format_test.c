@@ -157,6 +157,20 @@ static ab_step *find_step(abele_executable *executable, ab_step_kind kind)
         abele_executable_release(e);                                                                         \
     } while (0)
 
+static void a_step_cannot_hold_itself(void **state)
+{
+    size_t size;
+    uint8_t *file = encode_sample(&size);
+    abele_executable *executable = abele_executable_decode(file, size, NULL);
+    const ab_step *loop = find_step(executable, AB_STEP_REPEAT);
+    *(size_t *)loop->children = (size_t)(loop - executable->steps.items);
+    void *damaged = abele_executable_encode(executable, &size);
+    assert_fails(abele_executable_decode(damaged, size, NULL), ABELE_ERROR_FILE, "does not come before it");
+    abele_executable_release(executable);
+    free(damaged);
+    free(file);
+}
+
 static void validation_says_what_is_wrong(void **state)
 {
     size_t size;
@@ -170,7 +184,6 @@ static void validation_says_what_is_wrong(void **state)
     assert_invalid(e->sets.items[0].vertices[0].fields[0].row_count, SIZE_MAX, "number of rows");
     assert_invalid(e->vertex_types.items[0].fields[0].offset, SIZE_MAX - 1, "outside the struct");
     assert_invalid(find_step(e, AB_STEP_COPY)->moves[0].source.place, 6, "copies to outside");
-    assert_invalid(find_step(e, AB_STEP_REPEAT)->children[0], e->steps.count - 1, "does not come before it");
     assert_invalid(find_step(e, AB_STEP_SEND)->kind, AB_STEP_RECEIVE, "wrong direction");
     assert_invalid(find_step(e, AB_STEP_COLLECTIVE)->collective->stride, 2, "groups");
     free(file);
@@ -247,6 +260,7 @@ int main(void)
         cmocka_unit_test(a_file_carries_its_codelets),
         cmocka_unit_test(errors_name_the_file),
         cmocka_unit_test(every_truncation_is_refused),
+        cmocka_unit_test(a_step_cannot_hold_itself),
         cmocka_unit_test(validation_says_what_is_wrong),
         cmocka_unit_test(a_mutated_file_is_refused_or_runs_safely),
     };
