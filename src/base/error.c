@@ -52,3 +52,20 @@ void ab_error_prefix(const char *format, ...)
     if (abele_error_take(&cause) != ABELE_OK)
         abele_error_raise(cause.code, "%s: %s", context, cause.message);
 }
+
+const char *ab_error_message(void)
+{
+    return record.message;
+}
+
+void ab_error_restore(const abele_error *taken)
+{
+    if (taken->code != ABELE_OK)
+        abele_error_raise(taken->code, "%s", taken->message);
+}
+
+void ab_error_relay_send(ab_error_relay *relay)
+{
+    if (ab_error_pending())
+        abele_error_take(atomic_exchange(&relay->has_error, true) ? NULL : &relay->error);
+}

@@ -48,9 +48,7 @@ __attribute__((format(printf, 1, 2))) static _Noreturn void end_job(const char *
 
 _Noreturn void ab_world_fail(void)
 {
-    abele_error error;
-    abele_error_take(&error);
-    end_job("rank %zu failed: %s", world.rank, error.message);
+    end_job("rank %zu failed: %s", world.rank, ab_error_message());
 }
 
 /* ---- Agreeing ---- */
@@ -143,12 +141,9 @@ bool ab_world_agree_on(bool succeeded)
     if (succeeded) {
         agree("success", "had no error", false, 0);
     } else {
-        abele_error error;
-        abele_error_take(&error);
-        char *words = ab_format("failed (%s)", error.message);
+        char *words = ab_format("failed (%s)", ab_error_message());
         agree("failure", words, true, FAILURE_PATIENCE);
         free(words);
-        abele_error_raise(error.code, "%s", error.message);
     }
     pthread_mutex_unlock(&in_call);
     return succeeded;

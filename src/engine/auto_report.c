@@ -117,15 +117,14 @@ static void announce(ab_auto_report *report)
 void ab_auto_report_write(ab_auto_report *report, abele_profile *profile)
 {
     abele_error waiting, own;
-    const bool is_waiting = abele_error_take(&waiting) != ABELE_OK;
+    abele_error_take(&waiting);
     if (report->process == getpid() && save(report, profile, ABELE_PROFILE_JSON, "profile.json") &&
         save(report, profile, ABELE_PROFILE_TRACE, "trace.json") &&
         save(report, profile, ABELE_PROFILE_PAGE, "report.html"))
         announce(report);
     if (abele_error_take(&own) != ABELE_OK)
         abele_warn_once("the profile was not written: %s", own.message);
-    if (is_waiting)
-        abele_error_raise(waiting.code, "%s", waiting.message);
+    ab_error_restore(&waiting);
     abele_profile_destroy(profile);
 }
 

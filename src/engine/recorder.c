@@ -50,12 +50,10 @@ void ab_recorder_note_run(ab_recorder *recorder, size_t program, uint64_t begin,
 
 void ab_recorder_note_failure(ab_recorder *recorder)
 {
-    abele_error error;
-    if (abele_error_take(&error) == ABELE_OK)
+    if (!ab_error_pending())
         return;
     free(recorder->failure);
-    recorder->failure = ab_strdup(error.message);
-    abele_error_raise(error.code, "%s", error.message);
+    recorder->failure = ab_strdup(ab_error_message());
 }
 
 static void take_node_runs(ab_recorder *recorder)

@@ -26,7 +26,7 @@ struct ab_pool {
     ab_signal gate;
 
     /* The caller writes these while the gate is shut and empty; workers read them from inside it. */
-    ab_job *job;
+    ab_pool_job *job;
     void *context;
 
     atomic_bool is_closing;
@@ -117,7 +117,7 @@ void ab_pool_destroy(ab_pool *pool)
     free(pool);
 }
 
-void ab_pool_share(ab_pool *pool, ab_job *job, void *context)
+void ab_pool_share(ab_pool *pool, ab_pool_job *job, void *context)
 {
     if (pool->generation != ab_process_generation() && start_workers(pool) != 0)
         abele_warn_once("only %zu of %zu threads could be started after a fork", pool->started,

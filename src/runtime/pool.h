@@ -18,10 +18,10 @@ void ab_pool_destroy(ab_pool *pool);
 
 /* Takes pieces of the work until there are none left. `thread` is 0 for the caller, and distinct for workers.
  */
-typedef void ab_job(void *context, size_t thread);
+typedef void ab_pool_job(void *context, size_t thread);
 
 /* Calls `job` on this thread and on some of the workers, and returns when all those calls have. */
-void ab_pool_share(ab_pool *pool, ab_job *job, void *context);
+void ab_pool_share(ab_pool *pool, ab_pool_job *job, void *context);
 
 typedef void ab_chunk_job(void *context, size_t chunk, size_t thread);
 

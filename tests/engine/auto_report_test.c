@@ -102,7 +102,7 @@ static void only_the_first_runs_of_each_program_count_if_asked(void **state)
     assert_int_equal(written("first", "steps/0/runs"), 2);
     assert_int_equal(written("first", "steps/1/runs"), 1);
     assert_fails(ENGINE_WITH({"autoReport.executionProfileProgramRunCount", "-1"}), ABELE_ERROR_OPTION,
-                 "a number of runs");
+                 "a whole number of at least 0");
 }
 
 static void pvti_options_get_a_warning_only_if_no_trace_is_written(void **state)
