@@ -2,7 +2,9 @@
  *
  * An access that lands between fields is counted and goes ahead, as nothing is there. One that would leave
  * the sandbox, or that a subscript would take into another row, stops its vertex. */
-#include "check/checker.h"
+#include "check/access.h"
+
+#include "check/connections.h"
 #include "check/finite.h"
 #include "check/phrases.h"
 #include "codelet/layout.h"

@@ -2,6 +2,9 @@
 
 #include "base/pages.h"
 #include "check/checker.h"
+#include "check/kernels.h"
+#include "check/sets.h"
+#include "check/transfers.h"
 #include "codelet/words.h"
 
 #include <abele/binding.h>
@@ -57,11 +60,6 @@ static bool prepare(ab_replay_observer *observer)
     return true;
 }
 
-static void seek_non_finite_again(ab_checker *self)
-{
-    self->seeks_non_finite = self->options.seeks_non_finite && ab_checker_seeks(self, AB_FAULT_NON_FINITE);
-}
-
 static void reset(ab_replay_observer *observer)
 {
     ab_checker *self = (ab_checker *)observer;
@@ -69,7 +67,7 @@ static void reset(ab_replay_observer *observer)
     ab_transfers_reset(self);
     ab_vertex_code_reset(self->code);
     ab_tally_free(&self->findings);
-    seek_non_finite_again(self);
+    ab_checker_seek_non_finite_again(self);
 }
 
 static void follow(ab_replay_observer *observer, const ab_step *step, size_t replica)
@@ -109,14 +107,6 @@ ab_backend *ab_check_create(const abele_executable *executable, const ab_backend
     self->options = *options;
     self->contributions = AB_ARENA_NEW(&self->arena, ab_mark_list, executable->replica_count);
     return ab_replay_create_observed(executable, &self->observer);
-}
-
-bool ab_checker_conclude(ab_checker *checker)
-{
-    for (size_t w = 0; w < checker->watch_count; w++)
-        ab_tally_take(&checker->findings, &checker->watches[w].findings);
-    seek_non_finite_again(checker);
-    return ab_tally_report(&checker->findings);
 }
 
 bool ab_check_conclude(ab_backend *backend)

@@ -1,4 +1,4 @@
-/* The check back end: replay, with an observer that finds the faults of faults.h. checker.h has its parts. */
+/* The check back end: replay, with an observer that finds the faults of faults.h. */
 #ifndef AB_CHECK_CHECK_H
 #define AB_CHECK_CHECK_H
 

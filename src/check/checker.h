@@ -1,13 +1,4 @@
-/* The state of the checker, which its files share.
- *
- *   check.c      joins it to replay
- *   sets.c       shares a compute set among threads, and finds races between its vertices
- *   vertex.c     runs one vertex in a sandbox (sandbox.h), and works out what it wrote
- *   access.c     judges the accesses that a codelet's hooks pass on
- *   kernels.c    runs a kernel between guard bytes, and finds which results rest on undefined operands
- *   transfers.c  follows values to and from the host, remote buffers, predicates and other replicas
- *   origins.c    keeps why each undefined element is so
- *   tally.c      groups faults and reports them */
+/* The state of the checker, which its files share, and what they all ask of it. */
 #ifndef AB_CHECK_CHECKER_H
 #define AB_CHECK_CHECKER_H
 
@@ -124,33 +115,13 @@ static inline size_t ab_first_breach(const char *guard, size_t bytes)
     return at;
 }
 
-/* ---- check.c ---- */
+void ab_checker_seek_non_finite_again(ab_checker *checker);
 
+/* Reports what has been found, as ab_check_conclude does. */
 bool ab_checker_conclude(ab_checker *checker);
-
-/* ---- sets.c ---- */
-
-bool ab_sets_prepare(ab_checker *checker);
-void ab_sets_free(ab_checker *checker);
-bool ab_sets_run(ab_replay_observer *observer, size_t set, void *const *objects, size_t replica);
 
 /* Whether the checker hears of the accesses of this type's vertices. */
 bool ab_type_is_watched(const ab_checker *checker, const ab_vertex_type *type);
-
-/* What a field is a snapshot of, or NULL; and the view that the user connected, in either case. */
-const ab_view *ab_snapshot_source(const ab_checker *checker, const ab_field *field);
-const ab_view *ab_connected_view(const ab_checker *checker, const ab_field *field);
-
-/* "Sum on tile 3 in compute set 'add'", for a vertex of the set in hand. For the caller to free. */
-char *ab_vertex_describe(const ab_checker *checker, const ab_vertex *vertex);
-
-/* "in[2][7], which is heat[10][7]", for the caller to free. */
-char *ab_field_place_describe(const ab_checker *checker, const ab_vertex *vertex, size_t field, size_t place);
-
-/* ---- vertex.c ---- */
-
-/* Runs a vertex of the set in hand. */
-void ab_watch_run(ab_watch *watch, size_t number);
 
 /* Whether a field's old values are lost to its vertex. An Output's are, unless it overlaps another field. */
 bool ab_watch_starts_empty(const ab_watch *watch, const ab_boxed_field *boxed);
@@ -160,47 +131,5 @@ bool ab_watch_seeks_among_workers(const ab_watch *watch, ab_fault kind);
 
 /* The bytes that are stored as one, if workers could race for them through this field; otherwise 0. */
 size_t ab_watch_contested_word(const ab_watch *watch, const ab_boxed_field *boxed);
-
-/* ---- access.c ---- */
-
-/* Until this is called again, with NULL, the hooks on this thread report to `watch`. They may leave the
- * vertex by way of its `stop`. */
-void ab_watch_attach(ab_watch *watch);
-
-void ab_hook_access(uintptr_t address, size_t bytes, bool is_write, const void *caller);
-void ab_hook_subscript(uintptr_t data, uint32_t size, ptrdiff_t index, bool is_row, const void *caller);
-
-/* Each counts a fault of the vertex in hand. `caller` may be NULL. */
-void ab_watch_note_stray(ab_watch *watch, uintptr_t address, bool is_write, const void *caller);
-void ab_watch_note_input_write(ab_watch *watch, size_t field, size_t place, const void *caller);
-void ab_watch_note_undefined(ab_watch *watch, size_t field, size_t place, const void *caller);
-
-/* Looks for a NaN or an infinity in what `store` covers, and forgets it. */
-void ab_watch_inspect_store(ab_watch *watch);
-
-/* Counts the fault that `load` holds, and forgets it. */
-void ab_watch_report_load(ab_watch *watch);
-
-/* ---- kernels.c ---- */
-
-bool ab_kernels_run(ab_replay_observer *observer, const ab_replay_kernel_run *run);
-
-/* ---- transfers.c ---- */
-
-void ab_transfers_read(ab_replay_observer *observer, const ab_step *step, const ab_view *view, size_t replica,
-                       const void *values);
-void ab_transfers_write(ab_replay_observer *observer, const ab_step *step, const ab_view *view,
-                        size_t replica, const void *values);
-
-/* Sets the origins of a row of a remote buffer. NULL defines all of it. */
-void ab_transfers_store_row(ab_checker *checker, size_t buffer, size_t replica, size_t row,
-                            const ab_mark *origins);
-
-/* Defines every row. */
-void ab_transfers_reset(ab_checker *checker);
-
-/* If the run seeks one, notes the first NaN or infinity among the `values` that `author` gives a view. */
-void ab_seek_non_finite(ab_checker *checker, const char *author, const ab_view *view, size_t replica,
-                        const void *values);
 
 #endif

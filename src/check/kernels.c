@@ -4,11 +4,13 @@
  * A kernel's results depend on its operands alone. So when some elements are undefined, it is run again with
  * other values in their place, and the results that change are undefined in turn. That follows each element
  * through a slice, a sum or a product without knowing which the kernel is. */
+#include "check/kernels.h"
+
 #include "base/error.h"
 #include "base/pages.h"
-#include "check/checker.h"
 #include "check/finite.h"
 #include "check/phrases.h"
+#include "check/transfers.h"
 #include "runtime/port.h"
 
 #include <math.h>

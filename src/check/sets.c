@@ -3,10 +3,13 @@
  * An Input that overlaps what its set may write has been turned into a snapshot by the compiler. That is only
  * a race if the vertex loads an element that another one stores to, so both are recorded, and compared when
  * the set is over. */
+#include "check/sets.h"
+
 #include "base/pages.h"
-#include "check/checker.h"
+#include "check/access.h"
+#include "check/connections.h"
 #include "check/phrases.h"
-#include "executable/field_layout.h"
+#include "check/vertex.h"
 #include "runtime/machine.h"
 
 /* Below this many elements in its fields, a set takes less time than waking a thread. */
@@ -16,98 +19,12 @@ typedef struct ab_set_facts {
     bool is_shared, has_snapshots;
 } ab_set_facts;
 
-/* ---- Naming ---- */
-
-bool ab_type_is_watched(const ab_checker *checker, const ab_vertex_type *type)
-{
-    return type->module && !(checker->options.threaded_workers && type->traits & AB_TRAIT_MULTI);
-}
-
-const ab_view *ab_snapshot_source(const ab_checker *checker, const ab_field *field)
-{
-    if (field->view.block_count == 0 || checker->snapshots[field->view.blocks->variable].block_count == 0)
-        return NULL;
-    const size_t part = ab_table_get(&checker->part_numbers, &field, sizeof field);
-    return part == AB_ABSENT ? &checker->snapshots[field->view.blocks->variable]
-                             : &checker->parts.items[part];
-}
-
-const ab_view *ab_connected_view(const ab_checker *checker, const ab_field *field)
-{
-    const ab_view *source = ab_snapshot_source(checker, field);
-    return source ? source : &field->view;
-}
-
 static const ab_vertex_type *type_of(const ab_checker *checker, const ab_vertex *vertex)
 {
     return &checker->executable->vertex_types.items[vertex->type];
 }
 
-char *ab_vertex_describe(const ab_checker *checker, const ab_vertex *vertex)
-{
-    return ab_format("%s on tile %u%s%s", type_of(checker, vertex)->name, vertex->tile,
-                     ab_replica_phrase(checker->executable, checker->replica).text,
-                     ab_set_phrase(&checker->executable->sets.items[checker->set]).text);
-}
-
-char *ab_field_place_describe(const ab_checker *checker, const ab_vertex *vertex, size_t field, size_t place)
-{
-    const abele_field *described = &type_of(checker, vertex)->fields[field];
-    const ab_field *connected = &vertex->fields[field];
-    ab_phrase indices = {""};
-    if (described->form == ABELE_FORM_VECTOR)
-        indices = ab_phrase_of("[%zu]", place);
-    if (described->form == ABELE_FORM_ROWS) {
-        const size_t row = ab_field_row_at(connected, place);
-        indices = ab_phrase_of("[%zu][%zu]", row, place - ab_field_row_begin(connected, row));
-    }
-    if (described->role == ABELE_STATE)
-        return ab_format("%s%s", described->name, indices.text);
-    return ab_format("%s%s, which is %s", described->name, indices.text,
-                     ab_place_phrase(checker->executable, ab_connected_view(checker, connected), place).text);
-}
-
 /* ---- Preparing ---- */
-
-/* A snapshot is a temporary that a field reads, and the moves that fill it are the blocks of its source. */
-static void find_snapshots(ab_checker *self)
-{
-    const abele_executable *executable = self->executable;
-    self->snapshots = AB_ARENA_NEW(&self->arena, ab_view, executable->variables.count);
-    for (size_t s = 0; s < executable->steps.count; s++) {
-        const ab_step *step = &executable->steps.items[s];
-        for (size_t first = 0, end = 0; step->kind == AB_STEP_COPY && first < step->move_count; first = end) {
-            const uint32_t destination = step->moves[first].destination;
-            while (end < step->move_count && step->moves[end].destination == destination)
-                end++;
-            const ab_variable *variable = &executable->variables.items[destination];
-            if (variable->kind != AB_VARIABLE_TEMPORARY)
-                continue;
-            ab_block *blocks = AB_ARENA_NEW(&self->arena, ab_block, end - first);
-            for (size_t m = first; m < end; m++)
-                blocks[m - first] = step->moves[m].source;
-            self->snapshots[destination] = (ab_view){variable->type, variable->count, end - first, blocks};
-        }
-    }
-}
-
-/* A field that is not simply all of a snapshot is a view of shared ones, each a copy of a whole variable. */
-static void find_snapshot_part(ab_checker *self, const ab_field *field)
-{
-    const ab_view *snapshot = ab_snapshot_source(self, field);
-    if (!snapshot || (field->view.count == snapshot->count && ab_view_is_contiguous(&field->view)))
-        return;
-    ab_view source = field->view;
-    ab_block *blocks = AB_ARENA_COPY(&self->arena, source.blocks, source.block_count);
-    for (size_t b = 0; b < source.block_count; b++) {
-        const ab_view *whole = &self->snapshots[blocks[b].variable];
-        if (whole->block_count == 1 && whole->blocks->offset == 0 && ab_block_is_contiguous(whole->blocks))
-            blocks[b].variable = whole->blocks->variable;
-    }
-    source.blocks = blocks;
-    *ab_table_slot(&self->part_numbers, &field, sizeof field) = self->parts.count;
-    AB_PUSH(&self->parts, source);
-}
 
 /* Returns the most that any of the set's vertices needs of a sandbox. */
 static size_t survey_set(ab_checker *self, size_t index)
@@ -123,7 +40,7 @@ static size_t survey_set(ab_checker *self, size_t index)
         is_serial |= type->traits & AB_TRAIT_IN_ORDER || (type->module && !ab_type_is_watched(self, type));
         for (size_t f = 0; f < type->field_count; f++) {
             elements += vertex->fields[f].view.count + vertex->fields[f].row_count;
-            find_snapshot_part(self, &vertex->fields[f]);
+            ab_find_snapshot_part(self, &vertex->fields[f]);
             facts->has_snapshots |= ab_snapshot_source(self, &vertex->fields[f]) != NULL;
         }
     }
@@ -188,7 +105,7 @@ bool ab_sets_prepare(ab_checker *checker)
     checker->watches = AB_ARENA_NEW(&checker->arena, ab_watch, checker->watch_count);
     checker->sets = AB_ARENA_NEW(&checker->arena, ab_set_facts, executable->sets.count);
     checker->modules = AB_ARENA_NEW(&checker->arena, ab_checked_module *, executable->vertex_types.count);
-    find_snapshots(checker);
+    ab_find_snapshots(checker);
 
     size_t box_bytes = 0;
     bool any_is_shared = false, any_has_snapshots = false;

@@ -3,7 +3,8 @@
  * Remote buffers and collectives only pass origins on. A predicate, a row number and an equality check use a
  * value, and so does handing it to the host, where it cannot be followed any further. Printing is how people
  * look at an unfinished program, so it only draws a warning. */
-#include "check/checker.h"
+#include "check/transfers.h"
+
 #include "check/finite.h"
 #include "check/phrases.h"
 

@@ -2,7 +2,10 @@
  * that are suspect reach access.c. Afterwards the shadow says what it wrote.
  *
  * Code without hooks is judged from outside instead: by guard bytes, and by what has changed. */
-#include "check/checker.h"
+#include "check/vertex.h"
+
+#include "check/access.h"
+#include "check/connections.h"
 #include "check/finite.h"
 #include "codelet/words.h"
 #include "runtime/crash.h"
@@ -17,12 +20,6 @@ static size_t index_of(const ab_watch *watch, const ab_boxed_field *boxed)
     return (size_t)(boxed - watch->box.fields.items);
 }
 
-bool ab_watch_starts_empty(const ab_watch *watch, const ab_boxed_field *boxed)
-{
-    return boxed->described->role == ABELE_OUTPUT && boxed->field->binding != AB_BIND_SHARED &&
-           ab_checker_seeks(watch->checker, AB_FAULT_UNWRITTEN_OUTPUT);
-}
-
 static void gather_origins(const ab_watch *watch, const ab_boxed_field *boxed)
 {
     const ab_checker *checker = watch->checker;
@@ -30,18 +27,6 @@ static void gather_origins(const ab_watch *watch, const ab_boxed_field *boxed)
 }
 
 /* ---- With hooks ---- */
-
-bool ab_watch_seeks_among_workers(const ab_watch *watch, ab_fault kind)
-{
-    return watch->box.type->traits & AB_TRAIT_MULTI && ab_checker_seeks(watch->checker, kind);
-}
-
-size_t ab_watch_contested_word(const ab_watch *watch, const ab_boxed_field *boxed)
-{
-    const size_t word = watch->checker->executable->target.values[ABELE_TARGET_ATOMIC_STORE_BYTES];
-    return ab_watch_seeks_among_workers(watch, AB_FAULT_SUBWORD_RACE) && boxed->element_bytes < word ? word
-                                                                                                     : 0;
-}
 
 static void paint(ab_watch *watch, ab_boxed_field *boxed)
 {

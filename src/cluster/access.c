@@ -3,11 +3,11 @@
  * disagree. */
 #include "base/pages.h"
 #include "cluster/backend.h"
-#include "cluster/parcels.h"
+#include "cluster/fragments.h"
 
 typedef struct ab_shared_access {
     const ab_view *view;
-    ab_parcels parcels[2]; /* parallel to the cluster's owners */
+    ab_fragments fragments[2]; /* parallel to the cluster's owners */
 } shared_access;
 
 ab_access *ab_cluster_plan_access(ab_backend *backend, const ab_view *view)
@@ -16,34 +16,37 @@ ab_access *ab_cluster_plan_access(ab_backend *backend, const ab_view *view)
     shared_access *access = AB_ARENA_NEW(&self->arena, shared_access, 1);
     access->view = view;
     for (size_t size = 0; size < AB_COUNT_OF(self->owners) && self->owners[size].members; size++) {
-        const ab_parcels parcels = ab_parcels_of(view, &self->owners[size], &self->shapes, &self->arena);
-        for (size_t p = 0; p < parcels.count; p++)
-            self->parcel_bytes = AB_MAX(self->parcel_bytes, parcels.items[p].bytes);
-        access->parcels[size] = parcels;
+        const ab_fragments fragments =
+            ab_fragments_of(view, &self->owners[size], &self->shapes, &self->arena);
+        for (size_t p = 0; p < fragments.count; p++)
+            self->fragment_bytes = AB_MAX(self->fragment_bytes, fragments.items[p].bytes);
+        access->fragments[size] = fragments;
     }
     AB_PUSH(&self->accesses, access);
     return (ab_access *)access;
 }
 
-static ab_parcels parcels_in(const ab_cluster *self, const shared_access *access, ab_range team)
+static ab_fragments fragments_in(const ab_cluster *self, const shared_access *access, ab_range team)
 {
-    return access->parcels[team.count - self->smallest_team];
+    return access->fragments[team.count - self->smallest_team];
 }
 
 bool ab_cluster_bind_accesses(ab_cluster *self)
 {
     for (size_t a = 0; a < self->accesses.count; a++) {
-        const ab_parcels parcels = parcels_in(self, self->accesses.items[a], self->team);
-        for (ab_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++) {
-            if (parcel->member != self->local.member)
+        const ab_fragments fragments = fragments_in(self, self->accesses.items[a], self->team);
+        for (ab_fragment *fragment = fragments.items; fragment < fragments.items + fragments.count;
+             fragment++) {
+            if (fragment->member != self->local.member)
                 continue;
-            parcel->access = self->host->plan_access(self->host, &parcel->view);
-            if (!parcel->access)
+            fragment->access = self->host->plan_access(self->host, &fragment->view);
+            if (!fragment->access)
                 return false;
         }
     }
-    self->parcel = ab_pages_reserve(self->parcel_bytes, AB_PAGES_SPARSE, "a piece of a host read or write");
-    return self->parcel != NULL;
+    self->fragment =
+        ab_pages_reserve(self->fragment_bytes, AB_PAGES_SPARSE, "a piece of a host read or write");
+    return self->fragment != NULL;
 }
 
 /* Ranks are in step within a run, but the host's own access is a call of its own. Its view is a handle's. */
@@ -63,14 +66,16 @@ void ab_cluster_read(ab_backend *backend, const ab_step *step, ab_access *planne
     const ab_cluster *self = (ab_cluster *)backend;
     const shared_access *access = (shared_access *)planned;
     const ab_range team = ab_cluster_team(self, replica);
-    const ab_parcels parcels = parcels_in(self, access, team);
+    const ab_fragments fragments = fragments_in(self, access, team);
     enter(self, step, access->view, false);
-    for (const ab_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++) {
-        const size_t owner = team.first + parcel->member;
+    for (const ab_fragment *fragment = fragments.items; fragment < fragments.items + fragments.count;
+         fragment++) {
+        const size_t owner = team.first + fragment->member;
         if (owner == self->world->rank)
-            self->host->read(self->host, NULL, parcel->access, replica - self->replicas.first, self->parcel);
-        self->world->transport->broadcast(self->parcel, parcel->bytes, owner);
-        ab_parcel_open(parcel, to, self->parcel);
+            self->host->read(self->host, NULL, fragment->access, replica - self->replicas.first,
+                             self->fragment);
+        self->world->transport->broadcast(self->fragment, fragment->bytes, owner);
+        ab_fragment_unpack(fragment, to, self->fragment);
     }
     if (!step)
         ab_world_leave();
@@ -82,21 +87,23 @@ void ab_cluster_write(ab_backend *backend, const ab_step *step, ab_access *plann
     const ab_cluster *self = (ab_cluster *)backend;
     const shared_access *access = (shared_access *)planned;
     const ab_range team = ab_cluster_team(self, replica);
-    const ab_parcels parcels = parcels_in(self, access, team);
+    const ab_fragments fragments = fragments_in(self, access, team);
     const size_t rank = self->world->rank;
     enter(self, step, access->view, true);
-    for (const ab_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++) {
+    for (const ab_fragment *fragment = fragments.items; fragment < fragments.items + fragments.count;
+         fragment++) {
         /* Every rank has worked out the same result of a collective. */
-        const size_t owner = team.first + parcel->member,
+        const size_t owner = team.first + fragment->member,
                      source = step && step->kind == AB_STEP_COLLECTIVE ? owner : 0;
         if (rank == source)
-            ab_parcel_fill(parcel, self->parcel, from);
+            ab_fragment_pack(fragment, self->fragment, from);
         if (owner != source && (rank == source || rank == owner))
-            self->world->transport->pass(
-                &(ab_message){rank == source ? owner : source, rank == source, self->parcel, parcel->bytes},
-                1);
+            self->world->transport->pass(&(ab_message){rank == source ? owner : source, rank == source,
+                                                       self->fragment, fragment->bytes},
+                                         1);
         if (rank == owner)
-            self->host->write(self->host, NULL, parcel->access, replica - self->replicas.first, self->parcel);
+            self->host->write(self->host, NULL, fragment->access, replica - self->replicas.first,
+                              self->fragment);
     }
     if (!step)
         ab_world_leave();
@@ -104,18 +111,20 @@ void ab_cluster_write(ab_backend *backend, const ab_step *step, ab_access *plann
 
 void ab_cluster_read_own(const ab_cluster *self, ab_access *planned, size_t replica, void *to)
 {
-    const ab_parcels parcels = parcels_in(self, (shared_access *)planned, self->team);
-    for (const ab_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++) {
-        self->host->read(self->host, NULL, parcel->access, replica - self->replicas.first, self->parcel);
-        ab_parcel_open(parcel, to, self->parcel);
+    const ab_fragments fragments = fragments_in(self, (shared_access *)planned, self->team);
+    for (const ab_fragment *fragment = fragments.items; fragment < fragments.items + fragments.count;
+         fragment++) {
+        self->host->read(self->host, NULL, fragment->access, replica - self->replicas.first, self->fragment);
+        ab_fragment_unpack(fragment, to, self->fragment);
     }
 }
 
 void ab_cluster_write_own(const ab_cluster *self, ab_access *planned, size_t replica, const void *from)
 {
-    const ab_parcels parcels = parcels_in(self, (shared_access *)planned, self->team);
-    for (const ab_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++) {
-        ab_parcel_fill(parcel, self->parcel, from);
-        self->host->write(self->host, NULL, parcel->access, replica - self->replicas.first, self->parcel);
+    const ab_fragments fragments = fragments_in(self, (shared_access *)planned, self->team);
+    for (const ab_fragment *fragment = fragments.items; fragment < fragments.items + fragments.count;
+         fragment++) {
+        ab_fragment_pack(fragment, self->fragment, from);
+        self->host->write(self->host, NULL, fragment->access, replica - self->replicas.first, self->fragment);
     }
 }

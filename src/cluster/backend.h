@@ -27,8 +27,8 @@ typedef struct ab_cluster {
     ab_copy_shapes shapes;
     AB_ARRAY(struct ab_shared_work *) works;
     AB_ARRAY(struct ab_shared_access *) accesses;
-    char *parcel; /* room for the largest */
-    size_t parcel_bytes;
+    char *fragment; /* room for the largest */
+    size_t fragment_bytes;
 } ab_cluster;
 
 static inline ab_range ab_cluster_team(const ab_cluster *cluster, size_t replica)

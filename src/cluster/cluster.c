@@ -96,7 +96,7 @@ static void destroy(ab_backend *backend)
     if (self->host)
         self->host->destroy(self->host);
     ab_relay_close(&self->relay);
-    ab_pages_release(self->parcel, self->parcel_bytes);
+    ab_pages_release(self->fragment, self->fragment_bytes);
     ab_local_free(&self->local);
     for (size_t size = 0; size < AB_COUNT_OF(self->owners); size++)
         ab_owners_free(&self->owners[size]);

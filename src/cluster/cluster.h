@@ -12,7 +12,7 @@
  *   work.c          runs the rounds
  *   relay.c         takes what vertices print to rank 0
  *   access.c        gives every rank what the host reads, and the owners what rank 0 writes
- *   parcels.c       cuts views into pieces for it
+ *   fragments.c       cuts views into pieces for it
  *   collective.c    runs collectives between replicas on different ranks
  *
  * Nothing here names MPI; see transport.h. */

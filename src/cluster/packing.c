@@ -2,14 +2,14 @@
 
 static const abele_type carriers[AB_ELEMENT_SIZES] = {ABELE_UINT8, ABELE_UINT16, ABELE_UINT32, ABELE_UINT64};
 
-static size_t element_size(const ab_packing *self, const ab_transfer *transfer)
+static size_t element_size(const ab_packing *self, const ab_remote_move *transfer)
 {
     return abele_type_size(self->local->executable.variables.items[transfer->move.destination].type);
 }
 
 /* Takes room for the transfer, in which an element that a stride of 0 repeats is sent once. Returns the first
  * element of the room, and sets the stride of each axis there. */
-static int64_t take_room(ab_packing *self, const ab_transfer *transfer, int64_t strides[AB_MAX_AXES])
+static int64_t take_room(ab_packing *self, const ab_remote_move *transfer, int64_t strides[AB_MAX_AXES])
 {
     const ab_block *source = &transfer->move.source;
     int64_t count = 1;
@@ -39,7 +39,7 @@ void ab_packing_lay_out(ab_packing *self)
         for (size_t member = 0; member < local->owners->members; member++) {
             const size_t bytes = self->ends[is_sent][member];
             if (bytes)
-                AB_PUSH(&self->round->letters, (ab_letter){member, is_sent, offset, bytes});
+                AB_PUSH(&self->round->envelopes, (ab_envelope){member, is_sent, offset, bytes});
             self->ends[is_sent][member] = offset;
             offset += ab_round_up(bytes, AB_CACHE_LINE);
         }
@@ -48,7 +48,7 @@ void ab_packing_lay_out(ab_packing *self)
     }
 }
 
-static ab_move half_of(ab_packing *self, const ab_transfer *transfer)
+static ab_move half_of(ab_packing *self, const ab_remote_move *transfer)
 {
     ab_local *local = self->local;
     const ab_block *source = &transfer->move.source;
@@ -86,7 +86,7 @@ ab_step_list ab_packing_add(ab_packing *self, const ab_step *origin, const ab_cr
 {
     ab_move_list unpacks[AB_ELEMENT_SIZES] = {0};
     for (size_t t = 0; t < crossing->transfers.count; t++) {
-        const ab_transfer *transfer = &crossing->transfers.items[t];
+        const ab_remote_move *transfer = &crossing->transfers.items[t];
         ab_move_list *by_size = transfer->from == self->local->member ? self->packs : unpacks;
         ab_move_list *list = &by_size[__builtin_ctzl(element_size(self, transfer))];
         AB_PUSH(list, half_of(self, transfer));

@@ -22,7 +22,7 @@ typedef struct ab_packing {
 
 void ab_packing_measure(ab_packing *packing, const ab_crossing *crossing);
 
-/* Gives the round its letters. */
+/* Gives the round its envelopes. */
 void ab_packing_lay_out(ab_packing *packing);
 
 /* Returns the steps that unpack what this member receives. */

@@ -214,12 +214,12 @@ static ab_round make_round(ab_scheduler *self, const stage *stages, size_t count
 static void append_round(ab_rounds *rounds, ab_round round)
 {
     ab_round *last = rounds->count ? &rounds->items[rounds->count - 1] : NULL;
-    if (!last || last->prints || round.letters.count) {
+    if (!last || last->prints || round.envelopes.count) {
         AB_PUSH(rounds, round);
         return;
     }
     for (size_t s = 0; s < round.steps[AB_EARLY].count; s++)
-        AB_PUSH(&last->steps[last->letters.count ? AB_LATE : AB_EARLY], round.steps[AB_EARLY].items[s]);
+        AB_PUSH(&last->steps[last->envelopes.count ? AB_LATE : AB_EARLY], round.steps[AB_EARLY].items[s]);
     last->prints = round.prints;
     free(round.steps[AB_EARLY].items);
 }
@@ -344,7 +344,7 @@ void ab_rounds_free(ab_rounds *rounds)
     for (size_t r = 0; r < rounds->count; r++) {
         for (size_t part = 0; part < AB_ROUND_PARTS; part++)
             free(rounds->items[r].steps[part].items);
-        free(rounds->items[r].letters.items);
+        free(rounds->items[r].envelopes.items);
     }
     free(rounds->items);
 }

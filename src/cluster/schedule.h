@@ -17,18 +17,18 @@
 /* Indices of the local executable's steps. */
 typedef AB_ARRAY(size_t) ab_step_list;
 
-/* Bytes of the outbox or the inbox that go to, or come from, another member. */
-typedef struct ab_letter {
+/* A message before it has memory: bytes of the outbox or the inbox that go to, or come from, a member. */
+typedef struct ab_envelope {
     size_t member;
     bool is_sent;
     size_t offset, bytes;
-} ab_letter;
+} ab_envelope;
 
 enum { AB_PACKING, AB_EARLY, AB_LATE, AB_ROUND_PARTS };
 
 typedef struct ab_round {
     ab_step_list steps[AB_ROUND_PARTS];
-    AB_ARRAY(ab_letter) letters;
+    AB_ARRAY(ab_envelope) envelopes;
     bool prints; /* it ends with a compute set that may */
 } ab_round;
 

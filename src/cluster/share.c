@@ -41,7 +41,7 @@ static void place_source(void *context, const ab_block *piece, size_t owner)
     }
     AB_PUSH(&self->share.before.sources, move.source);
     if (owner == self->member || self->worker == self->member)
-        AB_PUSH(&self->share.before.transfers, (ab_transfer){move, owner, self->worker});
+        AB_PUSH(&self->share.before.transfers, (ab_remote_move){move, owner, self->worker});
 }
 
 static void place_destination(void *context, const ab_block *piece, size_t owner)
@@ -105,7 +105,8 @@ static void add_transfers(const sharer *self, ab_crossing *crossing, ab_blocks *
     if (blocks->count)
         ab_blocks_unite(blocks, self->arena);
     for (size_t b = 0; b < blocks->count; b++)
-        AB_PUSH(&crossing->transfers, (ab_transfer){{blocks->items[b], blocks->items[b].variable}, from, to});
+        AB_PUSH(&crossing->transfers,
+                (ab_remote_move){{blocks->items[b], blocks->items[b].variable}, from, to});
     free(blocks->items);
 }
 

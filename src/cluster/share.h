@@ -9,14 +9,14 @@
 #include "cluster/owners.h"
 
 /* A move whose source is on one member and whose destination is on another. */
-typedef struct ab_transfer {
+typedef struct ab_remote_move {
     ab_move move;
     size_t from, to;
-} ab_transfer;
+} ab_remote_move;
 
 typedef struct ab_crossing {
-    ab_blocks sources;               /* of the whole team's transfers */
-    AB_ARRAY(ab_transfer) transfers; /* from and to this member; both ends list theirs in the same order */
+    ab_blocks sources;                  /* of the whole team's transfers */
+    AB_ARRAY(ab_remote_move) transfers; /* from and to this member; both ends list theirs in the same order */
 } ab_crossing;
 
 typedef struct ab_share {

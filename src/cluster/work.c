@@ -54,32 +54,32 @@ void ab_cluster_schedule_works(ab_cluster *self)
 }
 
 /* Only a rank with one replica has neighbours. */
-static void bind_letters(const ab_cluster *self, const ab_round *round, bound_round *bound)
+static void bind_envelopes(const ab_cluster *self, const ab_round *round, bound_round *bound)
 {
     const ab_storage *storage = ab_host_storage(self->host);
     ab_message messages[2 * ABELE_MAX_IPUS];
-    for (size_t l = 0; l < round->letters.count; l++) {
-        const ab_letter *letter = &round->letters.items[l];
+    for (size_t l = 0; l < round->envelopes.count; l++) {
+        const ab_envelope *envelope = &round->envelopes.items[l];
         char *box =
-            storage->pages + storage->offsets[letter->is_sent ? self->local.outbox : self->local.inbox];
-        messages[l] = (ab_message){self->team.first + letter->member, letter->is_sent, box + letter->offset,
-                                   letter->bytes};
-        if (letter->is_sent) {
+            storage->pages + storage->offsets[envelope->is_sent ? self->local.outbox : self->local.inbox];
+        messages[l] = (ab_message){self->team.first + envelope->member, envelope->is_sent,
+                                   box + envelope->offset, envelope->bytes};
+        if (envelope->is_sent) {
             bound->sent.messages++;
-            bound->sent.bytes += letter->bytes;
-            bound->sent.largest_message = AB_MAX(bound->sent.largest_message, letter->bytes);
+            bound->sent.bytes += envelope->bytes;
+            bound->sent.largest_message = AB_MAX(bound->sent.largest_message, envelope->bytes);
         }
         ab_log(AB_LOG_DEBUG, "rank %zu %s rank %zu a message of %zu bytes", self->world->rank,
-               letter->is_sent ? "will send" : "will get from", messages[l].peer, letter->bytes);
+               envelope->is_sent ? "will send" : "will get from", messages[l].peer, envelope->bytes);
     }
-    if (round->letters.count)
-        bound->messages = self->world->transport->prepare(messages, round->letters.count);
+    if (round->envelopes.count)
+        bound->messages = self->world->transport->prepare(messages, round->envelopes.count);
 }
 
 static bool bind_work(ab_cluster *self, shared_work *work)
 {
     const ab_rounds *rounds = &work->scheduled;
-    const bool is_alone = rounds->count == 1 && !rounds->items->letters.count && !rounds->items->prints;
+    const bool is_alone = rounds->count == 1 && !rounds->items->envelopes.count && !rounds->items->prints;
     const ab_stretch *whole = &work->stretch;
     work->repeats = is_alone || rounds->count == 0 ? 1 : whole->repeats;
     work->rounds = AB_ARENA_NEW(&self->arena, bound_round, rounds->count);
@@ -87,7 +87,7 @@ static bool bind_work(ab_cluster *self, shared_work *work)
     for (size_t r = 0; r < rounds->count; r++) {
         bound_round *bound = &work->rounds[r];
         bound->prints = rounds->items[r].prints;
-        bind_letters(self, &rounds->items[r], bound);
+        bind_envelopes(self, &rounds->items[r], bound);
         for (size_t part = 0; part < AB_ROUND_PARTS; part++) {
             const ab_step_list *steps = &rounds->items[r].steps[part];
             if (steps->count == 0)

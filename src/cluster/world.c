@@ -53,16 +53,16 @@ _Noreturn void ab_world_fail(void)
 
 /* ---- Agreeing ---- */
 
-typedef struct deed {
+typedef struct call_record {
     uint64_t hash;
     bool is_failure;
     char words[503];
-} deed;
+} call_record;
 
 /* One rank speaks for all: the first that failed, or else the first that differs from rank 0. */
-static _Noreturn void report_disagreement(const deed *own)
+static _Noreturn void report_disagreement(const call_record *own)
 {
-    deed *all = AB_NEW(deed, world.ranks);
+    call_record *all = AB_NEW(call_record, world.ranks);
     all[world.rank] = *own;
     world.transport->gather(all, sizeof *all);
     size_t speaker = 0, other = 0;
@@ -86,7 +86,7 @@ static _Noreturn void report_disagreement(const deed *own)
 /* Ranks agree if they give the same `key`. */
 static void agree(const char *key, const char *words, bool is_failure, unsigned patience)
 {
-    deed own = {XXH3_64bits_withSeed(key, strlen(key), world.position), is_failure, ""};
+    call_record own = {XXH3_64bits_withSeed(key, strlen(key), world.position), is_failure, ""};
     snprintf(own.words, sizeof own.words, "%s", words);
     int64_t bounds[] = {(int64_t)own.hash, ~(int64_t)own.hash};
     if (!world.transport->maximum(bounds, AB_COUNT_OF(bounds), patience))

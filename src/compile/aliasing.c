@@ -10,8 +10,10 @@
  *    count as written. Elsewhere it gets private copies, as it would on an IPU.
  *
  * A field is "held in place" if its rows are contiguous, aligned and on the vertex's tile. */
+#include "compile/aliasing.h"
+
 #include "base/error.h"
-#include "compile/compiler.h"
+#include "compile/variables.h"
 #include "executable/field_layout.h"
 #include "tensor/region.h"
 

@@ -3,6 +3,9 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "compile/compiler.h"
+#include "compile/sets.h"
+#include "compile/steps.h"
+#include "compile/variables.h"
 
 static bool copy_options(ab_compiler *compiler, const abele_settings *settings)
 {

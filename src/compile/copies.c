@@ -1,6 +1,8 @@
 /* Copies: pairing the blocks of two views, and going through a temporary where they overlap. */
-#include "compile/compiler.h"
 
+#include "compile/copies.h"
+
+#include "compile/variables.h"
 #include "tensor/region.h"
 
 static bool is_identity(const ab_block *source, uint32_t destination)

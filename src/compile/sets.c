@@ -1,7 +1,9 @@
 /* Compute sets: checking that each vertex is complete, and lowering its fields. */
+#include "compile/sets.h"
+
 #include "base/error.h"
 #include "codelet/module.h"
-#include "compile/compiler.h"
+#include "compile/aliasing.h"
 #include "tensor/type.h"
 
 static bool lower_field(ab_compiler *compiler, const abele_vertex *vertex, size_t index, ab_field *field)

@@ -1,8 +1,11 @@
 /* The program tree. Sequences are spliced into their parents, and a program that is used twice becomes one
  * step. */
+#include "compile/steps.h"
+
 #include "base/error.h"
 #include "base/stack.h"
-#include "compile/compiler.h"
+#include "compile/copies.h"
+#include "compile/sets.h"
 
 /* A sequence that is used twice is shared rather than spliced if it is long, since splicing could double the
  * size of the program at each level, or if it is not short and its uses come to very many steps. */

@@ -1,6 +1,7 @@
 /* Variables: where their elements are and what they hold at load. */
+#include "compile/variables.h"
+
 #include "base/error.h"
-#include "compile/compiler.h"
 
 #include <string.h>
 

@@ -35,7 +35,7 @@ void ab_exchange_count_code(const ab_ipu_parameters *parameters, const ab_exchan
     uint64_t *met = AB_NEW(uint64_t, last_tile / 64 + 1);
 
     for (size_t i = 0; i < exchange->messages.count; i++) {
-        const ab_message *message = &exchange->messages.items[i];
+        const ab_ipu_message *message = &exchange->messages.items[i];
         const uint64_t rest = message->words - AB_MIN(message->words, parameters->send_instruction_words);
         bytes[message->source] +=
             phase_code(parameters, met, message->source) + parameters->send_code_bytes +

@@ -13,18 +13,18 @@ typedef struct ab_receiver {
 } ab_receiver;
 
 /* A run of words, and where copies of it go. */
-typedef struct ab_message {
+typedef struct ab_ipu_message {
     uint32_t source; /* a tile */
     uint64_t address, words;
     size_t first_receiver, receiver_count; /* in the phase's `receivers` */
-} ab_message;
+} ab_ipu_message;
 
 /* Addresses are multiples of AB_WORD_BYTES. A message has at least one word and one receiver, and no receiver
  * is on its source tile. No word is written twice, or both read and written, so transfers may be replayed in
  * any order. Messages may read the same words: the scheduler finds the multicast, so one receiver to each
  * message will do. It also joins messages that continue one another at both ends. */
 typedef struct ab_exchange {
-    AB_ARRAY(ab_message) messages;
+    AB_ARRAY(ab_ipu_message) messages;
     AB_ARRAY(ab_receiver) receivers;
 } ab_exchange;
 

@@ -47,7 +47,7 @@ static deliveries take_apart(const ab_exchange *exchange)
 {
     deliveries all = {0};
     for (size_t i = 0; i < exchange->messages.count; i++) {
-        const ab_message *message = &exchange->messages.items[i];
+        const ab_ipu_message *message = &exchange->messages.items[i];
         const uint64_t end = message->address + message->words * AB_WORD_BYTES;
         for (size_t r = 0; r < message->receiver_count; r++) {
             const ab_receiver to = exchange->receivers.items[message->first_receiver + r];
@@ -118,7 +118,7 @@ static void add_multicasts(ab_exchange *result, const delivery *group, size_t co
     const uint64_t words = (group->end - group->begin) / AB_WORD_BYTES;
     for (size_t left; tiles > 0; tiles = left) {
         AB_PUSH(&result->messages,
-                (ab_message){group->source, group->begin, words, result->receivers.count, tiles});
+                (ab_ipu_message){group->source, group->begin, words, result->receivers.count, tiles});
         left = 0;
         for (size_t t = 0; t < tiles; t++) {
             const size_t i = waiting[t];

@@ -34,7 +34,7 @@ typedef struct tile_use {
 } tile_use;
 
 typedef struct job {
-    const ab_message *message;
+    const ab_ipu_message *message;
     uint32_t width;
     uint32_t turn; /* among equals, so that all tiles do not begin with the same receiver */
     uint64_t cycles;
@@ -62,7 +62,7 @@ typedef struct scheduler {
 
 /* ---- Tiles and their timelines ---- */
 
-static const ab_receiver *receivers_of(const scheduler *self, const ab_message *message)
+static const ab_receiver *receivers_of(const scheduler *self, const ab_ipu_message *message)
 {
     return self->exchange.receivers.items + message->first_receiver;
 }
@@ -72,13 +72,13 @@ static uint32_t partner_of(const ab_ipu_parameters *parameters, uint32_t tile)
     return tile % parameters->tiles_per_ipu % 2 == 0 ? tile + 1 : tile - 1;
 }
 
-static bool is_remote(const scheduler *self, const ab_message *message)
+static bool is_remote(const scheduler *self, const ab_ipu_message *message)
 {
     return ab_ipu_of(self->parameters, message->source) !=
            ab_ipu_of(self->parameters, receivers_of(self, message)->tile);
 }
 
-static bool can_pair(const scheduler *self, const ab_message *message)
+static bool can_pair(const scheduler *self, const ab_ipu_message *message)
 {
     const ab_ipu_parameters *parameters = self->parameters;
     if (!parameters->has_pairs || message->words < parameters->paired_minimum_words ||
@@ -127,7 +127,7 @@ static void survey_tiles(scheduler *self)
 
     bool uses_links = false;
     for (size_t i = 0; i < exchange->messages.count; i++) {
-        const ab_message *message = &exchange->messages.items[i];
+        const ab_ipu_message *message = &exchange->messages.items[i];
         const ab_receiver *to = receivers_of(self, message);
         use_of(self, message->source)->sent_elements |= elements_of(self, message->address, message->words);
         for (size_t r = 0; r < message->receiver_count; r++)
@@ -191,7 +191,7 @@ static void claim_lane(scheduler *self, job *owner, direction way, uint32_t tile
     claim(self, owner, best, delay);
 }
 
-static bool is_paired(scheduler *self, const ab_message *message, pairing choice)
+static bool is_paired(scheduler *self, const ab_ipu_message *message, pairing choice)
 {
     if (choice == PAIR_NONE || !can_pair(self, message))
         return false;
@@ -199,7 +199,7 @@ static bool is_paired(scheduler *self, const ab_message *message, pairing choice
     return choice == PAIR_ALL || (partner->sent_elements | partner->received_elements) == 0;
 }
 
-static job make_job(scheduler *self, const ab_message *message, pairing choice)
+static job make_job(scheduler *self, const ab_ipu_message *message, pairing choice)
 {
     const ab_ipu_parameters *parameters = self->parameters;
     const ab_receiver *to = receivers_of(self, message);
@@ -260,7 +260,7 @@ static void make_jobs(scheduler *self, pairing choice)
 static void add_transfer(const scheduler *self, ab_schedule *schedule, const job *owner, uint64_t first,
                          uint64_t words, uint64_t start)
 {
-    const ab_message *message = owner->message;
+    const ab_ipu_message *message = owner->message;
     const ab_claim *claims = self->claims.items + owner->first_claim;
     const uint64_t cycles = ab_divide_up(words * AB_WORD_BYTES, bytes_per_cycle(self, owner->width));
     ab_claims_take(claims, owner->claim_count, (ab_period){start, start + cycles});

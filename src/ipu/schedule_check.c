@@ -143,16 +143,16 @@ static int compare_by_time(const void *left, const void *right)
 static bool check_coincidence(checker *self, const part *a, const part *b)
 {
     ab_exchange_rule rule = AB_RULE_ELEMENTS;
-    const char *deed = "sends from and receives into one element";
+    const char *offence = "sends from and receives into one element";
     if (a->role == LENDS || b->role == LENDS)
-        rule = AB_RULE_PAIRED_LENDER, deed = "is busy while it lends its bus";
+        rule = AB_RULE_PAIRED_LENDER, offence = "is busy while it lends its bus";
     else if (a->role == SENDS && b->role == SENDS)
-        rule = AB_RULE_ONE_SEND, deed = "sends twice";
+        rule = AB_RULE_ONE_SEND, offence = "sends twice";
     else if (a->role == RECEIVES && b->role == RECEIVES)
-        rule = AB_RULE_ONE_RECEIVE, deed = "receives twice";
+        rule = AB_RULE_ONE_RECEIVE, offence = "receives twice";
     else if (!share_an_element(self, a->address, a->beyond, b->address, b->beyond))
         return true;
-    return reject(self, rule, "tile %u %s in cycle %" PRIu64 ", for transfers %zu and %zu", b->tile, deed,
+    return reject(self, rule, "tile %u %s in cycle %" PRIu64 ", for transfers %zu and %zu", b->tile, offence,
                   b->begin, a->transfer, b->transfer);
 }
 
@@ -244,7 +244,7 @@ static bool check_links(checker *self)
 }
 
 /* Words that go from one tile to another with the same shift of address lie on one line. */
-static void add_words(edges *all, ab_message run, const ab_receiver *receivers, int change)
+static void add_words(edges *all, ab_ipu_message run, const ab_receiver *receivers, int change)
 {
     for (size_t r = run.first_receiver; r < run.first_receiver + run.receiver_count; r++)
         add_stretch(
@@ -261,8 +261,8 @@ static bool check_delivery(checker *self)
     for (size_t i = 0; i < self->schedule->transfers.count; i++) {
         const ab_transfer *sent = &self->schedule->transfers.items[i];
         add_words(&all,
-                  (ab_message){sent->source, sent->address, sent->words, sent->first_receiver,
-                               sent->receiver_count},
+                  (ab_ipu_message){sent->source, sent->address, sent->words, sent->first_receiver,
+                                   sent->receiver_count},
                   self->schedule->receivers.items, 1);
     }
     edge at;

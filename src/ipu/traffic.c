@@ -312,7 +312,7 @@ static void finish_exchange(ab_traffic *self)
         if (d == 0 || compare_sources(at - 1, at) != 0 || at[-1].tile == at->tile) {
             pending.sources[exchange->messages.count] = at->from;
             AB_PUSH(&exchange->messages,
-                    (ab_message){ab_tile_of(plan, at->from), at->from_offset, at->words, d, 0});
+                    (ab_ipu_message){ab_tile_of(plan, at->from), at->from_offset, at->words, d, 0});
         }
         exchange->messages.items[exchange->messages.count - 1].receiver_count++;
         pending.destinations[d] = at->to;

@@ -34,7 +34,7 @@ static void reverse_loop(ab_nest *nest, uint32_t d)
     }
 }
 
-ab_block ab_nest_to_block(ab_nest *nest, ab_channel order, uint32_t variable, ab_axis axes[AB_MAX_AXES])
+ab_block ab_nest_to_block(ab_nest *nest, ab_nest_channel order, uint32_t variable, ab_axis axes[AB_MAX_AXES])
 {
     for (uint32_t d = 0; d < nest->rank; d++) {
         if (nest->loops[d].step[order] < 0)
@@ -66,7 +66,7 @@ void ab_nest_narrow(ab_nest *nest, uint32_t loop, int64_t begin, int64_t count)
         nest->loops[loop] = nest->loops[--nest->rank];
 }
 
-void ab_nest_range(const ab_nest *nest, ab_channel channel, int64_t *lowest, int64_t *highest)
+void ab_nest_range(const ab_nest *nest, ab_nest_channel channel, int64_t *lowest, int64_t *highest)
 {
     *lowest = *highest = nest->base[channel];
     for (uint32_t d = 0; d < nest->rank; d++) {
@@ -75,14 +75,14 @@ void ab_nest_range(const ab_nest *nest, ab_channel channel, int64_t *lowest, int
     }
 }
 
-void ab_nest_assign(ab_nest *nest, ab_channel to, ab_channel from, int64_t shift)
+void ab_nest_assign(ab_nest *nest, ab_nest_channel to, ab_nest_channel from, int64_t shift)
 {
     nest->base[to] = nest->base[from] + shift;
     for (uint32_t d = 0; d < nest->rank; d++)
         nest->loops[d].step[to] = nest->loops[d].step[from];
 }
 
-bool ab_nest_channels_equal(const ab_nest *nest, ab_channel a, ab_channel b)
+bool ab_nest_channels_equal(const ab_nest *nest, ab_nest_channel a, ab_nest_channel b)
 {
     for (uint32_t d = 0; d < nest->rank; d++)
         if (nest->loops[d].step[a] != nest->loops[d].step[b])
@@ -98,7 +98,7 @@ static int64_t remainder_step(int64_t base, int64_t step, int64_t divisor)
     return (base + step) % divisor - base % divisor;
 }
 
-void ab_nest_remainder(ab_nest *piece, ab_channel to, ab_channel from, int64_t divisor)
+void ab_nest_remainder(ab_nest *piece, ab_nest_channel to, ab_nest_channel from, int64_t divisor)
 {
     for (uint32_t d = 0; d < piece->rank; d++)
         piece->loops[d].step[to] = remainder_step(piece->base[from], piece->loops[d].step[from], divisor);
@@ -115,7 +115,7 @@ static bool extend_within(int64_t *lowest, int64_t *highest, int64_t extent, int
     return true;
 }
 
-static bool never_carries(const ab_nest *nest, ab_channel channel, int64_t divisor)
+static bool never_carries(const ab_nest *nest, ab_nest_channel channel, int64_t divisor)
 {
     int64_t lowest = nest->base[channel] % divisor, highest = lowest;
     for (uint32_t d = 0; d < nest->rank; d++) {
@@ -133,7 +133,7 @@ typedef struct carry {
     int64_t fits; /* its iterations before the first wrap */
 } carry;
 
-static carry first_carry(const ab_nest *nest, ab_channel channel, int64_t divisor)
+static carry first_carry(const ab_nest *nest, ab_nest_channel channel, int64_t divisor)
 {
     int64_t steps[AB_MAX_AXES]; /* the residues of least magnitude; zeroed once a loop is accounted for */
     for (uint32_t d = 0; d < nest->rank; d++) {
@@ -177,7 +177,7 @@ static void factor_loop(ab_nest *nest, uint32_t loop, int64_t periods, int64_t p
     nest->loops[loop].extent = period;
 }
 
-bool ab_nest_split(const ab_nest *nest, ab_channel channel, int64_t divisor, ab_nest_visitor *visit,
+bool ab_nest_split(const ab_nest *nest, ab_nest_channel channel, int64_t divisor, ab_nest_visitor *visit,
                    void *context)
 {
     ab_nest rest = *nest;
@@ -215,7 +215,7 @@ bool ab_nest_split(const ab_nest *nest, ab_channel channel, int64_t divisor, ab_
 
 /* ---- Comparisons ---- */
 
-bool ab_nest_clip(const ab_nest *nest, ab_channel channel, int64_t begin, int64_t end,
+bool ab_nest_clip(const ab_nest *nest, ab_nest_channel channel, int64_t begin, int64_t end,
                   ab_nest_visitor *inside, ab_nest_visitor *outside, void *context)
 {
     int64_t lowest, highest;

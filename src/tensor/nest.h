@@ -10,12 +10,12 @@
 
 #include "tensor/block.h"
 
-typedef enum ab_channel {
+typedef enum ab_nest_channel {
     AB_TAG,      /* carried along untouched; it becomes a block's place */
     AB_POSITION, /* what is being translated; it becomes a block's element */
     AB_WORKING,  /* for the operation in progress */
     AB_CHANNELS
-} ab_channel;
+} ab_nest_channel;
 
 typedef struct ab_loop {
     int64_t extent; /* at least 2 */
@@ -40,30 +40,30 @@ ab_nest ab_nest_of_places(const ab_block *block);
 
 /* The block of positions and tags, with loops merged where possible and ordered by falling steps of `order`,
  * none of them negative. Changes the nest. The block's axes are written to `axes`. */
-ab_block ab_nest_to_block(ab_nest *nest, ab_channel order, uint32_t variable, ab_axis axes[AB_MAX_AXES]);
+ab_block ab_nest_to_block(ab_nest *nest, ab_nest_channel order, uint32_t variable, ab_axis axes[AB_MAX_AXES]);
 
 /* Keeps iterations [begin, begin + count) of one loop. A loop of one iteration is removed. */
 void ab_nest_narrow(ab_nest *nest, uint32_t loop, int64_t begin, int64_t count);
 
-void ab_nest_range(const ab_nest *nest, ab_channel channel, int64_t *lowest, int64_t *highest);
+void ab_nest_range(const ab_nest *nest, ab_nest_channel channel, int64_t *lowest, int64_t *highest);
 
 /* Sets channel `to` to channel `from` plus `shift`. */
-void ab_nest_assign(ab_nest *nest, ab_channel to, ab_channel from, int64_t shift);
+void ab_nest_assign(ab_nest *nest, ab_nest_channel to, ab_nest_channel from, int64_t shift);
 
 /* Whether two channels hold the same values. */
-bool ab_nest_channels_equal(const ab_nest *nest, ab_channel a, ab_channel b);
+bool ab_nest_channels_equal(const ab_nest *nest, ab_nest_channel a, ab_nest_channel b);
 
 /* Cuts the nest into pieces on which the quotient and remainder of a channel, which is nowhere negative, are
  * affine. */
-bool ab_nest_split(const ab_nest *nest, ab_channel channel, int64_t divisor, ab_nest_visitor *visit,
+bool ab_nest_split(const ab_nest *nest, ab_nest_channel channel, int64_t divisor, ab_nest_visitor *visit,
                    void *context);
 
 /* Sets channel `to` of such a piece to the remainder of channel `from`. */
-void ab_nest_remainder(ab_nest *piece, ab_channel to, ab_channel from, int64_t divisor);
+void ab_nest_remainder(ab_nest *piece, ab_nest_channel to, ab_nest_channel from, int64_t divisor);
 
 /* Cuts the nest into pieces with a channel inside [begin, end) and pieces with it outside.
  * `outside` may be NULL. */
-bool ab_nest_clip(const ab_nest *nest, ab_channel channel, int64_t begin, int64_t end,
+bool ab_nest_clip(const ab_nest *nest, ab_nest_channel channel, int64_t begin, int64_t end,
                   ab_nest_visitor *inside, ab_nest_visitor *outside, void *context);
 
 /* Takes each position as a row-major index into `shape`, and replaces it by offset + sum(index * strides). */

@@ -76,9 +76,9 @@ static void an_exchange_and_its_sweep_are_one_round_with_the_interior_early(void
 
         const size_t neighbours = member == 0 || member == IPUS - 1 ? 1 : 2;
         for (const ab_round *round = rounds.items; round < rounds.items + rounds.count; round++) {
-            assert_int_equal(round->letters.count, 2 * neighbours);
-            for (size_t l = 0; l < round->letters.count; l++)
-                assert_int_equal(round->letters.items[l].bytes, SIDE * BLOCK * sizeof(float));
+            assert_int_equal(round->envelopes.count, 2 * neighbours);
+            for (size_t l = 0; l < round->envelopes.count; l++)
+                assert_int_equal(round->envelopes.items[l].bytes, SIDE * BLOCK * sizeof(float));
             const ab_step_list *late = &round->steps[AB_LATE];
             assert_int_equal(local.executable.steps.items[late->items[late->count - 1]].kind,
                              AB_STEP_EXECUTE);

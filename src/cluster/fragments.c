@@ -1,36 +1,37 @@
-#include "cluster/parcels.h"
+#include "cluster/fragments.h"
 
 #include "tensor/nest.h"
 
 /* A view that repeats elements can be far larger than memory, and its plan must not be. */
-enum { PARCEL_BYTES = 1 << 20, MOST_PARCELS = 1 << 12 };
+enum { FRAGMENT_BYTES = 1 << 20, MOST_FRAGMENTS = 1 << 12 };
 
-typedef struct wrapper {
+typedef struct cutter {
     abele_type type;
-    size_t size, limit; /* the bytes in an element, and the elements in a parcel */
+    size_t size, limit; /* the bytes in an element, and the elements in a fragment */
     ab_copy_shapes *shapes;
     ab_arena *arena;
-    AB_ARRAY(ab_parcel) parcels;
+    AB_ARRAY(ab_fragment) fragments;
 
-    /* The parcel in hand. */
+    /* The fragment in hand. */
     size_t member, count;
     ab_blocks blocks;
-    AB_ARRAY(ab_copy) opens, fills;
-} wrapper;
+    AB_ARRAY(ab_copy) unpacks, packs;
+} cutter;
 
-static void close_parcel(wrapper *self)
+static void close_fragment(cutter *self)
 {
     const size_t blocks = self->blocks.count;
     if (blocks)
-        AB_PUSH(&self->parcels, (ab_parcel){self->member, self->count * self->size,
-                                            (ab_view){self->type, self->count, blocks,
-                                                      AB_ARENA_COPY(self->arena, self->blocks.items, blocks)},
-                                            AB_ARENA_COPY(self->arena, self->opens.items, blocks),
-                                            AB_ARENA_COPY(self->arena, self->fills.items, blocks), NULL});
-    self->count = self->blocks.count = self->opens.count = self->fills.count = 0;
+        AB_PUSH(&self->fragments,
+                (ab_fragment){self->member, self->count * self->size,
+                              (ab_view){self->type, self->count, blocks,
+                                        AB_ARENA_COPY(self->arena, self->blocks.items, blocks)},
+                              AB_ARENA_COPY(self->arena, self->unpacks.items, blocks),
+                              AB_ARENA_COPY(self->arena, self->packs.items, blocks), NULL});
+    self->count = self->blocks.count = self->unpacks.count = self->packs.count = 0;
 }
 
-static void wrap(wrapper *self, const ab_block *block)
+static void add_block(cutter *self, const ab_block *block)
 {
     const size_t count = (size_t)ab_block_count(block);
     ab_axis axes[AB_MAX_AXES], turned_axes[AB_MAX_AXES];
@@ -39,12 +40,12 @@ static void wrap(wrapper *self, const ab_block *block)
         ab_nest nest = ab_nest_of_elements(block);
         ab_nest_narrow(&nest, 0, side * half, side ? extent - half : half);
         const ab_block part = ab_nest_to_block(&nest, AB_TAG, block->variable, axes);
-        wrap(self, &part);
+        add_block(self, &part);
     }
     if (count > self->limit)
         return;
     if (self->count + count > self->limit)
-        close_parcel(self);
+        close_fragment(self);
 
     ab_axis host_axes[AB_MAX_AXES];
     int64_t stride = 1;
@@ -53,13 +54,13 @@ static void wrap(wrapper *self, const ab_block *block)
         host_axes[d] = (ab_axis){block->axes[d].extent, stride, block->axes[d].place_stride};
     }
     const int64_t first = (int64_t)self->count;
-    const ab_block opened = {0, block->rank, first, block->place, host_axes};
-    const ab_block filled = ab_block_turn_round(&opened, 0, turned_axes);
+    const ab_block unpacked = {0, block->rank, first, block->place, host_axes};
+    const ab_block packed = ab_block_turn_round(&unpacked, 0, turned_axes);
     AB_PUSH(
         &self->blocks,
         ab_block_keep(&(ab_block){block->variable, block->rank, block->offset, first, axes}, self->arena));
-    AB_PUSH(&self->opens, ab_copy_plan(self->shapes, &opened, self->size, 0, 0));
-    AB_PUSH(&self->fills, ab_copy_plan(self->shapes, &filled, self->size, 0, 0));
+    AB_PUSH(&self->unpacks, ab_copy_plan(self->shapes, &unpacked, self->size, 0, 0));
+    AB_PUSH(&self->packs, ab_copy_plan(self->shapes, &packed, self->size, 0, 0));
     self->count += count;
 }
 
@@ -68,8 +69,8 @@ static void collect(void *sinks, const ab_block *piece, size_t member)
     ab_block_collect((ab_block_sink *)sinks + member, piece);
 }
 
-ab_parcels ab_parcels_of(const ab_view *view, const ab_owners *owners, ab_copy_shapes *shapes,
-                         ab_arena *arena)
+ab_fragments ab_fragments_of(const ab_view *view, const ab_owners *owners, ab_copy_shapes *shapes,
+                             ab_arena *arena)
 {
     ab_arena scratch = {0};
     ab_block_sink *sinks = AB_NEW(ab_block_sink, owners->members);
@@ -79,24 +80,24 @@ ab_parcels ab_parcels_of(const ab_view *view, const ab_owners *owners, ab_copy_s
         ab_owners_divide(owners, &view->blocks[b], collect, sinks);
 
     const size_t size = abele_type_size(view->type);
-    wrapper self = {view->type, size, AB_MAX(PARCEL_BYTES / size, view->count / MOST_PARCELS), shapes,
-                    .arena = arena};
+    cutter self = {view->type, size, AB_MAX(FRAGMENT_BYTES / size, view->count / MOST_FRAGMENTS), shapes,
+                   .arena = arena};
     for (self.member = 0; self.member < owners->members; self.member++) {
         const ab_blocks *own = &sinks[self.member].blocks;
         for (size_t b = 0; b < own->count; b++)
-            wrap(&self, &own->items[b]);
-        close_parcel(&self);
+            add_block(&self, &own->items[b]);
+        close_fragment(&self);
         free(own->items);
     }
-    const ab_parcels parcels = {self.parcels.count,
-                                AB_ARENA_COPY(arena, self.parcels.items, self.parcels.count)};
-    free(self.parcels.items);
+    const ab_fragments fragments = {self.fragments.count,
+                                    AB_ARENA_COPY(arena, self.fragments.items, self.fragments.count)};
+    free(self.fragments.items);
     free(self.blocks.items);
-    free(self.opens.items);
-    free(self.fills.items);
+    free(self.unpacks.items);
+    free(self.packs.items);
     free(sinks);
     ab_arena_free(&scratch);
-    return parcels;
+    return fragments;
 }
 
 static void run_copies(const ab_copy *copies, size_t count, void *to, const void *from)
@@ -105,12 +106,12 @@ static void run_copies(const ab_copy *copies, size_t count, void *to, const void
         copies[c].shape->run(copies[c].shape, &copies[c].pair, 1, to, from);
 }
 
-void ab_parcel_open(const ab_parcel *parcel, void *whole, const void *packed)
+void ab_fragment_unpack(const ab_fragment *fragment, void *whole, const void *packed)
 {
-    run_copies(parcel->open, parcel->view.block_count, whole, packed);
+    run_copies(fragment->unpack, fragment->view.block_count, whole, packed);
 }
 
-void ab_parcel_fill(const ab_parcel *parcel, void *packed, const void *whole)
+void ab_fragment_pack(const ab_fragment *fragment, void *packed, const void *whole)
 {
-    run_copies(parcel->fill, parcel->view.block_count, packed, whole);
+    run_copies(fragment->pack, fragment->view.block_count, packed, whole);
 }
