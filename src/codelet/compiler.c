@@ -12,13 +12,13 @@
 
 /* For every step, the preprocessor included, as they set macros. */
 static const char common_flags[] = "-march=native -fPIC -fsigned-char -fno-strict-aliasing -ffp-contract=off "
-                                   "-fno-math-errno -fno-trapping-math";
+                                   "-fno-math-errno -fno-trapping-math -fexcess-precision=16";
 
 /* A section for each function and variable lets reach.c follow references, and the linker drop what no usable
  * vertex needs. */
 static const char object_flags[] =
     "-c -pipe -ffunction-sections -fdata-sections -fno-common -fvisibility=hidden "
-    "-fno-stack-protector -Wno-unknown-pragmas";
+    "-fno-stack-protector -Wno-unknown-pragmas -Wno-c++11-narrowing";
 
 typedef struct own_flags {
     const char *gcc, *clang;
@@ -58,12 +58,10 @@ static const own_flags own_checked_flags = {
     "-mllvm -tsan-instrument-atomics=0 -mllvm -tsan-instrument-read-before-write -mllvm "
     "-disable-licm-promotion -mllvm -enable-tail-merge=0 -mllvm -sink-common-insts=0"};
 
-static const char *compiler_name(bool is_c, unsigned dialect)
+static const char *compiler_name(void)
 {
-    if (dialect & AB_DIALECT_CLANG)
-        return is_c ? "clang" : "clang++";
-    const char *chosen = getenv(is_c ? "ABELE_CC" : "ABELE_CXX");
-    return chosen && *chosen ? chosen : is_c ? "cc" : "c++";
+    const char *chosen = getenv("ABELE_CLANG");
+    return chosen && *chosen ? chosen : "clang-19";
 }
 
 static bool is_program(const char *path)
@@ -74,7 +72,8 @@ static bool is_program(const char *path)
 
 const char *ab_compiler_find(ab_arena *arena, bool is_c, unsigned dialect)
 {
-    const char *name = compiler_name(is_c, dialect), *search_path = getenv("PATH");
+    (void)is_c, (void)dialect;
+    const char *name = compiler_name(), *search_path = getenv("PATH");
     if (strchr(name, '/'))
         return is_program(name) ? name : NULL;
     ab_words directories = {0};
@@ -92,20 +91,16 @@ const char *ab_compiler_require(ab_arena *arena, bool is_c, unsigned dialect)
     const char *path = ab_compiler_find(arena, is_c, dialect);
     if (path)
         return path;
-    if (dialect & AB_DIALECT_CLANG)
+    if (strpbrk(compiler_name(), " \t"))
         return ab_fail(
             ABELE_ERROR_CODELET,
-            "the codelet uses clang's extensions, and the compiler '%s' was not found; install clang",
-            compiler_name(is_c, dialect));
-    if (strpbrk(compiler_name(is_c, dialect), " \t"))
-        return ab_fail(ABELE_ERROR_CODELET,
-                       "there is no program '%s': %s names one program, with no arguments; put flags in "
-                       "ABELE_CODELET_FLAGS, or name a script",
-                       compiler_name(is_c, dialect), is_c ? "ABELE_CC" : "ABELE_CXX");
+            "there is no program '%s': ABELE_CLANG names one program, with no arguments; put flags in "
+            "ABELE_CODELET_FLAGS, or name a script",
+            compiler_name());
     return ab_fail(
         ABELE_ERROR_CODELET,
-        "the %s compiler '%s' was not found, and codelets need one; install it, or name another in %s",
-        is_c ? "C" : "C++", compiler_name(is_c, dialect), is_c ? "ABELE_CC" : "ABELE_CXX");
+        "the compiler '%s' was not found, and codelets need it; install it, or name it in ABELE_CLANG",
+        compiler_name());
 }
 
 void ab_compiler_digest(ab_arena *arena, const char *compiler, ab_digest *digest)
@@ -314,7 +309,7 @@ bool ab_link(ab_workspace *workspace, bool is_c, const ab_words *objects, const 
                  "-Xlinker", ab_arena_format(scratch, "--version-script=%s", script));
     ab_words_add_array(scratch, &command, objects->count, objects->items);
     ab_words_split(scratch, &command, environment_flags(), " \t\n");
-    ab_words_add(scratch, &command, "-lm");
+    ab_words_add(scratch, &command, is_c ? "-lm" : "-lstdc++", "-lm");
 
     ab_job job;
     const char *messages;

@@ -19,6 +19,15 @@ ab_vertex_entry *ab_library_entry(const ab_library *library, size_t index);
  * Saving and restoring them gives each tile its own. They may point into this library, and into no other. */
 void *ab_library_globals(const ab_library *library, size_t *bytes);
 
+/* ---- Generated code ---- */
+
+/* Compiles C, which may include the C library's headers and call libm, for this CPU: fully optimised, with
+ * no contraction or fast maths, through the cache. Fails with ABELE_ERROR_CODELET if there is no compiler. */
+ab_library *ab_library_build(const char *c_source);
+
+/* The address of a function or variable that is not static. Fails with ABELE_ERROR_LINK. */
+void *ab_library_symbol(const ab_library *library, const char *name);
+
 /* ---- Entry points for vertices whose shapes are known ---- */
 
 typedef struct ab_field_shape {

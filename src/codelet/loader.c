@@ -146,3 +146,11 @@ void *ab_library_globals(const ab_library *library, size_t *bytes)
     *bytes = library->global_bytes;
     return library->globals;
 }
+
+void *ab_library_symbol(const ab_library *library, const char *name)
+{
+    if (!ab_given(library))
+        return NULL;
+    void *address = library->handle ? dlsym(library->handle, name) : NULL;
+    return address ? address : ab_fail(ABELE_ERROR_LINK, "the compiled code lacks '%s'", name);
+}

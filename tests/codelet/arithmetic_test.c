@@ -137,8 +137,6 @@ static void half_may_be_taken_for_built_in(void **state)
 
 static void clang_extensions_choose_clang(void **state)
 {
-    if (!has_clang())
-        skip();
     check_result(
         NULL,
         POPLAR
@@ -172,12 +170,9 @@ static void headers_raise_no_warning(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(half_rounds_as_the_host_does),
-        WITH_BOTH_COMPILERS(operators_and_builtins_compute),
-        cmocka_unit_test(size_t_may_be_taken_for_unsigned),
-        cmocka_unit_test(half_may_be_taken_for_built_in),
-        cmocka_unit_test(clang_extensions_choose_clang),
-        WITH_BOTH_COMPILERS(headers_raise_no_warning),
+        cmocka_unit_test(half_rounds_as_the_host_does),     cmocka_unit_test(operators_and_builtins_compute),
+        cmocka_unit_test(size_t_may_be_taken_for_unsigned), cmocka_unit_test(half_may_be_taken_for_built_in),
+        cmocka_unit_test(clang_extensions_choose_clang),    cmocka_unit_test(headers_raise_no_warning),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -234,11 +234,11 @@ static void workers_on_threads_can_wait_for_each_other(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        WITH_BOTH_COMPILERS(every_kind_of_field_is_reflected),
-        WITH_BOTH_COMPILERS(names_match_however_they_are_spelt),
-        WITH_BOTH_COMPILERS(an_unusable_class_spoils_no_other),
-        WITH_BOTH_COMPILERS(rows_and_state_work_in_both_languages),
-        WITH_BOTH_COMPILERS(workers_run_in_order_and_share_state),
+        cmocka_unit_test(every_kind_of_field_is_reflected),
+        cmocka_unit_test(names_match_however_they_are_spelt),
+        cmocka_unit_test(an_unusable_class_spoils_no_other),
+        cmocka_unit_test(rows_and_state_work_in_both_languages),
+        cmocka_unit_test(workers_run_in_order_and_share_state),
         cmocka_unit_test(workers_on_threads_can_wait_for_each_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

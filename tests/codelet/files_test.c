@@ -48,11 +48,11 @@ static void a_package_outlives_its_sources(void **state)
                                    ABELE_PATHS("-I", directory.text, "-DM=30", "-O0")));
     assert_int_equal(unlink(header.text) | unlink(near.text) | unlink(source.text), 0);
 
-    setenv("ABELE_CXX", "no-such-compiler", 1);
+    setenv("ABELE_CLANG", "no-such-compiler", 1);
     assert_int_equal(result_of_file(6, NULL, package), 2136);
     ab_catalog *catalog = ab_catalog_create(1);
-    assert_fails(add_file(catalog, NULL, package), ABELE_ERROR_CODELET, "no-such-compiler", "ABELE_CXX");
-    unsetenv("ABELE_CXX");
+    assert_fails(add_file(catalog, NULL, package), ABELE_ERROR_CODELET, "no-such-compiler", "ABELE_CLANG");
+    unsetenv("ABELE_CLANG");
     assert_ok(add_file(catalog, NULL, package));
     assert_int_equal(result_of(catalog, "V"), 2131);
 
@@ -225,8 +225,7 @@ static void popc_lists_the_code(void **state)
 {
     const scratch_path source = write_scratch_file("listed.c", C_VERTEX("V", "12345"));
     assert_listing_has("-S", source, "12345");
-    if (has_clang())
-        assert_listing_has("--emit-llvm", source, "store i32 12345");
+    assert_listing_has("--emit-llvm", source, "store i32 12345");
     const scratch_path other = write_scratch_file("other.c", "int n;\n");
     assert_fails(abele_codelets_build(scratch_file("two.s").text, ABELE_PATHS(source.text, other.text),
                                       ABELE_PATHS("-S")),
@@ -235,8 +234,6 @@ static void popc_lists_the_code(void **state)
 
 static void headers_that_only_clang_reads_are_followed(void **state)
 {
-    if (!has_clang())
-        skip();
     const scratch_path package = scratch_file("swizzle.gp");
     const scratch_path source = write_scratch_file(
         "swizzle.c",
@@ -285,9 +282,10 @@ static size_t compiler_runs_to_specialise(scratch_path source, uint32_t size)
 static void the_cache_is_used_and_never_trusted(void **state)
 {
     const scratch_path compiler = write_scratch_file(
-        "cc", "#!/bin/sh\ncase \" $* \" in *' -E '*) ;; *) echo >>\"$0.tally\" ;; esac\nexec cc \"$@\"\n");
+        "cc",
+        "#!/bin/sh\ncase \" $* \" in *' -E '*) ;; *) echo >>\"$0.tally\" ;; esac\nexec clang-19 \"$@\"\n");
     chmod(compiler.text, 0700);
-    setenv("ABELE_CC", compiler.text, 1);
+    setenv("ABELE_CLANG", compiler.text, 1);
     setenv("ABELE_CACHE_DIR", scratch_file("new/cache").text, 1);
     write_scratch_file("n.h", "#define N 1\n");
     const scratch_path source = write_scratch_file("cached.c", "#include \"n.h\"\n" C_VERTEX("V", "N"));
@@ -320,13 +318,13 @@ int main(void)
         cmocka_unit_test(a_package_outlives_its_sources),
         cmocka_unit_test(files_link_and_share_globals),
         cmocka_unit_test(files_may_have_any_name),
-        WITH_BOTH_COMPILERS(usual_code_passes_strict_warnings_with_no_other_compiler),
-        WITH_BOTH_COMPILERS(mistakes_are_named),
+        cmocka_unit_test(usual_code_passes_strict_warnings_with_no_other_compiler),
+        cmocka_unit_test(mistakes_are_named),
         cmocka_unit_test(damage_inside_a_module_is_survived),
         cmocka_unit_test(threads_and_processes_fill_one_cache),
         cmocka_unit_test(popc_lists_the_code),
         cmocka_unit_test(headers_that_only_clang_reads_are_followed),
-        cmocka_unit_test_teardown(the_cache_is_used_and_never_trusted, use_usual_compilers),
+        cmocka_unit_test(the_cache_is_used_and_never_trusted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -90,8 +90,8 @@ static void slips_are_explained(void **state)
     assert_fails(abele_codelets_build(wide.text, ABELE_PATHS(source.text), 0, NULL), ABELE_ERROR_ARGUMENT,
                  "wide.c", "named like a source");
 
-    setenv("ABELE_CC", "ccache gcc", 1);
-    assert_fails(ab_catalog_add_text(catalog, NULL, "v.c", good), ABELE_ERROR_CODELET, "ABELE_CC",
+    setenv("ABELE_CLANG", "ccache gcc", 1);
+    assert_fails(ab_catalog_add_text(catalog, NULL, "v.c", good), ABELE_ERROR_CODELET, "ABELE_CLANG",
                  "no arguments");
     ab_catalog_destroy(catalog);
 }
@@ -102,8 +102,8 @@ int main(void)
     setenv("ABELE_LOG_LEVEL", "warn", 1);
     setenv("ABELE_LOG_DEST", write_scratch_file("log", "").text, 1);
     const struct CMUnitTest tests[] = {
-        WITH_BOTH_COMPILERS(state_starts_as_it_is_constructed),
-        cmocka_unit_test_teardown(slips_are_explained, use_usual_compilers),
+        cmocka_unit_test(state_starts_as_it_is_constructed),
+        cmocka_unit_test(slips_are_explained),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

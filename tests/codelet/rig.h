@@ -96,26 +96,4 @@ static inline int result_of(ab_catalog *catalog, const char *name)
     return out;
 }
 
-static inline bool has_clang(void)
-{
-    return access("/usr/bin/clang++", X_OK) == 0 && access("/usr/bin/clang", X_OK) == 0;
-}
-
-/* A cmocka set-up and its tear-down. */
-static inline int use_clang(void **state)
-{
-    return has_clang() ? setenv("ABELE_CXX", "clang++", 1) | setenv("ABELE_CC", "clang", 1) : 0;
-}
-
-static inline int use_usual_compilers(void **state)
-{
-    return unsetenv("ABELE_CXX") | unsetenv("ABELE_CC");
-}
-
-#define WITH_BOTH_COMPILERS(test)                                                                            \
-    cmocka_unit_test(test),                                                                                  \
-    {                                                                                                        \
-#test " (clang)", test, use_clang, use_usual_compilers, NULL                                         \
-    }
-
 #endif

@@ -107,7 +107,7 @@ int main(void)
 {
     setenv("ABELE_CACHE_DIR", scratch_file("cache").text, 1);
     const struct CMUnitTest tests[] = {
-        WITH_BOTH_COMPILERS(all_paths_give_the_same_bits),
+        cmocka_unit_test(all_paths_give_the_same_bits),
         cmocka_unit_test(a_vertex_sees_its_own_writes_through_an_alias),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -201,11 +201,11 @@ static void builtins_know_their_tile(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        WITH_BOTH_COMPILERS(effects_are_found_for_each_type),
-        WITH_BOTH_COMPILERS(only_types_that_need_an_ipu_fail),
-        WITH_BOTH_COMPILERS(writes_through_inputs_are_never_missed),
-        WITH_BOTH_COMPILERS(each_library_has_globals_that_can_be_swapped),
-        WITH_BOTH_COMPILERS(builtins_know_their_tile),
+        cmocka_unit_test(effects_are_found_for_each_type),
+        cmocka_unit_test(only_types_that_need_an_ipu_fail),
+        cmocka_unit_test(writes_through_inputs_are_never_missed),
+        cmocka_unit_test(each_library_has_globals_that_can_be_swapped),
+        cmocka_unit_test(builtins_know_their_tile),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

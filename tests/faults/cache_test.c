@@ -67,7 +67,8 @@ static bool has_to_compile(void)
 static void damage_is_repaired(void)
 {
     use_directory("ABELE_CACHE_DIR", "damaged");
-    use_compiler("counting", "case \" $* \" in *' -E '*) ;; *) echo >>\"$0.tally\" ;; esac; exec cc \"$@\"");
+    use_compiler("counting",
+                 "case \" $* \" in *' -E '*) ;; *) echo >>\"$0.tally\" ;; esac; exec clang-19 \"$@\"");
     const scratch_path bystander = write_scratch_file("bystander", "unharmed");
     assert_true(has_to_compile());
     glob_t entries;

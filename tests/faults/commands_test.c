@@ -50,9 +50,9 @@ static void the_doctor_finds_each_problem(void **state)
                  "usable core");
     assert_int_equal(count_files(folder.text), 0);
 
-    expect_abele("ABELE_CC=false ABELE_CXX=absent ABELE_CACHE_DIR= XDG_CACHE_HOME= HOME=", "doctor", 3,
-                 "PROBLEM  cache", "set ABELE_CACHE_DIR", "PROBLEM  C compiler", "install gcc",
-                 "'absent' was not found", "3 problems");
+    expect_abele("ABELE_CLANG=false ABELE_CACHE_DIR= XDG_CACHE_HOME= HOME=", "doctor", 3, "PROBLEM  cache",
+                 "set ABELE_CACHE_DIR", "PROBLEM  C compiler", "install clang", "'absent' was not found",
+                 "3 problems");
     expect_abele("ABELE_THREADS=none ABELE_CACHE_LIMIT=lots", "doctor", 3, "ABELE_CACHE_LIMIT is 'lots'",
                  "PROBLEM  engine", "ABELE_THREADS", "2 problems");
     expect_abele("ABELE_MODE=none ABELE_CACHE_DIR=/proc/self/absent", "doctor", 3,

@@ -179,12 +179,13 @@ static void a_compiler_that_was_stopped_is_not_believed(void)
         {"exit 1", "no message"}};
     use_directory("ABELE_CACHE_DIR", "cache of the stopped");
     for (size_t i = 0; i < AB_COUNT_OF(stops); i++) {
-        use_compiler("stopped",
-                     ab_phrase_of("case \"$*\" in *-g1*) %s ;; esac; exec cc \"$@\"", stops[i][0]).text);
+        use_compiler(
+            "stopped",
+            ab_phrase_of("case \"$*\" in *-g1*) %s ;; esac; exec clang-19 \"$@\"", stops[i][0]).text);
         assert_fails(compile_constant(4), i ? ABELE_ERROR_CODELET : ABELE_ERROR_FILE, stops[i][1]);
         assert_int_equal(describe_system().cache_entries, 0);
     }
-    unsetenv("ABELE_CC");
+    unsetenv("ABELE_CLANG");
     expect_working_codelet(4);
 }
 

@@ -169,7 +169,7 @@ static inline void use_compiler(const char *name, const char *script)
 {
     const scratch_path path = write_scratch_file(name, ab_phrase_of("#!/bin/sh\n%s\n", script).text);
     assert_int_equal(chmod(path.text, 0700), 0);
-    setenv("ABELE_CC", path.text, 1);
+    setenv("ABELE_CLANG", path.text, 1);
 }
 
 static inline abele_system describe_system(void)

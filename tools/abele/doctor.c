@@ -152,23 +152,23 @@ static bool check_cache(const abele_system *system, finding *result)
 
 static bool check_c(finding *result)
 {
-    result->fix = "install gcc and libc6-dev, or clang; check ABELE_CC and ABELE_CODELET_FLAGS";
+    result->fix = "install clang-19 and libc6-dev; check ABELE_CLANG and ABELE_CODELET_FLAGS";
     return square_works("doctor.c",
                         "#include <abele/vertex.h>\n"
                         "typedef struct { ABELE_INOUT_SCALAR(int) x; } Compiled;\n"
                         "ABELE_VERTEX(Compiled) { *self->x.data *= *self->x.data; return true; }\n") &&
-           FIND(result, "%s built a vertex, and it ran", variable_or("ABELE_CC", "cc"));
+           FIND(result, "%s built a vertex, and it ran", variable_or("ABELE_CLANG", "clang"));
 }
 
 static bool check_cpp(finding *result)
 {
-    result->fix = "install g++ or clang; check ABELE_CXX and ABELE_CODELET_FLAGS";
+    result->fix = "install clang-19; check ABELE_CLANG and ABELE_CODELET_FLAGS";
     return square_works("doctor.cpp", "#include <poplar/Vertex.hpp>\n"
                                       "struct Compiled : poplar::Vertex {\n"
                                       "    poplar::InOut<int> x;\n"
                                       "    void compute() { *x *= *x; }\n"
                                       "};\n") &&
-           FIND(result, "%s built a vertex, and it ran", variable_or("ABELE_CXX", "c++"));
+           FIND(result, "%s built a vertex, and it ran", variable_or("ABELE_CLANG", "clang"));
 }
 
 static bool is_in_path(const char *program)
