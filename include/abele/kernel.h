@@ -1,7 +1,9 @@
 /* Kernels: named operations on whole tensors, for work that a tile is too small a piece of.
  *
- * A kernel cuts its work into stages of independent chunks by shapes and parameters alone, so its results
- * never depend on the number of threads. Saved executables refer to a kernel by name and version. */
+ * A kernel's work comes in stages. Each is an iteration space, which Abele cuts into boxes to suit the
+ * threads and the caches. The boxes of a stage are independent, and no result may depend on where the cuts
+ * fall. A kernel that says what a box touches can be fused with the steps around it. Saved executables refer
+ * to a kernel by name and version. */
 #ifndef ABELE_KERNEL_H
 #define ABELE_KERNEL_H
 
@@ -10,6 +12,7 @@
 ABELE_BEGIN_DECLARATIONS
 
 #define ABELE_MAX_KERNEL_STAGES 4
+#define ABELE_MAX_SPACE_RANK 4
 
 /* How a kernel uses an operand: one of the first three, and perhaps the last. */
 enum {
@@ -40,13 +43,35 @@ typedef struct abele_kernel_call {
     const abele_array *operands;
     const void *parameters; /* aligned for any type */
     size_t parameter_bytes;
-    void *workspace; /* shared by all chunks and stages of one step; 64-byte aligned, not cleared */
-    void *scratch;   /* for this chunk alone; likewise */
+    void *workspace; /* shared by all boxes and stages of one step; 64-byte aligned, not cleared */
+    void *scratch;   /* for this box alone; likewise */
 } abele_kernel_call;
 
+/* The points of one stage. Put first the dimension along which the operands lie furthest apart. */
+typedef struct abele_space {
+    size_t rank; /* 0 if there is no such stage */
+    size_t extents[ABELE_MAX_SPACE_RANK];
+    size_t grains[ABELE_MAX_SPACE_RANK]; /* cuts fall on multiples of these; 0 is 1 */
+    double operations;                   /* for one point, roughly, counted in multiply-adds */
+} abele_space;
+
+/* The points from `begin` to before `end` along each dimension of a space. It is never empty. */
+typedef struct abele_box {
+    size_t begin[ABELE_MAX_SPACE_RANK], end[ABELE_MAX_SPACE_RANK];
+} abele_box;
+
+/* Some elements of an operand: those from `begin` to before `end` when the operand, in row-major order, is
+ * taken as an array of `shape`. That may be its own shape, or any other with as many elements. */
+typedef struct abele_region {
+    size_t operand, rank;
+    const size_t *shape, *begin, *end;
+} abele_region;
+
+typedef void abele_region_visitor(void *context, const abele_region *region);
+
 typedef struct abele_kernel_plan {
-    size_t chunks[ABELE_MAX_KERNEL_STAGES]; /* per stage; a stage ends before the next begins */
-    size_t workspace_bytes, scratch_bytes;
+    size_t chunks[ABELE_MAX_KERNEL_STAGES]; /* per stage, for a kernel that has `run` */
+    size_t workspace_bytes, scratch_bytes;  /* the second is enough for any box */
     uint64_t cycles; /* on one IPU tile, for all the work; docs/ipu-model.md says which tiles share it */
 
     /* Bit o is set if the kernel follows the `strides` of operand o; any other operand is row-major. The
@@ -54,9 +79,15 @@ typedef struct abele_kernel_plan {
     uint64_t strided;
 
     /* Each element of the results depends only on the same element of each operand, and not on where it is or
-     * on the shapes. The kernel may then be planned and run on parts of its operands, as it is across MPI
-     * ranks. */
+     * on the shapes. The kernel may then be planned and run on parts of its operands, and needs no `touch`.
+     */
     bool is_pointwise;
+
+    /* For a kernel that has `run_box`. A stage ends before the next begins. */
+    abele_space spaces[ABELE_MAX_KERNEL_STAGES];
+
+    /* Bit o is set if the values of operand o, such as indices, decide which regions are touched. */
+    uint64_t steering;
 } abele_kernel_plan;
 
 #define ABELE_ALL_OPERANDS UINT64_MAX
@@ -70,8 +101,21 @@ typedef struct abele_kernel {
      * To refuse them it calls abele_error_raise and returns false. */
     bool (*plan)(const abele_kernel_call *call, abele_kernel_plan *plan);
 
-    /* Does one chunk, on any thread. To end the run it calls abele_error_raise and returns false. */
+    /* A simpler form of `run_box`, for work that the plan cuts into `chunks`. Give one or the other. */
     bool (*run)(const abele_kernel_call *call, size_t stage, size_t chunk);
+
+    /* Does one box, on any thread. To end the run it calls abele_error_raise and returns false. Of each
+     * operand, only the regions that `touch` gives for the box need be there. */
+    bool (*run_box)(const abele_kernel_call *call, size_t stage, const abele_box *box);
+
+    /* Visits the regions that a box reads or writes; the operands have no data. Those of an operand that is
+     * only read may hold more than it needs, and the others are exact. If this is NULL, each box is taken to
+     * touch all of every operand.
+     *
+     * With `steering` it is called just before the step runs, with the data of those operands, and the
+     * regions of an operand that is updated may hold more too. */
+    void (*touch)(const abele_kernel_call *call, size_t stage, const abele_box *box,
+                  abele_region_visitor *visit, void *context);
 } abele_kernel;
 
 /* Makes a kernel known to this process. The description is copied. Registering it again does nothing;

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "cluster/element_set.h"
-#include "executable/kernel_registry.h"
+#include "executable/kernel_call.h"
 #include "runtime/copy.h"
 #include "tensor/nest.h"
 #include "tensor/tensor.h"
@@ -47,24 +47,17 @@ static size_t richest_member(const ab_kernel_step *step, const ab_owners *owners
 /* A kernel that is missing or refuses is reported when the host back end binds it. */
 static bool is_pointwise(const ab_kernel_step *step)
 {
-    abele_array *arrays = AB_NEW(abele_array, step->operand_count);
     bool fits = step->operand_count > 0 && step->operands->use & ABELE_OPERAND_WRITE && !ab_error_pending();
-    for (size_t o = 0; o < step->operand_count; o++) {
-        const ab_kernel_operand *operand = &step->operands[o];
-        arrays[o] =
-            (abele_array){NULL, operand->view.type, operand->view.count, operand->rank, operand->shape, NULL};
-        fits &= operand->view.count == step->operands->view.count;
-    }
-    abele_kernel_plan plan = {0};
-    if (fits) {
-        const abele_kernel *kernel = ab_kernel_find(step->name, step->version);
-        const abele_kernel_call call = {step->operand_count,   arrays, step->parameters,
-                                        step->parameter_bytes, NULL,   NULL};
-        fits = kernel && ab_kernel_plan(kernel, &call, &plan);
-        abele_error_take(NULL);
-    }
-    free(arrays);
-    return fits && plan.is_pointwise;
+    for (size_t o = 0; o < step->operand_count; o++)
+        fits &= step->operands[o].view.count == step->operands->view.count;
+    if (!fits)
+        return false;
+    ab_arena arena = {0};
+    ab_kernel_call call;
+    fits = ab_kernel_call_plan(&call, step, &arena) && call.plan.is_pointwise;
+    abele_error_take(NULL);
+    ab_arena_free(&arena);
+    return fits;
 }
 
 /* Places [first + y * stride, first + y * stride + columns) for each y below `rows`. */

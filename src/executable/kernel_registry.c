@@ -31,11 +31,15 @@ bool abele_kernel_register(const abele_kernel *kernel)
 {
     if (!ab_given(kernel))
         return false;
-    if (kernel->struct_size != sizeof *kernel)
+    if (kernel->struct_size != sizeof *kernel && kernel->struct_size != offsetof(abele_kernel, run_box))
         return ab_fail(ABELE_ERROR_ARGUMENT, "a kernel's struct_size is %zu; set it to sizeof(abele_kernel)",
                        kernel->struct_size);
-    if (!ab_given(kernel->name) || !ab_given(kernel->plan) || !ab_given(kernel->run))
+    kernel = memcpy(&(abele_kernel){0}, kernel, kernel->struct_size);
+    if (!ab_given(kernel->name) || !ab_given(kernel->plan))
         return false;
+    if (!kernel->run == !kernel->run_box)
+        return ab_fail(ABELE_ERROR_ARGUMENT, "kernel '%s' has %s; give it one of them", kernel->name,
+                       kernel->run ? "both run and run_box" : "neither run nor run_box");
 
     ab_process_lock();
     const abele_kernel *known = look_up(kernel->name, kernel->version, kernel->version);
@@ -46,7 +50,8 @@ bool abele_kernel_register(const abele_kernel *kernel)
         newest = added;
     }
     ab_process_unlock();
-    return !known || (known->plan == kernel->plan && known->run == kernel->run) ||
+    return !known ||
+           (known->plan == kernel->plan && known->run == kernel->run && known->run_box == kernel->run_box) ||
            ab_fail(ABELE_ERROR_ARGUMENT, "another kernel '%s' of version %u is already registered",
                    kernel->name, kernel->version);
 }
@@ -72,11 +77,4 @@ const abele_kernel *ab_kernel_find_newest(const char *name)
         ab_suggestion_offer(&suggestion, at->kernel.name);
     return ab_fail(ABELE_ERROR_UNKNOWN_VERTEX, "no kernel '%s' is registered%s", name,
                    ab_suggestion_phrase(&suggestion).text);
-}
-
-bool ab_kernel_plan(const abele_kernel *kernel, const abele_kernel_call *call, abele_kernel_plan *plan)
-{
-    *plan = (abele_kernel_plan){0};
-    return kernel->plan(call, plan) ||
-           ab_fail(ABELE_ERROR_ARGUMENT, "kernel '%s' refuses its operands or parameters", kernel->name);
 }

@@ -8,7 +8,4 @@
 const abele_kernel *ab_kernel_find(const char *name, uint32_t version);
 const abele_kernel *ab_kernel_find_newest(const char *name);
 
-/* Asks the kernel for its plan. If it refuses, there is an error. */
-bool ab_kernel_plan(const abele_kernel *kernel, const abele_kernel_call *call, abele_kernel_plan *plan);
-
 #endif

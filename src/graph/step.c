@@ -1,6 +1,7 @@
 /* The programs that do one thing to tensors. Each checks here all that can be known before compiling. */
 #include "base/error.h"
 #include "executable/footprint.h"
+#include "executable/kernel_call.h"
 #include "executable/kernel_registry.h"
 #include "graph/program.h"
 #include "tensor/type.h"
@@ -97,20 +98,25 @@ abele_program *abele_program_write_undef(const abele_tensor *tensor)
 
 static bool plan_kernel(abele_program *program, ab_kernel_details *details)
 {
-    abele_array *arrays = AB_NEW(abele_array, program->tensor_count);
+    ab_arena arena = {0};
+    ab_kernel_operand *operands = AB_ARENA_NEW(&arena, ab_kernel_operand, program->tensor_count);
     for (size_t t = 0; t < program->tensor_count; t++) {
         const abele_tensor *tensor = program->tensors[t];
-        arrays[t] = (abele_array){
-            .type = tensor->type, .count = tensor->count, .rank = tensor->rank, .shape = tensor->shape};
+        operands[t] = (ab_kernel_operand){.view = {.type = tensor->type, .count = tensor->count},
+                                          .rank = tensor->rank,
+                                          .shape = tensor->shape};
     }
-    abele_kernel_plan plan;
-    const bool is_accepted =
-        ab_kernel_plan(details->kernel,
-                       &(abele_kernel_call){program->tensor_count, arrays, details->bytes,
-                                            details->parameter_bytes, NULL, NULL},
-                       &plan);
-    details->cycles = plan.cycles;
-    free(arrays);
+    const ab_kernel_step step = {details->kernel->name,
+                                 details->kernel->version,
+                                 program->tensor_count,
+                                 operands,
+                                 details->parameter_bytes,
+                                 details->bytes,
+                                 0};
+    ab_kernel_call call;
+    const bool is_accepted = ab_kernel_call_plan(&call, &step, &arena);
+    details->cycles = call.plan.cycles;
+    ab_arena_free(&arena);
     return is_accepted;
 }
 

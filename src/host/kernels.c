@@ -1,7 +1,7 @@
 #include "host/kernels.h"
 
 #include "base/error.h"
-#include "executable/kernel_registry.h"
+#include "executable/kernel_cut.h"
 #include "host/phase.h"
 #include "runtime/crash.h"
 
@@ -12,11 +12,9 @@ typedef struct bound_operand {
 } bound_operand;
 
 struct ab_bound_kernel {
-    const abele_kernel *kernel;
-    abele_kernel_call call;
-    abele_array *arrays;
+    ab_kernel_call planned;
     bound_operand *operands;
-    abele_kernel_plan plan;
+    ab_cut cuts[ABELE_MAX_KERNEL_STAGES];
     ab_pace paces[ABELE_MAX_KERNEL_STAGES];
 
     /* A run that is timed takes the calling thread's time, and that of the chunks which others run. */
@@ -62,28 +60,23 @@ ab_bound_kernel *ab_kernel_bind(ab_host *host, size_t index)
 {
     const ab_kernel_step *step = host->executable->steps.items[index].kernel;
     ab_bound_kernel *bound = AB_ARENA_NEW(&host->arena, ab_bound_kernel, 1);
-    bound->arrays = AB_ARENA_NEW(&host->arena, abele_array, step->operand_count);
     bound->operands = AB_ARENA_NEW(&host->arena, bound_operand, step->operand_count);
-    for (size_t o = 0; o < step->operand_count; o++) {
-        const ab_kernel_operand *operand = &step->operands[o];
-        bound->arrays[o] = (abele_array){.type = operand->view.type,
-                                         .count = operand->view.count,
-                                         .rank = operand->rank,
-                                         .shape = operand->shape};
-    }
-    bound->call = (abele_kernel_call){step->operand_count,   bound->arrays, step->parameters,
-                                      step->parameter_bytes, NULL,          NULL};
-    bound->kernel = ab_kernel_find(step->name, step->version);
-    if (!bound->kernel || !ab_kernel_plan(bound->kernel, &bound->call, &bound->plan))
+    if (!ab_kernel_call_plan(&bound->planned, step, &host->arena))
         return NULL;
+    const size_t threads = host->options.threads;
+    for (size_t stage = 0; stage < ABELE_MAX_KERNEL_STAGES; stage++)
+        bound->cuts[stage] =
+            ab_cut_stage(&bound->planned, stage,
+                         (ab_cut_aim){threads, threads > 1 ? threads * AB_CHUNKS_PER_THREAD : 1, 1000, 1e18});
 
     const size_t limit = (size_t)1 << 50; /* refused when it is reserved, without overflowing first */
-    size_t workspace = ab_round_up(AB_MIN(bound->plan.workspace_bytes, limit), AB_CACHE_LINE);
+    size_t workspace = ab_round_up(AB_MIN(bound->planned.plan.workspace_bytes, limit), AB_CACHE_LINE);
     for (size_t o = 0; o < step->operand_count; o++)
-        bind_operand(host, &step->operands[o], bound->plan.strided >> AB_MIN(o, 63) & 1, &bound->arrays[o],
-                     &bound->operands[o], &workspace);
+        bind_operand(host, &step->operands[o], bound->planned.plan.strided >> AB_MIN(o, 63) & 1,
+                     &bound->planned.arrays[o], &bound->operands[o], &workspace);
     host->workspace.part_bytes = AB_MAX(host->workspace.part_bytes, workspace);
-    host->scratch.part_bytes = AB_MAX(host->scratch.part_bytes, AB_MIN(bound->plan.scratch_bytes, limit));
+    host->scratch.part_bytes =
+        AB_MAX(host->scratch.part_bytes, AB_MIN(bound->planned.plan.scratch_bytes, limit));
     if (host->options.timer) {
         bound->watch = ab_timer_add_stopwatch(host->options.timer, 1);
         ab_timer_assign_lap(host->options.timer, 0, index, AB_ABSENT, 1);
@@ -102,12 +95,12 @@ typedef struct stage_run {
 static void run_chunk(void *context, size_t chunk, size_t thread)
 {
     stage_run *self = context;
-    abele_kernel_call call = self->bound->call;
+    abele_kernel_call call = self->bound->planned.call;
     call.scratch = ab_area_part(&self->host->scratch, thread);
+    const abele_box box = ab_cut_box(&self->bound->cuts[self->stage], chunk);
     if (atomic_load_explicit(&self->has_failed, memory_order_relaxed) ||
-        ab_run_kernel_chunk(self->bound->kernel, &call, self->replica, self->stage, chunk))
+        ab_run_kernel_box(self->bound->planned.kernel, &call, self->replica, self->stage, &box))
         return;
-    abele_error_raise(ABELE_ERROR_RUNTIME, "kernel '%s' failed", self->bound->kernel->name);
     abele_error_take(atomic_exchange(&self->has_failed, true) ? NULL : self->error);
 }
 
@@ -121,7 +114,7 @@ static void run_timed_chunk(void *context, size_t chunk, size_t thread)
 
 static bool run_stage(ab_bound_kernel *bound, const ab_host *host, size_t replica, size_t stage)
 {
-    const size_t chunks = bound->plan.chunks[stage];
+    const size_t chunks = bound->cuts[stage].count;
     const bool may_share = chunks > 1 && host->options.threads > 1;
     ab_pace *pace = &bound->paces[stage];
     abele_error error;
@@ -140,21 +133,22 @@ static bool run_stage(ab_bound_kernel *bound, const ab_host *host, size_t replic
 static bool run_whole(ab_bound_kernel *bound, const ab_frame *frame)
 {
     const ab_host *host = frame->host;
-    bound->call.workspace = host->workspace.pages;
-    for (size_t o = 0; o < bound->call.operand_count; o++) {
+    bound->planned.call.workspace = host->workspace.pages;
+    for (size_t o = 0; o < bound->planned.call.operand_count; o++) {
         const bound_operand *operand = &bound->operands[o];
-        bound->arrays[o].data = (operand->is_staged ? host->workspace.pages : frame->to) + operand->offset;
+        bound->planned.arrays[o].data =
+            (operand->is_staged ? host->workspace.pages : frame->to) + operand->offset;
         if (operand->gather)
             ab_phase_run(operand->gather,
-                         &(ab_frame){host, frame->replica, bound->arrays[o].data, frame->from});
+                         &(ab_frame){host, frame->replica, bound->planned.arrays[o].data, frame->from});
     }
     for (size_t stage = 0; stage < ABELE_MAX_KERNEL_STAGES; stage++)
-        if (bound->plan.chunks[stage] && !run_stage(bound, host, frame->replica, stage))
+        if (bound->cuts[stage].count && !run_stage(bound, host, frame->replica, stage))
             return false;
-    for (size_t o = 0; o < bound->call.operand_count; o++)
+    for (size_t o = 0; o < bound->planned.call.operand_count; o++)
         if (bound->operands[o].scatter)
             ab_phase_run(bound->operands[o].scatter,
-                         &(ab_frame){host, frame->replica, frame->to, bound->arrays[o].data});
+                         &(ab_frame){host, frame->replica, frame->to, bound->planned.arrays[o].data});
     return true;
 }
 

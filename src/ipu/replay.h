@@ -19,7 +19,7 @@ typedef struct ab_replay_kernel_run {
     size_t replica;
 } ab_replay_kernel_run;
 
-/* Runs all its chunks. */
+/* Runs each stage as one box. */
 bool ab_replay_run_kernel(const ab_replay_kernel_run *run);
 
 /* Is told of all that happens to the data, and runs the program's own code in replay's stead. Functions that

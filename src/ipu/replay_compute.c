@@ -2,7 +2,7 @@
  * so its operands are gathered from where the plan has brought them, and its outputs scattered after. */
 #include "base/error.h"
 #include "executable/field_layout.h"
-#include "executable/kernel_registry.h"
+#include "executable/kernel_call.h"
 #include "ipu/replayer.h"
 #include "runtime/crash.h"
 #include "runtime/port.h"
@@ -29,10 +29,7 @@ typedef struct bound_operand {
 } bound_operand;
 
 typedef struct ab_replay_kernel {
-    const abele_kernel *kernel;
-    abele_kernel_call call;
-    abele_kernel_plan plan;
-    abele_array *arrays;
+    ab_kernel_call planned;
     bound_operand *operands;
     size_t workspace, scratch; /* offsets */
 } ab_replay_kernel;
@@ -175,54 +172,38 @@ static bool run_vertices(ab_replayer *self, size_t stage, size_t replica)
 
 /* ---- Kernels ---- */
 
-static const ptrdiff_t *row_major_strides(ab_arena *arena, const ab_kernel_operand *operand)
-{
-    ptrdiff_t *strides = AB_ARENA_NEW(arena, ptrdiff_t, operand->rank), stride = 1;
-    for (size_t d = operand->rank; d-- > 0; stride *= (ptrdiff_t)operand->shape[d])
-        strides[d] = stride;
-    return strides;
-}
-
 static bool bind_kernel(ab_replayer *self, size_t stage)
 {
     const ab_kernel_step *step = step_of(self, stage)->kernel;
     ab_replay_kernel *bound = self->stages[stage].kernel = AB_ARENA_NEW(&self->arena, ab_replay_kernel, 1);
-    bound->arrays = AB_ARENA_NEW(&self->arena, abele_array, step->operand_count);
     bound->operands = AB_ARENA_NEW(&self->arena, bound_operand, step->operand_count);
-    for (size_t o = 0; o < step->operand_count; o++) {
-        const ab_kernel_operand *operand = &step->operands[o];
-        bound->arrays[o] =
-            (abele_array){NULL, operand->view.type, operand->view.count, operand->rank, operand->shape, NULL};
-    }
-    bound->call = (abele_kernel_call){step->operand_count,   bound->arrays, step->parameters,
-                                      step->parameter_bytes, NULL,          NULL};
-    bound->kernel = ab_kernel_find(step->name, step->version);
-    if (!bound->kernel || !ab_kernel_plan(bound->kernel, &bound->call, &bound->plan))
+    if (!ab_kernel_call_plan(&bound->planned, step, &self->arena))
         return false;
 
     size_t used = 0;
     for (size_t o = 0; o < step->operand_count; o++) {
         const ab_view *view = &self->plan->stages.items[stage].views[o];
         bound_operand *operand = &bound->operands[o];
-        bound->arrays[o].strides = row_major_strides(&self->arena, &step->operands[o]);
         operand->offset = take(&used, ab_view_bytes(view), AB_CACHE_LINE);
         if (step->operands[o].use & ABELE_OPERAND_READ)
             operand->gather = ab_replay_plan_view(self, view, false);
         if (step->operands[o].use & ABELE_OPERAND_WRITE)
             operand->scatter = ab_replay_plan_view(self, view, true);
     }
-    bound->workspace = take(&used, bound->plan.workspace_bytes, AB_CACHE_LINE);
-    bound->scratch = take(&used, bound->plan.scratch_bytes, AB_CACHE_LINE);
+    bound->workspace = take(&used, bound->planned.plan.workspace_bytes, AB_CACHE_LINE);
+    bound->scratch = take(&used, bound->planned.plan.scratch_bytes, AB_CACHE_LINE);
     self->workspace.part_bytes = AB_MAX(self->workspace.part_bytes, used);
     return true;
 }
 
 bool ab_replay_run_kernel(const ab_replay_kernel_run *run)
 {
-    for (size_t stage = 0; stage < ABELE_MAX_KERNEL_STAGES; stage++)
-        for (size_t chunk = 0; chunk < run->plan->chunks[stage]; chunk++)
-            if (!ab_run_kernel_chunk(run->kernel, run->call, run->replica, stage, chunk))
-                return ab_fail(ABELE_ERROR_RUNTIME, "kernel '%s' failed", run->kernel->name);
+    for (size_t stage = 0; stage < ABELE_MAX_KERNEL_STAGES; stage++) {
+        const abele_space *space = &run->plan->spaces[stage];
+        const abele_box whole = ab_space_whole(space);
+        if (space->rank && !ab_run_kernel_box(run->kernel, run->call, run->replica, stage, &whole))
+            return false;
+    }
     return true;
 }
 
@@ -230,18 +211,18 @@ static bool run_kernel(ab_replayer *self, size_t stage, size_t replica)
 {
     ab_replay_kernel *bound = self->stages[stage].kernel;
     char *memory = ab_replay_part(&self->memory, replica), *workspace = self->workspace.pages;
-    bound->call.workspace = workspace + bound->workspace;
-    bound->call.scratch = workspace + bound->scratch;
-    for (size_t o = 0; o < bound->call.operand_count; o++) {
-        bound->arrays[o].data = workspace + bound->operands[o].offset;
-        ab_replay_copy(&bound->operands[o].gather, bound->arrays[o].data, memory);
+    bound->planned.call.workspace = workspace + bound->workspace;
+    bound->planned.call.scratch = workspace + bound->scratch;
+    for (size_t o = 0; o < bound->planned.call.operand_count; o++) {
+        bound->planned.arrays[o].data = workspace + bound->operands[o].offset;
+        ab_replay_copy(&bound->operands[o].gather, bound->planned.arrays[o].data, memory);
     }
-    const ab_replay_kernel_run run = {step_of(self, stage)->kernel, bound->kernel, &bound->call, &bound->plan,
-                                      replica};
+    const ab_replay_kernel_run run = {step_of(self, stage)->kernel, bound->planned.kernel,
+                                      &bound->planned.call, &bound->planned.plan, replica};
     if (!(self->observer ? self->observer->run_kernel(self->observer, &run) : ab_replay_run_kernel(&run)))
         return false;
-    for (size_t o = 0; o < bound->call.operand_count; o++)
-        ab_replay_copy(&bound->operands[o].scatter, memory, bound->arrays[o].data);
+    for (size_t o = 0; o < bound->planned.call.operand_count; o++)
+        ab_replay_copy(&bound->operands[o].scatter, memory, bound->planned.arrays[o].data);
     return true;
 }
 

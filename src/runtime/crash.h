@@ -18,7 +18,7 @@ typedef struct ab_running_code {
 
     const abele_kernel *volatile kernel; /* or NULL */
     const abele_kernel_call *volatile call;
-    volatile size_t stage, chunk;
+    volatile size_t stage, chunk; /* the second is also where a box begins in the first dimension */
 } ab_running_code;
 
 /* This model of thread-local storage never allocates, so a signal handler may use it. */
@@ -43,8 +43,8 @@ static inline void ab_running_end_vertices(void)
     ab_running.vertex = NULL;
 }
 
-/* Equal to `kernel->run(call, stage, chunk)`. */
-bool ab_run_kernel_chunk(const abele_kernel *kernel, const abele_kernel_call *call, size_t replica,
-                         size_t stage, size_t chunk);
+/* Runs a box of a kernel, or for one that has chunks, those in the box. A failure leaves an error. */
+bool ab_run_kernel_box(const abele_kernel *kernel, const abele_kernel_call *call, size_t replica,
+                       size_t stage, const abele_box *box);
 
 #endif

@@ -121,7 +121,8 @@ static void say_vertex(message *self, const ab_running_code *running, const ab_c
 static void say_kernel(message *self, const ab_running_code *running, const ab_crash *crash)
 {
     say_name(self, "abele: kernel", running->kernel->name);
-    say_number(self, " crashed in chunk ", (int64_t)running->chunk);
+    say_number(self, running->kernel->run ? " crashed in chunk " : " crashed in the box that begins at ",
+               (int64_t)running->chunk);
     say_number(self, " of stage ", (int64_t)running->stage);
     say_cause(self, running, crash);
     for (size_t o = 0; o < running->call->operand_count; o++) {

@@ -238,8 +238,8 @@ static bool run_picky(const abele_kernel_call *call, size_t stage, size_t chunk)
 
 static void a_failure_on_a_worker_reaches_the_caller(void **state)
 {
-    assert_ok(
-        abele_kernel_register(&(abele_kernel){sizeof(abele_kernel), "picky", 0, plan_picky, run_picky}));
+    assert_ok(abele_kernel_register(
+        &(abele_kernel){sizeof(abele_kernel), "picky", 0, .plan = plan_picky, .run = run_picky}));
     abele_graph *graph = rig_graph(1);
     const abele_operand out = {rig_vector(graph, "out", ABELE_INT32, 6), ABELE_OPERAND_WRITE};
     abele_program *mark = rig_mark(rig_vector(graph, "marks", ABELE_INT32, 1), 1);
@@ -299,8 +299,8 @@ void *aligned_alloc(size_t alignment, size_t size)
 static void a_run_allocates_nothing(void **state)
 {
     enum { COUNT = 1 << 16, PART = COUNT / 16 };
-    assert_ok(
-        abele_kernel_register(&(abele_kernel){sizeof(abele_kernel), "picky", 0, plan_picky, run_picky}));
+    assert_ok(abele_kernel_register(
+        &(abele_kernel){sizeof(abele_kernel), "picky", 0, .plan = plan_picky, .run = run_picky}));
     abele_graph *graph = rig_graph(2);
     const abele_tensor *a = rig_vector(graph, "a", ABELE_INT32, COUNT);
     const abele_tensor *b = rig_vector(graph, "b", ABELE_INT32, COUNT);

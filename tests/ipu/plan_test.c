@@ -198,8 +198,8 @@ static bool negate(const abele_kernel_call *call, size_t stage, size_t chunk)
 
 static void an_elementwise_operand_goes_to_the_tiles_of_the_output(void **state)
 {
-    assert_ok(
-        abele_kernel_register(&(abele_kernel){sizeof(abele_kernel), "negate", 0, plan_negation, negate}));
+    assert_ok(abele_kernel_register(
+        &(abele_kernel){sizeof(abele_kernel), "negate", 0, .plan = plan_negation, .run = negate}));
     abele_graph *graph = small_graph(2);
     const abele_tensor *in = add_ramp(graph, "in", 8, 1, 0), *out = add_ramp(graph, "out", 8, 0, 0);
     assert_ok(abele_graph_map(graph, abele_tensor_slice(out, 0, 1, 3), 1));
@@ -255,8 +255,8 @@ static void a_sum_is_shared_among_the_tiles_of_its_input(void **state)
 
 static void a_large_input_still_travels(void **state)
 {
-    assert_ok(
-        abele_kernel_register(&(abele_kernel){sizeof(abele_kernel), "negate", 0, plan_negation, negate}));
+    assert_ok(abele_kernel_register(
+        &(abele_kernel){sizeof(abele_kernel), "negate", 0, .plan = plan_negation, .run = negate}));
     enum { COUNT = 30000 };
     abele_graph *graph = graph_for("ipu2", 1);
     const abele_operand operands[] = {{add_ramp(graph, "in", COUNT, 1, 1), ABELE_OPERAND_READ},

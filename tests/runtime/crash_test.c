@@ -107,7 +107,8 @@ static abele_program *add_vertices(abele_graph *graph)
 
 static abele_program *add_kernel(abele_graph *graph)
 {
-    abele_kernel_register(&(abele_kernel){sizeof(abele_kernel), "shaky", 0, plan_kernel, run_kernel});
+    abele_kernel_register(
+        &(abele_kernel){sizeof(abele_kernel), "shaky", 0, .plan = plan_kernel, .run = run_kernel});
     const abele_operand operand = {rig_vector(graph, "x", ABELE_INT32, 8), ABELE_OPERAND_UPDATE};
     return abele_program_kernel("shaky", 1, &operand, NULL, 0);
 }

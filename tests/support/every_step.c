@@ -39,7 +39,8 @@ void every_step_register(void)
 {
     assert_ok(ABELE_REGISTER(Weigh, ABELE_FIELD(Weigh, rows), ABELE_FIELD(Weigh, weights),
                              ABELE_FIELD(Weigh, total)));
-    assert_ok(abele_kernel_register(&(abele_kernel){sizeof(abele_kernel), "fill", 1, plan_fill, run_fill}));
+    assert_ok(abele_kernel_register(
+        &(abele_kernel){sizeof(abele_kernel), "fill", 1, .plan = plan_fill, .run = run_fill}));
     abele_graph_release(rig_graph(1)); /* for the vertex type of rig_affine */
 }
 

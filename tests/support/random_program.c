@@ -304,7 +304,7 @@ static void register_types(void)
     fields[2].alignment = 8;
     assert_ok(abele_vertex_type_register(&type));
     assert_ok(abele_kernel_register(
-        &(abele_kernel){sizeof(abele_kernel), "reverse", 0, plan_reverse, run_reverse}));
+        &(abele_kernel){sizeof(abele_kernel), "reverse", 0, .plan = plan_reverse, .run = run_reverse}));
 }
 
 void random_program_create(random_program *self, uint64_t seed, bool compiled)

@@ -1,0 +1,105 @@
+#include "executable/kernel_call.h"
+
+#include "base/error.h"
+#include "executable/kernel_registry.h"
+
+/* Work that is cut into chunks is taken to be worth it. */
+static const double operations_in_chunk = 1e5;
+
+static bool settle_space(ab_kernel_call *self, size_t stage)
+{
+    abele_space *space = &self->plan.spaces[stage];
+    if (self->kernel->run)
+        *space = (abele_space){1, {self->plan.chunks[stage]}, .operations = operations_in_chunk};
+    if (space->rank > ABELE_MAX_SPACE_RANK)
+        return ab_fail(ABELE_ERROR_ARGUMENT, "kernel '%s' plans a space of rank %zu, and the limit is %d",
+                       self->kernel->name, space->rank, ABELE_MAX_SPACE_RANK);
+    for (size_t d = 0; d < space->rank; d++) {
+        space->grains[d] = AB_MAX(AB_MIN(space->grains[d], space->extents[d]), 1);
+        if (space->extents[d] == 0)
+            space->rank = 0;
+    }
+    if (space->rank)
+        self->stage_count = stage + 1;
+    return true;
+}
+
+bool ab_kernel_call_plan(ab_kernel_call *self, const ab_kernel_step *step, ab_arena *arena)
+{
+    abele_array *arrays = AB_ARENA_NEW(arena, abele_array, step->operand_count);
+    for (size_t o = 0; o < step->operand_count; o++) {
+        const ab_kernel_operand *operand = &step->operands[o];
+        arrays[o] =
+            (abele_array){NULL, operand->view.type, operand->view.count, operand->rank, operand->shape, NULL};
+    }
+    *self = (ab_kernel_call){
+        .kernel = ab_kernel_find(step->name, step->version),
+        .call = {step->operand_count, arrays, step->parameters, step->parameter_bytes, NULL, NULL},
+        .arrays = arrays};
+    if (!self->kernel)
+        return false;
+    if (!self->kernel->plan(&self->call, &self->plan))
+        return ab_fail(ABELE_ERROR_ARGUMENT, "kernel '%s' refuses its operands or parameters", step->name);
+
+    for (abele_array *array = arrays; array < arrays + step->operand_count; array++) {
+        ptrdiff_t *strides = AB_ARENA_NEW(arena, ptrdiff_t, array->rank);
+        size_t stride = 1;
+        for (size_t d = array->rank; d-- > 0; stride *= array->shape[d])
+            strides[d] = (ptrdiff_t)stride;
+        array->strides = strides;
+    }
+    for (size_t stage = 0; stage < ABELE_MAX_KERNEL_STAGES; stage++)
+        if (!settle_space(self, stage))
+            return false;
+    return true;
+}
+
+typedef struct region_filter {
+    abele_region_visitor *visit;
+    void *context;
+} region_filter;
+
+static void pass_unless_empty(void *context, const abele_region *region)
+{
+    const region_filter *self = context;
+    if (ab_region_count(region) > 0)
+        self->visit(self->context, region);
+}
+
+void ab_kernel_call_touch(const ab_kernel_call *self, const abele_kernel_call *data, size_t stage,
+                          const abele_box *box, abele_region_visitor *visit, void *context)
+{
+    region_filter filter = {visit, context};
+    if (self->kernel->touch && (data || !self->plan.steering)) {
+        self->kernel->touch(data ? data : &self->call, stage, box, pass_unless_empty, &filter);
+        return;
+    }
+    for (size_t o = 0; o < self->call.operand_count; o++) {
+        const size_t *count = &self->arrays[o].count;
+        pass_unless_empty(&filter, &(abele_region){o, 1, count, &(size_t){0}, count});
+    }
+}
+
+abele_box ab_space_whole(const abele_space *space)
+{
+    abele_box box = {{0}, {0}};
+    for (size_t d = 0; d < space->rank; d++)
+        box.end[d] = space->extents[d];
+    return box;
+}
+
+double ab_box_points(const abele_space *space, const abele_box *box)
+{
+    double points = space->rank > 0;
+    for (size_t d = 0; d < space->rank; d++)
+        points *= (double)(box->end[d] - box->begin[d]);
+    return points;
+}
+
+size_t ab_region_count(const abele_region *region)
+{
+    size_t count = 1;
+    for (size_t d = 0; d < region->rank; d++)
+        count *= region->end[d] - AB_MIN(region->begin[d], region->end[d]);
+    return count;
+}
