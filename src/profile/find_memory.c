@@ -1,85 +1,146 @@
 /* Tiles that are over their memory, or nearly so while the others have room. */
+#include "profile/budget.h"
 #include "profile/findings.h"
 #include "profile/words.h"
 
+#include <math.h>
+
 static const double nearly_full = 0.85, uneven = 2;
 
-static const ab_ipu_allocation *largest_on(const ab_ipu_plan *plan, const ab_ipu_tile *tile)
+enum { LISTED = 4 };
+
+/* The largest allocations of a tile, which has at least its stack. */
+typedef struct largest_parts {
+    size_t count;
+    const ab_ipu_allocation *items[LISTED];
+} largest_parts;
+
+static largest_parts largest_on(const ab_ipu_plan *plan, const ab_ipu_tile *tile)
 {
-    const ab_ipu_allocation *largest = &plan->allocations.items[tile->allocations[0]]; /* there is a stack */
-    for (size_t a = 1; a < tile->allocation_count; a++)
-        if (plan->allocations.items[tile->allocations[a]].bytes > largest->bytes)
-            largest = &plan->allocations.items[tile->allocations[a]];
+    double *sizes = AB_NEW(double, tile->allocation_count);
+    for (size_t a = 0; a < tile->allocation_count; a++)
+        sizes[a] = (double)plan->allocations.items[tile->allocations[a]].bytes;
+    size_t *order = ab_rank(tile->allocation_count, sizes);
+    largest_parts largest = {1, {&plan->allocations.items[tile->allocations[order[0]]]}};
+    for (; largest.count < AB_MIN(tile->allocation_count, LISTED); largest.count++)
+        largest.items[largest.count] = &plan->allocations.items[tile->allocations[order[largest.count]]];
+    free(order);
+    free(sizes);
     return largest;
+}
+
+/* "variable 'v' (600 KiB)" */
+static ab_phrase part_phrase(const ab_ipu_plan *plan, const ab_ipu_allocation *part)
+{
+    const bool is_named =
+        part->variable != AB_ABSENT && *plan->executable->variables.items[part->variable].name;
+    const ab_phrase name = part->variable == AB_ABSENT ? ab_short_name(part->name)
+                                                       : ab_variable_name(plan->executable, part->variable);
+    return ab_phrase_of("%s%s%s (%s)", is_named ? "variable '" : "", name.text, is_named ? "'" : "",
+                        ab_bytes_phrase((double)part->bytes).text);
 }
 
 /* "mostly variable 'v' (600 KiB)" */
 static ab_phrase cause_phrase(const ab_ipu_plan *plan, const ab_ipu_tile *tile,
                               const ab_ipu_allocation *largest)
 {
-    const bool is_named =
-        largest->variable != AB_ABSENT && *plan->executable->variables.items[largest->variable].name;
-    const ab_phrase name = largest->variable == AB_ABSENT
-                               ? ab_short_name(largest->name)
-                               : ab_variable_name(plan->executable, largest->variable);
-    return ab_phrase_of("%s %s%s%s (%s)",
-                        largest->bytes > tile->bytes / 2 ? "mostly" : "and its largest part is",
-                        is_named ? "variable '" : "", name.text, is_named ? "'" : "",
-                        ab_bytes_phrase((double)largest->bytes).text);
+    return ab_phrase_of("%s %s", largest->bytes > tile->bytes / 2 ? "mostly" : "and its largest part is",
+                        part_phrase(plan, largest).text);
 }
 
-static void find_excess_code(ab_findings *findings, const ab_ipu_plan *plan, char *detail)
+static ab_phrase overfull_phrase(const ab_ipu_plan *plan)
+{
+    return ab_phrase_of("The program would not load on an IPU: %s of %s %s out of memory.",
+                        ab_grouped(plan->overfull_tiles).text,
+                        ab_counted((double)plan->tile_count, "tile", "tiles").text,
+                        plan->overfull_tiles == 1 ? "is" : "are");
+}
+
+static void find_excess_code(ab_findings *findings, const ab_ipu_plan *plan)
 {
     size_t worst = 0;
     for (size_t t = 0; t < plan->tile_count; t++)
         worst = ab_ipu_code_bytes(&plan->tiles[t]) > ab_ipu_code_bytes(&plan->tiles[worst]) ? t : worst;
-    const double over = (double)(ab_ipu_code_bytes(&plan->tiles[worst]) - ab_ipu_room_for_code(plan));
+    const ab_ipu_tile *tile = &plan->tiles[worst];
+    const double code = (double)ab_ipu_code_bytes(tile), room = (double)ab_ipu_room_for_code(plan);
     AB_PUSH(findings,
-            (ab_finding){
-                .kind = "out-of-memory",
-                .severity = AB_SEVERITY_ERROR,
-                .title = ab_format("Tile %zu has %s more code than fits", worst, ab_bytes_phrase(over).text),
-                .detail = detail,
-                .advice = "The program would not load on an IPU.",
-                .about = {AB_ABSENT, worst, AB_ABSENT},
-                .figures = {{"overBytes", over}, {"tiles", (double)plan->overfull_tiles}}});
+            (ab_finding){.kind = "out-of-memory",
+                         .severity = AB_SEVERITY_ERROR,
+                         .title = ab_format("Tile %zu has %s more code than fits", worst,
+                                            ab_bytes_phrase(code - room).text),
+                         .detail = ab_format(
+                             "%s This one has %s of code, %s of it for exchanges, and code runs only from "
+                             "the first %s.",
+                             overfull_phrase(plan).text, ab_bytes_phrase(code).text,
+                             ab_bytes_phrase((double)tile->category_bytes[AB_MEMORY_EXCHANGE_CODE]).text,
+                             ab_bytes_phrase(room).text),
+                         .advice = "Repeat steps in loops, or exchange fewer and longer runs.",
+                         .about = {AB_ABSENT, worst, AB_ABSENT},
+                         .figures = {{"overBytes", code - room}, {"tiles", (double)plan->overfull_tiles}}});
+}
+
+static char *describe_excess_data(const ab_ipu_plan *plan, const largest_parts *largest, double mean)
+{
+    const ab_ipu_tile *tile = &plan->tiles[plan->fullest_tile];
+    ab_text text;
+    FILE *out = ab_text_open(&text);
+    fprintf(out,
+            "%s A tile has %s, and the mean tile needs %s. This one needs %s, of which %s is always live",
+            overfull_phrase(plan).text, ab_bytes_phrase((double)plan->parameters.memory_bytes).text,
+            ab_bytes_phrase(round(mean)).text, ab_bytes_phrase((double)tile->bytes).text,
+            ab_bytes_phrase((double)tile->always_live_bytes).text);
+    for (size_t p = 0; p < largest->count; p++)
+        fprintf(out, "%s %s",
+                p == 0                   ? ". The most goes to"
+                : p + 1 < largest->count ? ","
+                                         : " and",
+                part_phrase(plan, largest->items[p]).text);
+    fputc('.', out);
+    return ab_text_close(&text);
+}
+
+static const char *advice_on_excess(const ab_ipu_allocation *largest, bool others_have_room)
+{
+    if (!others_have_room)
+        return "Use more IPUs, or keep less on them at one time: narrower types, remote buffers, or "
+               "WriteUndef "
+               "to end the lives of variables. Even the mean tile is over, so evening them out is not "
+               "enough.";
+    if (largest->category == AB_MEMORY_TEMPORARY)
+        return "Divide that step's work among more tiles, or map its data where it is used, so that less is "
+               "copied to this tile. The others have room.";
+    return largest->variable == AB_ABSENT
+               ? "Move some of this tile's vertices and variables to other tiles, which have room."
+               : "Map this tile's largest variables over more tiles. The others have room.";
 }
 
 void ab_find_memory_faults(ab_findings *findings, const ab_analysis *analysis)
 {
     const ab_ipu_plan *plan = analysis->plan;
     const ab_ipu_tile *tile = &plan->tiles[plan->fullest_tile];
-    const ab_ipu_allocation *largest = largest_on(plan, tile);
+    const largest_parts parts = largest_on(plan, tile);
+    const ab_ipu_allocation *largest = parts.items[0];
     const ab_subject about = {AB_ABSENT, plan->fullest_tile, largest->variable};
     const double bytes = (double)tile->bytes, room = (double)plan->parameters.memory_bytes;
     double mean = 0;
     for (size_t t = 0; t < plan->tile_count; t++)
         mean += (double)plan->tiles[t].bytes / (double)plan->tile_count;
 
-    if (plan->overfull_tiles > 0) {
-        char *overflow = ab_ipu_plan_describe_overflow(plan), *detail = ab_format("%s.", overflow);
-        free(overflow);
-        if (bytes <= room) {
-            find_excess_code(findings, plan, detail);
-            return;
-        }
-        AB_PUSH(
-            findings,
-            (ab_finding){
-                .kind = "out-of-memory",
-                .severity = AB_SEVERITY_ERROR,
-                .title = ab_format("Tile %zu is %s over, %s", about.tile, ab_bytes_phrase(bytes - room).text,
-                                   cause_phrase(plan, tile, largest).text),
-                .detail = detail,
-                .advice = mean <= room ? "The program would not load on an IPU, but the tiles have room "
-                                         "for it between them, so a more even mapping may do."
-                                       : "The program would not load on an IPU, and no mapping can help: it "
-                                         "needs more tiles, or less data on them at one time.",
-                .about = about,
-                .figures = {{"overBytes", bytes - room},
-                            {"largestBytes", (double)largest->bytes},
-                            {"meanBytes", mean},
-                            {"tiles", (double)plan->overfull_tiles}}});
+    if (plan->overfull_tiles > 0 && bytes <= room) {
+        find_excess_code(findings, plan);
+    } else if (plan->overfull_tiles > 0) {
+        AB_PUSH(findings, (ab_finding){.kind = "out-of-memory",
+                                       .severity = AB_SEVERITY_ERROR,
+                                       .title = ab_format("Tile %zu is %s over, %s", about.tile,
+                                                          ab_bytes_phrase(bytes - room).text,
+                                                          cause_phrase(plan, tile, largest).text),
+                                       .detail = describe_excess_data(plan, &parts, mean),
+                                       .advice = advice_on_excess(largest, mean <= room),
+                                       .about = about,
+                                       .figures = {{"overBytes", bytes - room},
+                                                   {"largestBytes", (double)largest->bytes},
+                                                   {"meanBytes", mean},
+                                                   {"tiles", (double)plan->overfull_tiles}}});
     } else if (bytes >= nearly_full * room && bytes >= uneven * mean) {
         AB_PUSH(findings,
                 (ab_finding){.kind = "memory-imbalance",

@@ -113,6 +113,16 @@ static void a_full_tile_is_named_with_its_variable(void **state)
     assert_string_equal(text_at(profile, "findings/0/severity"), "error");
     assert_int_equal(number_at(profile, "findings/0/tile"), 17);
     assert_int_equal(number_at(profile, "findings/0/variable"), index_named(profile, "variables", "hog"));
+    assert_says(text_at(profile, "findings/0/detail"), "1 of 32 tiles is out of memory", "A tile has 624 KiB",
+                "needs 636 KiB", "variable 'small' (400 bytes)");
+    assert_says(text_at(profile, "findings/0/advice"), "over more tiles");
+    abele_profile_destroy(profile);
+
+    profile = profile_hog("hog", 40 << 20);
+    assert_says(text_at(profile, "findings/0/detail"), "the mean tile needs 1.25 MiB", "'hog' (40.0 MiB)");
+    assert_says(text_at(profile, "findings/0/advice"), "more IPUs");
+    assert_null(strstr(text_at(profile, "findings/0/detail"), "more tiles"));
+    assert_null(strstr(text_at(profile, "findings/0/advice"), "more tiles"));
     abele_profile_destroy(profile);
 
     profile = profile_hog("hog", room - (12 << 10));
