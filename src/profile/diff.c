@@ -13,6 +13,57 @@ enum { DIFF_VERSION = 1, BEFORE = 0, AFTER = 1, LISTED = 10 };
 
 static const char *const sides[] = {"before", "after"};
 
+/* ---- Names ---- */
+
+typedef struct operand {
+    const json_t *root;
+    ab_table variables; /* by their names as the description of a copy has them */
+} operand;
+
+static operand operand_of(const abele_profile *profile)
+{
+    operand made = {.root = profile->root};
+    const json_t *variables = ab_find(made.root, "variables");
+    for (size_t v = 0; v < json_array_size(variables); v++) {
+        const ab_phrase name = ab_inner_name(ab_text_at(json_array_get(variables, v), "name"));
+        *ab_table_slot(&made.variables, name.text, strlen(name.text)) = v;
+    }
+    return made;
+}
+
+/* Whether the text is a variable's name up to `end`, or up to where a slice or a count of pieces begins. */
+static bool names_a_variable(const operand *self, const char *text, const char *end)
+{
+    for (const char *at = text + 1; at <= end; at++)
+        if ((at == end || *at == '[' || strncmp(at, ".flat[", strlen(".flat[")) == 0 ||
+             strncmp(at, ", and ", strlen(", and ")) == 0) &&
+            ab_table_get(&self->variables, text, (size_t)(at - text)) != AB_ABSENT)
+            return true;
+    return false;
+}
+
+/* Whether a step is a copy that is called after its slices. If the profile does not say, that is when its
+ * name reads "VARIABLE[...] to VARIABLE[...]". */
+static bool is_described(const operand *self, const json_t *step)
+{
+    static const char joint[] = " to ";
+    const json_t *stated = ab_find(step, "described");
+    if (stated || strcmp(ab_text_at(step, "kind"), "copy") != 0)
+        return json_is_true(stated);
+    const ab_phrase name = ab_short_name(ab_text_at(step, "name"));
+    for (const char *at = name.text; (at = strstr(at, joint)); at++)
+        if (names_a_variable(self, name.text, at) &&
+            names_a_variable(self, at + strlen(joint), at + strlen(at)))
+            return true;
+    return false;
+}
+
+/* Slices seldom survive a change, so the copies that are called after them go together. */
+static const char *name_to_match(const operand *self, const json_t *item)
+{
+    return is_described(self, item) ? "" : ab_text_at(item, "name");
+}
+
 /* ---- Totals ---- */
 
 static const struct total {
@@ -57,9 +108,10 @@ static json_t *totals_of(const json_t *root)
     return all;
 }
 
-static json_t *compare_totals(const json_t *const *roots)
+static json_t *compare_totals(const operand *both)
 {
-    json_t *before = totals_of(roots[BEFORE]), *after = totals_of(roots[AFTER]), *pairs = json_object();
+    json_t *before = totals_of(both[BEFORE].root), *after = totals_of(both[AFTER].root),
+           *pairs = json_object();
     for (size_t t = 0; t < AB_COUNT_OF(totals); t++)
         json_object_set_new(pairs, totals[t].key,
                             AB_OBJECT({"before", json_incref(json_object_get(before, totals[t].key))},
@@ -94,23 +146,16 @@ typedef struct matches {
     ab_table numbers;
 } matches;
 
-/* Copies without names are called after their slices, which seldom survive a change, so they go together. */
-static const char *name_to_match(const json_t *item)
-{
-    const char *name = ab_text_at(item, "name");
-    return strcmp(ab_text_at(item, "kind"), "copy") == 0 && strstr(name, " to ") ? "" : name;
-}
-
 /* Returns whether any item has the measure. */
-static bool add_side(matches *self, const struct comparison *how, const json_t *root, int side)
+static bool add_side(matches *self, const struct comparison *how, const operand *both, int side)
 {
-    const json_t *list = ab_find(root, how->list);
+    const json_t *list = ab_find(both[side].root, how->list);
     bool has_any = false;
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *item = json_array_get(list, i);
         if (json_is_null(ab_find(item, how->measure)))
             continue;
-        const match named = {.kind = ab_text_at(item, "kind"), .name = name_to_match(item)};
+        const match named = {.kind = ab_text_at(item, "kind"), .name = name_to_match(&both[side], item)};
         char *key = ab_format("%zu %s%s", strlen(named.kind), named.kind, named.name);
         size_t *number = ab_table_slot(&self->numbers, key, strlen(key));
         free(key);
@@ -132,11 +177,11 @@ static json_t *value_json(const match *of, int side)
 }
 
 /* What changed, the most first. Times are compared only if both sides measured some. */
-static json_t *compare_list(const struct comparison *how, const json_t *const *roots)
+static json_t *compare_list(const struct comparison *how, const operand *both)
 {
     matches self = {0};
-    const bool had_any = add_side(&self, how, roots[BEFORE], BEFORE);
-    const bool has_any = add_side(&self, how, roots[AFTER], AFTER);
+    const bool had_any = add_side(&self, how, both, BEFORE);
+    const bool has_any = add_side(&self, how, both, AFTER);
     const size_t count = how->is_measured && !(had_any && has_any) ? 0 : self.all.count;
     double *changes = AB_NEW(double, count);
     for (size_t m = 0; m < count; m++)
@@ -161,23 +206,23 @@ static json_t *compare_list(const struct comparison *how, const json_t *const *r
 
 /* A finding stays the same one while its numbers change, if it is of the same kind and about the same step.
  */
-static size_t *slot_of(ab_table *table, const json_t *root, const json_t *finding)
+static size_t *slot_of(ab_table *table, const operand *of, const json_t *finding)
 {
-    const json_t *step = ab_follow(root, "steps", ab_find(finding, "step"));
-    const ab_phrase key = ab_phrase_of("%.64s %s", ab_text_at(finding, "kind"), name_to_match(step));
+    const json_t *step = ab_follow(of->root, "steps", ab_find(finding, "step"));
+    const ab_phrase key = ab_phrase_of("%.64s %s", ab_text_at(finding, "kind"), name_to_match(of, step));
     return ab_table_slot(table, key.text, strlen(key.text));
 }
 
-static json_t *findings_only_in(const json_t *root, const json_t *other_root)
+static json_t *findings_only_in(const operand *one, const operand *other)
 {
-    const json_t *findings = ab_find(root, "findings"), *others = ab_find(other_root, "findings");
+    const json_t *findings = ab_find(one->root, "findings"), *others = ab_find(other->root, "findings");
     ab_table known = {0};
     for (size_t f = 0; f < json_array_size(others); f++)
-        *slot_of(&known, other_root, json_array_get(others, f)) = f;
+        *slot_of(&known, other, json_array_get(others, f)) = f;
     json_t *list = json_array();
     for (size_t f = 0; f < json_array_size(findings); f++) {
         const json_t *finding = json_array_get(findings, f);
-        if (*slot_of(&known, root, finding) == AB_ABSENT)
+        if (*slot_of(&known, one, finding) == AB_ABSENT)
             json_array_append_new(list, AB_OBJECT({"kind", json_string(ab_text_at(finding, "kind"))},
                                                   {"severity", json_string(ab_text_at(finding, "severity"))},
                                                   {"title", json_string(ab_text_at(finding, "title"))}));
@@ -186,16 +231,19 @@ static json_t *findings_only_in(const json_t *root, const json_t *other_root)
     return list;
 }
 
-static json_t *compare(const json_t *const *roots)
+static json_t *compare(const abele_profile *before, const abele_profile *after)
 {
-    const bool is_coarse = json_array_size(ab_find(roots[BEFORE], "coarsened")) > 0 ||
-                           json_array_size(ab_find(roots[AFTER], "coarsened")) > 0;
+    operand both[] = {operand_of(before), operand_of(after)};
+    const bool is_coarse = json_array_size(ab_find(before->root, "coarsened")) > 0 ||
+                           json_array_size(ab_find(after->root, "coarsened")) > 0;
     json_t *diff = AB_OBJECT({"version", json_integer(DIFF_VERSION)}, {"coarsened", json_boolean(is_coarse)},
-                             {"totals", compare_totals(roots)},
-                             {"goneFindings", findings_only_in(roots[BEFORE], roots[AFTER])},
-                             {"newFindings", findings_only_in(roots[AFTER], roots[BEFORE])});
+                             {"totals", compare_totals(both)},
+                             {"goneFindings", findings_only_in(&both[BEFORE], &both[AFTER])},
+                             {"newFindings", findings_only_in(&both[AFTER], &both[BEFORE])});
     for (size_t c = 0; c < AB_COUNT_OF(comparisons); c++)
-        json_object_set_new(diff, comparisons[c].key, compare_list(&comparisons[c], roots));
+        json_object_set_new(diff, comparisons[c].key, compare_list(&comparisons[c], both));
+    ab_table_free(&both[BEFORE].variables);
+    ab_table_free(&both[AFTER].variables);
     return diff;
 }
 
@@ -272,7 +320,7 @@ char *abele_profile_diff(const abele_profile *before, const abele_profile *after
     if (format != ABELE_PROFILE_TEXT && format != ABELE_PROFILE_JSON)
         return ab_fail(ABELE_ERROR_ARGUMENT,
                        "a diff is ABELE_PROFILE_TEXT or ABELE_PROFILE_JSON, not format %d", (int)format);
-    json_t *diff = compare((const json_t *[]){before->root, after->root});
+    json_t *diff = compare(before, after);
     ab_text text;
     FILE *out = ab_text_open(&text);
     if (format == ABELE_PROFILE_TEXT) {

@@ -19,7 +19,8 @@ typedef enum value_kind { COUNT, REAL, TEXT, FLAG, TILE, INDEX, OBJECT, SERIES, 
 enum {
     OR_NULL = 1,
     LIST = 2,
-    COLUMN = LIST | 4 /* as long as the object's other columns */
+    COLUMN = LIST | 4, /* as long as the object's other columns */
+    OPTIONAL = 8       /* not in every profile of this version */
 };
 
 /* A list of rules ends with one that has no key. */
@@ -115,10 +116,12 @@ static const rule phase[] = {ONE("kind", TEXT),
                              INTO("load", 0, "series"),
                              INTO("sent", OR_NULL, "series"),
                              INTO("received", OR_NULL, "series"),
+                             INTO("exchange", OR_NULL | OPTIONAL, "exchanges"),
                              END};
 
 static const rule step[] = {ONE("kind", TEXT),
                             ONE("name", TEXT),
+                            SOME("described", FLAG, OPTIONAL),
                             ONE("merged", COUNT),
                             ONE("runs", COUNT),
                             ONE("cycles", COUNT),
@@ -208,6 +211,7 @@ static const rule profile[] = {ONE("producer", TEXT),
                                HAS("time", 0, modelled_time),
                                SOME("series", SERIES, LIST),
                                HAS("vertexTypes", LIST, vertex_type),
+                               HAS("exchanges", LIST | OPTIONAL, traffic),
                                HAS("steps", LIST, step),
                                HAS("nodes", LIST, node),
                                HAS("programs", LIST, program),
@@ -326,6 +330,8 @@ static bool check_value(validator *self, const json_t *value, const rule *of, si
 static bool check_member(validator *self, const json_t *value, const rule *of, size_t *rows)
 {
     const size_t indices = of->list ? json_array_size(ab_find(self->root, of->list)) : 0;
+    if (!value && of->form & OPTIONAL)
+        return true;
     if (!value) {
         self->fault = ab_phrase_of("is missing");
         return false;
@@ -369,6 +375,10 @@ static bool check_divisors(validator *self)
     for (size_t d = 0; d < AB_COUNT_OF(divisors); d++)
         if (!require(self, ab_number_at(self->root, divisors[d]) >= 1, divisors[d], "at least 1"))
             return false;
+    const json_t *exchanges = ab_find(self->root, "exchanges");
+    for (size_t e = 0; e < json_array_size(exchanges); e++)
+        if (ab_number_at(json_array_get(exchanges, e), "grain") < 1)
+            return require(self, false, ab_phrase_of("exchanges/%zu/grain", e).text, "at least 1");
     return true;
 }
 

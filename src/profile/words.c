@@ -76,6 +76,11 @@ ab_phrase ab_short_name(const char *name)
     return cut(name, LONGEST_NAME);
 }
 
+ab_phrase ab_inner_name(const char *name)
+{
+    return cut(name, LONGEST_INNER_NAME);
+}
+
 ab_phrase ab_variable_name(const abele_executable *executable, size_t variable)
 {
     const char *name = executable->variables.items[variable].name;
@@ -87,7 +92,7 @@ ab_phrase ab_variable_name(const abele_executable *executable, size_t variable)
 static ab_phrase region_phrase(const abele_executable *executable, const ab_block *block)
 {
     const ab_variable *variable = &executable->variables.items[block->variable];
-    const ab_phrase name = cut(ab_variable_name(executable, block->variable).text, LONGEST_INNER_NAME);
+    const ab_phrase name = ab_inner_name(ab_variable_name(executable, block->variable).text);
     int64_t lowest, highest;
     ab_block_bounds(block, &lowest, &highest);
     if ((size_t)(highest - lowest) + 1 == variable->count && (size_t)ab_block_count(block) >= variable->count)
@@ -128,8 +133,7 @@ static ab_phrase copy_phrase(const abele_executable *executable, size_t step)
 {
     const ab_step *copy = &executable->steps.items[step];
     const ab_phrase moves = moves_phrase(executable, copy);
-    return *copy->name ? ab_phrase_of("'%s' (%s)", cut(copy->name, LONGEST_INNER_NAME).text, moves.text)
-                       : moves;
+    return *copy->name ? ab_phrase_of("'%s' (%s)", ab_inner_name(copy->name).text, moves.text) : moves;
 }
 
 /* A graph calls a set that has no name by its number, as "#3", which tells a reader little. */

@@ -26,6 +26,9 @@ ab_phrase ab_duration_phrase(double nanoseconds);
 /* A user's name, cut to 120 bytes between two characters. */
 ab_phrase ab_short_name(const char *name);
 
+/* The same as part of another name, cut to 40. */
+ab_phrase ab_inner_name(const char *name);
+
 /* Its name, or "variable 3". */
 ab_phrase ab_variable_name(const abele_executable *executable, size_t variable);
 

@@ -136,6 +136,7 @@ static json_t *write_all(const ab_analysis *analysis, const ab_findings *finding
     ab_write_program(&self);
     ab_write_timelines(&self);
     ab_write_traffic(&self);
+    ab_write_exchanges(&self);
     ab_write_memory(&self);
     ab_write_variables(&self);
     ab_write_host(&self);

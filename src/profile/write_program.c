@@ -34,13 +34,13 @@ static json_t *phase_json(ab_writer *self, const ab_ipu_phase *phase, size_t wei
     json_t *received = exchanged_json(self, phase, false, weight);
     const double mean =
         phase->load_count ? ab_phase_work(phase) / (double)phase->load_count : (double)phase->cycles;
-    return AB_OBJECT({"kind", json_string(ab_ipu_phase_name(phase->kind))},
-                     {"syncCycles", ab_count((double)phase->sync_cycles)},
-                     {"cycles", ab_count((double)phase->cycles)}, {"meanCycles", ab_count(mean)},
-                     {"tiles", ab_index(phase->load_count)}, {"bytes", ab_count((double)phase->bytes)},
-                     {"global", json_boolean(phase->is_global)},
-                     {"guessed", json_boolean(phase->is_fallback)}, {"load", load}, {"sent", sent},
-                     {"received", received});
+    return AB_OBJECT(
+        {"kind", json_string(ab_ipu_phase_name(phase->kind))},
+        {"syncCycles", ab_count((double)phase->sync_cycles)}, {"cycles", ab_count((double)phase->cycles)},
+        {"meanCycles", ab_count(mean)}, {"tiles", ab_index(phase->load_count)},
+        {"bytes", ab_count((double)phase->bytes)}, {"global", json_boolean(phase->is_global)},
+        {"guessed", json_boolean(phase->is_fallback)}, {"load", load}, {"sent", sent}, {"received", received},
+        {"exchange", ab_index(ab_number_exchange(self, &phase->schedule, weight))});
 }
 
 static json_t *split_json(const ab_writer *self, const ab_ipu_split *split)
@@ -79,8 +79,10 @@ static json_t *step_json(ab_writer *self, size_t index, size_t weight, const ab_
     const double nanoseconds = self->analysis->stage_nanoseconds[index];
     return AB_OBJECT(
         {"kind", json_string(ab_step_kind_name(stage->kind))},
-        {"name", ab_name(ab_stage_name(self->plan, stage).text)}, {"merged", ab_index(stage->step_count)},
-        {"runs", ab_count(self->analysis->stage_runs[index])}, {"cycles", ab_count((double)stage->cycles)},
+        {"name", ab_name(ab_stage_name(self->plan, stage).text)},
+        {"described", json_boolean(stage->kind == AB_STEP_COPY && !*stage->name)},
+        {"merged", ab_index(stage->step_count)}, {"runs", ab_count(self->analysis->stage_runs[index])},
+        {"cycles", ab_count((double)stage->cycles)},
         {"hostNs", nanoseconds_json(nanoseconds >= 0, nanoseconds)},
         {"split", split_json(self, &stage->split)},
         {"vertexTypes", types_json(ab_stage_set(self->plan, stage), last_users)}, {"phases", phases});

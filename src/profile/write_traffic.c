@@ -1,5 +1,8 @@
-/* Who sends how much to whom, over all runs. */
+/* Who sends how much to whom: over all runs, and in each exchange. */
 #include "profile/writer.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 typedef struct pair {
     uint32_t from, to;
@@ -57,6 +60,19 @@ static void add_schedule(matrix *self, const ab_schedule *schedule, double runs)
     }
 }
 
+/* Frees the matrix. */
+static json_t *finish_matrix(matrix *self)
+{
+    json_t *from = json_array(), *to = json_array(), *bytes = json_array();
+    for (size_t p = 0; p < self->pairs.count; p++) {
+        ab_append_count(from, self->pairs.items[p].from);
+        ab_append_count(to, self->pairs.items[p].to);
+        ab_append_count(bytes, self->pairs.items[p].bytes);
+    }
+    free(self->pairs.items);
+    return AB_OBJECT({"grain", ab_index(self->grain)}, {"from", from}, {"to", to}, {"bytes", bytes});
+}
+
 void ab_write_traffic(ab_writer *writer)
 {
     matrix self = {.grain = 1, .limit = writer->budget.traffic_pairs};
@@ -67,16 +83,60 @@ void ab_write_traffic(ab_writer *writer)
             add_schedule(&self, &stage->phases[p].schedule, runs);
     }
     fit(&self);
-
-    json_t *from = json_array(), *to = json_array(), *bytes = json_array();
-    for (size_t p = 0; p < self.pairs.count; p++) {
-        ab_append_count(from, self.pairs.items[p].from);
-        ab_append_count(to, self.pairs.items[p].to);
-        ab_append_count(bytes, self.pairs.items[p].bytes);
-    }
-    ab_writer_set(writer, "traffic",
-                  AB_OBJECT({"grain", ab_index(self.grain)}, {"from", from}, {"to", to}, {"bytes", bytes}));
     if (self.grain > 1)
         ab_writer_note_cut(writer, "Traffic is summed over groups of %s tiles.", ab_grouped(self.grain).text);
-    free(self.pairs.items);
+    ab_writer_set(writer, "traffic", finish_matrix(&self));
+}
+
+/* ---- Single exchanges ---- */
+
+static matrix matrix_of(const ab_writer *writer, const ab_schedule *schedule)
+{
+    matrix made = {.grain = 1, .limit = writer->budget.exchange_pairs};
+    add_schedule(&made, schedule, 1);
+    fit(&made);
+    return made;
+}
+
+size_t ab_number_exchange(ab_writer *writer, const ab_schedule *schedule, size_t weight)
+{
+    if (schedule->transfers.count == 0)
+        return AB_ABSENT;
+    ab_exchange_set *set = &writer->exchanges;
+    const matrix made = matrix_of(writer, schedule);
+    const XXH128_hash_t hash =
+        XXH3_128bits_withSeed(made.pairs.items, made.pairs.count * sizeof(pair), made.grain);
+    free(made.pairs.items);
+    size_t *number = ab_table_slot(&set->numbers, &hash, sizeof hash);
+    if (*number == AB_ABSENT) {
+        *number = set->demands.count;
+        AB_PUSH(&set->examples, schedule);
+        AB_PUSH(&set->demands, (ab_demand){made.pairs.count, weight});
+    }
+    set->demands.items[*number].weight = AB_MAX(set->demands.items[*number].weight, weight);
+    return *number;
+}
+
+void ab_write_exchanges(ab_writer *writer)
+{
+    ab_exchange_set *set = &writer->exchanges;
+    const size_t allowance =
+        ab_fair_allowance(set->demands.count, set->demands.items, writer->budget.exchange_pairs);
+    json_t *list = json_array();
+    uint32_t coarsest = 1;
+    for (size_t e = 0; e < set->demands.count; e++) {
+        matrix made = matrix_of(writer, set->examples.items[e]);
+        made.limit = allowance * set->demands.items[e].weight;
+        fit(&made);
+        coarsest = AB_MAX(coarsest, made.grain);
+        json_array_append_new(list, finish_matrix(&made));
+    }
+    if (coarsest > 1)
+        ab_writer_note_cut(writer,
+                           "The traffic of some single exchanges is summed over groups of up to %s tiles.",
+                           ab_grouped(AB_MIN(coarsest, writer->plan->tile_count)).text);
+    ab_writer_set(writer, "exchanges", list);
+    free(set->examples.items);
+    free(set->demands.items);
+    ab_table_free(&set->numbers);
 }

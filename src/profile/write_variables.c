@@ -1,15 +1,16 @@
 /* Variables and their tile mappings. Variables that are mapped alike share a mapping. */
+#include "profile/merge_mapping.h"
 #include "profile/writer.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-static XXH128_hash_t hash_mapping(const ab_variable *variable)
+static XXH128_hash_t hash_mapping(const ab_regions *mapping)
 {
     XXH128_hash_t hash = {0};
-    for (size_t p = 0; p < variable->placement_count; p++) {
-        const ab_block *block = &variable->placements[p].block;
-        uint64_t parts[4 + 2 * AB_MAX_AXES] = {hash.low64, hash.high64, variable->placements[p].tile,
+    for (size_t r = 0; r < mapping->count; r++) {
+        const ab_block *block = &mapping->items[r].block;
+        uint64_t parts[4 + 2 * AB_MAX_AXES] = {hash.low64, hash.high64, mapping->items[r].owner,
                                                (uint64_t)block->offset};
         for (uint32_t d = 0; d < block->rank; d++) {
             parts[4 + 2 * d] = (uint64_t)block->axes[d].extent;
@@ -20,25 +21,74 @@ static XXH128_hash_t hash_mapping(const ab_variable *variable)
     return hash;
 }
 
-static json_t *block_json(const ab_placement *placement)
+static json_t *block_json(const ab_region *region)
 {
     json_t *numbers = json_array();
-    ab_append_count(numbers, placement->tile);
-    ab_append_count(numbers, (double)placement->block.offset);
-    for (uint32_t d = 0; d < placement->block.rank; d++) {
-        ab_append_count(numbers, (double)placement->block.axes[d].extent);
-        json_array_append_new(numbers, json_integer(placement->block.axes[d].stride));
+    ab_append_count(numbers, (double)region->owner);
+    ab_append_count(numbers, (double)region->block.offset);
+    for (uint32_t d = 0; d < region->block.rank; d++) {
+        ab_append_count(numbers, (double)region->block.axes[d].extent);
+        ab_append_count(numbers, (double)region->block.axes[d].stride);
     }
     return numbers;
 }
 
-static json_t *mapping_json(const ab_variable *variable, size_t allowance)
+static json_t *mapping_json(const ab_regions *mapping, size_t allowance)
 {
-    const size_t count = variable->placement_count, kept = AB_MIN(count, allowance);
+    const size_t count = mapping->count, kept = AB_MIN(count, allowance);
     json_t *blocks = json_array();
     for (size_t i = 0; i < kept; i++)
-        json_array_append_new(blocks, block_json(&variable->placements[i * count / kept]));
+        json_array_append_new(blocks, block_json(&mapping->items[i * count / kept]));
     return AB_OBJECT({"blocks", blocks}, {"omitted", ab_index(count - kept)});
+}
+
+/* The different mappings. */
+typedef struct mapping_set {
+    AB_ARRAY(ab_regions) all;
+    ab_table numbers;
+    ab_arena arena;
+} mapping_set;
+
+static size_t number_mapping(mapping_set *set, const ab_variable *variable)
+{
+    ab_arena scratch = {0};
+    ab_regions mapping = ab_merge_mapping(variable, &scratch);
+    const XXH128_hash_t hash = hash_mapping(&mapping);
+    size_t *number = ab_table_slot(&set->numbers, &hash, sizeof hash);
+    if (*number == AB_ABSENT) {
+        *number = set->all.count;
+        for (size_t r = 0; r < mapping.count; r++)
+            mapping.items[r].block = ab_block_keep(&mapping.items[r].block, &set->arena);
+        AB_PUSH(&set->all, mapping);
+    } else {
+        free(mapping.items);
+    }
+    ab_arena_free(&scratch);
+    return *number;
+}
+
+/* Frees the set. */
+static json_t *finish_mappings(ab_writer *writer, mapping_set *set)
+{
+    ab_demand *demands = AB_NEW(ab_demand, set->all.count);
+    for (size_t m = 0; m < set->all.count; m++)
+        demands[m] = (ab_demand){set->all.items[m].count, 1};
+    const size_t allowance = ab_fair_allowance(set->all.count, demands, writer->budget.blocks);
+    json_t *mappings = json_array();
+    bool is_cut = false;
+    for (size_t m = 0; m < set->all.count; m++) {
+        json_array_append_new(mappings, mapping_json(&set->all.items[m], allowance));
+        is_cut |= demands[m].wanted > allowance;
+        free(set->all.items[m].items);
+    }
+    if (is_cut)
+        ab_writer_note_cut(writer, "Long tile mappings are a sample of %s.",
+                           ab_counted((double)allowance, "block", "blocks").text);
+    free(demands);
+    free(set->all.items);
+    ab_table_free(&set->numbers);
+    ab_arena_free(&set->arena);
+    return mappings;
 }
 
 /* `elements` has a zero for each tile, before and after. */
@@ -75,38 +125,14 @@ void ab_write_variables(ab_writer *writer)
 {
     const abele_executable *executable = writer->plan->executable;
     uint64_t *elements = AB_NEW(uint64_t, writer->plan->tile_count);
-    const ab_variable **examples = AB_NEW(const ab_variable *, executable->variables.count);
-    ab_demand *demands = AB_NEW(ab_demand, executable->variables.count);
-    ab_table known = {0};
-    size_t count = 0;
-    json_t *variables = json_array(), *mappings = json_array();
-    for (size_t v = 0; v < executable->variables.count; v++) {
-        if (writer->variable_numbers[v] == AB_ABSENT)
-            continue;
-        const ab_variable *variable = &executable->variables.items[v];
-        const XXH128_hash_t hash = hash_mapping(variable);
-        size_t *number = ab_table_slot(&known, &hash, sizeof hash);
-        if (*number == AB_ABSENT) {
-            demands[count] = (ab_demand){variable->placement_count, 1};
-            examples[count] = variable;
-            *number = count++;
+    mapping_set mappings = {0};
+    json_t *variables = json_array();
+    for (size_t v = 0; v < executable->variables.count; v++)
+        if (writer->variable_numbers[v] != AB_ABSENT) {
+            const size_t mapping = number_mapping(&mappings, &executable->variables.items[v]);
+            json_array_append_new(variables, variable_json(executable, v, mapping, elements));
         }
-        json_array_append_new(variables, variable_json(executable, v, *number, elements));
-    }
-
-    const size_t allowance = ab_fair_allowance(count, demands, writer->budget.blocks);
-    bool is_cut = false;
-    for (size_t m = 0; m < count; m++) {
-        json_array_append_new(mappings, mapping_json(examples[m], allowance));
-        is_cut |= demands[m].wanted > allowance;
-    }
-    if (is_cut)
-        ab_writer_note_cut(writer, "Long tile mappings are a sample of %s.",
-                           ab_counted((double)allowance, "block", "blocks").text);
     ab_writer_set(writer, "variables", variables);
-    ab_writer_set(writer, "mappings", mappings);
-    ab_table_free(&known);
-    free(demands);
-    free(examples);
+    ab_writer_set(writer, "mappings", finish_mappings(writer, &mappings));
     free(elements);
 }

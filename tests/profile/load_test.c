@@ -151,6 +151,47 @@ static void a_diff_lists_what_changed_the_most_first(void **state)
     abele_profile_destroy(after);
 }
 
+/* Two copies, which a sync keeps apart. The second has no name. */
+static abele_profile *profile_copies(size_t count, const char *name)
+{
+    abele_graph *graph = small_graph(2);
+    const abele_tensor *from = add_ramp(graph, "left", 400, 1, 0),
+                       *to = add_ramp(graph, "up to date", 400, 1, 1);
+    const abele_tensor *source = abele_tensor_slice(from, 0, 0, count),
+                       *target = abele_tensor_slice(to, 0, 0, count);
+    return profile_of(graph, RIG_SEQUENCE(abele_program_named(abele_program_copy(source, target), name),
+                                          abele_program_sync(false), abele_program_copy(target, source)));
+}
+
+static void expect_named_and_unnamed_copies(const abele_profile *before, const abele_profile *after,
+                                            const char *name)
+{
+    char *text = abele_profile_diff(before, after, ABELE_PROFILE_TEXT);
+    assert_says(text, ab_phrase_of("copy '%s'", name).text, "each copy without a name");
+    assert_null(strstr(text, "[0:"));
+    abele_free(text);
+}
+
+static void a_diff_keeps_names_that_read_like_descriptions(void **state)
+{
+    for (const char *const *name = (const char *[]){"left to up to date", "left to right", "a to b", NULL};
+         *name; name++) {
+        abele_profile *before = profile_copies(100, *name), *after = profile_copies(300, *name);
+        expect_named_and_unnamed_copies(before, after, *name);
+
+        /* A profile need not say which names are descriptions. Only the first name then passes for one. */
+        for (size_t s = 0; s < (size_t)number_at(before, "steps"); s++)
+            json_object_del(json_array_get(ab_find(before->root, "steps"), s), "described");
+        assert_ok(ab_profile_validate(before->root));
+        abele_profile *other = profile_copies(300, "other");
+        if (!strstr(*name, "date"))
+            expect_named_and_unnamed_copies(before, other, *name);
+        abele_profile_destroy(other);
+        abele_profile_destroy(before);
+        abele_profile_destroy(after);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -159,6 +200,7 @@ int main(void)
         cmocka_unit_test(other_files_are_refused_for_what_they_are),
         cmocka_unit_test(a_folder_a_pop_file_and_a_byte_order_mark_all_lead_to_the_profile),
         cmocka_unit_test(a_diff_lists_what_changed_the_most_first),
+        cmocka_unit_test(a_diff_keeps_names_that_read_like_descriptions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -60,27 +60,68 @@ static void a_coarse_series_has_the_largest_value_of_each_group(void **state)
     }
 }
 
+/* Sets the tile of each of the variable's `count` elements, which its blocks must cover once. Returns the
+ * number of blocks. */
+static size_t read_mapping(const abele_profile *profile, size_t variable, size_t count, size_t *tiles)
+{
+    const json_t *blocks = ab_find(
+        ab_follow(profile->root, "mappings", ab_find(item(profile, "variables", variable), "mapping")),
+        "blocks");
+    memset(tiles, 0xff, count * sizeof *tiles);
+    size_t covered = 0;
+    for (size_t b = 0; b < json_array_size(blocks); b++) {
+        const json_t *block = json_array_get(blocks, b);
+        for (size_t place = 0;; place++, covered++) {
+            uint64_t element = ab_item_count(block, 1), rest = place;
+            for (size_t i = 2; i < json_array_size(block); rest /= ab_item_count(block, i), i += 2)
+                element += rest % ab_item_count(block, i) * ab_item_count(block, i + 1);
+            if (rest > 0)
+                break;
+            assert_true(element < count && tiles[element] == SIZE_MAX);
+            tiles[element] = ab_item_count(block, 0);
+        }
+    }
+    assert_int_equal(covered, count);
+    return json_array_size(blocks);
+}
+
 static void expect_mappings(const abele_profile *profile, const random_program *program)
 {
     for (size_t v = 0; v < program->maker.variables.count; v++) {
         const listed_view *variable = &program->maker.variables.items[v];
-        const json_t *blocks =
-            ab_find(ab_follow(profile->root, "mappings", ab_find(item(profile, "variables", v), "mapping")),
-                    "blocks");
-        size_t covered = 0;
-        for (size_t b = 0; b < json_array_size(blocks); b++) {
-            const json_t *block = json_array_get(blocks, b);
-            for (size_t place = 0, rest = 0; rest == 0; place++) {
-                uint64_t element = ab_item_count(block, 1);
-                rest = place;
-                for (size_t i = 2; i < json_array_size(block); rest /= ab_item_count(block, i), i += 2)
-                    element += rest % ab_item_count(block, i) * ab_item_count(block, i + 1);
-                if (rest == 0)
-                    assert_int_equal(program->tiles[variable->elements[element]], ab_item_count(block, 0));
-                covered += rest == 0;
-            }
+        size_t *tiles = AB_NEW(size_t, variable->count + 1);
+        read_mapping(profile, v, variable->count, tiles);
+        for (size_t e = 0; e < variable->count; e++)
+            assert_int_equal(tiles[e], program->tiles[variable->elements[e]]);
+        free(tiles);
+    }
+}
+
+static void boxes_that_were_mapped_piecemeal_are_one_block_each(void **state)
+{
+    enum { RANK = 3, LONGEST = 7, MOST = LONGEST * LONGEST * LONGEST };
+    for (uint64_t seed = 0; seed < seed_count(60); seed++) {
+        generator random = {seed};
+        size_t shape[RANK], box[RANK], count = 1, boxes = 1, expected[MOST], found[MOST];
+        for (size_t d = 0; d < RANK; d++) {
+            shape[d] = 1 + random_below(&random, LONGEST);
+            box[d] = 1 + random_below(&random, shape[d]);
+            count *= shape[d];
+            boxes *= ab_divide_up(shape[d], box[d]);
         }
-        assert_int_equal(covered, variable->count);
+        abele_graph *graph = small_graph(boxes);
+        const abele_tensor *flat = abele_tensor_reshape(
+            abele_graph_add_variable(graph, "grid", ABELE_INT32, RANK, shape), ABELE_DIMS(count));
+        for (size_t e = 0; e < count; e++) {
+            expected[e] = 0;
+            for (size_t d = RANK, rest = e; d-- > 0; rest /= shape[d])
+                expected[e] = expected[e] * ab_divide_up(shape[d], box[d]) + rest % shape[d] / box[d];
+            abele_graph_map(graph, abele_tensor_slice(flat, 0, e, e + 1), expected[e]);
+        }
+        abele_profile *profile = profile_of(graph, RIG_NOTHING);
+        assert_int_equal(read_mapping(profile, 0, count, found), boxes);
+        assert_memory_equal(found, expected, count * sizeof *found);
+        abele_profile_destroy(profile);
     }
 }
 
@@ -121,6 +162,30 @@ static double received_bytes(const abele_profile *profile, size_t tiles)
     return bytes;
 }
 
+/* The pairs of each exchange add up to what each of its groups of tiles receives. */
+static void expect_exchanges(const abele_profile *profile, const ab_ipu_plan *plan)
+{
+    for (size_t s = 0; s < (size_t)number_at(profile, "steps"); s++) {
+        const json_t *phases = ab_find(item(profile, "steps", s), "phases");
+        for (size_t p = 0; p < json_array_size(phases); p++) {
+            const json_t *phase = json_array_get(phases, p);
+            const json_t *pairs = ab_follow(profile->root, "exchanges", ab_find(phase, "exchange"));
+            if (ab_number_at(ab_follow(profile->root, "series", ab_find(phase, "received")), "0") > 1)
+                continue;
+            const size_t grain = pairs ? (size_t)ab_number_at(pairs, "grain") : 1;
+            for (size_t first = 0; first < plan->tile_count; first += grain) {
+                uint64_t received = 0, delivered = 0;
+                for (size_t t = first; t < AB_MIN(first + grain, plan->tile_count); t++)
+                    received += value_of(profile, ab_find(phase, "received"), t);
+                for (size_t i = 0; i < json_array_size(ab_find(pairs, "to")); i++)
+                    if (ab_item_count(ab_find(pairs, "to"), i) == first)
+                        delivered += ab_item_count(ab_find(pairs, "bytes"), i);
+                assert_int_equal(delivered, received);
+            }
+        }
+    }
+}
+
 /* No tile does two things at once, and the last ends with the run. */
 static void expect_timeline(const abele_profile *profile, size_t tiles)
 {
@@ -155,6 +220,7 @@ static void random_programs_keep_their_totals_at_any_budget(void **state)
         assert_int_equal(number_at(whole, "coarsened"), 0);
         expect_mappings(whole, &program);
         expect_layouts(whole, plan);
+        expect_exchanges(whole, plan);
         expect_timeline(whole, plan->tile_count);
         assert_true(traffic_bytes(whole) == received_bytes(whole, plan->tile_count));
 
@@ -164,6 +230,7 @@ static void random_programs_keep_their_totals_at_any_budget(void **state)
         assert_true(json_equal(ab_find(cut->root, "time"), ab_find(whole->root, "time")));
         assert_true(traffic_bytes(cut) == traffic_bytes(whole));
         expect_layouts(cut, plan);
+        expect_exchanges(cut, plan);
         cuts += number_at(cut, "coarsened") > 0;
         abele_profile_destroy(cut);
         abele_profile_destroy(whole);
@@ -336,6 +403,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_coarse_series_has_the_largest_value_of_each_group),
+        cmocka_unit_test(boxes_that_were_mapped_piecemeal_are_one_block_each),
         cmocka_unit_test(random_programs_keep_their_totals_at_any_budget),
         cmocka_unit_test(a_million_supersteps_on_sixteen_ipus_are_one_loop),
         cmocka_unit_test(the_costliest_of_too_many_steps_stay_and_the_cut_is_stated),
