@@ -17,8 +17,17 @@ const FLAGS = [
     '--disable-sync',
     '--disable-dev-shm-usage',
     '--host-resolver-rules=MAP * ~NOTFOUND',
+    '--disable-ipc-flooding-protection',
     '--remote-debugging-pipe',
 ];
+
+/** The browser's own controls go by these, not by a key's name. */
+const NATIVE_KEYS = {
+    Backspace: {windowsVirtualKeyCode: 8},
+    Enter: {windowsVirtualKeyCode: 13, text: '\r'},
+    ArrowUp: {windowsVirtualKeyCode: 38},
+    ArrowDown: {windowsVirtualKeyCode: 40},
+};
 
 class Browser {
     /** @param {string} program */
@@ -97,12 +106,13 @@ class Browser {
         await this.settle();
     }
 
-    /** @param {string} file */
-    async open(file) {
-        await Promise.all([
-            this.waitFor('Page.loadEventFired'),
-            this.send('Page.navigate', {url: pathToFileURL(file).href}),
-        ]);
+    /**
+     * Loads the page afresh, even if it is the one that is open.
+     * @param {string} file @param {string} address
+     */
+    async open(file, address = '') {
+        const url = `${pathToFileURL(file).href}?${this.nextId}${address}`;
+        await Promise.all([this.waitFor('Page.loadEventFired'), this.send('Page.navigate', {url})]);
         await this.settle();
     }
 
@@ -142,10 +152,35 @@ class Browser {
         await this.settle();
     }
 
+    async back() {
+        await this.run(
+            () =>
+                new Promise(done => {
+                    addEventListener('popstate', () => done(true), {once: true});
+                    history.back();
+                }),
+        );
+        await this.settle();
+    }
+
     /** @param {...string} keys */
     async press(...keys) {
-        for (const key of keys) await this.send('Input.dispatchKeyEvent', {type: 'keyDown', key});
+        for (const key of keys)
+            await this.send('Input.dispatchKeyEvent', {type: 'keyDown', key, ...NATIVE_KEYS[key]});
         await this.settle();
+    }
+
+    /**
+     * Types over what an input holds, and presses Enter.
+     * @param {string} selector @param {string} text
+     */
+    async type(selector, text) {
+        await this.run(where => {
+            document.querySelector(where).focus();
+            document.querySelector(where).select();
+        }, selector);
+        await (text ? this.send('Input.insertText', {text}) : this.press('Backspace'));
+        await this.press('Enter');
     }
 
     /** @param {'Moved'|'Pressed'|'Released'|'Wheel'} action @param {{x: number, y: number}} details */

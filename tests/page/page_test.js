@@ -3,78 +3,52 @@
 'use strict';
 
 const assert = require('assert');
-const {execFileSync} = require('child_process');
 const fs = require('fs');
-const path = require('path');
-const {Browser} = require('./browser.js');
+const {
+    VIEW_NAMES,
+    assertColour,
+    assertShows,
+    browser,
+    click,
+    pageOf,
+    pointInPlot,
+    runTests,
+} = require('./rig.js');
 
-const [chromium, makePage, flag, page] = process.argv.slice(2);
-const browser = new Browser(chromium);
+const [flag, page] = process.argv.slice(4);
 
-const VIEW_NAMES = ['summary', 'program', 'timeline', 'memory', 'tensors', 'traffic', 'host'];
 const GRID = '</script><script>alert(1)</script>';
 const GHOSTS = '<!--<script> "é" \\ @PROFILE@';
 const HUGE = '<svg onload=alert(3)>';
 const SET = '<img src=x onerror=alert(2)>&amp;';
 
-/** @param {string} kind */
-function pageOf(kind) {
-    const file = path.join(browser.folder, `${kind} é.html`);
-    if (!fs.existsSync(file)) execFileSync(makePage, [kind, file], {stdio: 'pipe'});
-    return file;
-}
-
-/** @param {string} selector @param {...string} expected */
-async function assertShows(selector, ...expected) {
-    const text = await browser.run(where => document.querySelector(where).innerText, selector);
-    for (const words of expected) assert(text.includes(words), `${selector} lacks "${words}":\n${text}`);
-}
-
-/**
- * The point in the window that is some fraction of the way across and down a plot's area.
- * @param {number} across @param {number} down
- */
-async function pointInPlot(across, down, headroom = 0) {
-    await browser.run(() => document.querySelector('canvas').scrollIntoView({block: 'center'}));
-    await browser.settle();
-    return browser.run(
-        (x, y, above) => {
-            const box = document.querySelector('canvas').getBoundingClientRect(),
-                {left, right, top, bottom} = PLOT_MARGIN;
-            return {
-                x: box.left + left + x * (box.width - left - right),
-                y: box.top + top + above + y * (box.height - top - above - bottom),
-            };
-        },
-        across,
-        down,
-        headroom,
-    );
-}
-
-/** @param {{x: number, y: number}} point */
-async function click(point) {
-    await browser.mouse('Pressed', point);
-    await browser.mouse('Released', point);
-}
-
-/** @param {{x: number, y: number}} point @param {string} colour */
-async function assertColour(point, colour) {
-    const [found, expected] = await browser.run(
-        ({x, y}, name) => {
-            const canvas = document.querySelector('canvas'),
-                box = canvas.getBoundingClientRect();
-            const copy = new OffscreenCanvas(1, 1).getContext('2d');
-            copy.drawImage(canvas, Math.round(box.left - x), Math.round(box.top - y));
-            return [new Int32Array(copy.getImageData(0, 0, 1, 1).data.buffer)[0], packedColour(name)];
-        },
-        point,
-        colour,
-    );
-    assert.strictEqual(found, expected, `the pixel is not ${colour}`);
-}
-
 const picture = () => browser.run(() => document.querySelector('canvas').toDataURL());
+
+/** Runs in the page. */
+function layoutFaults() {
+    const faults = [];
+    if (document.documentElement.scrollWidth > innerWidth) faults.push('the page is too wide');
+    for (const name of document.querySelectorAll('td .name, .tree .name')) {
+        const room = name.closest('td, .tree-label').clientWidth;
+        if (room > 0 && room < 120) faults.push(`"${name.textContent}" has ${room} px`);
+    }
+    const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT),
+        lines = [];
+    for (const range = new Range(); walker.nextNode();) {
+        const parent = walker.currentNode.parentElement;
+        if (!parent.checkVisibility() || parent.closest('header, nav, .links .name')) continue;
+        range.selectNode(walker.currentNode);
+        for (const box of range.getClientRects()) lines.push({box, text: walker.currentNode.data});
+    }
+    for (const [index, {box, text}] of lines.entries())
+        for (const other of lines.slice(0, index))
+            if (
+                Math.min(box.right, other.box.right) - Math.max(box.left, other.box.left) > 2 &&
+                Math.min(box.bottom, other.box.bottom) - Math.max(box.top, other.box.top) > 4
+            )
+                faults.push(`"${text}" overprints "${other.text}"`);
+    return faults;
+}
 
 const tests = {
     async 'every view shows its content, with names as text'() {
@@ -162,7 +136,8 @@ const tests = {
         await assertShows('#tooltip', 'Element [45, 2]', 'Tile 11', '[44:48, 0:16]');
         await click(point);
         await browser.settle();
-        await assertColour(point, 'error');
+        await assertColour(await pointInPlot(8.5 / 16, 47.5 / 64), 'error');
+        await assertShows('main', 'Element [45, 2] is on tile 11.');
     },
 
     async 'the traffic matrix has senders down and receivers across'() {
@@ -173,7 +148,7 @@ const tests = {
     },
 
     async 'tables filter and sort'() {
-        await browser.go('#tensors');
+        await browser.open(pageOf('hostile'), '#tensors');
         const firstName = () => browser.run(() => document.querySelector('tbody td').innerText);
         assert.strictEqual(await firstName(), HUGE);
         await browser.run(() => document.querySelector('th:last-child button').click());
@@ -235,6 +210,106 @@ const tests = {
         await browser.resize(1280, 900);
     },
 
+    async 'the label of the limit stands clear of the bars that pass it'() {
+        await browser.open(pageOf('hostile'), '#memory');
+        const [background, surface] = await browser.run(() => {
+            const values = new Float64Array(profile.target.tiles).fill(1000),
+                limit = {value: 500, label: 'A tile has 500 B'};
+            const {plot} = new TileChart({
+                label: '',
+                unit: 'bytes',
+                layers: [{label: '', colour: 'copy', values}],
+                limit,
+            });
+            byId('view').append(plot.element);
+            plot.paint();
+            const copy = new OffscreenCanvas(1, 1).getContext('2d');
+            copy.drawImage(
+                plot.canvas,
+                20 - plot.x.firstPixel - plot.x.pixels,
+                15 - Math.round(plot.y.pixelOf(500)),
+            );
+            plot.element.remove();
+            return [new Int32Array(copy.getImageData(0, 0, 1, 1).data.buffer)[0], packedColour('surface')];
+        });
+        assert.strictEqual(background, surface);
+    },
+
+    async 'names have room and no text overprints, at any width'() {
+        for (const width of [375, 780, 1400]) {
+            await browser.resize(width, 800);
+            for (const view of VIEW_NAMES) {
+                await browser.go(`#${view}&step=1&tile=15`);
+                assert.deepStrictEqual(await browser.run(layoutFaults), [], `in ${view} at ${width} px`);
+            }
+        }
+        await browser.resize(1280, 900);
+    },
+
+    async 'the summary and the timeline open on the program that computes'() {
+        await browser.open(pageOf('staged'));
+        assert(await browser.run(() => profile.programs[0].time.cycles > profile.programs[1].time.cycles));
+        await assertShows('main', 'What the tiles dosolve');
+        await browser.go('#timeline');
+        await assertShows('h3', 'solve');
+    },
+
+    async 'the parts of a tile add up to what it needs'() {
+        await browser.go('#memory&tile=6');
+        const rows = await browser.run(() =>
+            [...document.querySelectorAll('.sum tr')].map(({cells}) => [
+                cells[0].innerText,
+                Number(cells[2].innerText.replace('−', '-').replace(/[, B]/g, '')),
+            ]),
+        );
+        const {Needs: needs, ...parts} = Object.fromEntries(rows);
+        assert(parts['Saved by sharing'] <= -20 * 30 * 4);
+        assert(parts.Gaps > 0);
+        assert.strictEqual(
+            Object.values(parts).reduce((a, b) => a + b),
+            needs,
+        );
+        await assertShows('main', `(${needs.toLocaleString('en-US')} B)`);
+    },
+
+    async 'the busiest tiles are named, in all traffic and in one exchange'() {
+        await browser.go('#traffic');
+        await assertShows('main', 'Busiest sender\nTile 6 (IPU 0): 5.31 KiB', 'Pairs of tiles\n18');
+        const step = await browser.run(() => profile.steps.findIndex(({name}) => name.endsWith('the hub')));
+        await browser.go(`#program&step=${step}`);
+        const busiest = [
+            'Busiest sender\nTile 10 (IPU 1): 2.34 KiB',
+            'Busiest receiver\nTile 6 (IPU 0): 2.34 KiB',
+        ];
+        await assertShows('main', ...busiest);
+        await browser.go(await browser.run(() => document.querySelector('main a[href^="#traffic"]').hash));
+        await assertShows('main', 'One run of the exchange', 'Pairs of tiles\n1\n', ...busiest);
+    },
+
+    async 'an element or a tile can be typed in'() {
+        const [element, tile] = ['.entry input:not([type])', '.entry input[type]'];
+        await browser.go('#tensors');
+        for (const text of ['[13, 4, 5]', '13 4 5', `${13 * 600 + 4 * 30 + 5}`]) {
+            await browser.type(element, text);
+            await assertShows('main', 'Element [13, 4, 5] is on tile 13.', 'holds [13, 0:20, 0:30]');
+            await browser.type(tile, '2');
+            await assertShows('main', 'Tile 2 (IPU 0) holds [2, 0:20, 0:30]');
+        }
+        for (const text of ['1, 20, 0', '1, 2', 'x', '-1']) {
+            await browser.type(element, text);
+            await assertShows('.entry', 'from [0, 0, 0] to [15, 19, 29]');
+        }
+        for (const view of ['program', 'timeline', 'memory', 'traffic']) {
+            await browser.go('#' + view);
+            await browser.type(tile, '16');
+            await assertShows('.entry', 'from 0 to 15');
+            await browser.type(tile, '12');
+            assert.match(await browser.run(() => location.hash), /&tile=12$/);
+            await browser.type(tile, '');
+            assert.doesNotMatch(await browser.run(() => location.hash), /tile/);
+        }
+    },
+
     async 'an empty graph says what is missing'() {
         const expected = [
             'Nothing stands out',
@@ -277,22 +352,4 @@ async function measure() {
     );
 }
 
-async function main() {
-    await browser.start();
-    for (const [name, test] of Object.entries(flag === '--measure' ? {measure} : tests)) {
-        try {
-            await test();
-            assert.doesNotMatch(
-                await browser.run(() => document.body.innerText),
-                /NaN|undefined|Infinity|\bnull\b|\[object/,
-            );
-            assert.deepStrictEqual(browser.problems, []);
-            console.log(`ok: ${name}`);
-        } catch (error) {
-            console.log(`FAILED: ${name}\n${error.stack}\n${browser.problems.splice(0).join('\n')}`);
-            process.exitCode = 1;
-        }
-    }
-}
-
-main().finally(() => browser.close());
+runTests(flag === '--measure' ? {measure} : tests);

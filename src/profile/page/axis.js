@@ -95,6 +95,15 @@ class Axis {
         this.to = this.from + span;
     }
 
+    /**
+     * Pans, if the cell is not in view.
+     * @param {?number} cell
+     */
+    seek(cell) {
+        if (cell !== null && (cell + 1 <= this.from || cell >= this.to))
+            this.show(cell + 0.5 - this.span / 2, cell + 0.5 + this.span / 2);
+    }
+
     /** @param {number} factor above 1 to come closer @param {number} fixed the value that stays where it is */
     zoom(factor, fixed = (this.from + this.to) / 2) {
         const span = clamp(this.span / factor, this.leastSpan, this.high - this.low);

@@ -69,6 +69,22 @@ function coordinatesOf(shape, element) {
     return coordinates;
 }
 
+/** @param {number[]} shape @param {number} element */
+const elementName = (shape, element) => `[${coordinatesOf(shape, element).join(', ')}]`;
+
+/**
+ * The element that "3, 7", "[3, 7]" or "[3][7]" names, or that one number counts in row-major order.
+ * @param {number[]} shape @param {string} text @returns {?number}
+ */
+function parseElement(shape, text) {
+    const words = text.split(/[\s,[\]()]+/).filter(Boolean),
+        extents = words.length === 1 ? [elementCount(shape)] : shape;
+    const isValid =
+        words.length === extents.length &&
+        words.every((word, dim) => /^\d+$/.test(word) && Number(word) < extents[dim]);
+    return isValid ? words.reduce((element, word, dim) => element * extents[dim] + Number(word), 0) : null;
+}
+
 /** @param {number[]} shape */
 const elementCount = shape => shape.reduce((product, extent) => product * extent, 1);
 
@@ -115,14 +131,12 @@ function describeElements(variable, tile, limit = 3) {
         if (slice && before && continues(before, slice)) before.high = slice.high;
         else parts.push({block, slice});
     }
-    /** @param {number} element */
-    const nameOf = element => `[${coordinatesOf(shape, element).join(', ')}]`;
     const named = parts
         .slice(0, limit)
         .map(({block, slice}) =>
             slice
                 ? `[${slice.low.map((at, dim) => (at === slice.high[dim] ? at : `${at}:${slice.high[dim] + 1}`)).join(', ')}]`
-                : `${formatCount(block.count)} from ${nameOf(block.first)} to ${nameOf(block.last)}`,
+                : `${formatCount(block.count)} from ${elementName(shape, block.first)} to ${elementName(shape, block.last)}`,
         );
     const rest = parts.length > limit ? ` and ${plural(parts.length - limit, 'more part')}` : '';
     return (

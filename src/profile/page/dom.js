@@ -25,22 +25,8 @@ function fill(element, ...children) {
 /** @param {string} id */
 const byId = id => /** @type {HTMLElement} */ (document.getElementById(id));
 
-/** @param {string} view @param {Choice} choice */
-function addressOf(view, choice = {}) {
-    const parts = Object.entries(choice).filter(([, value]) => typeof value === 'number');
-    return ['#' + view, ...parts.map(part => part.join('='))].join('&');
-}
-
-/** @param {string} view @param {Choice} choice */
-function navigate(view, choice) {
-    location.hash = addressOf(view, choice);
-}
-
-/** @param {Content} text @param {string} view @param {Choice} [choice] */
-const link = (text, view, choice) => Object.assign(make('a', '', text), {href: addressOf(view, choice)});
-
 /**
- * A name that the user chose, cut short if there is no room.
+ * A name that the user chose, cut short or wrapped if there is no room.
  * @param {string} text
  */
 const userName = text => Object.assign(make('span', 'name', text || '(unnamed)'), {title: text});
@@ -50,18 +36,6 @@ function button(text, action, description) {
     const element = Object.assign(make('button', '', text), {type: 'button', onclick: action});
     if (description) element.setAttribute('aria-label', (element.title = description));
     return element;
-}
-
-/**
- * @param {string} label @param {string[]} options @param {number} chosen
- * @param {(index: number) => void} choose
- */
-function dropdown(label, options, chosen, choose) {
-    const select = make('select', '');
-    for (const option of options) select.append(make('option', '', option));
-    select.selectedIndex = chosen;
-    select.onchange = () => choose(select.selectedIndex);
-    return make('label', '', label, select);
 }
 
 /** @param {Content} title @param {Content} aside beside the title @param {...Content} children */

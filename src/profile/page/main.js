@@ -1,10 +1,9 @@
-/* The frame: the header, the choice of view, the theme and the keys. The address names the view and what is
- * selected in it, as in #memory&tile=17, so links and the browser's Back button need nothing more. */
+/* The frame: the header, the choice of view, the theme and the keys. */
 'use strict';
 
 /**
- * A view is made when it is first shown, and kept.
- * @type {{id: string, title: string, group?: string, create: () => View, made?: View}[]}
+ * `address` is the one that `made` last showed.
+ * @type {{id: string, title: string, group?: string, create: () => View, made?: View, address?: string}[]}
  */
 const VIEWS = [
     {id: 'summary', title: 'Summary', create: summaryView},
@@ -16,20 +15,32 @@ const VIEWS = [
     {id: 'host', title: 'Host time', group: 'Measured', create: hostView},
 ];
 
+/** @type {?string} */
+let shownView = null;
+
+/**
+ * A view keeps its zoom, filters and order while one choice leads to the next inside it, and when it is found
+ * at the address at which it was left. Otherwise it is made anew, and so shows what a fresh load would.
+ */
 function showAddressedView() {
-    const [id, ...parts] = location.hash.slice(1).split('&'),
+    const {view: id, choice} = readAddress(),
         view = VIEWS.find(known => known.id === id) ?? VIEWS[0];
-    const pairs = parts.filter(part => /^\w+=\d+$/.test(part)).map(part => part.split('='));
-    for (const tab of byId('views').querySelectorAll('a'))
-        tab.setAttribute('aria-current', tab.hash === addressOf(view.id) ? 'page' : 'false');
+    const isRevisit = history.state !== null,
+        isArrival = shownView !== view.id;
+    history.replaceState('visited', '');
+    if (view.address !== location.hash && (isArrival || isRevisit)) view.made = undefined;
+    view.address = location.hash;
+    shownView = view.id;
+    byId('views')
+        .querySelectorAll('a')
+        .forEach((tab, index) => tab.setAttribute('aria-current', VIEWS[index] === view ? 'page' : 'false'));
     showTooltip(null);
     try {
         view.made ??= view.create();
-        if (!view.made.element.isConnected) {
-            fill(byId('view'), view.made.element);
-            scrollTo(0, 0);
-        }
-        view.made.select?.(Object.fromEntries(pairs.map(([key, value]) => [key, Number(value)])));
+        if (!view.made.element.isConnected) fill(byId('view'), view.made.element);
+        if (isArrival) scrollTo(0, 0);
+        view.made.select?.(choice);
+        refreshLinks();
     } catch (error) {
         fill(byId('view'), emptyState('This view cannot be shown', `The profile may be damaged. ${error}`));
         throw error;
@@ -85,7 +96,7 @@ function start() {
         ...VIEWS.flatMap(({id, title, group}) => [group && make('span', '', group), link(title, id)]),
     );
     addEventListener('keydown', pressPageKey);
-    addEventListener('hashchange', showAddressedView);
+    addEventListener('popstate', showAddressedView);
     addEventListener('scroll', () => showTooltip(null));
     showAddressedView();
     showHeader();

@@ -123,9 +123,9 @@ function addressMap(allocations, tile, variable) {
                     label: owner.name,
                     isMarked: variable !== null && owner.variable === variable,
                 });
+            if (end > limit) drawRule(context, plot, x, limit, 'error', 'End of memory');
             if (interleavedBase < limit)
                 drawRule(context, plot, x, interleavedBase, 'muted', 'Second region');
-            if (end > limit) drawRule(context, plot, x, limit, 'error', 'End of memory');
         },
         describe(across, down) {
             const found = allocationAt(across, down);
@@ -178,6 +178,49 @@ function allocationTable(allocations, tile) {
     return new Table(allocations, columns, {sortBy: 6});
 }
 
+/**
+ * The sum that leads to what a tile needs. Categories count each allocation in full, so the addresses that
+ * several take turns at are subtracted.
+ * @param {number} tile
+ */
+function tileSum(tile) {
+    const {memory} = profile,
+        [needs, occupied] = [memory.bytes, memory.occupiedBytes].map(series => expand(series)[tile]);
+    const categories = memory.categories.map(({name, bytes}, index) => ({
+        label: capitalise(name),
+        colour: categoryColour(index),
+        value: expand(bytes)[tile],
+    }));
+    const gaps = {label: 'Gaps', colour: 'memory-gaps', value: needs - occupied},
+        saved = total(categories.map(({value}) => value)) - occupied,
+        whole = needs + saved;
+    /** @param {string} label @param {?string} colour @param {number} bytes */
+    const row = (label, colour, bytes, sign = '') =>
+        make(
+            'tr',
+            '',
+            make('td', '', colour && swatch(colour), label),
+            make('td', 'number', sign + formatBytes(bytes)),
+            make('td', 'number', `${sign}${formatCount(bytes)} B`),
+        );
+    const used = categories.filter(({value}) => value > 0);
+    const rows = [...used, gaps].map(({label, colour, value}) => row(label, colour, value));
+    const bar = [...used, gaps]
+        .filter(({value}) => value > 0)
+        .map(({colour, value}) => barPart(value / whole, colour));
+    return make(
+        'div',
+        'breakdown',
+        make('div', 'bar', ...bar),
+        make(
+            'table',
+            'sum',
+            make('tbody', '', ...rows, row('Saved by sharing', null, saved, saved ? '−' : '')),
+            make('tfoot', '', row('Needs', null, needs)),
+        ),
+    );
+}
+
 /** @param {number} tile @param {?number} variable */
 function tileCards(tile, variable) {
     const {memory, target} = profile,
@@ -187,10 +230,6 @@ function tileCards(tile, variable) {
     const bytes = expand(memory.bytes)[tile],
         spare = target.bytesPerTile - bytes;
     table.select(({owner}) => variable !== null && owner.variable === variable);
-    const categories = memory.categories.map(({name, bytes: series}, index) => {
-        const value = expand(series)[tile];
-        return {label: capitalise(name), colour: categoryColour(index), value, text: formatBytes(value)};
-    });
     return [
         card(
             tileName(tile),
@@ -199,7 +238,7 @@ function tileCards(tile, variable) {
                 spare < 0 ? 'bad' : '',
                 `Needs ${formatExactBytes(bytes)}: ${formatBytes(Math.abs(spare))} ${spare < 0 ? 'over' : 'free'}`,
             ),
-            breakdown(categories),
+            tileSum(tile),
             addressMap(allocations, tile, variable).element,
         ),
         table.inCard(
@@ -212,24 +251,13 @@ function tileCards(tile, variable) {
     ];
 }
 
-/** @param {(tile: number) => void} choose */
-function tileInput(choose) {
-    const input = Object.assign(make('input', 'tile-input'), {
-        type: 'number',
-        min: '0',
-        max: `${profile.target.tiles - 1}`,
-    });
-    input.onchange = () => choose(clamp(Math.round(input.valueAsNumber || 0), 0, profile.target.tiles - 1));
-    return input;
-}
-
 /** @returns {View} */
 function memoryView() {
     const {memory, target} = profile,
         bytes = expand(memory.bytes),
         chart = memoryChart(150),
         detail = make('div', 'stack');
-    const input = tileInput(tile => navigate('memory', {tile}));
+    const entry = tileEntry();
     const figures = make(
         'div',
         'figures',
@@ -261,12 +289,12 @@ function memoryView() {
             'Memory',
             'modelled',
             'What each tile holds. Click a bar to look inside that tile.',
-            card('All tiles', make('label', '', 'Tile', input), figures, chart.element),
+            card('All tiles', entry.element, figures, chart.element),
             detail,
         ),
         select(choice) {
-            const tile = indexInto(choice.tile, bytes) ?? memory.fullestTile;
-            input.value = `${tile}`;
+            const tile = choice.tile ?? memory.fullestTile;
+            entry.show(tile);
             chart.select(tile);
             fill(detail, ...tileCards(tile, choice.variable ?? null));
         },

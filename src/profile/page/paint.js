@@ -115,19 +115,69 @@ function drawBox(context, x, {from, to, top, height, colour, label, isMarked}) {
 }
 
 /**
+ * Text for a plot to draw over everything else. Each place is one where it may stand, the best first: it
+ * begins there, or ends there if `isBefore`.
+ * @typedef {{text: string, colour: string, places: {across: number, down: number, isBefore: boolean}[]}} Label
+ */
+
+/**
+ * Each gets a plain background, and the first of its places that is in view and free.
+ * @param {CanvasRenderingContext2D} context @param {Axis} x @param {Label[]} labels
+ */
+function drawLabels(context, x, labels) {
+    const height = 14,
+        padding = 3;
+    /** @type {{left: number, right: number, down: number}[]} */
+    const taken = [];
+    context.textAlign = 'left';
+    for (const {text, colour, places} of labels) {
+        const width = Math.ceil(context.measureText(text).width) + 2 * padding;
+        const box = places
+            .map(({across, down, isBefore}) => ({
+                left: isBefore ? across - width : across,
+                right: isBefore ? across : across + width,
+                down,
+            }))
+            .find(
+                ({left, right, down}) =>
+                    left >= x.firstPixel &&
+                    right <= x.firstPixel + x.pixels &&
+                    taken.every(
+                        other =>
+                            other.right <= left ||
+                            other.left >= right ||
+                            Math.abs(other.down - down) >= height,
+                    ),
+            );
+        if (!box) continue;
+        taken.push(box);
+        context.fillStyle = colourOf('surface');
+        context.fillRect(box.left, box.down - height / 2, width, height);
+        context.fillStyle = colourOf(colour);
+        context.fillText(text, box.left + padding, box.down);
+    }
+}
+
+/**
  * A line across the plot at a value of one axis.
  * @param {CanvasRenderingContext2D} context @param {Plot} plot @param {Axis} axis
- * @param {number} value @param {string} colour @param {string} [label]
+ * @param {number} value @param {string} colour @param {string} [text] to stand beside it
  */
-function drawRule(context, {x, y}, axis, value, colour, label) {
+function drawRule(context, {x, y, labels}, axis, value, colour, text) {
     const at = Math.round(axis.pixelOf(value));
     context.fillStyle = colourOf(colour);
     if (axis === x) context.fillRect(at, y.firstPixel, 1, y.pixels);
     else context.fillRect(x.firstPixel, at, x.pixels, 1);
-    const isLeftOfIt = axis !== x || at > x.firstPixel + x.pixels / 2;
-    context.textAlign = isLeftOfIt ? 'right' : 'left';
-    if (label && axis === x) context.fillText(label, at + (isLeftOfIt ? -5 : 6), y.firstPixel + 8);
-    else if (label) context.fillText(label, x.firstPixel + x.pixels - 4, at - 8);
+    if (!text || value < axis.from || value > axis.to) return;
+    const sides = axis !== x || at > x.firstPixel + x.pixels / 2 ? [true, false] : [false, true];
+    const places = indices(3).flatMap(line =>
+        sides.map(isBefore =>
+            axis === x
+                ? {across: at + (isBefore ? -2 : 3), down: y.firstPixel + 8 + 16 * line, isBefore}
+                : {across: x.firstPixel + (isBefore ? x.pixels : 0), down: at - 8 + 17 * line, isBefore},
+        ),
+    );
+    labels.push({text, colour, places});
 }
 
 /**

@@ -25,7 +25,11 @@ class Plot {
         this.options = options;
         this.x = options.x;
         this.y = options.y;
+        this.home = [this.x, this.y].map(axis => ({axis, from: axis.from, to: axis.to}));
+        this.isMoved = false;
         this.isStale = false;
+        /** @type {Label[]} */
+        this.labels = [];
         this.canvas = Object.assign(make('canvas', ''), {tabIndex: 0, ariaLabel: options.label});
         this.canvas.setAttribute('role', 'img');
         this.canvas.style.height = `${PLOT_MARGIN.top + (options.headroom ?? 0) + options.height + PLOT_MARGIN.bottom}px`;
@@ -47,6 +51,16 @@ class Plot {
     /** Those that the ordinary zoom moves. */
     get mainAxes() {
         return this.options.isPicture ? [this.x, this.y] : [this.x];
+    }
+
+    get hasFocus() {
+        return document.activeElement === this.canvas;
+    }
+
+    /** Undoes what an earlier selection did to the axes, unless the user has moved them or is picking. */
+    returnHome() {
+        if (!this.isMoved && !this.hasFocus) for (const {axis, from, to} of this.home) axis.show(from, to);
+        this.invalidate();
     }
 
     zoomButtons() {
@@ -83,6 +97,7 @@ class Plot {
                 factor > 1 ? Math.max(1, scale / axis.scale) : scale / axis.scale,
                 around && axis.valueAt(axis === this.x ? around.offsetX : around.offsetY),
             );
+        this.isMoved = true;
         this.invalidate();
     }
 
@@ -90,6 +105,7 @@ class Plot {
     pan(across, down) {
         this.x.pan(across);
         this.y.pan(down);
+        this.isMoved = true;
         this.invalidate();
     }
 
@@ -99,8 +115,7 @@ class Plot {
      */
     turnWheel(event) {
         const axes = event.shiftKey && this.y.canZoom ? [this.y] : this.mainAxes;
-        const isWanted =
-            event.ctrlKey || event.metaKey || event.shiftKey || document.activeElement === this.canvas;
+        const isWanted = event.ctrlKey || event.metaKey || event.shiftKey || this.hasFocus;
         if (!isWanted || !axes.some(axis => axis.canZoom)) return;
         event.preventDefault();
         if (!event.shiftKey && Math.abs(event.deltaX) > Math.abs(event.deltaY))
@@ -209,6 +224,7 @@ class Plot {
         context.rect(x.firstPixel, PLOT_MARGIN.top, x.pixels, headroom + y.pixels);
         context.clip();
         this.options.draw(context, this);
+        drawLabels(context, x, this.labels.splice(0));
     }
 
     /** @param {CanvasRenderingContext2D} context */

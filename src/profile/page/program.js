@@ -128,7 +128,10 @@ function programView() {
             ),
         };
     const table = stepTable(false),
-        detail = make('div', '');
+        detail = make('div', ''),
+        costliest = table.matchingRows()[0];
+    /** @type {?StepCard} */
+    let shown = null;
     return {
         element: viewElement(
             'Steps',
@@ -140,14 +143,15 @@ function programView() {
             profile.vertexTypes.length > 0 && vertexTypesCard(),
         ),
         select(choice) {
-            const chosen = indexInto(choice.step, profile.steps),
-                step = chosen ?? table.matchingRows()[0] ?? 0;
+            const step = choice.step ?? costliest;
             table.select(index => index === step);
-            fill(
-                detail,
-                stepCard(step, choice.tile ?? null, link('Show in the timeline', 'timeline', {step})),
-            );
-            if (chosen !== null) reveal(detail);
+            if (shown?.index !== step) {
+                shown = new StepCard(step, link('Show in the timeline', 'timeline', {step}), true);
+                fill(detail, shown.element);
+            }
+            const isInUse = detail.contains(document.activeElement);
+            shown.select(choice);
+            if (choice.step === step && !isInUse) reveal(detail);
         },
     };
 }

@@ -9,7 +9,7 @@ function evidenceLinks({kind, step, tile, variable}) {
         step !== null &&
             link(tile === null ? 'The step' : `The step, on tile ${tile}`, 'program', {step, tile}),
         step !== null && link('Timeline', 'timeline', {step, tile}),
-        kind === 'exchange-hotspot' && link('Traffic', 'traffic', {tile}),
+        kind === 'exchange-hotspot' && link('Traffic', 'traffic', {step, tile}),
         variable !== null &&
             link(make('span', '', 'Mapping of ', userName(profile.variables[variable].name)), 'tensors', {
                 variable,
@@ -130,28 +130,28 @@ function graphCard() {
     );
 }
 
-function timelineCard() {
-    const program = costliestProgram(),
-        chart = profile.programs.length > 0 && new TimelineChart(program, true, 170);
+/** @param {TimelineChart} chart */
+function timelineCard({program, rows, plot}) {
     return (
-        chart &&
-        chart.rows.length > 0 &&
+        rows.length > 0 &&
         card(
             make('span', '', 'What the tiles do', make('small', '', programName(program))),
             link('Timeline', 'timeline', {program}),
-            chart.plot.element,
+            plot.element,
         )
     );
 }
 
 /** @returns {View} */
 function summaryView() {
-    const {steps, coarsened} = profile;
+    const {steps, coarsened} = profile,
+        timeline = profile.programs.length > 0 ? new TimelineChart(mainProgram(), true, 170) : null,
+        memory = memoryChart(96);
     const main = make(
         'div',
         'stack',
         findingsCard(),
-        timelineCard(),
+        timeline && timelineCard(timeline),
         steps.length > 0 &&
             card('Costliest steps', link('All steps', 'program'), phaseBreakdown(), stepTable(true).element),
     );
@@ -159,11 +159,17 @@ function summaryView() {
         'div',
         'stack',
         modelCard(),
-        card('Memory on each tile', link('Memory', 'memory'), memoryChart(96).element),
+        card('Memory on each tile', link('Memory', 'memory'), memory.element),
         measuredCard(),
         graphCard(),
         coarsened.length > 0 &&
             card('Left out, to keep this file small', null, ...coarsened.map(sentence => note(sentence))),
     );
-    return {element: make('div', 'columns', main, side)};
+    return {
+        element: make('div', 'columns', main, side),
+        select({tile = null}) {
+            timeline?.mark({tile});
+            memory.select(tile);
+        },
+    };
 }

@@ -71,7 +71,12 @@ class Table {
             this.update();
         });
         this.foot = make('div', 'table-foot', this.count, this.more);
-        const table = make('table', '', make('thead', '', make('tr', '', ...this.heads)), this.body);
+        const table = make(
+            'table',
+            `of-${columns.length}`,
+            make('thead', '', make('tr', '', ...this.heads)),
+            this.body,
+        );
         this.element = make('div', '', make('div', 'scroller', table), !isBrief && this.foot);
         this.update();
     }
@@ -109,9 +114,11 @@ class Table {
         this.shown = rows.slice(0, this.limit);
         this.body.replaceChildren();
         for (const row of this.shown) {
-            const cells = this.columns.map(({value, cell, classes}) =>
-                make('td', classes ?? '', cell ? cell(row, value(row)) : `${value(row)}`),
-            );
+            const cells = this.columns.map(({title, value, cell, classes}) => {
+                const element = make('td', classes ?? '', cell ? cell(row, value(row)) : `${value(row)}`);
+                element.dataset.title = title;
+                return element;
+            });
             this.body.append(make('tr', this.isSelected(row) ? 'selected' : '', ...cells));
         }
         const order = this.isDescending ? 'descending' : 'ascending';

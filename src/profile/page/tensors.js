@@ -113,6 +113,9 @@ class MappingPicture {
             low = high - largest(blocks.map(({tile}) => high - tile));
         /** @type {?number} */
         this.marked = null;
+        /** @type {?number} */
+        this.element = null;
+        this.columns = columns;
         /** @param {number} across @param {number} down */
         const elementAt = (across, down) =>
             Math.floor(y.valueAt(down)) * columns + Math.floor(x.valueAt(across));
@@ -126,7 +129,7 @@ class MappingPicture {
                 high > low
                     ? rampLegend('tile', `Tile ${low}`, `${high}`)
                     : legend([{label: `Tile ${low}`, colour: 'tile-1'}]),
-            draw: context => {
+            draw: (context, plot) => {
                 const raster = new Raster(x, y);
                 colourTiles(
                     raster,
@@ -135,27 +138,84 @@ class MappingPicture {
                     high > low ? this.marked : null,
                 );
                 raster.drawOn(context);
+                if (this.element === null) return;
+                markCell(context, plot, x, this.element % columns);
+                markCell(context, plot, y, Math.floor(this.element / columns));
             },
             describe(across, down) {
                 const element = elementAt(across, down),
                     block = blockHolding(blocks, element);
                 return element >= count
                     ? null
-                    : tip(`Element [${coordinatesOf(shape, element).join(', ')}]`, [
+                    : tip(`Element ${elementName(shape, element)}`, [
                           ['On', block ? tileName(block.tile) : 'a tile that the profile leaves out'],
                           ['Which holds', block && describeElements(profile.variables[index], block.tile)],
                       ]);
             },
-            pick: (across, down) =>
-                navigate('tensors', {
-                    variable: index,
-                    tile: blockHolding(blocks, elementAt(across, down))?.tile,
-                }),
+            pick(across, down) {
+                const element = elementAt(across, down);
+                if (element >= 0 && element < count) chooseElement(index, blocks, element);
+            },
         });
+    }
+
+    /** @param {?number} tile @param {?number} element */
+    mark(tile, element) {
+        const {plot, columns} = this;
+        this.marked = tile;
+        this.element = element;
+        plot.returnHome();
+        if (element === null) return;
+        plot.x.seek(element % columns);
+        plot.y.seek(Math.floor(element / columns));
     }
 }
 
-/** @param {number} index @returns {{element: HTMLElement, mark: (tile: ?number) => void}} */
+/** @param {number} variable @param {Block[]} blocks @param {number} element */
+function chooseElement(variable, blocks, element) {
+    amend({variable, element, tile: blockHolding(blocks, element)?.tile ?? null});
+}
+
+/** @param {number} variable @param {Block[]} blocks */
+function elementEntry(variable, blocks) {
+    const {shape} = profile.variables[variable],
+        last = elementName(shape, elementCount(shape) - 1);
+    return new Entry('Element', shape.map(() => 0).join(', '), text => {
+        if (!text) return amend({element: null});
+        const element = parseElement(shape, text);
+        return element === null
+            ? `Type an element from ${elementName(shape, 0)} to ${last}.`
+            : chooseElement(variable, blocks, element);
+    });
+}
+
+/**
+ * Where the chosen element is, and what the chosen tile holds.
+ * @param {number} index @param {Block[]} blocks @param {?number} tile @param {?number} element
+ */
+function selectionText(index, blocks, tile, element) {
+    const variable = profile.variables[index],
+        block = element === null ? undefined : blockHolding(blocks, element);
+    return [
+        element !== null &&
+            make(
+                'p',
+                '',
+                `Element ${elementName(variable.shape, element)} is on `,
+                block ? `tile ${block.tile}.` : 'a tile that the profile leaves out.',
+            ),
+        tile !== null &&
+            make(
+                'p',
+                '',
+                variable.tiles > 1 && swatch('error'),
+                link(tileName(tile), 'memory', {tile, variable: index}),
+                ` holds ${describeElements(variable, tile, 12) || 'none of it'}.`,
+            ),
+    ];
+}
+
+/** @param {number} index @returns {View} */
 function variableCard(index) {
     const variable = profile.variables[index],
         blocks = blocksOf(variable),
@@ -171,40 +231,31 @@ function variableCard(index) {
                     'It has no elements, or the profile had no room for its mapping.',
                 ),
             ),
-            mark() {},
         };
 
     const arrangements = arrangementsOf(variable.shape),
+        count = elementCount(variable.shape),
         holder = make('div', ''),
         held = make('div', '');
-    let picture = new MappingPicture(index, blocks, arrangements[0]);
-    const picker =
-        arrangements.length > 1 &&
-        dropdown(
-            'Arrange',
-            arrangements.map(({label}) => label),
-            0,
-            chosen => {
-                picture = Object.assign(new MappingPicture(index, blocks, arrangements[chosen]), {
-                    marked: picture.marked,
-                });
-                fill(holder, picture.plot.element);
-            },
-        );
+    /** @param {?number} tile */
+    const chooseTile = tile => amend({variable: index, tile, element: null});
+    const picker = new Dropdown('Arrange', arrange => amend({variable: index, arrange: arrange || null})),
+        entries = {element: elementEntry(index, blocks), tile: tileEntry(chooseTile)};
     const bytes = new Float64Array(profile.target.tiles);
-    for (const block of blocks)
-        bytes[block.tile] += (block.count * variable.bytes) / elementCount(variable.shape);
+    for (const block of blocks) bytes[block.tile] += (block.count * variable.bytes) / count;
     const chart = new TileChart({
         label: 'Its bytes on each tile',
         unit: 'bytes',
         height: 70,
-        pick: tile => navigate('tensors', {variable: index, tile}),
+        pick: chooseTile,
         layers: [{label: 'Its bytes on each tile', colour: 'memory-live', values: bytes}],
     });
+    /** @type {?{arrange: number, picture: MappingPicture}} */
+    let shown = null;
     return {
         element: card(
             title,
-            picker,
+            null,
             make(
                 'div',
                 'figures',
@@ -216,27 +267,30 @@ function variableCard(index) {
                     `the mean is ${formatBytes(fractionOf(variable.bytes, variable.tiles))}`,
                 ),
             ),
-            fill(holder, picture.plot.element),
+            controlRow(entries.element, entries.tile, picker),
+            holder,
             held,
             omitted
                 ? note(`The profile leaves out ${plural(omitted, 'block')} of this mapping, which are blank.`)
                 : chart.element,
         ),
-        mark(tile) {
-            picture.marked = tile;
-            picture.plot.invalidate();
+        select(choice) {
+            const arrange = indexInto(choice.arrange, arrangements) ?? 0,
+                element = indexInto(choice.element, {length: count}),
+                {tile = null} = choice;
+            if (shown?.arrange !== arrange) {
+                shown = {arrange, picture: new MappingPicture(index, blocks, arrangements[arrange])};
+                fill(holder, shown.picture.plot.element);
+            }
+            shown.picture.mark(tile, element);
             chart.select(tile);
-            fill(
-                held,
-                tile !== null &&
-                    make(
-                        'p',
-                        '',
-                        variable.tiles > 1 && swatch('error'),
-                        link(tileName(tile), 'memory', {tile, variable: index}),
-                        ` holds ${describeElements(variable, tile, 12) || 'none of it'}.`,
-                    ),
+            picker.show(
+                arrangements.map(({label}) => label),
+                arrange,
             );
+            entries.element.show(element === null ? null : coordinatesOf(variable.shape, element).join(', '));
+            entries.tile.show(tile);
+            fill(held, ...selectionText(index, blocks, tile, element));
         },
     };
 }
@@ -266,23 +320,25 @@ function tensorsView() {
     ];
     const table = new Table(indices(variables.length), columns, {sortBy: 2, pageSize: 18}),
         detail = make('div', '');
-    let shown = table.matchingRows()[0],
-        current = variableCard(shown);
+    const largestVariable = table.matchingRows()[0];
+    /** @type {?{index: number, card: View}} */
+    let shown = null;
     return {
         element: viewElement(
             'Tensors',
             'modelled',
             introduction,
-            make('div', 'columns', fill(detail, current.element), table.inCard('Variables')),
+            make('div', 'columns', detail, table.inCard('Variables')),
         ),
         select(choice) {
-            const chosen = indexInto(choice.variable, variables) ?? shown;
-            if (chosen !== shown) {
-                current = variableCard((shown = chosen));
-                reveal(fill(detail, current.element));
+            const index = choice.variable ?? largestVariable;
+            if (shown?.index !== index) {
+                shown = {index, card: variableCard(index)};
+                fill(detail, shown.card.element);
             }
-            table.select(index => index === shown);
-            current.mark(choice.tile ?? null);
+            table.select(row => row === index);
+            shown.card.select?.(choice);
+            if (!detail.contains(document.activeElement)) reveal(detail);
         },
     };
 }

@@ -54,10 +54,9 @@ class TileChart {
 
     /** @param {?number} tile */
     select(tile) {
-        const {x} = this.plot;
-        if (tile !== null && (tile < x.from || tile >= x.to)) x.show(tile - x.span / 2, tile + x.span / 2);
+        this.plot.returnHome();
+        this.plot.x.seek(tile);
         this.selected = tile;
-        this.plot.invalidate();
     }
 
     /** @param {number} across */
@@ -87,7 +86,7 @@ class TileChart {
             if (limit) drawBar(limit.value, this.tops[tile], 'error');
         }
         drawIpuBorders(context, plot, x);
-        if (limit) drawRule(context, plot, y, limit.value, 'error', limit.label);
         if (selected !== null) markCell(context, plot, x, selected, `Tile ${selected}`);
+        if (limit) drawRule(context, plot, y, limit.value, 'error', limit.label);
     }
 }

@@ -13,6 +13,7 @@ class TimelineChart {
     /** @param {number} program @param {boolean} isFolded @param {number} mostHeight */
     constructor(program, isFolded, mostHeight) {
         this.program = program;
+        this.isFolded = isFolded;
         this.rows = drawnRows(profile.timelines[program]);
         this.x = new FoldedAxis(profile.timelines[program], isFolded);
         this.y = tileAxis(busyTiles(this.rows));
@@ -37,7 +38,13 @@ class TimelineChart {
             describe: (across, down) => this.describe(across, down),
             pick: (across, down) => {
                 const found = this.find(across, down);
-                if (found) navigate('timeline', {program, step: found.row.step, tile: found.tile});
+                if (found)
+                    navigate('timeline', {
+                        program,
+                        step: found.row.step,
+                        tile: found.tile ?? undefined,
+                        scale: isFolded ? null : 1,
+                    });
             },
         });
     }
@@ -50,17 +57,17 @@ class TimelineChart {
         const {x} = this,
             runs = this.rows.filter(row => row.step === choice.step);
         const ranges = runs.map(row => [x.placeOf(row.begin), x.placeOf(row.end)]);
-        const isPicked = document.activeElement === this.plot.canvas;
+        this.plot.returnHome();
+        this.y.seek(choice.tile ?? null);
         if (
             ranges.length &&
-            !isPicked &&
+            !this.plot.hasFocus &&
             !ranges.some(([from, to]) => to > x.from && from < x.to && to - from > x.span / 200)
         ) {
             const [from, to] = ranges[0];
             x.show(from - 4 * (to - from), to + 8 * (to - from));
         }
         this.marked = choice;
-        this.plot.invalidate();
     }
 
     /** @param {CanvasRenderingContext2D} context */
@@ -90,16 +97,47 @@ class TimelineChart {
             if (!rival || row.end - row.begin > rival.end - rival.begin) longest.set(pixel, row);
         }
         const longestLast = [...longest.values()].sort((a, b) => a.end - a.begin - (b.end - b.begin));
-        for (const row of [...longestLast, ...this.rows.filter(({step}) => step === marked.step)])
+        /** @type {(TimelineRow|Fold|null)[]} */
+        const topmost = new Array(x.pixels).fill(null);
+        /** @param {TimelineRow|Fold} item @param {number} from @param {number} to */
+        const cover = (item, from, to) =>
+            topmost.fill(
+                item,
+                Math.max(0, Math.floor((from - x.from) * x.scale)),
+                Math.max(0, Math.ceil((to - x.from) * x.scale)),
+            );
+        for (const fold of x.folds) cover(fold, fold.from, fold.to);
+        for (const row of [...longestLast, ...this.rows.filter(({step}) => step === marked.step)]) {
+            const [from, to] = [row.begin, row.end].map(cycle => x.placeOf(cycle));
+            cover(row, from, to);
             drawBox(context, x, {
-                from: x.placeOf(row.begin),
-                to: x.placeOf(row.end),
+                from,
+                to,
                 top: PLOT_MARGIN.top,
                 height: STEP_LANE.height,
                 colour: activityOf(row.phase),
-                label: stepName(profile.steps[row.step]),
+                label: '',
                 isMarked: row.step === marked.step,
             });
+        }
+        this.labelLane(context, topmost);
+    }
+
+    /**
+     * Steps overlap, since some tiles run ahead, so each is labelled only where nothing covers it.
+     * @param {CanvasRenderingContext2D} context @param {(TimelineRow|Fold|null)[]} topmost at each pixel
+     */
+    labelLane(context, topmost) {
+        const {firstPixel} = this.x,
+            middle = PLOT_MARGIN.top + STEP_LANE.height / 2;
+        for (let left = 0, right = 0; left < topmost.length; left = right) {
+            const item = topmost[left];
+            while (right < topmost.length && topmost[right] === item) right++;
+            if (!item) continue;
+            const text = 'step' in item ? stepName(profile.steps[item.step]) : foldLabel(item, right - left);
+            context.fillStyle = colourOf('step' in item ? 'on-colour' : 'text');
+            drawFittedText(context, text, firstPixel + left, firstPixel + right, middle);
+        }
     }
 
     /** @param {CanvasRenderingContext2D} context @param {Fold} fold */
@@ -122,14 +160,6 @@ class TimelineChart {
         context.lineWidth = 2;
         context.stroke();
         context.restore();
-        context.fillStyle = colourOf('text');
-        drawFittedText(
-            context,
-            foldLabel(fold, right - left),
-            left,
-            right,
-            PLOT_MARGIN.top + STEP_LANE.height / 2,
-        );
     }
 
     /**
@@ -187,88 +217,92 @@ class TimelineChart {
     }
 }
 
-/** One that never ran counts for half a run. */
-function costliestProgram() {
-    const costs = profile.programs.map(({time, runs}) => time.cycles * Math.max(runs, 0.5));
-    return Math.max(0, costs.indexOf(largest(costs)));
+/**
+ * The program that an address shows: the one that it names, or the main one, or else one that has its step.
+ * @param {Choice} choice
+ */
+function programOf({program = null, step = null}) {
+    const preferred = program ?? mainProgram();
+    const drawnIn = [preferred, ...indices(profile.programs.length)].find(
+        index => step === null || profile.timelines[index].step.includes(step),
+    );
+    return {program: drawnIn ?? preferred, isDrawn: drawnIn !== undefined};
 }
 
 /** @returns {View} */
 function timelineView() {
-    const {programs, timelines} = profile,
-        holder = make('div', ''),
+    const {programs} = profile;
+    const introduction =
+        'One run of a program on every tile. Click the chart, then scroll to zoom and drag to pan.';
+    if (!programs.length)
+        return {
+            element: viewElement(
+                'Timeline',
+                'modelled',
+                introduction,
+                emptyState('No programs', 'The executable has nothing to run.'),
+            ),
+        };
+    const picker = new Dropdown('Program', program => amend({program, step: null, chart: null})),
+        scale = new Dropdown('Loops', index => amend({scale: index || null})),
+        entry = tileEntry();
+    const title = make('span', ''),
+        holder = make('div', 'stack tight'),
+        missing = note(
+            'This step is not drawn: it is on a branch that was not taken, or the profile had no room.',
+        ),
         detail = make('div', '');
-    const element = viewElement(
-        'Timeline',
-        'modelled',
-        'One run of a program on every tile. Click the chart, then scroll to zoom and drag to pan.',
-        holder,
-        detail,
-    );
-    if (!programs.length) {
-        fill(holder, emptyState('No programs', 'The executable has nothing to run.'));
-        return {element};
-    }
-    let isFolded = true,
-        chart = show(costliestProgram());
+    /** @type {?TimelineChart} */
+    let chart = null;
+    /** @type {?StepCard} */
+    let shown = null;
 
-    /** @param {number} program */
-    function show(program) {
-        const made = new TimelineChart(program, isFolded, clamp(innerHeight - 400, 280, 640));
-        const picker =
-            programs.length > 1 &&
-            dropdown('Program', indices(programs.length).map(programName), program, index =>
-                navigate('timeline', {program: index}),
-            );
-        const scale =
-            made.x.folds.length > 0 &&
-            dropdown('Loops', ['Folded', 'To scale'], Number(!isFolded), index => {
-                const {marked} = chart;
-                isFolded = index === 0;
-                (chart = show(program)).mark(marked);
-            });
+    /** @param {number} program @param {boolean} isFolded */
+    function drawChart(program, isFolded) {
+        const made = new TimelineChart(program, isFolded, clamp(innerHeight - 400, 280, 640)),
+            {time} = programs[program];
+        fill(title, userName(programName(program)), make('small', '', formatCycles(time.cycles)));
+        picker.show(indices(programs.length).map(programName), program);
+        scale.show(made.x.folds.length ? ['Folded', 'To scale'] : [], Number(!isFolded));
         fill(
             holder,
-            card(
-                make(
-                    'span',
-                    '',
-                    userName(programName(program)),
-                    make('small', '', formatCycles(programs[program].time.cycles)),
-                ),
-                make('div', 'controls', picker, scale),
-                made.rows.length
-                    ? made.plot.element
-                    : emptyState(
-                          'Nothing to draw',
-                          'This program takes no cycles, or the profile had no room for it.',
-                      ),
-                programs[program].time.guessedFlow && note(GUESSED_FLOW),
-            ),
+            made.rows.length
+                ? made.plot.element
+                : emptyState(
+                      'Nothing to draw',
+                      'This program takes no cycles, or the profile had no room for it.',
+                  ),
+            time.guessedFlow && note(GUESSED_FLOW),
         );
         return made;
     }
 
     return {
-        element,
+        element: viewElement(
+            'Timeline',
+            'modelled',
+            introduction,
+            card(title, controlRow(picker, scale, entry), holder),
+            missing,
+            detail,
+        ),
         select(choice) {
-            const step = indexInto(choice.step, profile.steps);
-            const candidates = [
-                indexInto(choice.program, programs) ?? chart.program,
-                ...indices(programs.length),
-            ];
-            const drawnIn = candidates.find(index => step === null || timelines[index].step.includes(step));
-            if (drawnIn !== undefined && drawnIn !== chart.program) chart = show(drawnIn);
+            const {program, isDrawn} = programOf(choice),
+                {step = null} = choice,
+                isFolded = choice.scale !== 1;
+            if (chart?.program !== program || chart.isFolded !== isFolded)
+                chart = drawChart(program, isFolded);
             chart.mark(choice);
-            fill(
-                detail,
-                drawnIn === undefined &&
-                    note(
-                        'This step is not drawn: it is on a branch that was not taken, or the profile had no room.',
-                    ),
-                step !== null &&
-                    stepCard(step, choice.tile ?? null, link('Show among the steps', 'program', {step})),
-            );
+            entry.show(choice.tile);
+            missing.hidden = isDrawn;
+            if ((shown?.index ?? null) !== step) {
+                shown =
+                    step === null
+                        ? null
+                        : new StepCard(step, link('Show among the steps', 'program', {step}), false);
+                fill(detail, shown?.element);
+            }
+            shown?.select(choice);
         },
     };
 }

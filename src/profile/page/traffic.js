@@ -2,19 +2,11 @@
 'use strict';
 
 /**
- * The tiles that one row or column of the traffic stands for.
- * @param {number} first
- */
-const trafficGroup = first =>
-    formatRange(first, Math.min(first + profile.traffic.grain, profile.target.tiles) - 1);
-
-/**
  * For each pixel, the index of the busiest pair that it shows, or -1. Every pair gets a few pixels.
- * @param {Axis} x @param {Axis} y
+ * @param {Traffic} traffic @param {Axis} x @param {Axis} y
  */
-function pairsOfPixels(x, y) {
-    const {grain, from, to, bytes} = profile.traffic,
-        pairs = new Int32Array(x.pixels * y.pixels).fill(-1);
+function pairsOfPixels({grain, from, to, bytes}, x, y) {
+    const pairs = new Int32Array(x.pixels * y.pixels).fill(-1);
     /** @param {Axis} axis @param {number} tile */
     function pixelRange(axis, tile) {
         const size = grain * axis.scale,
@@ -34,8 +26,9 @@ function pairsOfPixels(x, y) {
 }
 
 class TrafficMatrix {
-    constructor() {
-        const {grain, from, to, bytes} = profile.traffic,
+    /** @param {Traffic} traffic */
+    constructor(traffic) {
+        const {grain, from, to, bytes} = traffic,
             most = largest(bytes),
             least = bytes.reduce((a, b) => Math.min(a, b));
         const tiles = Math.min(profile.target.tiles, Math.max(largest(from), largest(to)) + grain);
@@ -73,7 +66,7 @@ class TrafficMatrix {
                 const raster = new Raster(x, y),
                     ramp = colourRamp('heat'),
                     empty = packedColour('page');
-                pairs = pairsOfPixels(x, y);
+                pairs = pairsOfPixels(traffic, x, y);
                 for (let at = 0; at < pairs.length; at++)
                     raster.pixels[at] =
                         pairs[at] < 0
@@ -94,43 +87,75 @@ class TrafficMatrix {
                 return pair === null
                     ? null
                     : tip(
-                          `${grain > 1 ? 'Tiles' : 'Tile'} ${trafficGroup(from[pair])} to ${trafficGroup(to[pair])}`,
+                          `${grain > 1 ? 'Tiles' : 'Tile'} ${tileGroup(from[pair], grain)} to ${tileGroup(to[pair], grain)}`,
                           [
                               ['Delivered', formatExactBytes(bytes[pair])],
                               ['Share', formatPercent(bytes[pair] / total(bytes))],
                           ],
                       );
             },
-            pick: (across, down) => navigate('traffic', {tile: from[pairAt(across, down) ?? -1]}),
+            pick: (across, down) => amend({tile: from[pairAt(across, down) ?? -1] ?? null}),
         });
+    }
+
+    /** @param {?number} tile */
+    mark(tile) {
+        this.marked = tile;
+        this.plot.returnHome();
+        for (const axis of this.plot.mainAxes) axis.seek(tile);
     }
 }
 
-/** @param {string} label @param {number[]} tiles of each pair */
-function trafficChart(label, tiles) {
-    const {grain, bytes} = profile.traffic,
+/**
+ * What each tile delivers or receives. The tiles of a group get its mean.
+ * @param {Traffic} traffic @param {'from'|'to'} end
+ */
+function bytesByTile(traffic, end) {
+    const {grain, bytes} = traffic,
         values = new Float64Array(profile.target.tiles);
-    tiles.forEach((tile, pair) => (values[tile] += bytes[pair]));
+    traffic[end].forEach((tile, pair) => (values[tile] += bytes[pair]));
     for (let first = 0; grain > 1 && first < values.length; first += grain)
         values.fill(values[first] / Math.min(grain, values.length - first), first, first + grain);
-    return new TileChart({
-        label,
-        unit: 'bytes',
-        height: 70,
-        layers: [{label, colour: 'exchange', values}],
-        pick: tile => navigate('traffic', {tile}),
-    });
+    return values;
 }
 
-/** @param {?number} tile */
-function pairsCard(tile) {
-    const {grain, from, to, bytes} = profile.traffic,
-        group = tile === null ? null : tile - (tile % grain),
+/** @typedef {{step: number, phase: number, traffic: Traffic}} Exchange */
+
+/**
+ * Those that deliver the most in all their runs come first.
+ * @returns {Exchange[]}
+ */
+function allExchanges() {
+    const {steps, exchanges = []} = profile,
+        sums = exchanges.map(({bytes}) => total(bytes));
+    return steps
+        .flatMap(({phases, runs}, step) =>
+            phases.flatMap(({exchange = null}, phase) =>
+                exchange === null
+                    ? []
+                    : [{step, phase, traffic: exchanges[exchange], bytes: runs * sums[exchange]}],
+            ),
+        )
+        .sort((a, b) => b.bytes - a.bytes);
+}
+
+/** @param {Exchange} exchange */
+function exchangeName({step, phase}) {
+    const owner = profile.steps[step],
+        isOneOfSeveral = owner.phases.filter(({kind}) => kind === 'exchange').length > 1;
+    return stepName(owner) + (isOneOfSeveral ? ` (${phaseName(owner, owner.phases[phase])})` : '');
+}
+
+/** @param {Traffic} traffic @param {?number} tile @param {Choice} scope which exchange it is of, if any */
+function pairsCard({grain, from, to, bytes}, tile, scope) {
+    const group = tile === null ? null : tile - (tile % grain),
         whole = total(bytes);
+    /** @param {number} first */
+    const tileLink = first => link(tileGroup(first, grain), 'traffic', {...scope, tile: first});
     /** @type {Column<number>[]} */
     const columns = [
-        numberColumn('From', pair => from[pair], trafficGroup),
-        numberColumn('To', pair => to[pair], trafficGroup),
+        numberColumn('From', pair => from[pair], tileLink),
+        numberColumn('To', pair => to[pair], tileLink),
         numberColumn('Data', pair => bytes[pair], formatBytes),
         numberColumn('Share', pair => bytes[pair] / whole, formatPercent),
     ];
@@ -139,52 +164,66 @@ function pairsCard(tile) {
     );
     return card(
         tile === null ? 'Busiest pairs' : `Pairs with tile ${tile}`,
-        tile !== null && link('All pairs', 'traffic'),
+        tile !== null && link('All pairs', 'traffic', {...scope, tile: null}),
         rows.length ? new Table(rows, columns, {sortBy: 2}).element : note('It sends and receives nothing.'),
     );
 }
 
-/** @returns {View} */
-function trafficView() {
-    const {grain, from, to, bytes} = profile.traffic,
+/** @param {?Exchange} exchange or null for all runs of them all @returns {View} */
+function trafficCards(exchange) {
+    const traffic = exchange?.traffic ?? profile.traffic,
+        scope = {step: exchange?.step, phase: exchange?.phase};
+    const {grain, from, to, bytes} = traffic,
         {tilesPerIpu, tiles} = profile.target;
-    const introduction =
-        'Bytes delivered from tile to tile, over all runs. A multicast counts once for each receiver.';
-    if (!bytes.length)
-        return {
-            element: viewElement(
-                'Traffic',
-                'modelled',
-                introduction,
-                emptyState('No traffic', 'No tile sends anything to another.'),
-            ),
-        };
-    const matrix = new TrafficMatrix(),
+    if (!bytes.length) return {element: emptyState('No traffic', 'No tile sends anything to another.')};
+
+    const matrix = new TrafficMatrix(traffic),
         pairs = make('div', ''),
         mean = grain > 1 ? `, as the mean of ${grain} tiles` : '';
-    const charts = [
-        trafficChart('Delivered by each tile' + mean, from),
-        trafficChart('Received by each tile' + mean, to),
+    const ends = [
+        {label: 'Delivered by each tile' + mean, values: bytesByTile(traffic, 'from')},
+        {label: 'Received by each tile' + mean, values: bytesByTile(traffic, 'to')},
     ];
+    const charts = ends.map(
+        ({label, values}) =>
+            new TileChart({
+                label,
+                unit: 'bytes',
+                height: 70,
+                layers: [{label, colour: 'exchange', values}],
+                pick: tile => amend({tile}),
+            }),
+    );
+    const [sender, receiver] = ends.map(({values}) =>
+        peakOf(
+            values,
+            grain,
+            most => formatBytes(most) + (grain > 1 ? ' each' : ''),
+            (text, tile) => link(text, 'traffic', {...scope, tile}),
+        ),
+    );
     const crossing = total(
         bytes.filter(
             (_, pair) => Math.floor(from[pair] / tilesPerIpu) !== Math.floor(to[pair] / tilesPerIpu),
         ),
     );
     const totals = card(
-        'Totals',
+        exchange ? 'One run of the exchange' : 'All runs',
         null,
         facts([
+            ['Step', exchange && stepLink(exchange.step)],
+            ['Runs', exchange && formatCount(profile.steps[exchange.step].runs)],
             ['Delivered', formatBytes(total(bytes))],
             ['Between IPUs', tiles > tilesPerIpu && formatBytes(crossing)],
             [grain > 1 ? `Pairs of ${grain}-tile groups` : 'Pairs of tiles', formatCount(bytes.length)],
+            ['Busiest sender', sender],
+            ['Busiest receiver', receiver],
         ]),
     );
     return {
-        element: viewElement(
-            'Traffic',
-            'modelled',
-            introduction,
+        element: make(
+            'div',
+            'stack',
             make(
                 'div',
                 'columns',
@@ -194,10 +233,49 @@ function trafficView() {
             card('For each tile', null, ...charts.map(chart => chart.element)),
         ),
         select({tile = null}) {
-            matrix.marked = tile;
-            matrix.plot.invalidate();
+            matrix.mark(tile);
             charts.forEach(chart => chart.select(tile));
-            fill(pairs, pairsCard(tile));
+            fill(pairs, pairsCard(traffic, tile, scope));
+        },
+    };
+}
+
+/** The list offers this many exchanges. Each step links to its own. */
+const LISTED_EXCHANGES = 200;
+
+/** @returns {View} */
+function trafficView() {
+    const exchanges = allExchanges(),
+        holder = make('div', ''),
+        missing = note('The profile has no exchange of that step by itself, so this is all of them.');
+    let listed = exchanges;
+    const picker = new Dropdown('Exchange', index =>
+            amend({step: listed[index - 1]?.step, phase: listed[index - 1]?.phase}),
+        ),
+        entry = tileEntry();
+    /** @type {?{exchange: ?Exchange, cards: View}} */
+    let shown = null;
+    return {
+        element: viewElement(
+            'Traffic',
+            'modelled',
+            'Bytes delivered from tile to tile. A multicast counts once for each receiver.',
+            profile.traffic.bytes.length + exchanges.length > 0 && controlRow(picker, entry),
+            missing,
+            holder,
+        ),
+        select(choice) {
+            const ofStep = exchanges.filter(({step}) => step === choice.step);
+            const exchange = ofStep.find(({phase}) => phase === choice.phase) ?? ofStep[0] ?? null;
+            if (shown?.exchange !== exchange) {
+                shown = {exchange, cards: trafficCards(exchange)};
+                fill(holder, shown.cards.element);
+            }
+            shown.cards.select?.(choice);
+            listed = exchanges.filter((other, rank) => rank < LISTED_EXCHANGES || other === exchange);
+            picker.show(['All, over all runs', ...listed.map(exchangeName)], 1 + listed.indexOf(exchange));
+            entry.show(choice.tile);
+            missing.hidden = choice.step === undefined || exchange !== null;
         },
     };
 }

@@ -27,7 +27,8 @@
 
 /**
  * @typedef {{kind: string, syncCycles: number, cycles: number, meanCycles: number, tiles: number,
- *     bytes: number, global: boolean, guessed: boolean, load: Series, sent: ?Series, received: ?Series}} Phase
+ *     bytes: number, global: boolean, guessed: boolean, load: Series, sent: ?Series, received: ?Series,
+ *     exchange?: ?number}} Phase
  */
 
 /**
@@ -41,6 +42,8 @@
  */
 
 /** @typedef {{step: (?number)[], phase: number[], begin: number[], end: number[], starts: Series[]}} Timeline */
+
+/** @typedef {{grain: number, from: number[], to: number[], bytes: number[]}} Traffic */
 
 /** @typedef {{name: string, category: number, variable: ?number, alwaysLive: boolean}} Owner */
 
@@ -80,7 +83,8 @@
  * @property {Step[]} steps
  * @property {VertexType[]} vertexTypes
  * @property {Timeline[]} timelines
- * @property {{grain: number, from: number[], to: number[], bytes: number[]}} traffic
+ * @property {Traffic} traffic
+ * @property {Traffic[]} [exchanges]
  * @property {Memory} memory
  * @property {Variable[]} variables
  * @property {{blocks: number[][], omitted: number}[]} mappings
@@ -88,7 +92,11 @@
  * @property {number[][]} series
  */
 
-/** @typedef {Partial<Record<'step'|'tile'|'variable'|'program', ?number>>} Choice What an address selects. */
+/**
+ * What an address selects.
+ * @typedef {Partial<Record<'program'|'step'|'phase'|'tile'|'variable'|'element'|'chart'|'arrange'|'scale',
+ *     ?number>>} Choice
+ */
 
 /** @typedef {{element: HTMLElement, select?: (choice: Choice) => void}} View */
 
