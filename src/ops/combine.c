@@ -1,9 +1,8 @@
 /* See combine.h. */
 #include "ops/combine.h"
 
+#include "base/arithmetic.h"
 #include "ops/line.h"
-
-#include <math.h>
 
 /* Halves are widened this many at a time. */
 #define HALF_BLOCK 128
@@ -40,28 +39,21 @@ AB_EACH_WIDTH(DEFINE_REPLACE)
         }                                                                                                    \
     }
 
-/* Integers are added and multiplied unsigned, so that they wrap. */
-#define DEFINE_INTEGER(name, type, wide)                                                                     \
-    DEFINE_LINE(add_##name, type, (wide)a + (wide)b * (wide)s)                                               \
-    DEFINE_LINE(multiply_##name, type, (wide)a *(wide)b)                                                     \
-    DEFINE_LINE(min_##name, type, b < a ? b : a)                                                             \
-    DEFINE_LINE(max_##name, type, b > a ? b : a)
-DEFINE_INTEGER(int8, int8_t, uint32_t)
-DEFINE_INTEGER(uint8, uint8_t, uint32_t)
-DEFINE_INTEGER(int16, int16_t, uint32_t)
-DEFINE_INTEGER(uint16, uint16_t, uint32_t)
-DEFINE_INTEGER(int32, int32_t, uint32_t)
-DEFINE_INTEGER(uint32, uint32_t, uint32_t)
-DEFINE_INTEGER(int64, int64_t, uint64_t)
-DEFINE_INTEGER(uint64, uint64_t, uint64_t)
-
-#define DEFINE_FLOATING(type)                                                                                \
-    DEFINE_LINE(add_##type, type, a + b * s)                                                                 \
-    DEFINE_LINE(multiply_##type, type, (a) * (b))                                                            \
-    DEFINE_LINE(min_##type, type, b < a || isnan(a) ? b : a)                                                 \
-    DEFINE_LINE(max_##type, type, b > a || isnan(a) ? b : a)
-DEFINE_FLOATING(float)
-DEFINE_FLOATING(double)
+#define DEFINE_LINES(name, type)                                                                             \
+    DEFINE_LINE(add_##name, type, AB_PLUS(a, AB_TIMES(b, s)))                                                \
+    DEFINE_LINE(multiply_##name, type, AB_TIMES(a, b))                                                       \
+    DEFINE_LINE(min_##name, type, AB_SMALLER(a, b))                                                          \
+    DEFINE_LINE(max_##name, type, AB_LARGER(a, b))
+DEFINE_LINES(int8, int8_t)
+DEFINE_LINES(uint8, uint8_t)
+DEFINE_LINES(int16, int16_t)
+DEFINE_LINES(uint16, uint16_t)
+DEFINE_LINES(int32, int32_t)
+DEFINE_LINES(uint32, uint32_t)
+DEFINE_LINES(int64, int64_t)
+DEFINE_LINES(uint64, uint64_t)
+DEFINE_LINES(float, float)
+DEFINE_LINES(double, double)
 
 static void widen(float *to, const uint16_t *from, ptrdiff_t stride, size_t count)
 {

@@ -36,8 +36,10 @@ static bool check_arithmetic(const abele_expr *expr, abele_type type)
                    type == ABELE_QUARTER ? ": quarter values are only stored and copied" : "");
 }
 
-static bool check_node(const abele_expr *expr)
+bool ab_check_expr_node(const abele_expr *expr, size_t depth)
 {
+    if (is_too_deep(depth))
+        return false;
     if (!expr)
         return ab_fail(ABELE_ERROR_ARGUMENT, "an expression is null");
     if ((unsigned)expr->operation >= AB_OPERATION_COUNT)
@@ -105,7 +107,7 @@ static typing find_new_type(ab_formula *formula, const abele_expr *expr, size_t 
 
 static typing find_type(ab_formula *formula, const abele_expr *expr, size_t depth)
 {
-    if (is_too_deep(depth) || !check_node(expr))
+    if (!ab_check_expr_node(expr, depth))
         return (typing){0};
     size_t *known = ab_table_slot(&formula->node_types, &expr, sizeof expr);
     if (*known == AB_ABSENT) {
@@ -150,15 +152,21 @@ static size_t add_number(ab_formula *formula, abele_values number, abele_type ty
 
 /* Cutting a fraction off unasked would turn `counts * 0.5` into zeros, and saturating would make
  * `counts + -1.0` do nothing to unsigned counts. A number of an integer type wraps, as in C. */
-static bool check_number(abele_values number, abele_type type)
+static size_t add_plain_number(ab_formula *formula, abele_values number, abele_type type)
 {
     double value = 0;
     if (!abele_type_convert(ABELE_DOUBLE, &value, number.type, number.data, 1))
-        return false;
-    return ab_is_floating(type) || !ab_is_floating(number.type) || ab_rounded_to(type, value) == value ||
-           ab_fail(ABELE_ERROR_TYPE,
-                   "the number %g is combined with elements of %s, which cannot hold it; cast them first",
-                   value, abele_type_name(type));
+        return AB_ABSENT;
+    if (ab_is_floating(type) || !ab_is_floating(number.type) || ab_rounded_to(type, value) == value)
+        return add_number(formula, number, type);
+    const ab_phrase fault = ab_phrase_of(
+        "the number %g is combined with elements of %s, which cannot hold it", value, abele_type_name(type));
+    if (formula->numbers == AB_NUMBERS_ARE_CAST) {
+        abele_warn_once("%s; it is taken as %g", fault.text, ab_rounded_to(type, value));
+        return add_number(formula, number, type);
+    }
+    abele_error_raise(ABELE_ERROR_TYPE, "%s; cast them first", fault.text);
+    return AB_ABSENT;
 }
 
 static size_t add_step(ab_formula *formula, abele_operation operation, abele_type type,
@@ -262,7 +270,7 @@ static size_t add_new_node(ab_formula *formula, const abele_expr *expr, abele_ty
     if (expr->operation == ABELE_OP_TENSOR)
         return add_input(formula, expr->tensor);
     if (expr->operation == ABELE_OP_NUMBER)
-        return check_number(expr->number, type) ? add_number(formula, expr->number, type) : AB_ABSENT;
+        return add_plain_number(formula, expr->number, type);
     if (expr->operation != ABELE_OP_CAST)
         return add_operation(formula, expr, type, depth);
     if (expr->arguments[0]->operation == ABELE_OP_NUMBER)

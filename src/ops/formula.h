@@ -18,11 +18,15 @@ typedef struct ab_value {
     uint8_t argument_type, type;
 } ab_value;
 
+/* What becomes of a floating number that is combined with integers which cannot hold it. */
+typedef enum ab_number_rule { AB_NUMBERS_MUST_FIT, AB_NUMBERS_ARE_CAST } ab_number_rule;
+
 /* Zeroed it is empty. */
 typedef struct ab_formula {
     AB_ARRAY(ab_value) values;
     AB_ARRAY(const abele_tensor *) inputs;
     ab_table by_value, by_input, by_node, node_types;
+    ab_number_rule numbers;
 } ab_formula;
 
 /* Returns the index of the expression's value, or AB_ABSENT with an error. An expression of numbers alone
@@ -30,6 +34,9 @@ typedef struct ab_formula {
 size_t ab_formula_add(ab_formula *formula, const abele_expr *expr, abele_type preferred);
 
 void ab_formula_free(ab_formula *formula);
+
+/* Checks one node, `depth` levels down, and that there is stack enough to go on to its arguments. */
+bool ab_check_expr_node(const abele_expr *expr, size_t depth);
 
 /* Names an expression that has been added, for a message. */
 ab_phrase ab_expr_phrase(const abele_expr *expr, abele_type type);

@@ -1,4 +1,6 @@
 /* The element-wise operators: from expressions to a step of the map kernel. */
+#include "ops/map.h"
+
 #include "ops/map_kernel.h"
 
 /* What messages call an expression: its operation if it is only one, and else "map". */
@@ -187,14 +189,14 @@ static abele_program *make_step(const char *verb, const ab_formula *formula, siz
     return step;
 }
 
-abele_program *abele_op_assign_all(size_t count, const abele_tensor *const *to,
-                                   const abele_expr *const *exprs)
+abele_program *ab_assign_all(size_t count, const abele_tensor *const *to, const abele_expr *const *exprs,
+                             ab_number_rule numbers)
 {
     if (count == 0)
         return abele_program_sequence(0, NULL);
     if (!ab_given(to) || !ab_given(exprs))
         return NULL;
-    ab_formula formula = {0};
+    ab_formula formula = {.numbers = numbers};
     size_t *results = AB_NEW(size_t, count);
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
@@ -210,19 +212,25 @@ abele_program *abele_op_assign_all(size_t count, const abele_tensor *const *to,
     return step;
 }
 
+abele_program *abele_op_assign_all(size_t count, const abele_tensor *const *to,
+                                   const abele_expr *const *exprs)
+{
+    return ab_assign_all(count, to, exprs, AB_NUMBERS_MUST_FIT);
+}
+
 abele_program *abele_op_assign(const abele_tensor *to, const abele_expr *expr)
 {
     return abele_op_assign_all(1, &to, &expr);
 }
 
-bool abele_op_map_all(abele_graph *graph, const char *name, size_t count, const abele_expr *const *exprs,
-                      const abele_tensor **results, abele_program **steps)
+bool ab_map_all(abele_graph *graph, const char *name, size_t count, const abele_expr *const *exprs,
+                ab_number_rule numbers, const abele_tensor **results, abele_program **steps)
 {
     if (count == 0)
         return true;
     if (!ab_given(graph) || !ab_given(exprs) || !ab_given(results))
         return false;
-    ab_formula formula = {0};
+    ab_formula formula = {.numbers = numbers};
     size_t *values = AB_NEW(size_t, count);
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
@@ -242,6 +250,12 @@ bool abele_op_map_all(abele_graph *graph, const char *name, size_t count, const 
     free(values);
     ab_formula_free(&formula);
     return ok;
+}
+
+bool abele_op_map_all(abele_graph *graph, const char *name, size_t count, const abele_expr *const *exprs,
+                      const abele_tensor **results, abele_program **steps)
+{
+    return ab_map_all(graph, name, count, exprs, AB_NUMBERS_MUST_FIT, results, steps);
 }
 
 const abele_tensor *abele_op_map(abele_graph *graph, const char *name, const abele_expr *expr,
@@ -280,8 +294,8 @@ static bool check_scale(const char *verb, const abele_tensor *a, const abele_exp
                     verb, ab_operand_phrase(a).text, ab_expr_phrase(scale, type).text));
 }
 
-abele_program *abele_op_scaled_add(const abele_tensor *a, const abele_expr *scale_a, bool subtract,
-                                   const abele_tensor *b, const abele_expr *scale_b)
+abele_program *ab_scaled_add(const abele_tensor *a, const abele_expr *scale_a, bool subtract,
+                             const abele_tensor *b, abele_type b_type, const abele_expr *scale_b)
 {
     const char *verb = subtract ? "scaled subtract" : "scaled add";
     if (!ab_given(a) || !ab_given(b) || !stretch(verb, b, a) || !check_scale(verb, a, scale_a) ||
@@ -289,7 +303,7 @@ abele_program *abele_op_scaled_add(const abele_tensor *a, const abele_expr *scal
         return NULL;
     const abele_type type = abele_tensor_type(a), working = type == ABELE_HALF ? ABELE_FLOAT : type;
     const abele_expr *tensors[] = {ABELE_CAST(working, ABELE_TENSOR(a)),
-                                   ABELE_CAST(working, ABELE_TENSOR(b))};
+                                   ABELE_CAST(working, ABELE_CAST(b_type, ABELE_TENSOR(b)))};
     const abele_expr *scales[] = {scale_a, scale_b};
 
     abele_expr casts[2], products[2];
@@ -302,4 +316,10 @@ abele_program *abele_op_scaled_add(const abele_tensor *a, const abele_expr *scal
         sum.arguments[i] = scales[i] ? &products[i] : tensors[i];
     }
     return abele_op_assign(a, ABELE_CAST(type, &sum));
+}
+
+abele_program *abele_op_scaled_add(const abele_tensor *a, const abele_expr *scale_a, bool subtract,
+                                   const abele_tensor *b, const abele_expr *scale_b)
+{
+    return ab_scaled_add(a, scale_a, subtract, b, abele_tensor_type(b), scale_b);
 }

@@ -80,7 +80,12 @@ static const abele_tensor *pad(const padding *self, const abele_tensor *tensor, 
         const abele_margin margin = margins[dim];
         if (margin.before > 0 || margin.after > 0) {
             const abele_tensor *before = make_margin(self, padded, dim, margin.before, false);
-            const abele_tensor *after = make_margin(self, padded, dim, margin.after, true);
+            /* A reflection may reach into the first margin. */
+            const bool reaches = self->kind == REFLECTION && margin.before > 0 && margin.after > 0 &&
+                                 (size_t)margin.after >= abele_tensor_shape(padded)[dim];
+            const abele_tensor *source =
+                reaches ? abele_tensor_concat(dim, ABELE_TENSORS(before, padded)) : padded;
+            const abele_tensor *after = source ? make_margin(self, source, dim, margin.after, true) : NULL;
             padded = abele_tensor_concat(dim, ABELE_TENSORS(before, padded, after));
             if (!padded)
                 return NULL;

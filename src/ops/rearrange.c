@@ -100,6 +100,10 @@ bool abele_op_copy_in_set(abele_graph *graph, abele_compute_set *set, const abel
     abele_program_release(trial);
     if (!ends_fit || !ab_given(set))
         return false;
+    if (abele_tensor_metadata(from) &&
+        !abele_compute_set_add_steps(set,
+                                     abele_program_copy_metadata(abele_program_sequence(0, NULL), from, to)))
+        return false;
     const size_t bytes = abele_type_size(abele_tensor_type(to));
     const struct copier *copier = &copiers[bytes];
     from = abele_tensor_reinterpret(abele_tensor_flatten(from), copier->bits_type);

@@ -1,10 +1,13 @@
 /* The reduction operators: a step of the reduce kernel, and a map after it for any scale, mean or update. */
 #include "ops/reduce_kernel.h"
 
+#include <abele/popops.h>
 #include <math.h>
 
 /* The kernel pays for each table, so those with fewer elements than this are put side by side as one. */
 #define SMALLEST_TABLE 128
+
+#define LARGEST_HALF 65504.0
 
 static const struct {
     const char *word;
@@ -31,6 +34,8 @@ typedef struct problem {
     size_t rank, shape[ABELE_MAX_RANK], count; /* of the result */
     size_t terms;                              /* in each element of the result */
     size_t inner_dim, inner_count; /* the dimensions from here on are kept, with so many elements */
+    abele_type scale_type;         /* to which the scale is cast first */
+    double start;                  /* one more term in each element; 0 if there is none */
 } problem;
 
 static abele_type combining_type(abele_reduction reduction, abele_type from, abele_type to)
@@ -76,6 +81,8 @@ static bool pose(problem *self, const abele_tensor *input, abele_reduce how, abe
     *self =
         (problem){input, how, reductions[how.reduction].combine, .count = 1, .terms = 1, .inner_count = 1};
     self->type = combining_type(how.reduction, abele_tensor_type(input), to);
+    /* A scale may be a fraction, even of integers. */
+    self->scale_type = ab_is_floating(self->type) ? self->type : ABELE_DOUBLE;
 
     const size_t rank = abele_tensor_rank(input), *shape = abele_tensor_shape(input);
     for (size_t i = 0; i < how.dim_count; i++) {
@@ -96,6 +103,23 @@ static bool pose(problem *self, const abele_tensor *input, abele_reduce how, abe
         }
     }
     return check_types(self, to);
+}
+
+/* See abele_popops_reduce. Where there is nothing to combine, PopLibs computes in the type of the result. */
+static void follow_popops(problem *self, abele_type to)
+{
+    const bool of_halves = abele_tensor_type(self->input) == ABELE_HALF;
+    if (!ab_is_floating(self->type))
+        self->scale_type = self->type;
+    else if (self->terms == 1 && !(of_halves && self->how.reduction == ABELE_REDUCE_SQUARE_ADD))
+        self->scale_type = to;
+    if (self->terms > 1 &&
+        (self->combine == ABELE_OP_LOG_ADD || (of_halves && self->combine == ABELE_OP_MAX)))
+        self->start = -LARGEST_HALF;
+    else if (self->terms > 1 && of_halves && self->combine == ABELE_OP_MIN)
+        self->start = LARGEST_HALF;
+    if (self->terms == 0)
+        self->how.scale = NULL;
 }
 
 /* The input as the kernel's tables: outer kept dimensions, then the reduced ones, then inner kept ones. */
@@ -136,14 +160,16 @@ static double identity_of(abele_operation combine)
 static abele_program *finish(const abele_tensor *to, const abele_expr *totals, const problem *self)
 {
     const abele_expr *mean = ABELE_APPLY(DIVIDE, totals, ABELE_NUMBER((double)self->terms));
-    const abele_expr *result = self->how.reduction == ABELE_REDUCE_MEAN ? mean : totals;
+    const abele_expr started = {.operation = self->combine, .arguments = {totals, ABELE_NUMBER(self->start)}};
+    const abele_expr *result = self->how.reduction == ABELE_REDUCE_MEAN ? mean
+                               : self->start != 0                       ? &started
+                                                                        : totals;
 
-    /* A scale may be a fraction, even of integers. */
-    const bool is_widened = self->how.scale && !ab_is_floating(self->type);
-    const abele_type type = is_widened ? ABELE_DOUBLE : self->type;
+    const abele_type type = self->scale_type == ABELE_DOUBLE ? ABELE_DOUBLE : self->type;
+    const abele_expr *scale = ABELE_CAST(self->scale_type, self->how.scale);
     const abele_expr scaled = {.operation =
                                    self->combine == ABELE_OP_LOG_ADD ? ABELE_OP_ADD : ABELE_OP_MULTIPLY,
-                               .arguments = {ABELE_CAST(type, result), ABELE_CAST(type, self->how.scale)}};
+                               .arguments = {ABELE_CAST(type, result), ABELE_CAST(type, scale)}};
     if (self->how.scale)
         result = &scaled;
 
@@ -158,7 +184,8 @@ static abele_program *solve(abele_graph *graph, const abele_tensor *to, const pr
 {
     if (self->count == 0)
         return abele_program_sequence(0, NULL);
-    const bool is_plain = !self->how.scale && !self->how.update && self->how.reduction != ABELE_REDUCE_MEAN;
+    const bool is_plain =
+        !self->how.scale && !self->how.update && self->how.reduction != ABELE_REDUCE_MEAN && self->start == 0;
     if (self->terms == 0) {
         const abele_expr *identity = ABELE_NUMBER(identity_of(self->combine));
         const bool is_false = abele_tensor_type(to) == ABELE_BOOL && self->combine == ABELE_OP_MAX;
@@ -193,34 +220,63 @@ static const abele_tensor *add_output(abele_graph *graph, const char *name, abel
                                 ABELE_TENSORS(abele_tensor_reshape(firsts, self->rank, self->shape)));
 }
 
+static const abele_tensor *reduce(abele_graph *graph, const char *name, abele_type type, const problem *self,
+                                  abele_program **steps)
+{
+    if (self->how.update)
+        return ab_fail(ABELE_ERROR_ARGUMENT,
+                       "reduce of %s: an update needs an output that exists; give it one",
+                       ab_operand_phrase(self->input).text);
+    const abele_tensor *result = add_output(graph, name && *name ? name : "reduce", type, self);
+    return result && ab_add_named(steps, name, solve(graph, result, self)) ? result : NULL;
+}
+
+static abele_program *reduce_into(abele_graph *graph, const abele_tensor *to, const problem *self)
+{
+    if (abele_tensor_count(to) != self->count)
+        return ab_fail(ABELE_ERROR_SHAPE, "reduce: %s gives %s along dimensions %s, but the output is %s",
+                       ab_operand_phrase(self->input).text, ab_shape_phrase(self->rank, self->shape).text,
+                       ab_shape_phrase(self->how.dim_count, self->how.dims).text, ab_operand_phrase(to).text);
+    const ptrdiff_t tiles = abele_graph_count_tiles(abele_graph_root(graph), to);
+    if (tiles < 0 || (tiles == 0 && !abele_graph_map_linearly(graph, to, NULL)))
+        return NULL;
+    return solve(graph, abele_tensor_reshape(to, self->rank, self->shape), self);
+}
+
 const abele_tensor *abele_op_reduce(abele_graph *graph, const char *name, abele_type type,
                                     const abele_tensor *tensor, abele_reduce how, abele_program **steps)
 {
     problem self;
-    if (!ab_given(graph) || !pose(&self, tensor, how, type))
-        return NULL;
-    if (how.update)
-        return ab_fail(ABELE_ERROR_ARGUMENT,
-                       "reduce of %s: an update needs an output that exists; give it one",
-                       ab_operand_phrase(tensor).text);
-    const abele_tensor *result = add_output(graph, name && *name ? name : "reduce", type, &self);
-    return result && ab_add_named(steps, name, solve(graph, result, &self)) ? result : NULL;
+    return ab_given(graph) && pose(&self, tensor, how, type) ? reduce(graph, name, type, &self, steps) : NULL;
 }
 
 abele_program *abele_op_reduce_into(abele_graph *graph, const abele_tensor *to, const abele_tensor *tensor,
                                     abele_reduce how)
 {
     problem self;
+    return ab_given(graph) && ab_given(to) && pose(&self, tensor, how, abele_tensor_type(to))
+               ? reduce_into(graph, to, &self)
+               : NULL;
+}
+
+const abele_tensor *abele_popops_reduce(abele_graph *graph, const char *name, abele_type type,
+                                        const abele_tensor *tensor, abele_reduce how, abele_program **steps)
+{
+    problem self;
+    if (!ab_given(graph) || !pose(&self, tensor, how, type))
+        return NULL;
+    follow_popops(&self, type);
+    return reduce(graph, name, type, &self, steps);
+}
+
+abele_program *abele_popops_reduce_into(abele_graph *graph, const abele_tensor *to,
+                                        const abele_tensor *tensor, abele_reduce how)
+{
+    problem self;
     if (!ab_given(graph) || !ab_given(to) || !pose(&self, tensor, how, abele_tensor_type(to)))
         return NULL;
-    if (abele_tensor_count(to) != self.count)
-        return ab_fail(ABELE_ERROR_SHAPE, "reduce: %s gives %s along dimensions %s, but the output is %s",
-                       ab_operand_phrase(tensor).text, ab_shape_phrase(self.rank, self.shape).text,
-                       ab_shape_phrase(how.dim_count, how.dims).text, ab_operand_phrase(to).text);
-    const ptrdiff_t tiles = abele_graph_count_tiles(abele_graph_root(graph), to);
-    if (tiles < 0 || (tiles == 0 && !abele_graph_map_linearly(graph, to, NULL)))
-        return NULL;
-    return solve(graph, abele_tensor_reshape(to, self.rank, self.shape), &self);
+    follow_popops(&self, abele_tensor_type(to));
+    return reduce_into(graph, to, &self);
 }
 
 const abele_tensor *abele_op_all(abele_graph *graph, const char *name, const abele_tensor *tensor,

@@ -27,7 +27,7 @@ static bool find_window(const char *what, size_t rank, const size_t *shape, cons
                        ABELE_MAX_RANK - 2);
     if (rank < groups)
         return ab_fail(ABELE_ERROR_SHAPE, "%s: a scalar has no dimension for groups", what);
-    if ((size_t)slicing->rule.bad > ABELE_OFFSET_FAILS)
+    if ((size_t)slicing->rule.bad > ABELE_OFFSET_KEEPS)
         return ab_fail(ABELE_ERROR_ARGUMENT, "%s: %d is not an abele_bad_offset", what,
                        (int)slicing->rule.bad);
 
@@ -194,11 +194,13 @@ static abele_program *move_windows(bool is_update, const abele_tensor *tensor, c
     for (size_t i = 0; i < slicing->dim_count; i++)
         parameters.dims[i] = (uint8_t)(slicing->dims[i] + 1);
     const size_t batch_rank = abele_tensor_rank(offsets) - 1;
+    const unsigned window_use = is_update                                 ? ABELE_OPERAND_READ
+                                : slicing->rule.bad == ABELE_OFFSET_KEEPS ? ABELE_OPERAND_UPDATE
+                                                                          : ABELE_OPERAND_WRITE;
     const abele_operand operands[] = {{slicing->grouped ? tensor : abele_tensor_expand(tensor, ABELE_DIMS(0)),
                                        is_update ? ABELE_OPERAND_UPDATE : ABELE_OPERAND_READ},
                                       {in_groups(offsets, batch_rank, slicing->grouped), ABELE_OPERAND_READ},
-                                      {in_groups(windows, batch_rank, slicing->grouped),
-                                       is_update ? ABELE_OPERAND_READ : ABELE_OPERAND_WRITE},
+                                      {in_groups(windows, batch_rank, slicing->grouped), window_use},
                                       {scale, ABELE_OPERAND_READ}};
     return abele_program_kernel(is_update ? ab_update_kernel.name : ab_slice_kernel.name, scale ? 4 : 3,
                                 operands, &parameters, sizeof parameters);
@@ -207,9 +209,13 @@ static abele_program *move_windows(bool is_update, const abele_tensor *tensor, c
 abele_program *abele_op_slice_into(const abele_tensor *windows, const abele_tensor *tensor,
                                    const abele_tensor *offsets, const abele_slicing *slicing)
 {
-    return check_windows("slice", tensor, windows, offsets, slicing)
-               ? move_windows(false, tensor, windows, offsets, slicing, ABELE_COMBINE_REPLACE, NULL)
-               : NULL;
+    if (!check_windows("slice", tensor, windows, offsets, slicing))
+        return NULL;
+    abele_program *step = move_windows(false, tensor, windows, offsets, slicing, ABELE_COMBINE_REPLACE, NULL);
+    const abele_tensor *metadata = abele_tensor_metadata(windows);
+    return metadata && !abele_tensor_has_constants(metadata)
+               ? abele_program_copy_metadata(step, tensor, windows)
+               : step;
 }
 
 const abele_tensor *abele_op_slice(abele_graph *graph, const char *name, const abele_tensor *tensor,

@@ -36,7 +36,7 @@ static bool operands_fit(const abele_kernel_call *call)
         windows->type != table->type || !ab_is_index_type(offsets->type) ||
         offsets->shape[2] >= table->rank || offsets->shape[0] != table->shape[0] ||
         windows->shape[0] != table->shape[0] || windows->shape[1] != offsets->shape[1] ||
-        parameters->bad_offset > ABELE_OFFSET_FAILS || !ab_combiner_for(table->type, parameters->combination))
+        parameters->bad_offset > ABELE_OFFSET_KEEPS || !ab_combiner_for(table->type, parameters->combination))
         return false;
 
     bool is_sliced[ABELE_MAX_RANK] = {false};
@@ -157,7 +157,7 @@ typedef struct mover {
     axis axes[ABELE_MAX_RANK];
 
     /* The window in hand. */
-    bool is_skipped;
+    bool is_skipped, is_kept;
     size_t starts[ABELE_MAX_RANK]; /* by dimension of the table */
     ptrdiff_t table_offset, window_offset;
 } mover;
@@ -224,6 +224,9 @@ static int64_t settle_bad_offset(mover *self, int64_t offset, size_t dim)
     case ABELE_OFFSET_SKIPS:
         self->is_skipped = true;
         return 0;
+    case ABELE_OFFSET_KEEPS:
+        self->is_kept = true;
+        return 0;
     case ABELE_OFFSET_WRAPS:
         return is_unsigned ? (int64_t)((uint64_t)offset % (uint64_t)extent)
                            : (offset % extent + extent) % extent;
@@ -241,7 +244,7 @@ static bool find_window(mover *self, size_t group, size_t number)
 {
     const abele_array *table = self->table, *offsets = self->offsets, *windows = self->windows;
     const ptrdiff_t first = (ptrdiff_t)group * offsets->strides[0] + (ptrdiff_t)number * offsets->strides[1];
-    self->is_skipped = false;
+    self->is_skipped = self->is_kept = false;
     self->table_offset = (ptrdiff_t)group * table->strides[0];
     self->window_offset = (ptrdiff_t)group * windows->strides[0] + (ptrdiff_t)number * windows->strides[1];
     for (size_t i = 0; i < offsets->shape[2]; i++) {
@@ -309,7 +312,7 @@ static bool move_any(mover *self, size_t group, size_t number, share part)
     if (!find_window(self, group, number))
         return false;
     const size_t start = self->offsets->shape[2] ? self->starts[self->parameters->dims[0]] : 0;
-    if (start - part.band_start < part.band_width && !(self->is_update && self->is_skipped))
+    if (start - part.band_start < part.band_width && !self->is_kept && !(self->is_update && self->is_skipped))
         move_window(self, part.begin, part.end);
     return true;
 }

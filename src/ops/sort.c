@@ -340,8 +340,8 @@ const abele_tensor *abele_op_top_k_with(abele_graph *graph, const char *name, co
         return NULL;
     const abele_tensor *chosen_keys = add_chosen(graph, name, abele_tensor_type(keys), keys, ranking);
     const abele_tensor *chosen_values = add_chosen(graph, name, abele_tensor_type(values), keys, ranking);
-    if (!ab_add_named(steps, name,
-                      rank_rows(ABELE_TENSORS(keys, chosen_keys, chosen_values, values), ranking)))
+    abele_program *step = rank_rows(ABELE_TENSORS(keys, chosen_keys, chosen_values, values), ranking);
+    if (!ab_add_named(steps, name, abele_program_copy_metadata(step, values, chosen_values)))
         return NULL;
     *chosen = chosen_values;
     return chosen_keys;

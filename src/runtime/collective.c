@@ -1,9 +1,10 @@
 /* A group's inputs are all staged before any output is written, so the two may overlap.
  *
  * Reductions take the members in order. Integers are combined in 64 bits, which wrap, and half in float; the
- * result is then converted. AND and OR are logical, and MIN and MAX pass over a NaN. */
+ * result is then converted. AND and OR are logical, and the others follow base/arithmetic.h. */
 #include "runtime/collective.h"
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "tensor/type.h"
@@ -33,13 +34,13 @@ static void fold_integers(abele_reduction reduction, uint64_t *totals, const uin
     /* clang-format off */
     switch (reduction) {
     case ABELE_REDUCE_ADD:
-    case ABELE_REDUCE_MEAN:       FOLD(totals[i] + terms[i]) break;
-    case ABELE_REDUCE_MULTIPLY:   FOLD(totals[i] * terms[i]) break;
-    case ABELE_REDUCE_MIN:        FOLD((terms[i] ^ sign) < (totals[i] ^ sign) ? terms[i] : totals[i]) break;
-    case ABELE_REDUCE_MAX:        FOLD((terms[i] ^ sign) > (totals[i] ^ sign) ? terms[i] : totals[i]) break;
+    case ABELE_REDUCE_MEAN:       FOLD(AB_PLUS(totals[i], terms[i])) break;
+    case ABELE_REDUCE_MULTIPLY:   FOLD(AB_TIMES(totals[i], terms[i])) break;
+    case ABELE_REDUCE_MIN:        FOLD(AB_SMALLER(totals[i] ^ sign, terms[i] ^ sign) ^ sign) break;
+    case ABELE_REDUCE_MAX:        FOLD(AB_LARGER(totals[i] ^ sign, terms[i] ^ sign) ^ sign) break;
     case ABELE_REDUCE_AND:        FOLD(totals[i] && terms[i]) break;
     case ABELE_REDUCE_OR:         FOLD(totals[i] || terms[i]) break;
-    case ABELE_REDUCE_SQUARE_ADD: FOLD(totals[i] + terms[i] * terms[i]) break;
+    case ABELE_REDUCE_SQUARE_ADD: FOLD(AB_PLUS(totals[i], terms[i] * terms[i])) break;
     case ABELE_REDUCE_LOG_ADD:    break; /* refused when the step is made or loaded */
     }
     /* clang-format on */
@@ -57,10 +58,10 @@ static void fold_reals(abele_reduction reduction, double *totals, const double *
     /* clang-format off */
     switch (reduction) {
     case ABELE_REDUCE_ADD:
-    case ABELE_REDUCE_MEAN:       FOLD(rounded(totals[i] + terms[i], in_float)) break;
-    case ABELE_REDUCE_MULTIPLY:   FOLD(rounded(totals[i] * terms[i], in_float)) break;
-    case ABELE_REDUCE_MIN:        FOLD(terms[i] < totals[i] || isnan(totals[i]) ? terms[i] : totals[i]) break;
-    case ABELE_REDUCE_MAX:        FOLD(terms[i] > totals[i] || isnan(totals[i]) ? terms[i] : totals[i]) break;
+    case ABELE_REDUCE_MEAN:       FOLD(rounded(AB_PLUS(totals[i], terms[i]), in_float)) break;
+    case ABELE_REDUCE_MULTIPLY:   FOLD(rounded(AB_TIMES(totals[i], terms[i]), in_float)) break;
+    case ABELE_REDUCE_MIN:        FOLD(AB_SMALLER(totals[i], terms[i])) break;
+    case ABELE_REDUCE_MAX:        FOLD(AB_LARGER(totals[i], terms[i])) break;
     case ABELE_REDUCE_AND:        FOLD(totals[i] != 0 && terms[i] != 0) break;
     case ABELE_REDUCE_OR:         FOLD(totals[i] != 0 || terms[i] != 0) break;
     case ABELE_REDUCE_SQUARE_ADD: FOLD(rounded(totals[i] + rounded(terms[i] * terms[i], in_float), in_float)) break;

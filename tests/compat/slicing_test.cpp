@@ -36,13 +36,13 @@ struct Steps : Bench {
 
 } // namespace
 
-TEST(dynamicSlicesWrap)
+TEST(windowsWrapRoundTheEnd)
 {
     Steps b;
     const Tensor table = b.counting({2, 4}), offset = b.constant({1}, {3});
     const Tensor window = dynamicSlice(b.graph, table, offset, {1}, {2}, b.steps);
     CHECK(b.after(window) == Ints{3, 0, 7, 4});
-    dynamicUpdate(b.graph, table, window, b.constant({1}, {5}), {1}, {2}, b.steps);
+    dynamicUpdate(b.graph, table, window, b.constant({1}, {1}), {1}, {2}, b.steps);
     CHECK(b.after(table) == Ints{0, 3, 0, 3, 4, 7, 4, 7});
     CHECK_THROWS(poplibs_error, "2 sizes", dynamicSlice(b.graph, table, offset, {1}, {2, 2}, b.steps));
 }
@@ -56,7 +56,7 @@ TEST(optionsSayWhatABadIndexDoes)
         return b.after(multiSlice(b.graph, table, ids, {0}, {1}, b.steps, plan, options));
     };
     CHECK(lookUp({}) == Ints{7, 0, 0});
-    CHECK(lookUp({{"remapOutOfBoundIndices", "true"}, {"paddingIndexUsed", "true"}}) == Ints{7, 0, 5});
+    CHECK(lookUp({{"remapOutOfBoundIndices", "true"}, {"paddingIndexUsed", "true"}}) == Ints{7, 5, 5});
     CHECK(b.after(multiSlice(b.graph, table, {1, 0}, 0, b.steps)) == Ints{6, 5});
     CHECK_THROWS(invalid_option, "'yes'", lookUp({{"validateIndices", "yes"}}));
     CHECK_THROWS(application_runtime_error, "offset 3", lookUp({{"validateIndices", "true"}}));

@@ -37,6 +37,8 @@ static inline size_t arity_of(abele_operation operation)
 
 static inline bool is_defined(abele_operation operation, abele_type type)
 {
+    if (operation == ABELE_OP_POWER)
+        return true;
     if (WITHIN(CEIL, INV_STD_DEV_TO_VARIANCE) || WITHIN(IS_FINITE, IS_NAN))
         return is_real(type);
     if (WITHIN(BIT_AND, BIT_XOR) || operation == ABELE_OP_POPCOUNT)
@@ -147,6 +149,12 @@ static inline double real_result(abele_operation operation, double a, double b)
     }
 }
 
+static inline uint64_t wrapped_power(uint64_t base, uint64_t exponent)
+{
+    const uint64_t root = exponent > 1 ? wrapped_power(base, exponent / 2) : 1;
+    return root * root * (exponent % 2 ? base : 1);
+}
+
 /* Before it is wrapped to the type, which has `width` bits. */
 static inline uint64_t integer_result(abele_operation operation, __int128 a, __int128 b, int width)
 {
@@ -163,6 +171,7 @@ static inline uint64_t integer_result(abele_operation operation, __int128 a, __i
     case ABELE_OP_MULTIPLY:    return (uint64_t)a * (uint64_t)b;
     case ABELE_OP_DIVIDE:      return b ? (uint64_t)(a / b) : 0;
     case ABELE_OP_REMAINDER:   return (uint64_t)(b ? a % b : a);
+    case ABELE_OP_POWER:       return b < 0 ? 0 : wrapped_power((uint64_t)a, (uint64_t)b);
     case ABELE_OP_BIT_NOT:     return ~bits;
     case ABELE_OP_BIT_AND:     return (uint64_t)(a & b);
     case ABELE_OP_BIT_OR:      return (uint64_t)(a | b);
@@ -183,7 +192,7 @@ static inline number apply_to_numbers(abele_operation operation, abele_type type
 {
     switch (operation) {
     case ABELE_OP_SIGN:          return (a > 0) - (a < 0);
-    case ABELE_OP_RELU:          return a < 0 ? 0 : a;
+    case ABELE_OP_RELU:          return a > 0 ? a : 0;
     case ABELE_OP_MIN:           return a == b ? a : fminl(a, b);
     case ABELE_OP_MAX:           return a == b ? a : fmaxl(a, b);
     case ABELE_OP_CLAMP:         a = a < b ? b : a; return a > c ? c : a;

@@ -9,23 +9,22 @@
 namespace abele {
 namespace compat {
 
-inline poplar::Tensor addSliceable(poplar::Graph &graph, const poplar::Type &type, const Sizes &shape,
+inline poplar::Tensor addSliceable(poplar::Graph &graph, const poplar::Type &type, const Dims &shape,
                                    const abele_slicing &slicing, const poplar::DebugContext &context)
 {
-    return newTensor(graph, abele_graph_add_sliceable(graph.toAbele(), context.toAbele(), type.toAbele(),
-                                                      shape.size(), shape.data(), &slicing));
+    return resultOf(abele_graph_add_sliceable(graph.toAbele(), context.toAbele(), type.toAbele(),
+                                              shape.size(), shape.data(), &slicing));
 }
 
-inline poplar::Tensor addWindows(poplar::Graph &graph, const poplar::Type &type, const Sizes &shape,
-                                 const abele_slicing &slicing, const Sizes &batch,
+inline poplar::Tensor addWindows(poplar::Graph &graph, const poplar::Type &type, const Dims &shape,
+                                 const abele_slicing &slicing, const Dims &batch,
                                  const poplar::DebugContext &context)
 {
-    return newTensor(graph,
-                     abele_graph_add_windows(graph.toAbele(), context.toAbele(), type.toAbele(), shape.size(),
-                                             shape.data(), &slicing, batch.size(), batch.data()));
+    return resultOf(abele_graph_add_windows(graph.toAbele(), context.toAbele(), type.toAbele(), shape.size(),
+                                            shape.data(), &slicing, batch.size(), batch.data()));
 }
 
-inline Sizes withGroups(std::size_t groups, const Sizes &shape)
+inline Dims withGroups(std::size_t groups, const Dims &shape)
 {
     std::vector<std::size_t> extents{groups};
     extents.insert(extents.end(), shape.begin(), shape.end());
@@ -36,10 +35,8 @@ inline poplar::Tensor slice(poplar::Graph &graph, const poplar::Tensor &tensor, 
                             const abele_slicing &slicing, poplar::program::Sequence &steps,
                             const poplar::DebugContext &context)
 {
-    return copiedTensor(graph,
-                        abele_op_slice(graph.toAbele(), context.toAbele(), tensor.toAbele(),
-                                       offsets.toAbele(), &slicing, steps.abeleSteps()),
-                        tensor, steps);
+    return resultOf(abele_op_slice(graph.toAbele(), context.toAbele(), tensor.toAbele(), offsets.toAbele(),
+                                   &slicing, steps.abeleSteps()));
 }
 
 inline void update(const poplar::Tensor &tensor, const poplar::Tensor &slices, const poplar::Tensor &offsets,
@@ -51,44 +48,12 @@ inline void update(const poplar::Tensor &tensor, const poplar::Tensor &slices, c
             context);
 }
 
-inline void addScaled(const poplar::Tensor &tensor, const poplar::Tensor &slices,
-                      const poplar::Tensor &offsets, const abele_slicing &slicing,
-                      const poplar::Tensor &scale, poplar::program::Sequence &steps,
-                      const poplar::DebugContext &context)
+// The offsets of a dynamic slice, as a vector. They may be given once for each tile.
+inline poplar::Tensor oneOffset(const poplar::Tensor &offset, const Dims &dims)
 {
-    addWork(steps,
-            abele_op_update_scaled(tensor.toAbele(), slices.toAbele(), offsets.toAbele(), &slicing,
-                                   scale.toAbele()),
-            context);
-}
-
-inline abele_slicing oneWindow(const Sizes &dims, const Sizes &sizes, const poplar::OptionFlags &options)
-{
-    return slicingOf(dims, sizes, false, offsetRule(options, ABELE_OFFSET_WRAPS));
-}
-
-inline abele_slicing manyWindows(const Sizes &dims, const Sizes &sizes, const poplar::OptionFlags &options)
-{
-    return slicingOf(dims, sizes, false, offsetRule(options));
-}
-
-inline abele_slicing groupedWindows(const Sizes &dims, const Sizes &sizes, const poplar::OptionFlags &options)
-{
-    return slicingOf(dims, sizes, true, offsetRule(options));
-}
-
-// A dynamic slice may be given the same offsets once for each tile.
-inline poplar::Tensor oneOffset(const poplar::Tensor &offset)
-{
-    return offset.rank() == 2 ? offset[0] : offset.flatten();
-}
-
-inline poplar::Tensor constantOffsets(poplar::Graph &graph, poplar::ArrayRef<unsigned> offsets)
-{
-    poplar::Tensor constant =
-        graph.addConstant(poplar::UNSIGNED_INT, {offsets.size(), 1}, offsets, "offsets");
-    checkOperator(abele_graph_map_linearly(graph.toAbele(), constant.toAbele(), nullptr));
-    return constant;
+    if (dims.empty() && offset.rank() == 0)
+        return offset.flatten().slice(0, 0);
+    return offset.rank() == 2 && offset.shape() != Dims{dims.size(), 1} ? offset[0] : offset.flatten();
 }
 
 } // namespace compat
@@ -96,29 +61,50 @@ inline poplar::Tensor constantOffsets(poplar::Graph &graph, poplar::ArrayRef<uns
 
 namespace popops {
 
-// Abele chooses layouts from shapes alone, so a plan holds nothing and all plans are equal.
+// Abele chooses layouts from shapes alone. All that a plan holds is that it was made, because PopLibs follows
+// some options only with one.
 class SlicePlan {
 public:
-    friend bool operator==(const SlicePlan &, const SlicePlan &) noexcept { return true; }
-    friend bool operator!=(const SlicePlan &, const SlicePlan &) noexcept { return false; }
-    friend bool operator<(const SlicePlan &, const SlicePlan &) noexcept { return false; }
+    SlicePlan() = default;
+
+    static SlicePlan abelePlanned(const poplar::OptionFlags &options)
+    {
+        const abele::compat::SliceOptions checked("embedding::plan", options);
+        SlicePlan plan;
+        plan.isPlanned_ = true;
+        return plan;
+    }
+    bool abeleIsPlanned() const { return isPlanned_; }
+
+    friend bool operator==(const SlicePlan &a, const SlicePlan &b) noexcept
+    {
+        return a.isPlanned_ == b.isPlanned_;
+    }
+    friend bool operator!=(const SlicePlan &a, const SlicePlan &b) noexcept { return !(a == b); }
+    friend bool operator<(const SlicePlan &a, const SlicePlan &b) noexcept
+    {
+        return a.isPlanned_ < b.isPlanned_;
+    }
     friend std::ostream &operator<<(std::ostream &out, const SlicePlan &) { return out << "SlicePlan"; }
+
+private:
+    bool isPlanned_ = false;
 };
 
 namespace embedding {
 
 inline SlicePlan plan(const poplar::Graph &, const poplar::Type &, std::size_t /* entries */,
                       std::size_t /* width */, const std::vector<std::size_t> & /* lookups */,
-                      const poplar::OptionFlags &)
+                      const poplar::OptionFlags &options)
 {
-    return {};
+    return SlicePlan::abelePlanned(options);
 }
 
 inline SlicePlan plan(const poplar::Graph &, const poplar::Type &, std::size_t /* groups */,
                       std::size_t /* entries */, std::size_t /* width */,
-                      const std::vector<std::size_t> & /* lookups */, const poplar::OptionFlags &)
+                      const std::vector<std::size_t> & /* lookups */, const poplar::OptionFlags &options)
 {
-    return {};
+    return SlicePlan::abelePlanned(options);
 }
 
 struct SlicePlanningParameters {
@@ -145,7 +131,10 @@ struct SlicePlanningParameters {
 
 inline std::vector<SlicePlan> planMultiple(const std::vector<SlicePlanningParameters> &all)
 {
-    return std::vector<SlicePlan>(all.size());
+    std::vector<SlicePlan> plans;
+    for (const SlicePlanningParameters &one : all)
+        plans.push_back(SlicePlan::abelePlanned(one.optionFlags));
+    return plans;
 }
 
 } // namespace embedding
@@ -153,25 +142,27 @@ inline std::vector<SlicePlan> planMultiple(const std::vector<SlicePlanningParame
 // ---- Making tensors ----
 
 inline poplar::Tensor
-createSliceableTensor(poplar::Graph &graph, const poplar::Type &type, const abele::compat::Sizes &shape,
-                      const abele::compat::Sizes &dims, const abele::compat::Sizes &sizes,
+createSliceableTensor(poplar::Graph &graph, const poplar::Type &type, const std::vector<std::size_t> &shape,
+                      const std::vector<std::size_t> &dims, const std::vector<std::size_t> &sizes,
                       std::size_t /* minGrainSize */ = 0, const poplar::DebugContext &context = {})
 {
     return abele::compat::addSliceable(graph, type, shape, abele::compat::slicingOf(dims, sizes), context);
 }
 
-inline poplar::Tensor
-createSliceableTensor(poplar::Graph &graph, const poplar::Type &type, const abele::compat::Sizes &shape,
-                      const abele::compat::Sizes &dims, const abele::compat::Sizes &sizes, const SlicePlan &,
-                      const poplar::OptionFlags &, const poplar::DebugContext &context = {})
+inline poplar::Tensor createSliceableTensor(poplar::Graph &graph, const poplar::Type &type,
+                                            const std::vector<std::size_t> &shape,
+                                            const std::vector<std::size_t> &dims,
+                                            const std::vector<std::size_t> &sizes, const SlicePlan &,
+                                            const poplar::OptionFlags &,
+                                            const poplar::DebugContext &context = {})
 {
     return createSliceableTensor(graph, type, shape, dims, sizes, 0, context);
 }
 
 inline poplar::Tensor createGroupedSliceableTensor(poplar::Graph &graph, const poplar::Type &type,
-                                                   std::size_t groups, const abele::compat::Sizes &shape,
-                                                   const abele::compat::Sizes &dims,
-                                                   const abele::compat::Sizes &sizes, const SlicePlan &,
+                                                   std::size_t groups, const std::vector<std::size_t> &shape,
+                                                   const std::vector<std::size_t> &dims,
+                                                   const std::vector<std::size_t> &sizes, const SlicePlan &,
                                                    const poplar::OptionFlags &,
                                                    const poplar::DebugContext &context = {})
 {
@@ -181,8 +172,8 @@ inline poplar::Tensor createGroupedSliceableTensor(poplar::Graph &graph, const p
 
 // Each of the slices is mapped as `slice` is.
 inline poplar::Tensor createSliceableTensorFromSlice(poplar::Graph &graph, const poplar::Tensor &slice,
-                                                     const abele::compat::Sizes &dims,
-                                                     const abele::compat::Sizes &counts,
+                                                     const std::vector<std::size_t> &dims,
+                                                     const std::vector<std::size_t> &counts,
                                                      const poplar::DebugContext &context = {})
 {
     const abele_slicing slicing = abele::compat::slicingOf(dims, counts);
@@ -194,8 +185,9 @@ inline poplar::Tensor createSliceableTensorFromSlice(poplar::Graph &graph, const
 }
 
 inline poplar::Tensor createSliceTensor(poplar::Graph &graph, const poplar::Type &type,
-                                        const abele::compat::Sizes &shape, const abele::compat::Sizes &dims,
-                                        const abele::compat::Sizes &sizes, std::size_t count,
+                                        const std::vector<std::size_t> &shape,
+                                        const std::vector<std::size_t> &dims,
+                                        const std::vector<std::size_t> &sizes, std::size_t count,
                                         const SlicePlan &, const poplar::OptionFlags &,
                                         const poplar::DebugContext &context = {})
 {
@@ -204,17 +196,18 @@ inline poplar::Tensor createSliceTensor(poplar::Graph &graph, const poplar::Type
 }
 
 inline poplar::Tensor createSliceTensor(poplar::Graph &graph, const poplar::Tensor &tensor,
-                                        const abele::compat::Sizes &dims, const abele::compat::Sizes &sizes,
-                                        std::size_t count, const poplar::DebugContext &context = {})
+                                        const std::vector<std::size_t> &dims,
+                                        const std::vector<std::size_t> &sizes, std::size_t count,
+                                        const poplar::DebugContext &context = {})
 {
     return createSliceTensor(graph, tensor.elementType(), tensor.shape(), dims, sizes, count, {}, {},
                              context);
 }
 
 inline poplar::Tensor createGroupedSliceTensor(poplar::Graph &graph, const poplar::Type &type,
-                                               std::size_t groups, const abele::compat::Sizes &shape,
-                                               const abele::compat::Sizes &dims,
-                                               const abele::compat::Sizes &sizes, std::size_t count,
+                                               std::size_t groups, const std::vector<std::size_t> &shape,
+                                               const std::vector<std::size_t> &dims,
+                                               const std::vector<std::size_t> &sizes, std::size_t count,
                                                const SlicePlan &, const poplar::OptionFlags &,
                                                const poplar::DebugContext &context = {})
 {
@@ -223,7 +216,7 @@ inline poplar::Tensor createGroupedSliceTensor(poplar::Graph &graph, const popla
 }
 
 inline poplar::Tensor createGroupedIndicesTensor(poplar::Graph &graph, std::size_t groups,
-                                                 const abele::compat::Sizes &dims, std::size_t count,
+                                                 const std::vector<std::size_t> &dims, std::size_t count,
                                                  const SlicePlan &, const poplar::OptionFlags &,
                                                  const poplar::DebugContext &context = {})
 {
@@ -231,7 +224,7 @@ inline poplar::Tensor createGroupedIndicesTensor(poplar::Graph &graph, std::size
                              poplar::VariableMappingMethod::LINEAR, context);
 }
 
-inline poplar::Tensor createIndicesTensor(poplar::Graph &graph, const abele::compat::Sizes &dims,
+inline poplar::Tensor createIndicesTensor(poplar::Graph &graph, const std::vector<std::size_t> &dims,
                                           std::size_t count, const SlicePlan &plan,
                                           const poplar::OptionFlags &options,
                                           const poplar::DebugContext &context = {})
@@ -241,169 +234,174 @@ inline poplar::Tensor createIndicesTensor(poplar::Graph &graph, const abele::com
 
 inline poplar::Tensor createDynamicSliceOutput(poplar::Graph &graph, const poplar::Tensor &tensor,
                                                const poplar::Tensor & /* offset */,
-                                               const abele::compat::Sizes &dims,
-                                               const abele::compat::Sizes &sizes,
+                                               const std::vector<std::size_t> &dims,
+                                               const std::vector<std::size_t> &sizes,
                                                const poplar::DebugContext &context = {},
-                                               const poplar::OptionFlags & = {})
+                                               const poplar::OptionFlags &options = {})
 {
+    const abele::compat::SliceOptions checked("createDynamicSliceOutput", options);
     return abele::compat::addWindows(graph, tensor.elementType(), tensor.shape(),
                                      abele::compat::slicingOf(dims, sizes), {}, context);
 }
 
 inline poplar::Graph::TileToTensorMapping getSliceMapping(poplar::Graph &graph, const poplar::Tensor &tensor,
-                                                          const abele::compat::Sizes &dims,
-                                                          const abele::compat::Sizes &sizes)
+                                                          const std::vector<std::size_t> &dims,
+                                                          const std::vector<std::size_t> &sizes)
 {
     return graph.getTileMapping(createDynamicSliceOutput(graph, tensor, {}, dims, sizes));
 }
 
-// ---- One window. An offset outside its dimension wraps, unless the options say otherwise. ----
+// ---- One window. At an offset outside its dimension nothing is moved, unless the options say otherwise.
+// ----
 
 inline poplar::Tensor dynamicSlice(poplar::Graph &graph, const poplar::Tensor &tensor,
-                                   const poplar::Tensor &offset, const abele::compat::Sizes &dims,
-                                   const abele::compat::Sizes &sizes, poplar::program::Sequence &steps,
+                                   const poplar::Tensor &offset, const std::vector<std::size_t> &dims,
+                                   const std::vector<std::size_t> &sizes, poplar::program::Sequence &steps,
                                    const poplar::DebugContext &context = {},
                                    const poplar::OptionFlags &options = {})
 {
-    return abele::compat::slice(graph, tensor, abele::compat::oneOffset(offset),
-                                abele::compat::oneWindow(dims, sizes, options), steps, context);
+    return abele::compat::slice(
+        graph, tensor, abele::compat::oneOffset(offset, dims),
+        abele::compat::slicingOf(dims, sizes, false,
+                                 abele::compat::SliceOptions("dynamicSlice", options).unvalidatedRule()),
+        steps, context);
 }
 
 inline void dynamicSliceWithOutput(poplar::Graph &, const poplar::Tensor &output,
                                    const poplar::Tensor &tensor, const poplar::Tensor &offset,
-                                   const abele::compat::Sizes &dims, const abele::compat::Sizes &sizes,
-                                   poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
+                                   const std::vector<std::size_t> &dims,
+                                   const std::vector<std::size_t> &sizes, poplar::program::Sequence &steps,
+                                   const poplar::DebugContext &context = {},
                                    const poplar::OptionFlags &options = {})
 {
-    const abele_slicing slicing = abele::compat::oneWindow(dims, sizes, options);
+    const abele::compat::SliceOptions checked("dynamicSliceWithOutput", options);
+    const abele_bad_offset usual =
+        checked.boolean("paddingIndexUsed") ? ABELE_OFFSET_SKIPS : ABELE_OFFSET_KEEPS;
+    const abele_slicing slicing =
+        abele::compat::slicingOf(dims, sizes, false, checked.unvalidatedRule(usual));
     abele::compat::addWork(steps,
                            abele_op_slice_into(output.toAbele(), tensor.toAbele(),
-                                               abele::compat::oneOffset(offset).toAbele(), &slicing),
+                                               abele::compat::oneOffset(offset, dims).toAbele(), &slicing),
                            context);
-    if (tensor.hasMetadata() && output.hasMetadata())
-        steps.add(poplar::program::Copy(tensor.getMetadata(), output.getMetadata()));
 }
 
+// PopLibs takes the size of a window in one dimension from `slice`, and without dimensions makes a plain
+// copy.
 inline void dynamicUpdate(poplar::Graph &, const poplar::Tensor &tensor, const poplar::Tensor &slice,
-                          const poplar::Tensor &offset, const abele::compat::Sizes &dims,
-                          const abele::compat::Sizes &sizes, poplar::program::Sequence &steps,
+                          const poplar::Tensor &offset, const std::vector<std::size_t> &dims,
+                          const std::vector<std::size_t> &sizes, poplar::program::Sequence &steps,
                           const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {})
 {
-    abele::compat::update(tensor, slice, abele::compat::oneOffset(offset),
-                          abele::compat::oneWindow(dims, sizes, options), ABELE_COMBINE_REPLACE, steps,
-                          context);
+    abele_slicing slicing = abele::compat::slicingOf(
+        dims, sizes, false, abele::compat::SliceOptions("dynamicUpdate", options).unvalidatedRule());
+    const std::vector<std::size_t> shape = slice.shape();
+    if (dims.size() == 1 && sizes[0] == 0)
+        return;
+    if (dims.size() == 1 && dims[0] < shape.size())
+        slicing.sizes = &shape[dims[0]];
+    if (dims.empty())
+        steps.add(poplar::program::Copy(slice, tensor, false, context));
+    else
+        abele::compat::update(tensor, slice, abele::compat::oneOffset(offset, dims), slicing,
+                              ABELE_COMBINE_REPLACE, steps, context);
 }
 
 // ---- Many windows. An offset outside its dimension skips, unless the options say otherwise. ----
 
 inline poplar::Tensor multiSlice(poplar::Graph &graph, const poplar::Tensor &tensor,
-                                 const poplar::Tensor &offsets, const abele::compat::Sizes &dims,
-                                 const abele::compat::Sizes &sizes, poplar::program::Sequence &steps,
+                                 const poplar::Tensor &offsets, const std::vector<std::size_t> &dims,
+                                 const std::vector<std::size_t> &sizes, poplar::program::Sequence &steps,
                                  const SlicePlan &, const poplar::OptionFlags &options,
                                  const poplar::DebugContext &context = {})
 {
-    return abele::compat::slice(graph, tensor, offsets, abele::compat::manyWindows(dims, sizes, options),
-                                steps, context);
+    return abele::compat::slice(
+        graph, tensor, offsets,
+        abele::compat::slicingOf(dims, sizes, false,
+                                 abele::compat::SliceOptions("multiSlice", options).validatedRule()),
+        steps, context);
 }
+
+inline poplar::Tensor groupedMultiSlice(poplar::Graph &graph, const poplar::Tensor &tensor,
+                                        const poplar::Tensor &offsets, const std::vector<std::size_t> &dims,
+                                        const std::vector<std::size_t> &sizes,
+                                        poplar::program::Sequence &steps, const SlicePlan &,
+                                        const poplar::OptionFlags &options,
+                                        const poplar::DebugContext &context = {})
+{
+    return abele::compat::slice(
+        graph, tensor, offsets,
+        abele::compat::slicingOf(dims, sizes, true,
+                                 abele::compat::SliceOptions("groupedMultiSlice", options).validatedRule()),
+        steps, context);
+}
+
+inline void multiUpdate(poplar::Graph &, const poplar::Tensor &tensor, const poplar::Tensor &slices,
+                        const poplar::Tensor &offsets, const std::vector<std::size_t> &dims,
+                        const std::vector<std::size_t> &sizes, poplar::program::Sequence &steps,
+                        const SlicePlan &plan, const poplar::OptionFlags &options,
+                        const poplar::DebugContext &context = {})
+{
+    const abele::compat::SliceOptions checked("multiUpdate", options);
+    const abele_offset_rule rule =
+        plan.abeleIsPlanned() ? checked.validatedRule() : checked.unvalidatedRule();
+    abele::compat::update(tensor, slices, offsets, abele::compat::slicingOf(dims, sizes, false, rule),
+                          ABELE_COMBINE_REPLACE, steps, context);
+}
+
+#define ABELE_UPDATE(name, grouped, COMBINATION)                                                             \
+    inline void name(poplar::Graph &, const poplar::Tensor &tensor, const poplar::Tensor &slices,            \
+                     const poplar::Tensor &offsets, const std::vector<std::size_t> &dims,                    \
+                     const std::vector<std::size_t> &sizes, poplar::program::Sequence &steps,                \
+                     const SlicePlan &, const poplar::OptionFlags &options,                                  \
+                     const poplar::DebugContext &context = {})                                               \
+    {                                                                                                        \
+        const abele_offset_rule rule = abele::compat::SliceOptions(#name, options).validatedRule();          \
+        abele::compat::update(tensor, slices, offsets, abele::compat::slicingOf(dims, sizes, grouped, rule), \
+                              ABELE_COMBINE_##COMBINATION, steps, context);                                  \
+    }
+
+#define ABELE_UPDATE_ADD(name, grouped)                                                                      \
+    inline void name(poplar::Graph &graph, const poplar::Tensor &tensor, const poplar::Tensor &slices,       \
+                     const poplar::Tensor &offsets, const poplar::Tensor &scale,                             \
+                     const std::vector<std::size_t> &dims, const std::vector<std::size_t> &sizes,            \
+                     poplar::program::Sequence &steps, const SlicePlan &plan,                                \
+                     const poplar::OptionFlags &options, const poplar::DebugContext &context = {})           \
+    {                                                                                                        \
+        const abele::compat::SliceOptions checked(#name, options);                                           \
+        const abele_slicing slicing =                                                                        \
+            abele::compat::slicingOf(dims, sizes, grouped, checked.validatedRule());                         \
+        const poplar::Type own = tensor.elementType(),                                                       \
+                           partial = plan.abeleIsPlanned() ? checked.type("partialType", own) : own;         \
+        abele::compat::addWork(steps,                                                                        \
+                               abele_popops_update_add(graph.toAbele(), context.toAbele(), tensor.toAbele(), \
+                                                       slices.toAbele(), offsets.toAbele(), &slicing,        \
+                                                       scale.toAbele(), partial.toAbele()),                  \
+                               context);                                                                     \
+    }
+
+ABELE_UPDATE(groupedMultiUpdate, true, REPLACE)
+ABELE_UPDATE(multiUpdateMax, false, MAX)
+ABELE_UPDATE(groupedMultiUpdateMax, true, MAX)
+ABELE_UPDATE(multiUpdateMul, false, MULTIPLY)
+ABELE_UPDATE(groupedMultiUpdateMul, true, MULTIPLY)
+ABELE_UPDATE_ADD(multiUpdateAdd, false)
+ABELE_UPDATE_ADD(groupedMultiUpdateAdd, true)
+
+#undef ABELE_UPDATE
+#undef ABELE_UPDATE_ADD
+
+// ---- Constant offsets. One outside its dimension is refused, unless the options say otherwise. ----
 
 inline poplar::Tensor multiSlice(poplar::Graph &graph, const poplar::Tensor &tensor,
                                  poplar::ArrayRef<unsigned> offsets, std::size_t dim,
                                  poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
                                  const poplar::OptionFlags &options = {})
 {
-    return multiSlice(graph, tensor, abele::compat::constantOffsets(graph, offsets), {dim}, {1}, steps, {},
-                      options, context);
-}
-
-inline poplar::Tensor groupedMultiSlice(poplar::Graph &graph, const poplar::Tensor &tensor,
-                                        const poplar::Tensor &offsets, const abele::compat::Sizes &dims,
-                                        const abele::compat::Sizes &sizes, poplar::program::Sequence &steps,
-                                        const SlicePlan &, const poplar::OptionFlags &options,
-                                        const poplar::DebugContext &context = {})
-{
-    return abele::compat::slice(graph, tensor, offsets, abele::compat::groupedWindows(dims, sizes, options),
-                                steps, context);
-}
-
-inline void multiUpdate(poplar::Graph &, const poplar::Tensor &tensor, const poplar::Tensor &slices,
-                        const poplar::Tensor &offsets, const abele::compat::Sizes &dims,
-                        const abele::compat::Sizes &sizes, poplar::program::Sequence &steps,
-                        const SlicePlan &, const poplar::OptionFlags &options,
-                        const poplar::DebugContext &context = {})
-{
-    abele::compat::update(tensor, slices, offsets, abele::compat::manyWindows(dims, sizes, options),
-                          ABELE_COMBINE_REPLACE, steps, context);
-}
-
-inline void groupedMultiUpdate(poplar::Graph &, const poplar::Tensor &tensor, const poplar::Tensor &slices,
-                               const poplar::Tensor &offsets, const abele::compat::Sizes &dims,
-                               const abele::compat::Sizes &sizes, poplar::program::Sequence &steps,
-                               const SlicePlan &, const poplar::OptionFlags &options,
-                               const poplar::DebugContext &context = {})
-{
-    abele::compat::update(tensor, slices, offsets, abele::compat::groupedWindows(dims, sizes, options),
-                          ABELE_COMBINE_REPLACE, steps, context);
-}
-
-inline void multiUpdateMax(poplar::Graph &, const poplar::Tensor &tensor, const poplar::Tensor &slices,
-                           const poplar::Tensor &offsets, const abele::compat::Sizes &dims,
-                           const abele::compat::Sizes &sizes, poplar::program::Sequence &steps,
-                           const SlicePlan &, const poplar::OptionFlags &options,
-                           const poplar::DebugContext &context = {})
-{
-    abele::compat::update(tensor, slices, offsets, abele::compat::manyWindows(dims, sizes, options),
-                          ABELE_COMBINE_MAX, steps, context);
-}
-
-inline void groupedMultiUpdateMax(poplar::Graph &, const poplar::Tensor &tensor, const poplar::Tensor &slices,
-                                  const poplar::Tensor &offsets, const abele::compat::Sizes &dims,
-                                  const abele::compat::Sizes &sizes, poplar::program::Sequence &steps,
-                                  const SlicePlan &, const poplar::OptionFlags &options,
-                                  const poplar::DebugContext &context = {})
-{
-    abele::compat::update(tensor, slices, offsets, abele::compat::groupedWindows(dims, sizes, options),
-                          ABELE_COMBINE_MAX, steps, context);
-}
-
-inline void multiUpdateMul(poplar::Graph &, const poplar::Tensor &tensor, const poplar::Tensor &slices,
-                           const poplar::Tensor &offsets, const abele::compat::Sizes &dims,
-                           const abele::compat::Sizes &sizes, poplar::program::Sequence &steps,
-                           const SlicePlan &, const poplar::OptionFlags &options,
-                           const poplar::DebugContext &context = {})
-{
-    abele::compat::update(tensor, slices, offsets, abele::compat::manyWindows(dims, sizes, options),
-                          ABELE_COMBINE_MULTIPLY, steps, context);
-}
-
-inline void groupedMultiUpdateMul(poplar::Graph &, const poplar::Tensor &tensor, const poplar::Tensor &slices,
-                                  const poplar::Tensor &offsets, const abele::compat::Sizes &dims,
-                                  const abele::compat::Sizes &sizes, poplar::program::Sequence &steps,
-                                  const SlicePlan &, const poplar::OptionFlags &options,
-                                  const poplar::DebugContext &context = {})
-{
-    abele::compat::update(tensor, slices, offsets, abele::compat::groupedWindows(dims, sizes, options),
-                          ABELE_COMBINE_MULTIPLY, steps, context);
-}
-
-inline void multiUpdateAdd(poplar::Graph &, const poplar::Tensor &tensor, const poplar::Tensor &slices,
-                           const poplar::Tensor &offsets, const poplar::Tensor &scale,
-                           const abele::compat::Sizes &dims, const abele::compat::Sizes &sizes,
-                           poplar::program::Sequence &steps, const SlicePlan &,
-                           const poplar::OptionFlags &options, const poplar::DebugContext &context = {})
-{
-    abele::compat::addScaled(tensor, slices, offsets, abele::compat::manyWindows(dims, sizes, options), scale,
-                             steps, context);
-}
-
-inline void groupedMultiUpdateAdd(poplar::Graph &, const poplar::Tensor &tensor, const poplar::Tensor &slices,
-                                  const poplar::Tensor &offsets, const poplar::Tensor &scale,
-                                  const abele::compat::Sizes &dims, const abele::compat::Sizes &sizes,
-                                  poplar::program::Sequence &steps, const SlicePlan &,
-                                  const poplar::OptionFlags &options,
-                                  const poplar::DebugContext &context = {})
-{
-    abele::compat::addScaled(tensor, slices, offsets, abele::compat::groupedWindows(dims, sizes, options),
-                             scale, steps, context);
+    const abele_offset_rule rule =
+        abele::compat::SliceOptions("multiSlice", options).rule(ABELE_OFFSET_FAILS);
+    const poplar::Tensor constant = abele::compat::resultOf(
+        abele_popops_offsets(graph.toAbele(), tensor.toAbele(), dim, offsets.size(), offsets.data(), rule));
+    return abele::compat::slice(graph, tensor, constant, {1, &dim, nullptr, false, rule}, steps, context);
 }
 
 inline void multiUpdateAdd(poplar::Graph &graph, const poplar::Tensor &tensor, const poplar::Tensor &slices,
@@ -411,8 +409,14 @@ inline void multiUpdateAdd(poplar::Graph &graph, const poplar::Tensor &tensor, c
                            poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
                            const poplar::OptionFlags &options = {})
 {
-    multiUpdateAdd(graph, tensor, slices, abele::compat::constantOffsets(graph, offsets), scale, {dim}, {1},
-                   steps, {}, options, context);
+    const abele::compat::SliceOptions checked("multiUpdateAdd", options);
+    const abele_offset_rule rule =
+        checked.rule(checked.boolean("paddingIndexUsed") ? ABELE_OFFSET_SKIPS : ABELE_OFFSET_FAILS);
+    abele::compat::addWork(steps,
+                           abele_popops_update_add_at(graph.toAbele(), context.toAbele(), tensor.toAbele(),
+                                                      slices.toAbele(), dim, offsets.size(), offsets.data(),
+                                                      rule, scale.toAbele()),
+                           context);
 }
 
 } // namespace popops

@@ -1,5 +1,5 @@
 // Element-wise operators. Each gives a new tensor, or has a form that writes its first operand (InPlace) or
-// another tensor (WithOutput). Their options choose among ways to make IPU code, and change nothing here.
+// another tensor (WithOutput).
 #ifndef ABELE_POPOPS_ELEMENT_WISE_HPP
 #define ABELE_POPOPS_ELEMENT_WISE_HPP
 
@@ -10,7 +10,7 @@
 
 #define ABELE_TAIL                                                                                           \
     poplar::program::Sequence &steps, const poplar::DebugContext &context = {},                              \
-                                                                 const poplar::OptionFlags & = {}
+                                                                 const poplar::OptionFlags &options = {}
 
 namespace popops {
 
@@ -19,62 +19,45 @@ namespace popops {
 inline poplar::Tensor map(poplar::Graph &graph, const expr::Expr &expr,
                           const std::vector<poplar::Tensor> &tensors, ABELE_TAIL)
 {
-    return abele::compat::resultOf(abele_op_map(graph.toAbele(), context.toAbele(),
-                                                abele::compat::Expressions(tensors).of(expr),
-                                                steps.abeleSteps()));
+    return abele::compat::MapCall(expr, tensors, options).map(graph, steps, context).front();
 }
 
-inline void mapWithOutput(poplar::Graph &, const expr::Expr &expr, const std::vector<poplar::Tensor> &tensors,
-                          const poplar::Tensor &out, ABELE_TAIL)
+inline void mapWithOutput(poplar::Graph &graph, const expr::Expr &expr,
+                          const std::vector<poplar::Tensor> &tensors, const poplar::Tensor &out, ABELE_TAIL)
 {
-    abele::compat::Expressions nodes(tensors);
-    const abele_expr *node = nodes.of(expr);
-    abele::compat::addWork(steps, abele_op_assign(out.toAbele(), node), context);
+    abele::compat::MapCall(expr, tensors, options).assign(graph, {out}, true, steps, context);
 }
 
 inline void mapInPlace(poplar::Graph &graph, const expr::Expr &expr,
                        const std::vector<poplar::Tensor> &tensors, ABELE_TAIL)
 {
-    mapWithOutput(graph, expr, tensors, abele::compat::Expressions(tensors).tensor(1), steps, context);
+    mapWithOutput(graph, expr, tensors, abele::compat::Expressions(tensors).tensor(1), steps, context,
+                  options);
 }
 
-// ---- Several expressions in one pass ----
-
-inline void mapWithOutput(poplar::Graph &, const std::vector<expr::Any> &exprs,
-                          const std::vector<poplar::Tensor> &tensors, const std::vector<poplar::Tensor> &outs,
-                          ABELE_TAIL)
-{
-    if (outs.size() != exprs.size())
-        throw poputil::poplibs_error("map: " + std::to_string(exprs.size()) +
-                                     " expressions need as many outputs, but have " +
-                                     std::to_string(outs.size()));
-    abele::compat::Expressions nodes(tensors);
-    abele::compat::addWork(
-        steps,
-        abele_op_assign_all(outs.size(), abele::compat::toHandles(outs).data(), nodes.of(exprs).data()),
-        context);
-}
+// ---- Several expressions ----
 
 inline std::vector<poplar::Tensor> map(poplar::Graph &graph, const std::vector<expr::Any> &exprs,
                                        const std::vector<poplar::Tensor> &tensors, ABELE_TAIL)
 {
-    abele::compat::Expressions nodes(tensors);
-    std::vector<const abele_tensor *> results(exprs.size());
-    abele::compat::checkOperator(abele_op_map_all(graph.toAbele(), context.toAbele(), exprs.size(),
-                                                  nodes.of(exprs).data(), results.data(),
-                                                  steps.abeleSteps()));
-    std::vector<poplar::Tensor> outs(results.size());
-    std::transform(results.begin(), results.end(), outs.begin(), poplar::Tensor::fromAbele);
-    return outs;
+    return abele::compat::MapCall(exprs, tensors, options).map(graph, steps, context);
 }
 
-// Each expression is written to the tensor in the same place.
+// Each expression sees what the earlier ones wrote.
+inline void mapWithOutput(poplar::Graph &graph, const std::vector<expr::Any> &exprs,
+                          const std::vector<poplar::Tensor> &tensors, const std::vector<poplar::Tensor> &outs,
+                          ABELE_TAIL)
+{
+    abele::compat::MapCall(exprs, tensors, options).assign(graph, outs, true, steps, context);
+}
+
+// Each expression is written to the tensor in the same place, after all have been computed.
 inline void mapInPlace(poplar::Graph &graph, const std::vector<expr::Any> &exprs,
                        const std::vector<poplar::Tensor> &tensors, ABELE_TAIL)
 {
     std::vector<poplar::Tensor> outs = tensors;
     outs.resize(std::min(exprs.size(), tensors.size()));
-    mapWithOutput(graph, exprs, tensors, outs, steps, context);
+    abele::compat::MapCall(exprs, tensors, options).assign(graph, outs, false, steps, context);
 }
 
 // ---- One operation ----
@@ -82,48 +65,50 @@ inline void mapInPlace(poplar::Graph &graph, const std::vector<expr::Any> &exprs
 inline poplar::Tensor map(poplar::Graph &graph, expr::UnaryOpType operation, const poplar::Tensor &a,
                           ABELE_TAIL)
 {
-    return map(graph, expr::UnaryOp(operation, expr::_1), {a}, steps, context);
+    return map(graph, expr::UnaryOp(operation, expr::_1), {a}, steps, context, options);
 }
 
 inline void mapInPlace(poplar::Graph &graph, expr::UnaryOpType operation, const poplar::Tensor &a, ABELE_TAIL)
 {
-    mapInPlace(graph, expr::UnaryOp(operation, expr::_1), {a}, steps, context);
+    mapInPlace(graph, expr::UnaryOp(operation, expr::_1), {a}, steps, context, options);
 }
 
 inline void mapWithOutput(poplar::Graph &graph, expr::UnaryOpType operation, const poplar::Tensor &a,
                           const poplar::Tensor &out, ABELE_TAIL)
 {
-    mapWithOutput(graph, expr::UnaryOp(operation, expr::_1), {a}, out, steps, context);
+    mapWithOutput(graph, expr::UnaryOp(operation, expr::_1), {a}, out, steps, context, options);
 }
 
 inline poplar::Tensor map(poplar::Graph &graph, expr::BinaryOpType operation, const poplar::Tensor &a,
                           const poplar::Tensor &b, ABELE_TAIL)
 {
-    return map(graph, expr::BinaryOp(operation, expr::_1, expr::_2), {a, b}, steps, context);
+    return map(graph, expr::BinaryOp(operation, expr::_1, expr::_2), {a, b}, steps, context, options);
 }
 
 inline void mapInPlace(poplar::Graph &graph, expr::BinaryOpType operation, const poplar::Tensor &a,
                        const poplar::Tensor &b, ABELE_TAIL)
 {
-    mapInPlace(graph, expr::BinaryOp(operation, expr::_1, expr::_2), {a, b}, steps, context);
+    mapInPlace(graph, expr::BinaryOp(operation, expr::_1, expr::_2), {a, b}, steps, context, options);
 }
 
 inline void mapWithOutput(poplar::Graph &graph, expr::BinaryOpType operation, const poplar::Tensor &a,
                           const poplar::Tensor &b, const poplar::Tensor &out, ABELE_TAIL)
 {
-    mapWithOutput(graph, expr::BinaryOp(operation, expr::_1, expr::_2), {a, b}, out, steps, context);
+    mapWithOutput(graph, expr::BinaryOp(operation, expr::_1, expr::_2), {a, b}, out, steps, context, options);
 }
 
 inline poplar::Tensor map(poplar::Graph &graph, expr::TernaryOpType operation, const poplar::Tensor &a,
                           const poplar::Tensor &b, const poplar::Tensor &c, ABELE_TAIL)
 {
-    return map(graph, expr::TernaryOp(operation, expr::_1, expr::_2, expr::_3), {a, b, c}, steps, context);
+    return map(graph, expr::TernaryOp(operation, expr::_1, expr::_2, expr::_3), {a, b, c}, steps, context,
+               options);
 }
 
 inline void mapInPlace(poplar::Graph &graph, expr::TernaryOpType operation, const poplar::Tensor &a,
                        const poplar::Tensor &b, const poplar::Tensor &c, ABELE_TAIL)
 {
-    mapInPlace(graph, expr::TernaryOp(operation, expr::_1, expr::_2, expr::_3), {a, b, c}, steps, context);
+    mapInPlace(graph, expr::TernaryOp(operation, expr::_1, expr::_2, expr::_3), {a, b, c}, steps, context,
+               options);
 }
 
 inline void mapWithOutput(poplar::Graph &graph, expr::TernaryOpType operation, const poplar::Tensor &a,
@@ -131,7 +116,7 @@ inline void mapWithOutput(poplar::Graph &graph, expr::TernaryOpType operation, c
                           ABELE_TAIL)
 {
     mapWithOutput(graph, expr::TernaryOp(operation, expr::_1, expr::_2, expr::_3), {a, b, c}, out, steps,
-                  context);
+                  context, options);
 }
 
 // ---- Operations by name ----
@@ -141,72 +126,76 @@ inline void mapWithOutput(poplar::Graph &graph, expr::TernaryOpType operation, c
 #define ABELE_UNARY(name, OPERATION)                                                                         \
     inline poplar::Tensor name(poplar::Graph &graph, const poplar::Tensor &a, ABELE_TAIL)                    \
     {                                                                                                        \
-        return map(graph, expr::UnaryOpType::OPERATION, a, steps, context);                                  \
+        return map(graph, expr::UnaryOpType::OPERATION, a, steps, context, options);                         \
     }                                                                                                        \
     inline void name##InPlace(poplar::Graph &graph, const poplar::Tensor &a, ABELE_TAIL)                     \
     {                                                                                                        \
-        mapInPlace(graph, expr::UnaryOpType::OPERATION, a, steps, context);                                  \
+        mapInPlace(graph, expr::UnaryOpType::OPERATION, a, steps, context, options);                         \
     }                                                                                                        \
     inline void name##WithOutput(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &out,   \
                                  ABELE_TAIL)                                                                 \
     {                                                                                                        \
-        mapWithOutput(graph, expr::UnaryOpType::OPERATION, a, out, steps, context);                          \
+        mapWithOutput(graph, expr::UnaryOpType::OPERATION, a, out, steps, context, options);                 \
     }
 
 #define ABELE_BINARY(name, Node)                                                                             \
     inline poplar::Tensor name(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,       \
                                ABELE_TAIL)                                                                   \
     {                                                                                                        \
-        return map(graph, expr::Node(expr::_1, expr::_2), {a, b}, steps, context);                           \
+        return map(graph, expr::Node(expr::_1, expr::_2), {a, b}, steps, context, options);                  \
     }                                                                                                        \
     ABELE_IF_NUMBER poplar::Tensor name(poplar::Graph &graph, const poplar::Tensor &a, T b, ABELE_TAIL)      \
     {                                                                                                        \
-        return map(graph, expr::Node(expr::_1, expr::Const(b)), {a}, steps, context);                        \
+        return abele::compat::mapWithNumber(graph, expr::Node(expr::_1, expr::Const(b)), a, steps, context,  \
+                                            options);                                                        \
     }                                                                                                        \
     ABELE_IF_NUMBER poplar::Tensor name(poplar::Graph &graph, T a, const poplar::Tensor &b, ABELE_TAIL)      \
     {                                                                                                        \
-        return map(graph, expr::Node(expr::Const(a), expr::_1), {b}, steps, context);                        \
+        return abele::compat::mapWithNumber(graph, expr::Node(expr::Const(a), expr::_1), b, steps, context,  \
+                                            options);                                                        \
     }                                                                                                        \
     inline void name##WithOutput(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,     \
                                  const poplar::Tensor &out, ABELE_TAIL)                                      \
     {                                                                                                        \
-        mapWithOutput(graph, expr::Node(expr::_1, expr::_2), {a, b}, out, steps, context);                   \
+        mapWithOutput(graph, expr::Node(expr::_1, expr::_2), {a, b}, out, steps, context, options);          \
     }                                                                                                        \
-    ABELE_IF_NUMBER void name##WithOutput(poplar::Graph &graph, const poplar::Tensor &a, T b,                \
+    ABELE_IF_NUMBER void name##WithOutput(poplar::Graph &, const poplar::Tensor &a, T b,                     \
                                           const poplar::Tensor &out, ABELE_TAIL)                             \
     {                                                                                                        \
-        mapWithOutput(graph, expr::Node(expr::_1, expr::Const(b)), {a}, out, steps, context);                \
+        abele::compat::assignWithNumber(expr::Node(expr::_1, expr::Const(b)), a, out, steps, context,        \
+                                        options);                                                            \
     }                                                                                                        \
-    ABELE_IF_NUMBER void name##WithOutput(poplar::Graph &graph, T a, const poplar::Tensor &b,                \
+    ABELE_IF_NUMBER void name##WithOutput(poplar::Graph &, T a, const poplar::Tensor &b,                     \
                                           const poplar::Tensor &out, ABELE_TAIL)                             \
     {                                                                                                        \
-        mapWithOutput(graph, expr::Node(expr::Const(a), expr::_1), {b}, out, steps, context);                \
+        abele::compat::assignWithNumber(expr::Node(expr::Const(a), expr::_1), b, out, steps, context,        \
+                                        options);                                                            \
     }                                                                                                        \
     inline void name##InPlace(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,        \
                               ABELE_TAIL)                                                                    \
     {                                                                                                        \
-        name##WithOutput(graph, a, b, a, steps, context);                                                    \
+        name##WithOutput(graph, a, b, a, steps, context, options);                                           \
     }                                                                                                        \
     ABELE_IF_NUMBER void name##InPlace(poplar::Graph &graph, const poplar::Tensor &a, T b, ABELE_TAIL)       \
     {                                                                                                        \
-        name##WithOutput(graph, a, b, a, steps, context);                                                    \
+        name##WithOutput(graph, a, b, a, steps, context, options);                                           \
     }
 
 #define ABELE_TERNARY(name, OPERATION)                                                                       \
     inline poplar::Tensor name(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,       \
                                const poplar::Tensor &c, ABELE_TAIL)                                          \
     {                                                                                                        \
-        return map(graph, expr::TernaryOpType::OPERATION, a, b, c, steps, context);                          \
+        return map(graph, expr::TernaryOpType::OPERATION, a, b, c, steps, context, options);                 \
     }                                                                                                        \
     inline void name##InPlace(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,        \
                               const poplar::Tensor &c, ABELE_TAIL)                                           \
     {                                                                                                        \
-        mapInPlace(graph, expr::TernaryOpType::OPERATION, a, b, c, steps, context);                          \
+        mapInPlace(graph, expr::TernaryOpType::OPERATION, a, b, c, steps, context, options);                 \
     }                                                                                                        \
     inline void name##WithOutput(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,     \
                                  const poplar::Tensor &c, const poplar::Tensor &out, ABELE_TAIL)             \
     {                                                                                                        \
-        mapWithOutput(graph, expr::TernaryOpType::OPERATION, a, b, c, out, steps, context);                  \
+        mapWithOutput(graph, expr::TernaryOpType::OPERATION, a, b, c, out, steps, context, options);         \
     }
 
 ABELE_UNARY(abs, ABSOLUTE)
@@ -276,7 +265,8 @@ ABELE_TERNARY(clamp, CLAMP)
 #undef ABELE_IF_NUMBER
 #undef ABELE_TAIL
 
-// ---- Variances, computed as floats and given in any type ----
+// ---- Variances, computed as floats and given in any type. A number is first rounded to the type of `a`.
+// ----
 
 inline poplar::Tensor varianceToInvStdDev(poplar::Graph &graph, const poplar::Tensor &a,
                                           const poplar::Tensor &epsilon, poplar::program::Sequence &steps,
@@ -285,7 +275,7 @@ inline poplar::Tensor varianceToInvStdDev(poplar::Graph &graph, const poplar::Te
 {
     using namespace expr;
     return map(graph, Cast(VarianceToInvStdDev(Cast(_1, poplar::FLOAT), Cast(_2, poplar::FLOAT)), type),
-               {a, epsilon}, steps, context);
+               {a, epsilon.numElements() == 1 ? epsilon.reshape({}) : epsilon}, steps, context);
 }
 
 inline poplar::Tensor varianceToInvStdDev(poplar::Graph &graph, const poplar::Tensor &a, float epsilon,
@@ -293,8 +283,11 @@ inline poplar::Tensor varianceToInvStdDev(poplar::Graph &graph, const poplar::Te
                                           const poplar::DebugContext &context = {})
 {
     using namespace expr;
-    return map(graph, Cast(VarianceToInvStdDev(Cast(_1, poplar::FLOAT), Const(epsilon)), type), {a}, steps,
-               context);
+    return map(graph,
+               Cast(VarianceToInvStdDev(Cast(_1, poplar::FLOAT),
+                                        Cast(Cast(Const(epsilon), a.elementType()), poplar::FLOAT)),
+                    type),
+               {a}, steps, context);
 }
 
 inline poplar::Tensor invStdDevToVariance(poplar::Graph &graph, const poplar::Tensor &a,
@@ -304,7 +297,7 @@ inline poplar::Tensor invStdDevToVariance(poplar::Graph &graph, const poplar::Te
 {
     using namespace expr;
     return map(graph, Cast(InvStdDevToVariance(Cast(_1, poplar::FLOAT), Cast(_2, poplar::FLOAT)), type),
-               {a, epsilon}, steps, context);
+               {a, epsilon.numElements() == 1 ? epsilon.reshape({}) : epsilon}, steps, context);
 }
 
 inline poplar::Tensor invStdDevToVariance(poplar::Graph &graph, const poplar::Tensor &a, float epsilon,
@@ -312,8 +305,11 @@ inline poplar::Tensor invStdDevToVariance(poplar::Graph &graph, const poplar::Te
                                           const poplar::DebugContext &context = {})
 {
     using namespace expr;
-    return map(graph, Cast(InvStdDevToVariance(Cast(_1, poplar::FLOAT), Const(epsilon)), type), {a}, steps,
-               context);
+    return map(graph,
+               Cast(InvStdDevToVariance(Cast(_1, poplar::FLOAT),
+                                        Cast(Cast(Const(epsilon), a.elementType()), poplar::FLOAT)),
+                    type),
+               {a}, steps, context);
 }
 
 } // namespace popops

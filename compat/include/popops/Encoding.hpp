@@ -25,6 +25,19 @@ inline void encodeOneHot(poplar::Graph &graph, const poplar::Tensor &labels, con
     encodeOneHot(graph, labels, matrix, steps, levels[1], levels[0], context);
 }
 
+inline void iota(poplar::Graph &, const poplar::Tensor &tensor, unsigned start,
+                 poplar::program::Sequence &steps, const poplar::DebugContext &context = {})
+{
+    abele::compat::addWork(steps, abele_op_iota(tensor.toAbele(), start), context);
+}
+
+inline void iota(poplar::Graph &, const poplar::Tensor &tensor, int start, poplar::program::Sequence &steps,
+                 const poplar::DebugContext &context = {})
+{
+    abele::compat::addWork(steps, abele_op_iota(tensor.toAbele(), start), context);
+}
+
+// For wider integers, which would be ambiguous.
 template <class Integer, abele::compat::If<std::is_integral<Integer>::value> = 0>
 void iota(poplar::Graph &, const poplar::Tensor &tensor, Integer start, poplar::program::Sequence &steps,
           const poplar::DebugContext &context = {})

@@ -14,49 +14,47 @@ struct GatherParams {
 };
 
 inline poplar::Tensor createGatherInput(poplar::Graph &graph, const poplar::Type &type,
-                                        const abele::compat::Sizes &shape,
+                                        const std::vector<std::size_t> &shape,
                                         const std::vector<std::size_t> & /* sliceSizes */,
                                         const std::vector<unsigned> &indexedDims,
                                         const poplar::DebugContext &context = {})
 {
-    const abele::compat::Sizes dims = indexedDims;
+    const std::vector<std::size_t> dims(indexedDims.begin(), indexedDims.end());
     return abele::compat::addSliceable(graph, type, shape, {dims.size(), dims.data(), nullptr, false, {}},
                                        context);
 }
 
 inline poplar::Tensor createGatherInput(poplar::Graph &graph, const poplar::Type &type,
-                                        const abele::compat::Sizes &shape, unsigned axis, GatherParams = {},
-                                        const poplar::DebugContext &context = {})
+                                        const std::vector<std::size_t> &shape, unsigned axis,
+                                        GatherParams = {}, const poplar::DebugContext &context = {})
 {
     return createSliceableTensor(graph, type, shape, {axis}, {1}, 0, context);
 }
 
+// The indices are flattened, so the result has the rank of the tensor.
 inline poplar::Tensor gather(poplar::Graph &graph, const poplar::Tensor &tensor,
                              const poplar::Tensor &indices, unsigned axis, poplar::program::Sequence &steps,
                              GatherParams, const poplar::DebugContext &context = {},
                              const poplar::OptionFlags &options = {})
 {
-    return abele::compat::copiedTensor(graph,
-                                       abele_op_take(graph.toAbele(), context.toAbele(), tensor.toAbele(),
-                                                     indices.toAbele(), axis,
-                                                     abele::compat::offsetRule(options), steps.abeleSteps()),
-                                       tensor, steps);
+    const abele_offset_rule rule = abele::compat::SliceOptions("gather", options).validatedRule();
+    return abele::compat::resultOf(abele_op_take(graph.toAbele(), context.toAbele(), tensor.toAbele(),
+                                                 indices.flatten().toAbele(), axis, rule,
+                                                 steps.abeleSteps()));
 }
 
-inline poplar::Tensor gather(poplar::Graph &graph, const poplar::Tensor &tensor,
-                             const poplar::Tensor &indices, std::size_t vectorDim,
-                             const abele::compat::Sizes &windowDims, const abele::compat::Sizes &sizes,
-                             const abele::compat::Sizes &droppedDims, const abele::compat::Sizes &indexedDims,
-                             poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
-                             const poplar::OptionFlags &options = {})
+inline poplar::Tensor
+gather(poplar::Graph &graph, const poplar::Tensor &tensor, const poplar::Tensor &indices,
+       std::size_t vectorDim, const std::vector<std::size_t> &windowDims,
+       const std::vector<std::size_t> &sizes, const std::vector<std::size_t> &droppedDims,
+       const std::vector<unsigned> &indexedDims, poplar::program::Sequence &steps,
+       const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {})
 {
-    const abele_indexing indexing =
-        abele::compat::indexingOf(vectorDim, indexedDims, droppedDims, windowDims, options);
-    return abele::compat::copiedTensor(graph,
-                                       abele_op_gather(graph.toAbele(), context.toAbele(), tensor.toAbele(),
-                                                       indices.toAbele(), &indexing, sizes.size(),
-                                                       sizes.data(), steps.abeleSteps()),
-                                       tensor, steps);
+    const abele::compat::Indexing indexing(vectorDim, indexedDims, droppedDims, windowDims,
+                                           abele::compat::SliceOptions("gather", options).validatedRule());
+    return abele::compat::resultOf(abele_op_gather(graph.toAbele(), context.toAbele(), tensor.toAbele(),
+                                                   indices.toAbele(), indexing.toAbele(), sizes.size(),
+                                                   sizes.data(), steps.abeleSteps()));
 }
 
 } // namespace popops

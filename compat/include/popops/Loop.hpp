@@ -11,7 +11,7 @@ namespace abele {
 namespace compat {
 
 inline poplar::Tensor addCounter(poplar::Graph &graph, const poplar::Type &type,
-                                 const abele::compat::Sizes &shape, const poplar::DebugContext &context)
+                                 const std::vector<std::size_t> &shape, const poplar::DebugContext &context)
 {
     poplar::Tensor counter = graph.addVariable(type, shape, {context, "counter"});
     graph.setTileMapping(counter, 0);

@@ -45,26 +45,20 @@ inline Margins marginsOf(std::ptrdiff_t before, std::ptrdiff_t after, unsigned d
     return margins;
 }
 
-inline poplar::Tensor paddedView(const poplar::Tensor &, const abele_tensor *padded)
-{
-    return resultOf(padded);
-}
-
 template <class Number, IfNumber<Number> = 0>
 poplar::Tensor pad(poplar::Graph &graph, const poplar::Tensor &tensor, const Margins &margins, Number value,
                    popops::padding::MappingMethod method)
 {
-    return paddedView(tensor,
-                      abele_graph_pad(graph.toAbele(), tensor.toAbele(), margins.size(), margins.data(),
-                                      compat::valuesOf(value), static_cast<abele_margin_tiles>(method)));
+    return resultOf(abele_graph_pad(graph.toAbele(), tensor.toAbele(), margins.size(), margins.data(),
+                                    compat::valuesOf(value), static_cast<abele_margin_tiles>(method)));
 }
 
 // The one element keeps its tile, if it has one.
 inline poplar::Tensor pad(poplar::Graph &graph, const poplar::Tensor &tensor, const Margins &margins,
                           const poplar::Tensor &value, popops::padding::MappingMethod method)
 {
-    poplar::Tensor padded = paddedView(
-        tensor, abele_tensor_pad(tensor.toAbele(), margins.size(), margins.data(), value.toAbele()));
+    poplar::Tensor padded =
+        resultOf(abele_tensor_pad(tensor.toAbele(), margins.size(), margins.data(), value.toAbele()));
     bool isMapped = false;
     graph.getTopLevelGraph().getTileMapping(value, &isMapped);
     if (!isMapped && method != popops::padding::MappingMethod::NONE)
@@ -74,8 +68,8 @@ inline poplar::Tensor pad(poplar::Graph &graph, const poplar::Tensor &tensor, co
 
 inline poplar::Tensor pad(const poplar::Tensor &tensor, const Margins &margins, popops::padding::Type type)
 {
-    return paddedView(tensor, abele_tensor_extend(tensor.toAbele(), margins.size(), margins.data(),
-                                                  type == popops::padding::Type::REFLECT));
+    return resultOf(abele_tensor_extend(tensor.toAbele(), margins.size(), margins.data(),
+                                        type == popops::padding::Type::REFLECT));
 }
 
 } // namespace compat
@@ -83,25 +77,52 @@ inline poplar::Tensor pad(const poplar::Tensor &tensor, const Margins &margins, 
 
 namespace popops {
 
-// The value is a number, or a tensor of one element.
-template <class Value = float>
+#define ABELE_PAD(valueParameter)                                                                            \
+    inline poplar::Tensor pad(poplar::Graph &graph, const poplar::Tensor &tensor,                            \
+                              const std::vector<std::ptrdiff_t> &before,                                     \
+                              const std::vector<std::ptrdiff_t> &after, valueParameter,                      \
+                              padding::MappingMethod method = padding::MappingMethod::ZERO)                  \
+    {                                                                                                        \
+        return abele::compat::pad(graph, tensor, abele::compat::marginsOf(before, after), value, method);    \
+    }                                                                                                        \
+    inline poplar::Tensor pad(poplar::Graph &graph, const poplar::Tensor &tensor, std::ptrdiff_t before,     \
+                              std::ptrdiff_t after, unsigned dim, valueParameter,                            \
+                              padding::MappingMethod method = padding::MappingMethod::ZERO)                  \
+    {                                                                                                        \
+        return abele::compat::pad(graph, tensor, abele::compat::marginsOf(before, after, dim), value,        \
+                                  method);                                                                   \
+    }
+
+ABELE_PAD(float value = 0)
+ABELE_PAD(int value)
+ABELE_PAD(const poplar::Tensor &value)
+
+#undef ABELE_PAD
+
+// These settle what would be ambiguous: margins such as {1}, and numbers of other types.
+
+template <class Number, abele::compat::IfNumber<Number> = 0>
 poplar::Tensor pad(poplar::Graph &graph, const poplar::Tensor &tensor,
-                   const std::vector<std::ptrdiff_t> &before, const std::vector<std::ptrdiff_t> &after,
-                   const Value &value = 0, padding::MappingMethod method = padding::MappingMethod::ZERO)
+                   std::initializer_list<std::ptrdiff_t> before, std::initializer_list<std::ptrdiff_t> after,
+                   Number value, padding::MappingMethod method = padding::MappingMethod::ZERO)
 {
     return abele::compat::pad(graph, tensor, abele::compat::marginsOf(before, after), value, method);
 }
 
-// The margins' types are deduced, so that {1} means the form above.
-template <class Before, class After, class Value = float, abele::compat::IfNumber<Before> = 0>
-poplar::Tensor pad(poplar::Graph &graph, const poplar::Tensor &tensor, Before before, After after,
-                   unsigned dim, const Value &value = 0,
+template <class Number, abele::compat::IfNumber<Number> = 0>
+poplar::Tensor pad(poplar::Graph &graph, const poplar::Tensor &tensor,
+                   const std::vector<std::ptrdiff_t> &before, const std::vector<std::ptrdiff_t> &after,
+                   Number value, padding::MappingMethod method = padding::MappingMethod::ZERO)
+{
+    return abele::compat::pad(graph, tensor, abele::compat::marginsOf(before, after), value, method);
+}
+
+template <class Number, abele::compat::IfNumber<Number> = 0>
+poplar::Tensor pad(poplar::Graph &graph, const poplar::Tensor &tensor, std::ptrdiff_t before,
+                   std::ptrdiff_t after, unsigned dim, Number value,
                    padding::MappingMethod method = padding::MappingMethod::ZERO)
 {
-    return abele::compat::pad(graph, tensor,
-                              abele::compat::marginsOf(static_cast<std::ptrdiff_t>(before),
-                                                       static_cast<std::ptrdiff_t>(after), dim),
-                              value, method);
+    return abele::compat::pad(graph, tensor, abele::compat::marginsOf(before, after, dim), value, method);
 }
 
 inline poplar::Tensor pad(const poplar::Tensor &tensor, const std::vector<std::ptrdiff_t> &before,

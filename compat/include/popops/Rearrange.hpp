@@ -2,7 +2,7 @@
 #ifndef ABELE_POPOPS_REARRANGE_HPP
 #define ABELE_POPOPS_REARRANGE_HPP
 
-#include <abele/compat/slicing.hpp>
+#include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
 #include <poputil/VarStructure.hpp>
 
@@ -25,8 +25,8 @@ inline poputil::GroupingInfo innermostGrouping(const poplar::Graph &graph, const
 inline poplar::Tensor cloneGrouped(poplar::Graph &graph, const poplar::Tensor &tensor,
                                    const poputil::GroupingInfo &to, const poplar::DebugContext &context)
 {
-    return newTensor(graph, abele_graph_clone_grouped(graph.toAbele(), context.toAbele(), tensor.toAbele(),
-                                                      to.first, to.second));
+    return resultOf(
+        abele_graph_clone_grouped(graph.toAbele(), context.toAbele(), tensor.toAbele(), to.first, to.second));
 }
 
 } // namespace compat
@@ -35,10 +35,11 @@ inline poplar::Tensor cloneGrouped(poplar::Graph &graph, const poplar::Tensor &t
 namespace popops {
 namespace rearrange {
 
-// The elements in a 64-bit word.
+// The elements in a 64-bit word, for the types that PopLibs can transpose a word at a time.
 inline unsigned getMinimumRegroupGrainSize(const poplar::Type &type)
 {
-    return 8 / static_cast<unsigned>(abele::compat::check(abele_type_size(type.toAbele())));
+    const auto bytes = static_cast<unsigned>(abele::compat::check(abele_type_size(type.toAbele())));
+    return bytes > 1 || type == poplar::QUARTER ? 8 / bytes : 1;
 }
 
 // Swaps the last two dimensions, into a new tensor.

@@ -1,9 +1,10 @@
-// Reductions: as steps, or in compute sets that the caller executes. Their options can only ask for less
-// precise partial sums, and change nothing here.
+// Reductions: as steps, or in compute sets that the caller executes.
 #ifndef ABELE_POPOPS_REDUCE_HPP
 #define ABELE_POPOPS_REDUCE_HPP
 
 #include <abele/compat/operators.hpp>
+#include <abele/compat/options.hpp>
+#include <abele/popops.h>
 #include <poplar/Graph.hpp>
 #include <popops/Operation.hpp>
 
@@ -33,11 +34,15 @@ namespace compat {
 // The dimensions must outlive it.
 class Reduction {
 public:
-    Reduction(const std::vector<std::size_t> &dims, const popops::ReduceParams &params)
+    Reduction(const std::vector<std::size_t> &dims, const popops::ReduceParams &params,
+              const poplar::OptionFlags &options)
         : scale_(params.useScale ? leafOf(params.scale) : abele_expr()),
           how_{static_cast<abele_reduction>(params.op), dims.size(), dims.data(),
                params.useScale ? &scale_ : nullptr, params.update}
     {
+        // These give the type in which tiles pass on their partial results. Abele's sums do not follow tiles.
+        checkOptions("reduce", options,
+                     {option::type("accumType.interTile"), option::type("accumType.inVertex")});
     }
     Reduction(const Reduction &) = delete;
     Reduction &operator=(const Reduction &) = delete;
@@ -66,30 +71,31 @@ namespace popops {
 inline poplar::Tensor reduce(poplar::Graph &graph, const poplar::Tensor &in, const poplar::Type &type,
                              const std::vector<std::size_t> &dims, const ReduceParams &params,
                              poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
-                             const poplar::OptionFlags & = {})
+                             const poplar::OptionFlags &options = {})
 {
     return abele::compat::resultOf(
-        abele_op_reduce(graph.toAbele(), context.toAbele(), type.toAbele(), in.toAbele(),
-                        abele::compat::Reduction(dims, params).toAbele(), steps.abeleSteps()));
+        abele_popops_reduce(graph.toAbele(), context.toAbele(), type.toAbele(), in.toAbele(),
+                            abele::compat::Reduction(dims, params, options).toAbele(), steps.abeleSteps()));
 }
 
 inline poplar::Tensor reduce(poplar::Graph &graph, const poplar::Tensor &in,
                              const std::vector<std::size_t> &dims, const ReduceParams &params,
                              poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
-                             const poplar::OptionFlags & = {})
+                             const poplar::OptionFlags &options = {})
 {
-    return reduce(graph, in, in.elementType(), dims, params, steps, context);
+    return reduce(graph, in, in.elementType(), dims, params, steps, context, options);
 }
 
 inline void reduceWithOutput(poplar::Graph &graph, const poplar::Tensor &in, const poplar::Tensor &out,
                              const std::vector<std::size_t> &dims, const ReduceParams &params,
                              poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
-                             const poplar::OptionFlags & = {})
+                             const poplar::OptionFlags &options = {})
 {
-    abele::compat::addWork(steps,
-                           abele_op_reduce_into(graph.toAbele(), out.toAbele(), in.toAbele(),
-                                                abele::compat::Reduction(dims, params).toAbele()),
-                           context);
+    abele::compat::addWork(
+        steps,
+        abele_popops_reduce_into(graph.toAbele(), out.toAbele(), in.toAbele(),
+                                 abele::compat::Reduction(dims, params, options).toAbele()),
+        context);
 }
 
 // ---- In compute sets ----
@@ -97,10 +103,10 @@ inline void reduceWithOutput(poplar::Graph &graph, const poplar::Tensor &in, con
 inline poplar::Tensor reduce(poplar::Graph &graph, const poplar::Tensor &in, const poplar::Type &type,
                              const std::vector<std::size_t> &dims, const ReduceParams &params,
                              std::vector<poplar::ComputeSet> &sets, const poplar::DebugContext &context = {},
-                             const poplar::OptionFlags & = {})
+                             const poplar::OptionFlags &options = {})
 {
     poplar::program::Sequence steps;
-    poplar::Tensor out = reduce(graph, in, type, dims, params, steps, context);
+    poplar::Tensor out = reduce(graph, in, type, dims, params, steps, context, options);
     abele::compat::addToSets(graph, sets, steps, context);
     return out;
 }
@@ -108,18 +114,18 @@ inline poplar::Tensor reduce(poplar::Graph &graph, const poplar::Tensor &in, con
 inline poplar::Tensor reduce(poplar::Graph &graph, const poplar::Tensor &in,
                              const std::vector<std::size_t> &dims, const ReduceParams &params,
                              std::vector<poplar::ComputeSet> &sets, const poplar::DebugContext &context = {},
-                             const poplar::OptionFlags & = {})
+                             const poplar::OptionFlags &options = {})
 {
-    return reduce(graph, in, in.elementType(), dims, params, sets, context);
+    return reduce(graph, in, in.elementType(), dims, params, sets, context, options);
 }
 
 inline void reduceWithOutput(poplar::Graph &graph, const poplar::Tensor &in, const poplar::Tensor &out,
                              const std::vector<std::size_t> &dims, const ReduceParams &params,
                              std::vector<poplar::ComputeSet> &sets, const poplar::DebugContext &context = {},
-                             const poplar::OptionFlags & = {})
+                             const poplar::OptionFlags &options = {})
 {
     poplar::program::Sequence steps;
-    reduceWithOutput(graph, in, out, dims, params, steps, context);
+    reduceWithOutput(graph, in, out, dims, params, steps, context, options);
     abele::compat::addToSets(graph, sets, steps, context);
 }
 
@@ -152,7 +158,7 @@ struct SingleReduceOp {
 // Makes the outputs if there are none.
 inline void reduceMany(poplar::Graph &graph, const std::vector<SingleReduceOp> &reductions,
                        std::vector<poplar::Tensor> &outputs, poplar::program::Sequence &steps,
-                       const poplar::DebugContext &context = {}, const poplar::OptionFlags & = {})
+                       const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {})
 {
     if (!outputs.empty() && outputs.size() != reductions.size())
         throw poputil::poplibs_error("reduceMany: " + std::to_string(reductions.size()) +
@@ -165,9 +171,9 @@ inline void reduceMany(poplar::Graph &graph, const std::vector<SingleReduceOp> &
         const poplar::DebugContext name(context, one.debugName);
         if (outputs.empty())
             results.push_back(reduce(graph, one.in, one.useOutType ? one.outType : one.in.elementType(),
-                                     one.dims, one.params, work, name));
+                                     one.dims, one.params, work, name, options));
         else
-            reduceWithOutput(graph, one.in, outputs[i], one.dims, one.params, work, name);
+            reduceWithOutput(graph, one.in, outputs[i], one.dims, one.params, work, name, options);
     }
     steps.add(work);
     outputs = std::move(results);

@@ -1,8 +1,10 @@
-// a = scaleA * a + scaleB * b, and its relatives. Halves are always computed as floats, whatever the options.
+// a = scaleA * a + scaleB * b, and its relatives. See abele_popops_scaled_add.
 #ifndef ABELE_POPOPS_SCALED_ADD_HPP
 #define ABELE_POPOPS_SCALED_ADD_HPP
 
 #include <abele/compat/operators.hpp>
+#include <abele/compat/options.hpp>
+#include <abele/popops.h>
 #include <poplar/Graph.hpp>
 
 namespace popops {
@@ -12,16 +14,14 @@ enum class ScaledAddSpecialisation { DEFAULT, X_MINUS_AX_PLUS_BY };
 namespace abele {
 namespace compat {
 
-inline void scaleBoth(const poplar::Tensor &a, const abele_expr &scaleA, popops::ScaledAddSpecialisation form,
-                      bool subtract, const poplar::Tensor &b, const abele_expr &scaleB,
-                      poplar::program::Sequence &steps, const poplar::DebugContext &context)
+inline void scaledAdd(const poplar::Tensor &a, const poplar::Tensor &b, abele_popops_scales scales,
+                      poplar::program::Sequence &steps, const poplar::DebugContext &context,
+                      const poplar::OptionFlags &flags)
 {
-    // X - aX is (1 - a) X. The difference is taken as a float, since a half near 1 would lose a small scale.
-    static const float one = 1;
-    const abele_expr unit = leafOf(one), widened = {ABELE_OP_CAST, {&scaleA}, nullptr, {}, ABELE_FLOAT};
-    const abele_expr rest = {ABELE_OP_SUBTRACT, {&unit, &widened}, nullptr, {}, ABELE_NO_TYPE};
-    const abele_expr *left = form == popops::ScaledAddSpecialisation::DEFAULT ? &scaleA : &rest;
-    addWork(steps, abele_op_scaled_add(a.toAbele(), left, subtract, b.toAbele(), &scaleB), context);
+    const Options options(scales.subtracts ? "scaledSubtractFrom" : "scaledAddTo", flags,
+                          {option::real("scaleFloatToHalfTolerance"), option::boolean("optimizeForSpeed")});
+    scales.tolerance = options.real("scaleFloatToHalfTolerance");
+    addWork(steps, abele_popops_scaled_add(a.toAbele(), b.toAbele(), scales), context);
 }
 
 } // namespace compat
@@ -29,96 +29,40 @@ inline void scaleBoth(const poplar::Tensor &a, const abele_expr &scaleA, popops:
 
 namespace popops {
 
-// ---- Scales that are numbers ----
+#define ABELE_SCALED_ADD(name, subtracts, Scale)                                                             \
+    inline void name(poplar::Graph &, const poplar::Tensor &a, const poplar::Tensor &b, Scale scaleB,        \
+                     poplar::program::Sequence &steps, const poplar::DebugContext &context = {},             \
+                     const poplar::OptionFlags &options = {})                                                \
+    {                                                                                                        \
+        const abele_expr ofB = abele::compat::leafOf(scaleB);                                                \
+        abele::compat::scaledAdd(a, b, {nullptr, &ofB, subtracts, false, 0}, steps, context, options);       \
+    }                                                                                                        \
+    inline void name(poplar::Graph &, const poplar::Tensor &a, Scale scaleA, const poplar::Tensor &b,        \
+                     Scale scaleB, poplar::program::Sequence &steps,                                         \
+                     const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {})      \
+    {                                                                                                        \
+        const abele_expr ofA = abele::compat::leafOf(scaleA), ofB = abele::compat::leafOf(scaleB);           \
+        abele::compat::scaledAdd(a, b, {&ofA, &ofB, subtracts, false, 0}, steps, context, options);          \
+    }
 
-inline void scaledAddTo(poplar::Graph &, const poplar::Tensor &a, const poplar::Tensor &b, float scaleB,
-                        poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
-                        const poplar::OptionFlags & = {})
-{
-    const abele_expr right = abele::compat::leafOf(scaleB);
-    abele::compat::addWork(steps, abele_op_scaled_add(a.toAbele(), nullptr, false, b.toAbele(), &right),
-                           context);
-}
+#define ABELE_SCALED_ADDS(Scale)                                                                             \
+    ABELE_SCALED_ADD(scaledAddTo, false, Scale)                                                              \
+    ABELE_SCALED_ADD(scaledSubtractFrom, true, Scale)                                                        \
+    inline void scaledAddTo(poplar::Graph &, const poplar::Tensor &a, Scale scaleA, const poplar::Tensor &b, \
+                            Scale scaleB, poplar::program::Sequence &steps, ScaledAddSpecialisation form,    \
+                            const poplar::DebugContext &context = {},                                        \
+                            const poplar::OptionFlags &options = {})                                         \
+    {                                                                                                        \
+        const abele_expr ofA = abele::compat::leafOf(scaleA), ofB = abele::compat::leafOf(scaleB);           \
+        const bool complements = form == ScaledAddSpecialisation::X_MINUS_AX_PLUS_BY;                        \
+        abele::compat::scaledAdd(a, b, {&ofA, &ofB, false, complements, 0}, steps, context, options);        \
+    }
 
-inline void scaledSubtractFrom(poplar::Graph &, const poplar::Tensor &a, const poplar::Tensor &b,
-                               float scaleB, poplar::program::Sequence &steps,
-                               const poplar::DebugContext &context = {}, const poplar::OptionFlags & = {})
-{
-    const abele_expr right = abele::compat::leafOf(scaleB);
-    abele::compat::addWork(steps, abele_op_scaled_add(a.toAbele(), nullptr, true, b.toAbele(), &right),
-                           context);
-}
+ABELE_SCALED_ADDS(float)
+ABELE_SCALED_ADDS(const poplar::Tensor &)
 
-inline void scaledAddTo(poplar::Graph &, const poplar::Tensor &a, float scaleA, const poplar::Tensor &b,
-                        float scaleB, poplar::program::Sequence &steps, ScaledAddSpecialisation form,
-                        const poplar::DebugContext &context = {}, const poplar::OptionFlags & = {})
-{
-    abele::compat::scaleBoth(a, abele::compat::leafOf(scaleA), form, false, b, abele::compat::leafOf(scaleB),
-                             steps, context);
-}
-
-inline void scaledAddTo(poplar::Graph &, const poplar::Tensor &a, float scaleA, const poplar::Tensor &b,
-                        float scaleB, poplar::program::Sequence &steps,
-                        const poplar::DebugContext &context = {}, const poplar::OptionFlags & = {})
-{
-    abele::compat::scaleBoth(a, abele::compat::leafOf(scaleA), ScaledAddSpecialisation::DEFAULT, false, b,
-                             abele::compat::leafOf(scaleB), steps, context);
-}
-
-inline void scaledSubtractFrom(poplar::Graph &, const poplar::Tensor &a, float scaleA,
-                               const poplar::Tensor &b, float scaleB, poplar::program::Sequence &steps,
-                               const poplar::DebugContext &context = {}, const poplar::OptionFlags & = {})
-{
-    abele::compat::scaleBoth(a, abele::compat::leafOf(scaleA), ScaledAddSpecialisation::DEFAULT, true, b,
-                             abele::compat::leafOf(scaleB), steps, context);
-}
-
-// ---- Scales that are tensors ----
-
-inline void scaledAddTo(poplar::Graph &, const poplar::Tensor &a, const poplar::Tensor &b,
-                        const poplar::Tensor &scaleB, poplar::program::Sequence &steps,
-                        const poplar::DebugContext &context = {}, const poplar::OptionFlags & = {})
-{
-    const abele_expr right = abele::compat::leafOf(scaleB);
-    abele::compat::addWork(steps, abele_op_scaled_add(a.toAbele(), nullptr, false, b.toAbele(), &right),
-                           context);
-}
-
-inline void scaledSubtractFrom(poplar::Graph &, const poplar::Tensor &a, const poplar::Tensor &b,
-                               const poplar::Tensor &scaleB, poplar::program::Sequence &steps,
-                               const poplar::DebugContext &context = {}, const poplar::OptionFlags & = {})
-{
-    const abele_expr right = abele::compat::leafOf(scaleB);
-    abele::compat::addWork(steps, abele_op_scaled_add(a.toAbele(), nullptr, true, b.toAbele(), &right),
-                           context);
-}
-
-inline void scaledAddTo(poplar::Graph &, const poplar::Tensor &a, const poplar::Tensor &scaleA,
-                        const poplar::Tensor &b, const poplar::Tensor &scaleB,
-                        poplar::program::Sequence &steps, ScaledAddSpecialisation form,
-                        const poplar::DebugContext &context = {}, const poplar::OptionFlags & = {})
-{
-    abele::compat::scaleBoth(a, abele::compat::leafOf(scaleA), form, false, b, abele::compat::leafOf(scaleB),
-                             steps, context);
-}
-
-inline void scaledAddTo(poplar::Graph &, const poplar::Tensor &a, const poplar::Tensor &scaleA,
-                        const poplar::Tensor &b, const poplar::Tensor &scaleB,
-                        poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
-                        const poplar::OptionFlags & = {})
-{
-    abele::compat::scaleBoth(a, abele::compat::leafOf(scaleA), ScaledAddSpecialisation::DEFAULT, false, b,
-                             abele::compat::leafOf(scaleB), steps, context);
-}
-
-inline void scaledSubtractFrom(poplar::Graph &, const poplar::Tensor &a, const poplar::Tensor &scaleA,
-                               const poplar::Tensor &b, const poplar::Tensor &scaleB,
-                               poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
-                               const poplar::OptionFlags & = {})
-{
-    abele::compat::scaleBoth(a, abele::compat::leafOf(scaleA), ScaledAddSpecialisation::DEFAULT, true, b,
-                             abele::compat::leafOf(scaleB), steps, context);
-}
+#undef ABELE_SCALED_ADD
+#undef ABELE_SCALED_ADDS
 
 } // namespace popops
 

@@ -11,7 +11,7 @@ namespace abele {
 namespace compat {
 
 // PopLibs lets a scatter list window dimensions that its updates lack.
-inline Sizes dimsWithin(const poplar::Tensor &updates, const Sizes &dims)
+inline Dims dimsWithin(const poplar::Tensor &updates, const std::vector<unsigned> &dims)
 {
     std::vector<std::size_t> within;
     for (std::size_t dim : dims)
@@ -27,16 +27,18 @@ namespace popops {
 
 inline void scatter(poplar::Graph &, const poplar::Tensor &tensor, const poplar::Tensor &indices,
                     const poplar::Tensor &updates, std::size_t vectorDim,
-                    const abele::compat::Sizes &windowDims, const abele::compat::Sizes &droppedDims,
-                    const abele::compat::Sizes &indexedDims, poplar::program::Sequence &steps,
+                    const std::vector<unsigned> &windowDims, const std::vector<std::size_t> &droppedDims,
+                    const std::vector<unsigned> &indexedDims, poplar::program::Sequence &steps,
                     const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {})
 {
-    const abele::compat::Sizes window = abele::compat::dimsWithin(updates, windowDims);
-    const abele_indexing indexing =
-        abele::compat::indexingOf(vectorDim, indexedDims, droppedDims, window, options);
+    if (updates.numElements() == 0)
+        return;
+    const abele::compat::Indexing indexing(vectorDim, indexedDims, droppedDims,
+                                           abele::compat::dimsWithin(updates, windowDims),
+                                           abele::compat::SliceOptions("scatter", options).unvalidatedRule());
     abele::compat::addWork(steps,
-                           abele_op_scatter(tensor.toAbele(), updates.toAbele(), indices.toAbele(), &indexing,
-                                            ABELE_COMBINE_REPLACE),
+                           abele_op_scatter(tensor.toAbele(), updates.toAbele(), indices.toAbele(),
+                                            indexing.toAbele(), ABELE_COMBINE_REPLACE),
                            context);
 }
 
@@ -46,8 +48,8 @@ using UpdateComputationFunc = std::function<poplar::Tensor(poplar::Graph &, popl
 
 inline void scatter(poplar::Graph &graph, const poplar::Tensor &tensor, const poplar::Tensor &indices,
                     const poplar::Tensor &updates, std::size_t vectorDim,
-                    const abele::compat::Sizes &windowDims, const abele::compat::Sizes &droppedDims,
-                    const abele::compat::Sizes &indexedDims, const UpdateComputationFunc &combine,
+                    const std::vector<unsigned> &windowDims, const std::vector<std::size_t> &droppedDims,
+                    const std::vector<unsigned> &indexedDims, const UpdateComputationFunc &combine,
                     poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
                     const poplar::OptionFlags &options = {})
 {
@@ -71,12 +73,14 @@ inline void scatter(poplar::Graph &graph, const poplar::Tensor &tensor, const po
         }
     } combiner = {graph, combine};
 
-    const abele::compat::Sizes window = abele::compat::dimsWithin(updates, windowDims);
-    const abele_indexing indexing =
-        abele::compat::indexingOf(vectorDim, indexedDims, droppedDims, window, options);
+    if (updates.numElements() == 0)
+        return;
+    const abele::compat::Indexing indexing(vectorDim, indexedDims, droppedDims,
+                                           abele::compat::dimsWithin(updates, windowDims),
+                                           abele::compat::SliceOptions("scatter", options).unvalidatedRule());
     abele_program *loop =
         abele_op_scatter_with(graph.toAbele(), context.toAbele(), tensor.toAbele(), updates.toAbele(),
-                              indices.toAbele(), &indexing, Combiner::call, &combiner);
+                              indices.toAbele(), indexing.toAbele(), Combiner::call, &combiner);
     if (!loop && abele::compat::callbackException())
         abele::compat::throwError();
     abele::compat::addWork(steps, loop, context);

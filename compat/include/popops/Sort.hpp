@@ -2,7 +2,7 @@
 #ifndef ABELE_POPOPS_SORT_HPP
 #define ABELE_POPOPS_SORT_HPP
 
-#include <abele/compat/slicing.hpp>
+#include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
 
 namespace abele {
@@ -22,9 +22,9 @@ namespace popops {
 inline poplar::Tensor sort(poplar::Graph &graph, const poplar::Tensor &keys, unsigned dim,
                            poplar::program::Sequence &steps, const poplar::DebugContext &context = {})
 {
-    return abele::compat::newTensor(graph, abele_op_top_k(graph.toAbele(), context.toAbele(), keys.toAbele(),
-                                                          abele::compat::wholeSort(keys, dim), nullptr,
-                                                          steps.abeleSteps()));
+    return abele::compat::resultOf(abele_op_top_k(graph.toAbele(), context.toAbele(), keys.toAbele(),
+                                                  abele::compat::wholeSort(keys, dim), nullptr,
+                                                  steps.abeleSteps()));
 }
 
 inline void sortInPlace(poplar::Graph &, const poplar::Tensor &keys, unsigned dim,
@@ -42,7 +42,7 @@ inline poplar::Tensor sortKeyValue(poplar::Graph &graph, const poplar::Tensor &k
     abele::compat::checkOperator(abele_op_top_k_with(graph.toAbele(), context.toAbele(), keys.toAbele(),
                                                      values.toAbele(), abele::compat::wholeSort(keys, dim),
                                                      &sorted, steps.abeleSteps()));
-    return abele::compat::copiedTensor(graph, sorted, values, steps);
+    return abele::compat::resultOf(sorted);
 }
 
 inline void sortKeyValueInPlace(poplar::Graph &, const poplar::Tensor &keys, const poplar::Tensor &values,

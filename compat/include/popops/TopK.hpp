@@ -2,7 +2,7 @@
 #ifndef ABELE_POPOPS_TOP_K_HPP
 #define ABELE_POPOPS_TOP_K_HPP
 
-#include <abele/compat/slicing.hpp>
+#include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
 #include <popops/SortOrder.hpp>
 
@@ -29,12 +29,13 @@ struct TopKParams {
 
 inline std::ostream &operator<<(std::ostream &out, const TopKParams &params)
 {
-    return out << "{k=" << params.k << ", largest=" << params.largest << ", sortOrder=" << params.sortOrder
-               << ", stableSort=" << params.stableSort << '}';
+    return out << "{k=" << params.k << ", largest=" << (params.largest ? "true" : "false")
+               << ", sortOrder=" << params.sortOrder
+               << ", stableSort=" << (params.stableSort ? "true" : "false") << '}';
 }
 
 inline poplar::Tensor createTopKInput(poplar::Graph &graph, const poplar::Type &type,
-                                      const abele::compat::Sizes &shape, const TopKParams &,
+                                      const std::vector<std::size_t> &shape, const TopKParams &,
                                       const poplar::DebugContext &context = {})
 {
     return graph.addVariable(type, shape, poplar::VariableMappingMethod::LINEAR, context);
@@ -43,8 +44,8 @@ inline poplar::Tensor createTopKInput(poplar::Graph &graph, const poplar::Type &
 inline poplar::Tensor topK(poplar::Graph &graph, poplar::program::Sequence &steps, const poplar::Tensor &keys,
                            const TopKParams &params, const poplar::DebugContext &context = {})
 {
-    return abele::compat::newTensor(graph, abele_op_top_k(graph.toAbele(), context.toAbele(), keys.toAbele(),
-                                                          params.toAbele(keys), nullptr, steps.abeleSteps()));
+    return abele::compat::resultOf(abele_op_top_k(graph.toAbele(), context.toAbele(), keys.toAbele(),
+                                                  params.toAbele(keys), nullptr, steps.abeleSteps()));
 }
 
 inline std::pair<poplar::Tensor, poplar::Tensor>
@@ -52,10 +53,10 @@ topKKeyValue(poplar::Graph &graph, poplar::program::Sequence &steps, const popla
              const poplar::Tensor &values, const TopKParams &params, const poplar::DebugContext &context = {})
 {
     const abele_tensor *chosen = nullptr;
-    const poplar::Tensor best = abele::compat::newTensor(
-        graph, abele_op_top_k_with(graph.toAbele(), context.toAbele(), keys.toAbele(), values.toAbele(),
-                                   params.toAbele(keys), &chosen, steps.abeleSteps()));
-    return {best, abele::compat::copiedTensor(graph, chosen, values, steps)};
+    const poplar::Tensor best = abele::compat::resultOf(
+        abele_op_top_k_with(graph.toAbele(), context.toAbele(), keys.toAbele(), values.toAbele(),
+                            params.toAbele(keys), &chosen, steps.abeleSteps()));
+    return {best, abele::compat::resultOf(chosen)};
 }
 
 inline std::pair<poplar::Tensor, poplar::Tensor>
@@ -64,8 +65,8 @@ topKWithPermutation(poplar::Graph &graph, poplar::program::Sequence &steps, cons
 {
     const abele_tensor *positions = nullptr;
     const poplar::Tensor best =
-        abele::compat::newTensor(graph, abele_op_top_k(graph.toAbele(), context.toAbele(), keys.toAbele(),
-                                                       params.toAbele(keys), &positions, steps.abeleSteps()));
+        abele::compat::resultOf(abele_op_top_k(graph.toAbele(), context.toAbele(), keys.toAbele(),
+                                               params.toAbele(keys), &positions, steps.abeleSteps()));
     return {best, poplar::Tensor::fromAbele(positions)};
 }
 

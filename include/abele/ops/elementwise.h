@@ -26,7 +26,7 @@ typedef enum abele_operation {
     ABELE_OP_SIGN,
     ABELE_OP_SQUARE,
     ABELE_OP_SQRT, /* rounds integers down */
-    ABELE_OP_RELU,
+    ABELE_OP_RELU, /* a where it is positive, and 0 elsewhere, for a NaN too */
     ABELE_OP_ADD,
     ABELE_OP_SUBTRACT,
     ABELE_OP_MULTIPLY,
@@ -58,8 +58,8 @@ typedef enum abele_operation {
     ABELE_OP_TANH,
     ABELE_OP_ERF,
     ABELE_OP_SIGMOID,
-    ABELE_OP_GELU, /* a (1 + erf(a / sqrt 2)) / 2 */
-    ABELE_OP_POWER,
+    ABELE_OP_GELU,  /* a (1 + erf(a / sqrt 2)) / 2 */
+    ABELE_OP_POWER, /* also of integers, for which a negative exponent gives 0 */
     ABELE_OP_ATAN2,
     ABELE_OP_LOG_ADD,                 /* log(exp a + exp b), without overflow */
     ABELE_OP_VARIANCE_TO_INV_STD_DEV, /* 1 / sqrt(a + b) */

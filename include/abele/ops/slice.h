@@ -17,7 +17,8 @@ typedef enum abele_bad_offset {
     ABELE_OFFSET_SKIPS,   /* its window is read as zeros, and is not written */
     ABELE_OFFSET_WRAPS,   /* it is taken modulo the extent */
     ABELE_OFFSET_IS_ZERO, /* it is taken as 0 */
-    ABELE_OFFSET_FAILS    /* the run ends with ABELE_ERROR_RUNTIME */
+    ABELE_OFFSET_FAILS,   /* the run ends with ABELE_ERROR_RUNTIME */
+    ABELE_OFFSET_KEEPS    /* nothing is moved, so the window of a slice keeps what it held */
 } abele_bad_offset;
 
 typedef struct abele_offset_rule {

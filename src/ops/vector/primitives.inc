@@ -4,6 +4,7 @@
  *   TARGET                      the attribute that selects the instruction set
  *   VECTOR_BYTES                the size of its vectors
  *   SLEEF_FLOAT, SLEEF_DOUBLE   SLEEF's name for a function on such vectors, good to one unit in the last place */
+#include "base/arithmetic.h"
 #include "base/memory.h"
 #include "ops/vector/primitives.h"
 
@@ -30,8 +31,6 @@ UNARY(asin) UNARY(tanh) UNARY(erf) BINARY(pow) BINARY(atan2)
 #define VECTOR(name) _Generic((T)0, float: SLEEF_FLOAT(name), double: SLEEF_DOUBLE(name))
 #define JUST_UNDER_HALF _Generic((T)0, float: 0x1.fffffep-2F, double: 0x1.fffffffffffffp-2)
 #define NEGATED(x) (T)(0 - (uint64_t)(x))
-#define SMALLER(x, y) ((y) < (x) || isnan(x) ? (y) : (x))
-#define LARGER(x, y) ((y) > (x) || isnan(x) ? (y) : (x))
 #define CLAMPED(x, low, high) (((x) < (low) ? (low) : (x)) > (high) ? (high) : (x) < (low) ? (low) : (x))
 
 /* For vectors, on which C has no `?:`. */
@@ -44,6 +43,14 @@ static uint64_t whole_root(uint64_t value)
 {
     const uint64_t root = AB_MIN((uint64_t)sqrt((double)value), UINT32_MAX);
     return root * root > value ? root - 1 : root;
+}
+
+static uint64_t whole_power(uint64_t base, uint64_t exponent)
+{
+    uint64_t power = 1;
+    for (; exponent > 0; exponent /= 2, base *= base)
+        power *= exponent % 2 ? base : 1;
+    return power;
 }
 
 /* ---- The loops ---- */
@@ -131,8 +138,7 @@ __attribute__((noinline)) static void apply_padded(ab_primitive *primitive, void
     CAST(FLOAT, float, INT32, int32_t, a) CAST(INT32, int32_t, FLOAT, float, SATURATED(int32_t, INT32_MIN, INT32_MAX)) \
     CAST(FLOAT, float, DOUBLE, double, a) CAST(DOUBLE, double, FLOAT, float, a)
 
-#define PLUS(x, y) ((x) + (y))
-#define ACCUMULATORS ACCUMULATOR(ADD, PLUS) ACCUMULATOR(MIN, SMALLER) ACCUMULATOR(MAX, LARGER)
+#define ACCUMULATORS ACCUMULATOR(ADD, AB_PLUS) ACCUMULATOR(MIN, AB_SMALLER) ACCUMULATOR(MAX, AB_LARGER)
 
 #define ACCUMULATOR(name, f) LOOP(name##_into_floats, float, float, float, f(((const T *)out)[i], f(f(a, b), c)))
 ACCUMULATORS

@@ -1,40 +1,63 @@
-// What the headers of the slicing and sorting operators share.
+// What the headers of the slicing operators share.
 #ifndef ABELE_COMPAT_SLICING_HPP
 #define ABELE_COMPAT_SLICING_HPP
 
 #include <abele/compat/operators.hpp>
+#include <abele/compat/options.hpp>
+#include <abele/popops.h>
 #include <poplar/Graph.hpp>
 #include <poputil/Util.hpp>
 
 namespace abele {
 namespace compat {
 
-inline bool isSwitchedOn(const poplar::OptionFlags &options, const std::string &key)
-{
-    for (const auto &option : options)
-        if (option.first == key) {
-            if (option.second != "true" && option.second != "false")
-                throw poplar::invalid_option("option '" + key + "' must be true or false, not '" +
-                                             option.second + "'");
-            return option.second == "true";
-        }
-    return false;
-}
+using Dims = std::vector<std::size_t>;
 
-// The other options steer PopLibs' planner, and change no value.
-inline abele_offset_rule offsetRule(const poplar::OptionFlags &options,
-                                    abele_bad_offset usual = ABELE_OFFSET_SKIPS)
-{
-    const bool remap = isSwitchedOn(options, "remapOutOfBoundIndices"),
-               validate = isSwitchedOn(options, "validateIndices");
-    return {remap      ? ABELE_OFFSET_IS_ZERO
-            : validate ? ABELE_OFFSET_FAILS
-                       : usual,
-            isSwitchedOn(options, "paddingIndexUsed")};
-}
+class SliceOptions : public Options {
+public:
+    SliceOptions(const char *call, const poplar::OptionFlags &flags)
+        : Options(call, flags,
+                  {option::boolean("remapOutOfBoundIndices"), option::boolean("paddingIndexUsed"),
+                   option::boolean("validateIndices"), option::type("partialType", "none|half|float"),
+                   // The rest steer PopLibs' planner.
+                   option::text("planConstraints"), option::boolean("usedForSlice"),
+                   option::boolean("usedForUpdate"), option::choice("operationForUpdate", "none|add|max|mul"),
+                   option::real("availableMemoryProportion", 0, 1),
+                   option::choice("indicesDistribution", "uniform|onePoint"),
+                   option::boolean("indicesAreSorted"),
+                   option::boolean("internal.alwaysIncludeBaseRearrangementCost"),
+                   option::ignored("planMinimisationTarget")}),
+          call_(call)
+    {
+    }
+
+    // Remapping comes first, and so leaves nothing to pad or validate.
+    abele_offset_rule rule(abele_bad_offset usual) const
+    {
+        if (boolean("remapOutOfBoundIndices"))
+            return {ABELE_OFFSET_IS_ZERO, false};
+        return {usual, boolean("paddingIndexUsed")};
+    }
+
+    abele_offset_rule validatedRule() const
+    {
+        return rule(boolean("validateIndices") ? ABELE_OFFSET_FAILS : ABELE_OFFSET_SKIPS);
+    }
+
+    // For the calls that accept validateIndices and do not act on it.
+    abele_offset_rule unvalidatedRule(abele_bad_offset usual = ABELE_OFFSET_SKIPS) const
+    {
+        if (boolean("validateIndices"))
+            abele_warn_once("%s: validateIndices has no effect on this call, as in PopLibs", call_);
+        return rule(usual);
+    }
+
+private:
+    const char *call_;
+};
 
 // The result points into both lists.
-inline abele_slicing slicingOf(const Sizes &dims, const Sizes &sizes, bool grouped = false,
+inline abele_slicing slicingOf(const Dims &dims, const Dims &sizes, bool grouped = false,
                                abele_offset_rule rule = {})
 {
     if (dims.size() != sizes.size())
@@ -43,30 +66,27 @@ inline abele_slicing slicingOf(const Sizes &dims, const Sizes &sizes, bool group
     return {dims.size(), dims.data(), sizes.data(), grouped, rule};
 }
 
-// The result points into the lists.
-inline abele_indexing indexingOf(std::size_t vectorDim, const Sizes &indexed, const Sizes &dropped,
-                                 const Sizes &window, const poplar::OptionFlags &options)
-{
-    return {vectorDim,      indexed.size(), indexed.data(), dropped.size(),
-            dropped.data(), window.size(),  window.data(),  offsetRule(options)};
-}
+// Owns the lists of an abele_indexing. PopLibs takes the window's dimensions as a set.
+class Indexing {
+public:
+    Indexing(std::size_t vectorDim, const std::vector<unsigned> &indexed, Dims dropped, Dims window,
+             abele_offset_rule rule)
+        : indexed_(indexed.begin(), indexed.end()), dropped_(std::move(dropped)),
+          window_(std::move(window)), indexing_{
+                                          vectorDim,       indexed_.size(), indexed_.data(), dropped_.size(),
+                                          dropped_.data(), window_.size(),  window_.data(),  rule}
+    {
+        std::sort(window_.begin(), window_.end());
+    }
+    Indexing(const Indexing &) = delete;
+    Indexing &operator=(const Indexing &) = delete;
 
-// An operator's new tensor. One of QUARTER gets metadata of its own.
-inline poplar::Tensor newTensor(poplar::Graph &, const abele_tensor *made)
-{
-    return resultOf(abele_tensor_share_metadata(made, abele_tensor_metadata(made)));
-}
+    const abele_indexing *toAbele() const { return &indexing_; }
 
-// The same, for a tensor whose elements were copied from `source`.
-inline poplar::Tensor copiedTensor(poplar::Graph &graph, const abele_tensor *made,
-                                   const poplar::Tensor &source, poplar::program::Sequence &steps)
-{
-    const poplar::Tensor tensor = newTensor(graph, made);
-    check(
-        abele_program_add(steps.abeleSteps(), abele_program_copy_metadata(abele_program_sequence(0, nullptr),
-                                                                          source.toAbele(), made)));
-    return tensor;
-}
+private:
+    Dims indexed_, dropped_, window_;
+    abele_indexing indexing_;
+};
 
 } // namespace compat
 } // namespace abele
