@@ -39,7 +39,7 @@ void standardHeadersComeAlong(const char *text)
     printf("%d %f\n", atoi(text), floor(1.5));
     array<uint8_t, 2> bytes{};
     cout << setw(2) << accumulate(bytes.begin(), bytes.end(), 0) << bind(plus<int>(), 1, 2)();
-    make_shared<tuple<map<int, int>, unordered_map<Type, string>>>();
+    make_shared<tuple<map<int, int>, unordered_map<Type, string>, unordered_set<int>>>();
 #if __cplusplus >= 201703L
     optional<Device> device = Device::createCPUDevice();
 #endif
@@ -185,6 +185,95 @@ Engine engines(Members &m, const Program &p, const vector<Sequence> &sequences, 
     return engine;
 }
 
+// What a plain overload takes and a template would not: conversions, braces and arrays of run-time length.
+struct OwnShape {
+    operator ArrayRef<size_t>() const;
+};
+struct OwnName {
+    operator string() const;
+};
+struct OwnStep {
+    operator Program() const;
+};
+struct OwnMemory {
+    operator void *() const;
+};
+struct OwnNumber {
+    operator float() const;
+    unsigned bits : 3;
+};
+
+void conversions(Members &m, Engine &engine, const OwnNumber &own, const vector<unsigned> &one, size_t length)
+{
+    Graph &graph = m.graph;
+    const size_t extents[] = {2, 3};
+    const unsigned order[] = {1, 0};
+    graph.addVariable(FLOAT, extents).dimShuffle(order).reshape(OwnShape()).reshape({extents, 2});
+    graph.addConstant<float>(FLOAT, {}, own);
+    graph.addConstant<float>(FLOAT, {}, 0);
+    graph.addConstant<bool>(BOOL, {}, {true}, "name");
+    graph.addConstant(UNSIGNED_INT, {}, one, "name");
+    graph.addConstant<unsigned>(UNSIGNED_INT, {2}, {order, 2});
+    graph.addConstant(QUARTER, m.tensor, {2}, 0, "name");
+    graph.addConstantHalf(HALF, {}, 0);
+    graph.clone(m.tensor, {});
+    graph.clone(m.tensor, m.tensor, {});
+    graph.clone(QUARTER, m.tensor, {});
+    graph.clone(QUARTER, m.tensor, m.tensor);
+    graph.addVertex(m.set, OwnName(), {{OwnName(), own.bits}, {"half", IeeeHalf(1)}});
+    graph.setInitialValue(m.vertex[OwnName()], own.bits);
+    graph.addCodelets(stringstream(), "-O3", "ipu2");
+    const Program steps[2];
+    Engine(graph, steps);
+    Engine(graph, OwnStep());
+    engine.connectStream(m.stream, OwnMemory());
+    engine.connectStream(m.stream, nullptr);
+    engine.connectStreamToCallback(m.stream, {[](void *) {}});
+    engine.readTensor(OwnName(), OwnMemory());
+#if __cplusplus >= 201703L
+    graph.createHostRead("name"sv, m.tensor);
+#endif
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wvla"
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wvla-extension"
+#endif
+    float numbers[length];
+#pragma GCC diagnostic pop
+    engine.connectStream(m.stream, numbers);
+    engine.connectStream(m.stream, numbers, numbers + length);
+    engine.readTensor("t", numbers);
+    engine.writeTensor<float>("t", {numbers, length});
+    engine.copyToRemoteBuffer(numbers, "b", 0);
+    engine.copyFromRemoteBuffer("b", numbers, 0);
+    graph.addConstant(FLOAT, {length}, numbers);
+    graph.addConstant<float>(FLOAT, {length}, numbers);
+    graph.setInitialValue(m.tensor, numbers);
+}
+
+struct OwnTraits {
+    static constexpr Type &type = FLOAT;
+};
+
+template <class T, class = void> struct HasDeviceType : false_type {
+};
+template <class T>
+struct HasDeviceType<T, decltype(void(sizeof(equivalent_device_type<T>::value)))> : true_type {
+};
+static_assert(HasDeviceType<const float>::value && HasDeviceType<IeeeHalf>::value &&
+                  !HasDeviceType<string>::value && !HasDeviceType<float *>::value &&
+                  !HasDeviceType<long double>::value,
+              "programs detect which types have a device type");
+
+// A program's own way to print one of Poplar's enumerations comes first.
+namespace poplar {
+inline ostream &operator<<(ostream &out, SerializationFormat)
+{
+    return out << SyncType::INTERNAL;
+}
+} // namespace poplar
+
 #include <poplar/CSRFunctions.hpp>
 #include <poputil/DebugInfo.hpp>
 #include <pvti/pvti.hpp>
@@ -193,6 +282,11 @@ void libraries(Graph &graph, Sequence &steps, const Tensor &t, const DebugContex
 {
     static pvti::TraceChannel channel = {"name"};
     pvti::Tracepoint scoped(&channel, "name");
+    const pvti::Metadata details = pvti::createJsonMetadata("{}");
+    pvti::Tracepoint detailed(&channel, "name", 4, &details);
+    cout << SerializationFormat::JSON;
+    setFloatingPointBehaviour(graph, steps, {});
+    setFloatingPointBehaviour(graph, steps, getAndModifyFloatingPointBehaviour(graph, steps, {}, {}));
     pvti::Graph("title", "unit").addSeries("name").add(1);
     poputil::PoplibsOpDebugInfo info(context, DI_ARGS(t, steps));
     info.setValue("t", poputil::toProfileValue(t));

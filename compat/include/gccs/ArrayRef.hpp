@@ -2,15 +2,16 @@
 #ifndef ABELE_GCCS_ARRAY_REF_HPP
 #define ABELE_GCCS_ARRAY_REF_HPP
 
-#include <cstddef>
-#include <type_traits>
-#include <utility>
+#include <abele/compat/standard.hpp>
 
 namespace gccs {
 
 template <class T> class ArrayRef {
 public:
     using value_type = typename std::remove_cv<T>::type;
+    using size_type = std::size_t;
+    using reference = T &;
+    using const_reference = const T &;
     using iterator = T *;
     using const_iterator = const T *;
 
@@ -36,6 +37,8 @@ public:
     constexpr T *end() const { return data_ + size_; }
     constexpr const T *cbegin() const { return begin(); }
     constexpr const T *cend() const { return end(); }
+    std::reverse_iterator<T *> rbegin() const { return std::reverse_iterator<T *>(end()); }
+    std::reverse_iterator<T *> rend() const { return std::reverse_iterator<T *>(begin()); }
     constexpr T &front() const { return data_[0]; }
     constexpr T &back() const { return data_[size_ - 1]; }
     constexpr T &operator[](std::size_t index) const { return data_[index]; }

@@ -16,6 +16,8 @@ struct FloatingPointBehaviour {
     {
     }
 
+    FloatingPointBehaviour logicalNot() const { return {!inv, !div0, !oflo, !esr, !nanoo}; }
+
     bool inv = true, div0 = true, oflo = true, esr = true, nanoo = true;
 };
 
@@ -35,6 +37,33 @@ inline void setFloatingPointBehaviour(Graph &graph, program::Sequence &steps,
     if (behaviour.nanoo)
         abele_warn_once("a NaN on overflow was asked for, but in Abele a half overflows to infinity");
     setStochasticRounding(graph, steps, behaviour.esr, context);
+}
+
+// The controls as an UNSIGNED_INT for setFloatingPointBehaviour. They are always all off.
+inline Tensor getFloatingPointBehaviour(Graph &graph, program::Sequence &, const DebugContext &context = {})
+{
+    Tensor controls = graph.addConstant(UNSIGNED_INT, {}, 0, context);
+    graph.setTileMapping(controls, 0);
+    return controls;
+}
+
+inline Tensor getAndModifyFloatingPointBehaviour(Graph &graph, program::Sequence &steps,
+                                                 const FloatingPointBehaviour & /* toClear */,
+                                                 const FloatingPointBehaviour &toSet,
+                                                 const DebugContext &context = {})
+{
+    setFloatingPointBehaviour(graph, steps, toSet, context);
+    return getFloatingPointBehaviour(graph, steps, context);
+}
+
+// Puts back what one of those two gave. A template, so that {} is still a FloatingPointBehaviour.
+template <class Controls, abele::compat::If<std::is_same<Controls, Tensor>::value> = 0>
+void setFloatingPointBehaviour(Graph &, program::Sequence &, const Controls &controls,
+                               const DebugContext & = {})
+{
+    unsigned bits = 0;
+    if (!controls.getConstantValue(&bits) || bits != 0)
+        abele_warn_once("floating-point controls were set from a tensor, but Abele's are always all off");
 }
 
 } // namespace poplar

@@ -2,6 +2,7 @@
 #ifndef ABELE_POPLAR_DATA_STREAM_HPP
 #define ABELE_POPLAR_DATA_STREAM_HPP
 
+#include <abele/compat/enumerations.hpp>
 #include <abele/compat/ownership.hpp>
 #include <poplar/ReplicatedStreamMode.hpp>
 #include <poplar/Type.hpp>
@@ -13,6 +14,7 @@ namespace poplar {
 class Graph;
 
 enum class DataStreamType { HostToDeviceFIFO, DeviceToHostFIFO };
+ABELE_PRINTABLE_ENUM(DataStreamType, "HostToDeviceFIFO", "DeviceToHostFIFO")
 
 class DataStream {
 public:

@@ -84,8 +84,19 @@ public:
     DebugInfo(const DebugContext &context, const std::string & /* layer */) : Path(context) {}
     virtual ~DebugInfo() = default;
 
+    DebugId getId() const { return id_; }
+
     // Returns false: the values are for a debug file that Abele does not write.
     bool setValue(const std::string & /* name */, const ProfileValue &) { return false; }
+
+private:
+    static DebugId nextId()
+    {
+        static std::atomic<DebugId> last(0);
+        return ++last;
+    }
+
+    DebugId id_ = nextId();
 };
 
 } // namespace poplar

@@ -13,8 +13,9 @@ public:
     Device() = default;
 
     static Device createCPUDevice(unsigned ipus = 1) { return {Target::createCPUTarget(false, ipus), 0}; }
-    static Device createSimulatorDevice(const Target &target, const OptionFlags & = {})
+    static Device createSimulatorDevice(const Target &target, const OptionFlags &options = {})
     {
+        abele::compat::checkDeviceOptions("createSimulatorDevice", options);
         return {target, 0};
     }
 

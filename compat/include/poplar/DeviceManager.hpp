@@ -12,8 +12,9 @@ class DeviceManager {
 public:
     static DeviceManager createDeviceManager() { return {}; }
 
-    std::vector<Device> getDevices(const OptionFlags & = {}) const
+    std::vector<Device> getDevices(const OptionFlags &options = {}) const
     {
+        abele::compat::checkDeviceOptions("getDevices", options);
         std::vector<Device> devices;
         for (unsigned id = 0; abele_device_ipus(id) > 0; ++id)
             devices.push_back(
@@ -21,21 +22,21 @@ public:
         return devices;
     }
 
-    std::vector<Device> getDevices(TargetType type, unsigned ipus, const OptionFlags & = {}) const
+    std::vector<Device> getDevices(TargetType type, unsigned ipus, const OptionFlags &options = {}) const
     {
         std::vector<Device> devices;
-        for (const Device &device : getDevices())
+        for (const Device &device : getDevices(options))
             if (type == TargetType::IPU && device.getTarget().getNumIPUs() == ipus)
                 devices.push_back(device);
         return devices;
     }
 
-    Device getDevice(unsigned id, const OptionFlags & = {}) const
+    Device getDevice(unsigned id, const OptionFlags &options = {}) const
     {
         if (id >= getNumDevices())
             throw index_error("there is no device " + std::to_string(id) + " among " +
                               std::to_string(getNumDevices()));
-        return getDevices()[id];
+        return getDevices(options)[id];
     }
 
     std::size_t getNumDevices() const { return getDevices().size(); }

@@ -25,9 +25,8 @@ using Progress = std::function<void(int, int)>;
 class Settings {
 public:
     explicit Settings(const poplar::OptionFlags &flags, const Progress *progress = nullptr)
+        : options_(listOf(flags))
     {
-        for (const auto &flag : flags)
-            options_.push_back({flag.first.c_str(), flag.second.c_str()});
         settings_.struct_size = sizeof settings_;
         settings_.option_count = options_.size();
         settings_.options = options_.data();
@@ -49,20 +48,26 @@ private:
     abele_settings settings_ = {};
 };
 
-// Host memory: a bare pointer, whose size is not checked, or a container. `Void` is const if it is only read.
+// Host memory. `Void` is const if it is only read.
 template <class Void> struct Buffer {
-    Buffer(Void *start) : data(start), bytes(ABELE_UNKNOWN_SIZE) {}
-    Buffer(Void *begin, const void *end)
-        : data(begin),
-          bytes(static_cast<std::size_t>(static_cast<const char *>(end) - static_cast<const char *>(begin)))
+    // Its size is not checked.
+    static Buffer at(Void *start) { return {start, ABELE_UNKNOWN_SIZE, 1}; }
+
+    static Buffer between(Void *begin, const void *end)
     {
         if (end < begin)
             throw poplar::stream_connection_error("a host buffer ends before it begins");
+        return {begin,
+                static_cast<std::size_t>(static_cast<const char *>(end) - static_cast<const char *>(begin)),
+                1};
     }
+
+    Buffer(Void *start, std::size_t count, std::size_t size) : data(start), bytes(count * size) {}
+    template <class T> Buffer(T *items, std::size_t count) : Buffer(items, count, sizeof(T)) {}
 
     template <class Container, class T = ElementOf<Container>>
     // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the constraints above rule out a copy
-    Buffer(Container &&items) : data(items.data()), bytes(items.size() * sizeof(T))
+    Buffer(Container &&items) : Buffer(items.data(), items.size(), sizeof(T))
     {
     }
 
@@ -85,7 +90,8 @@ inline Executable compileGraph(const Graph &graph, const abele::compat::Programs
         abele_compile(graph.toAbele(), handles.size(), handles.data(), settings.get()));
 }
 
-// The methods that take host memory are templates only because callers may name the element type.
+// Host memory is given as a pointer, as two that bound it, or as a container. The last form is a template
+// only because callers may name the element type.
 class Engine {
     using Buffer = abele::compat::Buffer<void>;
     using ConstBuffer = abele::compat::Buffer<const void>;
@@ -112,14 +118,27 @@ public:
     // Loading again starts afresh: variables, vertex state and remote buffers are as they were at first.
     void load(const Device &device)
     {
+        prepare(device);
+        deploy();
+    }
+
+    void prepare(const Device &device)
+    {
         abele::compat::check(
             abele_executable_fits(abele_engine_executable(toAbele()), device.getTarget().toAbele()));
+        prepared_ = true;
+    }
+
+    void deploy()
+    {
+        if (!prepared_)
+            throw application_runtime_error("deploy: the engine has no device; call Engine::prepare first");
         if (loaded_)
             abele::compat::check(abele_engine_reset(toAbele()));
         loaded_ = true;
     }
 
-    void run(unsigned program = 0, const std::string & /* debugName */ = "")
+    void run(unsigned program = 0, const StringRef & /* debugName */ = "")
     {
         abele::compat::check(abele_engine_run(loaded("run"), program));
         lastProgram_ = program;
@@ -138,75 +157,117 @@ public:
 
     // ---- Tensors and remote buffers ----
 
-    template <class = void> void readTensor(const std::string &handle, Buffer to)
+    template <class = void> void readTensor(const StringRef &handle, Buffer to)
     {
         abele_engine *engine = loaded("readTensor");
         abele::compat::check(
             abele_engine_read(engine, handle.c_str(), to.data, usedBytes(engine, handle, false, to.bytes)));
     }
 
-    template <class = void> void writeTensor(const std::string &handle, ConstBuffer from)
+    template <class = void> void writeTensor(const StringRef &handle, ConstBuffer from)
     {
         abele_engine *engine = loaded("writeTensor");
         abele::compat::check(abele_engine_write(engine, handle.c_str(), from.data,
                                                 usedBytes(engine, handle, true, from.bytes)));
     }
 
-    void readTensor(const std::string &handle, void *begin, void *end) { readTensor(handle, {begin, end}); }
-    void writeTensor(const std::string &handle, const void *begin, const void *end)
+    void readTensor(const StringRef &handle, void *to) { readTensor(handle, Buffer::at(to)); }
+    void readTensor(const StringRef &handle, void *begin, void *end)
     {
-        writeTensor(handle, {begin, end});
+        readTensor(handle, Buffer::between(begin, end));
+    }
+    void writeTensor(const StringRef &handle, const void *from)
+    {
+        writeTensor(handle, ConstBuffer::at(from));
+    }
+    void writeTensor(const StringRef &handle, const void *begin, const void *end)
+    {
+        writeTensor(handle, ConstBuffer::between(begin, end));
+    }
+
+    // A QUARTER tensor with its metadata.
+    void readTensor(const StringRef &handle, QuarterMetadata &metadata, void *begin, void *end)
+    {
+        readTensor(handle, begin, end);
+        readTensor(abele::compat::metadataHandle(handle), &metadata, &metadata + 1);
+    }
+
+    void writeTensor(const StringRef &handle, const QuarterMetadata &metadata, const void *begin,
+                     const void *end)
+    {
+        writeTensor(abele::compat::metadataHandle(handle), &metadata, &metadata + 1);
+        writeTensor(handle, begin, end);
     }
 
     template <class = void>
-    void copyFromRemoteBuffer(const std::string &handle, Buffer to, std::size_t row, unsigned replica = 0)
+    void copyFromRemoteBuffer(const StringRef &handle, Buffer to, std::size_t row, unsigned replica = 0)
     {
         abele::compat::check(abele_engine_read_row(loaded("copyFromRemoteBuffer"), handle.c_str(), replica,
                                                    row, to.data, to.bytes));
     }
 
     template <class = void>
-    void copyToRemoteBuffer(ConstBuffer from, const std::string &handle, std::size_t row,
-                            unsigned replica = 0)
+    void copyToRemoteBuffer(ConstBuffer from, const StringRef &handle, std::size_t row, unsigned replica = 0)
     {
         abele::compat::check(abele_engine_write_row(loaded("copyToRemoteBuffer"), handle.c_str(), replica,
                                                     row, from.data, from.bytes));
     }
 
+    void copyFromRemoteBuffer(const StringRef &handle, void *to, std::size_t row, unsigned replica = 0)
+    {
+        copyFromRemoteBuffer(handle, Buffer::at(to), row, replica);
+    }
+
+    void copyToRemoteBuffer(const void *from, const StringRef &handle, std::size_t row, unsigned replica = 0)
+    {
+        copyToRemoteBuffer(ConstBuffer::at(from), handle, row, replica);
+    }
+
     // ---- Streams and host functions ----
 
-    template <class = void> void connectStream(const std::string &handle, Buffer ring)
+    template <class = void> void connectStream(const StringRef &handle, Buffer ring)
     {
         abele::compat::check(abele_engine_connect_buffer(toAbele(), handle.c_str(), ring.data, ring.bytes));
     }
 
-    void connectStream(const std::string &handle, void *begin, void *end)
+    void connectStream(const StringRef &handle, void *entry) { connectStream(handle, Buffer::at(entry)); }
+    void connectStream(const StringRef &handle, void *begin, void *end)
     {
-        connectStream(handle, {begin, end});
+        connectStream(handle, Buffer::between(begin, end));
     }
 
-    template <class... Memory> void connectStream(const DataStream &stream, Memory &&...memory)
+    template <class = void> void connectStream(const DataStream &stream, Buffer ring)
     {
-        connectStream(stream.handle(), std::forward<Memory>(memory)...);
+        connectStream(stream.handle(), ring);
+    }
+    void connectStream(const DataStream &stream, void *entry) { connectStream(stream.handle(), entry); }
+    void connectStream(const DataStream &stream, void *begin, void *end)
+    {
+        connectStream(stream.handle(), begin, end);
     }
 
-    void connectStreamToCallback(const std::string &handle, unsigned replica, StreamCallbackHandle callback)
+    void connectStreamToCallback(const StringRef &handle, unsigned replica, StreamCallbackHandle callback)
     {
         const abele_stream_callback functions = std::move(callback).toAbele();
         abele::compat::check(abele_engine_connect_callback(toAbele(), handle.c_str(), replica, functions));
     }
 
-    void connectStreamToCallback(const std::string &handle, StreamCallbackHandle callback)
+    void connectStreamToCallback(const StringRef &handle, StreamCallbackHandle callback)
     {
         connectStreamToCallback(handle, 0, std::move(callback));
     }
 
-    template <class... Rest> void connectStreamToCallback(const DataStream &stream, Rest &&...rest)
+    void connectStreamToCallback(const DataStream &stream, unsigned replica, StreamCallbackHandle callback)
     {
-        connectStreamToCallback(stream.handle(), std::forward<Rest>(rest)...);
+        connectStreamToCallback(stream.handle(), replica, std::move(callback));
     }
 
-    void connectHostFunction(const std::string &handle, unsigned replica, HostCallbackHandle callback)
+    void connectStreamToCallback(const DataStream &stream, StreamCallbackHandle callback)
+    {
+        connectStreamToCallback(stream.handle(), 0, std::move(callback));
+    }
+
+    void connectHostFunction(const StringRef &handle, unsigned replica, HostCallbackHandle callback)
     {
         const abele_host_callback functions = std::move(callback).toAbele();
         abele::compat::check(abele_engine_connect_function(toAbele(), handle.c_str(), replica, functions));
@@ -216,14 +277,11 @@ public:
 
     void printProfileSummary(std::ostream &out, const OptionFlags &options = {}) const
     {
+        const bool showsSteps =
+            abele::compat::summaryOptions("printProfileSummary", options).boolean("showExecutionSteps");
         out << summary();
-        for (const auto &option : options)
-            if (option.first == "showExecutionSteps" && option.second != "false") {
-                const std::unique_ptr<abele_profile, void (*)(abele_profile *)> profile(
-                    abele_engine_profile(toAbele()), abele_profile_destroy);
-                out << '\n'
-                    << abele::compat::takeText(abele_profile_render(profile.get(), ABELE_PROFILE_STEPS));
-            }
+        if (showsSteps)
+            out << '\n' << getReport().render(ABELE_PROFILE_STEPS);
     }
 
     // The calls of SDK 1.x. Each gives a JSON object whose one member is the summary.
@@ -256,7 +314,7 @@ public:
 
 private:
     // Programs pass ranges that are longer than the tensor. It may also mean a wrong type, hence the warning.
-    static std::size_t usedBytes(abele_engine *engine, const std::string &handle, bool isWrite,
+    static std::size_t usedBytes(abele_engine *engine, const StringRef &handle, bool isWrite,
                                  std::size_t given)
     {
         const std::size_t needed =
@@ -278,9 +336,32 @@ private:
     std::string summary() const { return abele::compat::takeText(abele_engine_summary(toAbele())); }
 
     std::unique_ptr<abele_engine, void (*)(abele_engine *)> engine_;
-    bool loaded_ = false;
+    bool prepared_ = false, loaded_ = false;
     unsigned lastProgram_ = 0;
 };
+
+// These three read a profile that a run has saved.
+inline void printGraphSummary(std::ostream &out, const std::string &profile, const OptionFlags &options = {})
+{
+    const bool showsSteps =
+        abele::compat::summaryOptions("printGraphSummary", options).boolean("showExecutionSteps");
+    const pva::Report report = pva::openReport(profile);
+    out << report.render(ABELE_PROFILE_TEXT);
+    if (showsSteps)
+        out << '\n' << report.render(ABELE_PROFILE_STEPS);
+}
+
+inline void printExecutionSummary(std::ostream &out, const std::string &profile,
+                                  const OptionFlags &options = {})
+{
+    printGraphSummary(out, profile, options);
+}
+
+inline void printProfileSummary(std::ostream &out, const std::string &profile,
+                                const OptionFlags &options = {})
+{
+    printGraphSummary(out, profile, options);
+}
 
 } // namespace poplar
 

@@ -1,12 +1,13 @@
 // The graph: variables and vertices placed on tiles. abele/graph.h gives the meaning of each call.
 //
-// Wherever host values are taken, they may be one number, a pointer, braces or a container. They are
-// converted from their own type, so an explicit template argument matters only for braces.
+// Wherever host values are taken there are three forms: one value, several in braces, and a pointer, array or
+// container. A template argument converts the first two to that type. The third keeps its own.
 #ifndef ABELE_POPLAR_GRAPH_HPP
 #define ABELE_POPLAR_GRAPH_HPP
 
 #include <abele/codelet.h>
 #include <abele/compat/arguments.hpp>
+#include <abele/compat/option_tables.hpp>
 #include <abele/compat/ownership.hpp>
 #include <abele/compat/spans.hpp>
 #include <abele/compat/standard.hpp>
@@ -26,7 +27,20 @@
 #include <poplar/Tensor.hpp>
 #include <poplar/TensorCloneMethod.hpp>
 #include <poplar/TypeConversion.hpp>
+#include <poplar/TypeTraits.hpp>
 #include <poplar/VariableMappingMethod.hpp>
+
+namespace abele {
+namespace compat {
+
+// Under which the host reaches the metadata of a QUARTER tensor.
+inline std::string metadataHandle(const std::string &handle)
+{
+    return handle + " (metadata)";
+}
+
+} // namespace compat
+} // namespace abele
 
 namespace poplar {
 
@@ -48,6 +62,16 @@ inline std::string packageHash()
 
 class Graph {
     using Sizes = abele::compat::Sizes;
+    using Values = abele::compat::Values;
+    template <class T> using IfValue = abele::compat::IfValue<T>;
+
+    // A tensor, where {} would be the shape or the name of another overload.
+    struct GivenTensor : Tensor {
+        template <class T, abele::compat::If<std::is_convertible<const T &, Tensor>::value> = 0>
+        GivenTensor(const T &tensor) : Tensor(tensor)
+        {
+        }
+    };
 
 public:
     using TileToTensorMapping = std::vector<std::vector<Interval>>;
@@ -95,6 +119,11 @@ public:
         return createVirtualGraph(ArrayRef<std::size_t>(tiles.get(), static_cast<std::size_t>(tilesPerIPU)));
     }
 
+    unsigned convertTileToTopLevelGraphTile(unsigned tile) const
+    {
+        return static_cast<unsigned>(abele::compat::checkCount(abele_graph_root_tile(toAbele(), tile)));
+    }
+
     Graph &getTopLevelGraph() { return root_ ? *root_ : *this; }
     const Graph &getTopLevelGraph() const { return root_ ? *root_ : *this; }
 
@@ -121,24 +150,90 @@ public:
         return withMetadata(addVariable(type, shape, context), metadata);
     }
 
-    template <class Values>
-    Tensor addConstant(const Type &type, const Sizes &shape, std::initializer_list<Values> values,
-                       const DebugContext &context = {})
+    Tensor addVariable(const Type &type, const Tensor &metadata, const Sizes &shape,
+                       VariableMappingMethod method, const DebugContext &context = {})
     {
-        return addValues(type, shape, abele::compat::valuesOf(values), context);
+        return withMetadata(addVariable(type, shape, method, context), metadata);
     }
 
-    template <class = void, class Values>
-    Tensor addConstant(const Type &type, const Sizes &shape, const Values &values,
-                       const DebugContext &context = {})
+    // ---- Constants and initial values ----
+
+    template <class = void>
+    Tensor addConstant(const Type &type, const Sizes &shape, Values values, const DebugContext &context = {})
     {
-        return addValues(type, shape, abele::compat::valuesOf(values, shape.product()), context);
+        return Tensor::fromAbele(abele_graph_add_constant(toAbele(), context.toAbele(), type.toAbele(),
+                                                          shape.size(), shape.data(),
+                                                          values.toAbele(shape.product())));
     }
 
+    template <class T, IfValue<T> = 0>
+    Tensor addConstant(const Type &type, const Sizes &shape, T value, const DebugContext &context = {})
+    {
+        return addConstant(type, shape, Values(&value, 1), context);
+    }
+
+    template <class T, IfValue<T> = 0>
+    Tensor addConstant(const Type &type, const Sizes &shape, std::initializer_list<T> values,
+                       const DebugContext &context = {})
+    {
+        return addConstant(type, shape, Values(values.begin(), values.size()), context);
+    }
+
+    // With `broadcast` there is one value for all.
+    Tensor addConstant(const Type &type, const Sizes &shape, const void *values, const TypeTraits &traits,
+                       bool broadcast, const DebugContext &context = {})
+    {
+        return addConstant(type, shape,
+                           Values(abele_values{traits.toAbele(), broadcast ? 1 : shape.product(), values}),
+                           context);
+    }
+
+    template <class = void>
+    Tensor addConstant(const Type &type, const GivenTensor &metadata, const Sizes &shape, Values values,
+                       const DebugContext &context = {})
+    {
+        return withMetadata(addConstant(type, shape, values, context), metadata);
+    }
+
+    template <class T, IfValue<T> = 0>
+    Tensor addConstant(const Type &type, const GivenTensor &metadata, const Sizes &shape, T value,
+                       const DebugContext &context = {})
+    {
+        return withMetadata(addConstant(type, shape, value, context), metadata);
+    }
+
+    template <class T, IfValue<T> = 0>
+    Tensor addConstant(const Type &type, const GivenTensor &metadata, const Sizes &shape,
+                       std::initializer_list<T> values, const DebugContext &context = {})
+    {
+        return withMetadata(addConstant(type, shape, values, context), metadata);
+    }
+
+    Tensor addConstant(const Type &type, const GivenTensor &metadata, const Sizes &shape, const void *values,
+                       const TypeTraits &traits, bool broadcast, const DebugContext &context = {})
+    {
+        return withMetadata(addConstant(type, shape, values, traits, broadcast, context), metadata);
+    }
+
+    // The calls that end in Half take the bits of halves.
     Tensor addConstantHalf(const Type &type, const Sizes &shape, std::uint16_t bits,
                            const DebugContext &context = {})
     {
-        return addValues(type, shape, {ABELE_HALF, 1, &bits}, context);
+        return addConstant(type, shape, IeeeHalf::fromBits(bits), context);
+    }
+
+    // A template, so that 0 is a value and no null pointer.
+    template <class Bits, abele::compat::If<std::is_same<Bits, std::uint16_t>::value> = 0>
+    Tensor addConstantHalf(const Type &type, const Sizes &shape, const Bits *bits,
+                           const DebugContext &context = {})
+    {
+        return addConstant(type, shape, Values::unbounded(ABELE_HALF, bits), context);
+    }
+
+    Tensor addConstantHalf(const Type &type, const Sizes &shape, ArrayRef<std::uint16_t> bits,
+                           const DebugContext &context = {})
+    {
+        return addConstant(type, shape, halves(bits), context);
     }
 
     Tensor addReplicationIndexConstant(const DebugContext &context = {})
@@ -146,16 +241,32 @@ public:
         return Tensor::fromAbele(abele_graph_add_replica_index(toAbele(), context.toAbele()));
     }
 
-    template <class T> void setInitialValue(const Tensor &tensor, std::initializer_list<T> values)
+    template <class = void> void setInitialValue(const Tensor &tensor, Values values)
     {
-        check(abele_graph_set_initial(toAbele(), tensor.toAbele(), abele::compat::valuesOf(values)));
+        check(abele_graph_set_initial(toAbele(), tensor.toAbele(), values.toAbele(tensor.numElements())));
     }
 
-    template <class = void, class Values> void setInitialValue(const Tensor &tensor, const Values &values)
+    template <class T, IfValue<T> = 0> void setInitialValue(const Tensor &tensor, T value)
     {
-        check(abele_graph_set_initial(toAbele(), tensor.toAbele(),
-                                      abele::compat::valuesOf(values, tensor.numElements())));
+        setInitialValue(tensor, Values(&value, 1));
     }
+
+    template <class T, IfValue<T> = 0>
+    void setInitialValue(const Tensor &tensor, std::initializer_list<T> values)
+    {
+        setInitialValue(tensor, Values(values.begin(), values.size()));
+    }
+
+    void setInitialValueHalf(const Tensor &tensor, std::uint16_t bits)
+    {
+        setInitialValue(tensor, IeeeHalf::fromBits(bits));
+    }
+    void setInitialValueHalf(const Tensor &tensor, ArrayRef<std::uint16_t> bits)
+    {
+        setInitialValue(tensor, halves(bits));
+    }
+
+    // ---- Clones ----
 
     Tensor clone(const Type &type, const Tensor &tensor, const DebugContext &context = {},
                  TensorCloneMethod method = TensorCloneMethod::PRESERVE_ORDER_UNLESS_ALIASES)
@@ -168,6 +279,19 @@ public:
                  TensorCloneMethod method = TensorCloneMethod::PRESERVE_ORDER_UNLESS_ALIASES)
     {
         return clone(tensor.elementType(), tensor, context, method);
+    }
+
+    Tensor clone(const Type &type, const Tensor &metadata, const GivenTensor &tensor,
+                 const DebugContext &context = {},
+                 TensorCloneMethod method = TensorCloneMethod::PRESERVE_ORDER_UNLESS_ALIASES)
+    {
+        return withMetadata(clone(type, tensor, context, method), metadata);
+    }
+
+    Tensor clone(const Tensor &metadata, const GivenTensor &tensor, const DebugContext &context = {},
+                 TensorCloneMethod method = TensorCloneMethod::PRESERVE_ORDER_UNLESS_ALIASES)
+    {
+        return withMetadata(clone(tensor, context, method), metadata);
     }
 
     // `count` clones, along a new dimension 0.
@@ -254,8 +378,8 @@ public:
     // ---- Codelets ----
     // They are always built for the host, so a target's name changes nothing.
 
-    void addCodelets(ArrayRef<std::string> paths, const std::string &flags = "",
-                     const std::string & /* target */ = "")
+    void addCodelets(ArrayRef<std::string> paths, const StringRef &flags = "",
+                     const StringRef & /* target */ = "")
     {
         std::vector<const char *> names;
         for (const std::string &path : paths)
@@ -264,34 +388,30 @@ public:
     }
 
     // Without this form, {"a.cpp", "b.cpp"} could be one string made of two pointers.
-    void addCodelets(std::initializer_list<std::string> paths, const std::string &flags = "",
-                     const std::string &target = "")
+    void addCodelets(std::initializer_list<std::string> paths, const StringRef &flags = "",
+                     const StringRef &target = "")
     {
         addCodelets(ArrayRef<std::string>(paths), flags, target);
     }
 
-    bool addCodelets(const std::string &path, CodeletFileType type = CodeletFileType::Auto,
-                     const std::string &flags = "", const std::string &target = "")
+    bool addCodelets(const StringRef &path, CodeletFileType type = CodeletFileType::Auto,
+                     const StringRef &flags = "", const StringRef &target = "")
     {
         const char *language = type == CodeletFileType::CppSource ? "-x c++ "
                                : type == CodeletFileType::CSource ? "-x c "
                                                                   : "";
-        addCodelets(ArrayRef<std::string>(&path, 1), language + flags, target);
+        addCodelets({path.str()}, language + flags, target);
         return true;
     }
 
-    bool addCodelets(const std::string &path, CodeletFileType type, const std::string &flags,
-                     std::ostream &errors, const std::string &target = "")
+    bool addCodelets(const StringRef &path, CodeletFileType type, const StringRef &flags,
+                     std::ostream &errors, const StringRef &target = "")
     {
-        try {
-            return addCodelets(path, type, flags, target);
-        } catch (const graph_program_compilation_error &error) {
-            errors << error.what() << '\n';
-            throw;
-        }
+        showingErrors(errors, [&] { addCodelets(path, type, flags, target); });
+        return true;
     }
 
-    void addCodelets(const std::stringstream &source, const std::string &flags = "",
+    void addCodelets(const std::stringstream &source, const StringRef &flags = "",
                      CodeletFileType type = CodeletFileType::CppSource)
     {
         check(abele_graph_add_codelet_text(toAbele(), flags.c_str(),
@@ -299,14 +419,25 @@ public:
                                            source.str().c_str()));
     }
 
-    bool hasCodelet(const std::string &vertexType) const
+    void addCodelets(const std::stringstream &source, const StringRef &flags, const StringRef & /* target */,
+                     CodeletFileType type = CodeletFileType::CppSource)
+    {
+        addCodelets(source, flags, type);
+    }
+
+    void addCodelets(const std::stringstream &source, const StringRef &flags, std::ostream &errors,
+                     const StringRef & /* target */ = "", CodeletFileType type = CodeletFileType::CppSource)
+    {
+        showingErrors(errors, [&] { addCodelets(source, flags, type); });
+    }
+
+    bool hasCodelet(const StringRef &vertexType) const
     {
         return abele_graph_has_vertex_type(check(toAbele()), vertexType.c_str());
     }
 
     // The longest that a field can be in one of its dimensions. Every layout has the same limit.
-    std::size_t getMaxFieldDim(const std::string &vertexType, const std::string &field,
-                               unsigned dimension) const
+    std::size_t getMaxFieldDim(const StringRef &vertexType, const StringRef &field, unsigned dimension) const
     {
         const abele_field_form form = findField(vertexType, field).form;
         if (dimension >= (form == ABELE_FORM_ROWS ? 2U : form == ABELE_FORM_VECTOR ? 1U : 0U))
@@ -316,7 +447,7 @@ public:
     }
 
     // The largest value of an integer field's type.
-    double getMaxVertexFieldValue(const std::string &vertexType, const std::string &field) const
+    double getMaxVertexFieldValue(const StringRef &vertexType, const StringRef &field) const
     {
         const abele_type type = findField(vertexType, field).type;
         double value = std::numeric_limits<double>::infinity();
@@ -331,22 +462,37 @@ public:
     // A field, and the tensor, rows or number for it.
     class ConnectionDesc {
     public:
-        template <class Source>
-        ConnectionDesc(std::string field, const Source &source)
-            : field_(std::move(field)),
-              connect_([source](Graph &graph, const FieldRef &to) { graph.connect(to, source); })
+        ConnectionDesc(const StringRef &field, const Tensor &tensor)
+            : field_(field), connect_(connector(tensor))
         {
         }
 
-        ConnectionDesc(std::string field, std::initializer_list<Tensor> rows)
-            : ConnectionDesc(std::move(field), std::vector<Tensor>(rows))
+        ConnectionDesc(const StringRef &field, ArrayRef<Tensor> rows)
+            : field_(field), connect_(connector(rows.cloneAsVector()))
+        {
+        }
+
+        ConnectionDesc(const StringRef &field, std::initializer_list<Tensor> rows)
+            : ConnectionDesc(field, ArrayRef<Tensor>(rows))
+        {
+        }
+
+        template <class T, IfValue<T> = 0>
+        ConnectionDesc(const StringRef &field, T value) : field_(field), connect_(connector(value))
         {
         }
 
     private:
         friend class Graph;
-        std::string field_;
-        std::function<void(Graph &, const FieldRef &)> connect_;
+        using Connector = std::function<void(Graph &, const FieldRef &)>;
+
+        template <class Source> static Connector connector(const Source &source)
+        {
+            return [source](Graph &graph, const FieldRef &to) { graph.connect(to, source); };
+        }
+
+        StringRef field_;
+        Connector connect_;
     };
 
     ComputeSet addComputeSet(const DebugContext &context = {})
@@ -356,8 +502,8 @@ public:
         return set;
     }
 
-    VertexRef addVertex(const ComputeSet &set, const std::string &vertexType,
-                        const std::vector<ConnectionDesc> &connections = {})
+    VertexRef addVertex(const ComputeSet &set, const StringRef &vertexType,
+                        ArrayRef<ConnectionDesc> connections = {})
     {
         VertexRef vertex;
         vertex.vertex_ = {toAbele(), abele_graph_add_vertex(toAbele(), set.toAbele(), vertexType.c_str())};
@@ -390,9 +536,21 @@ public:
         connect(field, ArrayRef<Tensor>(rows));
     }
 
-    template <class T, abele::compat::IfNumber<T> = 0> void connect(const FieldRef &field, T value)
+    template <class T, IfValue<T> = 0> void connect(const FieldRef &field, T value)
     {
         setInitialValue(field, value);
+    }
+
+    template <class T, IfValue<T> = 0> void connect(const FieldRef &field, ArrayRef<T> values)
+    {
+        setInitialValue(field, values);
+    }
+
+    std::size_t getFieldSize(const FieldRef &field) const
+    {
+        return abele::compat::checkCount(
+            field.indexed_ ? abele_vertex_row_size(field.vertex(), field.name_.c_str(), field.index_)
+                           : abele_vertex_size(field.vertex(), field.name_.c_str()));
     }
 
     void setFieldSize(const FieldRef &field, std::size_t size)
@@ -403,16 +561,34 @@ public:
         check(abele_vertex_resize(field.vertex(), field.name_.c_str(), size));
     }
 
-    template <class T> void setInitialValue(const FieldRef &field, std::initializer_list<T> values)
+    template <class = void> void setInitialValue(const FieldRef &field, Values values)
     {
-        setValues(field, abele::compat::valuesOf(values));
+        if (!values.hasLength())
+            throw graph_connection_error("the values of field '" + field.name_ +
+                                         "' need a length; pass an ArrayRef or a vector, not a pointer");
+        check(field.indexed_ ? abele_vertex_set_element(field.vertex(), field.name_.c_str(), field.index_,
+                                                        values.toAbele())
+                             : abele_vertex_set(field.vertex(), field.name_.c_str(), values.toAbele()));
     }
 
-    template <class = void, class Values> void setInitialValue(const FieldRef &field, const Values &values)
+    template <class T, IfValue<T> = 0> void setInitialValue(const FieldRef &field, T value)
     {
-        static_assert(!std::is_pointer<Values>::value,
-                      "a field's values need a length: pass an ArrayRef or a vector");
-        setValues(field, abele::compat::valuesOf(values, std::extent<Values>::value));
+        setInitialValue(field, Values(&value, 1));
+    }
+
+    template <class T, IfValue<T> = 0>
+    void setInitialValue(const FieldRef &field, std::initializer_list<T> values)
+    {
+        setInitialValue(field, Values(values.begin(), values.size()));
+    }
+
+    void setInitialValueHalf(const FieldRef &field, std::uint16_t bits)
+    {
+        setInitialValue(field, IeeeHalf::fromBits(bits));
+    }
+    void setInitialValueHalf(const FieldRef &field, ArrayRef<std::uint16_t> bits)
+    {
+        setInitialValue(field, halves(bits));
     }
 
     void setPerfEstimate(const VertexRef &vertex, std::uint64_t cycles, std::uint64_t flops = 0)
@@ -426,7 +602,7 @@ public:
     }
     void setCycleEstimate(const VertexRef &vertex, std::uint64_t cycles) { setPerfEstimate(vertex, cycles); }
 
-    void registerPerfEstimator(const std::string &vertexType, PerfEstimateFunc function)
+    void registerPerfEstimator(const StringRef &vertexType, PerfEstimateFunc function)
     {
         // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the graph owns the estimator
         check(abele_graph_set_estimator(toAbele(), vertexType.c_str(),
@@ -434,7 +610,7 @@ public:
                                          new Estimator{std::move(function), target_}}));
     }
 
-    void registerCycleEstimator(const std::string &vertexType, PerfEstimateFunc function)
+    void registerCycleEstimator(const StringRef &vertexType, PerfEstimateFunc function)
     {
         registerPerfEstimator(vertexType, std::move(function));
     }
@@ -449,32 +625,38 @@ public:
     // ---- The host ----
     // Options and flags here tune an IPU's transfers, and change no value.
 
-    void createHostRead(const std::string &handle, const Tensor &tensor, bool /* rearrangeOnHost */ = false)
+    void createHostRead(const StringRef &handle, const Tensor &tensor, bool /* rearrangeOnHost */ = false)
     {
         check(abele_graph_add_host_read(toAbele(), handle.c_str(), tensor.toAbele()));
+        if (tensor.hasMetadata())
+            createHostRead(abele::compat::metadataHandle(handle), tensor.getMetadata());
     }
 
-    void createHostWrite(const std::string &handle, const Tensor &tensor, bool /* rearrangeOnHost */ = false)
+    void createHostWrite(const StringRef &handle, const Tensor &tensor, bool /* rearrangeOnHost */ = false)
     {
         check(abele_graph_add_host_write(toAbele(), handle.c_str(), tensor.toAbele()));
+        if (tensor.hasMetadata() && !tensor.getMetadata().containsConstant())
+            createHostWrite(abele::compat::metadataHandle(handle), tensor.getMetadata());
     }
 
-    DataStream addHostToDeviceFIFO(const std::string &handle, const Type &type, std::size_t count,
+    DataStream addHostToDeviceFIFO(const StringRef &handle, const Type &type, std::size_t count,
                                    ReplicatedStreamMode mode = ReplicatedStreamMode::REPLICATE,
-                                   const OptionFlags & = {})
+                                   const OptionFlags &options = {})
     {
+        abele::compat::checkStreamOptions("addHostToDeviceFIFO", options);
         return addStream(handle,
                          mode == ReplicatedStreamMode::BROADCAST ? ABELE_STREAM_BROADCAST : ABELE_STREAM_IN,
                          type, count);
     }
 
-    DataStream addDeviceToHostFIFO(const std::string &handle, const Type &type, std::size_t count,
-                                   const OptionFlags & = {})
+    DataStream addDeviceToHostFIFO(const StringRef &handle, const Type &type, std::size_t count,
+                                   const OptionFlags &options = {})
     {
+        abele::compat::checkStreamOptions("addDeviceToHostFIFO", options);
         return addStream(handle, ABELE_STREAM_OUT, type, count);
     }
 
-    RemoteBuffer addRemoteBuffer(const std::string &handle, const Type &type, std::size_t count,
+    RemoteBuffer addRemoteBuffer(const StringRef &handle, const Type &type, std::size_t count,
                                  std::size_t repeats = 1, bool /* rearrangeOnHost */ = false,
                                  bool /* optimiseMemory */ = false)
     {
@@ -494,7 +676,7 @@ public:
         std::size_t numElements;
     };
 
-    HostFunction addHostFunction(const std::string &handle, ArrayRef<HostFunctionArgument> inputs,
+    HostFunction addHostFunction(const StringRef &handle, ArrayRef<HostFunctionArgument> inputs,
                                  ArrayRef<HostFunctionArgument> outputs)
     {
         HostFunction function;
@@ -562,26 +744,27 @@ private:
                    : made;
     }
 
-    Tensor addValues(const Type &type, const Sizes &shape, abele_values values, const DebugContext &context)
+    static Values halves(ArrayRef<std::uint16_t> bits)
     {
-        return Tensor::fromAbele(abele_graph_add_constant(toAbele(), context.toAbele(), type.toAbele(),
-                                                          shape.size(), shape.data(), values));
+        return abele_values{ABELE_HALF, bits.size(), bits.data()};
     }
 
-    const abele_field &findField(const std::string &vertexType, const std::string &field) const
+    template <class Action> static void showingErrors(std::ostream &errors, Action action)
+    {
+        try {
+            action();
+        } catch (const graph_program_compilation_error &error) {
+            errors << error.what() << '\n';
+            throw;
+        }
+    }
+
+    const abele_field &findField(const StringRef &vertexType, const StringRef &field) const
     {
         return *check(abele_graph_field(toAbele(), vertexType.c_str(), field.c_str()));
     }
 
-    static void setValues(const FieldRef &field, abele_values values)
-    {
-        check(field.indexed_
-                  ? abele_vertex_set_element(field.vertex(), field.name_.c_str(), field.index_, values)
-                  : abele_vertex_set(field.vertex(), field.name_.c_str(), values));
-    }
-
-    DataStream addStream(const std::string &handle, abele_stream_kind kind, const Type &type,
-                         std::size_t count)
+    DataStream addStream(const StringRef &handle, abele_stream_kind kind, const Type &type, std::size_t count)
     {
         DataStream stream;
         stream.stream_ = {toAbele(),

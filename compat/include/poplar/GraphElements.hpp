@@ -3,6 +3,7 @@
 #define ABELE_POPLAR_GRAPH_ELEMENTS_HPP
 
 #include <abele/compat/ownership.hpp>
+#include <poplar/StringRef.hpp>
 
 #include <string>
 
@@ -55,7 +56,7 @@ class VertexRef {
 public:
     abele_vertex *toAbele() const { return abele::compat::given(vertex_.get(), "VertexRef"); }
 
-    FieldRef operator[](std::string name) const
+    FieldRef operator[](StringRef name) const
     {
         FieldRef field;
         field.vertex_ = vertex_;

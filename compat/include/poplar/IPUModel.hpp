@@ -55,8 +55,10 @@ struct IPUModel {
     unsigned globalSyncCycles = 0;
 
     // HALF is IEEE binary16 whatever `accurateHalf` says.
-    Device createDevice(const OptionFlags & = {}, bool /* accurateHalf */ = false, unsigned id = 0) const
+    Device createDevice(const OptionFlags &options = {}, bool /* accurateHalf */ = false,
+                        unsigned id = 0) const
     {
+        abele::compat::checkDeviceOptions("createDevice", options);
         if (!globalExchangeConstraints.empty() || globalSyncCycles != 0)
             abele_warn_once(
                 "IPUModel: globalExchangeConstraints and globalSyncCycles do not change the cycles "

@@ -2,8 +2,7 @@
 #ifndef ABELE_POPLAR_INTERVAL_HPP
 #define ABELE_POPLAR_INTERVAL_HPP
 
-#include <cstddef>
-#include <ostream>
+#include <abele/compat/standard.hpp>
 
 namespace poplar {
 

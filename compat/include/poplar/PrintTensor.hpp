@@ -2,6 +2,7 @@
 #ifndef ABELE_POPLAR_PRINT_TENSOR_HPP
 #define ABELE_POPLAR_PRINT_TENSOR_HPP
 
+#include <abele/compat/enumerations.hpp>
 #include <abele/program.h>
 
 namespace poplar {
@@ -40,6 +41,8 @@ public:
 private:
     abele_print_format format_;
 };
+
+ABELE_PRINTABLE_ENUM(PrintTensorFmt::FloatFormat, "Auto", "Fixed", "Scientific", "None")
 
 } // namespace poplar
 

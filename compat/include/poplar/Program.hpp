@@ -148,11 +148,11 @@ public:
 class PrintTensor : public Program {
 public:
     PrintTensor(const Tensor &tensor, const DebugContext &context = {}) : PrintTensor("", tensor, context) {}
-    PrintTensor(const std::string &title, const Tensor &tensor, const DebugContext &context = {})
+    PrintTensor(const StringRef &title, const Tensor &tensor, const DebugContext &context = {})
         : Program(abele_program_print(title.c_str(), tensor.toAbele(), nullptr), context)
     {
     }
-    PrintTensor(const std::string &title, const Tensor &tensor, const PrintTensorFmt &format,
+    PrintTensor(const StringRef &title, const Tensor &tensor, const PrintTensorFmt &format,
                 const DebugContext &context = {})
         : Program(abele_program_print(title.c_str(), tensor.toAbele(), format.toAbele()), context)
     {
@@ -239,6 +239,21 @@ public:
     {
     }
 
+    static Switch switchWithBoundsChecking(const Tensor &control, const Cases &cases,
+                                           const DebugContext &context = {})
+    {
+        const std::string message = "the Switch on '" + control.getDebugStr() + "' has no case for its value";
+        const abele_tensor *shown = control.toAbele();
+        return {control, cases, fromAbele(abele_program_abort(message.c_str(), 1, &shown)), context};
+    }
+
+    // What is undefined on an IPU is an error here.
+    static Switch switchWithUnreachableDefault(const Tensor &control, const Cases &cases,
+                                               const DebugContext &context = {})
+    {
+        return switchWithBoundsChecking(control, cases, context);
+    }
+
     // A case that is refused leaves the switch as it was.
     Switch &add(std::int32_t value, const Program &body)
     {
@@ -283,7 +298,7 @@ public:
 
 class ErrorProgram : public Program {
 public:
-    ErrorProgram(const std::string &message, const Tensor &shown, const DebugContext &context = {})
+    ErrorProgram(const StringRef &message, const Tensor &shown, const DebugContext &context = {})
         : Program(abele_program_abort(message.c_str(), 1, abele::compat::toHandles({shown}).data()), context)
     {
     }
@@ -334,12 +349,26 @@ public:
 namespace abele {
 namespace compat {
 
-// The programs of an engine: one program, or several in braces or in a container.
+// The programs of an engine: one program, or several in braces, an array or a container.
 class Programs {
 public:
     Programs() = default;
     Programs(const poplar::program::Program &program) : programs_{program} {}
     Programs(std::initializer_list<poplar::program::Program> programs) : programs_(programs) {}
+
+    Programs(const poplar::program::Program *first, std::size_t count) : programs_(first, first + count) {}
+
+    template <class Step, std::size_t count, If<std::is_base_of<poplar::program::Program, Step>::value> = 0>
+    Programs(const Step (&programs)[count]) : programs_(programs, programs + count)
+    {
+    }
+
+    // A program's own class of steps.
+    template <class Own, If<!std::is_base_of<poplar::program::Program, Own>::value &&
+                            std::is_convertible<const Own &, poplar::program::Program>::value> = 0>
+    Programs(const Own &program) : programs_(1, program)
+    {
+    }
 
     template <class Container,
               If<std::is_base_of<poplar::program::Program, ElementOf<const Container>>::value> = 0>

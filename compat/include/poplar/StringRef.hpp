@@ -2,7 +2,7 @@
 #ifndef ABELE_POPLAR_STRING_REF_HPP
 #define ABELE_POPLAR_STRING_REF_HPP
 
-#include <string>
+#include <abele/compat/standard.hpp>
 
 namespace poplar {
 
@@ -12,6 +12,13 @@ public:
     StringRef(const char *text) : std::string(text) {}
     StringRef(const char *text, std::size_t count) : std::string(text, count) {}
     StringRef(const std::string &text) : std::string(text) {}
+
+    // A string_view, a path, or a program's own class of names.
+    template <class Text, abele::compat::If<std::is_class<Text>::value &&
+                                            std::is_constructible<std::string, const Text &>::value> = 0>
+    StringRef(const Text &text) : std::string(text)
+    {
+    }
 
     std::string cloneAsString() const { return *this; }
     std::string str() const { return *this; }

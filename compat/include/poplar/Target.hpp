@@ -3,6 +3,7 @@
 #define ABELE_POPLAR_TARGET_HPP
 
 #include <abele/compat/check.hpp>
+#include <abele/compat/option_tables.hpp>
 #include <abele/target.h>
 #include <poplar/OptionFlags.hpp>
 #include <poplar/TargetType.hpp>
@@ -23,7 +24,7 @@ public:
         Target result;
         result.target_.reset(abele::compat::check(target), abele_target_destroy);
         result.type_ = type;
-        result.system_ = abele_target_architecture(target);
+        result.system_ = result.architecture_ = abele_target_architecture(target);
         return result;
     }
 
@@ -35,14 +36,15 @@ public:
     }
 
     // `system` is an architecture ("ipu2") or a product ("IPU-POD16").
-    static Target createIPUTarget(unsigned ipus, const std::string &system, const OptionFlags & = {})
+    static Target createIPUTarget(unsigned ipus, const StringRef &system, const OptionFlags &options = {})
     {
+        abele::compat::checkDeviceOptions("createIPUTarget", options);
         Target result = fromAbele(abele_target_create(system.c_str(), ipus));
         result.system_ = system;
         return result;
     }
 
-    static Target createIPUTarget(unsigned ipus, unsigned tilesPerIPU, const std::string &system,
+    static Target createIPUTarget(unsigned ipus, unsigned tilesPerIPU, const StringRef &system,
                                   const OptionFlags &options = {})
     {
         return createIPUTarget(ipus, system, options).createVirtualTarget(ipus, tilesPerIPU);
@@ -63,10 +65,11 @@ public:
     }
 
     TargetType getTargetType() const { return type_; }
-    StringRef getTargetSystemString() const { return system_; }
-    StringRef getTargetArchString() const
+    const StringRef &getTargetSystemString() const { return system_; }
+    const StringRef &getTargetArchString() const
     {
-        return abele::compat::check(abele_target_architecture(toAbele()));
+        abele::compat::check(toAbele());
+        return architecture_;
     }
 
     unsigned getNumIPUs() const { return get(ABELE_TARGET_IPUS); }
@@ -81,6 +84,7 @@ public:
     unsigned getExchangeBytesPerCycle() const { return get(ABELE_TARGET_EXCHANGE_BYTES_PER_CYCLE); }
     unsigned getMemcpyBytesPerCycle() const { return get(ABELE_TARGET_MEMCPY_BYTES_PER_CYCLE); }
     unsigned getTilesPerSharedExchangeBus() const { return get(ABELE_TARGET_TILES_PER_EXCHANGE_BUS); }
+    bool supportsExchangeBusSharing() const { return getTilesPerSharedExchangeBus() > 1; }
     unsigned getMinIPUSyncDelay() const { return get(ABELE_TARGET_SYNC_CYCLES); }
 
     std::size_t getTypeSize(const Type &type) const
@@ -98,6 +102,7 @@ public:
     }
 
     unsigned getFloatVectorWidth() const { return getVectorWidth(FLOAT); }
+    unsigned getQuarterVectorWidth() const { return getVectorWidth(QUARTER); }
     unsigned getHalfVectorWidth() const { return getVectorWidth(HALF); }
 
     // A unit of the matrix engine holds 256 bits of weights.
@@ -123,7 +128,7 @@ private:
 
     std::shared_ptr<abele_target> target_; // never changed once it is shared
     TargetType type_ = TargetType::CPU;
-    std::string system_;
+    StringRef system_, architecture_;
 };
 
 } // namespace poplar

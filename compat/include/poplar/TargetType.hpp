@@ -2,22 +2,12 @@
 #ifndef ABELE_POPLAR_TARGET_TYPE_HPP
 #define ABELE_POPLAR_TARGET_TYPE_HPP
 
-#include <ostream>
-#include <string>
+#include <abele/compat/enumerations.hpp>
 
 namespace poplar {
 
 enum class TargetType { IPU, IPU_MODEL, CPU };
-
-inline std::string toString(TargetType type)
-{
-    return type == TargetType::IPU ? "IPU" : type == TargetType::IPU_MODEL ? "IPU_MODEL" : "CPU";
-}
-
-inline std::ostream &operator<<(std::ostream &out, TargetType type)
-{
-    return out << toString(type);
-}
+ABELE_PRINTABLE_ENUM(TargetType, "IPU", "IPU_MODEL", "CPU")
 
 } // namespace poplar
 

@@ -3,10 +3,12 @@
 #define ABELE_POPLAR_TENSOR_HPP
 
 #include <abele/compat/arguments.hpp>
+#include <abele/compat/enumerations.hpp>
 #include <abele/compat/ownership.hpp>
 #include <poplar/ArrayRef.hpp>
 #include <poplar/Interval.hpp>
 #include <poplar/Type.hpp>
+#include <poplar/TypeTraits.hpp>
 #include <poplar/VariableRef.hpp>
 
 #include <ostream>
@@ -16,6 +18,7 @@
 namespace poplar {
 
 enum class UpsampleMethod { REPEAT };
+ABELE_PRINTABLE_ENUM(UpsampleMethod, "REPEAT")
 
 class Tensor {
     using Sizes = abele::compat::Sizes;
@@ -188,6 +191,14 @@ public:
         return regions;
     }
 
+    // Whether the tensor is one element of a constant. If so its value is converted and stored.
+    template <class T> bool getConstantValue(T *value) const
+    {
+        const void *found = abele_tensor_constant_value(checked());
+        return found && abele::compat::check(abele_type_convert(abele::compat::typeOf<T>(), value,
+                                                                elementType().toAbele(), found, 1));
+    }
+
     bool hasMetadata() const { return abele_tensor_metadata(checked()) != nullptr; }
 
     // Not valid() if there is none.
@@ -209,6 +220,8 @@ public:
             text += (text.empty() ? "" : ",") + std::to_string(extent);
         return '{' + text + '}';
     }
+
+    std::ostream &output(std::ostream &out) const { return out << *this; }
 
     friend std::ostream &operator<<(std::ostream &out, const Tensor &tensor)
     {

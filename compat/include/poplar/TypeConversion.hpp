@@ -9,14 +9,15 @@
 
 namespace poplar {
 
-template <class Container, class T = abele::compat::ElementOf<const Container>>
+// Callers may name the element type of the container, hence the first parameter of these two.
+template <class = void, class Container, class T = abele::compat::ElementOf<const Container>>
 void convertToDeviceType(const Type &type, const Container &from, void *to)
 {
     abele::compat::check(
         abele_type_convert(type.toAbele(), to, abele::compat::typeOf<T>(), from.data(), from.size()));
 }
 
-template <class Container, class T = abele::compat::ElementOf<Container>>
+template <class = void, class Container, class T = abele::compat::ElementOf<Container>>
 void convertFromDeviceType(const Type &type, const void *from, Container &&to)
 {
     abele::compat::check(

@@ -2,8 +2,7 @@
 #ifndef ABELE_POPLAR_EXCEPTIONS_HPP
 #define ABELE_POPLAR_EXCEPTIONS_HPP
 
-#include <stdexcept>
-#include <string>
+#include <abele/compat/enumerations.hpp>
 
 namespace poplar {
 
@@ -22,7 +21,6 @@ ABELE_EXCEPTION(control_program_error, poplar_error);
 ABELE_EXCEPTION(file_load_error, poplar_error);
 ABELE_EXCEPTION(graph_connection_error, poplar_error);
 ABELE_EXCEPTION(graph_cycle_error, poplar_error);
-ABELE_EXCEPTION(graph_memory_allocation_error, poplar_error);
 ABELE_EXCEPTION(graph_object_creation_error, poplar_error);
 ABELE_EXCEPTION(graph_object_load_error, poplar_error);
 ABELE_EXCEPTION(graph_program_compilation_error, poplar_error);
@@ -53,11 +51,42 @@ ABELE_EXCEPTION(unknown_vertex_type, poplar_error);
 ABELE_EXCEPTION(runtime_error, poplar_error);
 ABELE_EXCEPTION(application_runtime_error, runtime_error);
 ABELE_EXCEPTION(system_runtime_error, runtime_error);
-ABELE_EXCEPTION(recoverable_runtime_error, system_runtime_error);
 ABELE_EXCEPTION(unrecoverable_runtime_error, system_runtime_error);
 ABELE_EXCEPTION(unknown_runtime_error, system_runtime_error);
 
 #undef ABELE_EXCEPTION
+
+struct graph_memory_allocation_error : poplar_error {
+    std::string profilePath; // empty in those that Abele throws, whose message has the figures
+
+    explicit graph_memory_allocation_error(const std::string &message, std::string profile = "")
+        : poplar_error(message), profilePath(std::move(profile))
+    {
+        type = "graph_memory_allocation_error";
+    }
+};
+
+enum class RecoveryAction { IPU_RESET, PARTITION_RESET, FULL_RESET, POWER_CYCLE };
+ABELE_PRINTABLE_ENUM(RecoveryAction, "IPU_RESET", "PARTITION_RESET", "FULL_RESET", "POWER_CYCLE")
+
+// A fault of the hardware, so Abele never throws one. Programs do, to test how they recover.
+struct recoverable_runtime_error : system_runtime_error {
+    recoverable_runtime_error(RecoveryAction action, const std::string &message)
+        : system_runtime_error(message), action_(action)
+    {
+        type = "recoverable_runtime_error";
+    }
+
+    explicit recoverable_runtime_error(const std::string &message)
+        : recoverable_runtime_error(RecoveryAction::IPU_RESET, message)
+    {
+    }
+
+    RecoveryAction getRecoveryAction() const { return action_; }
+
+private:
+    RecoveryAction action_;
+};
 
 } // namespace poplar
 

@@ -16,6 +16,12 @@ class ProfilePart {
 public:
     explicit ProfilePart(abele_profile *owned) : profile_(check(owned), abele_profile_destroy) {}
 
+    // Abele's own.
+    std::string render(abele_profile_format format) const
+    {
+        return takeText(abele_profile_render(profile_.get(), format));
+    }
+
 protected:
     std::uint64_t count(const char *path) const
     {

@@ -2,48 +2,78 @@
 #ifndef ABELE_PVTI_PVTI_HPP
 #define ABELE_PVTI_PVTI_HPP
 
+#include <abele/compat/standard.hpp>
 #include <abele/profile.h>
-
-#include <string>
-#include <utility>
 
 namespace pvti {
 
 struct TraceChannel {
-    TraceChannel(std::string channelName) : name(std::move(channelName)) {}
-    TraceChannel(const char *channelName) : TraceChannel(std::string(channelName)) {}
+    TraceChannel(std::string channelName, bool isEnabled = true)
+        : name(std::move(channelName)), enabled(isEnabled)
+    {
+    }
+    TraceChannel(const char *channelName, bool isEnabled = true) : name(channelName), enabled(isEnabled) {}
 
     std::string name;
+    bool enabled;
 };
+
+inline void enableTraceChannel(TraceChannel *channel)
+{
+    channel->enabled = true;
+}
+inline void disableTraceChannel(TraceChannel *channel)
+{
+    channel->enabled = false;
+}
+inline bool checkTraceChannel(const TraceChannel *channel)
+{
+    return !channel || channel->enabled;
+}
+
+// Details of a tracepoint. The trace keeps only labels.
+class Metadata {
+public:
+    Metadata() = default;
+    Metadata(const char *) {}
+    Metadata(const std::string &) {}
+};
+
+inline Metadata createJsonMetadata(const std::string &json)
+{
+    return json;
+}
 
 class Tracepoint {
 public:
-    Tracepoint(const TraceChannel *channel, std::string label)
-        : channel_(nameOf(channel)), label_(std::move(label))
+    Tracepoint(const TraceChannel *channel, std::string label, const Metadata * = nullptr)
+        : channel_(nameOf(channel), checkTraceChannel(channel)), label_(std::move(label))
     {
-        abele_trace_begin(channel_.c_str(), label_.c_str());
+        begin(&channel_, label_);
     }
 
-    Tracepoint(const TraceChannel *channel, const char *label, std::size_t length)
+    Tracepoint(const TraceChannel *channel, const char *label, std::size_t length, const Metadata * = nullptr)
         : Tracepoint(channel, std::string(label, length))
     {
     }
 
     Tracepoint(const Tracepoint &) = delete;
     Tracepoint &operator=(const Tracepoint &) = delete;
-    ~Tracepoint() { abele_trace_end(channel_.c_str(), label_.c_str()); }
+    virtual ~Tracepoint() { end(&channel_, label_); }
 
-    static void begin(const TraceChannel *channel, const std::string &label)
+    static void begin(const TraceChannel *channel, const std::string &label, const Metadata * = nullptr)
     {
-        abele_trace_begin(nameOf(channel), label.c_str());
+        if (checkTraceChannel(channel))
+            abele_trace_begin(nameOf(channel), label.c_str());
     }
 
-    static void end(const TraceChannel *channel, const std::string &label)
+    static void end(const TraceChannel *channel, const std::string &label, const Metadata * = nullptr)
     {
-        abele_trace_end(nameOf(channel), label.c_str());
+        if (checkTraceChannel(channel))
+            abele_trace_end(nameOf(channel), label.c_str());
     }
 
-    static void event(const TraceChannel *channel, const std::string &label)
+    static void event(const TraceChannel *channel, const std::string &label, const Metadata * = nullptr)
     {
         begin(channel, label);
         end(channel, label);
@@ -52,7 +82,8 @@ public:
 private:
     static const char *nameOf(const TraceChannel *channel) { return channel ? channel->name.c_str() : ""; }
 
-    std::string channel_, label_;
+    TraceChannel channel_; // as it was at the beginning
+    std::string label_;
 };
 
 class Series {

@@ -3,18 +3,11 @@
 #define ABELE_COMPAT_ARGUMENTS_HPP
 
 #include <abele/graph.h>
+#include <poplar/ArrayRef.hpp>
 #include <poplar/Type.hpp>
-
-#include <algorithm>
-#include <initializer_list>
-#include <type_traits>
-#include <utility>
-#include <vector>
 
 namespace abele {
 namespace compat {
-
-template <bool condition> using If = typename std::enable_if<condition, int>::type;
 
 // The element type of a container with data() and size(). It is a substitution failure for anything else.
 template <class Container, class = decltype(std::declval<Container &>().size())>
@@ -22,15 +15,34 @@ using ElementOf = typename std::remove_pointer<decltype(std::declval<Container &
 
 template <class T> using IfNumber = If<std::is_arithmetic<T>::value || std::is_enum<T>::value>;
 
-// A shape or a list of dimensions: braces, or a container of any integer type.
+// For a host type that stands for one element: a number, a half, or a class with an equivalent device type.
+template <class T>
+using IfValue = If<sizeof(poplar::equivalent_device_type<typename std::remove_cv<T>::type>().value) != 0>;
+
+// A shape or a list of dimensions: whatever makes an ArrayRef, with any integer type.
 class Sizes {
+    template <class T> using IfSize = If<std::is_integral<T>::value && (sizeof(T) > 1)>;
+
 public:
     Sizes() = default;
     Sizes(std::initializer_list<std::size_t> sizes) : sizes_(sizes) {}
+    template <class T, IfSize<T> = 0> Sizes(const T *sizes, std::size_t count) : sizes_(sizes, sizes + count)
+    {
+    }
+    template <class T, std::size_t count, IfSize<T> = 0> Sizes(const T (&sizes)[count]) : Sizes(sizes, count)
+    {
+    }
 
-    template <class Container, If<std::is_integral<ElementOf<const Container>>::value &&
-                                  (sizeof(ElementOf<const Container>) > 1)> = 0>
-    Sizes(const Container &sizes) : sizes_(sizes.data(), sizes.data() + sizes.size())
+    template <class Container, IfSize<ElementOf<const Container>> = 0>
+    Sizes(const Container &sizes) : Sizes(sizes.data(), sizes.size())
+    {
+    }
+
+    // A program's own class of shapes. The empty pack makes this the second choice for a container.
+    template <class Shape, class... None,
+              If<std::is_class<Shape>::value &&
+                 std::is_convertible<const Shape &, poplar::ArrayRef<std::size_t>>::value> = 0>
+    Sizes(const Shape &shape, None...) : Sizes(converted(shape))
     {
     }
 
@@ -48,6 +60,8 @@ public:
     }
 
 private:
+    static poplar::ArrayRef<std::size_t> converted(poplar::ArrayRef<std::size_t> sizes) { return sizes; }
+
     std::vector<std::size_t> sizes_;
 };
 
@@ -56,42 +70,61 @@ template <class T> abele_type typeOf()
     return poplar::equivalent_device_type<typename std::remove_cv<T>::type>().value.toAbele();
 }
 
-// Host values, which must outlive the result. A bare pointer is taken to have the `wanted` number of them.
-template <class T> abele_values valuesOf(const T *const &values, std::size_t wanted, int)
-{
-    return {typeOf<T>(), wanted, values};
-}
-
-// An array may be longer than is wanted, as its pointer would be.
-template <class T, std::size_t length>
-abele_values valuesOf(const T (&values)[length], std::size_t wanted, int)
-{
-    using Element = typename std::remove_all_extents<T>::type;
-    return {typeOf<Element>(), std::min(wanted, sizeof values / sizeof(Element)), values};
-}
-
-template <class Container, class T = ElementOf<const Container>>
-abele_values valuesOf(const Container &values, std::size_t, int)
-{
-    return {typeOf<T>(), values.size(), values.data()};
-}
-
-template <class T> abele_values valuesOf(const std::initializer_list<T> &values, std::size_t, int)
-{
-    return {typeOf<T>(), values.size(), values.begin()};
-}
-
-template <class T, If<!std::is_pointer<T>::value && !std::is_array<T>::value> = 0>
-abele_values valuesOf(const T &value, std::size_t, long)
+// One host value, which must outlive the result.
+template <class T> abele_values valuesOf(const T &value)
 {
     return {typeOf<T>(), 1, &value};
 }
 
-// The last argument makes a single value the choice of last resort.
-template <class Values> abele_values valuesOf(const Values &values, std::size_t wanted = 1)
-{
-    return compat::valuesOf(values, wanted, 0);
-}
+// Several host values, which must outlive this: a pointer, an array or a container.
+class Values {
+    template <class Array> using Innermost = typename std::remove_all_extents<Array>::type;
+
+public:
+    // Exactly these.
+    Values(abele_values values) : values_(values) {}
+    template <class T, IfValue<T> = 0>
+    Values(const T *values, std::size_t count) : values_{typeOf<T>(), count, values}
+    {
+    }
+
+    template <class Container, IfValue<ElementOf<const Container>> = 0>
+    Values(const Container &values) : Values(values.data(), values.size())
+    {
+    }
+
+    // As many as are wanted, or as the array has.
+    template <class T, std::size_t length, IfValue<Innermost<T>> = 0>
+    Values(const T (&values)[length])
+        : values_{typeOf<Innermost<T>>(), sizeof values / sizeof(Innermost<T>), values}, mayBeLonger_(true)
+    {
+    }
+
+    // As many as are wanted. The `volatile` leaves an array of known length to the form above.
+    template <class T, IfValue<Innermost<T>> = 0>
+    Values(const volatile T *values)
+        : Values(unbounded(typeOf<Innermost<T>>(), const_cast<const T *>(values)))
+    {
+    }
+
+    static Values unbounded(abele_type type, const void *data)
+    {
+        Values result(abele_values{type, SIZE_MAX, data});
+        result.mayBeLonger_ = true;
+        return result;
+    }
+
+    bool hasLength() const { return values_.count != SIZE_MAX; }
+
+    abele_values toAbele(std::size_t wanted = SIZE_MAX) const
+    {
+        return {values_.type, mayBeLonger_ && wanted < values_.count ? wanted : values_.count, values_.data};
+    }
+
+private:
+    abele_values values_;
+    bool mayBeLonger_ = false;
+};
 
 } // namespace compat
 } // namespace abele
