@@ -3,6 +3,8 @@
  * Code comes first, since it must be in region 0; then whatever is always live; then the variables that can
  * share, largest first; then each stage's temporaries. Exchanged data goes before the rest of its kind, so
  * that it has the same address on tiles that differ only in other things, as 64-bit multicast needs. */
+#include "ipu/allocator.h"
+
 #include "ipu/occupancy.h"
 
 typedef struct extent {
@@ -11,7 +13,7 @@ typedef struct extent {
 
 typedef struct request {
     ab_ipu_allocation *allocation;
-    const ab_life *life;
+    const ab_live_range *life;
     enum { FIXED, REGIONAL, ENDLESS, SHARED, TEMPORARY } turn;
 } request;
 
@@ -27,7 +29,7 @@ typedef struct allocator {
     size_t broken;
 } allocator;
 
-static const ab_life endless = {.is_endless = true};
+static const ab_live_range endless = {.is_endless = true};
 
 /* ---- First fit ---- */
 
@@ -107,10 +109,10 @@ static request request_for(const allocator *self, size_t index)
     ab_ipu_allocation *allocation = &self->plan->allocations.items[index];
     if (allocation->stage != AB_ABSENT)
         return (request){allocation, &self->lives->stages[allocation->stage], TEMPORARY};
-    const ab_life *life =
+    const ab_live_range *life =
         allocation->variable == AB_ABSENT ? &endless : &self->lives->variables[allocation->variable];
     allocation->is_always_live = life->is_endless;
-    allocation->is_shadowed = life->has_outputs && !life->is_endless;
+    allocation->is_shadowed = !life->is_endless && self->lives->has_outputs[allocation->variable];
     request made =
         life->is_endless ? (request){allocation, &endless, ENDLESS} : (request){allocation, life, SHARED};
     for (size_t s = self->first_separation[index]; s < self->first_separation[index + 1]; s++)

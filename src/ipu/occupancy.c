@@ -1,5 +1,7 @@
 #include "ipu/occupancy.h"
 
+#include "ipu/planner.h"
+
 #include <string.h>
 
 typedef struct range {
@@ -16,11 +18,11 @@ typedef struct node {
 } node;
 
 struct ab_occupancy {
-    ab_span moments;
+    ab_interval moments;
     AB_ARRAY(node *) nodes; /* the root first; those from `used` on wait for another tile */
     size_t used;
 
-    const ab_life *life;
+    const ab_live_range *life;
     ranges recent; /* taken since the life was chosen */
     AB_ARRAY(const ranges *) obstacles;
     size_t searches;
@@ -66,34 +68,35 @@ static node *add_node(ab_occupancy *self)
     return added;
 }
 
-/* A node's moments, and the spans of the life that reach into them. */
+/* A node's moments, and the intervals of the life that reach into them. */
 typedef struct reach {
-    ab_span moments;
-    const ab_span *spans;
+    ab_interval moments;
+    const ab_interval *intervals;
     size_t count;
 } reach;
 
 static reach whole_reach(const ab_occupancy *self)
 {
-    const ab_life *life = self->life;
+    const ab_live_range *life = self->life;
     return life->is_endless ? (reach){self->moments, &self->moments, 1}
-                            : (reach){self->moments, life->spans.items, life->spans.count};
+                            : (reach){self->moments, life->intervals.items, life->intervals.count};
 }
 
 static bool is_covered(const reach *at)
 {
-    return at->count == 1 && at->spans->first <= at->moments.first && at->spans->last >= at->moments.last;
+    return at->count == 1 && at->intervals->first <= at->moments.first &&
+           at->intervals->last >= at->moments.last;
 }
 
 static void halve(const reach *at, reach halves[2])
 {
     const uint64_t middle = at->moments.first + (at->moments.last - at->moments.first) / 2;
     size_t early = 0;
-    while (early < at->count && at->spans[early].first <= middle)
+    while (early < at->count && at->intervals[early].first <= middle)
         early++;
-    const size_t late = early - (early > 0 && at->spans[early - 1].last > middle);
-    halves[0] = (reach){{at->moments.first, middle}, at->spans, early};
-    halves[1] = (reach){{middle + 1, at->moments.last}, at->spans + late, at->count - late};
+    const size_t late = early - (early > 0 && at->intervals[early - 1].last > middle);
+    halves[0] = (reach){{at->moments.first, middle}, at->intervals, early};
+    halves[1] = (reach){{middle + 1, at->moments.last}, at->intervals + late, at->count - late};
 }
 
 static void gather(ab_occupancy *self, const node *from, const reach *at)
@@ -153,7 +156,7 @@ void ab_occupancy_clear(ab_occupancy *self)
     add_node(self);
 }
 
-void ab_occupancy_choose(ab_occupancy *self, const ab_life *life)
+void ab_occupancy_choose(ab_occupancy *self, const ab_live_range *life)
 {
     self->life = life;
     self->recent.count = self->obstacles.count = 0;

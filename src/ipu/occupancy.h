@@ -6,11 +6,11 @@
 #ifndef AB_IPU_OCCUPANCY_H
 #define AB_IPU_OCCUPANCY_H
 
-#include "ipu/liveness.h"
+#include "executable/live_ranges.h"
 
 typedef struct ab_occupancy ab_occupancy;
 
-/* Every span that it is given must end before `moment_count`. */
+/* Every interval that it is given must end before `moment_count`. */
 ab_occupancy *ab_occupancy_create(uint64_t moment_count);
 void ab_occupancy_destroy(ab_occupancy *self);
 
@@ -18,7 +18,7 @@ void ab_occupancy_destroy(ab_occupancy *self);
 void ab_occupancy_clear(ab_occupancy *self);
 
 /* Chooses the life that the calls below are about, which must last until they are done. */
-void ab_occupancy_choose(ab_occupancy *self, const ab_life *life);
+void ab_occupancy_choose(ab_occupancy *self, const ab_live_range *life);
 
 /* The lowest address from `from` on with `bytes` free for all of the life. It is a multiple of `alignment`,
  * which is a multiple of AB_LEAST_ALIGNMENT. */

@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "base/headroom.h"
 #include "base/text.h"
+#include "ipu/allocator.h"
 #include "ipu/layout.h"
-#include "ipu/liveness.h"
 #include "ipu/traffic.h"
 #include "runtime/flow_plan.h"
 

@@ -5,7 +5,7 @@
  *   groups.c     merges adjacent copies
  *   traffic.c    turns moves between allocations into messages and on-tile copies
  *   stages.c     makes the phases of each step, with compute.c and kernel.c
- *   liveness.c   finds when each allocation is needed, from uses.c
+ *   lives.c      finds when each allocation is needed
  *   allocator.c  gives allocations their addresses
  *   clock.c      runs phases on a clock for each tile
  *   replay.c     runs the plan on a memory for each tile, with replay_compute.c and replay_shadow.c

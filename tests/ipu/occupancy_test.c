@@ -1,6 +1,7 @@
 #include "support/support.h"
 
 #include "ipu/occupancy.h"
+#include "ipu/planner.h"
 
 /* The reference is a mask of moments for each byte. */
 static void first_fit_agrees_with_a_table_of_bytes(void **state)
@@ -14,11 +15,11 @@ static void first_fit_agrees_with_a_table_of_bytes(void **state)
             uint64_t taken[MEMORY] = {0};
             ab_occupancy_clear(occupancy);
             for (int request = 0; request < REQUESTS; request++) {
-                ab_life life = {.is_endless = random_below(&random, 10) == 0};
+                ab_live_range life = {.is_endless = random_below(&random, 10) == 0};
                 uint64_t mask = life.is_endless ? UINT64_MAX : 0;
                 for (size_t first = random_below(&random, moments); first < moments;) {
                     const size_t last = first + random_below(&random, moments - first) / 2;
-                    AB_PUSH(&life.spans, (ab_span){first, last});
+                    AB_PUSH(&life.intervals, (ab_interval){first, last});
                     mask |= (UINT64_MAX >> (63 - (last - first))) << first;
                     first = last + 1 + random_below(&random, moments);
                 }
@@ -36,7 +37,7 @@ static void first_fit_agrees_with_a_table_of_bytes(void **state)
                 assert_true(ab_occupancy_find(occupancy, from, bytes, alignment) >= expected + bytes);
                 for (size_t at = expected; is_lasting && at < expected + bytes; at++)
                     taken[at] |= mask;
-                free(life.spans.items);
+                free(life.intervals.items);
             }
         }
         ab_occupancy_destroy(occupancy);
@@ -48,7 +49,7 @@ static size_t searches_for_nested_lives(size_t count)
 {
     ab_occupancy *occupancy = ab_occupancy_create(2 * count);
     for (size_t i = 0; i < count; i++) {
-        const ab_life life = {.spans = {&(ab_span){i, 2 * count - 1 - i}, 1, 1}};
+        const ab_live_range life = {.intervals = {&(ab_interval){i, 2 * count - 1 - i}, 1, 1}};
         ab_occupancy_choose(occupancy, &life);
         assert_int_equal(ab_occupancy_find(occupancy, 0, 12, 8), 16 * i);
         ab_occupancy_take(occupancy, 16 * i, 16 * i + 12, true);

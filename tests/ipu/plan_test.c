@@ -296,7 +296,7 @@ static void a_region_constraint_is_met_or_counted(void **state)
     }
 }
 
-/* Two variables of 400,000 bytes on one tile, each written in part and then read. */
+/* Two variables of 400,000 bytes on one tile, each written in one part and then read in another. */
 static abele_executable *two_large_lives(bool are_undefined_first)
 {
     abele_graph *graph = small_graph(2);
@@ -306,10 +306,10 @@ static abele_executable *two_large_lives(bool are_undefined_first)
         const abele_tensor *large = vector_on(graph, v ? "second" : "first", ABELE_INT32, 100000, 1);
         const abele_tensor *part = abele_tensor_slice(large, 0, 99996, 100000);
         assert_ok(!are_undefined_first || abele_program_add(&program, abele_program_write_undef(large)));
-        assert_ok(
-            abele_program_add(&program, SEQUENCE(abele_program_copy(small, part),
-                                                 abele_program_copy(abele_tensor_reverse(part, 0), small),
-                                                 abele_program_sync(false))));
+        assert_ok(abele_program_add(
+            &program, SEQUENCE(abele_program_copy(small, part),
+                               abele_program_copy(abele_tensor_slice(large, 0, 99995, 99999), small),
+                               abele_program_sync(false))));
     }
     return compile_one(graph, program);
 }
@@ -356,7 +356,7 @@ static void an_overfull_tile_runs_unless_that_is_an_error(void **state)
     int found[4];
     abele_engine *engine = engine_in("model", executable);
     assert_ok(abele_engine_run(engine, 0) && abele_engine_read(engine, "small", found, sizeof found));
-    assert_memory_equal(found, ((int[]){0, 1, 2, 3}), sizeof found);
+    assert_memory_equal(found, ((int[]){0, 0, 0, 1}), sizeof found);
     abele_engine_destroy(engine);
 }
 
