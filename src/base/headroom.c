@@ -1,5 +1,6 @@
 #include "base/headroom.h"
 
+#include "base/cgroup.h"
 #include "base/size.h"
 
 #include <string.h>
@@ -9,24 +10,21 @@ static const size_t no_limit = (size_t)1 << 60;
 
 /* The names that one version of control groups uses. */
 typedef struct hierarchy {
-    const char *controller; /* in /proc/self/cgroup */
-    const char *mount;
+    const char *controller;
     const char *limit, *usage, *swap_limit, *swap_usage;
     bool swap_includes_memory;
     const char *cached[3]; /* in memory.stat: what the kernel can drop. The last may be NULL. */
 } hierarchy;
 
 static const hierarchy hierarchies[] = {
-    {"::",
-     "/sys/fs/cgroup",
+    {"",
      "memory.max",
      "memory.current",
      "memory.swap.max",
      "memory.swap.current",
      false,
      {"active_file ", "inactive_file ", "slab_reclaimable "}},
-    {":memory:",
-     "/sys/fs/cgroup/memory",
+    {"memory",
      "memory.limit_in_bytes",
      "memory.usage_in_bytes",
      "memory.memsw.limit_in_bytes",
@@ -40,35 +38,26 @@ static size_t less(size_t value, size_t taken)
     return value > taken ? value - taken : 0;
 }
 
-/* The rest of the first line that has `key` at its start, or after a number there; for the caller to free. */
-static char *read_line(const char *directory, const char *name, const char *key)
-{
-    char *path = ab_format("%s/%s", directory, name), *line = NULL, *rest = NULL;
-    FILE *file = fopen(path, "re");
-    for (size_t room = 0; file && !rest && getline(&line, &room, file) > 0;) {
-        line[strcspn(line, "\n")] = '\0';
-        const char *start = *key ? line + strspn(line, "0123456789") : line;
-        if (strncmp(start, key, strlen(key)) == 0)
-            rest = ab_strdup(start + strlen(key));
-    }
-    if (file)
-        fclose(file);
-    free(line);
-    free(path);
-    return rest;
-}
-
 static size_t read_bytes(const char *directory, const char *name, const char *key, size_t otherwise)
 {
-    char *text = read_line(directory, name, key), *unit = text;
+    char *text = ab_kernel_file_line(directory, name, key), *unit = text;
     const size_t number = text ? strtoull(text, &unit, 10) : 0;
     const size_t bytes = unit == text ? otherwise : strstr(unit, "kB") ? number * 1024 : number;
     free(text);
     return AB_MIN(bytes, no_limit);
 }
 
-static void apply_group(ab_headroom *headroom, const hierarchy *names, const char *group, ab_headroom swap)
+typedef struct measurement {
+    ab_headroom *headroom;
+    const hierarchy *names;
+    ab_headroom swap; /* of the machine */
+} measurement;
+
+static void apply_group(void *context, const char *group)
 {
+    const measurement *self = context;
+    ab_headroom *headroom = self->headroom;
+    const hierarchy *names = self->names;
     const size_t limit = read_bytes(group, names->limit, "", no_limit);
     if (limit == no_limit)
         return;
@@ -82,28 +71,12 @@ static void apply_group(ab_headroom *headroom, const hierarchy *names, const cha
     for (size_t i = 0; i < AB_COUNT_OF(names->cached) && names->cached[i]; i++)
         usage = less(usage, read_bytes(group, "memory.stat", names->cached[i], 0));
 
-    const size_t total = limit + AB_MIN(swap_limit, swap.total),
-                 unused = less(limit, usage) + AB_MIN(less(swap_limit, swap_usage), swap.free);
+    const size_t total = limit + AB_MIN(swap_limit, self->swap.total),
+                 unused = less(limit, usage) + AB_MIN(less(swap_limit, swap_usage), self->swap.free);
     if (total < headroom->total)
         headroom->source = "its container or control group";
     headroom->total = AB_MIN(headroom->total, total);
     headroom->free = AB_MIN(headroom->free, unused);
-}
-
-/* Every group above the process's limits it too. In a container only the last of them, the mount, exists. */
-static void apply_hierarchy(ab_headroom *headroom, const hierarchy *names, const char *root, ab_headroom swap)
-{
-    char *path = read_line(root, "proc/self/cgroup", names->controller);
-    if (!path)
-        return;
-    char *group = ab_format("%s%s%s/", root, names->mount, path);
-    char *below_mount = group + strlen(root) + strlen(names->mount);
-    for (char *slash; (slash = strrchr(below_mount, '/'));) {
-        *slash = '\0';
-        apply_group(headroom, names, group, swap);
-    }
-    free(group);
-    free(path);
 }
 
 ab_headroom ab_headroom_measure(const char *root)
@@ -114,7 +87,8 @@ ab_headroom ab_headroom_measure(const char *root)
                             read_bytes(root, "proc/meminfo", "MemAvailable:", no_limit) + swap.free,
                             "this machine"};
     for (size_t i = 0; i < AB_COUNT_OF(hierarchies); i++)
-        apply_hierarchy(&headroom, &hierarchies[i], root, swap);
+        ab_cgroup_each(root, hierarchies[i].controller, apply_group,
+                       &(measurement){&headroom, &hierarchies[i], swap});
     return headroom;
 }
 

@@ -1,11 +1,11 @@
 #include "runtime/machine.h"
 
+#include "base/cgroup.h"
 #include "base/memory.h"
 
 #include <hwloc.h>
 #include <pthread.h>
 #include <sched.h>
-#include <stdio.h>
 
 /* Some virtual machines describe no caches; these sizes are then modest guesses. */
 static ab_machine caches = {.private_cache = 512 << 10, .shared_cache = 8 << 20, .shared_cache_cores = 4};
@@ -29,20 +29,6 @@ static void read_caches(void)
     hwloc_topology_destroy(topology);
 }
 
-/* A container may see every core of its machine and yet be allowed the time of only a few. */
-static size_t cores_in_quota(void)
-{
-    char limits[64] = "", *period;
-    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
-    if (!file)
-        return SIZE_MAX;
-    const size_t quota =
-        strtoul(fgets(limits, sizeof limits, file) ? limits : "", &period, 10); /* 0 for "max" */
-    fclose(file);
-    const size_t microseconds = strtoul(period, NULL, 10);
-    return quota && microseconds ? ab_divide_up(quota, microseconds) : SIZE_MAX;
-}
-
 ab_machine ab_machine_here(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -51,7 +37,8 @@ ab_machine ab_machine_here(void)
     cpu_set_t allowed;
     machine.cores =
         sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : CPU_SETSIZE;
-    const size_t quota = cores_in_quota();
+    /* A container may see every core of its machine and yet be allowed the time of only a few. */
+    const size_t quota = ab_cgroup_cores("");
     machine.cores = AB_MIN(machine.cores, quota);
     return machine;
 }

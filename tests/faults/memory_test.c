@@ -1,6 +1,7 @@
 /* Tensors that do not fit, and finding out what does. */
 #include "faults/rig.h"
 
+#include "base/cgroup.h"
 #include "base/headroom.h"
 #include "base/pages.h"
 
@@ -194,6 +195,25 @@ static void old_control_groups_limit_a_container(void **state)
     expect_headroom("old", 510000, 306000, "control group");
 }
 
+static void control_groups_limit_cores(void **state)
+{
+    assert_int_equal(ab_cgroup_cores(scratch_file("none").text), SIZE_MAX);
+
+    imitate("nested/proc/self/cgroup", "0::/jobs/mine\n");
+    imitate("nested/sys/fs/cgroup/jobs/mine/cpu.max", "max 100000\n");
+    assert_int_equal(ab_cgroup_cores(scratch_file("nested").text), SIZE_MAX);
+    imitate("nested/sys/fs/cgroup/jobs/cpu.max", "250000 100000\n");
+    imitate("nested/sys/fs/cgroup/cpu.max", "800000 100000\n");
+    assert_int_equal(ab_cgroup_cores(scratch_file("nested").text), 3);
+
+    imitate("first/proc/self/cgroup", "5:cpuset:/other\n4:cpuacct,cpu:/mine\n0::/\n");
+    imitate("first/sys/fs/cgroup/cpu/mine/cpu.cfs_quota_us", "-1\n");
+    imitate("first/sys/fs/cgroup/cpu/mine/cpu.cfs_period_us", "50000\n");
+    assert_int_equal(ab_cgroup_cores(scratch_file("first").text), SIZE_MAX);
+    imitate("first/sys/fs/cgroup/cpu/mine/cpu.cfs_quota_us", "100000\n");
+    assert_int_equal(ab_cgroup_cores(scratch_file("first").text), 2);
+}
+
 int main(void)
 {
     scratch_file("");
@@ -207,6 +227,7 @@ int main(void)
         IN_CHILD(reserving_is_not_committing),
         IN_CHILD(a_limit_on_addresses_is_an_error),
         cmocka_unit_test(new_control_groups_limit_memory),
+        cmocka_unit_test(control_groups_limit_cores),
         cmocka_unit_test(old_control_groups_limit_a_container),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
