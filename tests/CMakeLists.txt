@@ -45,6 +45,7 @@ foreach(source ${test_sources})
 endforeach()
 
 add_dependencies(tools_command_test abele_command)
+add_dependencies(runtime_dlopen_test abele)
 
 # Folders whose tests need more than that have a CMakeLists.txt.
 file(GLOB folder_lists CONFIGURE_DEPENDS */CMakeLists.txt)

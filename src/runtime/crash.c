@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-_Thread_local ab_running_code ab_running __attribute__((tls_model("initial-exec")));
+_Thread_local ab_running_code ab_running;
 
 /* The program's own handler runs on it too, and may want to print a backtrace. Only used pages cost. */
 enum { HANDLER_STACK_BYTES = 1 << 20 };
@@ -21,30 +21,34 @@ enum { STACK_SLACK = 4096 };
 static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
 static struct sigaction earlier_actions[AB_COUNT_OF(fatal_signals)];
 
-static pthread_key_t handler_stack_key;
-static _Thread_local struct {
-    bool is_watched;
-    uintptr_t stack_end; /* its lowest address, or 0 */
-} this_thread __attribute__((tls_model("initial-exec")));
+typedef struct watched_thread {
+    ab_running_code *running; /* NULL until it is watched */
+    uintptr_t stack_end;      /* its lowest address, or 0 */
+} watched_thread;
+
+/* In a library that was opened with dlopen, naming a thread-local variable may allocate. So the handler never
+ * does: it finds `this_thread` by its key, which only reads memory. */
+static _Thread_local watched_thread this_thread;
+static pthread_key_t thread_key, handler_stack_key;
 
 /* A bug in a codelet usually strikes every thread at once, and one message is enough. */
 enum { UNREPORTED, BEING_REPORTED, REPORTED };
 static atomic_int progress;
 
-static bool is_stack_overflow(uintptr_t address, const ucontext_t *context)
+static bool is_stack_overflow(const watched_thread *thread, uintptr_t address, const ucontext_t *context)
 {
 #if defined(__x86_64__)
     const uintptr_t pointer = (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
 #elif defined(__aarch64__)
     const uintptr_t pointer = context->uc_mcontext.sp;
 #else
-    const uintptr_t pointer = this_thread.stack_end;
+    const uintptr_t pointer = thread->stack_end;
     (void)context;
 #endif
-    return address + STACK_SLACK >= pointer && address < this_thread.stack_end + STACK_SLACK;
+    return address + STACK_SLACK >= pointer && address < thread->stack_end + STACK_SLACK;
 }
 
-static void report(const siginfo_t *info, const ucontext_t *context)
+static void report(const watched_thread *thread, const siginfo_t *info, const ucontext_t *context)
 {
     if (!atomic_compare_exchange_strong(&progress, &(int){UNREPORTED}, BEING_REPORTED)) {
         for (int milliseconds = 0; milliseconds < 2000 && progress == BEING_REPORTED; milliseconds++)
@@ -54,8 +58,9 @@ static void report(const siginfo_t *info, const ucontext_t *context)
     const bool has_address = (info->si_signo == SIGSEGV || info->si_signo == SIGBUS) && info->si_code > 0 &&
                              info->si_code != SI_KERNEL;
     const uintptr_t address = has_address ? (uintptr_t)info->si_addr : 0;
-    ab_crash_describe(&ab_running, &(ab_crash){info->si_signo, has_address, address,
-                                               has_address && is_stack_overflow(address, context)});
+    ab_crash_describe(thread->running,
+                      &(ab_crash){info->si_signo, has_address, address,
+                                  has_address && is_stack_overflow(thread, address, context)});
     progress = REPORTED;
 }
 
@@ -80,10 +85,11 @@ static void handle(int number, siginfo_t *info, void *context)
 {
     const int saved_errno = errno;
     const bool is_own_doing = info->si_code > 0 || info->si_pid == getpid();
-    if (is_own_doing && (ab_running.vertex || ab_running.kernel)) {
-        report(info, context);
-        ab_running.vertex = NULL; /* the earlier handler may jump out of the run */
-        ab_running.kernel = NULL;
+    const watched_thread *thread = pthread_getspecific(thread_key);
+    if (is_own_doing && thread && (thread->running->vertex || thread->running->kernel)) {
+        report(thread, info, context);
+        thread->running->vertex = NULL; /* the earlier handler may jump out of the run */
+        thread->running->kernel = NULL;
     }
     errno = saved_errno;
     for (size_t s = 0; s < AB_COUNT_OF(fatal_signals); s++)
@@ -101,6 +107,7 @@ static void release_handler_stack(void *stack)
 
 static void install_handlers(void)
 {
+    pthread_key_create(&thread_key, NULL);
     pthread_key_create(&handler_stack_key, release_handler_stack);
     for (size_t s = 0; s < AB_COUNT_OF(fatal_signals); s++) {
         const struct sigaction *earlier = &earlier_actions[s];
@@ -141,20 +148,20 @@ uintptr_t ab_stack_end_of(pthread_t thread)
 
 void ab_crash_watch_worker(uintptr_t stack_end)
 {
-    if (this_thread.is_watched)
+    if (this_thread.running)
         return;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, install_handlers);
     provide_handler_stack();
-    this_thread.stack_end = stack_end;
-    this_thread.is_watched = true;
+    this_thread = (watched_thread){&ab_running, stack_end};
+    pthread_setspecific(thread_key, &this_thread);
 }
 
 void ab_crash_watch_thread(void)
 {
     if (atomic_load_explicit(&progress, memory_order_relaxed) == REPORTED)
         progress = UNREPORTED; /* the program has lived through a crash */
-    if (!this_thread.is_watched)
+    if (!this_thread.running)
         ab_crash_watch_worker(ab_stack_end_of(pthread_self()));
 }
 

@@ -21,8 +21,10 @@ typedef struct ab_running_code {
     volatile size_t stage, chunk; /* the second is also where a box begins in the first dimension */
 } ab_running_code;
 
-/* This model of thread-local storage never allocates, so a signal handler may use it. */
-extern _Thread_local ab_running_code ab_running __attribute__((tls_model("initial-exec")));
+/* The initial-exec model would keep the library from being opened with dlopen. In this one a function finds
+ * the address once, however often it uses it. */
+extern _Thread_local ab_running_code ab_running
+    __attribute__((visibility("hidden"), tls_model("local-dynamic")));
 
 /* Call this on a thread before it runs vertices or kernels; again is cheap. It installs the handlers, once
  * for the process, and gives the thread a stack for them unless it has one. */
