@@ -1,8 +1,10 @@
 /* Engines: an executable with its data, ready to run.
  *
- * Callbacks run on the thread that called abele_engine_run. One that returns false ends the run, with
- * ABELE_ERROR_CALLBACK unless it has raised an error itself. The engine owns the `context` of a callback,
- * even when connecting fails, and gives it to `destroy`, if there is one, once it is no longer needed. */
+ * Any thread may use an engine, and calls take turns. Callbacks run on the thread that called
+ * abele_engine_run, except for prefetches when the options ask for callback threads. One that returns false
+ * ends the run, with ABELE_ERROR_CALLBACK unless it has raised an error itself. The engine owns the `context`
+ * of a callback, even when connecting fails, and gives it to `destroy`, if there is one, once it is no longer
+ * needed. */
 #ifndef ABELE_ENGINE_H
 #define ABELE_ENGINE_H
 

@@ -19,6 +19,10 @@
 #include <string.h>
 
 struct abele_engine {
+    ab_engine_lock lock;
+    /* The user's, and one for each call in progress, so a callback may destroy its engine. */
+    atomic_uint references;
+
     abele_executable *executable;
     const ab_mode *mode;
     ab_backend *backend;
@@ -33,19 +37,41 @@ struct abele_engine {
     ab_recorder *recorder;
     ab_auto_report *report; /* or NULL */
     bool reports_runs, reports_each_run;
-
-    atomic_uint calls;       /* in progress, of those that can reach a callback of the user's */
-    _Atomic uint32_t caller; /* the ab_thread_number of the outermost */
-    bool is_abandoned;       /* a callback destroyed the engine, so the outermost call has to free it */
 };
 
-/* `enter` and `leave` bracket every call that can reach a callback. Returns whether it is the outermost. */
-static bool enter(abele_engine *engine)
+static void free_engine(abele_engine *engine);
+
+static void release(abele_engine *engine)
 {
-    const bool is_outermost = atomic_fetch_add(&engine->calls, 1) == 0;
-    if (is_outermost)
-        atomic_store_explicit(&engine->caller, ab_thread_number(), memory_order_relaxed);
-    return is_outermost;
+    if (--engine->references == 0)
+        free_engine(engine);
+}
+
+/* `leave`, and this or `enter_idle`, bracket every call that touches what an engine can change. */
+static void enter(abele_engine *engine)
+{
+    engine->references++;
+    ab_engine_lock_take(&engine->lock);
+}
+
+/* For what cannot be done in the middle of a run. Waiting for its end could be waiting for oneself. */
+static bool enter_idle(abele_engine *engine, const char *verb)
+{
+    engine->references++;
+    if (ab_engine_lock_take_idle(&engine->lock))
+        return true;
+    release(engine);
+    return ab_fail(ABELE_ERROR_RUNTIME,
+                   "cannot %s an engine from one of its callbacks, or while another thread runs it; wait "
+                   "until that call has returned",
+                   verb);
+}
+
+static bool leave(abele_engine *engine, bool result)
+{
+    ab_engine_lock_release(&engine->lock);
+    release(engine);
+    return result;
 }
 
 /* ---- What it has seen ---- */
@@ -103,19 +129,22 @@ static void write_report(const abele_engine *engine)
 /* The exit may come from one of the engine's own callbacks, while its other threads are idle. */
 static void write_report_at_exit(abele_engine *engine)
 {
-    if (enter(engine) || atomic_load(&engine->caller) == ab_thread_number())
-        write_report(engine);
-    else
+    if (!ab_engine_lock_try(&engine->lock)) {
         abele_warn_once(
             "the profile was not written: the process exited while another thread ran the engine");
-    atomic_fetch_sub(&engine->calls, 1);
+        return;
+    }
+    write_report(engine);
+    ab_engine_lock_release(&engine->lock);
 }
 
 /* ---- Life ---- */
 
 static void free_engine(abele_engine *engine)
 {
-    if (ab_auto_report_withdraw(engine->report))
+    const bool owes_report = ab_auto_report_withdraw(engine->report);
+    enter(engine); /* the callbacks that are destroyed here may still call it */
+    if (owes_report)
         write_report(engine);
     ab_auto_report_destroy(engine->report);
     ab_flow_destroy(engine->flow);
@@ -206,6 +235,7 @@ static bool load(abele_engine *engine, ab_engine_options *options)
     engine->io = ab_host_io_create(executable, options->prefetches);
     if (!engine->io)
         return false;
+    ab_host_io_share(engine->io, &engine->lock, options->callback_threads);
     ab_backend *backend = engine->backend = create_backend(engine, options);
     if (!backend || !check_tile_memory(engine, options->overflow_is_error))
         return false;
@@ -225,7 +255,7 @@ abele_engine *abele_engine_create(abele_executable *executable, const abele_sett
     if (!ab_given(executable))
         return NULL;
     const uint64_t start = ab_nanoseconds();
-    abele_engine *engine = AB_NEW(abele_engine, 1);
+    abele_engine *engine = ab_alloc_aligned(sizeof *engine);
     engine->executable = executable;
     ab_engine_options options;
     enter(engine);
@@ -233,33 +263,20 @@ abele_engine *abele_engine_create(abele_executable *executable, const abele_sett
         !load(engine, &options)) {
         if (engine->recorder)
             ab_recorder_note_failure(engine->recorder);
-        free_engine(engine);
+        leave(engine, false);
         return NULL;
     }
     ab_recorder_note_load(engine->recorder, start);
-    atomic_fetch_sub(&engine->calls, 1);
+    ab_engine_lock_release(&engine->lock); /* the reference becomes the user's */
     ab_log(AB_LOG_INFO, "planned and loaded an engine in %s mode in %.3f ms", options.mode->name,
            (double)(ab_nanoseconds() - start) / 1e6);
     return engine;
 }
 
-static bool leave(abele_engine *engine, bool result)
-{
-    if (atomic_fetch_sub(&engine->calls, 1) == 1 && engine->is_abandoned)
-        free_engine(engine);
-    return result;
-}
-
 void abele_engine_destroy(abele_engine *engine)
 {
-    if (!engine)
-        return;
-    if (enter(engine)) {
-        free_engine(engine);
-    } else {
-        engine->is_abandoned = true;
-        leave(engine, true);
-    }
+    if (engine)
+        release(engine);
 }
 
 abele_executable *abele_engine_executable(const abele_engine *engine)
@@ -269,14 +286,6 @@ abele_executable *abele_engine_executable(const abele_engine *engine)
 
 /* ---- Running ---- */
 
-static bool fail_busy(const char *verb)
-{
-    return ab_fail(ABELE_ERROR_RUNTIME,
-                   "cannot %s an engine from one of its callbacks, or while another thread runs it; wait "
-                   "until that call has returned",
-                   verb);
-}
-
 static bool is_faultless(const abele_engine *engine)
 {
     return !engine->mode->conclude || engine->mode->conclude(engine->backend);
@@ -284,10 +293,8 @@ static bool is_faultless(const abele_engine *engine)
 
 bool abele_engine_reset(abele_engine *engine)
 {
-    if (!ab_given(engine))
+    if (!ab_given(engine) || !enter_idle(engine, "reset"))
         return false;
-    if (!enter(engine))
-        return leave(engine, fail_busy("reset"));
     const bool io_is_reset = ab_host_io_reset(engine->io);
     return leave(engine, engine->backend->reset(engine->backend) && io_is_reset);
 }
@@ -299,13 +306,16 @@ bool abele_engine_run(abele_engine *engine, size_t program)
     if (program >= engine->executable->programs.count)
         return ab_fail(ABELE_ERROR_INDEX, "cannot run program %zu: the executable has %zu, numbered from 0",
                        program, engine->executable->programs.count);
-    if (!enter(engine))
-        return leave(engine, fail_busy("run"));
+    if (!enter_idle(engine, "run"))
+        return false;
 
     ab_recorder_begin_run(engine->recorder, program);
     const uint64_t start = ab_nanoseconds();
     ab_cluster_begin_run(engine->cluster, program);
-    const bool has_run = ab_flow_run(engine->flow, program), ok = is_faultless(engine) && has_run;
+    ab_engine_lock_begin_run(&engine->lock);
+    const bool has_run = ab_flow_run(engine->flow, program), has_ended = ab_host_io_end_run(engine->io);
+    ab_engine_lock_end_run(&engine->lock);
+    const bool ok = is_faultless(engine) && has_run && has_ended;
     ab_cluster_end_run(engine->cluster, ok);
     if (engine->mode->end_run) {
         const ab_ipu_time modelled = engine->mode->end_run(engine->backend);
@@ -327,39 +337,38 @@ char *abele_engine_summary(const abele_engine *engine)
 {
     if (!ab_given(engine) || !ab_ipu_can_plan(engine->executable))
         return NULL;
+    abele_engine *shared = (abele_engine *)engine; /* its lock is no part of what it holds */
+    enter(shared);
     const ab_records records = records_of(engine);
     ab_ipu_plan *made;
     const ab_ipu_plan *plan = ipu_plan(engine, &made);
     char *text = plan ? ab_summary_text(plan, &records) : NULL;
     ab_ipu_plan_destroy(made);
+    leave(shared, true);
     return text;
 }
 
 abele_profile *abele_engine_profile(abele_engine *engine)
 {
-    if (!ab_given(engine))
+    if (!ab_given(engine) || !enter_idle(engine, "profile"))
         return NULL;
-    abele_profile *profile = enter(engine) || fail_busy("profile") ? profile_of(engine, true) : NULL;
+    abele_profile *profile = profile_of(engine, true);
     leave(engine, true);
     return profile;
 }
 
 bool abele_engine_set_profiling(abele_engine *engine, bool is_on)
 {
-    if (!ab_given(engine))
+    if (!ab_given(engine) || !enter_idle(engine, "change the profiling of"))
         return false;
-    if (!enter(engine))
-        return leave(engine, fail_busy("change the profiling of"));
     engine->recorder->is_off = !is_on;
     return leave(engine, true);
 }
 
 bool abele_engine_clear_profile(abele_engine *engine)
 {
-    if (!ab_given(engine))
+    if (!ab_given(engine) || !enter_idle(engine, "clear the profile of"))
         return false;
-    if (!enter(engine))
-        return leave(engine, fail_busy("clear the profile of"));
     ab_recorder_clear(engine->recorder);
     return leave(engine, true);
 }
@@ -396,17 +405,24 @@ ptrdiff_t abele_engine_bytes(const abele_engine *engine, const char *name, bool 
 bool abele_engine_read(abele_engine *engine, const char *name, void *data, size_t bytes)
 {
     const ab_port *port = ab_given(engine) ? find_port(engine, AB_HANDLE_READ, name, data, bytes) : NULL;
-    for (size_t replica = 0; port && data && replica < engine->executable->replica_count; replica++)
+    if (!port)
+        return false;
+    enter(engine);
+    for (size_t replica = 0; data && replica < engine->executable->replica_count; replica++)
         ab_port_read(port, replica, (char *)data + replica * ab_view_bytes(port->view));
-    return port && (engine->calls > 0 || is_faultless(engine)); /* a callback's faults are the run's */
+    /* A callback's faults are the run's. */
+    return leave(engine, engine->lock.is_running || is_faultless(engine));
 }
 
 bool abele_engine_write(abele_engine *engine, const char *name, const void *data, size_t bytes)
 {
     const ab_port *port = ab_given(engine) ? find_port(engine, AB_HANDLE_WRITE, name, data, bytes) : NULL;
-    for (size_t replica = 0; port && data && replica < engine->executable->replica_count; replica++)
+    if (!port)
+        return false;
+    enter(engine);
+    for (size_t replica = 0; data && replica < engine->executable->replica_count; replica++)
         ab_port_write(port, replica, (const char *)data + replica * ab_view_bytes(port->view));
-    return port != NULL;
+    return leave(engine, true);
 }
 
 /* The row, if the user's buffer suits it. Sets `*bytes` to its size. */
@@ -426,22 +442,28 @@ bool abele_engine_read_row(abele_engine *engine, const char *buffer, size_t repl
                            size_t bytes)
 {
     const void *found = ab_given(engine) ? find_row(engine, buffer, replica, row, data, &bytes) : NULL;
-    if (found && data)
+    if (!found)
+        return false;
+    enter(engine);
+    if (data)
         memcpy(data, found, bytes);
-    return found != NULL;
+    return leave(engine, true);
 }
 
 bool abele_engine_write_row(abele_engine *engine, const char *buffer, size_t replica, size_t row,
                             const void *data, size_t bytes)
 {
     void *found = ab_given(engine) ? find_row(engine, buffer, replica, row, data, &bytes) : NULL;
-    if (found && data)
+    if (!found)
+        return false;
+    enter(engine);
+    if (data)
         memcpy(found, data, bytes);
     size_t index;
-    if (found && engine->mode->define_row &&
+    if (engine->mode->define_row &&
         ab_handles_find(&engine->handles, AB_HANDLE_REMOTE_BUFFER, buffer, &index))
         engine->mode->define_row(engine->backend, index, replica, row);
-    return found != NULL;
+    return leave(engine, true);
 }
 
 /* ---- Connections ---- */
@@ -452,7 +474,7 @@ bool abele_engine_connect_buffer(abele_engine *engine, const char *stream, void 
     if (!ab_given(engine) || !ab_handles_find(&engine->handles, AB_HANDLE_STREAM, stream, &index))
         return false;
     enter(engine);
-    return leave(engine, ab_channel_connect_ring(engine->io->streams[index], data, bytes));
+    return leave(engine, ab_host_stream_connect_ring(engine->io->streams[index], data, bytes));
 }
 
 bool abele_engine_connect_callback(abele_engine *engine, const char *stream, size_t replica,
@@ -461,7 +483,7 @@ bool abele_engine_connect_callback(abele_engine *engine, const char *stream, siz
     size_t index;
     if (ab_given(engine) && ab_handles_find(&engine->handles, AB_HANDLE_STREAM, stream, &index)) {
         enter(engine);
-        if (leave(engine, ab_channel_connect_callback(engine->io->streams[index], replica, callback)))
+        if (leave(engine, ab_host_stream_connect_callback(engine->io->streams[index], replica, callback)))
             return true;
     }
     if (callback.destroy)

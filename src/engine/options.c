@@ -12,7 +12,11 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_THREADS = 1024 };
+enum {
+    MAX_THREADS = 1024,
+    /* They start only as they are needed, and mostly wait, so the number of cores is beside the point. */
+    USUAL_CALLBACK_THREADS = 8
+};
 
 /* ---- The options that have an effect ---- */
 
@@ -26,6 +30,8 @@ typedef enum option_id {
     IGNORED_FAULTS,
     SEEKS_NON_FINITE,
     PREFETCHES,
+    CALLBACK_MODE,
+    CALLBACK_THREADS,
     PROFILE_FOLDER,
     TIMES_STEPS,
     REPORTS_ALL,
@@ -51,6 +57,9 @@ static const struct effective_option {
     [IGNORED_FAULTS] = {{"abele.check.ignore", ABELE_OPTION_TEXT}, "ABELE_CHECK_IGNORE"},
     [SEEKS_NON_FINITE] = {{"abele.check.nonFinite", ABELE_OPTION_BOOLEAN}, "ABELE_CHECK_NON_FINITE"},
     [PREFETCHES] = {{"exchange.enablePrefetch", ABELE_OPTION_BOOLEAN}},
+    [CALLBACK_MODE] = {{"streamCallbacks.multiThreadMode", ABELE_OPTION_CHOICE,
+                        "singleThread|collaborative|dedicated"}},
+    [CALLBACK_THREADS] = {{"streamCallbacks.numWorkerThreads", ABELE_OPTION_TEXT}},
     [PROFILE_FOLDER] = {{"abele.profile", ABELE_OPTION_TEXT}, "ABELE_PROFILE"},
     [TIMES_STEPS] = {{"debug.instrument", ABELE_OPTION_BOOLEAN}},
     [REPORTS_ALL] = {{"autoReport.all", ABELE_OPTION_BOOLEAN}},
@@ -99,6 +108,20 @@ static bool settle_faults(const given_option *given, ab_backend_options *backend
            refuse(given, IGNORED_FAULTS, ab_phrase_of("a list of some of %s", ab_faults_phrase().text));
 }
 
+/* Either option asks for threads, unless the mode is given as singleThread. */
+static bool settle_callback_threads(const given_option *given, size_t *threads)
+{
+    const abele_option_rule number = {effective[CALLBACK_THREADS].rule.key, ABELE_OPTION_INTEGER,
+                                      .most = MAX_THREADS};
+    const char *text = given[CALLBACK_THREADS].value.text;
+    abele_option_value count = {.integer = text ? USUAL_CALLBACK_THREADS : 0};
+    if (text && strcmp(text, "auto") != 0 && !ab_option_read(&number, NULL, text, &count))
+        return false;
+    if (flag(given, CALLBACK_MODE, count.integer > 0))
+        *threads = count.integer > 0 ? (size_t)count.integer : USUAL_CALLBACK_THREADS;
+    return true;
+}
+
 static bool settle_folder(const given_option *given, option_id id, const char *absent, char folder[PATH_MAX])
 {
     const char *text = given[id].value.text;
@@ -134,6 +157,7 @@ static bool settle(const given_option *given, ab_engine_options *options)
         .overflow_is_error = flag(given, OUT_OF_MEMORY_IS_ERROR, false),
     };
     return settle_mode(given, &options->mode) && settle_faults(given, &options->backend) &&
+           settle_callback_threads(given, &options->callback_threads) &&
            settle_profile(given, &options->profile);
 }
 
@@ -160,9 +184,7 @@ static const char *const harmless[] = {"accumType.*",
                                        "profiler.*",
                                        "showExecutionSteps",
                                        "splitLimit",
-                                       "streamCallbacks.multiThreadMode",
                                        "streamCallbacks.numaAware",
-                                       "streamCallbacks.numWorkerThreads",
                                        "target.deterministicWorkers",
                                        "target.extendedMemory",
                                        "target.hostSyncTimeout",

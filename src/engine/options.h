@@ -37,7 +37,8 @@ typedef struct ab_engine_options {
     const ab_mode *mode;
     ab_backend_options backend;
     bool prefetches;
-    bool overflow_is_error; /* a tile that is over its memory in the IPU model */
+    size_t callback_threads; /* for prefetches; 0 if the run makes them itself */
+    bool overflow_is_error;  /* a tile that is over its memory in the IPU model */
     ab_profile_options profile;
 } ab_engine_options;
 

@@ -309,7 +309,7 @@ static bool run_step(const ab_flow *flow, const ab_flow_node *node, ab_replicas 
         return run_counted(flow, node, active);
     case AB_STEP_RECEIVE:
     case AB_STEP_SEND:
-        return ab_channel_transfer(flow->io->streams[step->index], node->ports, active);
+        return ab_host_stream_transfer(flow->io->streams[step->index], node->ports, active);
     case AB_STEP_COLLECTIVE:
         return ab_collective_run(step, node->ports, active, flow->staging);
     default:
@@ -327,7 +327,7 @@ static bool check_connected(const ab_host_io *io, ab_flow_node *node)
         return true;
     const ab_step *step = node->step;
     if (step && (step->kind == AB_STEP_RECEIVE || step->kind == AB_STEP_SEND) &&
-        !ab_channel_check_connected(io->streams[step->index]))
+        !ab_host_stream_check_connected(io->streams[step->index]))
         return false;
     if (step && step->kind == AB_STEP_CALL_HOST &&
         !ab_host_caller_check_connected(io->functions[step->index]))

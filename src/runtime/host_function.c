@@ -7,16 +7,19 @@
 
 struct ab_host_caller {
     const ab_host_function *function;
+    const ab_callback_setup *setup;
     void **arguments; /* of the call in progress: the inputs, then the outputs */
     bool is_busy;     /* one of its callbacks may be running, so none may be replaced */
     size_t replica_count;
     abele_host_callback callbacks[];
 };
 
-ab_host_caller *ab_host_caller_create(const ab_host_function *function, size_t replica_count)
+ab_host_caller *ab_host_caller_create(const ab_host_function *function, size_t replica_count,
+                                      const ab_callback_setup *setup)
 {
     ab_host_caller *caller = ab_alloc(1, sizeof *caller + replica_count * sizeof *caller->callbacks);
     caller->function = function;
+    caller->setup = setup;
     caller->arguments = AB_NEW(void *, function->input_count + function->output_count);
     caller->replica_count = replica_count;
     return caller;
@@ -56,10 +59,10 @@ bool ab_host_caller_connect(ab_host_caller *caller, size_t replica, abele_host_c
         return ab_fail(ABELE_ERROR_ARGUMENT, "the callback for host function '%s' has no call function",
                        name);
     if (caller->is_busy)
-        return ab_fail(
-            ABELE_ERROR_RUNTIME,
-            "host function '%s' cannot be connected from its own callback; wait until the run has ended",
-            name);
+        return ab_fail(ABELE_ERROR_RUNTIME,
+                       "host function '%s' cannot be connected while its own callback runs; wait until the "
+                       "run has ended",
+                       name);
     replace(caller, replica, callback);
     return true;
 }
@@ -102,8 +105,10 @@ bool ab_host_caller_call(ab_host_caller *caller, const ab_port *ports, size_t re
 
     const abele_host_callback *callback = &caller->callbacks[replica];
     caller->is_busy = true;
+    ab_engine_lock_pause_run(caller->setup->lock);
     const bool ok = callback->call(callback->context, inputs, (const void *const *)arguments, outputs,
                                    arguments + inputs);
+    ab_engine_lock_resume_run(caller->setup->lock);
     caller->is_busy = false;
     if (!ok)
         return ab_fail(ABELE_ERROR_CALLBACK, "%s failed", function_phrase(caller, replica).text);

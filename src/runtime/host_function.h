@@ -2,13 +2,16 @@
 #ifndef AB_RUNTIME_HOST_FUNCTION_H
 #define AB_RUNTIME_HOST_FUNCTION_H
 
+#include "runtime/callback_setup.h"
 #include "runtime/port.h"
 
 #include <abele/engine.h>
 
 typedef struct ab_host_caller ab_host_caller;
 
-ab_host_caller *ab_host_caller_create(const ab_host_function *function, size_t replica_count);
+/* The function and the setup must outlive the result. */
+ab_host_caller *ab_host_caller_create(const ab_host_function *function, size_t replica_count,
+                                      const ab_callback_setup *setup);
 void ab_host_caller_destroy(ab_host_caller *caller);
 
 /* If connecting fails, the callback's context still belongs to the caller. */

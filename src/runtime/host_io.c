@@ -1,20 +1,26 @@
 #include "runtime/host_io.h"
 
+#include "base/clock.h"
 #include "base/pages.h"
+
+/* Far longer than a thread takes to wake and copy a transfer. A prefetch that waits costs this only once. */
+enum { GRACE_NANOSECONDS = 200000000 };
 
 ab_host_io *ab_host_io_create(const abele_executable *executable, bool prefetches)
 {
     const size_t replicas = executable->replica_count;
     ab_host_io *io = AB_NEW(ab_host_io, 1);
     io->executable = executable;
-    io->streams = AB_NEW(ab_channel *, executable->streams.count);
+    io->callbacks.prefetches = prefetches;
+    io->streams = AB_NEW(ab_host_stream *, executable->streams.count);
     io->remote_buffers = AB_NEW(ab_remote_memory, executable->remote_buffers.count);
     io->functions = AB_NEW(ab_host_caller *, executable->host_functions.count);
 
     for (size_t i = 0; i < executable->streams.count; i++)
-        io->streams[i] = ab_channel_create(&executable->streams.items[i], replicas, prefetches);
+        io->streams[i] = ab_host_stream_create(&executable->streams.items[i], replicas, &io->callbacks);
     for (size_t i = 0; i < executable->host_functions.count; i++)
-        io->functions[i] = ab_host_caller_create(&executable->host_functions.items[i], replicas);
+        io->functions[i] =
+            ab_host_caller_create(&executable->host_functions.items[i], replicas, &io->callbacks);
     for (size_t i = 0; i < executable->remote_buffers.count; i++)
         if (!ab_remote_reserve(&io->remote_buffers[i], &executable->remote_buffers.items[i], replicas)) {
             ab_host_io_destroy(io);
@@ -23,16 +29,34 @@ ab_host_io *ab_host_io_create(const abele_executable *executable, bool prefetche
     return io;
 }
 
+void ab_host_io_share(ab_host_io *io, ab_engine_lock *lock, size_t threads)
+{
+    io->callbacks.lock = lock;
+    io->callbacks.threads = threads > 0 ? ab_callback_threads_create(threads) : NULL;
+}
+
+bool ab_host_io_end_run(ab_host_io *io)
+{
+    if (!io->callbacks.threads)
+        return true;
+    const uint64_t deadline = ab_nanoseconds() + GRACE_NANOSECONDS;
+    bool ok = true;
+    for (size_t i = 0; i < io->executable->streams.count; i++)
+        ok &= ab_host_stream_end_run(io->streams[i], deadline);
+    return ok;
+}
+
 void ab_host_io_destroy(ab_host_io *io)
 {
     if (!io)
         return;
     for (size_t i = 0; i < io->executable->streams.count; i++)
-        ab_channel_destroy(io->streams[i]);
+        ab_host_stream_destroy(io->streams[i]);
     for (size_t i = 0; i < io->executable->host_functions.count; i++)
         ab_host_caller_destroy(io->functions[i]);
     for (size_t i = 0; i < io->executable->remote_buffers.count; i++)
         ab_remote_release(&io->remote_buffers[i]);
+    ab_callback_threads_destroy(io->callbacks.threads);
     free(io->streams);
     free(io->remote_buffers);
     free(io->functions);
@@ -43,7 +67,7 @@ bool ab_host_io_reset(ab_host_io *io)
 {
     bool ok = true;
     for (size_t i = 0; i < io->executable->streams.count; i++)
-        ok &= ab_channel_invalidate(io->streams[i]);
+        ok &= ab_host_stream_invalidate(io->streams[i]);
     for (size_t i = 0; i < io->executable->remote_buffers.count; i++)
         ab_pages_clear(io->remote_buffers[i].pages, io->remote_buffers[i].bytes);
     return ok;

@@ -9,13 +9,21 @@
 /* The arrays are parallel to the executable's. */
 typedef struct ab_host_io {
     const abele_executable *executable;
-    ab_channel **streams;
+    ab_callback_setup callbacks;
+    ab_host_stream **streams;
     ab_remote_memory *remote_buffers;
     ab_host_caller **functions;
 } ab_host_io;
 
 /* Nothing is connected at first. The executable must outlive the result. */
 ab_host_io *ab_host_io_create(const abele_executable *executable, bool prefetches);
+
+/* Makes runs give up `lock` in their callbacks, and prefetch on up to `threads` other threads, or on none. */
+void ab_host_io_share(ab_host_io *io, ab_engine_lock *lock, size_t threads);
+
+/* Gives prefetches on other threads a moment to return, so that only one that waits outlasts the run. Fails
+ * if one of them has failed. */
+bool ab_host_io_end_run(ab_host_io *io);
 
 /* NULL is ignored. */
 void ab_host_io_destroy(ab_host_io *io);

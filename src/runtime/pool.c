@@ -6,6 +6,7 @@
 #include "runtime/signal.h"
 
 #include <abele/binding.h>
+#include <fenv.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
@@ -48,6 +49,7 @@ static void *work(void *argument)
 {
     member *self = argument;
     ab_pool *pool = self->pool;
+    fesetmode(FE_DFL_MODE); /* rather than its creator's */
     for (unsigned rung = ab_signal_wait(&pool->bell, 0); !pool->is_closing;
          rung = ab_signal_wait(&pool->bell, rung)) {
         if (!enter(pool))

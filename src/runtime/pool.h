@@ -2,6 +2,7 @@
  *
  * The calling thread does a job itself, and workers join in if they get there before it is over. It never
  * waits for a worker to wake or to be given a core, so surplus threads cost little. Idle workers sleep.
+ * Workers compute in the default floating-point mode.
  * In the child of a fork, the first job starts new workers. One thread at a time may use a pool. */
 #ifndef AB_RUNTIME_POOL_H
 #define AB_RUNTIME_POOL_H

@@ -2,6 +2,7 @@
 #include "harness.hpp"
 
 #include <fstream>
+#include <unistd.h>
 
 namespace {
 
@@ -84,6 +85,18 @@ TEST(bracesAreSeveralProgramsAndLoadingAgainResets)
     engine.load(bench.device);
     engine.readTensor<int>("t", seen);
     CHECK(seen == Ints{0, 1, 2});
+}
+
+TEST(whatAPrefetchThrowsOnACallbackThreadEndsTheRun)
+{
+    Relay relay;
+    std::string log;
+    Engine engine(relay.graph, Repeat(2, relay.pass), {{"streamCallbacks.numWorkerThreads", "1"}});
+    engine.load(relay.device);
+    engine.connectStreamToCallback("in", std::unique_ptr<Source>(new Source(log, "prefetch")));
+    engine.connectStreamToCallback("out", [](void *) { usleep(20000); }); // time for the thread to start
+    CHECK_THROWS(std::range_error, "prefetch failed", engine.run());
+    CHECK(log == "fetch complete prefetch ");
 }
 
 TEST(streamsAreRingsOrSinglePlaces)

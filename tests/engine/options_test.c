@@ -111,6 +111,19 @@ static void variables_are_read_as_scripts_leave_them(void **state)
     assert_int_equal(options.backend.threads, 3);
 }
 
+static void either_stream_option_asks_for_callback_threads(void **state)
+{
+    const char *const mode = "streamCallbacks.multiThreadMode", *const count =
+                                                                    "streamCallbacks.numWorkerThreads";
+    assert_true(read_list(0, NULL) && options.callback_threads == 0);
+    assert_true(READ({count, "0"}) && options.callback_threads == 0);
+    assert_true(READ({count, "3"}) && options.callback_threads == 3);
+    assert_true(READ({count, "3"}, {mode, "singleThread"}) && options.callback_threads == 0);
+    assert_true(READ({count, "auto"}, {mode, "dedicated"}) && options.callback_threads == 8);
+    assert_true(READ({mode, "collaborative"}) && options.callback_threads == 8);
+    assert_fails(READ({count, "many"}), ABELE_ERROR_OPTION, count, "0 to 1024");
+}
+
 static void only_what_would_surprise_is_warned_of_and_only_once(void **state)
 {
     rig_capture_stderr();
@@ -136,6 +149,7 @@ int main(void)
         TEST(a_bad_value_is_refused_with_the_good_ones),
         TEST(a_folder_may_begin_with_a_tilde),
         TEST(variables_are_read_as_scripts_leave_them),
+        TEST(either_stream_option_asks_for_callback_threads),
         TEST(only_what_would_surprise_is_warned_of_and_only_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

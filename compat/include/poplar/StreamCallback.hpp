@@ -42,12 +42,14 @@ public:
     {
         if (!callback_)
             throw stream_connection_error("a stream cannot be connected to a null callback");
-        return {[](void *self, void *data) { return abele::compat::guarded([=] { of(self).fetch(data); }); },
+        return {fetch,
                 prefetch,
-                [](void *self) { return abele::compat::guarded([=] { of(self).complete(); }); },
-                [](void *self) { return abele::compat::guarded([=] { of(self).invalidatePrefetched(); }); },
-                abele::compat::deleteContext<StreamCallback>,
-                callback_.release()};
+                complete,
+                [](void *self) {
+                    return abele::compat::guarded([=] { of(self).callback->invalidatePrefetched(); });
+                },
+                abele::compat::deleteContext<Connection>,
+                new Connection{std::move(callback_), nullptr, nullptr}};
     }
 
 private:
@@ -57,13 +59,38 @@ private:
         Fetch function;
     };
 
-    static StreamCallback &of(void *self) { return *static_cast<StreamCallback *>(self); }
+    // What a prefetch throws on a callback thread is thrown again in place of the fetch that then follows.
+    struct Connection {
+        std::unique_ptr<StreamCallback> callback;
+        const std::exception_ptr *slotOfRun; // callbackException() on the thread that runs the engine
+        std::exception_ptr deferred;
+    };
+
+    static Connection &of(void *self) { return *static_cast<Connection *>(self); }
+
+    static bool fetch(void *self, void *data)
+    {
+        if (!of(self).deferred)
+            return abele::compat::guarded([=] { of(self).callback->fetch(data); });
+        abele::compat::callbackException() = of(self).deferred;
+        of(self).deferred = nullptr;
+        return false;
+    }
+
+    static bool complete(void *self)
+    {
+        of(self).slotOfRun = &abele::compat::callbackException();
+        return abele::compat::guarded([=] { of(self).callback->complete(); });
+    }
 
     static abele_prefetch_result prefetch(void *self, void *data)
     {
         auto result = StreamCallback::Result::NotAvailable;
-        if (!abele::compat::guarded([&] { result = of(self).prefetch(data); }))
-            return ABELE_PREFETCH_FAILED;
+        if (!abele::compat::guarded([&] { result = of(self).callback->prefetch(data); })) {
+            if (of(self).slotOfRun == &abele::compat::callbackException())
+                return ABELE_PREFETCH_FAILED;
+            std::swap(of(self).deferred, abele::compat::callbackException());
+        }
         return result == StreamCallback::Result::Success ? ABELE_PREFETCH_DONE : ABELE_PREFETCH_NOT_READY;
     }
 
