@@ -16,13 +16,13 @@ static bool fail(const picture_writer *writer, int png_fault)
 }
 
 /* Returns libspng's code for what went wrong, or 0. */
-static int begin_png(picture_writer *writer, size_t width, size_t height, size_t channels)
+static int begin_png(picture_writer *writer, const picture *like)
 {
     struct spng_ihdr header = {
-        .width = (uint32_t)width,
-        .height = (uint32_t)height,
-        .bit_depth = 8,
-        .color_type = channels == 1 ? SPNG_COLOR_TYPE_GRAYSCALE : SPNG_COLOR_TYPE_TRUECOLOR,
+        .width = (uint32_t)like->width,
+        .height = (uint32_t)like->height,
+        .bit_depth = like->is_deep ? 16 : 8,
+        .color_type = like->channels == 1 ? SPNG_COLOR_TYPE_GRAYSCALE : SPNG_COLOR_TYPE_TRUECOLOR,
     };
     spng_ctx *encoder = writer->encoder = spng_ctx_new(SPNG_CTX_ENCODER);
     int fault = encoder ? spng_set_png_file(encoder, writer->file.stream) : SPNG_EMEM;
@@ -32,25 +32,28 @@ static int begin_png(picture_writer *writer, size_t width, size_t height, size_t
         fault = spng_set_option(encoder, SPNG_FILTER_CHOICE, SPNG_FILTER_CHOICE_UP);
     if (!fault)
         fault = spng_set_ihdr(encoder, &header);
+    writer->exif = exif_of_orientation(like->orientation);
+    if (!fault && like->orientation > 1)
+        fault = spng_set_exif(encoder, &(struct spng_exif){sizeof writer->exif.bytes, writer->exif.bytes});
     return fault ? fault
                  : spng_encode_image(encoder, NULL, 0, SPNG_FMT_PNG,
                                      SPNG_ENCODE_PROGRESSIVE | SPNG_ENCODE_FINALIZE);
 }
 
-bool picture_writer_open(picture_writer *writer, const char *path, bool is_png, size_t width, size_t height,
-                         size_t channels)
+bool picture_writer_open(picture_writer *writer, const char *path, bool is_png, const picture *like)
 {
     /* A system call for each row costs more than the copy. Only one file is open at a time. */
     static char buffer[1 << 17];
-    *writer = (picture_writer){.row_bytes = width * channels};
+    *writer = (picture_writer){.row_bytes = like->width * like->channels * picture_sample_bytes(like)};
     if (!output_open(&writer->file, path))
         return false;
     setvbuf(writer->file.stream, buffer, _IOFBF, sizeof buffer);
     if (!is_png) {
-        fprintf(writer->file.stream, "P%d\n%zu %zu\n255\n", channels == 1 ? 5 : 6, width, height);
+        fprintf(writer->file.stream, "P%d\n%zu %zu\n255\n", like->channels == 1 ? 5 : 6, like->width,
+                like->height);
         return true;
     }
-    const int fault = begin_png(writer, width, height, channels);
+    const int fault = begin_png(writer, like);
     if (!fault)
         return true;
     fail(writer, fault);

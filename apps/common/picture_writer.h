@@ -3,17 +3,20 @@
 #ifndef APP_PICTURE_WRITER_H
 #define APP_PICTURE_WRITER_H
 
+#include "exif.h"
 #include "output_file.h"
+#include "picture.h"
 
 typedef struct picture_writer {
     output_file file;
     size_t row_bytes;
     struct spng_ctx *encoder; /* NULL unless it is a PNG file */
+    exif_block exif;          /* the encoder keeps no copy */
 } picture_writer;
 
-/* Begins a PNG file, or else a binary PPM or PGM one. `channels` is 1 for grey or 3 for colour. */
-bool picture_writer_open(picture_writer *writer, const char *path, bool is_png, size_t width, size_t height,
-                         size_t channels);
+/* Begins a PNG file, or else a binary PPM or PGM one, for a picture `like` this; its samples are not used.
+ * Only a PNG file can be deep, or keep an orientation. */
+bool picture_writer_open(picture_writer *writer, const char *path, bool is_png, const picture *like);
 
 /* Adds `count` rows that begin `stride` bytes apart. */
 bool picture_writer_add(picture_writer *writer, const unsigned char *rows, size_t count, size_t stride);

@@ -43,7 +43,7 @@ static float *value_at(const field *self, size_t i)
 static bool is_grey(const picture *source)
 {
     for (size_t i = 0; i < source->width * source->height * source->channels; i++)
-        if (source->samples[i] != source->samples[i - i % source->channels])
+        if (picture_sample(source, i) != picture_sample(source, i - i % source->channels))
             return false;
     return true;
 }
@@ -54,11 +54,14 @@ static bool read_png(const char *path, field *result)
     if (!picture_read_png(path, &source))
         return false;
     const size_t channels = is_grey(&source) ? 1 : source.channels;
-    *result = (field){
-        {source.height, source.width}, channels, .has_channel_axis = channels > 1, .is_picture = true};
+    *result = (field){{source.height, source.width},
+                      channels,
+                      .has_channel_axis = channels > 1,
+                      .white = source.is_deep ? UINT16_MAX : UINT8_MAX,
+                      .orientation = source.orientation};
     if (field_allocate(result))
         for (size_t i = 0; i < field_area(result) * channels; i++)
-            *value_at(result, i) = source.samples[channels > 1 ? i : i * source.channels];
+            *value_at(result, i) = (float)picture_sample(&source, channels > 1 ? i : i * source.channels);
     free(source.samples);
     return result->values != NULL;
 }
@@ -77,7 +80,7 @@ static bool take_array(const char *path, const abele_npy *array, field *result)
     *result = (field){{array->shape[Y], array->shape[X]},
                       channels,
                       .has_channel_axis = array->rank == 3,
-                      .is_picture = array->type == ABELE_UINT8};
+                      .white = array->type == ABELE_UINT8 ? UINT8_MAX : 0};
     float *floats = allocate(array->count, sizeof *floats);
     if (floats && abele_type_convert(ABELE_FLOAT, floats, array->type, array->data, array->count) &&
         field_allocate(result))
@@ -100,20 +103,24 @@ bool field_read(const char *path, field *result)
     return is_taken;
 }
 
-/* What began as a picture keeps its scale. Anything else is stretched from black to white. */
+/* What began as a picture keeps its scale and depth. Anything else is stretched from black to white. */
 static bool write_png(const char *path, const field *source)
 {
     const size_t count = field_area(source) * source->channels;
-    double black = source->is_picture ? 0 : INFINITY, white = source->is_picture ? 255 : -INFINITY;
-    for (size_t i = 0; i < count && !source->is_picture; i++)
+    double black = source->white ? 0 : INFINITY, white = source->white ? (double)source->white : -INFINITY;
+    for (size_t i = 0; i < count && !source->white; i++)
         if (isfinite(source->values[i])) {
             black = fmin(black, source->values[i]);
             white = fmax(white, source->values[i]);
         }
-    const picture result = {source->shape[X], source->shape[Y], source->channels, allocate(count, 1)};
-    for (size_t i = 0; result.samples && i < count; i++)
-        result.samples[i] =
-            (unsigned char)(0.5 + fmin(fmax(255 * (*value_at(source, i) - black) / (white - black), 0), 255));
+    picture result = {source->shape[X], source->shape[Y], source->channels,
+                      .is_deep = source->white > UINT8_MAX, .orientation = source->orientation};
+    result.samples = allocate(count, picture_sample_bytes(&result));
+    const double most = result.is_deep ? UINT16_MAX : UINT8_MAX;
+    for (size_t i = 0; result.samples && i < count; i++) {
+        const double scaled = most * (*value_at(source, i) - black) / (white - black);
+        picture_set_sample(&result, i, (unsigned)lround(fmin(fmax(scaled, 0), most)));
+    }
     const bool is_written = result.samples && picture_write_png(path, &result);
     free(result.samples);
     return is_written;

@@ -13,7 +13,8 @@ typedef struct field {
     size_t shape[2];
     size_t channels;       /* each is a grid of its own */
     bool has_channel_axis; /* in a .npy file */
-    bool is_picture;       /* it began as 8-bit samples */
+    unsigned white;        /* the largest sample of the picture that it began as, or 0 if it did not */
+    unsigned orientation;  /* of that picture */
     float *values;         /* [channel][y][x], for free(); NULL if there are none */
 } field;
 

@@ -67,7 +67,7 @@ static bool write_glow(const char *path, const float *plate)
         const float heat = plate[i / 3];
         samples[i] = (unsigned char)(255 * fminf(fmaxf(3 * heat - (float)(i % 3), 0), 1));
     }
-    return picture_write_png(path, &(picture){SIDE, SIDE, 3, samples});
+    return picture_write_png(path, &(picture){SIDE, SIDE, 3, .samples = samples});
 }
 
 static exit_status run(const invocation *call)

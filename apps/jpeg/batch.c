@@ -83,18 +83,19 @@ static bool pack_pass(void *context, void *data)
 
 static bool begin_file(batch *self, job *file)
 {
-    const image *picture = &file->picture;
-    if (file->ending && picture->format.colours == COLOUR_GREY)
+    const image *source = &file->picture;
+    if (file->ending && source->format.colours == COLOUR_GREY)
         memcpy(file->ending, "pgm", sizeof "pgm");
-    if (!band_clear(&self->pixels, picture->mcus_across, pixel_layout(&picture->format).mcu_bytes)) {
+    if (!band_clear(&self->pixels, source->mcus_across, pixel_layout(&source->format).mcu_bytes)) {
         abele_error_raise(ABELE_ERROR_MEMORY, "cannot decode '%s': out of memory", file->input);
         return false;
     }
-    self->rows_left = picture->height;
+    self->rows_left = source->height;
     if (self->job_count == 1)
-        self->meter = progress_start("rows", picture->height);
-    self->is_writing = picture_writer_open(&self->writer, file->output, self->options->is_png, picture->width,
-                                           picture->height, format_channels(&picture->format));
+        self->meter = progress_start("rows", source->height);
+    const picture like = {source->width, source->height, format_channels(&source->format),
+                          .orientation = file->orientation};
+    self->is_writing = picture_writer_open(&self->writer, file->output, self->options->is_png, &like);
     return self->is_writing;
 }
 

@@ -9,7 +9,8 @@ typedef struct job {
     char *output;
     char *ending; /* the "ppm" in `output`, if it is to become "pgm" for a grey picture; or NULL */
 
-    image picture; /* set before the first band is queued */
+    image picture;        /* set before the first band is queued */
+    unsigned orientation; /* the same; see exif.h */
     bool is_progressive;
 
     bool is_written;

@@ -1,5 +1,6 @@
 #include "reader.h"
 
+#include "exif.h"
 #include "source.h"
 
 #include <errno.h>
@@ -16,6 +17,7 @@ enum { MOST_ROWS = MAX_SAMP_FACTOR * BLOCK_SIDE }; /* of a plane, in a band */
 typedef struct reader {
     struct jpeg_decompress_struct decoder; /* first, so that libjpeg's callbacks find the rest */
     struct jpeg_error_mgr errors;
+    struct jpeg_progress_mgr progress;
     file_source source;
     jmp_buf escape;
     char fault[FAULT_SIZE];
@@ -42,28 +44,74 @@ __attribute__((format(printf, 2, 3))) static _Noreturn void give_up(reader *self
     longjmp(self->escape, 1);
 }
 
+static _Noreturn void give_up_on_cut_file(reader *self)
+{
+    give_up(self, "the file ends too soon");
+}
+
 static void handle_error(j_common_ptr decoder)
 {
     reader *self = (reader *)decoder;
+    if (self->source.has_run_out)
+        give_up_on_cut_file(self);
     char message[JMSG_LENGTH_MAX];
     self->errors.format_message(decoder, message);
-    switch (self->errors.msg_code) {
-    case JERR_FILE_READ:
-        give_up(self, "%s", strerror(self->source.error));
-    case JERR_INPUT_EOF:
-        give_up(self, "the file ends too soon");
-    default:
-        give_up(self, "%s", message);
-    }
+    give_up(self, "%s", self->errors.msg_code == JERR_FILE_READ ? strerror(self->source.error) : message);
 }
 
-/* After a warning libjpeg makes up what is missing, unless it is of a header's field that nothing uses. Some
- * cameras leave those zero. */
+/* After most warnings libjpeg makes up what is missing. These are of bytes between segments, and of fields in
+ * headers that cameras fill in as they please. */
 static void handle_message(j_common_ptr decoder, int level)
 {
     const int code = decoder->err->msg_code;
-    if (level < 0 && code != JWRN_NOT_SEQUENTIAL && code != JWRN_JFIF_MAJOR)
+    if (level < 0 && code != JWRN_EXTRANEOUS_DATA && code != JWRN_NOT_SEQUENTIAL && code != JWRN_JFIF_MAJOR &&
+        code != JWRN_ADOBE_XFORM)
         handle_error(decoder);
+}
+
+/* ---- The end of the data ---- */
+
+/* A component's table is fixed by its first scan. */
+static bool has_every_component(const struct jpeg_decompress_struct *decoder)
+{
+    for (int c = 0; c < decoder->num_components; c++)
+        if (!decoder->comp_info[c].quant_table)
+            return false;
+    return true;
+}
+
+/* Whether a progression has given all the bits of coefficients [first, end). */
+static bool has_coefficients(const struct jpeg_decompress_struct *decoder, size_t first, size_t end)
+{
+    for (int c = 0; decoder->progressive_mode && c < decoder->num_components; c++)
+        for (size_t i = first; i < end; i++)
+            if (decoder->coef_bits[c][i] != 0)
+                return false;
+    return true;
+}
+
+/* Returns whether the picture is whole. The rest of the file is then padding or a trailer, and is not read.
+ * Arithmetic coding goes on past the end of its data by design, so only a marker shows that none is missing.
+ */
+static bool end_scan(reader *self)
+{
+    j_decompress_ptr decoder = &self->decoder;
+    if (decoder->arith_code && self->source.has_run_out)
+        give_up_on_cut_file(self);
+    if (source_is_amid_zeros(decoder))
+        give_up(self, "its data ends too soon, and zeros follow");
+    const bool is_whole = has_every_component(decoder) && has_coefficients(decoder, 0, BLOCK_AREA);
+    if (is_whole)
+        decoder->unread_marker = JPEG_EOI;
+    return is_whole;
+}
+
+/* libjpeg calls this between the rows of a scan that it reads in one go, and after the last. */
+static void watch_for_end_of_scan(j_common_ptr decoder)
+{
+    reader *self = (reader *)decoder;
+    if (self->decoder.input_iMCU_row == self->decoder.total_iMCU_rows)
+        end_scan(self);
 }
 
 /* ---- Headers ---- */
@@ -114,12 +162,20 @@ static void describe_picture(reader *self)
     image_count_mcus(picture);
 }
 
-/* A component's table is fixed by its first scan. One that had no scan is all zeros anyway. */
+static unsigned find_orientation(const struct jpeg_decompress_struct *decoder)
+{
+    enum { NAME_BYTES = sizeof "Exif" + 1 }; /* with one of padding */
+    for (jpeg_saved_marker_ptr saved = decoder->marker_list; saved; saved = saved->next)
+        if (saved->data_length > NAME_BYTES && memcmp(saved->data, "Exif", sizeof "Exif") == 0)
+            return exif_orientation(saved->data + NAME_BYTES, saved->data_length - NAME_BYTES);
+    return 0;
+}
+
 static void note_quantisation(reader *self)
 {
     for (int c = 0; c < self->decoder.num_components; c++) {
         const JQUANT_TBL *table = self->decoder.comp_info[c].quant_table;
-        for (size_t i = 0; table && i < BLOCK_AREA; i++)
+        for (size_t i = 0; i < BLOCK_AREA; i++)
             self->picture->format.components[c].steps[i] = table->quantval[i];
     }
 }
@@ -170,6 +226,8 @@ static void stream_coefficients(reader *self)
 {
     self->decoder.mem->request_virt_barray = request_array;
     self->decoder.mem->access_virt_barray = access_array;
+    self->progress.progress_monitor = watch_for_end_of_scan;
+    self->decoder.progress = &self->progress;
     jpeg_read_coefficients(&self->decoder);
 }
 
@@ -209,11 +267,7 @@ static void stream_samples(reader *self)
 static bool needs_estimates(const struct jpeg_decompress_struct *decoder)
 {
     enum { ESTIMATED_COEFFICIENTS = 9 };
-    for (int c = 0; decoder->progressive_mode && c < decoder->num_components; c++)
-        for (size_t i = 1; i <= ESTIMATED_COEFFICIENTS; i++)
-            if (decoder->coef_bits[c][i] != 0)
-                return true;
-    return false;
+    return !has_coefficients(decoder, 1, 1 + ESTIMATED_COEFFICIENTS);
 }
 
 /* A scan of a few bytes can cost a sweep of the whole picture, so they are counted before any is decoded. */
@@ -224,16 +278,29 @@ static void read_all_scans(reader *self)
     bool has_too_many = source_count_scans(decoder, most) > most;
     decoder->buffered_image = TRUE;
     jpeg_start_decompress(decoder);
-    while (!has_too_many && jpeg_consume_input(decoder) != JPEG_REACHED_EOI)
+    bool is_whole = false;
+    for (int status = JPEG_REACHED_SOS; !has_too_many && status != JPEG_REACHED_EOI;) {
+        status = jpeg_consume_input(decoder);
+        if (status == JPEG_SCAN_COMPLETED)
+            is_whole = end_scan(self);
         has_too_many = (size_t)decoder->input_scan_number > most;
+    }
     if (has_too_many)
         give_up(self, "it has more than %zu scans; --max-scans raises that limit", most);
+    /* A progression may stop early, if the file says that it has. */
+    if (!is_whole && self->source.has_run_out)
+        give_up_on_cut_file(self);
+    if (!has_every_component(decoder))
+        give_up(self, "one of its components has no scan");
 }
 
 static void decode(reader *self, job *file)
 {
     j_decompress_ptr decoder = &self->decoder;
+    if (self->options->is_png)
+        jpeg_save_markers(decoder, JPEG_APP0 + 1, UINT16_MAX);
     jpeg_read_header(decoder, TRUE);
+    file->orientation = find_orientation(decoder);
     describe_picture(self);
     file->is_progressive = decoder->progressive_mode;
     decoder->raw_data_out = TRUE;
@@ -250,7 +317,7 @@ static void decode(reader *self, job *file)
     } else if (self->options->has_host_idct) {
         jpeg_start_decompress(decoder);
         stream_samples(self);
-        jpeg_finish_decompress(decoder);
+        end_scan(self);
     } else {
         stream_coefficients(self);
     }

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <jerror.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -38,11 +37,19 @@ static bool read_more(j_decompress_ptr decoder)
     return count > 0;
 }
 
+/* The Huffman decoder reads ahead to the next marker, so a file that lacks only its last is given one. */
 static boolean refill(j_decompress_ptr decoder)
 {
-    decoder->src->bytes_in_buffer = 0;
-    if (!read_more(decoder))
+    file_source *source = (file_source *)decoder->src;
+    source->manager.bytes_in_buffer = 0;
+    if (source->has_run_out)
         ERREXIT(decoder, JERR_INPUT_EOF);
+    if (!read_more(decoder)) {
+        source->has_run_out = true;
+        source->buffer[0] = MARK;
+        source->buffer[1] = JPEG_EOI;
+        source->manager.bytes_in_buffer = 2;
+    }
     return TRUE;
 }
 
@@ -70,6 +77,7 @@ void source_attach(file_source *source, j_decompress_ptr decoder, int descriptor
                                                .resync_to_restart = jpeg_resync_to_restart,
                                                .term_source = do_nothing};
     source->descriptor = descriptor;
+    source->has_run_out = false;
     decoder->src = &source->manager;
 }
 
@@ -101,4 +109,15 @@ size_t source_count_scans(j_decompress_ptr decoder, size_t most)
         }
     }
     return scans;
+}
+
+bool source_is_amid_zeros(j_decompress_ptr decoder)
+{
+    /* The Huffman decoder may have read eight of these and not used them. */
+    static const JOCTET zeros[16];
+    const file_source *source = (const file_source *)decoder->src;
+    const JOCTET *next = source->manager.next_input_byte;
+    return (size_t)(next - source->buffer) >= sizeof zeros &&
+           memcmp(next - sizeof zeros, zeros, sizeof zeros) == 0 && look_ahead(decoder, 1) &&
+           *source->manager.next_input_byte == 0;
 }

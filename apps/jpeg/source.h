@@ -3,6 +3,7 @@
 #ifndef JPEG_SOURCE_H
 #define JPEG_SOURCE_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
 #include <jpeglib.h>
@@ -10,8 +11,9 @@
 typedef struct file_source {
     struct jpeg_source_mgr manager;
     int descriptor;
-    int error;      /* the errno behind JERR_FILE_READ */
-    JOCTET *buffer; /* kept from file to file; the owner frees it */
+    int error;        /* the errno behind JERR_FILE_READ */
+    bool has_run_out; /* libjpeg wanted more than the file has, and was given an end marker */
+    JOCTET *buffer;   /* kept from file to file; the owner frees it */
     size_t capacity;
 } file_source;
 
@@ -20,5 +22,9 @@ void source_attach(file_source *source, j_decompress_ptr decoder, int descriptor
 /* Counts the scans without decoding them, stopping at `most` + 1. The decoder must be at the first one's
  * data. */
 size_t source_count_scans(j_decompress_ptr decoder, size_t most);
+
+/* Whether the scan that has just been decoded ended well inside a run of zero bytes. Zeros decode to blocks,
+ * so that is the only sign of a file that was cut short and then filled out. */
+bool source_is_amid_zeros(j_decompress_ptr decoder);
 
 #endif

@@ -1,6 +1,7 @@
 pkg_check_modules(picture_libraries REQUIRED IMPORTED_TARGET libjpeg spng)
 target_sources(apps_jpeg_test PRIVATE jpeg_files.c)
 target_link_libraries(apps_jpeg_test PRIVATE PkgConfig::picture_libraries)
+target_link_libraries(apps_halo_test PRIVATE PkgConfig::picture_libraries)
 add_dependencies(apps_jpeg_test abele-jpeg)
 add_dependencies(apps_probe_test abele-probe abele_command)
 add_dependencies(apps_halo_test abele-halo abele_command)

@@ -1,6 +1,7 @@
 /* abele-halo, on a few tiles. */
 #include "support/commands.h"
 
+#include <spng.h>
 #include <sys/stat.h>
 
 static const char halo_path[] = BUILD_DIR "/bin/abele-halo", abele_path[] = BUILD_DIR "/bin/abele";
@@ -123,6 +124,75 @@ static void pictures_keep_their_colours_and_their_scale(void **state)
     abele_free(values);
 }
 
+/* Two rows of two pixels. `chunks` go before the samples or after them, with whatever checksums they have. */
+static void write_deep_png(const char *path, uint8_t colour_type, size_t channels, const char *chunks,
+                           size_t chunk_bytes, bool are_last)
+{
+    enum { END_OF_HEADER = 33, END_BYTES = 12 };
+    static const uint16_t samples[] = {1, 2, 3, 4, 255, 256, 257, 258, 65535, 10, 11, 12, 40000, 14, 15, 16};
+    spng_ctx *encoder = spng_ctx_new(SPNG_CTX_ENCODER);
+    spng_set_option(encoder, SPNG_ENCODE_TO_BUFFER, 1);
+    spng_set_ihdr(encoder,
+                  &(struct spng_ihdr){.width = 2, .height = 2, .bit_depth = 16, .color_type = colour_type});
+    assert_int_equal(spng_encode_image(encoder, samples, 4 * channels * sizeof *samples, SPNG_FMT_PNG,
+                                       SPNG_ENCODE_FINALIZE),
+                     0);
+    size_t size;
+    char *png = spng_get_png_buffer(encoder, &size, &(int){0});
+    const size_t cut = are_last ? size - END_BYTES : END_OF_HEADER;
+    FILE *file = fopen(path, "wb");
+    fwrite(png, 1, cut, file);
+    fwrite(chunks, 1, chunk_bytes, file);
+    fwrite(png + cut, 1, size - cut, file);
+    fclose(file);
+    free(png);
+    spng_ctx_free(encoder);
+}
+
+/* Both the picture and a copy that the command makes of it. */
+static void expect_samples(const char *path, size_t channels, const float *expected)
+{
+    convert(path, "copy.png");
+    for (int is_copy = 0; is_copy < 2; is_copy++) {
+        convert(is_copy ? "copy.png" : path, "samples.npy");
+        float *values = load_floats("samples.npy", channels > 1 ? 3 : 2, (size_t[]){2, 2, channels});
+        assert_memory_equal(values, expected, 4 * channels * sizeof *values);
+        abele_free(values);
+    }
+}
+
+static void deep_pictures_keep_all_their_bits(void **state)
+{
+    write_deep_png("deep.png", SPNG_COLOR_TYPE_GRAYSCALE_ALPHA, 2, "", 0, false);
+    expect_samples("deep.png", 1, (float[]){1, 3, 255, 257});
+    write_deep_png("deep.png", SPNG_COLOR_TYPE_TRUECOLOR, 3, "", 0, false);
+    expect_samples("deep.png", 3, (float[]){1, 2, 3, 4, 255, 256, 257, 258, 65535, 10, 11, 12});
+    write_deep_png("deep.png", SPNG_COLOR_TYPE_TRUECOLOR_ALPHA, 4, "", 0, false);
+    expect_samples("deep.png", 3, (float[]){1, 2, 3, 255, 256, 257, 65535, 10, 11, 40000, 14, 15});
+}
+
+static void only_the_orientation_of_ancillary_chunks_counts(void **state)
+{
+#define TURNED                                                                                               \
+    "\0\0\0\x1A"                                                                                             \
+    "eXIfMM\0*\0\0\0\x08\0\1"                                                                                \
+    "\1\x12\0\3\0\0\0\1\0\x08\0\0"                                                                           \
+    "\0\0\0\0"
+    static const char chunks[] = "\0\0\0\0eXIf????"
+                                 "\0\0\0\2iCCPxx????"
+                                 "\0\0\0\1tRNSx????" TURNED "????";
+    for (int are_last = 0; are_last < 2; are_last++) {
+        write_deep_png("odd.png", SPNG_COLOR_TYPE_GRAYSCALE, 1, chunks, sizeof chunks - 1, are_last);
+        expect_samples("odd.png", 1, (float[]){1, 2, 3, 4});
+        size_t size;
+        char *copy = ab_file_read("copy.png", &size);
+        assert_non_null(memmem(copy, size, TURNED, sizeof TURNED - 1));
+        free(copy);
+    }
+    assert_int_equal(truncate("odd.png", 45), 0);
+    assert_refused(halo("-i", "odd.png"), 1, "not a sound PNG");
+}
+
 static void a_long_run_in_laps_does_every_iteration(void **state)
 {
     const char *const counts[] = {"2002", "2003"}; /* two equal laps, and a prime */
@@ -202,6 +272,8 @@ int main(void)
                                        cmocka_unit_test(they_agree_on_ragged_blocks_and_on_the_model),
                                        cmocka_unit_test(a_point_spreads_across_the_corners_of_blocks),
                                        cmocka_unit_test(pictures_keep_their_colours_and_their_scale),
+                                       cmocka_unit_test(deep_pictures_keep_all_their_bits),
+                                       cmocka_unit_test(only_the_orientation_of_ancillary_chunks_counts),
                                        cmocka_unit_test(a_long_run_in_laps_does_every_iteration),
                                        cmocka_unit_test(a_saved_executable_gives_the_same_result),
                                        cmocka_unit_test(a_difference_is_reported_and_nothing_is_written),

@@ -211,7 +211,7 @@ static void damaged_files_are_named_and_the_batch_goes_on(void **state)
     make_jpeg("last.jpg", plain(JCS_GRAYSCALE, PROGRESSIVE));
     make_cut_file("cut.jpg", ONE_SCAN, 20000);
     make_cut_file("cut-scans.jpg", PROGRESSIVE, 20000);
-    make_cut_file("no-end.jpg", ONE_SCAN, 2);
+    make_cut_file("last-byte.jpg", ONE_SCAN, 3);
     make_jpeg("marker.jpg", plain(JCS_YCbCr, ONE_SCAN));
     patch("marker.jpg", "\xFF\xDA", 60000, "\xFF\xD3", 2);
     make_jpeg("ratio.jpg", plain(JCS_YCbCr, ONE_SCAN));
@@ -224,14 +224,14 @@ static void damaged_files_are_named_and_the_batch_goes_on(void **state)
     write_scratch_file("older", "older");
 
     for (int on_host = 0; on_host < 2; on_host++) {
-        assert_refused(DECODE("first.jpg", "cut.jpg", "cut-scans.jpg", "no-end.jpg", "marker.jpg",
+        assert_refused(DECODE("first.jpg", "cut.jpg", "cut-scans.jpg", "last-byte.jpg", "marker.jpg",
                               "ratio.jpg", "two.jpg", "empty.jpg", "text.jpg", "absent.jpg", "folder.jpg",
                               "last.jpg", "-o", "mixed", "--tiles", "2", "--idct",
                               on_host ? "host" : "tiles"),
                        1, "10 of 12 files failed");
         static const char *const messages[] = {
             "'cut.jpg': the file ends too soon", "'cut-scans.jpg': the file ends",
-            "'no-end.jpg': the file ends",       "'marker.jpg': Corrupt JPEG data",
+            "'last-byte.jpg': the file ends",    "'marker.jpg': Corrupt JPEG data",
             "'ratio.jpg': its sampling",         "'two.jpg': it has 2 components",
             "'empty.jpg': the file ends",        "'text.jpg': Not a JPEG file",
             "'absent.jpg': No such file",        "'folder.jpg': Is a directory"};
@@ -253,6 +253,129 @@ static void unused_fields_of_a_header_are_no_damage(void **state)
     assert_int_equal(command("djpeg", "-outfile", "warned", "lax.jpg"), 2);
     assert_succeeds(DECODE("lax.jpg", "-o", "lax.ppm"));
     assert_decoded("sound.jpg", "lax.ppm");
+}
+
+/* Writes `to` as `from` with `count` bytes in place of [begin, end). */
+static void splice_file(const char *from, const char *to, size_t begin, size_t end, const void *bytes,
+                        size_t count)
+{
+    size_t size;
+    char *file = ab_file_read(from, &size);
+    FILE *spliced = fopen(to, "wb");
+    fwrite(file, 1, begin, spliced);
+    fwrite(bytes, 1, count, spliced);
+    fwrite(file + end, 1, size - end, spliced);
+    fclose(spliced);
+    free(file);
+}
+
+/* Where the first or last such marker is. */
+static size_t find_marker(const char *path, int code, bool is_last)
+{
+    size_t size, found = 0;
+    unsigned char *file = (unsigned char *)ab_file_read(path, &size);
+    for (size_t at = 0; at + 1 < size && (is_last || !found); at++)
+        found = file[at] == 0xFF && file[at + 1] == code ? at : found;
+    free(file);
+    return found;
+}
+
+enum { START_OF_SCAN = 0xDA, HUFFMAN_TABLE = 0xC4 };
+
+static const jpeg_recipe small_files[] = {
+    {40, 24, JCS_YCbCr, "22", 30, SCENE_WAVES, ONE_SCAN, 0, false},
+    {40, 24, JCS_YCbCr, "21", 30, SCENE_WAVES, ONE_SCAN, 2, false},
+    {40, 24, JCS_GRAYSCALE, "22", 30, SCENE_WHITE, ONE_SCAN, 0, false},
+    {40, 24, JCS_YCbCr, "22", 30, SCENE_WAVES, PROGRESSIVE, 0, false},
+    {40, 24, JCS_YCbCr, "11", 30, SCENE_WAVES, SCAN_PER_COMPONENT, 0, false},
+};
+
+static void padding_stray_bytes_and_trailers_change_nothing(void **state)
+{
+    static const char zeros[300000], junk[] = "\x12\xFF\xD8\xFF\xDA\0\2\xFF\x77maker's notes";
+    for (size_t f = 0; f < AB_COUNT_OF(small_files); f++) {
+        make_jpeg("clean.jpg", small_files[f]);
+        run_djpeg("clean.jpg", "clean");
+        const size_t end = find_marker("clean.jpg", JPEG_EOI, true),
+                     scan = find_marker("clean.jpg", START_OF_SCAN, true),
+                     table = find_marker("clean.jpg", HUFFMAN_TABLE, false),
+                     restart = find_marker("clean.jpg", JPEG_RST0, false);
+        const struct {
+            size_t begin, end;
+            const char *bytes;
+            size_t count;
+        } changes[] = {{2, 2, zeros, 3},
+                       {table, table, "stray\xFF\xFF", 7},
+                       {scan, scan, zeros, 40},
+                       {restart ? restart : end, restart ? restart : end, zeros, 30},
+                       {end, end, zeros, sizeof zeros},
+                       {end, end, "\xFF\xD5", 2},
+                       {end, end, junk, sizeof junk},
+                       {end, end + 2, "", 0},
+                       {end + 1, end + 2, "\xFF\xFF\xFF", 3},
+                       {end, end + 2, zeros, 500},
+                       {end, end + 2, junk, sizeof junk},
+                       {end + 2, end + 2, junk, sizeof junk}};
+        for (size_t c = 0; c < AB_COUNT_OF(changes); c++)
+            splice_file("clean.jpg", ab_phrase_of("odd-%zu.jpg", c).text, changes[c].begin, changes[c].end,
+                        changes[c].bytes, changes[c].count);
+        for (int on_host = 0; on_host < 2; on_host++) {
+            assert_succeeds(command("sh", "-c", "\"$0\" odd-*.jpg -o odd/ --idct $1", program,
+                                    on_host ? "host" : "tiles"));
+            for (size_t c = 0; c < AB_COUNT_OF(changes); c++)
+                assert_same_file(
+                    ab_phrase_of("odd/odd-%zu.%s", c, small_files[f].colours == JCS_GRAYSCALE ? "pgm" : "ppm")
+                        .text,
+                    "clean");
+        }
+    }
+}
+
+static void a_file_that_is_cut_anywhere_in_its_data_fails(void **state)
+{
+    static const char zeros[20000];
+    for (size_t f = 0; f <= AB_COUNT_OF(small_files); f++) {
+        jpeg_recipe recipe = small_files[f % AB_COUNT_OF(small_files)];
+        recipe.is_arithmetic = f == AB_COUNT_OF(small_files);
+        make_jpeg("whole.jpg", recipe);
+        const size_t scan = find_marker("whole.jpg", START_OF_SCAN, false),
+                     end = find_marker("whole.jpg", JPEG_EOI, true);
+        for (size_t cut = scan; cut < end; cut++)
+            splice_file("whole.jpg", ab_phrase_of("short-%zu.jpg", cut).text, cut, end + 2, "", 0);
+        splice_file("whole.jpg", "short-filled.jpg", (scan + end) / 2, end + 2, zeros, sizeof zeros);
+        assert_refused(command("sh", "-c",
+                               "\"$0\" short-*.jpg -o short/; \"$0\" --idct host short-*.jpg -o short/; "
+                               "status=$?; rm short-*; exit $status",
+                               program),
+                       1, "ends too soon");
+        assert_int_equal(count_files("short/short*"), 0);
+    }
+}
+
+static void png_files_keep_the_orientation_and_no_other_exif(void **state)
+{
+    static const char segments[] = "\xFF\xE1\0\x08http:/"
+                                   "\xFF\xE1\0\x2E"
+                                   "Exif\0\0"
+                                   "II*\0\x08\0\0\0"
+                                   "\2\0"
+                                   "\x0F\1\2\0\4\0\0\0Cam\0"
+                                   "\x12\1\3\0\1\0\0\0\6\0\0\0"
+                                   "\0\0\0";
+    static const char expected[] = "\0\0\0\x1A"
+                                   "eXIfMM\0*\0\0\0\x08\0\1"
+                                   "\1\x12\0\3\0\0\0\1\0\6\0\0"
+                                   "\0\0\0";
+    make_jpeg("level.jpg", small_files[0]);
+    splice_file("level.jpg", "turned.jpg", 2, 2, segments, sizeof segments);
+    assert_succeeds(DECODE("level.jpg", "turned.jpg", "-o", ".", "-f", "png"));
+    size_t size, level_size;
+    char *turned = ab_file_read("turned.png", &size), *level = ab_file_read("level.png", &level_size);
+    const char *chunk = memmem(turned, size, expected, sizeof expected);
+    assert_true(chunk && chunk < (char *)memmem(turned, size, "IDAT", 4));
+    assert_int_equal(size, level_size + sizeof expected + 4);
+    free(turned);
+    free(level);
 }
 
 static void a_replaced_output_keeps_its_permissions_and_spares_other_drafts(void **state)
@@ -372,6 +495,9 @@ int main(void)
         cmocka_unit_test(png_files_hold_the_same_samples),
         cmocka_unit_test(damaged_files_are_named_and_the_batch_goes_on),
         cmocka_unit_test(unused_fields_of_a_header_are_no_damage),
+        cmocka_unit_test(padding_stray_bytes_and_trailers_change_nothing),
+        cmocka_unit_test(a_file_that_is_cut_anywhere_in_its_data_fails),
+        cmocka_unit_test(png_files_keep_the_orientation_and_no_other_exif),
         cmocka_unit_test(a_replaced_output_keeps_its_permissions_and_spares_other_drafts),
         cmocka_unit_test(pictures_sent_to_stdout_follow_one_another_in_its_file),
         cmocka_unit_test(an_output_that_cannot_be_written_is_named),
