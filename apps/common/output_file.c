@@ -1,5 +1,6 @@
 #include "output_file.h"
 
+#include <abele/binding.h>
 #include <abele/error.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -44,13 +45,8 @@ static FILE *stream_of(int descriptor)
     return stream;
 }
 
-/* `old` describes the file that it will replace, or is NULL. */
-static FILE *create_draft(output_file *file, const struct stat *old)
+static FILE *create_draft(output_file *file)
 {
-    /* A symbolic link stays, and its file is replaced. */
-    file->target = old ? realpath(file->path, NULL) : strdup(file->path);
-    if (!file->target)
-        return NULL;
     /* The file's own name may be too long to add to. */
     const int directory_length = (int)(strlen(file->target) - strlen(basename(file->target)));
     /* A process in another container, or on another machine, may have the same number. */
@@ -67,33 +63,16 @@ static FILE *create_draft(output_file *file, const struct stat *old)
     }
     open_draft = file->draft;
     watch_for_interrupts();
-    if (old)
-        fchmod(descriptor, old->st_mode & 0777);
+    struct stat old;
+    if (stat(file->target, &old) == 0)
+        fchmod(descriptor, old.st_mode & 0777);
     return stream_of(descriptor);
-}
-
-/* As /dev/stdout is. If that leads to a file, replacing it would lose what else the shell has put there. */
-static bool is_link_to_stdout(const char *path, const struct stat *status)
-{
-    struct stat link, out;
-    return lstat(path, &link) == 0 && S_ISLNK(link.st_mode) && fstat(STDOUT_FILENO, &out) == 0 &&
-           out.st_dev == status->st_dev && out.st_ino == status->st_ino;
-}
-
-static FILE *open_stream(output_file *file)
-{
-    struct stat status;
-    if (stat(file->path, &status) != 0)
-        return create_draft(file, NULL);
-    if (is_link_to_stdout(file->path, &status))
-        return stream_of(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
-    return S_ISREG(status.st_mode) ? create_draft(file, &status) : fopen(file->path, "wbe");
 }
 
 static void forget(output_file *file)
 {
     open_draft = NULL;
-    free(file->target);
+    abele_free(file->target);
     free(file->draft);
     *file = (output_file){0};
 }
@@ -101,7 +80,8 @@ static void forget(output_file *file)
 bool output_open(output_file *file, const char *path)
 {
     *file = (output_file){.path = path};
-    file->stream = open_stream(file);
+    const int in_place = abele_file_destination(path, &file->target);
+    file->stream = file->target ? create_draft(file) : stream_of(in_place);
     if (file->stream)
         return true;
     complain(file);

@@ -20,6 +20,14 @@ ABELE_API ABELE_MUST_USE char *abele_json_quote(const char *text);
 /* A JSON number in any locale, or "null" for one that is not finite. */
 ABELE_API ABELE_MUST_USE char *abele_json_number(double number);
 
+/* ---- Files ---- */
+
+/* Where to save what is meant for `path`, after any symbolic links. For an ordinary file, or one that is not
+ * there yet, it sets `*replaced` to its name, which is to be freed with abele_free, and returns -1. A device,
+ * a pipe or an open file such as /dev/stdout must not be replaced, so for those it sets NULL and returns a
+ * new descriptor to write to. If that cannot be had it returns -1 with errno set, and records no error. */
+ABELE_API int abele_file_destination(const char *path, char **replaced);
+
 /* ---- Options ---- */
 
 /* Reads an object whose members are strings, numbers or booleans, and returns how many there are. A member

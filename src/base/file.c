@@ -5,10 +5,14 @@
 #include "base/headroom.h"
 #include "base/memory.h"
 
+#include <abele/binding.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <poll.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
@@ -16,6 +20,7 @@
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 static char *read_all(FILE *file, const char *path, size_t *size)
@@ -68,7 +73,9 @@ static bool write_pieces(int descriptor, contents whole)
         const ssize_t count = done < whole.head_size
                                   ? write(descriptor, whole.head + done, whole.head_size - done)
                                   : write(descriptor, whole.data + (done - whole.head_size), size - done);
-        if (count < 0 && errno != EINTR)
+        if (count < 0 && errno == EAGAIN) /* the program, or another, has made its stdout non-blocking */
+            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
+        else if (count < 0 && errno != EINTR)
             return false;
         done += count < 0 ? 0 : (size_t)count;
     }
@@ -172,21 +179,68 @@ bool ab_file_write(const char *path, const void *data, size_t size)
     return ab_file_write_headed(path, NULL, 0, data, size);
 }
 
+static bool is_same_file(const char *path, const char *other)
+{
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+/* Opening one of the process's own descriptors by name would start again at the beginning of its file. */
+static int open_in_proc(const char *directory, const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char *end;
+    const long number = strtol(name, &end, 10);
+    if (end == name || *end || number > INT_MAX ||
+        (!is_same_file(directory, "/proc/self/fd") && !is_same_file(directory, "/proc/thread-self/fd")))
+        return open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (number == STDOUT_FILENO || number == STDERR_FILENO)
+        fflush(number == STDOUT_FILENO ? stdout : stderr); /* what was printed before comes first */
+    return fcntl((int)number, F_DUPFD_CLOEXEC, 0);
+}
+
+/* Links are followed one at a time, since those in /proc lead on to a name that must not be replaced. */
+static int follow(const char *path, int links_left, char **replaced)
+{
+    char *copy = ab_strdup(path), link[PATH_MAX];
+    const char *directory = dirname(copy);
+    const ssize_t length = readlink(path, link, sizeof link - 1);
+    struct statfs system;
+    struct stat status;
+    int descriptor = -1;
+    if (statfs(directory, &system) == 0 && system.f_type == PROC_SUPER_MAGIC) {
+        descriptor = open_in_proc(directory, path);
+    } else if (length > 0 && links_left == 0) {
+        errno = ELOOP;
+    } else if (length > 0) {
+        link[length] = '\0';
+        char *next = *link == '/' ? ab_strdup(link) : ab_format("%s/%s", directory, link);
+        descriptor = follow(next, links_left - 1, replaced);
+        free(next);
+    } else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    } else {
+        *replaced = ab_strdup(path);
+    }
+    free(copy);
+    return descriptor;
+}
+
+int abele_file_destination(const char *path, char **replaced)
+{
+    enum { MOST_LINKS = 40 }; /* as the kernel has it */
+    *replaced = NULL;
+    return follow(path, MOST_LINKS, replaced);
+}
+
 bool ab_file_write_headed(const char *path, const void *head, size_t head_size, const void *data, size_t size)
 {
     const contents whole = {head, data, head_size, size};
-    /* Renaming over a device such as /dev/null would remove it. */
-    struct stat status;
-    const bool exists = stat(path, &status) == 0;
-    if (exists && !S_ISREG(status.st_mode)) {
-        const int device = open(path, O_WRONLY | O_CLOEXEC);
-        return report(path, close_after(device, device >= 0 && write_pieces(device, whole)));
-    }
-    char *real = realpath(path, NULL); /* a symbolic link stays, and its file is replaced */
-    if (exists && !real)               /* as when /dev/stdout leads to a file that has lost its name */
-        return report(path, errno);
-    const int cause = replace_beside(real ? real : path, whole);
-    free(real);
+    char *replaced;
+    const int descriptor = abele_file_destination(path, &replaced);
+    const int cause = replaced ? replace_beside(replaced, whole)
+                               : close_after(descriptor, descriptor >= 0 && write_pieces(descriptor, whole));
+    free(replaced);
     return report(path, cause);
 }
 

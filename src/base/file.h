@@ -7,7 +7,8 @@
 /* The `*size` bytes of a regular file, followed by a zero byte, for the caller to free. */
 char *ab_file_read(const char *path, size_t *size);
 
-/* Replaces the file whole, keeping its permissions, or leaves it as it was. */
+/* Replaces the file whole, keeping its permissions, or leaves it as it was. Some paths are written in place
+ * instead; see abele_file_destination. */
 bool ab_file_write(const char *path, const void *data, size_t size);
 
 /* The same from two pieces, so that a large body need not be copied. */

@@ -1,6 +1,8 @@
 #include "base/log.h"
 
 #include "base/error.h"
+#include "base/file.h"
+#include "base/option.h"
 #include "base/process.h"
 #include "base/table.h"
 
@@ -18,12 +20,21 @@ static pthread_once_t configured = PTHREAD_ONCE_INIT;
 static ab_log_level threshold = AB_LOG_WARN;
 static FILE *destination;
 
-static const char *setting(const char *own, const char *poplar)
+/* For the caller to free. */
+static char *setting(const char *own, const char *poplar)
 {
-    const char *value = getenv(own);
-    if (!value || !*value)
-        value = getenv(poplar);
-    return value && *value ? value : NULL;
+    char *value = ab_environment(own);
+    return value ? value : ab_environment(poplar);
+}
+
+static FILE *open_log(const char *name)
+{
+    char *path = ab_path_expand_home(name), *ordinary;
+    const int descriptor = abele_file_destination(path, &ordinary);
+    FILE *file = ordinary ? fopen(ordinary, "ae") : descriptor < 0 ? NULL : fdopen(descriptor, "w");
+    free(ordinary);
+    free(path);
+    return file;
 }
 
 static void choose_level(const char *name)
@@ -40,19 +51,21 @@ static void choose_level(const char *name)
 
 static void configure(void)
 {
-    const char *level = setting("ABELE_LOG_LEVEL", "POPLAR_LOG_LEVEL");
+    char *level = setting("ABELE_LOG_LEVEL", "POPLAR_LOG_LEVEL");
     if (level)
         choose_level(level);
+    free(level);
 
-    const char *path = setting("ABELE_LOG_DEST", "POPLAR_LOG_DEST");
+    char *path = setting("ABELE_LOG_DEST", "POPLAR_LOG_DEST");
     if (!path || strcmp(path, "stderr") == 0)
         destination = stderr;
     else
-        destination = strcmp(path, "stdout") == 0 ? stdout : fopen(path, "ae");
+        destination = strcmp(path, "stdout") == 0 ? stdout : open_log(path);
     if (!destination) {
         fprintf(stderr, "abele: warning: cannot log to '%s': %s\n", path, strerror(errno));
         destination = stderr;
     }
+    free(path);
 }
 
 bool ab_log_enabled(ab_log_level level)

@@ -1,17 +1,15 @@
 #include "base/size.h"
 
 #include "base/error.h"
+#include "base/option.h"
 
 #include <ctype.h>
 #include <string.h>
 
 static const char prefixes[] = "KMGTPE";
 
-bool ab_size_from_environment(const char *variable, size_t *bytes)
+static bool read_size(const char *variable, const char *text, size_t *bytes)
 {
-    const char *text = getenv(variable);
-    if (!text || !*text)
-        return true;
     char *unit;
     const size_t number = strtoull(text, &unit, 10);
     const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
@@ -25,6 +23,14 @@ bool ab_size_from_environment(const char *variable, size_t *bytes)
             variable, text);
     *bytes = number << shift;
     return true;
+}
+
+bool ab_size_from_environment(const char *variable, size_t *bytes)
+{
+    char *text = ab_environment(variable);
+    const bool ok = !text || read_size(variable, text, bytes);
+    free(text);
+    return ok;
 }
 
 ab_phrase ab_size_phrase(size_t bytes)

@@ -40,8 +40,11 @@ char *ab_cache_directory(void)
         {"ABELE_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/abele"}, {"HOME", "/.cache/abele"}};
     for (size_t i = 0; i < AB_COUNT_OF(homes); i++) {
         const char *home = getenv(homes[i][0]);
-        if (home && *home)
-            return ab_format("%s%s", home, homes[i][1]);
+        if (home && *home) {
+            char *expanded = ab_path_expand_home(home), *directory = ab_format("%s%s", expanded, homes[i][1]);
+            free(expanded);
+            return directory;
+        }
     }
     return NULL;
 }

@@ -86,8 +86,8 @@ static void the_saved_executable_has_the_same_cycles(void **state)
 static void saving_never_replaces_a_link_to_a_file_with_no_name(void **state)
 {
     assert_int_equal(symlink("/proc/self/fd/3", "link"), 0);
-    assert_refused(command("sh", "-c", "exec 3> gone; rm gone; \"$0\" pivot --save link", probe_path), 1,
-                   "cannot write 'link'");
+    assert_succeeds(
+        command("sh", "-c", "exec 3> gone; rm gone; \"$0\" pivot --save link && test -s link", probe_path));
     char target[32];
     assert_int_equal(readlink("link", target, sizeof target), strlen("/proc/self/fd/3"));
 }
