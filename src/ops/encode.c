@@ -1,11 +1,16 @@
 /* Iota, and the operators on a classifier's labels. */
+#include "ops/box.h"
 #include "ops/indices.h"
 #include "ops/walk.h"
 
 #include <math.h>
 
-#define CHUNK_ELEMENTS ((size_t)1 << 15)
-#define CHUNK_ROWS ((size_t)1 << 10)
+/* A row is one element's work, however long it is, so a box has at least this many. */
+#define GRAIN_ROWS 256
+
+/* In multiply-adds. */
+#define OPERATIONS_PER_NUMBER 32
+#define OPERATIONS_PER_ROW 256
 
 /* Numbers are made and converted this many at a time. */
 #define IOTA_BLOCK 256
@@ -22,20 +27,20 @@ static bool plan_iota(const abele_kernel_call *call, abele_kernel_plan *plan)
         call->operands->type == ABELE_QUARTER)
         return ab_fail(ABELE_ERROR_ARGUMENT, "iota takes one operand of numbers and its first value");
     plan->strided = ABELE_ALL_OPERANDS;
-    plan->chunks[0] = ab_divide_up(call->operands->count, CHUNK_ELEMENTS);
+    plan->spaces[0] = ab_flat_space(call->operands, OPERATIONS_PER_NUMBER);
     plan->cycles = call->operands->count * CYCLES_PER_NUMBER;
     return true;
 }
 
-static bool run_iota(const abele_kernel_call *call, size_t stage, size_t chunk)
+static bool run_iota(const abele_kernel_call *call, size_t stage, const abele_box *box)
 {
     (void)stage;
     const abele_array *out = call->operands;
     const uint64_t start = *(const uint64_t *)call->parameters; /* unsigned, so that it wraps */
-    const size_t end = AB_MIN((chunk + 1) * CHUNK_ELEMENTS, out->count);
+    const size_t end = box->end[0];
     ab_walk walk;
     ab_walk_begin(&walk, out, NULL);
-    for (size_t begin = chunk * CHUNK_ELEMENTS; begin < end; begin += IOTA_BLOCK) {
+    for (size_t begin = box->begin[0]; begin < end; begin += IOTA_BLOCK) {
         const size_t length = AB_MIN(end - begin, IOTA_BLOCK);
         uint64_t numbers[IOTA_BLOCK], converted[IOTA_BLOCK];
         for (size_t i = 0; i < length; i++)
@@ -63,7 +68,8 @@ static bool plan_labelled(const abele_kernel_call *call, abele_kernel_plan *plan
     if (!fits)
         return ab_fail(ABELE_ERROR_ARGUMENT, "a floating matrix and one label for each row are needed");
     plan->strided = ABELE_ALL_OPERANDS;
-    plan->chunks[0] = ab_divide_up(operands[LABELS].count, CHUNK_ROWS);
+    plan->spaces[0] =
+        (abele_space){operands[LABELS].count > 0, {operands[LABELS].count}, {GRAIN_ROWS}, OPERATIONS_PER_ROW};
     plan->cycles = operands[LABELS].count * CYCLES_PER_ROW;
     return true;
 }
@@ -80,12 +86,12 @@ static void store(const abele_array *array, size_t row, size_t column, double va
     abele_type_convert(array->type, element_at(array, row, column), ABELE_DOUBLE, &value, 1);
 }
 
-static bool run_labelled(const abele_kernel_call *call, size_t stage, size_t chunk)
+static bool run_labelled(const abele_kernel_call *call, size_t stage, const abele_box *box)
 {
     (void)stage;
     const abele_array *matrix = &call->operands[MATRIX], *labels = &call->operands[LABELS];
-    const size_t end = AB_MIN((chunk + 1) * CHUNK_ROWS, labels->count), columns = matrix->shape[1];
-    for (size_t row = chunk * CHUNK_ROWS; row < end; row++) {
+    const size_t columns = matrix->shape[1];
+    for (size_t row = box->begin[0]; row < box->end[0]; row++) {
         const int64_t label = ab_index_at(labels, (ptrdiff_t)row * labels->strides[0]);
         const bool is_inside = (uint64_t)label < columns, is_none = label == ABELE_NO_LABEL || label == -1;
         double value = is_none ? 0 : NAN;
@@ -103,12 +109,24 @@ static bool run_labelled(const abele_kernel_call *call, size_t stage, size_t chu
     return true;
 }
 
-static const abele_kernel iota_kernel = {
-    .struct_size = sizeof(abele_kernel), .name = "abele.iota", .plan = plan_iota, .run = run_iota};
+/* The rows of an iota are its elements, and otherwise there is one for each element of the last operand. */
+static void touch_rows(const abele_kernel_call *call, size_t stage, const abele_box *box,
+                       abele_region_visitor *visit, void *context)
+{
+    (void)stage;
+    ab_touch_each_row(call, call->operands[call->operand_count - 1].count, box, visit, context);
+}
+
+static const abele_kernel iota_kernel = {.struct_size = sizeof(abele_kernel),
+                                         .name = "abele.iota",
+                                         .plan = plan_iota,
+                                         .run_box = run_iota,
+                                         .touch = touch_rows};
 static const abele_kernel labelled_kernel = {.struct_size = sizeof(abele_kernel),
                                              .name = "abele.labelled",
                                              .plan = plan_labelled,
-                                             .run = run_labelled};
+                                             .run_box = run_labelled,
+                                             .touch = touch_rows};
 
 __attribute__((constructor)) static void register_encode(void)
 {

@@ -1,10 +1,7 @@
 /* Setting every element to one value: as a kernel step, or as vertices in the caller's compute set.
  * The value is converted once, so both deal only in bits of the element's width. */
-#include "ops/common.h"
+#include "ops/box.h"
 #include "ops/walk.h"
-
-/* Large enough to hide the cost of handing a chunk out, and small enough to share a cache-sized tensor. */
-#define CHUNK_BYTES ((size_t)128 << 10)
 
 /* A tile stores this much in a cycle. */
 #define BYTES_PER_CYCLE 8
@@ -55,24 +52,23 @@ static bool plan_fill(const abele_kernel_call *call, abele_kernel_plan *plan)
                        sizeof(element), call->operand_count, call->parameter_bytes);
     const size_t bytes = call->operands->count * abele_type_size(call->operands->type);
     plan->strided = ABELE_ALL_OPERANDS;
-    plan->chunks[0] = ab_divide_up(bytes, CHUNK_BYTES);
+    plan->spaces[0] = ab_flat_space(call->operands, 1);
     plan->cycles = ab_divide_up(bytes, BYTES_PER_CYCLE);
     plan->is_pointwise = true;
     return true;
 }
 
-static bool run_fill(const abele_kernel_call *call, size_t stage, size_t chunk)
+static bool run_fill(const abele_kernel_call *call, size_t stage, const abele_box *box)
 {
     (void)stage;
     const abele_array *out = call->operands;
-    const size_t element_bytes = abele_type_size(out->type), per_chunk = CHUNK_BYTES / element_bytes;
-    ab_array_each_line(out, chunk * per_chunk, AB_MIN((chunk + 1) * per_chunk, out->count),
-                       fillers[element_bytes].fill_line, call->parameters);
+    ab_array_each_line(out, box->begin[0], box->end[0], fillers[abele_type_size(out->type)].fill_line,
+                       call->parameters);
     return true;
 }
 
 static const abele_kernel fill_kernel = {
-    .struct_size = sizeof(abele_kernel), .name = "abele.fill", .plan = plan_fill, .run = run_fill};
+    .struct_size = sizeof(abele_kernel), .name = "abele.fill", .plan = plan_fill, .run_box = run_fill};
 
 __attribute__((constructor)) static void register_fill(void)
 {

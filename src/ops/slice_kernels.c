@@ -1,8 +1,10 @@
 /* See slice_kernels.h.
  *
  * A slice shares out the elements of its windows. An update must apply overlapping windows in order, so its
- * chunks never share an element of the table: they take different groups, or different places within each
- * window, or all scan the offsets and each keeps the windows that start in its own band of the table. */
+ * boxes never share an element of the table: they take different groups, or different places within each
+ * window, or all scan the offsets and each keeps the windows that start in its own band of the table.
+ *
+ * The offsets steer both, so a box touches only the entries of the table that its windows cover. */
 #include "ops/slice_kernels.h"
 
 #include "ops/combine.h"
@@ -12,11 +14,12 @@
 #include <string.h>
 
 /* Work is measured in elements moved. Finding a window takes about as long as moving WINDOW_WORK of them. */
-#define CHUNK_WORK ((size_t)1 << 15)
+#define GRAIN_WORK ((size_t)1 << 15)
 #define WINDOW_WORK 16
+#define OPERATIONS_PER_WORK 4
 
 /* Every band reads every offset, so bands pay only for windows that take longer to move than to find. */
-#define MOST_BANDS 16
+#define MOST_BANDS 64
 #define WINDOW_ELEMENTS_PER_BAND 16
 
 /* On a tile. */
@@ -24,6 +27,9 @@
 #define BYTES_PER_CYCLE 8
 
 enum { TABLE, OFFSETS, WINDOWS, SCALE };
+
+/* The dimensions of the space. Where a slice has the windows of a group, an update has the bands. */
+enum { GROUP, NUMBER, BAND = NUMBER, ELEMENT };
 
 /* ---- Planning ---- */
 
@@ -65,6 +71,8 @@ static bool plan_windows(const abele_kernel_call *call, size_t most_operands, ab
     if (windows->count > 0)
         plan->cycles = windows->shape[0] * windows->shape[1] * CYCLES_PER_WINDOW +
                        ab_divide_up(windows->count * abele_type_size(windows->type), BYTES_PER_CYCLE);
+    plan->strided = ABELE_ALL_OPERANDS;
+    plan->steering = 1 << OFFSETS;
     return true;
 }
 
@@ -74,60 +82,199 @@ static size_t window_elements(const abele_array *windows)
     return windows->count / (windows->shape[0] * windows->shape[1]);
 }
 
-static size_t slice_chunk_elements(const abele_array *windows)
+static abele_space slice_space(const abele_array *windows)
 {
-    const size_t elements = window_elements(windows);
-    return elements >= CHUNK_WORK ? CHUNK_WORK : ab_divide_up(CHUNK_WORK, elements + WINDOW_WORK) * elements;
+    const size_t count = windows->shape[1], elements = window_elements(windows),
+                 work = elements + WINDOW_WORK;
+    return (abele_space){3,
+                         {windows->shape[0], count, elements},
+                         {ab_divide_up(GRAIN_WORK, count * work), ab_divide_up(GRAIN_WORK, work), GRAIN_WORK},
+                         OPERATIONS_PER_WORK * (double)work / (double)elements};
+}
+
+static abele_space update_space(const abele_kernel_call *call)
+{
+    const ab_slice_parameters *parameters = call->parameters;
+    const abele_array *windows = &call->operands[WINDOWS];
+    const size_t count = windows->shape[1], elements = window_elements(windows),
+                 dim_count = call->operands[OFFSETS].shape[2];
+
+    /* Windows one entry thick either coincide or are apart. */
+    bool is_thin = true;
+    for (size_t i = 0; i < dim_count; i++)
+        is_thin = is_thin && windows->shape[parameters->dims[i] + 1] == 1;
+    abele_space space = slice_space(windows);
+    space.grains[ELEMENT] = is_thin || count == 1 ? GRAIN_WORK : elements;
+
+    size_t bands = 1;
+    const size_t other_boxes =
+        ab_divide_up(windows->shape[0], space.grains[GROUP]) * ab_divide_up(elements, space.grains[ELEMENT]);
+    if (is_thin && dim_count > 0 && other_boxes < MOST_BANDS) {
+        const size_t worthwhile =
+            AB_MIN(count * (elements + WINDOW_WORK) / GRAIN_WORK, elements / WINDOW_ELEMENTS_PER_BAND);
+        bands = AB_MAX(AB_MIN(AB_MIN(worthwhile, count), MOST_BANDS), 1);
+    }
+    space.extents[BAND] = bands;
+    space.grains[BAND] = 1;
+    space.operations *= (double)count / (double)bands;
+    return space;
 }
 
 static bool plan_slice(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
     if (!plan_windows(call, SCALE, plan))
         return false;
-    const abele_array *windows = &call->operands[WINDOWS];
-    if (windows->count > 0)
-        plan->chunks[0] = ab_divide_up(windows->count, slice_chunk_elements(windows));
-    plan->strided = ABELE_ALL_OPERANDS;
+    if (call->operands[WINDOWS].count > 0)
+        plan->spaces[0] = slice_space(&call->operands[WINDOWS]);
     return true;
-}
-
-/* An update has a chunk for each run of groups, part of a window and band. */
-typedef struct update_split {
-    size_t groups_per_run, runs, parts, bands;
-} update_split;
-
-static update_split split_update(const abele_kernel_call *call)
-{
-    const ab_slice_parameters *parameters = call->parameters;
-    const abele_array *windows = &call->operands[WINDOWS];
-    const size_t count = windows->shape[1], elements = window_elements(windows),
-                 dim_count = call->operands[OFFSETS].shape[2], work = count * (elements + WINDOW_WORK);
-    update_split split = {.groups_per_run = ab_divide_up(CHUNK_WORK, work), .parts = 1, .bands = 1};
-    split.runs = ab_divide_up(windows->shape[0], split.groups_per_run);
-
-    /* Windows one entry thick either coincide or are apart. */
-    bool is_thin = true;
-    for (size_t i = 0; i < dim_count; i++)
-        is_thin = is_thin && windows->shape[parameters->dims[i] + 1] == 1;
-    if (is_thin || count == 1)
-        split.parts = ab_divide_up(elements, CHUNK_WORK);
-    if (is_thin && dim_count > 0 && split.runs * split.parts < MOST_BANDS) {
-        const size_t worthwhile = AB_MIN(work / CHUNK_WORK, elements / WINDOW_ELEMENTS_PER_BAND);
-        split.bands = AB_MAX(AB_MIN(AB_MIN(worthwhile, count), MOST_BANDS), 1);
-    }
-    return split;
 }
 
 static bool plan_update(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
     if (!plan_windows(call, SCALE + 1, plan))
         return false;
-    if (call->operands[WINDOWS].count > 0) {
-        const update_split split = split_update(call);
-        plan->chunks[0] = split.runs * split.parts * split.bands;
-    }
-    plan->strided = ABELE_ALL_OPERANDS;
+    if (call->operands[WINDOWS].count > 0)
+        plan->spaces[0] = update_space(call);
     return true;
+}
+
+/* What a box does in each of its groups: elements [begin, end) of windows [first, last), if their first
+ * offset is in the band. */
+typedef struct share {
+    size_t first, last;
+    size_t begin, end;
+    size_t band_start, band_width;
+} share;
+
+static share share_of(const abele_kernel_call *call, bool is_update, const abele_box *box)
+{
+    share part = {box->begin[NUMBER], box->end[NUMBER], box->begin[ELEMENT], box->end[ELEMENT], 0, SIZE_MAX};
+    if (!is_update)
+        return part;
+    part.first = 0;
+    part.last = call->operands[WINDOWS].shape[1];
+    const size_t bands = update_space(call).extents[BAND];
+    if (bands > 1) {
+        const ab_slice_parameters *parameters = call->parameters;
+        const size_t width = ab_divide_up(call->operands[TABLE].shape[parameters->dims[0]], bands);
+        part.band_start = box->begin[BAND] * width;
+        part.band_width = (box->end[BAND] - box->begin[BAND]) * width;
+    }
+    return part;
+}
+
+/* ---- Finding one window ---- */
+
+typedef struct window {
+    /* In order of precedence, among the offsets of one window. */
+    enum { FOUND, SKIPPED, KEPT, ELSEWHERE, REFUSED } fate;
+    size_t starts[ABELE_MAX_RANK]; /* by dimension of the table; only those that are sliced are set */
+    size_t bad_dim;                /* of one that is refused */
+    int64_t bad_offset;
+} window;
+
+/* Returns where the window starts along a dimension that its offset is outside. */
+static size_t settle_bad_offset(const abele_kernel_call *call, int64_t offset, size_t dim, window *found)
+{
+    const ab_slice_parameters *parameters = call->parameters;
+    const int64_t extent = (int64_t)call->operands[TABLE].shape[dim];
+    const bool is_padding = parameters->extent_skips && offset == extent;
+    switch (is_padding ? ABELE_OFFSET_SKIPS : parameters->bad_offset) {
+    case ABELE_OFFSET_WRAPS:
+        return call->operands[OFFSETS].type == ABELE_UINT64 ? (uint64_t)offset % (uint64_t)extent
+                                                            : (size_t)((offset % extent + extent) % extent);
+    case ABELE_OFFSET_SKIPS:
+        found->fate = AB_MAX(found->fate, SKIPPED);
+        break;
+    case ABELE_OFFSET_KEEPS:
+        found->fate = KEPT;
+        break;
+    case ABELE_OFFSET_FAILS:
+        found->fate = REFUSED;
+        found->bad_dim = dim;
+        found->bad_offset = offset;
+        break;
+    default:
+        break;
+    }
+    return 0;
+}
+
+/* Reads nothing but the offsets. */
+static void find_window(const abele_kernel_call *call, size_t group, size_t number, const share *part,
+                        window *found)
+{
+    const ab_slice_parameters *parameters = call->parameters;
+    const abele_array *offsets = &call->operands[OFFSETS];
+    const ptrdiff_t first = (ptrdiff_t)group * offsets->strides[0] + (ptrdiff_t)number * offsets->strides[1];
+    found->fate = FOUND;
+    for (size_t i = 0; i < offsets->shape[2] && found->fate < ELSEWHERE; i++) {
+        const size_t dim = parameters->dims[i];
+        const int64_t offset = ab_index_at(offsets, first + (ptrdiff_t)i * offsets->strides[2]);
+        found->starts[dim] = (uint64_t)offset < call->operands[TABLE].shape[dim]
+                                 ? (size_t)offset
+                                 : settle_bad_offset(call, offset, dim, found);
+        if (i == 0 && found->starts[dim] - part->band_start >= part->band_width)
+            found->fate = AB_MAX(found->fate, ELSEWHERE);
+    }
+}
+
+/* ---- What a box touches ---- */
+
+typedef struct toucher {
+    const abele_array *table;
+    const size_t *sizes; /* of a window, by dimension of the table */
+    window found;
+    size_t begin[ABELE_MAX_RANK], end[ABELE_MAX_RANK];
+    abele_region_visitor *visit;
+    void *context;
+} toucher;
+
+/* Visits elements [begin, end) of the `count` that a window has from dimension `dim` on, in as few boxes of
+ * the table as its rows and its wrapping allow. */
+static void touch_window(toucher *self, size_t dim, size_t count, size_t begin, size_t end)
+{
+    const abele_array *table = self->table;
+    if (dim == table->rank) {
+        self->visit(self->context, &(abele_region){TABLE, table->rank, table->shape, self->begin, self->end});
+        return;
+    }
+    const size_t inner = count / self->sizes[dim], extent = table->shape[dim];
+    while (begin < end) {
+        const size_t place = (self->found.starts[dim] + begin / inner) % extent, within = begin % inner;
+        const size_t length = AB_MIN(inner - within, end - begin);
+        const size_t entries = length < inner ? 1 : AB_MIN((end - begin) / inner, extent - place);
+        self->begin[dim] = place;
+        self->end[dim] = place + entries;
+        touch_window(self, dim + 1, inner, within, within + length);
+        begin += entries * length;
+    }
+}
+
+static void touch_windows(const abele_kernel_call *call, bool is_update, const abele_box *box,
+                          abele_region_visitor *visit, void *context)
+{
+    const abele_array *offsets = &call->operands[OFFSETS], *windows = &call->operands[WINDOWS];
+    const share part = share_of(call, is_update, box);
+    const size_t elements = window_elements(windows), top = box->begin[GROUP], bottom = box->end[GROUP];
+    visit(context, &(abele_region){OFFSETS, 3, offsets->shape, (size_t[]){top, part.first, 0},
+                                   (size_t[]){bottom, part.last, offsets->shape[2]}});
+    visit(context,
+          &(abele_region){WINDOWS, 3, (size_t[]){windows->shape[0], windows->shape[1], elements},
+                          (size_t[]){top, part.first, part.begin}, (size_t[]){bottom, part.last, part.end}});
+    if (call->operand_count > SCALE)
+        visit(context, &(abele_region){SCALE, 1, &(size_t){1}, &(size_t){0}, &(size_t){1}});
+
+    toucher self = {&call->operands[TABLE], windows->shape + 1, .visit = visit, .context = context};
+    for (size_t group = top; group < bottom; group++) {
+        self.begin[0] = group;
+        self.end[0] = group + 1;
+        for (size_t number = part.first; number < part.last; number++) {
+            find_window(call, group, number, &part, &self.found);
+            if (self.found.fate == FOUND)
+                touch_window(&self, 1, elements, part.begin, part.end);
+        }
+    }
 }
 
 /* ---- Moving one window ---- */
@@ -140,6 +287,7 @@ typedef struct axis {
 } axis;
 
 typedef struct mover {
+    const abele_kernel_call *call;
     const abele_array *table, *offsets, *windows;
     const ab_slice_parameters *parameters;
     bool is_update;
@@ -157,8 +305,7 @@ typedef struct mover {
     axis axes[ABELE_MAX_RANK];
 
     /* The window in hand. */
-    bool is_skipped, is_kept;
-    size_t starts[ABELE_MAX_RANK]; /* by dimension of the table */
+    window found;
     ptrdiff_t table_offset, window_offset;
 } mover;
 
@@ -198,7 +345,8 @@ static void start_moving(mover *self, const abele_kernel_call *call, bool is_upd
 {
     const ab_slice_parameters *parameters = call->parameters;
     const abele_type type = call->operands[TABLE].type;
-    *self = (mover){.table = &call->operands[TABLE],
+    *self = (mover){.call = call,
+                    .table = &call->operands[TABLE],
                     .offsets = &call->operands[OFFSETS],
                     .windows = &call->operands[WINDOWS],
                     .parameters = parameters,
@@ -214,58 +362,10 @@ static void start_moving(mover *self, const abele_kernel_call *call, bool is_upd
     find_axes(self);
 }
 
-/* Settles an offset outside its dimension. Returns where the window starts, or -1 to end the run. */
-static int64_t settle_bad_offset(mover *self, int64_t offset, size_t dim)
-{
-    const int64_t extent = (int64_t)self->table->shape[dim];
-    const bool is_unsigned = self->offsets->type == ABELE_UINT64;
-    const bool is_padding = self->parameters->extent_skips && offset == extent;
-    switch (is_padding ? ABELE_OFFSET_SKIPS : self->parameters->bad_offset) {
-    case ABELE_OFFSET_SKIPS:
-        self->is_skipped = true;
-        return 0;
-    case ABELE_OFFSET_KEEPS:
-        self->is_kept = true;
-        return 0;
-    case ABELE_OFFSET_WRAPS:
-        return is_unsigned ? (int64_t)((uint64_t)offset % (uint64_t)extent)
-                           : (offset % extent + extent) % extent;
-    case ABELE_OFFSET_IS_ZERO:
-        return 0;
-    default:
-        abele_error_raise(ABELE_ERROR_RUNTIME, "%s: offset %s is outside dimension %zu, of extent %" PRId64,
-                          self->is_update ? "update" : "slice",
-                          ab_phrase_of(is_unsigned ? "%" PRIu64 : "%" PRId64, offset).text, dim - 1, extent);
-        return -1;
-    }
-}
-
-static bool find_window(mover *self, size_t group, size_t number)
-{
-    const abele_array *table = self->table, *offsets = self->offsets, *windows = self->windows;
-    const ptrdiff_t first = (ptrdiff_t)group * offsets->strides[0] + (ptrdiff_t)number * offsets->strides[1];
-    self->is_skipped = self->is_kept = false;
-    self->table_offset = (ptrdiff_t)group * table->strides[0];
-    self->window_offset = (ptrdiff_t)group * windows->strides[0] + (ptrdiff_t)number * windows->strides[1];
-    for (size_t i = 0; i < offsets->shape[2]; i++) {
-        const size_t dim = self->parameters->dims[i];
-        int64_t start = ab_index_at(offsets, first + (ptrdiff_t)i * offsets->strides[2]);
-        if ((uint64_t)start >= table->shape[dim]) {
-            start = settle_bad_offset(self, start, dim);
-            if (start < 0)
-                return false;
-        }
-        self->starts[dim] = (size_t)start;
-        if (windows->shape[dim + 1] == 1)
-            self->table_offset += start * table->strides[dim];
-    }
-    return true;
-}
-
 /* The entry of the table that entry `index` of the window is. */
 static inline size_t place_on(const mover *self, const axis *along, size_t index)
 {
-    const size_t place = self->starts[along->dim] * along->unit + index;
+    const size_t place = self->found.starts[along->dim] * along->unit + index;
     return place < along->extent ? place : place - along->extent;
 }
 
@@ -287,40 +387,51 @@ static void move_window(const mover *self, size_t begin, size_t end)
                      count = AB_MIN(AB_MIN(line->size - within, line->extent - place), end - begin);
         char *table = (char *)self->table->data +
                       (table_offset + (ptrdiff_t)place * line->table_stride) * self->element_bytes;
-        char *window = (char *)self->windows->data +
-                       (window_offset + (ptrdiff_t)within * line->window_stride) * self->element_bytes;
+        char *moved = (char *)self->windows->data +
+                      (window_offset + (ptrdiff_t)within * line->window_stride) * self->element_bytes;
         if (self->is_update)
-            self->combine(table, line->table_stride, window, line->window_stride, count, &self->scale);
-        else if (self->is_skipped)
-            self->combine(window, line->window_stride, &zero, 0, count, NULL);
+            self->combine(table, line->table_stride, moved, line->window_stride, count, &self->scale);
+        else if (self->found.fate == SKIPPED)
+            self->combine(moved, line->window_stride, &zero, 0, count, NULL);
         else
-            self->combine(window, line->window_stride, table, line->table_stride, count, NULL);
+            self->combine(moved, line->window_stride, table, line->table_stride, count, NULL);
         begin += count;
     }
 }
 
 /* ---- Moving many windows ---- */
 
-/* Elements [begin, end) of each window, if its first offset is in the band. */
-typedef struct share {
-    size_t begin, end;
-    size_t band_start, band_width;
-} share;
+static bool refuse(const mover *self)
+{
+    const window *found = &self->found;
+    return ab_fail(
+        ABELE_ERROR_RUNTIME, "%s: offset %s is outside dimension %zu, of extent %zu",
+        self->is_update ? "update" : "slice",
+        ab_phrase_of(self->offsets->type == ABELE_UINT64 ? "%" PRIu64 : "%" PRId64, found->bad_offset).text,
+        found->bad_dim - 1, self->table->shape[found->bad_dim]);
+}
 
 static bool move_any(mover *self, size_t group, size_t number, share part)
 {
-    if (!find_window(self, group, number))
-        return false;
-    const size_t start = self->offsets->shape[2] ? self->starts[self->parameters->dims[0]] : 0;
-    if (start - part.band_start < part.band_width && !self->is_kept && !(self->is_update && self->is_skipped))
-        move_window(self, part.begin, part.end);
+    find_window(self->call, group, number, &part, &self->found);
+    if (self->found.fate > (self->is_update ? FOUND : SKIPPED))
+        return self->found.fate != REFUSED || refuse(self);
+    const abele_array *table = self->table, *windows = self->windows;
+    self->table_offset = (ptrdiff_t)group * table->strides[0];
+    self->window_offset = (ptrdiff_t)group * windows->strides[0] + (ptrdiff_t)number * windows->strides[1];
+    for (size_t i = 0; i < self->offsets->shape[2]; i++) {
+        const size_t dim = self->parameters->dims[i];
+        if (windows->shape[dim + 1] == 1)
+            self->table_offset += (ptrdiff_t)self->found.starts[dim] * table->strides[dim];
+    }
+    move_window(self, part.begin, part.end);
     return true;
 }
 
 /* The usual case, where one offset picks a window that is one line: a row of an embedding, or an element.
  * `copied_bytes` is a constant, the size of an element that is simply copied, or 0. */
-static inline __attribute__((always_inline)) bool move_lines(mover *self, size_t group, size_t number,
-                                                             size_t end, share part, size_t copied_bytes)
+static inline __attribute__((always_inline)) bool move_lines(mover *self, size_t group, share part,
+                                                             size_t copied_bytes)
 {
     const abele_array offsets = *self->offsets, *table = self->table, *windows = self->windows;
     const axis line = self->axes[0];
@@ -336,37 +447,36 @@ static inline __attribute__((always_inline)) bool move_lines(mover *self, size_t
         (char *)windows->data +
         ((ptrdiff_t)group * windows->strides[0] + (ptrdiff_t)part.begin * line.window_stride) * bytes;
 
-    for (; number < end; number++) {
+    for (size_t number = part.first; number < part.last; number++) {
         const size_t start = (size_t)ab_index_at(&offsets, first_offset + (ptrdiff_t)number * offset_stride);
         if (start >= extent) {
             if (!move_any(self, group, number, part))
                 return false;
         } else if (start - part.band_start < part.band_width) {
             char *entry = first_entry + (ptrdiff_t)start * entry_bytes,
-                 *window = first_window + (ptrdiff_t)number * window_bytes;
+                 *moved = first_window + (ptrdiff_t)number * window_bytes;
             if (copied_bytes)
-                memcpy(is_update ? entry : window, is_update ? window : entry, copied_bytes);
+                memcpy(is_update ? entry : moved, is_update ? moved : entry, copied_bytes);
             else if (is_update)
-                self->combine(entry, line.table_stride, window, line.window_stride, length, &self->scale);
+                self->combine(entry, line.table_stride, moved, line.window_stride, length, &self->scale);
             else
-                self->combine(window, line.window_stride, entry, line.table_stride, length, NULL);
+                self->combine(moved, line.window_stride, entry, line.table_stride, length, NULL);
         }
     }
     return true;
 }
 
-/* Moves a share of windows [number, end) of one group. */
-static bool move_windows(mover *self, size_t group, size_t number, size_t end, share part)
+static bool move_windows(mover *self, size_t group, share part)
 {
     if (self->offsets->shape[2] == 1 && self->windows->shape[self->parameters->dims[0] + 1] == 1 &&
         self->axis_count == 1) {
         const bool copies_elements =
             part.end - part.begin == 1 &&
             (!self->is_update || self->parameters->combination == ABELE_COMBINE_REPLACE);
-        return copies_elements && self->element_bytes == 4 ? move_lines(self, group, number, end, part, 4)
-                                                           : move_lines(self, group, number, end, part, 0);
+        return copies_elements && self->element_bytes == 4 ? move_lines(self, group, part, 4)
+                                                           : move_lines(self, group, part, 0);
     }
-    for (; number < end; number++)
+    for (size_t number = part.first; number < part.last; number++)
         if (!move_any(self, group, number, part))
             return false;
     return true;
@@ -374,54 +484,54 @@ static bool move_windows(mover *self, size_t group, size_t number, size_t end, s
 
 /* ---- Running ---- */
 
-static bool run_slice(const abele_kernel_call *call, size_t stage, size_t chunk)
+static bool move_box(const abele_kernel_call *call, bool is_update, const abele_box *box)
 {
-    (void)stage;
     mover self;
-    start_moving(&self, call, false);
-    const size_t count = self.windows->shape[1], elements = window_elements(self.windows),
-                 per_chunk = slice_chunk_elements(self.windows), first = chunk * per_chunk;
-    size_t group = first / elements / count, number = first / elements % count, begin = first % elements;
-    for (size_t left = AB_MIN(per_chunk, self.windows->count - first); left > 0; begin = 0) {
-        const size_t length = AB_MIN(elements - begin, left),
-                     run = length < elements ? 1 : AB_MIN(left / elements, count - number);
-        if (!move_windows(&self, group, number, number + run, (share){begin, begin + length, 0, SIZE_MAX}))
-            return false;
-        left -= run * length;
-        number += run;
-        if (number == count) {
-            number = 0;
-            group++;
-        }
-    }
-    return true;
-}
-
-static bool run_update(const abele_kernel_call *call, size_t stage, size_t chunk)
-{
-    (void)stage;
-    mover self;
-    start_moving(&self, call, true);
-    const update_split split = split_update(call);
-    const size_t band = chunk % split.bands, part = chunk / split.bands % split.parts,
-                 first_group = chunk / split.bands / split.parts * split.groups_per_run,
-                 end_group = AB_MIN(first_group + split.groups_per_run, self.windows->shape[0]),
-                 band_width = split.bands > 1
-                                  ? ab_divide_up(self.table->shape[self.parameters->dims[0]], split.bands)
-                                  : SIZE_MAX;
-    const share mine = {part * CHUNK_WORK,
-                        part + 1 == split.parts ? window_elements(self.windows) : (part + 1) * CHUNK_WORK,
-                        band * band_width, band_width};
-    for (size_t group = first_group; group < end_group; group++)
-        if (!move_windows(&self, group, 0, self.windows->shape[1], mine))
+    start_moving(&self, call, is_update);
+    const share part = share_of(call, is_update, box);
+    for (size_t group = box->begin[GROUP]; group < box->end[GROUP]; group++)
+        if (!move_windows(&self, group, part))
             return false;
     return true;
 }
 
-const abele_kernel ab_slice_kernel = {
-    .struct_size = sizeof(abele_kernel), .name = "abele.slice", .plan = plan_slice, .run = run_slice};
-const abele_kernel ab_update_kernel = {
-    .struct_size = sizeof(abele_kernel), .name = "abele.update", .plan = plan_update, .run = run_update};
+static bool run_slice(const abele_kernel_call *call, size_t stage, const abele_box *box)
+{
+    (void)stage;
+    return move_box(call, false, box);
+}
+
+static void touch_slice(const abele_kernel_call *call, size_t stage, const abele_box *box,
+                        abele_region_visitor *visit, void *context)
+{
+    (void)stage;
+    touch_windows(call, false, box, visit, context);
+}
+
+const abele_kernel ab_slice_kernel = {.struct_size = sizeof(abele_kernel),
+                                      .name = "abele.slice",
+                                      .plan = plan_slice,
+                                      .run_box = run_slice,
+                                      .touch = touch_slice};
+
+static bool run_update(const abele_kernel_call *call, size_t stage, const abele_box *box)
+{
+    (void)stage;
+    return move_box(call, true, box);
+}
+
+static void touch_update(const abele_kernel_call *call, size_t stage, const abele_box *box,
+                         abele_region_visitor *visit, void *context)
+{
+    (void)stage;
+    touch_windows(call, true, box, visit, context);
+}
+
+const abele_kernel ab_update_kernel = {.struct_size = sizeof(abele_kernel),
+                                       .name = "abele.update",
+                                       .plan = plan_update,
+                                       .run_box = run_update,
+                                       .touch = touch_update};
 
 __attribute__((constructor)) static void register_slicing(void)
 {

@@ -43,13 +43,14 @@ static double *random_keys(generator *random, abele_type type, size_t count)
     return keys;
 }
 
-static void try_ranking(abele_graph *graph, generator *random)
+static void check_ranking(abele_graph *graph, generator *random, size_t length, size_t most_rows)
 {
     abele_type type = (abele_type)(1 + random_below(random, ABELE_DOUBLE));
     type = type == ABELE_QUARTER ? ABELE_FLOAT : type;
     const size_t form = random_below(random, 4), dim = random_bits(random) % 3;
-    size_t shape[] = {1 + random_below(random, 4), 1 + random_below(random, 4), 1 + random_below(random, 4)};
-    const size_t length = shape[dim] = random_below(random, random_below(random, 3) ? 70 : 2000);
+    size_t shape[] = {1 + random_below(random, most_rows), 1 + random_below(random, most_rows),
+                      1 + random_below(random, most_rows)};
+    shape[dim] = length;
     const size_t k = form >= 2 ? length
                                : random_below(random, (random_below(random, 2) ? length : length / 20) + 1),
                  count = product(3, shape), inner = product(2 - dim, shape + dim + 1);
@@ -95,6 +96,21 @@ static void try_ranking(abele_graph *graph, generator *random)
     free(entries);
 }
 
+static void try_ranking(abele_graph *graph, generator *random)
+{
+    check_ranking(graph, random, random_below(random, random_below(random, 3) ? 70 : 2000), 4);
+}
+
+static void try_long_row(abele_graph *graph, generator *random)
+{
+    check_ranking(graph, random, 32768 + random_below(random, 20000), 1);
+}
+
+static void long_rows_match_qsort(void **state)
+{
+    for_each_seed(12, try_long_row);
+}
+
 static void rankings_match_qsort(void **state)
 {
     for_each_seed(250, try_ranking);
@@ -121,6 +137,7 @@ static void mistakes_are_named(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(rankings_match_qsort),
+                                       cmocka_unit_test(long_rows_match_qsort),
                                        graph_test(mistakes_are_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
