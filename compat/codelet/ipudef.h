@@ -1,30 +1,60 @@
-/* The IPU's arithmetic types. In C, half and its vectors exist only if the compiler has _Float16. */
+/* The IPU's arithmetic types. */
 #ifndef ABELE_IPUDEF_H
 #define ABELE_IPUDEF_H
 
-#ifdef __cplusplus
+#include <abele_codelet/types.h>
 
-#include <abele_codelet/vectors.hpp>
-
-#else
-
-#ifdef __clang__
-#define ABELE_LANES(T, N) ext_vector_type(N)
-#else
-#define ABELE_LANES(T, N) vector_size((N) * sizeof(T))
-#endif
-#define ABELE_VECTOR_TYPE(name, T, N) typedef T name __attribute__((ABELE_LANES(T, N), aligned(sizeof(T))));
-#ifdef __FLT16_MAX__
-typedef _Float16 half;
-ABELE_VECTOR_TYPE(half2, half, 2)
-ABELE_VECTOR_TYPE(half4, half, 4)
-ABELE_VECTOR_TYPE(half8, half, 8)
-#endif
-#include <abele_codelet/vector_types.h>
-
-#endif
+typedef abele_half half;
+typedef abele_half2 half2;
+typedef abele_half4 half4;
+typedef abele_half8 half8;
+typedef abele_float2 float2;
+typedef abele_float4 float4;
+typedef abele_char2 char2;
+typedef abele_char4 char4;
+typedef abele_uchar2 uchar2;
+typedef abele_uchar4 uchar4;
+typedef abele_short2 short2;
+typedef abele_short4 short4;
+typedef abele_ushort2 ushort2;
+typedef abele_ushort4 ushort4;
+typedef abele_int2 int2;
+typedef abele_int4 int4;
+typedef abele_uint2 uint2;
+typedef abele_uint4 uint4;
+typedef abele_int2 long2;
+typedef abele_int4 long4;
+typedef abele_longlong2 longlong2;
+typedef abele_longlong4 longlong4;
 
 /* The count of a loop that an IPU can run in hardware. */
 typedef unsigned short rptsize_t;
+
+#ifdef __cplusplus
+
+/* Nothing defines this: a vertex type that reaches it cannot run. */
+extern "C" __attribute__((noreturn)) void abele_marks_fp8();
+
+/* FP8, which can only be copied. */
+struct quarter {
+    unsigned char abele_bits;
+
+    quarter() = default;
+    quarter(float) { abele_marks_fp8(); }
+    operator float() const { abele_marks_fp8(); }
+};
+
+#ifdef __POPC__
+constexpr half operator""_h(long double value)
+{
+    return static_cast<half>(value);
+}
+#endif
+
+#ifdef __IPU__
+#include <limits>
+#endif
+
+#endif
 
 #endif

@@ -6,34 +6,25 @@
 
 #ifdef __cplusplus
 
-#include <abele_codelet/half.hpp>
+#include <abele_codelet/numbers.hpp>
 
 namespace abele_codelet {
 
-template <class T>
-using printable = typename std::conditional<std::is_same<number<T>, half>::value, double, number<T>>::type;
-
-template <class... T> struct needs_promotion : std::false_type {
+template <class... T> struct has_field : std::false_type {
 };
 template <class T, class... Rest>
-struct needs_promotion<T, Rest...>
-    : std::integral_constant<bool, !std::is_same<printable<T>, T>::value || needs_promotion<Rest...>::value> {
+struct has_field<T, Rest...>
+    : std::integral_constant<bool, !std::is_same<number<T>, T>::value || has_field<Rest...>::value> {
 };
-
-template <class T> inline printable<T> promote(const T &value)
-{
-    const number<T> &plain = value;
-    return static_cast<printable<T>>(plain);
-}
 
 } // namespace abele_codelet
 
-/* Passes a half as a double, and a scalar field as its element. */
+/* Passes a scalar field as its element. */
 template <class... T>
-inline abele_codelet::only_if<abele_codelet::needs_promotion<T...>::value, int> printf(const char *format,
-                                                                                       T... values)
+inline abele_codelet::only_if<abele_codelet::has_field<T...>::value, int> printf(const char *format,
+                                                                                 T... values)
 {
-    return printf(format, abele_codelet::promote(values)...);
+    return printf(format, abele_codelet::plain(values)...);
 }
 
 #endif

@@ -12,7 +12,8 @@
 
 /* For every step, the preprocessor included, as they set macros. */
 static const char common_flags[] = "-march=native -fPIC -fsigned-char -fno-strict-aliasing -ffp-contract=off "
-                                   "-fno-math-errno -fno-trapping-math -fexcess-precision=16";
+                                   "-fno-math-errno -fno-trapping-math -fexcess-precision=16 "
+                                   "-Xclang -fnative-half-type -Xclang -fnative-half-arguments-and-returns";
 
 /* A section for each function and variable lets reach.c follow references, and the linker drop what no usable
  * vertex needs. */
@@ -181,8 +182,8 @@ const char *ab_preprocess(ab_compilation *compilation, size_t workers)
     ab_words command = begin_command(compilation);
     ab_words_add(arena, &command, "-E", options->is_unoptimised ? "-O0" : "-O3", "-U_FORTIFY_SOURCE",
                  "-D__POPC__", ab_arena_format(arena, "-DABELE_WORKERS=%zu", workers), "-I",
-                 workspace->headers, "-include",
-                 ab_arena_format(arena, "%s/abele_codelet/prelude.h", workspace->headers),
+                 workspace->headers, "-I", ab_arena_format(arena, "%s/abele_codelet/std", workspace->headers),
+                 "-include", ab_arena_format(arena, "%s/abele_codelet/prelude.h", workspace->headers),
                  ab_arena_format(arena, "-fmacro-prefix-map=%s=", workspace->tree));
     if (compilation->dialect & AB_DIALECT_EXACT_TYPES)
         add_flags(compilation, &command, "-DABELE_EXACT_TYPES");

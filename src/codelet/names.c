@@ -12,7 +12,7 @@ static const struct {
     {"int16_t", "short"},         {"uint16_t rptsize_t", "unsigned short"},
     {"int32_t ptrdiff_t", "int"}, {"uint32_t size_t", "unsigned int"},
     {"int64_t", "long long"},     {"uint64_t", "unsigned long long"},
-    {"_Float16", "half"},
+    {"_Float16 __fp16", "half"},
 };
 
 static size_t word_length(const char *text)

@@ -113,9 +113,12 @@ static void judge_reach(judge *j, const ab_reach *reach, ab_codelet_type *type)
 
     for (size_t i = 0; i < reach->thread_locals.count; i++) {
         const char *name = reach->thread_locals.items[i];
+        type->uses_context |= ab_same(name, "abele_worker_context");
         if (ab_same(name, "abele_worker_context"))
             type->public.traits |= AB_TRAIT_RANDOM;
-        else if (ab_same(name, "abele_tile_context"))
+        else if (ab_same(name, "abele_clock_context"))
+            type->public.traits |= AB_TRAIT_IN_ORDER;
+        else if (ab_is_listed(name, "abele_tile_context abele_accumulators"))
             type->uses_context = true;
         else
             ab_type_refuse(type, ABELE_ERROR_UNSUPPORTED,

@@ -47,6 +47,7 @@ typedef struct ab_vertex_header {
     uint32_t *random_state;         /* the tile's, [workers][4]; NULL without AB_TRAIT_RANDOM */
     uint32_t tile;                  /* within the replica */
     uint32_t tiles_per_ipu;
+    const struct ab_backend *backend; /* for the cycle counter */
 } ab_vertex_header;
 
 /* Runs `count` vertex objects in order, and returns how many of the calls returned false. For a MultiVertex

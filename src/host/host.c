@@ -91,12 +91,18 @@ static void write_view(ab_backend *backend, const ab_step *step, ab_access *acce
                  &(ab_frame){host, replica, ab_storage_replica(&host->storage, replica), from});
 }
 
+static uint64_t read_cycles(const void *backend, uint32_t tile)
+{
+    (void)tile;
+    const ab_host *host = backend;
+    return (uint64_t)((double)(ab_nanoseconds() - host->epoch) * 1e-9 *
+                      (double)host->executable->target.values[ABELE_TARGET_CLOCK_HZ]);
+}
+
 static uint64_t cycles(ab_backend *backend, ab_access *access, size_t replica)
 {
     (void)access, (void)replica;
-    const ab_host *host = (ab_host *)backend;
-    return (uint64_t)((double)(ab_nanoseconds() - host->epoch) * 1e-9 *
-                      (double)host->executable->target.values[ABELE_TARGET_CLOCK_HZ]);
+    return read_cycles(backend, 0);
 }
 
 static void destroy(ab_backend *backend)
@@ -123,8 +129,8 @@ ab_backend *ab_host_create_tuned(const abele_executable *executable, const ab_ba
                                  const ab_tuning *tuning, ab_host_choices *choices)
 {
     ab_host *host = AB_NEW(ab_host, 1);
-    host->backend = (ab_backend){plan_work, plan_access, prepare, reset,   run,
-                                 read_view, write_view,  cycles,  destroy, NULL};
+    host->backend = (ab_backend){read_cycles, plan_work,  plan_access, prepare, reset, run,
+                                 read_view,   write_view, cycles,      destroy, NULL};
     host->executable = executable;
     host->options = *options;
     if (host->options.threads == 0)

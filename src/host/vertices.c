@@ -325,7 +325,7 @@ static void write_object(const ab_host *host, const ab_bound_vertex *bound, size
     char *object = areas[AB_IN_OBJECTS] + bound->object;
     if (random_state)
         random_state += bound->vertex->tile * ab_random_state_per_tile(host->executable);
-    ab_vertex_object_write_header(object, host->executable, bound->vertex, random_state);
+    ab_vertex_object_write_header(object, host->executable, bound->vertex, random_state, &host->backend);
     for (size_t f = 0; f < type->field_count; f++) {
         abele_rows_layout layout = bound->fields[f].layout;
         layout.data = areas[bound->fields[f].area] + bound->fields[f].offset;

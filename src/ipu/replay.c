@@ -2,6 +2,7 @@
 #include "base/pages.h"
 #include "base/text.h"
 #include "ipu/replayer.h"
+#include "runtime/crash.h"
 #include "runtime/vertex_object.h"
 
 #include <assert.h>
@@ -272,6 +273,14 @@ static void write_view(ab_backend *backend, const ab_step *step, ab_access *opaq
 }
 
 /* A stamp is one tile's clock, but a count is of the work of all tiles. */
+/* A vertex's time is counted apart from its run. But each reading takes a cycle, so that a vertex that waits
+ * for the counter ends. */
+static uint64_t read_cycles(const void *backend, uint32_t tile)
+{
+    const ab_replayer *self = backend;
+    return __atomic_fetch_add(&self->clocks[ab_running.replica].tiles[tile], 1, __ATOMIC_RELAXED);
+}
+
 static uint64_t cycles(ab_backend *backend, ab_access *opaque, size_t replica)
 {
     ab_ipu_clock *clock = &((ab_replayer *)backend)->clocks[replica];
@@ -331,7 +340,8 @@ static ab_replayer *create(const abele_executable *executable)
     if (!plan)
         return NULL;
     ab_replayer *self = AB_NEW(ab_replayer, 1);
-    self->backend = (ab_backend){.plan_work = plan_work,
+    self->backend = (ab_backend){.read_cycles = read_cycles,
+                                 .plan_work = plan_work,
                                  .plan_access = plan_access,
                                  .prepare = prepare,
                                  .reset = reset,

@@ -146,7 +146,8 @@ void ab_replay_reset_vertices(const ab_replayer *self, size_t stage, size_t repl
         const ab_vertex_type *type = &executable->vertex_types.items[vertex->type];
         const ab_replay_vertex *bound = &self->stages[stage].vertices[v];
         void *random_state = bound->random_state == AB_ABSENT ? NULL : memory + bound->random_state;
-        ab_vertex_object_write_header(objects + bound->object, executable, vertex, random_state);
+        ab_vertex_object_write_header(objects + bound->object, executable, vertex, random_state,
+                                      &self->backend);
         for (size_t f = 0; f < type->field_count; f++) {
             abele_rows_layout layout = bound->fields[f].layout;
             layout.data = (type->fields[f].role == ABELE_STATE ? objects : memory) + bound->fields[f].offset;

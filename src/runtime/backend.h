@@ -36,6 +36,10 @@ typedef struct ab_backend_options {
 
 /* Calls that return NULL or false have recorded an error. */
 struct ab_backend {
+    /* The cycle counter of a tile, for a vertex that this thread is running there. It comes first, as
+     * codelets call it through their header. NULL in a back end that leaves its vertices to another. */
+    uint64_t (*read_cycles)(const void *self, uint32_t tile);
+
     /* Planning. `prepare` ends it, and is followed by `reset`. */
     ab_work *(*plan_work)(ab_backend *self, const ab_stretch *stretch);
     ab_access *(*plan_access)(ab_backend *self, const ab_view *view);

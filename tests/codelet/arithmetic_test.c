@@ -12,7 +12,7 @@
 /* clang-format off */
 static const char arithmetic[] = POPLAR EXPECT
     "#include <poplar/HalfFloat.hpp>\n#include <ipu_vector_math>\n#include <ipu_intrinsics>\n" CODE(
-    static_assert(std::is_trivial<half>::value && sizeof(half) == 2 && alignof(float4) == 4, "");
+    static_assert(std::is_trivial<half>::value && sizeof(half) == 2 && alignof(float2) == 8 && alignof(float4) == 8, "");
     static_assert(std::is_same<decltype(half() * 2), half>::value && std::is_same<decltype(half() * 2.f), float>::value, "");
     constexpr half tenth = 0.1, tiny = 1e-7f, huge = 65520.f;
     static_assert(float(tenth) == 0.0999755859375f && tiny == 2.f / 16777216 && huge > 1e30f, "");
@@ -71,7 +71,7 @@ static void half_rounds_as_the_host_does(void **state)
         wide[i] =
             (double[]){low, middle, nextafter(middle, 0), nextafter(middle, 1e9)}[i % 4] * (i % 3 ? 1 : -1);
     }
-    const char *const flags[] = {"", "-U__F16C__"};
+    const char *const flags[] = {"", "-g -O0"};
     for (size_t run = 0; run < 2; run++) {
         ab_catalog *catalog = catalog_of(flags[run], "arithmetic.cpp", arithmetic);
         rig r = rig_open(catalog, "Converts");
@@ -126,9 +126,6 @@ static void size_t_may_be_taken_for_unsigned(void **state)
 
 static void half_may_be_taken_for_built_in(void **state)
 {
-#ifndef __FLT16_MAX__
-    skip();
-#endif
     check_result(
         NULL,
         POPLAR "struct V : Vertex { Output<int> out; void compute() { half h = 3; *out = h > 0 ? h : 0; } };",

@@ -31,7 +31,7 @@ static const char effects[] = POPLAR "#include <print.h>\n#include <assert.h>\n"
         InOut<Vector<float>> v;
         void compute() { unsigned address = (unsigned)&v[0]; __asm__ volatile(R"(ld32 $a0, %0, 0)" :: "r"(address) : "$a0"); }
     };
-    struct Register : Vertex { Output<int> out; void compute() { *out = __builtin_ipu_get(1) & 3; } };
+    struct Register : Vertex { Output<int> out; void compute() { *out = __builtin_ipu_get(32) & 3; } };
     struct Packs : Vertex { Output<int> out; void compute() { uint2 p = __builtin_ipu_tapack(&*out, 0, 0); *out = p[0]; } };
     struct Eights : Vertex { Input<quarter> q; Output<float> out; void compute() { *out = *q * 2; } };
     struct CopiesEights : Vertex { Input<quarter> q; Output<quarter> out; void compute() { *out = *q; } };

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Callable, Iterator
 
 import gdb
@@ -63,17 +62,7 @@ class VectorPrinter:
         return "array"
 
 
-class HalfPrinter:
-    def __init__(self, value: gdb.Value) -> None:
-        self.value = value
-
-    def to_string(self) -> str:
-        return f"{struct.unpack('e', struct.pack('H', int(self.value['abele_bits'])))[0]:.5g}"
-
-
-def find_printer(value: gdb.Value) -> HalfPrinter | ScalarPrinter | VectorPrinter | None:
-    if (value.type.strip_typedefs().tag or "").rpartition("::")[2] == "half":
-        return HalfPrinter(value)
+def find_printer(value: gdb.Value) -> ScalarPrinter | VectorPrinter | None:
     form = form_of(value.type)
     return None if form is None else ScalarPrinter(value) if form == SCALAR else VectorPrinter(value)
 

@@ -7,11 +7,11 @@
 #define ABELE_CODELET_FIELDS_HPP
 
 #include <abele/vertex.h>
-#include <abele_codelet/half.hpp>
+#include <abele_codelet/numbers.hpp>
 
 /* checked.h defines this for a checked build. */
 #ifndef ABELE_CHECK_SUBSCRIPT
-#define ABELE_CHECK_SUBSCRIPT(data, size, index, is_row)
+#define ABELE_CHECK_SUBSCRIPT(data, size, index, is_row) (void)0
 #endif
 
 namespace std {
@@ -19,9 +19,6 @@ struct random_access_iterator_tag;
 }
 
 namespace abele_codelet {
-
-/* Abele compiles a copy of each source with this turned on, to learn which vertices write through Inputs. */
-constexpr bool abele_inputs_are_const = false;
 
 /* `long` and `size_t` have 32 bits in an IPU's tensors. */
 template <class T> struct stored {
@@ -35,26 +32,29 @@ template <class T> struct stored<const T> {
     typedef const typename stored<T>::type type;
 };
 
+template <class T> using element = typename stored<T>::type;
+
+/* Abele compiles a copy of each source with this turned on, to learn which vertices write through Inputs. */
+constexpr bool abele_inputs_are_const = false;
 template <class T, int Role>
-using element = typename std::conditional<abele_inputs_are_const && Role == ABELE_INPUT,
-                                          const typename stored<T>::type, typename stored<T>::type>::type;
+using held = typename std::conditional<abele_inputs_are_const && Role == ABELE_INPUT, const T, T>::type;
 
 /* The first base of every field. Reflection reads its arguments. */
 template <class Element, int Role, int Form, unsigned Alignment> struct abele_field_of {
-    typedef typename std::remove_cv<Element>::type value_type;
-    Element *abele_data;
 };
 
-template <class E, int Role> struct scalar_field : abele_field_of<E, Role, ABELE_FORM_SCALAR, 1> {
-    scalar_field() = default;
-    scalar_field(const scalar_field &) = default;
+template <class E> struct scalar_view {
+    typedef typename std::remove_cv<E>::type value_type;
 
-    E &operator*() const { return *this->abele_data; }
-    E *operator->() const { return this->abele_data; }
+    scalar_view() = default;
+    scalar_view(const scalar_view &) = default;
+
+    E &operator*() const { return *abele_data; }
+    E *operator->() const { return abele_data; }
     operator E &() const { return **this; }
 
     /* Assigning one field to another copies the element. */
-    const scalar_field &operator=(const scalar_field &other) const
+    const scalar_view &operator=(const scalar_view &other) const
     {
         **this = *other;
         return *this;
@@ -63,19 +63,56 @@ template <class E, int Role> struct scalar_field : abele_field_of<E, Role, ABELE
 #define ABELE_ASSIGNMENT(op)                                                                                 \
     template <class U> E &operator op(const U &value) const                                                  \
     {                                                                                                        \
-        const number<U> &plain = value;                                                                      \
-        return **this op plain;                                                                              \
+        return **this op plain(value);                                                                       \
     }
     /* clang-format off */
     ABELE_ASSIGNMENT(=) ABELE_ASSIGNMENT(+=) ABELE_ASSIGNMENT(-=) ABELE_ASSIGNMENT(*=) ABELE_ASSIGNMENT(/=)
     ABELE_ASSIGNMENT(%=) ABELE_ASSIGNMENT(&=) ABELE_ASSIGNMENT(|=) ABELE_ASSIGNMENT(^=) ABELE_ASSIGNMENT(<<=)
     ABELE_ASSIGNMENT(>>=)
 #undef ABELE_ASSIGNMENT
+
+    E *abele_data;
 };
 /* clang-format on */
 
-template <class E, int Role, unsigned Alignment>
-struct vector_field : abele_field_of<E, Role, ABELE_FORM_VECTOR, Alignment> {
+/* The built-in operators convert a scalar field by themselves, except beside a half or a vector, or if it
+ * holds a half. */
+template <class T> using is_scalar_field = std::integral_constant<bool, !std::is_same<number<T>, T>::value>;
+template <class Left, class Right>
+using if_unconverted = only_if<(is_scalar_field<Left>::value || is_scalar_field<Right>::value) &&
+                               (is_extended<Left>::value || is_extended<Right>::value)>;
+
+#define ABELE_OPERATOR(op)                                                                                   \
+    template <class Left, class Right, class = if_unconverted<Left, Right>>                                  \
+    inline auto operator op(const Left &a, const Right &b)->decltype(plain(a) op plain(b))                   \
+    {                                                                                                        \
+        return plain(a) op plain(b);                                                                         \
+    }
+#define ABELE_ARITHMETIC(op)                                                                                 \
+    ABELE_OPERATOR(op)                                                                                       \
+    template <class Left, class Right, class = if_unconverted<Left, Right>>                                  \
+    inline only_if<!std::is_class<Left>::value, Left &> operator op##=(Left &a, const Right &b)              \
+    {                                                                                                        \
+        return a op## = plain(b);                                                                            \
+    }
+/* clang-format off */
+ABELE_ARITHMETIC(+) ABELE_ARITHMETIC(-) ABELE_ARITHMETIC(*) ABELE_ARITHMETIC(/) ABELE_ARITHMETIC(%)
+ABELE_ARITHMETIC(&) ABELE_ARITHMETIC(|) ABELE_ARITHMETIC(^) ABELE_ARITHMETIC(<<) ABELE_ARITHMETIC(>>)
+ABELE_OPERATOR(==) ABELE_OPERATOR(!=) ABELE_OPERATOR(<) ABELE_OPERATOR(<=) ABELE_OPERATOR(>) ABELE_OPERATOR(>=)
+#undef ABELE_ARITHMETIC
+#undef ABELE_OPERATOR
+
+template <class T> using if_half = only_if<is_half<T>::value, number<T>>;
+template <class E> inline if_half<E> operator+(const scalar_view<E> &field) { return *field; }
+template <class E> inline if_half<E> operator-(const scalar_view<E> &field) { return -*field; }
+template <class E> inline if_half<E> &operator++(const scalar_view<E> &field) { return ++*field; }
+template <class E> inline if_half<E> &operator--(const scalar_view<E> &field) { return --*field; }
+template <class E> inline if_half<E> operator++(const scalar_view<E> &field, int) { return (*field)++; }
+template <class E> inline if_half<E> operator--(const scalar_view<E> &field, int) { return (*field)--; }
+/* clang-format on */
+
+template <class E> struct vector_view {
+    typedef typename std::remove_cv<E>::type value_type;
     typedef E *iterator;
     typedef const E *const_iterator;
 
@@ -83,21 +120,33 @@ struct vector_field : abele_field_of<E, Role, ABELE_FORM_VECTOR, Alignment> {
     bool empty() const { return abele_size == 0; }
     E &operator[](ptrdiff_t i) const
     {
-        ABELE_CHECK_SUBSCRIPT((const void *)this->abele_data, abele_size, i, false);
-        return this->abele_data[i];
+        ABELE_CHECK_SUBSCRIPT((const void *)abele_data, abele_size, i, false);
+        return abele_data[i];
     }
-    E *data() const { return this->abele_data; }
+    E *data() const { return abele_data; }
     E *begin() const { return data(); }
     E *end() const { return data() + abele_size; }
     const E *cbegin() const { return begin(); }
     const E *cend() const { return end(); }
     E &front() const { return *begin(); }
     E &back() const { return end()[-1]; }
-    const vector_field &operator*() const { return *this; }
-    const vector_field *operator->() const { return this; }
 
+    E *abele_data;
     uint32_t abele_size;
 };
+
+/* Copies as many elements as both rows have. In check mode, a source that does not fit is a bad subscript. */
+template <class To, class From> inline void copy_row(vector_view<To> to, vector_view<From> from)
+{
+    if (from.size() > to.size())
+        ABELE_CHECK_SUBSCRIPT((const void *)to.data(), to.size(), static_cast<ptrdiff_t>(from.size() - 1),
+                              false);
+    const unsigned count = from.size() < to.size() ? from.size() : to.size();
+    for (unsigned i = 0; i < count; i++)
+        to[i] = from[i];
+}
+
+template <class Row> using if_row = decltype(copy_row(std::declval<Row>(), std::declval<Row>()));
 
 /* Walks a field whose items are made on request. */
 template <class Field, class Item> struct item_iterator {
@@ -128,15 +177,15 @@ template <class Field, class Item> struct item_iterator {
 };
 
 /* A vector whose items are scalar fields. */
-template <class Item, class E, int Role, unsigned Alignment>
-struct scalars_field : abele_field_of<E, Role, ABELE_FORM_VECTOR, Alignment> {
-    typedef item_iterator<scalars_field, Item> iterator;
+template <class Item, class E> struct scalars_view {
+    typedef typename std::remove_cv<E>::type value_type;
+    typedef item_iterator<scalars_view, Item> iterator;
 
     const Item operator[](ptrdiff_t i) const
     {
-        ABELE_CHECK_SUBSCRIPT((const void *)this->abele_data, abele_size, i, false);
+        ABELE_CHECK_SUBSCRIPT((const void *)abele_data, abele_size, i, false);
         Item item;
-        item.abele_data = this->abele_data + i;
+        item.abele_data = abele_data + i;
         return item;
     }
     unsigned size() const { return abele_size; }
@@ -144,18 +193,19 @@ struct scalars_field : abele_field_of<E, Role, ABELE_FORM_VECTOR, Alignment> {
     iterator begin() const { return {this, 0}; }
     iterator end() const { return {this, abele_size}; }
 
+    E *abele_data;
     uint32_t abele_size;
 };
 
-template <class Row, class E, int Role, unsigned Alignment>
-struct rows_field : abele_field_of<E, Role, ABELE_FORM_ROWS, Alignment> {
-    typedef item_iterator<rows_field, Row> iterator;
+template <class Row, class E> struct rows_view {
+    typedef typename std::remove_cv<E>::type value_type;
+    typedef item_iterator<rows_view, Row> iterator;
 
     const Row operator[](ptrdiff_t y) const
     {
-        ABELE_CHECK_SUBSCRIPT((const void *)this->abele_data, abele_size, y, true);
+        ABELE_CHECK_SUBSCRIPT((const void *)abele_data, abele_size, y, true);
         Row row;
-        row.abele_data = this->abele_data + (abele_table ? abele_table[y].offset : y * abele_stride);
+        row.abele_data = abele_data + (abele_table ? abele_table[y].offset : y * abele_stride);
         row.abele_size = abele_table ? abele_table[y].size : abele_row_size;
         return row;
     }
@@ -163,9 +213,8 @@ struct rows_field : abele_field_of<E, Role, ABELE_FORM_ROWS, Alignment> {
     bool empty() const { return abele_size == 0; }
     iterator begin() const { return {this, 0}; }
     iterator end() const { return {this, abele_size}; }
-    const rows_field &operator*() const { return *this; }
-    const rows_field *operator->() const { return this; }
 
+    E *abele_data;
     uint32_t abele_size, abele_row_size;
     ptrdiff_t abele_stride;
     const abele_row_entry *abele_table;

@@ -42,6 +42,7 @@ ABELE_HOOK void abele_unusual_access(const void *pointer, size_t bytes, bool is_
         return;
     if (address - abele_attached_hooks.region >= abele_attached_hooks.bytes &&
         (address - (uintptr_t)&abele_tile_context < sizeof abele_tile_context ||
+         address - (uintptr_t)&abele_accumulators < sizeof abele_accumulators ||
          pointer == &abele_worker_context))
         return;
     abele_attached_hooks.access(address, bytes, is_write, caller);

@@ -66,6 +66,7 @@ static inline size_t abele_run_in_context(size_t (*entry)(void *const *, size_t,
         abele_tile_context = ((const abele_vertex_header *)vertices[i])[-1];
         for (uint32_t worker = first_worker; worker < end_worker; worker++) {
             abele_worker_context = worker;
+            __builtin_memset(&abele_accumulators, 0, sizeof abele_accumulators);
             failures += entry(vertices + i, 1, worker, worker + 1, running);
         }
     }

@@ -1,0 +1,2 @@
+/* quarter is declared with the other arithmetic types. */
+#include <ipudef.h>

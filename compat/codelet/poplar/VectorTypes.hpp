@@ -1,0 +1,2 @@
+/* Vector is declared with the other field types. */
+#include <poplar/FieldTypes.hpp>
