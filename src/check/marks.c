@@ -1,6 +1,7 @@
 #include "check/marks.h"
 
 #include "base/pages.h"
+#include "runtime/copy.h"
 
 bool ab_marks_create(ab_marks *marks, const abele_executable *executable, size_t replicas)
 {
@@ -26,58 +27,29 @@ static ab_mark *variable_of(const ab_marks *marks, size_t replica, uint32_t vari
     return marks->pages + replica * marks->part + marks->offsets[variable];
 }
 
-typedef enum direction { TO_PLACES, TO_ELEMENTS, FIRST_PLACE_TO_ELEMENTS } direction;
-
-static void copy(ab_mark *to, const ab_mark *from, const ab_axis *axes, uint32_t rank, direction way)
-{
-    if (rank == 0) {
-        *to = *from;
-        return;
-    }
-    const int64_t extent = axes->extent, to_stride = way == TO_PLACES ? axes->place_stride : axes->stride;
-    const int64_t from_stride = way == TO_PLACES ? axes->stride : way == TO_ELEMENTS ? axes->place_stride : 0;
-    if (rank > 1) {
-        for (int64_t i = 0; i < extent; i++)
-            copy(to + i * to_stride, from + i * from_stride, axes + 1, rank - 1, way);
-    } else if (to_stride == 1 && from_stride == 1) {
-        memcpy(to, from, (size_t)extent * sizeof *to);
-    } else if (to_stride == 1 && from_stride == 0 && *from == 0) {
-        memset(to, 0, (size_t)extent * sizeof *to);
-    } else {
-        for (int64_t i = 0; i < extent; i++)
-            to[i * to_stride] = from[i * from_stride];
-    }
-}
-
 void ab_marks_gather(const ab_marks *marks, size_t replica, const ab_view *view, ab_mark *to)
 {
-    for (size_t b = 0; b < view->block_count; b++) {
-        const ab_block *block = &view->blocks[b];
-        copy(to + block->place, variable_of(marks, replica, block->variable) + block->offset, block->axes,
-             block->rank, TO_PLACES);
-    }
+    for (size_t b = 0; b < view->block_count; b++)
+        ab_gather_block(&view->blocks[b], sizeof *to, to,
+                        variable_of(marks, replica, view->blocks[b].variable));
 }
 
 void ab_marks_scatter(const ab_marks *marks, size_t replica, const ab_view *view, const ab_mark *from)
 {
-    for (size_t b = 0; b < view->block_count; b++) {
-        const ab_block *block = &view->blocks[b];
-        copy(variable_of(marks, replica, block->variable) + block->offset, from + block->place, block->axes,
-             block->rank, TO_ELEMENTS);
-    }
+    for (size_t b = 0; b < view->block_count; b++)
+        ab_scatter_block(&view->blocks[b], sizeof *from,
+                         variable_of(marks, replica, view->blocks[b].variable), from);
 }
 
 void ab_marks_fill(const ab_marks *marks, size_t replica, const ab_block *block, ab_mark value)
 {
-    copy(variable_of(marks, replica, block->variable) + block->offset, &value, block->axes, block->rank,
-         FIRST_PLACE_TO_ELEMENTS);
+    ab_fill_block(block, sizeof value, variable_of(marks, replica, block->variable), &value);
 }
 
 void ab_marks_move(const ab_marks *marks, size_t replica, const ab_move *move)
 {
-    const ab_block *block = &move->source;
-    copy(variable_of(marks, replica, move->destination) + block->place,
-         variable_of(marks, replica, block->variable) + block->offset, block->axes, block->rank, TO_PLACES);
+    ab_gather_block(&move->source, sizeof(ab_mark), variable_of(marks, replica, move->destination),
+                    variable_of(marks, replica, move->source.variable));
 }
 
 size_t ab_marks_first(const ab_mark *marks, size_t count)

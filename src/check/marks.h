@@ -1,5 +1,5 @@
-/* A number for each element of each variable, in each replica. They lie as the variables do on the host,
- * whatever tiles the elements are on and whatever shares their memory there. */
+/* A number for each element of each variable, in each replica. Each variable's lie in order,
+ * whatever tiles the elements are on and whatever shares their memory. */
 #ifndef AB_CHECK_MARKS_H
 #define AB_CHECK_MARKS_H
 

@@ -44,8 +44,9 @@ void ab_origins_reset(const ab_origins *origins)
             const ab_variable *variable = &executable->variables.items[v];
             const bool is_defined =
                 variable->kind != AB_VARIABLE_PLAIN || is_ignored(origins, AB_FAULT_UNINITIALISED);
-            const ab_block whole = {v, 1, 0, 0, &(ab_axis){(int64_t)variable->count, 1, 1}};
-            ab_marks_fill(&origins->marks, replica, &whole, is_defined ? 0 : 1 + v);
+            const ab_block whole = {v, variable->count > 1, 0, 0, &(ab_axis){(int64_t)variable->count, 1, 1}};
+            if (variable->count > 0)
+                ab_marks_fill(&origins->marks, replica, &whole, is_defined ? 0 : 1 + v);
         }
         for (size_t i = 0; i < executable->initialisers.count; i++)
             ab_origins_define(origins, &executable->initialisers.items[i].view, replica);

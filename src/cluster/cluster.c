@@ -56,25 +56,13 @@ static bool prepare(ab_backend *backend)
                                              ab_local_commit(&self->local, ab_host_storage(self->host))));
 }
 
-/* The host back end numbers this rank's replicas from 0. */
-static void number_replicas(const ab_cluster *self)
-{
-    const ab_storage *storage = ab_host_storage(self->host);
-    for (size_t v = 0; v < self->executable->variables.count; v++)
-        for (size_t own = 0; self->executable->variables.items[v].kind == AB_VARIABLE_REPLICA_INDEX &&
-                             own < self->replicas.count;
-             own++)
-            memcpy(ab_storage_replica(storage, own) + storage->offsets[v],
-                   &(uint32_t){(uint32_t)(self->replicas.first + own)}, sizeof(uint32_t));
-}
-
 static bool reset(ab_backend *backend)
 {
     const ab_cluster *self = (ab_cluster *)backend;
     ab_world_enter("reset engine %zu", self->number);
     if (!self->host->reset(self->host))
         ab_world_fail();
-    number_replicas(self);
+    ab_storage_number_replicas(ab_host_storage(self->host), self->replicas.first);
     ab_world_leave();
     return true;
 }

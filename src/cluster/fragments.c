@@ -100,18 +100,12 @@ ab_fragments ab_fragments_of(const ab_view *view, const ab_owners *owners, ab_co
     return fragments;
 }
 
-static void run_copies(const ab_copy *copies, size_t count, void *to, const void *from)
-{
-    for (size_t c = 0; c < count; c++)
-        copies[c].shape->run(copies[c].shape, &copies[c].pair, 1, to, from);
-}
-
 void ab_fragment_unpack(const ab_fragment *fragment, void *whole, const void *packed)
 {
-    run_copies(fragment->unpack, fragment->view.block_count, whole, packed);
+    ab_copies_run(fragment->unpack, fragment->view.block_count, whole, packed);
 }
 
 void ab_fragment_pack(const ab_fragment *fragment, void *packed, const void *whole)
 {
-    run_copies(fragment->pack, fragment->view.block_count, packed, whole);
+    ab_copies_run(fragment->pack, fragment->view.block_count, packed, whole);
 }

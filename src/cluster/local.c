@@ -134,8 +134,9 @@ static extent own_extent(const ab_local *local, const ab_storage *storage, size_
         end = AB_MAX(end, (size_t)highest + 1);
         owned += (size_t)ab_block_count(&region->block);
     }
-    const size_t size = abele_type_size(variable->type), start = storage->offsets[v];
-    return (extent){start + begin * size, start + end * size, owned * size};
+    return (extent){ab_storage_offset(storage, (ab_element){(uint32_t)v, (int64_t)begin}),
+                    ab_storage_offset(storage, (ab_element){(uint32_t)v, (int64_t)end}),
+                    owned * abele_type_size(variable->type)};
 }
 
 static void advise(const ab_storage *storage, extent bytes)

@@ -60,10 +60,10 @@ static void bind_envelopes(const ab_cluster *self, const ab_round *round, bound_
     ab_message messages[2 * ABELE_MAX_IPUS];
     for (size_t l = 0; l < round->envelopes.count; l++) {
         const ab_envelope *envelope = &round->envelopes.items[l];
-        char *box =
-            storage->pages + storage->offsets[envelope->is_sent ? self->local.outbox : self->local.inbox];
+        const ab_element first = {envelope->is_sent ? self->local.outbox : self->local.inbox,
+                                  (int64_t)envelope->offset};
         messages[l] = (ab_message){self->team.first + envelope->member, envelope->is_sent,
-                                   box + envelope->offset, envelope->bytes};
+                                   ab_storage_address(storage, 0, first), envelope->bytes};
         if (envelope->is_sent) {
             bound->sent.messages++;
             bound->sent.bytes += envelope->bytes;

@@ -45,7 +45,8 @@ static bool compile_variable(ab_compiler *compiler, uint32_t number, ab_placemen
                     (ab_variable){ab_arena_strdup(arena, abele_tensor_name(whole)), source->kind, whole->type,
                                   whole->count, whole->rank, AB_ARENA_COPY(arena, whole->shape, whole->rank),
                                   list->placements.count,
-                                  AB_ARENA_COPY(arena, list->placements.items, list->placements.count)});
+                                  AB_ARENA_COPY(arena, list->placements.items, list->placements.count),
+                                  AB_RESIDENT, 0});
     return true;
 }
 
@@ -84,5 +85,6 @@ uint32_t ab_add_temporary(ab_compiler *compiler, const char *purpose, abele_type
         kept[p].block.variable = number;
     return ab_variable_add(compiler->executable,
                            (ab_variable){ab_arena_strdup(arena, purpose), AB_VARIABLE_TEMPORARY, type, count,
-                                         1, AB_ARENA_COPY(arena, &count, 1), placement_count, kept});
+                                         1, AB_ARENA_COPY(arena, &count, 1), placement_count, kept,
+                                         AB_RESIDENT, 0});
 }

@@ -34,6 +34,14 @@ typedef struct ab_placement {
     uint32_t tile;
 } ab_placement;
 
+/* What memory a variable has on the host. Only the optimiser's copy of an executable has any but the first.
+ */
+typedef enum ab_residence {
+    AB_RESIDENT,  /* its own, for ever */
+    AB_TRANSIENT, /* that of `home`, while it is live; so nothing sees its values from load */
+    AB_UNSTORED   /* none, since nothing touches it */
+} ab_residence;
+
 typedef struct ab_variable {
     const char *name;
     ab_variable_kind kind;
@@ -43,6 +51,9 @@ typedef struct ab_variable {
     const size_t *shape;
     size_t placement_count;
     const ab_placement *placements; /* they cover each element once */
+    ab_residence residence;
+    uint32_t
+        home; /* the longest transient variable in the same memory, perhaps itself; of equal element size */
 } ab_variable;
 
 /* Values that elements hold at load. Initialisers apply in order, over zeros. */
@@ -229,6 +240,13 @@ abele_executable *ab_executable_create(void);
 
 /* Appends a variable, whose arrays last as long as the executable, and returns its number. */
 uint32_t ab_variable_add(abele_executable *executable, ab_variable variable);
+
+/* Element i of two variables is the same memory if, and only if, they have the same home. */
+static inline uint32_t ab_variable_home(const abele_executable *executable, uint32_t variable)
+{
+    const ab_variable *found = &executable->variables.items[variable];
+    return found->residence == AB_TRANSIENT ? found->home : variable;
+}
 
 /* Fails with ABELE_ERROR_OVERFLOW unless the calling thread has the stack to walk the steps. */
 bool ab_executable_fits_stack(const abele_executable *executable);

@@ -98,7 +98,9 @@ ab_lives ab_lives_find(const ab_ipu_plan *plan)
                       AB_NEW(ab_live_range, stages),
                       AB_NEW(bool, variables)};
     for (size_t v = 0; v < variables; v++) {
-        lives.variables[v].is_endless |= lives.variables[v].intervals.count == 0;
+        const ab_variable_kind kind = plan->executable->variables.items[v].kind;
+        lives.variables[v].is_endless |= lives.variables[v].intervals.count == 0 ||
+                                         (kind != AB_VARIABLE_PLAIN && kind != AB_VARIABLE_TEMPORARY);
         lives.has_outputs[v] = history->variables[v].has_outputs;
     }
     for (size_t s = 0; s < stages; s++) {

@@ -184,8 +184,7 @@ static bool reset(ab_backend *backend)
 
 void ab_replay_copy(const ab_copy_list *list, void *to, const void *from)
 {
-    for (const ab_copy *copy = list->copies; copy < list->copies + list->count; copy++)
-        copy->shape->run(copy->shape, &copy->pair, 1, to, from);
+    ab_copies_run(list->copies, list->count, to, from);
 }
 
 static void exchange(const ab_replayer *self, const ab_schedule *schedule, char *memory)

@@ -247,3 +247,38 @@ void ab_copy_shapes_free(ab_copy_shapes *shapes)
     free(shapes->known.items);
     ab_table_free(&shapes->table);
 }
+
+void ab_copies_run(const ab_copy *copies, size_t count, void *to, const void *from)
+{
+    for (size_t c = 0; c < count; c++)
+        copies[c].shape->run(copies[c].shape, &copies[c].pair, 1, to, from);
+}
+
+void ab_gather_block(const ab_block *block, size_t size, void *places, const void *elements)
+{
+    ab_copy_pair pair;
+    const ab_copy_shape shape = ab_copy_shape_of(block, size, &pair);
+    shape.run(&shape, &pair, 1, places, elements);
+}
+
+/* Each element gets its own place, or else place 0. */
+static void spread(const ab_block *block, size_t size, void *elements, const void *places,
+                   bool follows_places)
+{
+    ab_axis axes[AB_MAX_AXES];
+    for (uint32_t d = 0; d < block->rank; d++)
+        axes[d] = (ab_axis){block->axes[d].extent, follows_places ? block->axes[d].place_stride : 0,
+                            block->axes[d].stride};
+    ab_gather_block(&(ab_block){0, block->rank, follows_places ? block->place : 0, block->offset, axes}, size,
+                    elements, places);
+}
+
+void ab_scatter_block(const ab_block *block, size_t size, void *elements, const void *places)
+{
+    spread(block, size, elements, places, true);
+}
+
+void ab_fill_block(const ab_block *block, size_t size, void *elements, const void *value)
+{
+    spread(block, size, elements, value, false);
+}

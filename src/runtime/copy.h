@@ -53,4 +53,12 @@ ab_copy ab_copy_plan(ab_copy_shapes *shapes, const ab_block *block, size_t size,
 
 void ab_copy_shapes_free(ab_copy_shapes *shapes);
 
+/* Runs planned copies, one after another. */
+void ab_copies_run(const ab_copy *copies, size_t count, void *to, const void *from);
+
+/* Copies that are made only once, and so not planned. `elements` is element 0 of the block's variable. */
+void ab_gather_block(const ab_block *block, size_t size, void *places, const void *elements);
+void ab_scatter_block(const ab_block *block, size_t size, void *elements, const void *places);
+void ab_fill_block(const ab_block *block, size_t size, void *elements, const void *value);
+
 #endif

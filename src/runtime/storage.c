@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/pages.h"
 #include "base/text.h"
-#include "runtime/copy.h"
 
 #include <string.h>
 
@@ -24,8 +23,10 @@ bool ab_storage_create(ab_storage *storage, const abele_executable *executable, 
     const size_t limit = (size_t)1 << 56; /* beyond any machine, and far from overflow */
     const char *largest = "";
     size_t end = 0, largest_bytes = 0, staggered = 0;
-    for (size_t v = 0; v < executable->variables.count; v++) {
+    for (uint32_t v = 0; v < executable->variables.count; v++) {
         const ab_variable *variable = &executable->variables.items[v];
+        if (variable->residence == AB_UNSTORED || ab_variable_home(executable, v) != v)
+            continue;
         const size_t bytes = variable->count * abele_type_size(variable->type);
         if (bytes >= STAGGERED_FROM)
             end = ab_round_up(end, PAGE) + staggered++ * STAGGER % PAGE;
@@ -36,6 +37,8 @@ bool ab_storage_create(ab_storage *storage, const abele_executable *executable, 
             largest_bytes = bytes;
         }
     }
+    for (uint32_t v = 0; v < executable->variables.count; v++)
+        storage->offsets[v] = storage->offsets[ab_variable_home(executable, v)];
     storage->replica_bytes = ab_round_up(end + OVERREAD, PAGE);
     storage->pages = ab_pages_reserve(
         storage->replica_bytes * executable->replica_count, use,
@@ -61,22 +64,17 @@ static void initialise(const ab_storage *storage, const ab_initialiser *initiali
     const bool is_fill = initialiser->value_count == 1;
     for (size_t b = 0; b < initialiser->view.block_count; b++) {
         const ab_block *block = &initialiser->view.blocks[b];
+        if (storage->executable->variables.items[block->variable].residence != AB_RESIDENT)
+            continue;
         /* Leaving a large constant of zeros untouched saves its memory. */
         if (is_fill && is_zero(initialiser->values, size) && !is_touched[block->variable])
             continue;
         is_touched[block->variable] = true;
 
-        ab_axis axes[AB_MAX_AXES];
-        for (uint32_t d = 0; d < block->rank; d++)
-            axes[d] = (ab_axis){block->axes[d].extent, is_fill ? 0 : block->axes[d].place_stride,
-                                block->axes[d].stride};
-        ab_copy_pair pair;
-        const ab_copy_shape shape = ab_copy_shape_of(
-            &(ab_block){0, block->rank, is_fill ? 0 : block->place, block->offset, axes}, size, &pair);
         for (size_t replica = 0; replica < storage->executable->replica_count; replica++)
-            shape.run(&shape, &pair, 1,
-                      ab_storage_replica(storage, replica) + storage->offsets[block->variable],
-                      initialiser->values);
+            (is_fill ? ab_fill_block : ab_scatter_block)(
+                block, size, ab_storage_address(storage, replica, (ab_element){block->variable, 0}),
+                initialiser->values);
     }
 }
 
@@ -88,10 +86,46 @@ void ab_storage_reset(ab_storage *storage)
     for (size_t i = 0; i < executable->initialisers.count; i++)
         initialise(storage, &executable->initialisers.items[i], is_touched);
     free(is_touched);
+    ab_storage_number_replicas(storage, 0);
+}
 
-    for (size_t v = 0; v < executable->variables.count; v++)
-        for (uint32_t replica = 0; executable->variables.items[v].kind == AB_VARIABLE_REPLICA_INDEX &&
-                                   replica < executable->replica_count;
-             replica++)
-            memcpy(ab_storage_replica(storage, replica) + storage->offsets[v], &replica, sizeof replica);
+void ab_storage_number_replicas(const ab_storage *storage, size_t first)
+{
+    const abele_executable *executable = storage->executable;
+    for (uint32_t v = 0; v < executable->variables.count; v++) {
+        const ab_variable *variable = &executable->variables.items[v];
+        if (variable->kind != AB_VARIABLE_REPLICA_INDEX || variable->residence != AB_RESIDENT)
+            continue;
+        for (size_t replica = 0; replica < executable->replica_count; replica++)
+            *(uint32_t *)ab_storage_address(storage, replica, (ab_element){v, 0}) =
+                (uint32_t)(first + replica);
+    }
+}
+
+/* ---- Copies ---- */
+
+static size_t element_bytes(const ab_storage *storage, uint32_t variable)
+{
+    return abele_type_size(storage->executable->variables.items[variable].type);
+}
+
+ab_copy ab_storage_plan_gather(const ab_storage *storage, ab_copy_shapes *shapes, const ab_block *block,
+                               size_t places)
+{
+    return ab_copy_plan(shapes, block, element_bytes(storage, block->variable), places,
+                        storage->offsets[block->variable]);
+}
+
+ab_copy ab_storage_plan_scatter(const ab_storage *storage, ab_copy_shapes *shapes, const ab_block *block,
+                                size_t places)
+{
+    ab_axis axes[AB_MAX_AXES];
+    const ab_block turned = ab_block_turn_round(block, 0, axes);
+    return ab_copy_plan(shapes, &turned, element_bytes(storage, block->variable),
+                        storage->offsets[block->variable], places);
+}
+
+ab_copy ab_storage_plan_move(const ab_storage *storage, ab_copy_shapes *shapes, const ab_move *move)
+{
+    return ab_storage_plan_gather(storage, shapes, &move->source, storage->offsets[move->destination]);
 }

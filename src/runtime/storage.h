@@ -1,11 +1,13 @@
-/* The variables of an executable in host memory, each one contiguous array whatever its tile mapping.
+/* The variables of an executable in host memory, and the one definition of where an element is stored.
  *
- * All replicas have the same layout, so plans hold offsets from the start of a replica and serve them all. */
+ * A variable's elements lie in order from the start of its home (ab_variable_home), whatever their tiles. All
+ * replicas have the same layout, so plans hold offsets from the start of a replica and serve them all. */
 #ifndef AB_RUNTIME_STORAGE_H
 #define AB_RUNTIME_STORAGE_H
 
 #include "base/pages.h"
 #include "executable/executable.h"
+#include "runtime/copy.h"
 
 typedef struct ab_storage {
     const abele_executable *executable;
@@ -18,12 +20,36 @@ typedef struct ab_storage {
 bool ab_storage_create(ab_storage *storage, const abele_executable *executable, ab_page_use use);
 void ab_storage_free(ab_storage *storage);
 
-/* Gives every variable of every replica its value at load. */
+/* Gives every resident variable of every replica its value at load. */
 void ab_storage_reset(ab_storage *storage);
+
+/* Makes the replicas' indices count from `first`, rather than from 0 as they do after a reset. */
+void ab_storage_number_replicas(const ab_storage *storage, size_t first);
 
 static inline char *ab_storage_replica(const ab_storage *storage, size_t replica)
 {
     return storage->pages + replica * storage->replica_bytes;
 }
+
+/* In bytes from the start of a replica. For a variable that is not stored, nothing may be touched there. */
+static inline size_t ab_storage_offset(const ab_storage *storage, ab_element element)
+{
+    return storage->offsets[element.variable] +
+           (size_t)element.offset *
+               abele_type_size(storage->executable->variables.items[element.variable].type);
+}
+
+static inline void *ab_storage_address(const ab_storage *storage, size_t replica, ab_element element)
+{
+    return ab_storage_replica(storage, replica) + ab_storage_offset(storage, element);
+}
+
+/* Copies whose base on the storage's side is the start of a replica. The first two go between a block's
+ * elements and its places, which count from byte `places` of other memory. */
+ab_copy ab_storage_plan_gather(const ab_storage *storage, ab_copy_shapes *shapes, const ab_block *block,
+                               size_t places);
+ab_copy ab_storage_plan_scatter(const ab_storage *storage, ab_copy_shapes *shapes, const ab_block *block,
+                                size_t places);
+ab_copy ab_storage_plan_move(const ab_storage *storage, ab_copy_shapes *shapes, const ab_move *move);
 
 #endif
