@@ -128,9 +128,9 @@ typedef struct abele_grouping {
     size_t dim, extent;
 } abele_grouping;
 
-/* Finds the block of elements at the tensor's origin that is contiguous and on one tile, and returns how many
- * groupings describe it, innermost in memory first. The extents divide their dimensions. Free `*groupings`
- * with abele_free. */
+/* Finds the block at the tensor's origin that is contiguous, and whose size divides that of the longest piece
+ * that a tile has of the line through it. Returns how many groupings describe it, innermost in memory first.
+ * The extents divide their dimensions. Free `*groupings` with abele_free. */
 ABELE_API ptrdiff_t abele_graph_groupings(const abele_graph *graph, const abele_tensor *tensor,
                                           abele_grouping **groupings);
 
@@ -166,10 +166,10 @@ abele_program_copy_metadata(abele_program *program, const abele_tensor *from, co
 /* ---- Sharing out elements ---- */
 
 typedef struct abele_split {
-    size_t grain;                          /* a region is cut only at multiples of this many elements */
-    size_t parts;                          /* at most, unless `most_per_part` needs more */
-    size_t least_per_part;                 /* elements; less work makes fewer parts */
-    size_t most_per_part, most_per_region; /* elements, at least a grain; 0 is no limit */
+    size_t grain;          /* every part but the last has a multiple of this many elements */
+    size_t parts;          /* at most, unless `most_per_part` needs more */
+    size_t least_per_part; /* elements; less work makes fewer parts, even if they exceed `most_per_part` */
+    size_t most_per_part, most_per_region; /* elements, rounded down to grains; 0 is no limit */
 } abele_split;
 
 /* Elements [begin, end), which are in this region of this part. Parts, and the regions of each, count from 0.
@@ -188,6 +188,58 @@ ABELE_API ptrdiff_t abele_spans_split(size_t count, const abele_span *spans, abe
  * with abele_free. */
 ABELE_API ptrdiff_t abele_linear_layout_spans(abele_linear_layout layout, const abele_target *target,
                                               size_t count, abele_span **spans);
+
+/* ---- poplin, popnn and poprand ----
+ * Each is the operator of the same name in abele/ops.h, but for the rules of PopLibs that are stated here. */
+
+/* `partials` is ABELE_FLOAT or ABELE_HALF. Where it and all the operands are halves, products are summed 16
+ * at a time and added to a running sum that is a half. Otherwise it has no effect. */
+ABELE_API ABELE_MUST_USE abele_program *abele_poplin_matmul_into(const abele_tensor *to,
+                                                                 const abele_tensor *a, const abele_tensor *b,
+                                                                 abele_type partials);
+ABELE_API ABELE_MUST_USE abele_program *
+abele_poplin_convolve_into(const abele_tensor *to, const abele_tensor *input, const abele_tensor *weights,
+                           size_t window_count, const abele_window *windows, abele_type partials);
+
+/* Also refuses a step of 0, and weights that are empty or longer than the input once both are transformed. */
+ABELE_API bool abele_poplin_window_measure(const abele_window *window, size_t input, size_t weights,
+                                           abele_window_extents *extents);
+
+/* A label that is no class, ABELE_NO_LABEL included, stands for a row of zeros. Only cross entropy of several
+ * rows then clears the deltas for ABELE_NO_LABEL. Cross entropy is NaN if any score of the row has no finite
+ * logarithm, and it alone takes scales. `deltas` is mapped like `scores`, and `losses` too if it is unmapped.
+ */
+ABELE_API ABELE_MUST_USE abele_program *
+abele_popnn_loss(abele_graph *graph, abele_loss loss, const abele_tensor *scores, const abele_tensor *labels,
+                 const abele_loss_scales *scales, const abele_tensor *losses, const abele_tensor *deltas);
+
+/* A NaN at the start of a row is its extreme, and a label that is no class is merely wrong. */
+ABELE_API ABELE_MUST_USE const abele_tensor *
+abele_popnn_find_extreme(abele_graph *graph, const char *name, const abele_tensor *tensor, bool greatest,
+                         const abele_tensor **values, abele_program **steps);
+ABELE_API ABELE_MUST_USE abele_program *
+abele_popnn_count_correct(const abele_tensor *scores, const abele_tensor *labels, const abele_tensor *count);
+
+/* The part of abele_graph_random_state that is on this graph's tiles, in their order. */
+ABELE_API ABELE_MUST_USE const abele_tensor *abele_poprand_state(abele_graph *graph);
+
+/* Sets only that part. */
+ABELE_API ABELE_MUST_USE abele_program *abele_poprand_set_seed(abele_graph *graph, abele_seed seed);
+
+/* Probabilities are rounded down to 65,536ths, and more than 1 is 1. A deviation may be negative, a limit
+ * zero, and a floating range backwards. The low end and the width of a range of integers are truncated, and
+ * log-uniform integers stay below `high`. */
+ABELE_API ABELE_MUST_USE const abele_tensor *
+abele_poprand_random(abele_graph *graph, const char *name, abele_type type, const abele_tensor *like,
+                     abele_distribution distribution, const abele_seed *seed, abele_program **steps);
+
+/* The product of `tensor` and a mask of 0 and `scale` in its type, so a dropped infinity or NaN gives NaN.
+ * `tensor` and `like` are broadcast together. A `keep` of 1 draws nothing and does not scale. */
+ABELE_API ABELE_MUST_USE const abele_tensor *abele_poprand_dropout(abele_graph *graph, const char *name,
+                                                                   const abele_tensor *tensor,
+                                                                   const abele_tensor *like, double keep,
+                                                                   double scale, const abele_seed *seed,
+                                                                   abele_program **steps);
 
 /* ---- Compute sets and vertices ---- */
 

@@ -31,13 +31,16 @@ static abele_program *map_activation(abele_activation activation, const abele_te
     const abele_expr *zero = ABELE_NUMBER(0), *half = ABELE_NUMBER(0.5), *one = ABELE_NUMBER(1);
     const abele_expr *sigmoid = ABELE_APPLY(SIGMOID, x), *ramp = TIMES(x, ABELE_NUMBER(0.2));
 
-    /* The normal distribution: its density, its integral, and an approximation of that. */
+    /* The normal distribution: its density and its integral, and approximations of both. */
     const abele_expr *density =
         TIMES(ABELE_APPLY(EXP, TIMES(square, ABELE_NUMBER(-0.5))), ABELE_NUMBER(ROOT_OF_TWO_OVER_PI / 2));
     const abele_expr *integral = TIMES(PLUS(ABELE_APPLY(ERF, TIMES(x, ABELE_NUMBER(M_SQRT1_2))), one), half);
     const abele_expr *cubic = TIMES(x, PLUS(TIMES(square, ABELE_NUMBER(GELU_CUBIC)), one));
     const abele_expr *rough_integral =
         ABELE_APPLY(SIGMOID, TIMES(cubic, ABELE_NUMBER(2 * ROOT_OF_TWO_OVER_PI)));
+    const abele_expr *rough_density = TIMES(
+        TIMES(rough_integral, MINUS(one, rough_integral)),
+        TIMES(PLUS(TIMES(square, ABELE_NUMBER(3 * GELU_CUBIC)), one), ABELE_NUMBER(2 * ROOT_OF_TWO_OVER_PI)));
 
     const abele_expr *on_ramp = ABELE_APPLY(LESS_EQUAL, ABELE_APPLY(ABS, x), ABELE_NUMBER(2.5));
     const struct {
@@ -48,7 +51,7 @@ static abele_program *map_activation(abele_activation activation, const abele_te
                                 TIMES(ABELE_CAST(wide, on_ramp), ABELE_NUMBER(0.2))},
         [ABELE_RELU] = {ABELE_APPLY(RELU, x), ABELE_CAST(wide, ABELE_APPLY(GREATER, x, zero))},
         [ABELE_TANH] = {ABELE_APPLY(TANH, x), MINUS(one, square)},
-        [ABELE_GELU_TANH] = {TIMES(x, rough_integral), PLUS(rough_integral, TIMES(x, density))},
+        [ABELE_GELU_TANH] = {TIMES(x, rough_integral), PLUS(rough_integral, TIMES(x, rough_density))},
         [ABELE_GELU] = {ABELE_APPLY(GELU, x), PLUS(integral, TIMES(x, density))},
         [ABELE_SWISH] = {TIMES(x, sigmoid), TIMES(sigmoid, PLUS(TIMES(x, MINUS(one, sigmoid)), one))}};
 

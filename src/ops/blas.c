@@ -20,6 +20,12 @@
 #define HALF_PRODUCTS_PER_CYCLE 64
 #define FLOAT_PRODUCTS_PER_CYCLE 16
 
+/* How many products of halves an IPU's matrix unit adds up before it meets the running sum. */
+#define PRODUCTS_PER_PARTIAL 16
+
+/* Running sums that are rounded so often are worked on this many at a time, to stay in cache. */
+#define PARTIALS_IN_CACHE 16384
+
 #define WIDENING_CHUNK ((size_t)1 << 16)
 
 #define DEFINE_LOOPS(real)                                                                                   \
@@ -46,7 +52,7 @@ static obj_t attach(num_t type, size_t rows, size_t columns, ab_matrix matrix)
     return object;
 }
 
-void ab_multiply(ab_product p)
+static void multiply(ab_product p)
 {
     if (p.depth <= MOST_FOR_LOOPS / AB_MAX(p.rows * p.columns, 1)) {
         (p.type == ABELE_FLOAT ? loop_float : loop_double)(&p);
@@ -72,6 +78,43 @@ void ab_multiply(ab_product p)
         bli_gemv_ex(&scale, &b, &a, &keep, &c, NULL, &one_thread);
     } else
         bli_gemm_ex(&scale, &a, &b, &keep, &c, NULL, &one_thread);
+}
+
+static void round_to_halves(float *values, size_t count)
+{
+    uint16_t halves[512];
+    for (size_t done = 0, length; done < count; done += length) {
+        length = AB_MIN(count - done, AB_COUNT_OF(halves));
+        ab_convert(ABELE_HALF, halves, ABELE_FLOAT, values + done, length);
+        ab_convert(ABELE_FLOAT, values + done, ABELE_HALF, halves, length);
+    }
+}
+
+static void multiply_with_half_partials(ab_product p)
+{
+    const size_t strip = AB_MAX(PARTIALS_IN_CACHE / AB_MAX(p.columns, 1), 1);
+    for (size_t row = 0; row < p.rows; row += strip)
+        for (size_t done = 0; done < p.depth; done += PRODUCTS_PER_PARTIAL) {
+            ab_product part = p;
+            part.rows = AB_MIN(strip, p.rows - row);
+            part.depth = AB_MIN(PRODUCTS_PER_PARTIAL, p.depth - done);
+            part.a.data = (float *)p.a.data + row * p.a.row_stride + done * p.a.column_stride;
+            part.b.data = (float *)p.b.data + done * p.b.row_stride;
+            part.c.data = (float *)p.c.data + row * p.c.row_stride;
+            part.accumulate |= done > 0;
+            multiply(part);
+            const size_t lines = p.c.row_stride == p.columns ? 1 : part.rows;
+            for (size_t line = 0; line < lines; line++)
+                round_to_halves((float *)part.c.data + line * p.c.row_stride, part.rows / lines * p.columns);
+        }
+}
+
+void ab_multiply(ab_product product)
+{
+    if (product.has_half_partials && product.type == ABELE_FLOAT && product.depth > 0)
+        multiply_with_half_partials(product);
+    else
+        multiply(product);
 }
 
 abele_type ab_product_type(abele_type a, abele_type b, abele_type result)

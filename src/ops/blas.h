@@ -17,6 +17,7 @@ typedef struct ab_product {
     ab_matrix a, b, c; /* the column stride of c is 1 */
     double scale;
     bool accumulate;
+    bool has_half_partials; /* of floats; see abele_poplin_matmul_into */
 } ab_product;
 
 /* Any number of threads may call this at once. It starts none. */
@@ -24,6 +25,14 @@ void ab_multiply(ab_product product);
 
 /* Checks the types of a product's operands, and returns the one to compute in, or ABELE_NO_TYPE. */
 abele_type ab_product_type(abele_type a, abele_type b, abele_type result);
+
+/* Whether asking for `partials` gives sums that are halves. */
+static inline bool ab_has_half_partials(abele_type partials, const abele_tensor *input,
+                                        const abele_tensor *result)
+{
+    return partials == ABELE_HALF && abele_tensor_type(input) == ABELE_HALF &&
+           abele_tensor_type(result) == ABELE_HALF;
+}
 
 /* What one IPU tile takes for `outputs` sums of `depth` products. */
 uint64_t ab_product_cycles(abele_type input, size_t outputs, size_t depth);

@@ -42,6 +42,7 @@ const abele_tensor *abele_op_collective(abele_graph *graph, const char *name, ab
                        ab_operand_phrase(tensor).text, replicas, members);
 
     const abele_tensor *result = add_result(graph, name, collective.kind, tensor, members);
-    abele_program *step = abele_program_collective(collective, tensor, result);
+    abele_program *step =
+        abele_program_copy_metadata(abele_program_collective(collective, tensor, result), tensor, result);
     return ab_add_named(steps, name, step) ? result : NULL;
 }

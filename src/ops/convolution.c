@@ -19,6 +19,8 @@ enum { WIDEN, CONVOLVE };
 /* The dimensions before the spatial ones: {batch, channels} and {groups, out, in}. */
 enum { IMAGE_DIMS = 2, WEIGHT_DIMS = 3 };
 
+/* The parameters are a slide for each spatial dimension, and then one more byte if the sums are halves. */
+
 typedef struct geometry {
     abele_type type; /* to compute in */
     size_t rank;     /* spatial, at least 1 */
@@ -197,6 +199,27 @@ static void lay_out_patches(const geometry *g, const char *channels, size_t begi
     }
 }
 
+static bool is_padding(const geometry *g, size_t position)
+{
+    bool outside = false;
+    for (size_t dim = g->rank; dim-- > 0; position /= g->output_field[dim]) {
+        const int64_t output = (int64_t)(position % g->output_field[dim]);
+        outside |= output < g->slides[dim].begin || output >= g->slides[dim].end;
+    }
+    return outside;
+}
+
+/* The output's padding is zero even if a weight is not finite. The product's columns start at `begin`. */
+static void clear_padding(const geometry *g, size_t begin, const ab_product *product)
+{
+    if (!is_padding(g, 0) && !is_padding(g, g->positions - 1))
+        return;
+    const size_t size = abele_type_size(g->type);
+    for (size_t column = 0; column < product->columns; column++)
+        for (size_t row = is_padding(g, begin + column) ? product->rows : 0; row-- > 0;)
+            memset((char *)product->c.data + (row * product->c.row_stride + column) * size, 0, size);
+}
+
 static bool run_convolution(const abele_kernel_call *call, size_t stage, size_t chunk)
 {
     const abele_array *out = &call->operands[OUTPUT], *in = &call->operands[INPUT],
@@ -226,8 +249,10 @@ static bool run_convolution(const abele_kernel_call *call, size_t stage, size_t 
               1},
         .b = {patches, count, 1},
         .c = out->type == g.type ? result : (ab_matrix){patches + g.depth * count * size, count, 1},
-        .scale = 1};
+        .scale = 1,
+        .has_half_partials = call->parameter_bytes % sizeof(ab_slide) != 0};
     ab_multiply(product);
+    clear_padding(&g, begin, &product);
     return out->type == g.type || ab_convert_block(out->type, result, g.type, product.c, product.rows, count);
 }
 
@@ -247,7 +272,7 @@ typedef struct convolution {
     const abele_tensor *input, *weights; /* truncated */
     size_t rank;                         /* spatial */
     size_t shape[IMAGE_DIMS + ABELE_MAX_FIELD_RANK];
-    ab_slide slides[ABELE_MAX_FIELD_RANK];
+    ab_slide slides[ABELE_MAX_FIELD_RANK + 1]; /* with a spare one, which is zero */
 } convolution;
 
 static const abele_tensor *truncated(const abele_tensor *tensor, size_t dim, const abele_transform *transform)
@@ -306,7 +331,7 @@ static bool prepare(convolution *c, abele_type type, const abele_tensor *input, 
     return false;
 }
 
-static abele_program *convolution_step(convolution *c, const abele_tensor *to)
+static abele_program *convolution_step(convolution *c, const abele_tensor *to, abele_type partials)
 {
     abele_operand operands[] = {[OUTPUT] = {to, ABELE_OPERAND_WRITE},
                                 [INPUT] = {c->input, ABELE_OPERAND_READ},
@@ -318,12 +343,12 @@ static abele_program *convolution_step(convolution *c, const abele_tensor *to)
                 abele_tensor_expand(operands[o].tensor, ABELE_DIMS(abele_tensor_rank(operands[o].tensor)));
     }
     return abele_program_kernel(convolution_kernel.name, AB_COUNT_OF(operands), operands, c->slides,
-                                c->rank * sizeof *c->slides);
+                                c->rank * sizeof *c->slides + ab_has_half_partials(partials, c->input, to));
 }
 
-abele_program *abele_op_convolve_into(const abele_tensor *to, const abele_tensor *input,
-                                      const abele_tensor *weights, size_t window_count,
-                                      const abele_window *windows)
+abele_program *abele_poplin_convolve_into(const abele_tensor *to, const abele_tensor *input,
+                                          const abele_tensor *weights, size_t window_count,
+                                          const abele_window *windows, abele_type partials)
 {
     convolution c;
     if (!ab_given(to) || !prepare(&c, abele_tensor_type(to), input, weights, window_count, windows))
@@ -332,7 +357,14 @@ abele_program *abele_op_convolve_into(const abele_tensor *to, const abele_tensor
         return ab_fail(ABELE_ERROR_SHAPE, "convolution of %s with %s gives %s, which does not fit %s",
                        ab_operand_phrase(input).text, ab_operand_phrase(weights).text,
                        ab_shape_phrase(IMAGE_DIMS + c.rank, c.shape).text, ab_operand_phrase(to).text);
-    return convolution_step(&c, to);
+    return convolution_step(&c, to, partials);
+}
+
+abele_program *abele_op_convolve_into(const abele_tensor *to, const abele_tensor *input,
+                                      const abele_tensor *weights, size_t window_count,
+                                      const abele_window *windows)
+{
+    return abele_poplin_convolve_into(to, input, weights, window_count, windows, ABELE_FLOAT);
 }
 
 const abele_tensor *abele_op_convolve(abele_graph *graph, const char *name, abele_type type,
@@ -344,7 +376,7 @@ const abele_tensor *abele_op_convolve(abele_graph *graph, const char *name, abel
         return NULL;
     const abele_tensor *output =
         ab_add_spread(graph, name ? name : "convolution", type, IMAGE_DIMS + c.rank, c.shape);
-    return ab_add_named(steps, name, convolution_step(&c, output)) ? output : NULL;
+    return ab_add_named(steps, name, convolution_step(&c, output, ABELE_FLOAT)) ? output : NULL;
 }
 
 const abele_tensor *abele_tensor_flip_weights(const abele_tensor *weights)

@@ -2,11 +2,15 @@
 #include "ops/label.h"
 #include "ops/row.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { SCORES, PLACES, VALUES };       /* of the search; VALUES is optional */
 enum { LABELS = SCORES + 1, CORRECT }; /* of the count */
 enum { COUNT_CHUNKS, ADD_UP };
+
+/* The bits of the one byte of parameters, which the count may go without. */
+enum { GREATEST = 1, POPNN_RULES = 2 };
 
 /* The rows, one row's extreme, and which elements equal it. */
 #define BUFFERS 3
@@ -24,12 +28,19 @@ static bool plan_search(const abele_kernel_call *call, abele_kernel_plan *plan)
     return per_row->count == rows.count && rows.length <= UINT32_MAX;
 }
 
+static uint8_t flags_of(const abele_kernel_call *call)
+{
+    return call->parameter_bytes > 0 ? *(const uint8_t *)call->parameters : GREATEST;
+}
+
 /* For one of the rows that have been loaded into the first buffer of `scratch`. */
-static uint32_t place_of_extreme(const ab_rows *rows, abele_operation operation, char *scratch, size_t row)
+static uint32_t place_of_extreme(const ab_rows *rows, uint8_t flags, char *scratch, size_t row)
 {
     const char *values = scratch + row * rows->length * rows->size;
+    if (flags & POPNN_RULES && ab_is_floating(rows->type) && isnan(ab_row_get(rows, values, 0)))
+        return 0;
     char *extreme = scratch + rows->buffer_bytes, *is_equal = extreme + rows->buffer_bytes;
-    ab_row_fold(rows, operation, extreme, values);
+    ab_row_fold(rows, flags & GREATEST ? ABELE_OP_MAX : ABELE_OP_MIN, extreme, values);
     ab_row_spread(rows, extreme);
     ab_rows_apply(rows, ABELE_OP_EQUAL, is_equal, values, extreme, rows->length);
     const char *first = memchr(is_equal, true, rows->length);
@@ -50,12 +61,11 @@ static bool run_extreme(const abele_kernel_call *call, size_t stage, size_t chun
 {
     (void)stage;
     const abele_array *scores = &call->operands[SCORES];
-    const abele_operation operation = *(const uint8_t *)call->parameters ? ABELE_OP_MAX : ABELE_OP_MIN;
     const ab_rows rows = ab_rows_of(scores);
     ab_rows_load(&rows, chunk, scores, call->scratch);
     for (size_t i = 0; i < ab_rows_in(&rows, chunk); i++) {
         const size_t row = chunk * rows.per_chunk + i;
-        const uint32_t place = place_of_extreme(&rows, operation, call->scratch, i);
+        const uint32_t place = place_of_extreme(&rows, flags_of(call), call->scratch, i);
         ((uint32_t *)call->operands[PLACES].data)[row] = place;
         if (call->operand_count > VALUES)
             memcpy(ab_element_at(&call->operands[VALUES], row),
@@ -87,11 +97,12 @@ static bool run_correct(const abele_kernel_call *call, size_t stage, size_t chun
     ab_rows_load(&rows, chunk, &call->operands[SCORES], call->scratch);
     for (size_t i = 0; i < ab_rows_in(&rows, chunk); i++) {
         uint32_t label;
-        if (!ab_label_read(&call->operands[LABELS], chunk * rows.per_chunk + i, rows.length, &label)) {
+        if (!ab_label_read(&call->operands[LABELS], chunk * rows.per_chunk + i, rows.length,
+                           flags_of(call) & POPNN_RULES, &label)) {
             ab_error_prefix("accuracy");
             return false;
         }
-        correct += place_of_extreme(&rows, ABELE_OP_MAX, call->scratch, i) == label;
+        correct += place_of_extreme(&rows, flags_of(call), call->scratch, i) == label;
     }
     counts[chunk] = correct;
     return true;
@@ -112,8 +123,8 @@ __attribute__((constructor)) static void register_extremes(void)
     abele_kernel_register(&correct_kernel);
 }
 
-abele_program *abele_op_count_correct(const abele_tensor *scores, const abele_tensor *labels,
-                                      const abele_tensor *count)
+static abele_program *count_correct(uint8_t flags, const abele_tensor *scores, const abele_tensor *labels,
+                                    const abele_tensor *count)
 {
     if (!ab_labels_check("accuracy", scores, labels) || !ab_given(count))
         return NULL;
@@ -123,15 +134,27 @@ abele_program *abele_op_count_correct(const abele_tensor *scores, const abele_te
                        ab_operand_phrase(scores).text, ab_operand_phrase(count).text);
     const abele_operand operands[] = {
         {scores, ABELE_OPERAND_READ}, {labels, ABELE_OPERAND_READ}, {count, ABELE_OPERAND_UPDATE}};
-    return abele_program_kernel(correct_kernel.name, AB_COUNT_OF(operands), operands, NULL, 0);
+    return abele_program_kernel(correct_kernel.name, AB_COUNT_OF(operands), operands, &flags, sizeof flags);
 }
 
-const abele_tensor *abele_op_find_extreme(abele_graph *graph, const char *name, const abele_tensor *tensor,
-                                          bool greatest, const abele_tensor **values, abele_program **steps)
+abele_program *abele_op_count_correct(const abele_tensor *scores, const abele_tensor *labels,
+                                      const abele_tensor *count)
+{
+    return count_correct(GREATEST, scores, labels, count);
+}
+
+abele_program *abele_popnn_count_correct(const abele_tensor *scores, const abele_tensor *labels,
+                                         const abele_tensor *count)
+{
+    return count_correct(GREATEST | POPNN_RULES, scores, labels, count);
+}
+
+static const abele_tensor *find_extreme(abele_graph *graph, const char *name, const abele_tensor *tensor,
+                                        uint8_t flags, const abele_tensor **values, abele_program **steps)
 {
     if (!ab_given(tensor) || !ab_given(steps) || !ab_given(*steps))
         return NULL;
-    const char *what = greatest ? "arg-max" : "arg-min";
+    const char *what = flags & GREATEST ? "arg-max" : "arg-min";
     const abele_type type = abele_tensor_type(tensor);
     const size_t rank = abele_tensor_rank(tensor), *shape = abele_tensor_shape(tensor);
     if (!ab_is_arithmetic(type))
@@ -151,10 +174,24 @@ const abele_tensor *abele_op_find_extreme(abele_graph *graph, const char *name, 
         [PLACES] = {abele_graph_add_like(graph, name, ABELE_UINT32, 1, &firsts), ABELE_OPERAND_WRITE},
         [VALUES] = {values ? abele_graph_add_like(graph, name, type, 1, &firsts) : NULL,
                     ABELE_OPERAND_WRITE}};
-    if (!ab_add_named(steps, name,
-                      abele_program_kernel(extreme_kernel.name, values ? 3 : 2, operands, &greatest, 1)))
+    if (!ab_add_named(
+            steps, name,
+            abele_program_kernel(extreme_kernel.name, values ? 3 : 2, operands, &flags, sizeof flags)))
         return NULL;
     if (values)
         *values = operands[VALUES].tensor;
     return operands[PLACES].tensor;
+}
+
+const abele_tensor *abele_op_find_extreme(abele_graph *graph, const char *name, const abele_tensor *tensor,
+                                          bool greatest, const abele_tensor **values, abele_program **steps)
+{
+    return find_extreme(graph, name, tensor, greatest ? GREATEST : 0, values, steps);
+}
+
+const abele_tensor *abele_popnn_find_extreme(abele_graph *graph, const char *name, const abele_tensor *tensor,
+                                             bool greatest, const abele_tensor **values,
+                                             abele_program **steps)
+{
+    return find_extreme(graph, name, tensor, (greatest ? GREATEST : 0) | POPNN_RULES, values, steps);
 }

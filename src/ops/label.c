@@ -20,10 +20,10 @@ bool ab_labels_check(const char *what, const abele_tensor *scores, const abele_t
     return true;
 }
 
-bool ab_label_read(const abele_array *labels, size_t row, size_t classes, uint32_t *label)
+bool ab_label_read(const abele_array *labels, size_t row, size_t classes, bool allows_any, uint32_t *label)
 {
     *label = ((const uint32_t *)labels->data)[row];
-    return *label < classes || *label == ABELE_NO_LABEL ||
+    return allows_any || *label < classes || *label == ABELE_NO_LABEL ||
            ab_fail(ABELE_ERROR_RUNTIME, "row %zu has the label %lld, but its %zu classes are numbered from 0",
                    row, labels->type == ABELE_INT32 ? (long long)(int32_t)*label : (long long)*label,
                    classes);

@@ -54,17 +54,27 @@ static size_t common_divisor(size_t a, size_t b)
     return b == 0 ? a : common_divisor(b, a % b);
 }
 
-/* Whether the view is contiguous and not divided between tiles. */
-static bool is_one_piece(const abele_graph *graph, const abele_tensor *view)
+static size_t contiguous_prefix(const abele_tensor *line)
 {
-    if (!abele_tensor_is_contiguous(view))
-        return false;
+    size_t fits = 1;
+    for (size_t too_long = abele_tensor_count(line) + 1; too_long - fits > 1;) {
+        const size_t tried = (fits + too_long) / 2;
+        *(abele_tensor_is_contiguous(abele_tensor_slice(line, 0, 0, tried)) ? &fits : &too_long) = tried;
+    }
+    return fits;
+}
+
+/* The size of the pieces that a flat view seems to be made of, judging by its memory and its tiles; or 1. */
+static size_t piece_size(const abele_graph *graph, const abele_tensor *line)
+{
     abele_span *spans = NULL;
     bool complete = false;
-    const ptrdiff_t count = abele_graph_mapping(graph, view, &spans, &complete);
-    const bool whole = count == 0 || (count > 0 && complete && spans[0].group == spans[count - 1].group);
+    size_t longest = 0;
+    for (ptrdiff_t i = abele_graph_mapping(graph, line, &spans, &complete); i-- > 0;)
+        longest = AB_MAX(longest, spans[i].end - spans[i].begin);
     abele_free(spans);
-    return whole;
+    const size_t size = common_divisor(longest, contiguous_prefix(line));
+    return abele_tensor_count(line) % size == 0 ? size : 1;
 }
 
 /* The block at the origin that the groupings describe, with the last of them outermost. */
@@ -90,23 +100,21 @@ static const abele_tensor *origin_block(const abele_tensor *tensor, const abele_
         abele_tensor_reshape(abele_tensor_crop(tensor, rank, begins, ends), count, shape), count, order);
 }
 
-/* Completes groupings[known] for `dim` with the largest extent that keeps the block in one piece. */
-static bool grow_block(const abele_graph *graph, const abele_tensor *tensor, abele_grouping *groupings,
-                       size_t known, size_t dim)
+/* How many times the block of the `known` groupings repeats along `dim` within one piece. It overwrites the
+ * grouping after those. */
+static size_t repeats_along(const abele_graph *graph, const abele_tensor *tensor, abele_grouping *groupings,
+                            size_t known, size_t dim)
 {
-    size_t room = abele_tensor_shape(tensor)[dim];
-    for (size_t i = 0; i < known; i++)
-        if (groupings[i].dim == dim)
-            room /= groupings[i].extent;
-
-    size_t fits = 1;
-    for (size_t too_large = room + 1; too_large - fits > 1;) {
-        groupings[known] = (abele_grouping){dim, (fits + too_large) / 2};
-        *(is_one_piece(graph, origin_block(tensor, groupings, known + 1)) ? &fits : &too_large) =
-            groupings[known].extent;
+    size_t room = abele_tensor_shape(tensor)[dim], block = 1;
+    for (size_t i = 0; i < known; i++) {
+        block *= groupings[i].extent;
+        room /= groupings[i].dim == dim ? groupings[i].extent : 1;
     }
-    groupings[known] = (abele_grouping){dim, common_divisor(fits, room)};
-    return groupings[known].extent > 1;
+    if (room == 1)
+        return 1;
+    groupings[known] = (abele_grouping){dim, room};
+    const size_t piece = piece_size(graph, abele_tensor_flatten(origin_block(tensor, groupings, known + 1)));
+    return piece % block == 0 ? common_divisor(piece / block, room) : 1;
 }
 
 ptrdiff_t abele_graph_groupings(const abele_graph *graph, const abele_tensor *tensor,
@@ -116,10 +124,16 @@ ptrdiff_t abele_graph_groupings(const abele_graph *graph, const abele_tensor *te
         return -1;
     abele_grouping found[ABELE_MAX_RANK];
     size_t count = 0;
-    for (bool grew = abele_tensor_count(tensor) > 0; grew && count < ABELE_MAX_RANK; count += grew) {
-        grew = false;
-        for (size_t dim = abele_tensor_rank(tensor); !grew && dim-- > 0;)
-            grew = grow_block(graph, tensor, found, count, dim);
+    for (; abele_tensor_count(tensor) > 0 && count < ABELE_MAX_RANK; count++) {
+        abele_grouping best = {.extent = 1};
+        for (size_t dim = 0; dim < abele_tensor_rank(tensor); dim++) {
+            const size_t extent = repeats_along(graph, tensor, found, count, dim);
+            if (extent > best.extent)
+                best = (abele_grouping){dim, extent};
+        }
+        if (best.extent == 1)
+            break;
+        found[count] = best;
     }
     if (ab_error_pending())
         return -1;

@@ -9,6 +9,9 @@
 /* The last two are optional. */
 enum { SCORES, LABELS, LOSSES, DELTAS, SCORE_SCALE, DELTA_SCALE, OPERANDS };
 
+/* The one parameter is an abele_loss, with this bit for the rules of abele_popnn_loss. */
+#define POPNN_RULES 0x100U
+
 #define BUFFERS 3
 
 /* The least positive half. */
@@ -50,32 +53,53 @@ static void multiply_row(const ab_rows *rows, void *row, double factor, void *sp
     ab_rows_apply(rows, ABELE_OP_MULTIPLY, row, row, spare, rows->length);
 }
 
+static bool has_finite_logarithms(const ab_rows *rows, const void *row, double addend)
+{
+    bool all = true;
+    for (size_t i = 0; i < rows->length; i++) {
+        const double argument = ab_row_get(rows, row, i) + addend;
+        all &= argument > 0 && argument < INFINITY;
+    }
+    return all;
+}
+
+static double cross_entropy(const abele_kernel_call *call, const ab_rows *rows, const void *row,
+                            uint32_t label)
+{
+    /* A score that has underflowed gives a large loss rather than an infinite one. */
+    const abele_type type = call->operands[SCORES].type;
+    const double least = type == ABELE_HALF ? HALF_TRUE_MIN : type == ABELE_FLOAT ? FLT_MIN : DBL_MIN;
+    if (*(const uint32_t *)call->parameters & POPNN_RULES && !has_finite_logarithms(rows, row, least))
+        return NAN;
+    return label < rows->length ? log(scale_of(call, SCORE_SCALE)) - log(ab_row_get(rows, row, label) + least)
+                                : 0;
+}
+
 /* Turns a row of scores into its deltas, and returns its loss. `spare` is two buffers. */
 static double score_row(const abele_kernel_call *call, const ab_rows *rows, void *row, uint32_t label,
                         char *spare)
 {
-    if (label == ABELE_NO_LABEL) {
+    const uint32_t how = *(const uint32_t *)call->parameters;
+    const bool is_entropy = (how & ~POPNN_RULES) == ABELE_CROSS_ENTROPY;
+    if (label == ABELE_NO_LABEL && !(how & POPNN_RULES)) {
         memset(row, 0, rows->length * rows->size);
         return 0;
     }
-    const double scale = scale_of(call, SCORE_SCALE), score = ab_row_get(rows, row, label);
-    multiply_row(rows, row, 1 / scale, spare);
-    ab_row_set(rows, row, label, score / scale - 1);
+    double loss = is_entropy ? cross_entropy(call, rows, row, label) : 0;
 
-    double loss;
-    if (*(const uint32_t *)call->parameters == ABELE_CROSS_ENTROPY) {
-        /* A score that has underflowed gives a large loss rather than an infinite one. */
-        const abele_type type = call->operands[SCORES].type;
-        loss = log(scale) - log(score + (type == ABELE_HALF    ? HALF_TRUE_MIN
-                                         : type == ABELE_FLOAT ? FLT_MIN
-                                                               : DBL_MIN));
-    } else {
+    const bool is_class = label < rows->length;
+    const double scale = scale_of(call, SCORE_SCALE), score = is_class ? ab_row_get(rows, row, label) : 0;
+    multiply_row(rows, row, 1 / scale, spare);
+    if (is_class)
+        ab_row_set(rows, row, label, score / scale - 1);
+    if (!is_entropy) {
         char *squares = spare + rows->buffer_bytes;
         ab_rows_apply(rows, ABELE_OP_SQUARE, squares, row, row, rows->length);
         ab_row_fold(rows, ABELE_OP_ADD, spare, squares);
         loss = ab_row_get(rows, spare, 0) / 2;
     }
-    multiply_row(rows, row, scale_of(call, DELTA_SCALE), spare);
+    const bool is_masked = label == ABELE_NO_LABEL && is_entropy && rows->count > 1;
+    multiply_row(rows, row, is_masked ? 0 : scale_of(call, DELTA_SCALE), spare);
     return loss;
 }
 
@@ -89,7 +113,8 @@ static bool run_loss(const abele_kernel_call *call, size_t stage, size_t chunk)
     for (size_t i = 0; i < ab_rows_in(&rows, chunk); i++) {
         const size_t row = chunk * rows.per_chunk + i;
         uint32_t label;
-        if (!ab_label_read(&operands[LABELS], row, rows.length, &label)) {
+        if (!ab_label_read(&operands[LABELS], row, rows.length,
+                           *(const uint32_t *)call->parameters & POPNN_RULES, &label)) {
             ab_error_prefix("loss");
             return false;
         }
@@ -125,9 +150,9 @@ static bool check_scale(const abele_tensor *scores, const abele_tensor *scale)
     return check_operand(scores, scale, abele_tensor_count(scale) == 1, "be one number, to be a scale");
 }
 
-abele_program *abele_op_loss(abele_loss loss, const abele_tensor *scores, const abele_tensor *labels,
-                             const abele_loss_scales *scales, const abele_tensor *losses,
-                             const abele_tensor *deltas)
+static abele_program *loss_step(abele_loss loss, uint32_t rules, const abele_tensor *scores,
+                                const abele_tensor *labels, const abele_loss_scales *scales,
+                                const abele_tensor *losses, const abele_tensor *deltas)
 {
     if (loss != ABELE_SUM_SQUARED && loss != ABELE_CROSS_ENTROPY)
         return ab_fail(ABELE_ERROR_ARGUMENT, "there is no loss number %d", (int)loss);
@@ -148,5 +173,40 @@ abele_program *abele_op_loss(abele_loss loss, const abele_tensor *scores, const 
                                       [SCORE_SCALE] = {scales ? scales->scores : NULL, ABELE_OPERAND_READ},
                                       [DELTA_SCALE] = {scales ? scales->deltas : NULL, ABELE_OPERAND_READ}};
     return abele_program_kernel(loss_kernel.name, scales ? OPERANDS : SCORE_SCALE, operands,
-                                &(uint32_t){loss}, sizeof(uint32_t));
+                                &(uint32_t){loss | rules}, sizeof(uint32_t));
+}
+
+abele_program *abele_op_loss(abele_loss loss, const abele_tensor *scores, const abele_tensor *labels,
+                             const abele_loss_scales *scales, const abele_tensor *losses,
+                             const abele_tensor *deltas)
+{
+    return loss_step(loss, 0, scores, labels, scales, losses, deltas);
+}
+
+/* As far as `like` is on the graph's tiles. */
+static bool map_like(abele_graph *graph, const abele_tensor *tensor, const abele_tensor *like)
+{
+    abele_span *spans = NULL;
+    bool complete = false;
+    const ptrdiff_t count = abele_graph_mapping(graph, like, &spans, &complete);
+    const bool ok = count >= 0 && abele_graph_map_spans(graph, tensor, (size_t)count, spans);
+    abele_free(spans);
+    return ok;
+}
+
+abele_program *abele_popnn_loss(abele_graph *graph, abele_loss loss, const abele_tensor *scores,
+                                const abele_tensor *labels, const abele_loss_scales *scales,
+                                const abele_tensor *losses, const abele_tensor *deltas)
+{
+    if (scales && loss == ABELE_SUM_SQUARED)
+        return ab_fail(ABELE_ERROR_ARGUMENT, "loss: only cross entropy can be scaled; leave the scales out");
+    abele_program *step = loss_step(loss, POPNN_RULES, scores, labels, scales, losses, deltas);
+    if (!step)
+        return NULL;
+    const abele_tensor *firsts = abele_tensor_slice(scores, abele_tensor_rank(scores) - 1, 0, 1);
+    if (map_like(graph, deltas, scores) &&
+        (abele_graph_count_tiles(graph, losses) > 0 || map_like(graph, losses, firsts)))
+        return step;
+    abele_program_release(step);
+    return NULL;
 }

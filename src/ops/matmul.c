@@ -26,7 +26,7 @@ enum { WIDEN, MULTIPLY };
 
 typedef struct parameters {
     double scale;
-    uint32_t accumulate;
+    uint16_t accumulate, has_half_partials;
     uint16_t transposed_a, transposed_b;
 } parameters;
 
@@ -136,7 +136,8 @@ static bool multiply_block(const abele_kernel_call *call, const blocking *cut, d
                     column),
         .c = corner(c, c->type, c->data, false, group, row, column),
         .scale = scale,
-        .accumulate = how->accumulate};
+        .accumulate = how->accumulate,
+        .has_half_partials = how->has_half_partials};
     if (c->type == cut->type) {
         ab_multiply(product);
         return true;
@@ -254,6 +255,13 @@ static abele_program *matmul_step(const abele_tensor *to, const abele_tensor *a,
 abele_program *abele_op_matmul_into(const abele_tensor *to, const abele_tensor *a, const abele_tensor *b)
 {
     return matmul_step(to, a, b, (parameters){.scale = 1}, NULL);
+}
+
+abele_program *abele_poplin_matmul_into(const abele_tensor *to, const abele_tensor *a, const abele_tensor *b,
+                                        abele_type partials)
+{
+    return matmul_step(
+        to, a, b, (parameters){.scale = 1, .has_half_partials = ab_has_half_partials(partials, a, to)}, NULL);
 }
 
 abele_program *abele_op_matmul_add(const abele_tensor *to, const abele_expr *scale, const abele_tensor *a,

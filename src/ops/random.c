@@ -2,6 +2,7 @@
  * counter is simply its place. */
 #include "ops/common.h"
 #include "ops/philox.h"
+#include "ops/random_state.h"
 
 #include <float.h>
 #include <math.h>
@@ -21,16 +22,22 @@ enum { OUT, SOURCE };
 enum { DRAW, ADVANCE };
 enum { SEED_WORDS = 2, STATE_WORDS = 4 };
 
+/* Setting the seed leaves {JUST_SEEDED, modifier, seed} as the state of the graph's first worker, so that its
+ * next draw can be the one that the seed itself gives. A state that was never set does not count this far. */
+#define JUST_SEEDED 0x80000000U
+
 /* What is made of u, which is uniform in (0, 1). */
 typedef enum curve {
     LINE,        /* offset + factor * u */
     EXPONENTIAL, /* the exponential of that */
     BELL,        /* offset + factor * erfinv(mass * (2u - 1)) */
-    STEP         /* u < mass */
+    STEP,        /* u < mass */
+    STATES       /* a LINE, but for the first worker's words */
 } curve;
 
 typedef struct recipe {
-    uint32_t curve, modifier;
+    uint32_t curve;
+    uint32_t modifier; /* of the seed; or the tile of the state, which is its key until it is set */
     double offset, factor, mass;
     double low, high; /* that the result is kept within; its type holds both exactly */
 } recipe;
@@ -116,6 +123,24 @@ static uint64_t joined(const uint32_t *words)
     return (uint64_t)words[1] << 32 | words[0];
 }
 
+typedef struct sequence {
+    uint64_t key, stream;
+} sequence;
+
+/* Modifiers count down from the top, away from the streams of a state that has the seed as its key. */
+static sequence seeded(const uint32_t *seed, uint32_t modifier)
+{
+    return (sequence){joined(seed), ~(uint64_t)modifier};
+}
+
+static sequence next_of_state(const uint32_t *state, uint32_t tile)
+{
+    if (state[0] == JUST_SEEDED)
+        return seeded(state + 2, state[1]);
+    const uint64_t draws = joined(state), key = joined(state + 2);
+    return (sequence){key == 0 && draws < JUST_SEEDED ? tile : key, draws};
+}
+
 static bool run_random(const abele_kernel_call *call, size_t stage, size_t chunk)
 {
     const recipe *how = call->parameters;
@@ -126,16 +151,17 @@ static bool run_random(const abele_kernel_call *call, size_t stage, size_t chunk
         return true;
     }
 
-    /* Modifiers count down from the top, away from the streams of a state that has the seed as its key. */
     const bool is_seed = call->operands[SOURCE].count == SEED_WORDS;
-    const uint64_t key = joined(is_seed ? source : source + 2);
-    const uint64_t stream = is_seed ? ~(uint64_t)how->modifier : joined(source);
+    const sequence from = (is_seed ? seeded : next_of_state)(source, how->modifier);
     const size_t end = AB_MIN((chunk + 1) * BATCHES_PER_CHUNK * BATCH, out->count);
     for (size_t first = chunk * BATCHES_PER_CHUNK * BATCH; first < end; first += BATCH) {
         const size_t count = AB_MIN(BATCH, end - first);
         uint32_t words[BATCH];
         double values[BATCH];
-        ab_philox(key, stream, first / BATCH, words);
+        ab_philox(from.key, from.stream, first / BATCH, words);
+        if (how->curve == STATES && first == 0)
+            memcpy(words, (uint32_t[]){JUST_SEEDED, how->modifier, source[0], source[1]},
+                   STATE_WORDS * sizeof *words);
         shape_batch(how, !ab_is_floating(out->type), words, values);
         if (out->type == ABELE_HALF) { /* there are instructions for each step, but not for both at once */
             float narrowed[BATCH];
@@ -257,12 +283,11 @@ static bool check_seed(const abele_seed *seed)
 
 static abele_program *draw(abele_graph *graph, const abele_tensor *to, recipe how, const abele_seed *seed)
 {
-    how.modifier = seed ? seed->modifier : 0;
-    const abele_operand operands[] = {
-        [OUT] = {to, ABELE_OPERAND_WRITE},
-        [SOURCE] = {seed ? seed->words
-                         : abele_tensor_index(abele_tensor_index(abele_graph_random_state(graph), 0), 0),
-                    seed ? ABELE_OPERAND_READ : ABELE_OPERAND_UPDATE}};
+    size_t tile = 0;
+    const abele_tensor *source = seed ? seed->words : ab_first_worker_state(graph, &tile);
+    how.modifier = seed ? seed->modifier : (uint32_t)tile;
+    const abele_operand operands[] = {[OUT] = {to, ABELE_OPERAND_WRITE},
+                                      [SOURCE] = {source, seed ? ABELE_OPERAND_READ : ABELE_OPERAND_UPDATE}};
     return abele_program_kernel(random_kernel.name, AB_COUNT_OF(operands), operands, &how, sizeof how);
 }
 
@@ -311,10 +336,18 @@ const abele_tensor *abele_op_dropout(abele_graph *graph, const char *name, const
                : NULL;
 }
 
+static abele_program *set_seed(abele_graph *graph, const abele_tensor *states, abele_seed seed)
+{
+    const recipe how = {.curve = STATES, .factor = 0x1p32, .high = UINT32_MAX};
+    return check_seed(&seed) ? draw(graph, states, how, &seed) : NULL;
+}
+
 abele_program *abele_op_set_seed(abele_graph *graph, abele_seed seed)
 {
-    recipe how = {0};
-    return check_seed(&seed) && plan_range(&how, ABELE_UINT32, 0, UINT32_MAX, false)
-               ? draw(graph, abele_graph_random_state(graph), how, &seed)
-               : NULL;
+    return set_seed(graph, abele_graph_random_state(graph), seed);
+}
+
+abele_program *abele_poprand_set_seed(abele_graph *graph, abele_seed seed)
+{
+    return set_seed(graph, abele_poprand_state(graph), seed);
 }

@@ -1,7 +1,7 @@
 /* Sharing regions of elements out evenly, between tiles or between workers.
  *
- * Work is counted in grains, and the last grain of a region may be short. Part p of P gets grains
- * [p * G / P, (p + 1) * G / P) of the G that there are, so no two parts differ by more than one. */
+ * The regions are laid end to end and counted in grains, of which the last may be short. Part p of P gets
+ * grains [p * G / P, (p + 1) * G / P) of the G that there are, so no two parts differ by more than one. */
 #include "ops/common.h"
 
 /* Walks through the spans, handing their elements out as pieces. */
@@ -34,12 +34,12 @@ static void find_element(cursor *at)
     }
 }
 
-/* Hands out up to `grains` from the current region, and returns how many that was. */
-static size_t take_region(cursor *at, size_t grains, size_t grain, size_t part, size_t region)
+/* Hands out up to `most` elements of the current region, and returns how many that was. */
+static size_t take_region(cursor *at, size_t most, size_t part, size_t region)
 {
     find_element(at);
-    grains = AB_MIN(grains, ab_divide_up(at->left_in_region, grain));
-    for (size_t wanted = AB_MIN(grains * grain, at->left_in_region); wanted > 0;) {
+    const size_t taken = AB_MIN(most, at->left_in_region);
+    for (size_t wanted = taken; wanted > 0;) {
         find_element(at);
         const size_t begin = at->span->begin + at->used, count = AB_MIN(wanted, at->span->end - begin);
         AB_PUSH(&at->pieces, (abele_piece){begin, begin + count, part, region});
@@ -47,23 +47,24 @@ static size_t take_region(cursor *at, size_t grains, size_t grain, size_t part, 
         at->left_in_region -= count;
         wanted -= count;
     }
-    return grains;
+    return taken;
 }
 
 static size_t limit_in_grains(size_t elements, size_t grain)
 {
-    return elements ? elements / grain : SIZE_MAX;
+    return (elements ? elements : SIZE_MAX) / grain;
 }
 
 static size_t count_parts(size_t grains, abele_split split)
 {
     if (grains == 0)
         return 0;
-    const size_t least =
-        AB_MAX(1, ab_divide_up(AB_MIN(split.least_per_part, ABELE_MAX_ELEMENTS), split.grain));
-    const size_t affordable = AB_MAX(1, AB_MIN(split.parts, grains / least));
-    const size_t largest =
-        AB_MIN(ab_divide_up(grains, affordable), limit_in_grains(split.most_per_part, split.grain));
+    size_t largest = AB_MIN(ab_divide_up(grains, AB_MIN(split.parts, grains)),
+                            limit_in_grains(split.most_per_part, split.grain));
+    if (split.least_per_part > 0) {
+        const size_t least = ab_divide_up(AB_MIN(split.least_per_part, ABELE_MAX_ELEMENTS), split.grain);
+        largest = AB_MAX(largest, ab_divide_up(grains, AB_MAX(grains / least, 1)));
+    }
     /* Fewer parts may do, if that makes the largest no larger. */
     return ab_divide_up(grains, largest);
 }
@@ -74,7 +75,7 @@ static bool check_split(size_t count, const abele_span *spans, abele_split split
         return ab_fail(ABELE_ERROR_ARGUMENT,
                        "elements cannot be split into %zu parts with a grain of %zu; both must be at least 1",
                        split.parts, split.grain);
-    if (limit_in_grains(split.most_per_part, split.grain) == 0 ||
+    if ((limit_in_grains(split.most_per_part, split.grain) == 0 && split.least_per_part == 0) ||
         limit_in_grains(split.most_per_region, split.grain) == 0)
         return ab_fail(ABELE_ERROR_ARGUMENT,
                        "the limits of %zu elements per part and %zu per region must allow a grain of %zu",
@@ -92,16 +93,17 @@ ptrdiff_t abele_spans_split(size_t count, const abele_span *spans, abele_split s
         return -1;
 
     cursor at = {.span = spans, .end = count ? spans + count : spans};
-    size_t grains = 0;
+    size_t elements = 0;
     for (const abele_span *span = spans; span != at.end;)
-        grains += ab_divide_up(skip_region(&span, at.end), split.grain);
+        elements += skip_region(&span, at.end);
 
-    const size_t parts = count_parts(grains, split),
-                 region_limit = limit_in_grains(split.most_per_region, split.grain);
+    const size_t grains = ab_divide_up(elements, split.grain), parts = count_parts(grains, split),
+                 region_limit = limit_in_grains(split.most_per_region, split.grain) * split.grain;
     for (size_t part = 0, done = 0; part < parts; part++) {
-        const size_t goal = (size_t)((unsigned __int128)(part + 1) * grains / parts);
+        const size_t grains_so_far = (size_t)((unsigned __int128)(part + 1) * grains / parts);
+        const size_t goal = AB_MIN(grains_so_far * split.grain, elements);
         for (size_t region = 0; done < goal; region++)
-            done += take_region(&at, AB_MIN(goal - done, region_limit), split.grain, part, region);
+            done += take_region(&at, AB_MIN(goal - done, region_limit), part, region);
     }
     *pieces = at.pieces.items;
     return (ptrdiff_t)at.pieces.count;

@@ -39,6 +39,21 @@ bool abele_window_measure(const abele_window *window, size_t input, size_t weigh
     return true;
 }
 
+bool abele_poplin_window_measure(const abele_window *window, size_t input, size_t weights,
+                                 abele_window_extents *extents)
+{
+    if (!abele_window_measure(window, input, weights, extents))
+        return false;
+    if (window->input.step == 0 || window->weights.step == 0 || window->output.step == 0)
+        return ab_fail(ABELE_ERROR_ARGUMENT,
+                       "the dilations %u and %u and the stride %u must all be at least 1", window->input.step,
+                       window->weights.step, window->output.step);
+    return (extents->weights > 0 && extents->weights <= extents->input) ||
+           ab_fail(ABELE_ERROR_SHAPE,
+                   "once transformed, the weights have %zu entries, but must have from 1 to the input's %zu",
+                   extents->weights, extents->input);
+}
+
 ab_slide ab_slide_of(const abele_window *window, const abele_window_extents *extents)
 {
     const abele_transform *input = &window->input, *weights = &window->weights, *output = &window->output;

@@ -51,7 +51,7 @@ TEST(linearMappingsHonourTheirArguments)
     Graph &graph = bench.graph;
     const Tensor t = graph.addVariable(FLOAT, {70}, VariableMappingMethod::LINEAR);
     CHECK(graph.getTileMapping(t) == Mapping{{{0, 34}}, {{34, 70}}, {}, {}});
-    CHECK(poputil::calcLinearTileMapping(graph, t, 1) == Mapping{{}, {{0, 34}}, {{34, 70}}});
+    CHECK(poputil::calcLinearTileMapping(graph, t, 1) == Mapping{{}, {{0, 34}}, {{34, 70}}, {}});
     poputil::mapTensorLinearlyWithOffset(graph, t, 3);
     CHECK(graph.getTileMapping(t) == Mapping{{{34, 70}}, {}, {}, {{0, 34}}});
     poputil::mapTensorLinearlyWithOffset(graph, t, 1, 30, 0, false);

@@ -90,9 +90,7 @@ static void check_gradient(abele_graph *graph, generator *random)
         abele_op_activation_gradient(graph, NULL, activation, values, gradient.tensor, &steps);
     double *found = numbers_after(graph, steps, result);
 
-    const double step = 1e-5, tolerance = activation == ABELE_GELU_TANH        ? 5e-3
-                                          : activation == ABELE_SCALED_SOFTMAX ? 1e-4
-                                                                               : 1e-8;
+    const double step = 1e-5, tolerance = activation == ABELE_SCALED_SOFTMAX ? 1e-4 : 1e-8;
     for (size_t i = 0; i < LENGTH; i++) {
         double below[LENGTH], above[LENGTH], expected = 0;
         x.values[i] -= step;

@@ -7,21 +7,20 @@ enum { MOST_SPANS = 8, MOST_ELEMENTS = 400 };
 
 /* Every element that was given, in order. */
 typedef struct elements {
-    size_t count, index[MOST_ELEMENTS], region[MOST_ELEMENTS], place_in_region[MOST_ELEMENTS];
+    size_t count, index[MOST_ELEMENTS], region[MOST_ELEMENTS];
 } elements;
 
 static size_t random_spans(generator *random, abele_span *spans, elements *all)
 {
     const size_t count = random_below(random, MOST_SPANS + 1);
-    for (size_t i = 0, group = 0, place = 0; i < count; i++) {
+    for (size_t i = 0, group = 0; i < count; i++) {
         if (random_below(random, 2))
-            group++, place = 0;
+            group++;
         const size_t begin = random_below(random, 1000);
         spans[i] = (abele_span){begin, begin + random_below(random, 4) * random_below(random, 14), group};
         for (size_t index = begin; index < spans[i].end; index++, all->count++) {
             all->index[all->count] = index;
             all->region[all->count] = group;
-            all->place_in_region[all->count] = place++;
         }
     }
     return count;
@@ -32,17 +31,17 @@ static void check_pieces(const elements *all, abele_split split, size_t count, c
     size_t next = 0, grains[MOST_ELEMENTS] = {0}, in_region = 0;
     for (size_t i = 0; i < count; i++) {
         const abele_piece *piece = &pieces[i];
-        if (i == 0 || piece->part != piece[-1].part || piece->region != piece[-1].region) {
-            assert_int_equal(all->place_in_region[next] % split.grain, 0);
+        const bool starts_part = i == 0 || piece->part != piece[-1].part;
+        assert_true(!starts_part || next % split.grain == 0);
+        if (starts_part || piece->region != piece[-1].region)
             in_region = 0;
-        } else {
+        else
             assert_int_equal(all->region[next], all->region[next - 1]);
-        }
         assert_true(piece->begin < piece->end);
         for (size_t index = piece->begin; index < piece->end; index++, next++, in_region++) {
             assert_true(next < all->count);
             assert_int_equal(index, all->index[next]);
-            grains[piece->part] += all->place_in_region[next] % split.grain == 0;
+            grains[piece->part] += next % split.grain == 0;
         }
         assert_true(!split.most_per_region || in_region <= split.most_per_region);
     }
@@ -52,10 +51,9 @@ static void check_pieces(const elements *all, abele_split split, size_t count, c
     assert_true(parts <= split.parts || split.most_per_part);
     for (size_t part = 0; part < parts; part++) {
         assert_in_range(grains[part], grains[0], grains[0] + 1);
-        if (split.most_per_part)
+        assert_true(parts == 1 || grains[part] * split.grain >= split.least_per_part);
+        if (split.most_per_part && split.least_per_part == 0)
             assert_true(grains[part] * split.grain <= split.most_per_part);
-        else
-            assert_true(parts == 1 || grains[part] * split.grain >= split.least_per_part);
     }
 }
 
@@ -68,7 +66,7 @@ static void pieces_cover_the_regions_evenly(void **state)
         const size_t count = random_spans(&random, spans, &all);
         abele_split split = {.grain = 1 + random_below(&random, 5)};
         split.parts = 1 + random_below(&random, 8);
-        split.least_per_part = random_below(&random, 20);
+        split.least_per_part = random_below(&random, 2) * random_below(&random, 20);
         split.most_per_part = random_below(&random, 3) ? 0 : split.grain + random_below(&random, 20);
         split.most_per_region = random_below(&random, 3) ? 0 : split.grain + random_below(&random, 20);
 

@@ -42,6 +42,33 @@ struct CommGroup {
     unsigned replicaStride = 1;
 };
 
+inline std::ostream &operator<<(std::ostream &out, CollectiveOperator operation)
+{
+    static const std::map<CollectiveOperator, const char *> names = {
+        {CollectiveOperator::ADD, "ADD"},
+        {CollectiveOperator::MEAN, "MEAN"},
+        {CollectiveOperator::MUL, "MUL"},
+        {CollectiveOperator::MIN, "MIN"},
+        {CollectiveOperator::MAX, "MAX"},
+        {CollectiveOperator::LOGICAL_AND, "LOGICAL_AND"},
+        {CollectiveOperator::LOGICAL_OR, "LOGICAL_OR"},
+        {CollectiveOperator::SQUARE_ADD, "SQUARE_ADD"}};
+    return out << names.at(operation);
+}
+
+inline std::ostream &operator<<(std::ostream &out, CommGroupType type)
+{
+    return out << (type == CommGroupType::ALL           ? "ALL"
+                   : type == CommGroupType::CONSECUTIVE ? "CONSECUTIVE"
+                                                        : "ORTHOGONAL");
+}
+
+inline std::ostream &operator<<(std::ostream &out, const CommGroup &group)
+{
+    return out << "CommGroup(" << group.type << ", " << group.replicaGroupSize << ", " << group.replicaStride
+               << ')';
+}
+
 } // namespace gcl
 
 namespace abele {

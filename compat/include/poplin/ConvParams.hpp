@@ -153,7 +153,14 @@ public:
         return field;
     }
 
-    void validate() const { getOutputFieldShape(); }
+    void validate() const
+    {
+        const std::vector<abele_window> windows = toAbele();
+        abele_window_extents extents;
+        for (std::size_t d = 0; d < windows.size(); ++d)
+            abele::compat::checkOperator(
+                abele_poplin_window_measure(&windows[d], inputFieldShape[d], kernelShape[d], &extents));
+    }
 
     std::vector<abele_window> toAbele() const
     {

@@ -2,6 +2,7 @@
 #ifndef ABELE_POPLIN_CONVOLUTION_HPP
 #define ABELE_POPLIN_CONVOLUTION_HPP
 
+#include <abele/compat/linear.hpp>
 #include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
 #include <poplin/ConvParams.hpp>
@@ -12,7 +13,8 @@
 namespace abele {
 namespace compat {
 
-inline std::vector<std::size_t> joined(std::vector<std::size_t> outer, const std::vector<std::size_t> &inner)
+inline std::vector<std::size_t> extended(std::vector<std::size_t> outer,
+                                         const std::vector<std::size_t> &inner)
 {
     outer.insert(outer.end(), inner.begin(), inner.end());
     return outer;
@@ -20,13 +22,20 @@ inline std::vector<std::size_t> joined(std::vector<std::size_t> outer, const std
 
 inline std::vector<std::size_t> inputShape(const poplin::ConvParams &params)
 {
-    return joined({params.batchSize, params.getNumInputChans()}, params.inputFieldShape);
+    return extended({params.batchSize, params.getNumInputChans()}, params.inputFieldShape);
+}
+
+inline std::vector<std::size_t> outputShape(const poplin::ConvParams &params)
+{
+    params.validate();
+    return extended({params.batchSize, params.getNumOutputChans()}, params.getOutputFieldShape());
 }
 
 inline std::vector<std::size_t> weightsShape(const poplin::ConvParams &params)
 {
-    return joined({params.numConvGroups, params.outputChannelsPerConvGroup, params.inputChannelsPerConvGroup},
-                  params.kernelShape);
+    return extended(
+        {params.numConvGroups, params.outputChannelsPerConvGroup, params.inputChannelsPerConvGroup},
+        params.kernelShape);
 }
 
 inline std::string listed(const std::vector<std::size_t> &shape)
@@ -35,6 +44,11 @@ inline std::string listed(const std::vector<std::size_t> &shape)
     for (std::size_t extent : shape)
         text += (text.empty() ? "" : ", ") + std::to_string(extent);
     return '{' + text + '}';
+}
+
+inline poplar::DebugContext orNamed(const poplar::DebugContext &context, const char *name)
+{
+    return context.toAbele() ? context : poplar::DebugContext(name);
 }
 
 inline poplar::Tensor transposedAndFlipped(const poplar::Tensor &weights)
@@ -62,32 +76,38 @@ inline poplar::Tensor checkedWeights(const poplar::Tensor &input, poplar::Tensor
 
 namespace poplin {
 
+inline void convolutionValidateOptions(const poplar::OptionFlags &options)
+{
+    abele::compat::convolutionOptions(options);
+}
+
 // ---- Operands, which are row-major and spread linearly over the tiles ----
 
 inline poplar::Tensor createInput(poplar::Graph &graph, const ConvParams &params,
-                                  const poplar::DebugContext &context = {}, const poplar::OptionFlags & = {},
-                                  PlanningCache * = nullptr)
+                                  const poplar::DebugContext &context = {},
+                                  const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
 {
+    convolutionValidateOptions(options);
     return graph.addVariable(params.inputType, abele::compat::inputShape(params),
                              poplar::VariableMappingMethod::LINEAR, context);
 }
 
 inline poplar::Tensor createWeights(poplar::Graph &graph, const ConvParams &params,
                                     const poplar::DebugContext &context = {},
-                                    const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
+                                    const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
 {
+    convolutionValidateOptions(options);
     return graph.addVariable(params.inputType, abele::compat::weightsShape(params),
                              poplar::VariableMappingMethod::LINEAR, context);
 }
 
 inline poplar::Tensor createConvOutput(poplar::Graph &graph, const ConvParams &params,
                                        const poplar::DebugContext &context = {},
-                                       const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
+                                       const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
 {
-    return graph.addVariable(
-        params.outputType,
-        abele::compat::joined({params.batchSize, params.getNumOutputChans()}, params.getOutputFieldShape()),
-        poplar::VariableMappingMethod::LINEAR, context);
+    convolutionValidateOptions(options);
+    return graph.addVariable(params.outputType, abele::compat::outputShape(params),
+                             poplar::VariableMappingMethod::LINEAR, context);
 }
 
 inline poplar::Tensor createBiases(poplar::Graph &graph, const poplar::Tensor &activations,
@@ -99,47 +119,52 @@ inline poplar::Tensor createBiases(poplar::Graph &graph, const poplar::Tensor &a
 
 inline poplar::Tensor createBiases(poplar::Graph &graph, const poplar::Tensor &activations,
                                    const ConvParams &, const poplar::DebugContext &context = "biases",
-                                   const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
+                                   const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
 {
+    convolutionValidateOptions(options);
     return createBiases(graph, activations, context);
 }
 
 // ---- Work ----
 
-inline poplar::Tensor convolution(poplar::Graph &graph, const poplar::Tensor &input,
-                                  const poplar::Tensor &weights, const ConvParams &params,
-                                  bool transposeAndFlipWeights, poplar::program::Sequence &steps,
-                                  const poplar::DebugContext &context = {}, const poplar::OptionFlags & = {},
-                                  PlanningCache * = nullptr)
-{
-    const std::vector<abele_window> windows = params.toAbele();
-    const poplar::Tensor filters =
-        abele::compat::checkedWeights(input, weights, params, transposeAndFlipWeights);
-    return abele::compat::resultOf(
-        abele_op_convolve(graph.toAbele(), context.toAbele(), params.outputType.toAbele(), input.toAbele(),
-                          filters.toAbele(), windows.size(), windows.data(), steps.abeleSteps()));
-}
-
+// `out` may have any shape with the right number of elements.
 inline void convolutionWithOutput(poplar::Graph &, const poplar::Tensor &input, const poplar::Tensor &weights,
                                   const poplar::Tensor &out, const ConvParams &params,
                                   bool transposeAndFlipWeights, poplar::program::Sequence &steps,
-                                  const poplar::DebugContext &context = {}, const poplar::OptionFlags & = {},
-                                  PlanningCache * = nullptr)
+                                  const poplar::DebugContext &context = {},
+                                  const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
 {
+    const abele_type partials = abele::compat::partialsOf(abele::compat::convolutionOptions(options));
     const std::vector<abele_window> windows = params.toAbele();
+    const std::vector<std::size_t> shape = abele::compat::outputShape(params);
     const poplar::Tensor filters =
         abele::compat::checkedWeights(input, weights, params, transposeAndFlipWeights);
+    const poplar::Tensor to =
+        out.numElements() == abele::compat::Sizes(shape).product() ? out.reshape(shape) : out;
     abele::compat::addWork(steps,
-                           abele_op_convolve_into(out.toAbele(), input.toAbele(), filters.toAbele(),
-                                                  windows.size(), windows.data()),
+                           abele_poplin_convolve_into(to.toAbele(), input.toAbele(), filters.toAbele(),
+                                                      windows.size(), windows.data(), partials),
                            context);
+}
+
+inline poplar::Tensor convolution(poplar::Graph &graph, const poplar::Tensor &input,
+                                  const poplar::Tensor &weights, const ConvParams &params,
+                                  bool transposeAndFlipWeights, poplar::program::Sequence &steps,
+                                  const poplar::DebugContext &context = {},
+                                  const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
+{
+    poplar::Tensor out = createConvOutput(graph, params, abele::compat::orNamed(context, "convolution"));
+    convolutionWithOutput(graph, input, weights, out, params, transposeAndFlipWeights, steps, context,
+                          options);
+    return out;
 }
 
 inline void weightsTransposeChansFlipXY(poplar::Graph &, const poplar::Tensor &from, const poplar::Tensor &to,
                                         poplar::program::Sequence &steps,
                                         const poplar::DebugContext &context = {},
-                                        const poplar::OptionFlags & = {})
+                                        const poplar::OptionFlags &options = {})
 {
+    convolutionValidateOptions(options);
     steps.add(poplar::program::Copy(abele::compat::transposedAndFlipped(from), to, false, context));
 }
 
@@ -157,8 +182,18 @@ inline void addBias(poplar::Graph &, const poplar::Tensor &activations, const po
 
 using ConvPlanParams = std::tuple<const poplar::Target *, const ConvParams, const poplar::OptionFlags *>;
 
-inline void preplanConvolutions(const std::set<ConvPlanParams> &, PlanningCache &) {}
-inline void preplanConvolutions(poplar::Graph &, const std::set<ConvPlanParams> &, PlanningCache &) {}
+inline void preplanConvolutions(const std::set<ConvPlanParams> &convolutions, PlanningCache &)
+{
+    for (const ConvPlanParams &planned : convolutions)
+        if (std::get<2>(planned))
+            convolutionValidateOptions(*std::get<2>(planned));
+}
+
+inline void preplanConvolutions(poplar::Graph &, const std::set<ConvPlanParams> &convolutions,
+                                PlanningCache &cache)
+{
+    preplanConvolutions(convolutions, cache);
+}
 
 } // namespace poplin
 

@@ -1,94 +1,18 @@
-// Matrix products. Partial sums are always floats, whatever the options ask for.
+// Matrix products. See abele_poplin_matmul_into.
 #ifndef ABELE_POPLIN_MAT_MUL_HPP
 #define ABELE_POPLIN_MAT_MUL_HPP
 
-#include <abele/compat/operators.hpp>
-#include <poplar/Graph.hpp>
-#include <poplin/PlanningCache.hpp>
+#include <poplin/Convolution.hpp>
+#include <popops/ScaledAdd.hpp>
 
 #include <set>
 #include <tuple>
 
 namespace poplin {
 
-// ---- Into a new tensor ----
-
-inline poplar::Tensor matMul(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,
-                             poplar::program::Sequence &steps, const poplar::Type &outputType,
-                             const poplar::DebugContext &context = {}, const poplar::OptionFlags & = {},
-                             PlanningCache * = nullptr)
+inline void matmulValidateOptions(const poplar::OptionFlags &options)
 {
-    return abele::compat::resultOf(abele_op_matmul(graph.toAbele(), context.toAbele(), outputType.toAbele(),
-                                                   a.toAbele(), b.toAbele(), steps.abeleSteps()));
-}
-
-inline poplar::Tensor matMul(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,
-                             poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
-                             const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
-{
-    return matMul(graph, a, b, steps, a.elementType(), context);
-}
-
-inline poplar::Tensor matMulGrouped(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,
-                                    poplar::program::Sequence &steps, const poplar::Type &outputType,
-                                    const poplar::DebugContext &context = {},
-                                    const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
-{
-    return matMul(graph, a, b, steps, outputType, context);
-}
-
-// ---- Into a given tensor ----
-
-inline void matMulWithOutput(poplar::Graph &, const poplar::Tensor &a, const poplar::Tensor &b,
-                             const poplar::Tensor &out, poplar::program::Sequence &steps,
-                             const poplar::DebugContext &context = {}, const poplar::OptionFlags & = {},
-                             PlanningCache * = nullptr)
-{
-    abele::compat::addWork(steps, abele_op_matmul_into(out.toAbele(), a.toAbele(), b.toAbele()), context);
-}
-
-inline void matMulGroupedWithOutput(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,
-                                    const poplar::Tensor &out, poplar::program::Sequence &steps,
-                                    const poplar::DebugContext &context = {},
-                                    const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
-{
-    matMulWithOutput(graph, a, b, out, steps, context);
-}
-
-inline void matMulAcc(poplar::Graph &, const poplar::Tensor &c, float scale, const poplar::Tensor &a,
-                      const poplar::Tensor &b, poplar::program::Sequence &steps,
-                      const poplar::DebugContext &context = {}, const poplar::OptionFlags & = {},
-                      PlanningCache * = nullptr)
-{
-    const abele_expr factor = abele::compat::leafOf(scale);
-    abele::compat::addWork(steps, abele_op_matmul_add(c.toAbele(), &factor, a.toAbele(), b.toAbele()),
-                           context);
-}
-
-inline void matMulAcc(poplar::Graph &, const poplar::Tensor &c, const poplar::Tensor &scale,
-                      const poplar::Tensor &a, const poplar::Tensor &b, poplar::program::Sequence &steps,
-                      const poplar::DebugContext &context = {}, const poplar::OptionFlags & = {},
-                      PlanningCache * = nullptr)
-{
-    const abele_expr factor = abele::compat::leafOf(scale);
-    abele::compat::addWork(steps, abele_op_matmul_add(c.toAbele(), &factor, a.toAbele(), b.toAbele()),
-                           context);
-}
-
-inline void matMulGroupedAcc(poplar::Graph &graph, const poplar::Tensor &c, float scale,
-                             const poplar::Tensor &a, const poplar::Tensor &b,
-                             poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
-                             const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
-{
-    matMulAcc(graph, c, scale, a, b, steps, context);
-}
-
-inline void matMulGroupedAcc(poplar::Graph &graph, const poplar::Tensor &c, const poplar::Tensor &scale,
-                             const poplar::Tensor &a, const poplar::Tensor &b,
-                             poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
-                             const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
-{
-    matMulAcc(graph, c, scale, a, b, steps, context);
+    abele::compat::matMulOptions(options);
 }
 
 // ---- Operands, which are row-major and spread linearly over the tiles ----
@@ -98,8 +22,9 @@ inline poplar::Tensor createMatMulInputLHS(poplar::Graph &graph, const poplar::T
                                            const std::vector<std::size_t> &aShape,
                                            const std::vector<std::size_t> & /* bShape */,
                                            const poplar::DebugContext &context = {},
-                                           const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
+                                           const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
 {
+    matmulValidateOptions(options);
     return graph.addVariable(inputType, aShape, poplar::VariableMappingMethod::LINEAR, context);
 }
 
@@ -107,19 +32,18 @@ inline poplar::Tensor createMatMulInputLHS(poplar::Graph &graph, const poplar::T
                                            const std::vector<std::size_t> &aShape,
                                            const std::vector<std::size_t> &bShape,
                                            const poplar::DebugContext &context = {},
-                                           const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
+                                           const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
 {
-    return createMatMulInputLHS(graph, type, type, aShape, bShape, context);
+    return createMatMulInputLHS(graph, type, type, aShape, bShape, context, options);
 }
 
-inline poplar::Tensor createMatMulGroupedInputLHS(poplar::Graph &graph, const poplar::Type &inputType,
-                                                  const poplar::Type &outputType,
-                                                  const std::vector<std::size_t> &aShape,
-                                                  const std::vector<std::size_t> &bShape,
-                                                  const poplar::DebugContext &context = {},
-                                                  const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
+inline poplar::Tensor
+createMatMulGroupedInputLHS(poplar::Graph &graph, const poplar::Type &inputType,
+                            const poplar::Type &outputType, const std::vector<std::size_t> &aShape,
+                            const std::vector<std::size_t> &bShape, const poplar::DebugContext &context = {},
+                            const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
 {
-    return createMatMulInputLHS(graph, inputType, outputType, aShape, bShape, context);
+    return createMatMulInputLHS(graph, inputType, outputType, aShape, bShape, context, options);
 }
 
 inline poplar::Tensor createMatMulInputRHS(poplar::Graph &graph, const poplar::Type &inputType,
@@ -127,8 +51,9 @@ inline poplar::Tensor createMatMulInputRHS(poplar::Graph &graph, const poplar::T
                                            const std::vector<std::size_t> & /* aShape */,
                                            const std::vector<std::size_t> &bShape,
                                            const poplar::DebugContext &context = {},
-                                           const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
+                                           const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
 {
+    matmulValidateOptions(options);
     return graph.addVariable(inputType, bShape, poplar::VariableMappingMethod::LINEAR, context);
 }
 
@@ -136,29 +61,29 @@ inline poplar::Tensor createMatMulInputRHS(poplar::Graph &graph, const poplar::T
                                            const std::vector<std::size_t> &aShape,
                                            const std::vector<std::size_t> &bShape,
                                            const poplar::DebugContext &context = {},
-                                           const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
+                                           const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
 {
-    return createMatMulInputRHS(graph, type, type, aShape, bShape, context);
+    return createMatMulInputRHS(graph, type, type, aShape, bShape, context, options);
 }
 
-inline poplar::Tensor createMatMulGroupedInputRHS(poplar::Graph &graph, const poplar::Type &inputType,
-                                                  const poplar::Type &outputType,
-                                                  const std::vector<std::size_t> &aShape,
-                                                  const std::vector<std::size_t> &bShape,
-                                                  const poplar::DebugContext &context = {},
-                                                  const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
+inline poplar::Tensor
+createMatMulGroupedInputRHS(poplar::Graph &graph, const poplar::Type &inputType,
+                            const poplar::Type &outputType, const std::vector<std::size_t> &aShape,
+                            const std::vector<std::size_t> &bShape, const poplar::DebugContext &context = {},
+                            const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
 {
-    return createMatMulInputRHS(graph, inputType, outputType, aShape, bShape, context);
+    return createMatMulInputRHS(graph, inputType, outputType, aShape, bShape, context, options);
 }
 
 inline poplar::Tensor createMatMulOutput(poplar::Graph &graph, const poplar::Type & /* inputType */,
                                          const poplar::Type &outputType, std::vector<std::size_t> aShape,
                                          const std::vector<std::size_t> &bShape,
                                          const poplar::DebugContext &context = {},
-                                         const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
+                                         const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
 {
     if (!aShape.empty() && !bShape.empty())
         aShape.back() = bShape.back();
+    matmulValidateOptions(options);
     return graph.addVariable(outputType, aShape, poplar::VariableMappingMethod::LINEAR, context);
 }
 
@@ -166,26 +91,30 @@ inline poplar::Tensor createMatMulOutput(poplar::Graph &graph, const poplar::Typ
                                          const std::vector<std::size_t> &aShape,
                                          const std::vector<std::size_t> &bShape,
                                          const poplar::DebugContext &context = {},
-                                         const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
+                                         const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
 {
-    return createMatMulOutput(graph, type, type, aShape, bShape, context);
+    return createMatMulOutput(graph, type, type, aShape, bShape, context, options);
 }
 
-inline poplar::Tensor createMatMulGroupedOutput(poplar::Graph &graph, const poplar::Type &inputType,
-                                                const poplar::Type &outputType,
-                                                const std::vector<std::size_t> &aShape,
-                                                const std::vector<std::size_t> &bShape,
-                                                const poplar::DebugContext &context = {},
-                                                const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
+inline poplar::Tensor
+createMatMulGroupedOutput(poplar::Graph &graph, const poplar::Type &inputType, const poplar::Type &outputType,
+                          const std::vector<std::size_t> &aShape, const std::vector<std::size_t> &bShape,
+                          const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {},
+                          PlanningCache * = nullptr)
 {
-    return createMatMulOutput(graph, inputType, outputType, aShape, bShape, context);
+    return createMatMulOutput(graph, inputType, outputType, aShape, bShape, context, options);
 }
 
+// Only the backward pass of a prearranged layer gets a copy. Otherwise the result is `b` itself.
 inline poplar::Tensor preArrangeMatMulInputRHS(poplar::Graph &graph, const std::vector<std::size_t> &aShape,
                                                const poplar::Tensor &b, poplar::program::Sequence &steps,
                                                const poplar::DebugContext &context = {},
-                                               const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
+                                               const poplar::OptionFlags &options = {},
+                                               PlanningCache * = nullptr)
 {
+    const abele::compat::Options read = abele::compat::matMulOptions(options);
+    if (!read.boolean("inputRHSIsPreArranged") || read.text("fullyConnectedPass") != "TRAINING_BWD")
+        return b;
     poplar::Tensor arranged = createMatMulInputRHS(graph, b.elementType(), aShape, b.shape(), context);
     steps.add(poplar::program::Copy(b, arranged, false, context));
     return arranged;
@@ -195,17 +124,104 @@ inline poplar::Tensor preArrangeMatMulInputRHS(poplar::Graph &graph, const std::
                                                const poplar::Tensor &b, poplar::program::Sequence &steps,
                                                const poplar::Type & /* outputType */,
                                                const poplar::DebugContext &context = {},
-                                               const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
+                                               const poplar::OptionFlags &options = {},
+                                               PlanningCache * = nullptr)
 {
-    return preArrangeMatMulInputRHS(graph, aShape, b, steps, context);
+    return preArrangeMatMulInputRHS(graph, aShape, b, steps, context, options);
 }
 
-inline poplar::Tensor preArrangeMatMulGroupedInputRHS(
-    poplar::Graph &graph, const std::vector<std::size_t> &aShape, const poplar::Tensor &b,
-    poplar::program::Sequence &steps, const poplar::Type & /* outputType */,
-    const poplar::DebugContext &context = {}, const poplar::OptionFlags & = {}, PlanningCache * = nullptr)
+inline poplar::Tensor
+preArrangeMatMulGroupedInputRHS(poplar::Graph &graph, const std::vector<std::size_t> &aShape,
+                                const poplar::Tensor &b, poplar::program::Sequence &steps,
+                                const poplar::Type & /* outputType */,
+                                const poplar::DebugContext &context = {},
+                                const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
 {
-    return preArrangeMatMulInputRHS(graph, aShape, b, steps, context);
+    return preArrangeMatMulInputRHS(graph, aShape, b, steps, context, options);
+}
+
+// ---- Into a given tensor ----
+
+inline void matMulWithOutput(poplar::Graph &, const poplar::Tensor &a, const poplar::Tensor &b,
+                             const poplar::Tensor &out, poplar::program::Sequence &steps,
+                             const poplar::DebugContext &context = {},
+                             const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
+{
+    const abele_type partials = abele::compat::partialsOf(abele::compat::matMulOptions(options));
+    abele::compat::addWork(steps, abele_poplin_matmul_into(out.toAbele(), a.toAbele(), b.toAbele(), partials),
+                           context);
+}
+
+inline void matMulGroupedWithOutput(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,
+                                    const poplar::Tensor &out, poplar::program::Sequence &steps,
+                                    const poplar::DebugContext &context = {},
+                                    const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
+{
+    matMulWithOutput(graph, a, b, out, steps, context, options);
+}
+
+// ---- Into a new tensor ----
+
+inline poplar::Tensor matMul(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,
+                             poplar::program::Sequence &steps, const poplar::Type &outputType,
+                             const poplar::DebugContext &context = {},
+                             const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
+{
+    poplar::Tensor product = createMatMulOutput(graph, outputType, a.shape(), b.shape(),
+                                                abele::compat::orNamed(context, "matmul"));
+    matMulWithOutput(graph, a, b, product, steps, context, options);
+    return product;
+}
+
+inline poplar::Tensor matMul(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,
+                             poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
+                             const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
+{
+    return matMul(graph, a, b, steps, a.elementType(), context, options);
+}
+
+inline poplar::Tensor matMulGrouped(poplar::Graph &graph, const poplar::Tensor &a, const poplar::Tensor &b,
+                                    poplar::program::Sequence &steps, const poplar::Type &outputType,
+                                    const poplar::DebugContext &context = {},
+                                    const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
+{
+    return matMul(graph, a, b, steps, outputType, context, options);
+}
+
+// ---- Added to a tensor, once the product has been rounded to its type ----
+
+inline void matMulAcc(poplar::Graph &graph, const poplar::Tensor &c, float scale, const poplar::Tensor &a,
+                      const poplar::Tensor &b, poplar::program::Sequence &steps,
+                      const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {},
+                      PlanningCache * = nullptr)
+{
+    const poplar::Tensor product = matMul(graph, a, b, steps, c.elementType(), context, options);
+    popops::scaledAddTo(graph, c, product, scale, steps, context);
+}
+
+inline void matMulAcc(poplar::Graph &graph, const poplar::Tensor &c, const poplar::Tensor &scale,
+                      const poplar::Tensor &a, const poplar::Tensor &b, poplar::program::Sequence &steps,
+                      const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {},
+                      PlanningCache * = nullptr)
+{
+    const poplar::Tensor product = matMul(graph, a, b, steps, c.elementType(), context, options);
+    popops::scaledAddTo(graph, c, product, scale, steps, context);
+}
+
+inline void matMulGroupedAcc(poplar::Graph &graph, const poplar::Tensor &c, float scale,
+                             const poplar::Tensor &a, const poplar::Tensor &b,
+                             poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
+                             const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
+{
+    matMulAcc(graph, c, scale, a, b, steps, context, options);
+}
+
+inline void matMulGroupedAcc(poplar::Graph &graph, const poplar::Tensor &c, const poplar::Tensor &scale,
+                             const poplar::Tensor &a, const poplar::Tensor &b,
+                             poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
+                             const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
+{
+    matMulAcc(graph, c, scale, a, b, steps, context, options);
 }
 
 inline poplar::Tensor transposeGroupedMatrix(const poplar::Tensor &matrices)
@@ -228,7 +244,12 @@ struct MatMulParams {
 
 using MatMulPlanParams = std::tuple<const poplar::Target *, const MatMulParams, const poplar::OptionFlags *>;
 
-inline void preplanMatMuls(const std::set<MatMulPlanParams> &, PlanningCache &) {}
+inline void preplanMatMuls(const std::set<MatMulPlanParams> &products, PlanningCache &)
+{
+    for (const MatMulPlanParams &product : products)
+        if (std::get<2>(product))
+            matmulValidateOptions(*std::get<2>(product));
+}
 
 } // namespace poplin
 

@@ -1,4 +1,4 @@
-// A product is cut up from its shape in no time, so there is nothing to cache, and no option to choose by.
+// A product is cut up from its shape in no time, so there is nothing to cache.
 #ifndef ABELE_POPLIN_PLANNING_CACHE_HPP
 #define ABELE_POPLIN_PLANNING_CACHE_HPP
 

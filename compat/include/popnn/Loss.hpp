@@ -1,9 +1,10 @@
-// A classifier's losses, accuracy and predictions. `numCorrect` is added to.
+// A classifier's losses, accuracy and predictions. `numCorrect` is added to. See abele_popnn_loss.
 #ifndef ABELE_POPNN_LOSS_HPP
 #define ABELE_POPNN_LOSS_HPP
 
 #include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
+#include <popops/EncodingConstants.hpp>
 
 namespace popnn {
 
@@ -15,24 +16,24 @@ inline poplar::program::Program calcAccuracy(poplar::Graph &, const poplar::Tens
 {
     return poplar::program::Program::fromAbele(
         abele::compat::checkOperator(
-            abele_op_count_correct(outputs.toAbele(), expected.toAbele(), numCorrect.toAbele())),
+            abele_popnn_count_correct(outputs.toAbele(), expected.toAbele(), numCorrect.toAbele())),
         context);
 }
 
-inline poplar::program::Program calcLoss(poplar::Graph &, const poplar::Tensor &outputs,
+inline poplar::program::Program calcLoss(poplar::Graph &graph, const poplar::Tensor &outputs,
                                          const poplar::Tensor &expected, const poplar::Tensor &loss,
                                          const poplar::Tensor &deltas, LossType type,
                                          const poplar::DebugContext &context = {})
 {
     return poplar::program::Program::fromAbele(
-        abele::compat::checkOperator(abele_op_loss(static_cast<abele_loss>(type), outputs.toAbele(),
-                                                   expected.toAbele(), nullptr, loss.toAbele(),
-                                                   deltas.toAbele())),
+        abele::compat::checkOperator(abele_popnn_loss(graph.toAbele(), static_cast<abele_loss>(type),
+                                                      outputs.toAbele(), expected.toAbele(), nullptr,
+                                                      loss.toAbele(), deltas.toAbele())),
         context);
 }
 
 // The scales are for cross entropy alone.
-inline poplar::program::Program calcLoss(poplar::Graph &, const poplar::Tensor &outputs,
+inline poplar::program::Program calcLoss(poplar::Graph &graph, const poplar::Tensor &outputs,
                                          const poplar::Tensor &expected, const poplar::Tensor &loss,
                                          const poplar::Tensor &deltas, const poplar::Tensor &deltasScale,
                                          const poplar::Tensor &outputScaling, LossType type,
@@ -40,9 +41,9 @@ inline poplar::program::Program calcLoss(poplar::Graph &, const poplar::Tensor &
 {
     const abele_loss_scales scales = {outputScaling.toAbele(), deltasScale.toAbele()};
     return poplar::program::Program::fromAbele(
-        abele::compat::checkOperator(
-            abele_op_loss(static_cast<abele_loss>(type), outputs.toAbele(), expected.toAbele(),
-                          type == CROSS_ENTROPY_LOSS ? &scales : nullptr, loss.toAbele(), deltas.toAbele())),
+        abele::compat::checkOperator(abele_popnn_loss(graph.toAbele(), static_cast<abele_loss>(type),
+                                                      outputs.toAbele(), expected.toAbele(), &scales,
+                                                      loss.toAbele(), deltas.toAbele())),
         context);
 }
 
@@ -51,8 +52,8 @@ inline poplar::program::Program calcLoss(poplar::Graph &graph, const poplar::Ten
                                          const poplar::Tensor &deltas, const poplar::Tensor &numCorrect,
                                          LossType type, const poplar::DebugContext &context = {})
 {
-    return poplar::program::Sequence{calcAccuracy(graph, outputs, expected, numCorrect, context),
-                                     calcLoss(graph, outputs, expected, loss, deltas, type, context)};
+    return poplar::program::Sequence{calcLoss(graph, outputs, expected, loss, deltas, type, context),
+                                     calcAccuracy(graph, outputs, expected, numCorrect, context)};
 }
 
 inline poplar::program::Program calcLoss(poplar::Graph &graph, const poplar::Tensor &outputs,
@@ -63,15 +64,15 @@ inline poplar::program::Program calcLoss(poplar::Graph &graph, const poplar::Ten
                                          const poplar::DebugContext &context = {})
 {
     return poplar::program::Sequence{
-        calcAccuracy(graph, outputs, expected, numCorrect, context),
-        calcLoss(graph, outputs, expected, loss, deltas, deltasScale, outputScaling, type, context)};
+        calcLoss(graph, outputs, expected, loss, deltas, deltasScale, outputScaling, type, context),
+        calcAccuracy(graph, outputs, expected, numCorrect, context)};
 }
 
 inline poplar::Tensor argMax(poplar::Graph &graph, const poplar::Tensor &input,
                              poplar::program::Sequence &steps, const poplar::DebugContext &context = {})
 {
-    return abele::compat::resultOf(abele_op_find_extreme(graph.toAbele(), context.toAbele(), input.toAbele(),
-                                                         true, nullptr, steps.abeleSteps()));
+    return abele::compat::resultOf(abele_popnn_find_extreme(
+        graph.toAbele(), context.toAbele(), input.toAbele(), true, nullptr, steps.abeleSteps()));
 }
 
 inline std::pair<poplar::Tensor, poplar::Tensor> maxAndArgMax(poplar::Graph &graph,
@@ -80,7 +81,7 @@ inline std::pair<poplar::Tensor, poplar::Tensor> maxAndArgMax(poplar::Graph &gra
                                                               const poplar::DebugContext &context = {})
 {
     const abele_tensor *values = nullptr;
-    const abele_tensor *places = abele::compat::checkOperator(abele_op_find_extreme(
+    const abele_tensor *places = abele::compat::checkOperator(abele_popnn_find_extreme(
         graph.toAbele(), context.toAbele(), input.toAbele(), true, &values, steps.abeleSteps()));
     return {poplar::Tensor::fromAbele(values), poplar::Tensor::fromAbele(places)};
 }
@@ -88,8 +89,8 @@ inline std::pair<poplar::Tensor, poplar::Tensor> maxAndArgMax(poplar::Graph &gra
 inline poplar::Tensor argMin(poplar::Graph &graph, const poplar::Tensor &input,
                              poplar::program::Sequence &steps, const poplar::DebugContext &context = {})
 {
-    return abele::compat::resultOf(abele_op_find_extreme(graph.toAbele(), context.toAbele(), input.toAbele(),
-                                                         false, nullptr, steps.abeleSteps()));
+    return abele::compat::resultOf(abele_popnn_find_extreme(
+        graph.toAbele(), context.toAbele(), input.toAbele(), false, nullptr, steps.abeleSteps()));
 }
 
 inline std::pair<poplar::Tensor, poplar::Tensor> minAndArgMin(poplar::Graph &graph,
@@ -98,7 +99,7 @@ inline std::pair<poplar::Tensor, poplar::Tensor> minAndArgMin(poplar::Graph &gra
                                                               const poplar::DebugContext &context = {})
 {
     const abele_tensor *values = nullptr;
-    const abele_tensor *places = abele::compat::checkOperator(abele_op_find_extreme(
+    const abele_tensor *places = abele::compat::checkOperator(abele_popnn_find_extreme(
         graph.toAbele(), context.toAbele(), input.toAbele(), false, &values, steps.abeleSteps()));
     return {poplar::Tensor::fromAbele(values), poplar::Tensor::fromAbele(places)};
 }

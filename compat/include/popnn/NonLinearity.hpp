@@ -48,9 +48,11 @@ inline poplar::Tensor nonLinearityInputGradient(poplar::Graph &graph, NonLineari
 {
     if (type == NonLinearityType::SOFTMAX_SCALED)
         type = NonLinearityType::SOFTMAX;
+    const bool fits = gradient.numElements() == activations.numElements();
+    const poplar::Tensor incoming = fits ? gradient.reshape(activations.shape()) : gradient;
     return abele::compat::resultOf(
         abele_op_activation_gradient(graph.toAbele(), context.toAbele(), abele::compat::activationOf(type),
-                                     activations.toAbele(), gradient.toAbele(), steps.abeleSteps()));
+                                     activations.toAbele(), incoming.toAbele(), steps.abeleSteps()));
 }
 
 // ---- As part of a compute set ----

@@ -3,19 +3,44 @@
 #define ABELE_POPNN_NON_LINEARITY_DEF_UTIL_HPP
 
 #include <popnn/NonLinearityDef.hpp>
+#include <poputil/VertexTemplates.hpp>
 #include <poputil/exceptions.hpp>
 
 #include <istream>
 #include <ostream>
+#include <vector>
+
+namespace abele {
+namespace compat {
+
+struct NonLinearityNames {
+    const char *printed, *parsed, *enumerator;
+};
+
+inline const NonLinearityNames &namesOf(popnn::NonLinearityType type)
+{
+    static const std::vector<NonLinearityNames> names = {
+        {"sigmoid", "sigmoid", "SIGMOID"},
+        {"hard sigmoid", "hard_sigmoid", "HARD_SIGMOID"},
+        {"relu", "relu", "RELU"},
+        {"tanh", "tanh", "TANH"},
+        {"gelu", "gelu", "GELU"},
+        {"gelu_erf", "gelu_erf", "GELU_ERF"},
+        {"swish", "swish", "SWISH"},
+        {"softmax", "softmax", "SOFTMAX"},
+        {"softmax (stable)", "softmax_stable", "SOFTMAX_STABLE"},
+        {"softmax (scaled, stable)", "softmax_scaled", "SOFTMAX_SCALED"}};
+    return names.at(static_cast<std::size_t>(type));
+}
+
+} // namespace compat
+} // namespace abele
 
 namespace popnn {
 
 inline const char *asString(NonLinearityType type)
 {
-    static const char *const names[] = {"sigmoid",        "hard_sigmoid",  "relu",  "tanh",
-                                        "gelu",           "gelu_erf",      "swish", "softmax",
-                                        "softmax_stable", "softmax_scaled"};
-    return names[static_cast<int>(type)];
+    return abele::compat::namesOf(type).printed;
 }
 
 inline std::ostream &operator<<(std::ostream &out, NonLinearityType type)
@@ -28,7 +53,7 @@ inline std::istream &operator>>(std::istream &in, NonLinearityType &type)
     std::string word;
     in >> word;
     for (int number = 0; number <= static_cast<int>(NonLinearityType::SOFTMAX_SCALED); ++number)
-        if (word == asString(static_cast<NonLinearityType>(number))) {
+        if (word == abele::compat::namesOf(static_cast<NonLinearityType>(number)).parsed) {
             type = static_cast<NonLinearityType>(number);
             return in;
         }
@@ -36,5 +61,16 @@ inline std::istream &operator>>(std::istream &in, NonLinearityType &type)
 }
 
 } // namespace popnn
+
+namespace poputil {
+
+template <> struct VertexTemplateToString<popnn::NonLinearityType> {
+    static std::string to_string(popnn::NonLinearityType type)
+    {
+        return std::string("popnn::NonLinearityType::") + abele::compat::namesOf(type).enumerator;
+    }
+};
+
+} // namespace poputil
 
 #endif

@@ -3,6 +3,7 @@
 #define ABELE_POPNN_RNN_HPP
 
 #include <poplar/Graph.hpp>
+#include <poputil/DebugInfo.hpp>
 
 namespace popnn {
 }

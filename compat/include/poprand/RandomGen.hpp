@@ -16,9 +16,9 @@ inline poplar::Tensor draw(poplar::Graph &graph, const poplar::Tensor *seed, std
                            const poplar::DebugContext &context)
 {
     const abele_seed given = {seed ? seed->toAbele() : nullptr, modifier};
-    return abele::compat::resultOf(abele_op_random(graph.toAbele(), context.toAbele(), type.toAbele(),
-                                                   reference.toAbele(), distribution, seed ? &given : nullptr,
-                                                   steps.abeleSteps()));
+    return abele::compat::resultOf(abele_poprand_random(graph.toAbele(), context.toAbele(), type.toAbele(),
+                                                        reference.toAbele(), distribution,
+                                                        seed ? &given : nullptr, steps.abeleSteps()));
 }
 
 } // namespace compat
@@ -78,9 +78,9 @@ inline poplar::Tensor shapedDropout(poplar::Graph &graph, const poplar::Tensor *
                                     const poplar::DebugContext &context = {})
 {
     const abele_seed given = {seed ? seed->toAbele() : nullptr, modifier};
-    return abele::compat::resultOf(abele_op_dropout(graph.toAbele(), context.toAbele(), input.toAbele(),
-                                                    reference.toAbele(), keepProbability, scale,
-                                                    seed ? &given : nullptr, steps.abeleSteps()));
+    return abele::compat::resultOf(abele_poprand_dropout(graph.toAbele(), context.toAbele(), input.toAbele(),
+                                                         reference.toAbele(), keepProbability, scale,
+                                                         seed ? &given : nullptr, steps.abeleSteps()));
 }
 
 inline poplar::Tensor dropout(poplar::Graph &graph, const poplar::Tensor *seed, std::uint32_t modifier,
@@ -88,6 +88,10 @@ inline poplar::Tensor dropout(poplar::Graph &graph, const poplar::Tensor *seed, 
                               double keepProbability, double scale, poplar::program::Sequence &steps,
                               const poplar::DebugContext &context = {})
 {
+    if (input.shape() != reference.shape())
+        throw poputil::poplibs_error("dropout of " + input.shapeToString() + " like " +
+                                     reference.shapeToString() +
+                                     ": the shapes must be equal; shapedDropout broadcasts them");
     return shapedDropout(graph, seed, modifier, input, reference, keepProbability, scale, steps, context);
 }
 
@@ -103,7 +107,8 @@ inline poplar::Tensor dropout(poplar::Graph &graph, const poplar::Tensor *seed, 
 inline void setSeed(poplar::Graph &graph, const poplar::Tensor &seed, std::uint32_t modifier,
                     poplar::program::Sequence &steps, const poplar::DebugContext &context = {})
 {
-    abele::compat::addWork(steps, abele_op_set_seed(graph.toAbele(), {seed.toAbele(), modifier}), context);
+    abele::compat::addWork(steps, abele_poprand_set_seed(graph.toAbele(), {seed.toAbele(), modifier}),
+                           context);
 }
 
 } // namespace poprand

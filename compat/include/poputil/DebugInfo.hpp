@@ -48,6 +48,9 @@ template <class T> poplar::ProfileValue toProfileValue(const std::vector<T> &val
 
 struct ArgType {
     ArgType(std::string name, poplar::ProfileValue value) : n(std::move(name)), pv(std::move(value)) {}
+    ArgType(const std::pair<std::string, const poplar::ProfileValue> &pair) : n(pair.first), pv(pair.second)
+    {
+    }
 
     std::string n;
     poplar::ProfileValue pv;

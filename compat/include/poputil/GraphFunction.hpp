@@ -83,26 +83,36 @@ public:
 
     void operator()(Tensors &arguments, Sequence &steps, const poplar::DebugContext &context = {})
     {
-        if (arguments.size() != signature_.size())
+        if (arguments.size() < signature_.size())
             throw poplibs_error("a graph function of " + std::to_string(signature_.size()) +
                                 " parameters was given " + std::to_string(arguments.size()) + " arguments");
         std::vector<abele_parameter> parameters;
         std::vector<const abele_tensor *> handles;
-        for (std::size_t i = 0; i < arguments.size(); ++i) {
+        for (std::size_t i = 0; i < signature_.size(); ++i) {
             parameters.push_back(
                 {parameters_.at(i).toAbele(), static_cast<abele_passing>(signature_[i].type)});
-            handles.push_back(signature_[i].type == CreatedArg ? nullptr : arguments[i].toAbele());
+            handles.push_back(signature_[i].type == CreatedArg
+                                  ? nullptr
+                                  : shapedLike(arguments[i], parameters_[i]).toAbele());
         }
         steps.add(poplar::program::Program::fromAbele(
             abele::compat::checkOperator(abele_op_call(graph_.toAbele(), context.toAbele(), body_.toAbele(),
                                                        handles.size(), parameters.data(), handles.data())),
             context));
-        for (std::size_t i = 0; i < arguments.size(); ++i)
+        for (std::size_t i = 0; i < signature_.size(); ++i)
             if (signature_[i].type == CreatedArg)
                 arguments[i] = poplar::Tensor::fromAbele(handles[i]);
     }
 
 private:
+    // An argument is copied, so only its number of elements matters.
+    static poplar::Tensor shapedLike(const poplar::Tensor &argument, const poplar::Tensor &parameter)
+    {
+        return argument.valid() && argument.numElements() == parameter.numElements()
+                   ? argument.reshape(parameter.shape())
+                   : argument;
+    }
+
     poplar::Graph &graph_;
     Signature signature_;
     Tensors parameters_;
@@ -147,7 +157,7 @@ private:
     VoidFunction function_;
 };
 
-// The body returns a tensor, which is passed as one more created parameter.
+// The body returns a tensor, which is passed as one more created parameter. The body sees its empty place.
 class TensorFunction {
     using Tensors = std::vector<poplar::Tensor>;
     using Sequence = poplar::program::Sequence;
@@ -160,8 +170,8 @@ public:
         : function_(
               graph, withResult(std::move(signature)),
               [&](Tensors &parameters, Sequence &body, const poplar::DebugNameAndId &name) {
-                  parameters.pop_back();
-                  parameters.push_back(build(parameters, body, name));
+                  const poplar::Tensor result = build(parameters, body, name);
+                  parameters.back() = result;
               },
               inlined, context)
     {

@@ -19,7 +19,8 @@ inline poplar::Graph::TileToTensorMapping calcLinearTileMapping(const poplar::Ta
     const std::size_t count = abele::compat::checkOperatorCount(
         abele_linear_layout_spans({grainSize, minElementsPerTile, offset, !ascending}, target.toAbele(),
                                   shape.product(), spans.slot()));
-    return abele::compat::fromSpans(spans.get(), count);
+    // Only a mapping that starts at tile 0 stops at the last tile that it uses.
+    return abele::compat::fromSpans(spans.get(), count, offset == 0 && ascending ? 0 : target.getNumTiles());
 }
 
 inline poplar::Graph::TileToTensorMapping calcLinearTileMapping(const poplar::Graph &graph,

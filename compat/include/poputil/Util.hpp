@@ -2,7 +2,9 @@
 #ifndef ABELE_POPUTIL_UTIL_HPP
 #define ABELE_POPUTIL_UTIL_HPP
 
+#include <poplar/Device.hpp>
 #include <poplar/Graph.hpp>
+#include <poplar/Quarter.hpp>
 #include <poputil/exceptions.hpp>
 
 namespace abele {
@@ -36,12 +38,11 @@ inline std::vector<poplar::Interval> flattenIntervals(const std::vector<std::vec
     return all;
 }
 
-// Each region is a list of intervals. See abele_spans_split. A template, so that braces mean the next form.
-template <class Region, class = typename Region::value_type>
-std::vector<std::vector<Region>> splitRegions(const std::vector<Region> &regions, unsigned grainSize,
-                                              unsigned maxPartitions, unsigned minPerPartition = 0,
-                                              unsigned maxPerPartition = UINT_MAX,
-                                              unsigned maxPerRegion = UINT_MAX)
+// Each region is a list of intervals. See abele_spans_split.
+inline std::vector<std::vector<std::vector<poplar::Interval>>>
+splitRegions(const std::vector<std::vector<poplar::Interval>> &regions, unsigned grainSize,
+             unsigned maxPartitions, unsigned minPerPartition = 0, unsigned maxPerPartition = UINT_MAX,
+             unsigned maxPerRegion = UINT_MAX)
 {
     return abele::compat::splitSpans(
         abele::compat::toSpans(regions),
@@ -62,11 +63,20 @@ inline std::vector<std::vector<poplar::Interval>> splitRegions(const std::vector
     return parts;
 }
 
-template <class Region = poplar::Interval>
-std::vector<std::vector<Region>>
-splitRegionsBetweenWorkers(const poplar::Target &target, const std::vector<Region> &regions,
+inline std::vector<std::vector<poplar::Interval>>
+splitRegionsBetweenWorkers(const poplar::Target &target, const std::vector<poplar::Interval> &regions,
                            unsigned grainSize, unsigned minPerPartition = 0,
                            unsigned maxPerPartition = UINT_MAX, unsigned maxPerRegion = UINT_MAX)
+{
+    return poputil::splitRegions(regions, grainSize, target.getNumWorkerContexts(), minPerPartition,
+                                 maxPerPartition, maxPerRegion);
+}
+
+inline std::vector<std::vector<std::vector<poplar::Interval>>>
+splitRegionsBetweenWorkers(const poplar::Target &target,
+                           const std::vector<std::vector<poplar::Interval>> &regions, unsigned grainSize,
+                           unsigned minPerPartition = 0, unsigned maxPerPartition = UINT_MAX,
+                           unsigned maxPerRegion = UINT_MAX)
 {
     return poputil::splitRegions(regions, grainSize, target.getNumWorkerContexts(), minPerPartition,
                                  maxPerPartition, maxPerRegion);

@@ -5,6 +5,8 @@
 #include <poplar/Graph.hpp>
 #include <poputil/exceptions.hpp>
 
+#include <unordered_set>
+
 namespace poputil {
 
 using GroupingInfo = std::pair<unsigned, unsigned>; // a dimension and an extent

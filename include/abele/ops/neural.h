@@ -14,7 +14,7 @@ ABELE_BEGIN_DECLARATIONS
 typedef enum abele_activation {
     ABELE_SIGMOID,
     ABELE_HARD_SIGMOID, /* x / 5 + 1 / 2, kept within [0, 1] */
-    ABELE_RELU,
+    ABELE_RELU,         /* x if that is above 0, and otherwise 0, for a NaN too */
     ABELE_TANH,
     ABELE_GELU_TANH, /* the usual approximation of ABELE_GELU */
     ABELE_GELU,

@@ -11,7 +11,8 @@
 ABELE_BEGIN_DECLARATIONS
 
 /* With the same seed an operator gives the same numbers each time. Given a NULL seed it gives new ones, from
- * abele_graph_random_state, which starts the same in each replica and at each load. */
+ * the part of abele_graph_random_state on its graph's first tile. That starts the same in each replica and at
+ * each load. */
 typedef struct abele_seed {
     const abele_tensor *words; /* two int32 or uint32, read when the step runs */
     uint32_t modifier;         /* each value gives numbers unrelated to the others' */
@@ -45,7 +46,8 @@ ABELE_API ABELE_MUST_USE const abele_tensor *
 abele_op_dropout(abele_graph *graph, const char *name, const abele_tensor *tensor, const abele_tensor *like,
                  double keep, double scale, const abele_seed *seed, abele_program **steps);
 
-/* Sets all of abele_graph_random_state, for operators without a seed and for codelets' random builtins. */
+/* Sets all of abele_graph_random_state, for operators without a seed and for codelets' random builtins. The
+ * next draw without a seed on the whole graph gives the numbers that `seed` itself would. */
 ABELE_API ABELE_MUST_USE abele_program *abele_op_set_seed(abele_graph *graph, abele_seed seed);
 
 ABELE_END_DECLARATIONS

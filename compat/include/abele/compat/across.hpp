@@ -38,8 +38,12 @@ createIpuCopy(poplar::Graph &graph, const poplar::Tensor &tensor, unsigned ipu, 
               poplar::TensorCloneMethod method = poplar::TensorCloneMethod::PRESERVE_ORDER_AND_ALIASES)
 {
     poplar::Tensor clone = cloneToIpu(graph, tensor, ipu, context, method);
-    from = tensor.flatten();
-    to = clone.flatten();
+    from = tensor;
+    to = clone;
+    if (method == poplar::TensorCloneMethod::PRESERVE_ORDER_AND_ALIASES || to.containsAliases()) {
+        from = from.flatten();
+        to = to.flatten();
+    }
     if (to.containsAliases()) {
         const auto once = graph.getSortedContiguousRegions(to, {{0, to.numElements()}}, true);
         from = poplar::concat(from.slices(once));
