@@ -7,6 +7,12 @@
 /* Up to here an insertion sort beats the radix sort, which has counters to clear. */
 #define MOST_INSERTED 48
 
+/* Wider digits mean fewer passes, while their counters fit the first-level cache and keys outnumber them. */
+#define MOST_DIGIT_BITS 11
+
+/* More pieces than this are merged faster by a radix sort, in the cache, than two at a time. */
+#define MOST_MERGED 4
+
 /* Candidates are collected until they outnumber the kept keys by this much, and only then sorted. */
 #define SPARE_CANDIDATES 256
 
@@ -57,26 +63,53 @@ static void insertion_sort(ab_sort_item *items, size_t count)
     }
 }
 
+/* The digits that tell some keys apart, once the least is subtracted from each. */
+typedef struct digits {
+    ab_sort_item least;
+    unsigned count, bits;
+} digits;
+
+static digits digits_of(const ab_sort_item *items, size_t count)
+{
+    uint32_t least = UINT32_MAX, most = 0;
+    for (size_t i = 0; i < count; i++) {
+        least = AB_MIN(least, (uint32_t)(items[i] >> 32));
+        most = AB_MAX(most, (uint32_t)(items[i] >> 32));
+    }
+    if (least == most)
+        return (digits){0};
+    const unsigned bits = 32 - (unsigned)__builtin_clz(most - least);
+    const size_t passes = ab_divide_up(bits, count >> MOST_DIGIT_BITS ? MOST_DIGIT_BITS : 8);
+    return (digits){(ab_sort_item)least << 32, (unsigned)passes, (unsigned)ab_divide_up(bits, passes)};
+}
+
+/* Each pass also counts the next digit. Counters may wrap, because no place is above 2^32 - 1. */
 static void radix_sort(ab_sort_item *items, ab_sort_item *spare, size_t count)
 {
-    size_t starts[4][256] = {{0}};
+    const digits by = digits_of(items, count);
+    if (by.count == 0)
+        return;
+    const size_t mask = ((size_t)1 << by.bits) - 1;
+    uint32_t starts[1 << MOST_DIGIT_BITS], counts[1 << MOST_DIGIT_BITS];
+    memset(counts, 0, (mask + 1) * sizeof *counts);
     for (size_t i = 0; i < count; i++)
-        for (int digit = 0; digit < 4; digit++)
-            starts[digit][(uint8_t)(items[i] >> (32 + 8 * digit))]++;
+        counts[(items[i] - by.least) >> 32 & mask]++;
 
     ab_sort_item *from = items, *to = spare;
-    for (int digit = 0; digit < 4; digit++) {
-        const int shift = 32 + 8 * digit;
-        size_t *start = starts[digit];
-        if (start[(uint8_t)(from[0] >> shift)] == count)
-            continue;
-        for (size_t value = 0, total = 0; value < 256; value++) {
-            const size_t here = start[value];
-            start[value] = total;
-            total += here;
+    for (unsigned digit = 0; digit < by.count; digit++) {
+        for (uint32_t value = 0, total = 0; value <= mask; value++) {
+            starts[value] = total;
+            total += counts[value];
+            counts[value] = 0;
         }
-        for (size_t i = 0; i < count; i++)
-            to[start[(uint8_t)(from[i] >> shift)]++] = from[i];
+        const unsigned shift = 32 + digit * by.bits;
+        const bool is_last = digit + 1 == by.count;
+        for (size_t i = 0; i < count; i++) {
+            const ab_sort_item item = from[i], rest = (item - by.least) >> shift;
+            to[starts[rest & mask]++] = item;
+            if (!is_last)
+                counts[rest >> by.bits & mask]++;
+        }
         ab_sort_item *const sorted = to;
         to = from;
         from = sorted;
@@ -209,6 +242,13 @@ const ab_sort_item *ab_runs_merge(const ab_key_row *row, ab_sorted_runs *runs, s
         if (taken[r] > 0)
             pieces[count++] = (piece){runs->items[r] - taken[r], runs->items[r]};
 
+    if (count > MOST_MERGED && row->bytes <= 4) {
+        ab_sort_item *to = room;
+        for (const piece *from = pieces; from < pieces + count; from++)
+            to = mempcpy(to, from->begin, (size_t)(from->end - from->begin) * sizeof *to);
+        radix_sort(room, room + total, total);
+        return room;
+    }
     for (size_t pass = 0; count > 1; pass++, count = ab_divide_up(count, 2)) {
         ab_sort_item *to = room + pass % 2 * total;
         for (size_t p = 0; p < count; p += 2) {

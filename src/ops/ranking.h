@@ -52,7 +52,7 @@ void ab_choose_items(const ab_key_row *row, size_t begin, size_t end, size_t k, 
                      ab_sort_item *spare);
 size_t ab_room_to_choose(size_t length, size_t k);
 
-/* Lists of items, each in order, that are to be merged. */
+/* Lists of items, each in order, from successive parts of a row. */
 typedef struct ab_sorted_runs {
     size_t count;
     const ab_sort_item *items[AB_MOST_RUNS];

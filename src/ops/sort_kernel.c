@@ -10,8 +10,11 @@
 
 #include <string.h>
 
-/* A part of a long row has at least this many keys, and a merge makes so many at a time. */
+/* A part of a long row has at least this many keys. */
 #define GRAIN_KEYS ((size_t)1 << 13)
+
+/* A merge makes so many at a time: enough to pay for searching every run, and few enough for the cache. */
+#define MERGED_KEYS ((size_t)1 << 14)
 
 /* With this many rows there is enough to share, and they are not cut. */
 #define ENOUGH_ROWS 64
@@ -102,7 +105,7 @@ static void plan_long_rows(const sorting *self, double per_key, abele_kernel_pla
     }
     plan->spaces[MERGE_RUNS] = (abele_space){2, {rows, self->k}, {1, GRAIN_KEYS}, OPERATIONS_TO_SORT};
     plan->workspace_bytes = rows * row_workspace(self) * sizeof(ab_sort_item);
-    plan->scratch_bytes = 2 * AB_MIN(self->k, GRAIN_KEYS) * sizeof(ab_sort_item);
+    plan->scratch_bytes = 2 * AB_MIN(self->k, MERGED_KEYS) * sizeof(ab_sort_item);
 }
 
 static bool plan_sort(const abele_kernel_call *call, abele_kernel_plan *plan)
@@ -261,8 +264,8 @@ static void merge_runs(const sorting *self, size_t row, size_t begin, size_t end
     size_t skipped[AB_MOST_RUNS];
     list_runs(self, row, &runs);
     ab_runs_skip(&keys, &runs, begin, skipped);
-    for (size_t place = begin; place < end; place += GRAIN_KEYS) {
-        const size_t count = AB_MIN(GRAIN_KEYS, end - place);
+    for (size_t place = begin; place < end; place += MERGED_KEYS) {
+        const size_t count = AB_MIN(MERGED_KEYS, end - place);
         write_results(self, row, place, ab_runs_merge(&keys, &runs, count, self->call->scratch), count);
     }
 }
