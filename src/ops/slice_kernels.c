@@ -153,7 +153,7 @@ static share share_of(const abele_kernel_call *call, bool is_update, const abele
         return part;
     part.first = 0;
     part.last = call->operands[WINDOWS].shape[1];
-    const size_t bands = update_space(call).extents[BAND];
+    const size_t bands = part.last > 1 ? update_space(call).extents[BAND] : 1;
     if (bands > 1) {
         const ab_slice_parameters *parameters = call->parameters;
         const size_t width = ab_divide_up(call->operands[TABLE].shape[parameters->dims[0]], bands);
@@ -447,12 +447,13 @@ static inline __attribute__((always_inline)) bool move_lines(mover *self, size_t
         (char *)windows->data +
         ((ptrdiff_t)group * windows->strides[0] + (ptrdiff_t)part.begin * line.window_stride) * bytes;
 
-    for (size_t number = part.first; number < part.last; number++) {
+    const size_t last = part.last, band_start = part.band_start, band_width = part.band_width;
+    for (size_t number = part.first; number < last; number++) {
         const size_t start = (size_t)ab_index_at(&offsets, first_offset + (ptrdiff_t)number * offset_stride);
         if (start >= extent) {
             if (!move_any(self, group, number, part))
                 return false;
-        } else if (start - part.band_start < part.band_width) {
+        } else if (start - band_start < band_width) {
             char *entry = first_entry + (ptrdiff_t)start * entry_bytes,
                  *moved = first_window + (ptrdiff_t)number * window_bytes;
             if (copied_bytes)
