@@ -11,15 +11,4 @@ void ab_blocks_merge(ab_blocks *blocks, ab_arena *arena);
 /* The same for blocks that may overlap. Equal lists give equal results. */
 void ab_blocks_unite(ab_blocks *blocks, ab_arena *arena);
 
-/* A set that grows between questions. Zeroed, it is empty. */
-typedef struct ab_element_set {
-    ab_arena arena;
-    ab_regions regions;
-    AB_ARRAY(struct ab_indexed_run) runs; /* of the regions, each under half the one before */
-} ab_element_set;
-
-void ab_element_set_add(ab_element_set *set, const ab_block *block);
-bool ab_element_set_overlaps(ab_element_set *set, const ab_block *block);
-void ab_element_set_free(ab_element_set *set);
-
 #endif

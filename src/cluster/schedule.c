@@ -1,9 +1,8 @@
 #include "cluster/schedule.h"
 
 #include "base/table.h"
-#include "cluster/element_set.h"
 #include "cluster/packing.h"
-#include "executable/footprint.h"
+#include "executable/hazards.h"
 
 /* Finding where rounds end takes time that grows with the square of the number of steps that touch the same
  * elements, so stretches are looked at in windows. */
@@ -63,29 +62,28 @@ bool ab_step_prints(const abele_executable *executable, const ab_step *step)
 typedef struct sorter {
     ab_scheduler *scheduler;
     ab_round *round;
-    ab_element_set late_reads, late_writes;
+    ab_hazards late;
     bool all_are_late; /* after late vertices or kernels, whose state is not all in variables */
 } sorter;
 
 static bool is_clear(void *context, const ab_block *block, ab_use use)
 {
     sorter *self = context;
-    return !ab_element_set_overlaps(&self->late_writes, block) &&
-           !(ab_use_may_write(use) && ab_element_set_overlaps(&self->late_reads, block));
+    return ab_hazards_search(&self->late, block, use, 0, NULL, NULL);
 }
 
 static bool note_late(void *context, const ab_block *block, ab_use use)
 {
     sorter *self = context;
     if (block->variable != self->scheduler->local->inbox)
-        ab_element_set_add(ab_use_may_write(use) ? &self->late_writes : &self->late_reads, block);
+        ab_hazards_record(&self->late, block, use, 0);
     return true;
 }
 
 /* Whether there is a question. */
 static bool is_sorting(const sorter *self)
 {
-    return !self->all_are_late && self->late_writes.regions.count > 0;
+    return !self->all_are_late && self->late.writes.regions.count > 0;
 }
 
 static bool local_touches(sorter *self, size_t step, ab_use_visitor *visit)
@@ -205,8 +203,7 @@ static ab_round make_round(ab_scheduler *self, const stage *stages, size_t count
             add_work(&sorting, at);
     }
     ab_packing_finish(&packing, stages->step);
-    ab_element_set_free(&sorting.late_reads);
-    ab_element_set_free(&sorting.late_writes);
+    ab_hazards_free(&sorting.late);
     return round;
 }
 
@@ -227,12 +224,13 @@ static void append_round(ab_rounds *rounds, ab_round round)
 /* ---- Where rounds end ---- */
 
 typedef struct cutter {
-    ab_region_index *sources; /* each is owned by the number of its stage */
+    ab_hazards sources; /* of messages; each is owned by the number of its stage */
     size_t stage, end;
 } cutter;
 
-static bool end_before(void *context, const ab_region *source)
+static bool end_before(void *context, ab_hazard_kind kind, const ab_region *source)
 {
+    (void)kind;
     cutter *self = context;
     self->end = AB_MIN(self->end, source->owner);
     return self->end > self->stage + 1;
@@ -241,8 +239,7 @@ static bool end_before(void *context, const ab_region *source)
 static bool check_write(void *context, const ab_block *block, ab_use use)
 {
     cutter *self = context;
-    return !ab_use_may_write(use) ||
-           ab_region_index_search(self->sources, block, self->stage + 1, end_before, self);
+    return ab_hazards_search(&self->sources, block, use, self->stage + 1, end_before, self);
 }
 
 static void check_writes(const ab_scheduler *self, const stage *at, cutter *cutting)
@@ -265,14 +262,15 @@ static size_t without_last_copies(const stage *stages, size_t begin, size_t end)
 
 static void schedule_window(ab_scheduler *self, const stage_list *stages, ab_rounds *rounds)
 {
-    ab_arena arena = {0};
-    ab_regions sources = {0};
+    cutter cutting = {0};
+    size_t last_sender = 0;
     for (size_t s = 0; s < stages->count; s++)
-        for (size_t b = 0; b < crossing_of(&stages->items[s])->sources.count; b++)
-            ab_regions_add(&sources, &arena, &crossing_of(&stages->items[s])->sources.items[b], s);
-    const size_t last_sender = sources.count ? sources.items[sources.count - 1].owner : 0;
+        for (size_t b = 0; b < crossing_of(&stages->items[s])->sources.count; b++) {
+            ab_hazards_record(&cutting.sources, &crossing_of(&stages->items[s])->sources.items[b],
+                              AB_USE_READ, s);
+            last_sender = s;
+        }
 
-    cutter cutting = {.sources = ab_region_index_create(sources.items, sources.count)};
     for (size_t begin = 0; begin < stages->count; begin = cutting.end) {
         bool prints = false;
         for (cutting.end = stages->count; cutting.stage < cutting.end; cutting.stage++) {
@@ -289,9 +287,7 @@ static void schedule_window(ab_scheduler *self, const stage_list *stages, ab_rou
         round.prints = prints;
         append_round(rounds, round);
     }
-    ab_region_index_destroy(cutting.sources);
-    free(sources.items);
-    ab_arena_free(&arena);
+    ab_hazards_free(&cutting.sources);
 }
 
 static known_step *know_step(ab_scheduler *self, size_t index)

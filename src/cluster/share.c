@@ -61,7 +61,7 @@ static void share_copy(sharer *self, const ab_step *step)
     for (size_t m = 0; m < step->move_count; m++) {
         self->move = &step->moves[m];
         ab_axis axes[AB_MAX_AXES];
-        const ab_block written = ab_block_turn_round(&self->move->source, self->move->destination, axes);
+        const ab_block written = ab_move_destination(self->move, axes);
         ab_owners_divide(self->owners, &written, place_destination, self);
     }
 }

@@ -16,7 +16,7 @@
 #define AB_IPU_PLAN_H
 
 #include "base/table.h"
-#include "executable/executable.h"
+#include "executable/hazards.h"
 #include "ipu/exchange.h"
 
 /* ---- Memory ---- */
@@ -110,16 +110,9 @@ typedef struct ab_ipu_phase {
 
 /* ---- Stages ---- */
 
-typedef enum ab_ipu_hazard {
-    AB_HAZARD_NONE,
-    AB_HAZARD_READS_WRITTEN, /* the later copy reads what the earlier one writes */
-    AB_HAZARD_WRITES_READ,
-    AB_HAZARD_WRITES_WRITTEN
-} ab_ipu_hazard;
-
 /* Why a group of copies did not take in the copy after it. */
 typedef struct ab_ipu_split {
-    ab_ipu_hazard hazard;  /* none if what follows is no copy */
+    ab_hazard_kind hazard; /* of the later with the earlier; none if what follows is no copy */
     size_t earlier, later; /* steps */
     ab_element element;    /* one that both touch */
 } ab_ipu_split;

@@ -122,7 +122,6 @@ static void a_union_has_each_element_once(void **state)
     for (size_t seed = 0; seed < seed_count(300); seed++) {
         ab_arena arena = {0};
         ab_blocks blocks = {0};
-        ab_element_set set = {0};
         size_t before[ELEMENTS] = {0}, after[ELEMENTS] = {0};
         for (size_t left = 1 + random_below(&random, 12); left > 0; left--) {
             ab_axis axes[2];
@@ -132,13 +131,8 @@ static void a_union_has_each_element_once(void **state)
             const ab_block block = {0, 2, (int64_t)random_below(&random, 200), 0, axes};
             size_t own[ELEMENTS] = {0};
             ab_block_each_run(&block, count_run, own);
-            bool overlaps = false;
-            for (size_t e = 0; e < ELEMENTS; e++) {
-                overlaps |= own[e] && before[e];
+            for (size_t e = 0; e < ELEMENTS; e++)
                 before[e] |= own[e] > 0;
-            }
-            assert_int_equal(ab_element_set_overlaps(&set, &block), overlaps);
-            ab_element_set_add(&set, &block);
             AB_PUSH(&blocks, ab_block_keep(&block, &arena));
         }
         ab_blocks_unite(&blocks, &arena);
@@ -146,7 +140,6 @@ static void a_union_has_each_element_once(void **state)
             ab_block_each_run(&blocks.items[b], count_run, after);
         assert_memory_equal(before, after, sizeof before);
         free(blocks.items);
-        ab_element_set_free(&set);
         ab_arena_free(&arena);
     }
 }
