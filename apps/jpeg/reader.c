@@ -90,6 +90,20 @@ static bool has_coefficients(const struct jpeg_decompress_struct *decoder, size_
     return true;
 }
 
+/* With tables made for a picture that is mostly flat, zero bits are how a flat block is really written. */
+static bool zeros_are_flat_blocks(const struct jpeg_decompress_struct *decoder)
+{
+    if (decoder->arith_code || decoder->progressive_mode)
+        return false;
+    for (int c = 0; c < decoder->comps_in_scan; c++) {
+        const jpeg_component_info *component = decoder->cur_comp_info[c];
+        if (decoder->dc_huff_tbl_ptrs[component->dc_tbl_no]->huffval[0] != 0 ||
+            decoder->ac_huff_tbl_ptrs[component->ac_tbl_no]->huffval[0] != 0)
+            return false;
+    }
+    return true;
+}
+
 /* Returns whether the picture is whole. The rest of the file is then padding or a trailer, and is not read.
  * Arithmetic coding goes on past the end of its data by design, so only a marker shows that none is missing.
  */
@@ -98,7 +112,7 @@ static bool end_scan(reader *self)
     j_decompress_ptr decoder = &self->decoder;
     if (decoder->arith_code && self->source.has_run_out)
         give_up_on_cut_file(self);
-    if (source_is_amid_zeros(decoder))
+    if (source_is_amid_zeros(decoder) && !zeros_are_flat_blocks(decoder))
         give_up(self, "its data ends too soon, and zeros follow");
     const bool is_whole = has_every_component(decoder) && has_coefficients(decoder, 0, BLOCK_AREA);
     if (is_whole)
@@ -330,6 +344,7 @@ static bool try_to_decode(reader *self, job *file, int descriptor)
         return false;
     jpeg_create_decompress(&self->decoder);
     source_attach(&self->source, &self->decoder, descriptor);
+    source_skip_padding(&self->decoder);
     decode(self, file);
     return true;
 }

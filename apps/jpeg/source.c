@@ -89,6 +89,19 @@ static bool look_ahead(j_decompress_ptr decoder, size_t count)
     return true;
 }
 
+void source_skip_padding(j_decompress_ptr decoder)
+{
+    size_t start = 0;
+    for (size_t at = 0; at < PIECE_BYTES && look_ahead(decoder, at + 2); at++) {
+        const JOCTET *here = decoder->src->next_input_byte + at;
+        if (here[0] == MARK && here[1] == START_OF_IMAGE)
+            start = at++;
+        else if (here[0] != MARK && here[0] != 0)
+            break;
+    }
+    skip(decoder, (long)start);
+}
+
 size_t source_count_scans(j_decompress_ptr decoder, size_t most)
 {
     size_t scans = 1;

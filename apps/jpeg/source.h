@@ -19,6 +19,9 @@ typedef struct file_source {
 
 void source_attach(file_source *source, j_decompress_ptr decoder, int descriptor);
 
+/* Passes over padding at the start of the file, and over all but the last of several start markers. */
+void source_skip_padding(j_decompress_ptr decoder);
+
 /* Counts the scans without decoding them, stopping at `most` + 1. The decoder must be at the first one's
  * data. */
 size_t source_count_scans(j_decompress_ptr decoder, size_t most);

@@ -305,6 +305,7 @@ static void padding_stray_bytes_and_trailers_change_nothing(void **state)
             const char *bytes;
             size_t count;
         } changes[] = {{2, 2, zeros, 3},
+                       {0, 0, "\0\0\xFF\xFF\xD8", 5},
                        {table, table, "stray\xFF\xFF", 7},
                        {scan, scan, zeros, 40},
                        {restart ? restart : end, restart ? restart : end, zeros, 30},
@@ -329,6 +330,18 @@ static void padding_stray_bytes_and_trailers_change_nothing(void **state)
                     "clean");
         }
     }
+}
+
+static void a_picture_that_really_ends_in_zeros_may_be_padded(void **state)
+{
+    static const char zeros[100];
+    assert_succeeds(command(
+        "sh", "-c",
+        "{ echo P5 320 224 255; head -c 71680 /dev/zero | tr '\\0' '\\200'; } | cjpeg -optimize > flat.jpg"));
+    const size_t end = find_marker("flat.jpg", JPEG_EOI, true);
+    splice_file("flat.jpg", "padded.jpg", end, end, zeros, sizeof zeros);
+    assert_succeeds(DECODE("padded.jpg", "-o", "padded.pgm"));
+    assert_decoded("flat.jpg", "padded.pgm");
 }
 
 static void a_file_that_is_cut_anywhere_in_its_data_fails(void **state)
@@ -496,6 +509,7 @@ int main(void)
         cmocka_unit_test(damaged_files_are_named_and_the_batch_goes_on),
         cmocka_unit_test(unused_fields_of_a_header_are_no_damage),
         cmocka_unit_test(padding_stray_bytes_and_trailers_change_nothing),
+        cmocka_unit_test(a_picture_that_really_ends_in_zeros_may_be_padded),
         cmocka_unit_test(a_file_that_is_cut_anywhere_in_its_data_fails),
         cmocka_unit_test(png_files_keep_the_orientation_and_no_other_exif),
         cmocka_unit_test(a_replaced_output_keeps_its_permissions_and_spares_other_drafts),
