@@ -15,6 +15,7 @@ ab_budget ab_budget_halved(unsigned times)
                        .series_runs = halved(400000, times),
                        .timeline_rows = halved(20000, times),
                        .traffic_pairs = halved(100000, times),
+                       .exchanges = halved(1000, times),
                        .exchange_pairs = halved(100000, times),
                        .variables = halved(10000, times),
                        .blocks = halved(100000, times),

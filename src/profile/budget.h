@@ -8,8 +8,8 @@
 #define AB_PROFILE_BYTES 16000000
 
 typedef struct ab_budget {
-    size_t steps, nodes, node_entries, series_runs, timeline_rows, traffic_pairs, exchange_pairs;
-    size_t variables, blocks, allocations, owners, spans;
+    size_t steps, nodes, node_entries, series_runs, timeline_rows, traffic_pairs;
+    size_t exchanges, exchange_pairs, variables, blocks, allocations, owners, spans;
 } ab_budget;
 
 /* The usual limits, halved so many times, but none below 1. */

@@ -108,6 +108,11 @@ size_t ab_number_exchange(ab_writer *writer, const ab_schedule *schedule, size_t
         XXH3_128bits_withSeed(made.pairs.items, made.pairs.count * sizeof(pair), made.grain);
     free(made.pairs.items);
     size_t *number = ab_table_slot(&set->numbers, &hash, sizeof hash);
+    if (*number == AB_ABSENT && set->demands.count >= writer->budget.exchanges &&
+        weight < AB_FAVOURED_WEIGHT) {
+        set->is_cut = true;
+        return AB_ABSENT;
+    }
     if (*number == AB_ABSENT) {
         *number = set->demands.count;
         AB_PUSH(&set->examples, schedule);
@@ -131,6 +136,10 @@ void ab_write_exchanges(ab_writer *writer)
         coarsest = AB_MAX(coarsest, made.grain);
         json_array_append_new(list, finish_matrix(&made));
     }
+    if (set->is_cut)
+        ab_writer_note_cut(writer,
+                           "Only %s can be shown singly: the first, and those of the costliest steps.",
+                           ab_counted((double)set->demands.count, "exchange", "exchanges").text);
     if (coarsest > 1)
         ab_writer_note_cut(writer,
                            "The traffic of some single exchanges is summed over groups of up to %s tiles.",

@@ -13,6 +13,7 @@ typedef struct ab_exchange_set {
     AB_ARRAY(const ab_schedule *) examples;
     AB_ARRAY(ab_demand) demands; /* of pairs of tiles */
     ab_table numbers;
+    bool is_cut;
 } ab_exchange_set;
 
 typedef struct ab_writer {
@@ -38,7 +39,8 @@ void ab_writer_note_cut(ab_writer *writer, const char *format, ...) __attribute_
 
 json_t *ab_time_json(const ab_ipu_time *time);
 
-/* Its index in `exchanges`, or AB_ABSENT if it moves nothing. See ab_demand for the weight. */
+/* Its index in `exchanges`, or AB_ABSENT if it moves nothing or there is no room. See ab_demand for the
+ * weight. */
 size_t ab_number_exchange(ab_writer *writer, const ab_schedule *schedule, size_t weight);
 
 void ab_write_program(ab_writer *writer);   /* programs, nodes, steps, vertexTypes */

@@ -28,6 +28,8 @@ const picture = () => browser.run(() => document.querySelector('canvas').toDataU
 function layoutFaults() {
     const faults = [];
     if (document.documentElement.scrollWidth > innerWidth) faults.push('the page is too wide');
+    if ([...document.querySelectorAll('.scroller')].some(table => table.scrollWidth > table.clientWidth))
+        faults.push('a table is too wide');
     for (const name of document.querySelectorAll('td .name, .tree .name')) {
         const room = name.closest('td, .tree-label').clientWidth;
         if (room > 0 && room < 120) faults.push(`"${name.textContent}" has ${room} px`);
@@ -118,6 +120,19 @@ const tests = {
         assert((await picture()) === whole);
         await click(slow);
         await assertShows('main', 'Each run', 'Fill<float>');
+    },
+
+    async 'a line of the timeline that has several tiles lasts until the last of them ends'() {
+        const band = await browser.run(() => {
+            const starts = profile.series.push([1, 1, 5, 1, 70, 1, 900]) - 1,
+                load = profile.series.push([1, 1, 40, 1, 30]) - 1;
+            const {starts: first, ends} = new TimelinePainter([], null, cellAxis(16, '')).band({
+                starts,
+                phase: {load},
+            });
+            return [first[0], ends[0]];
+        });
+        assert.deepStrictEqual(band, [5, 100]);
     },
 
     async 'a click on a tile opens its memory'() {

@@ -170,7 +170,8 @@ static void expect_exchanges(const abele_profile *profile, const ab_ipu_plan *pl
         for (size_t p = 0; p < json_array_size(phases); p++) {
             const json_t *phase = json_array_get(phases, p);
             const json_t *pairs = ab_follow(profile->root, "exchanges", ab_find(phase, "exchange"));
-            if (ab_number_at(ab_follow(profile->root, "series", ab_find(phase, "received")), "0") > 1)
+            if (ab_number_at(ab_follow(profile->root, "series", ab_find(phase, "received")), "0") > 1 ||
+                (!pairs && number_at(profile, "coarsened") > 0))
                 continue;
             const size_t grain = pairs ? (size_t)ab_number_at(pairs, "grain") : 1;
             for (size_t first = 0; first < plan->tile_count; first += grain) {

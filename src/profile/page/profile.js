@@ -58,6 +58,23 @@ function eachRun(series, visit) {
 }
 
 /**
+ * Likewise for the tiles that have each pair of values.
+ * @param {Series} one @param {Series} other
+ * @param {(first: number, end: number, value: number, otherValue: number) => void} visit
+ */
+function eachRunOfBoth(one, other, visit) {
+    const runs = profile.series[other];
+    let index = -1,
+        otherEnd = 0;
+    eachRun(one, (first, end, value) => {
+        while (first < end) {
+            while (otherEnd <= first) otherEnd += runs[(index += 2)] ?? Infinity;
+            visit(first, (first = Math.min(end, otherEnd)), value, runs[index + 1] ?? 0);
+        }
+    });
+}
+
+/**
  * A value for each tile.
  * @param {Series} series
  */
@@ -84,31 +101,6 @@ const stepCycles = step => step.cycles * step.runs;
 
 /** Steps may overlap, and some may be left out, so shares are of whichever total is larger. */
 const allCycles = Math.max(profile.time.cycles, total(profile.steps.map(stepCycles)));
-
-/**
- * The program that computes for longest, since one that only loads the data often takes more cycles. Without
- * any compute it is the costliest. One that never ran counts for half a run.
- */
-function mainProgram() {
-    /** @type {number[]} */
-    const computing = [];
-    for (const {repeats, steps, children} of profile.nodes) {
-        const phases = steps
-            .flatMap(step => profile.steps[step].phases)
-            .filter(({kind}) => kind === 'compute');
-        const inside = children.map(child => (child === null ? 0 : computing[child]));
-        computing.push(repeats * (total(phases.map(phase => phase.cycles)) + total(inside)));
-    }
-    const costs = profile.programs.map(({node, time, runs}) => ({
-        compute: (node === null ? 0 : computing[node]) * Math.max(runs, 0.5),
-        cycles: time.cycles * Math.max(runs, 0.5),
-    }));
-    return (
-        indices(costs.length).sort(
-            (a, b) => costs[b].compute - costs[a].compute || costs[b].cycles - costs[a].cycles,
-        )[0] ?? 0
-    );
-}
 
 /** @param {Variable} variable */
 const variableType = ({type, shape}) => (shape.length ? `${type}[${shape.join(', ')}]` : type);

@@ -71,12 +71,9 @@ class Table {
             this.update();
         });
         this.foot = make('div', 'table-foot', this.count, this.more);
-        const table = make(
-            'table',
-            `of-${columns.length}`,
-            make('thead', '', make('tr', '', ...this.heads)),
-            this.body,
-        );
+        const table = make('table', '', make('thead', '', make('tr', '', ...this.heads)), this.body);
+        table.classList.toggle('stacks', columns.length > 3 && columns[0].classes === 'wide');
+        table.classList.toggle('dense', columns.length > 6);
         this.element = make('div', '', make('div', 'scroller', table), !isBrief && this.foot);
         this.update();
     }

@@ -218,6 +218,20 @@ class TimelineChart {
 }
 
 /**
+ * The program that computes for longest, since one that only loads the data often takes more cycles. Without
+ * any compute it is the costliest. One that never ran counts for half a run.
+ */
+function mainProgram() {
+    const costs = profile.programs.map(({time, runs}, index) => {
+        /* The mean over the tiles may round to nothing. */
+        const computes = drawnRows(profile.timelines[index]).some(({phase}) => phase.kind === 'compute'),
+            weight = Math.max(runs, 0.5);
+        return {index, compute: weight * (time.compute + Number(computes)), cycles: weight * time.cycles};
+    });
+    return costs.sort((a, b) => b.compute - a.compute || b.cycles - a.cycles)[0]?.index ?? 0;
+}
+
+/**
  * The program that an address shows: the one that it names, or the main one, or else one that has its step.
  * @param {Choice} choice
  */

@@ -111,31 +111,34 @@ class TimelinePainter {
         this.rows = rows;
         this.x = x;
         this.y = y;
-        /** @type {Map<number, Float32Array>} */
+        /** @type {Map<string, {starts: Float32Array, ends: Float32Array}>} */
         this.bands = new Map();
         this.bandsAreFor = '';
     }
 
     /**
-     * For each line of pixels, the most or the least value among its tiles.
-     * @param {Series} series @param {boolean} isMost
+     * For each line of pixels, when the first of its tiles starts on the row and when the last one ends.
+     * @param {TimelineRow} row
      */
-    band(series, isMost) {
-        const key = 2 * series + Number(isMost),
+    band(row) {
+        const key = `${row.starts} ${row.phase.load}`,
             known = this.bands.get(key),
-            {y} = this,
-            {from, scale} = y;
+            {from, scale, pixels} = this.y;
         if (known) return known;
-        const band = new Float32Array(y.pixels).fill(isMost ? 0 : Infinity);
-        eachRun(series, (first, end, value) => {
+        const starts = new Float32Array(pixels).fill(Infinity),
+            ends = new Float32Array(pixels);
+        eachRunOfBoth(row.starts, row.phase.load, (first, end, start, load) => {
+            if (!load) return;
             const top = (first - from) * scale,
                 bottom = (end - from) * scale;
-            const stop = Math.min(band.length, scale < 1 ? Math.ceil(bottom) : Math.round(bottom));
-            for (let line = Math.max(0, scale < 1 ? Math.floor(top) : Math.round(top)); line < stop; line++)
-                band[line] = isMost ? Math.max(band[line], value) : Math.min(band[line], value);
+            const stop = Math.min(pixels, scale < 1 ? Math.ceil(bottom) : Math.round(bottom));
+            for (let line = Math.max(0, scale < 1 ? Math.floor(top) : Math.round(top)); line < stop; line++) {
+                starts[line] = Math.min(starts[line], start);
+                ends[line] = Math.max(ends[line], start + load);
+            }
         });
-        this.bands.set(key, band);
-        return band;
+        this.bands.set(key, {starts, ends});
+        return {starts, ends};
     }
 
     /**
@@ -151,13 +154,11 @@ class TimelinePainter {
         if (limit <= 0 || origin >= width || limit <= origin) return;
         const scale = (limit - origin) / (row.end - row.begin),
             stop = Math.min(limit, width);
-        const starts = this.band(row.starts, false),
-            loads = this.band(row.phase.load, true);
+        const {starts, ends} = this.band(row);
         for (let line = 0; line < height; line++) {
-            if (!loads[line]) continue;
-            const start = origin + starts[line] * scale;
-            const left = Math.max(0, start),
-                right = Math.min(stop, start + loads[line] * scale);
+            if (!ends[line]) continue;
+            const left = Math.max(0, origin + starts[line] * scale),
+                right = Math.min(stop, origin + ends[line] * scale);
             for (let column = Math.floor(left); column < right; column++)
                 coverage[column * height + line] += Math.min(right, column + 1) - Math.max(left, column);
         }

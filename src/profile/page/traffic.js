@@ -31,9 +31,15 @@ class TrafficMatrix {
         const {grain, from, to, bytes} = traffic,
             most = largest(bytes),
             least = bytes.reduce((a, b) => Math.min(a, b));
-        const tiles = Math.min(profile.target.tiles, Math.max(largest(from), largest(to)) + grain);
-        const x = cellAxis(tiles, 'Receiving tile'),
-            y = cellAxis(tiles, 'Sending tile');
+        const tiles = Math.min(profile.target.tiles, Math.max(largest(from), largest(to)) + grain),
+            lowest = [...from, ...to].reduce((a, b) => Math.min(a, b));
+        /* An exchange among a few high tiles begins with only those in view. */
+        const [x, y] = ['Receiving tile', 'Sending tile'].map(title => {
+            const isLocal = tiles > 64 && lowest > tiles / 2,
+                axis = cellAxis(isLocal ? profile.target.tiles : tiles, title);
+            if (isLocal) axis.show(lowest, tiles);
+            return axis;
+        });
         let pairs = new Int32Array(0);
         /** @type {?number} */
         this.marked = null;
