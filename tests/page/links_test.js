@@ -6,16 +6,9 @@
 const assert = require('assert');
 const {createHash} = require('crypto');
 const path = require('path');
-const {
-    VIEW_NAMES,
-    assertSane,
-    assertShows,
-    browser,
-    click,
-    pageOf,
-    pointInPlot,
-    runTests,
-} = require('./rig.js');
+const rig = require('./rig.js');
+
+const {VIEW_NAMES, assertSane, assertShows, browser, click, pageOf, pointInPlot, runTests} = rig;
 
 const FORMAT_1 = path.join(__dirname, '../fixtures/profile-1.json');
 

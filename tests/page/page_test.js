@@ -4,16 +4,9 @@
 
 const assert = require('assert');
 const fs = require('fs');
-const {
-    VIEW_NAMES,
-    assertColour,
-    assertShows,
-    browser,
-    click,
-    pageOf,
-    pointInPlot,
-    runTests,
-} = require('./rig.js');
+const rig = require('./rig.js');
+
+const {VIEW_NAMES, assertColour, assertShows, browser, click, pageOf, pointInPlot, runTests} = rig;
 
 const [flag, page] = process.argv.slice(4);
 
