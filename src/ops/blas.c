@@ -5,7 +5,7 @@
  * lock, and its threaded builds are controlled by process-wide settings. */
 #include "ops/blas.h"
 
-#include "ops/common.h"
+#include "ops/box.h"
 
 #include <blis.h>
 
@@ -26,7 +26,7 @@
 /* Running sums that are rounded so often are worked on this many at a time, to stay in cache. */
 #define PARTIALS_IN_CACHE 16384
 
-#define WIDENING_CHUNK ((size_t)1 << 16)
+enum { FIRST_INPUT = 1, SECOND_INPUT };
 
 #define DEFINE_LOOPS(real)                                                                                   \
     static void loop_##real(const ab_product *p)                                                             \
@@ -54,7 +54,7 @@ static obj_t attach(num_t type, size_t rows, size_t columns, ab_matrix matrix)
 
 static void multiply(ab_product p)
 {
-    if (p.depth <= MOST_FOR_LOOPS / AB_MAX(p.rows * p.columns, 1)) {
+    if (!p.is_packed && p.depth <= MOST_FOR_LOOPS / AB_MAX(p.rows * p.columns, 1)) {
         (p.type == ABELE_FLOAT ? loop_float : loop_double)(&p);
         return;
     }
@@ -68,12 +68,12 @@ static void multiply(ab_product p)
     bli_setsc(p.accumulate, 0, &keep);
 
     rntm_t one_thread = BLIS_RNTM_INITIALIZER;
-    if (AB_MIN(p.rows, AB_MIN(p.columns, p.depth)) >= LEAST_TO_PACK)
+    if (p.is_packed)
         bli_rntm_disable_l3_sup(&one_thread);
 
-    if (p.columns == 1)
+    if (p.columns == 1 && !p.is_packed)
         bli_gemv_ex(&scale, &a, &b, &keep, &c, NULL, &one_thread);
-    else if (p.rows == 1) {
+    else if (p.rows == 1 && !p.is_packed) {
         bli_obj_induce_trans(&b);
         bli_gemv_ex(&scale, &b, &a, &keep, &c, NULL, &one_thread);
     } else
@@ -117,6 +117,20 @@ void ab_multiply(ab_product product)
         multiply(product);
 }
 
+bool ab_product_packs(const ab_product *whole, size_t *row_grain, size_t *column_grain)
+{
+    if (whole->has_half_partials || AB_MIN(whole->rows, AB_MIN(whole->columns, whole->depth)) < LEAST_TO_PACK)
+        return false;
+    bli_init();
+    cntx_t *context = bli_gks_query_cntx();
+    const num_t type = whole->type == ABELE_FLOAT ? BLIS_FLOAT : BLIS_DOUBLE;
+    /* A micro-kernel that would rather write columns is given the transposed product. */
+    const bool writes_rows = bli_cntx_l3_nat_ukr_prefers_rows_dt(type, BLIS_GEMM_UKR, context);
+    *row_grain = (size_t)bli_cntx_get_blksz_def_dt(type, writes_rows ? BLIS_MR : BLIS_NR, context);
+    *column_grain = (size_t)bli_cntx_get_blksz_def_dt(type, writes_rows ? BLIS_NR : BLIS_MR, context);
+    return true;
+}
+
 abele_type ab_product_type(abele_type a, abele_type b, abele_type result)
 {
     if (a == b && ab_is_floating(a) && ab_is_floating(result))
@@ -140,19 +154,51 @@ uint64_t ab_product_cycles(abele_type input, size_t outputs, size_t depth)
     return (uint64_t)AB_MIN(cycles, 0x1p60);
 }
 
-ab_widening ab_widening_of(const abele_array *input, abele_type type)
+/* The second input follows the first, in the stage's space and in the workspace. */
+static size_t first_point(const abele_kernel_call *call, size_t operand)
 {
-    const size_t count = input->type == type ? 0 : input->count;
-    return (ab_widening){ab_divide_up(count, WIDENING_CHUNK),
-                         ab_round_up(count * abele_type_size(type), AB_CACHE_LINE)};
+    return operand == FIRST_INPUT ? 0 : ab_round_up(call->operands[FIRST_INPUT].count, AB_CACHE_LINE);
 }
 
-bool ab_widen_chunk(const abele_array *input, abele_type type, void *to, size_t chunk)
+/* The first element of an input that is at `point` or after it. */
+static size_t element_from(const abele_kernel_call *call, size_t operand, size_t point)
 {
-    const size_t first = chunk * WIDENING_CHUNK;
-    return abele_type_convert(type, (char *)to + first * abele_type_size(type), input->type,
-                              (const char *)input->data + first * abele_type_size(input->type),
-                              AB_MIN(WIDENING_CHUNK, input->count - first));
+    return AB_MIN(point - AB_MIN(point, first_point(call, operand)), call->operands[operand].count);
+}
+
+void ab_widening_plan(const abele_kernel_call *call, abele_type type, abele_kernel_plan *plan, size_t stage)
+{
+    if (call->operands[FIRST_INPUT].type == type)
+        return;
+    const size_t points = first_point(call, SECOND_INPUT) + call->operands[SECOND_INPUT].count;
+    plan->spaces[stage] = (abele_space){1, {points}, {AB_CACHE_LINE}, .operations = 2};
+    plan->workspace_bytes = points * abele_type_size(type);
+}
+
+void ab_widening_run(const abele_kernel_call *call, abele_type type, const abele_box *box)
+{
+    for (size_t o = FIRST_INPUT; o <= SECOND_INPUT; o++) {
+        const size_t begin = element_from(call, o, box->begin[0]), end = element_from(call, o, box->end[0]);
+        if (begin < end)
+            ab_convert(type, ab_widened(call, type, o) + begin * abele_type_size(type),
+                       call->operands[o].type, ab_element_at(&call->operands[o], begin), end - begin);
+    }
+}
+
+void ab_widening_touch(const abele_kernel_call *call, const abele_box *box, abele_region_visitor *visit,
+                       void *context)
+{
+    for (size_t o = FIRST_INPUT; o <= SECOND_INPUT; o++)
+        ab_touch_range(call, o, element_from(call, o, box->begin[0]), element_from(call, o, box->end[0]),
+                       visit, context);
+}
+
+char *ab_widened(const abele_kernel_call *call, abele_type type, size_t operand)
+{
+    const abele_array *input = &call->operands[operand];
+    return input->type == type || input->count == 0
+               ? input->data
+               : (char *)call->workspace + first_point(call, operand) * abele_type_size(type);
 }
 
 bool ab_convert_block(abele_type to_type, ab_matrix to, abele_type from_type, ab_matrix from, size_t rows,

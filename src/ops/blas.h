@@ -18,10 +18,17 @@ typedef struct ab_product {
     double scale;
     bool accumulate;
     bool has_half_partials; /* of floats; see abele_poplin_matmul_into */
+    bool is_packed;         /* see ab_product_packs */
 } ab_product;
 
 /* Any number of threads may call this at once. It starts none. */
 void ab_multiply(ab_product product);
+
+/* Whether a product is large enough for the BLAS to pack its operands. Each sum then has an order that the
+ * depth alone decides, so parts of the result that are multiplied with `is_packed` have the bits of the
+ * whole, provided that they begin on multiples of the grains, which are the sides of the micro-kernel's tile.
+ * Smaller products have many methods, and must be cut by their shape alone. */
+bool ab_product_packs(const ab_product *whole, size_t *row_grain, size_t *column_grain);
 
 /* Checks the types of a product's operands, and returns the one to compute in, or ABELE_NO_TYPE. */
 abele_type ab_product_type(abele_type a, abele_type b, abele_type result);
@@ -37,14 +44,15 @@ static inline bool ab_has_half_partials(abele_type partials, const abele_tensor 
 /* What one IPU tile takes for `outputs` sums of `depth` products. */
 uint64_t ab_product_cycles(abele_type input, size_t outputs, size_t depth);
 
-/* An input of another type than the one to compute in is widened into the workspace, in a stage of its own.
- */
-typedef struct ab_widening {
-    size_t chunks, bytes; /* both zero if the input is used as it is; `bytes` is whole cache lines */
-} ab_widening;
+/* Inputs of another type than the one to compute in are widened into the workspace, in a stage of their own.
+ * They are operands 1 and 2 of the call, which have one type, and the stage has a point for each element. */
+void ab_widening_plan(const abele_kernel_call *call, abele_type type, abele_kernel_plan *plan, size_t stage);
+void ab_widening_run(const abele_kernel_call *call, abele_type type, const abele_box *box);
+void ab_widening_touch(const abele_kernel_call *call, const abele_box *box, abele_region_visitor *visit,
+                       void *context);
 
-ab_widening ab_widening_of(const abele_array *input, abele_type type);
-bool ab_widen_chunk(const abele_array *input, abele_type type, void *to, size_t chunk);
+/* Where a later stage finds an input's elements in that type. */
+char *ab_widened(const abele_kernel_call *call, abele_type type, size_t operand);
 
 /* Converts a block between matrices whose column strides are 1. */
 bool ab_convert_block(abele_type to_type, ab_matrix to, abele_type from_type, ab_matrix from, size_t rows,

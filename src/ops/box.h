@@ -22,6 +22,13 @@ static inline void ab_touch_matrix(const abele_kernel_call *call, size_t operand
                                    (size_t[]){bottom, AB_MIN(right, shape[1])}});
 }
 
+/* Visits elements [begin, end) of an operand, in row-major order. */
+static inline void ab_touch_range(const abele_kernel_call *call, size_t operand, size_t begin, size_t end,
+                                  abele_region_visitor *visit, void *context)
+{
+    visit(context, &(abele_region){operand, 1, &call->operands[operand].count, &begin, &end});
+}
+
 /* A `touch` for a kernel whose operands all have one row for each point along the first dimension. */
 static inline void ab_touch_each_row(const abele_kernel_call *call, size_t rows, const abele_box *box,
                                      abele_region_visitor *visit, void *context)

@@ -1,6 +1,7 @@
-/* Convolution as matrix products. For a run of output positions of one image and group, a chunk lays out the
- * input that each tap meets as one row of a patch matrix, small enough to stay in cache, and multiplies the
- * group's weights by it. */
+/* Convolution as matrix products. For a run of output positions of one image and group, the kernel lays out
+ * the input that each tap meets as one row of a patch matrix, small enough to stay in cache, and multiplies
+ * the group's weights by it. The space is {batch, groups, positions, output channels}, and a run is a grain.
+ */
 #include "ops/blas.h"
 #include "ops/common.h"
 #include "ops/window.h"
@@ -13,8 +14,12 @@
 /* ...but the BLAS packs the weights again for each, so it has at least this many columns. */
 #define LEAST_POSITIONS 192
 
+/* How many output channels one call of the BLAS takes, if it does not pack them. */
+#define CHANNELS_PER_CALL 128
+
 enum { OUTPUT, INPUT, WEIGHTS };
 enum { WIDEN, CONVOLVE };
+enum { IMAGES, GROUPS, POSITIONS, CHANNELS, SPACE_RANK };
 
 /* The dimensions before the spatial ones: {batch, channels} and {groups, out, in}. */
 enum { IMAGE_DIMS = 2, WEIGHT_DIMS = 3 };
@@ -28,8 +33,9 @@ typedef struct geometry {
     const size_t *input_field, *tap_field, *output_field;
     size_t input_places, taps, positions; /* the products of those three */
     size_t groups, out_channels, in_channels, depth;
-    size_t run, runs; /* positions per chunk, and chunks per image and group */
-    ab_widening input, weights;
+    size_t run; /* positions per patch matrix */
+    size_t channel_grain;
+    ab_product whole; /* of one run, without its matrices */
 } geometry;
 
 static size_t product_of(size_t count, const size_t *extents)
@@ -58,12 +64,17 @@ static geometry geometry_of(const abele_kernel_call *call)
     g.taps = product_of(g.rank, g.tap_field);
     g.positions = product_of(g.rank, g.output_field);
     g.depth = g.in_channels * g.taps;
-    g.runs =
+    const size_t runs =
         ab_divide_up(g.positions, AB_MAX(PATCH_ELEMENTS / AB_MAX(g.depth, g.out_channels), LEAST_POSITIONS));
-    g.run = ab_divide_up(g.positions, g.runs);
-    g.runs = ab_divide_up(g.positions, g.run);
-    g.input = ab_widening_of(in, g.type);
-    g.weights = ab_widening_of(weights, g.type);
+    g.run = ab_divide_up(g.positions, runs);
+    g.whole = (ab_product){.type = g.type,
+                           .rows = g.out_channels,
+                           .columns = g.run,
+                           .depth = g.depth,
+                           .scale = 1,
+                           .has_half_partials = call->parameter_bytes % sizeof(ab_slide) != 0};
+    g.channel_grain = CHANNELS_PER_CALL;
+    g.whole.is_packed = ab_product_packs(&g.whole, &g.channel_grain, &(size_t){0});
     return g;
 }
 
@@ -102,9 +113,11 @@ static bool plan_convolution(const abele_kernel_call *call, abele_kernel_plan *p
     if (operands[OUTPUT].count == 0)
         return true;
     const geometry g = geometry_of(call);
-    plan->chunks[WIDEN] = g.input.chunks + g.weights.chunks;
-    plan->chunks[CONVOLVE] = operands[OUTPUT].shape[0] * g.groups * g.runs;
-    plan->workspace_bytes = g.input.bytes + g.weights.bytes;
+    ab_widening_plan(call, g.type, plan, WIDEN);
+    plan->spaces[CONVOLVE] = (abele_space){SPACE_RANK,
+                                           {operands[OUTPUT].shape[0], g.groups, g.positions, g.out_channels},
+                                           {1, 1, g.run, g.channel_grain},
+                                           .operations = (double)g.depth};
     plan->scratch_bytes = (g.depth + g.out_channels) * g.run * abele_type_size(g.type);
     plan->cycles = ab_product_cycles(operands[INPUT].type, operands[OUTPUT].count, g.depth);
     return true;
@@ -220,46 +233,90 @@ static void clear_padding(const geometry *g, size_t begin, const ab_product *pro
             memset((char *)product->c.data + (row * product->c.row_stride + column) * size, 0, size);
 }
 
-static bool run_convolution(const abele_kernel_call *call, size_t stage, size_t chunk)
+/* Does the box's channels for one image and group, at the run of positions that starts at `begin`. */
+static bool convolve_run(const abele_kernel_call *call, const geometry *g, const abele_box *box, size_t image,
+                         size_t group, size_t begin)
 {
-    const abele_array *out = &call->operands[OUTPUT], *in = &call->operands[INPUT],
-                      *weights = &call->operands[WEIGHTS];
+    const abele_array *out = &call->operands[OUTPUT];
+    const size_t image_group = image * g->groups + group, size = abele_type_size(g->type);
+    const size_t count = AB_MIN(g->run, g->positions - begin), end = box->end[CHANNELS];
+    char *patches = memset(call->scratch, 0, g->depth * count * size);
+    if (call->operands[INPUT].count > 0)
+        lay_out_patches(
+            g, ab_widened(call, g->type, INPUT) + image_group * g->in_channels * g->input_places * size,
+            begin, count, patches);
+
+    char *filters = ab_widened(call, g->type, WEIGHTS);
+    ab_product product = g->whole;
+    product.columns = count;
+    product.b = (ab_matrix){patches, count, 1};
+    for (size_t channel = box->begin[CHANNELS]; channel < end; channel += product.rows) {
+        const ab_matrix result = {
+            ab_element_at(out, (image_group * g->out_channels + channel) * g->positions + begin),
+            g->positions, 1};
+        product.rows = product.is_packed ? end - channel : AB_MIN(g->channel_grain, end - channel);
+        product.a = (ab_matrix){
+            g->depth ? filters + (group * g->out_channels + channel) * g->depth * size : NULL, g->depth, 1};
+        product.c = out->type == g->type ? result : (ab_matrix){patches + g->depth * count * size, count, 1};
+        ab_multiply(product);
+        clear_padding(g, begin, &product);
+        if (out->type != g->type &&
+            !ab_convert_block(out->type, result, g->type, product.c, product.rows, count))
+            return false;
+    }
+    return true;
+}
+
+static bool run_convolution(const abele_kernel_call *call, size_t stage, const abele_box *box)
+{
     const geometry g = geometry_of(call);
-    char *inputs = g.input.bytes ? call->workspace : in->data;
-    char *filters = g.weights.bytes ? (char *)call->workspace + g.input.bytes : weights->data;
-    if (stage == WIDEN)
-        return chunk < g.input.chunks ? ab_widen_chunk(in, g.type, inputs, chunk)
-                                      : ab_widen_chunk(weights, g.type, filters, chunk - g.input.chunks);
+    if (stage == WIDEN) {
+        ab_widening_run(call, g.type, box);
+        return true;
+    }
+    for (size_t image = box->begin[IMAGES]; image < box->end[IMAGES]; image++)
+        for (size_t group = box->begin[GROUPS]; group < box->end[GROUPS]; group++)
+            for (size_t begin = box->begin[POSITIONS]; begin < box->end[POSITIONS]; begin += g.run)
+                if (!convolve_run(call, &g, box, image, group, begin))
+                    return false;
+    return true;
+}
 
-    const size_t image_group = chunk / g.runs, begin = chunk % g.runs * g.run;
-    const size_t count = AB_MIN(g.run, g.positions - begin), size = abele_type_size(g.type);
-    char *patches = memset(call->scratch, 0, g.depth * count * size);
-    if (in->count > 0)
-        lay_out_patches(&g, inputs + image_group * g.in_channels * g.input_places * size, begin, count,
-                        patches);
+static void touch_convolution(const abele_kernel_call *call, size_t stage, const abele_box *box,
+                              abele_region_visitor *visit, void *context)
+{
+    if (stage == WIDEN) {
+        ab_widening_touch(call, box, visit, context);
+        return;
+    }
+    const geometry g = geometry_of(call);
+    const size_t *begin = box->begin, *end = box->end, images = call->operands[OUTPUT].shape[0];
+    visit(context,
+          &(abele_region){OUTPUT, 4, (size_t[]){images, g.groups, g.out_channels, g.positions},
+                          (size_t[]){begin[IMAGES], begin[GROUPS], begin[CHANNELS], begin[POSITIONS]},
+                          (size_t[]){end[IMAGES], end[GROUPS], end[CHANNELS], end[POSITIONS]}});
+    if (call->operands[INPUT].type != g.type)
+        return;
+    visit(context, &(abele_region){WEIGHTS, 3, (size_t[]){g.groups, g.out_channels, g.depth},
+                                   (size_t[]){begin[GROUPS], begin[CHANNELS], 0},
+                                   (size_t[]){end[GROUPS], end[CHANNELS], g.depth}});
 
-    const size_t first_output = image_group * g.out_channels * g.positions + begin;
-    const ab_matrix result = {(char *)out->data + first_output * abele_type_size(out->type), g.positions, 1};
-    const ab_product product = {
-        .type = g.type,
-        .rows = g.out_channels,
-        .columns = count,
-        .depth = g.depth,
-        .a = {g.depth ? filters + image_group % g.groups * g.out_channels * g.depth * size : NULL, g.depth,
-              1},
-        .b = {patches, count, 1},
-        .c = out->type == g.type ? result : (ab_matrix){patches + g.depth * count * size, count, 1},
-        .scale = 1,
-        .has_half_partials = call->parameter_bytes % sizeof(ab_slide) != 0};
-    ab_multiply(product);
-    clear_padding(&g, begin, &product);
-    return out->type == g.type || ab_convert_block(out->type, result, g.type, product.c, product.rows, count);
+    /* Of the input, whole layers along the outermost spatial dimension. */
+    const size_t per_layer = g.positions / g.output_field[0],
+                 layer = product_of(g.rank - 1, g.input_field + 1);
+    const abele_span layers =
+        ab_slide_sources(&g.slides[0], g.input_field[0], g.tap_field[0], begin[POSITIONS] / per_layer,
+                         ab_divide_up(end[POSITIONS], per_layer));
+    visit(context, &(abele_region){INPUT, 4, (size_t[]){images, g.groups, g.in_channels, g.input_places},
+                                   (size_t[]){begin[IMAGES], begin[GROUPS], 0, layers.begin * layer},
+                                   (size_t[]){end[IMAGES], end[GROUPS], g.in_channels, layers.end * layer}});
 }
 
 static const abele_kernel convolution_kernel = {.struct_size = sizeof(abele_kernel),
                                                 .name = "abele.convolution",
                                                 .plan = plan_convolution,
-                                                .run = run_convolution};
+                                                .run_box = run_convolution,
+                                                .touch = touch_convolution};
 
 __attribute__((constructor)) static void register_convolution(void)
 {

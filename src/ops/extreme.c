@@ -7,13 +7,14 @@
 
 enum { SCORES, PLACES, VALUES };       /* of the search; VALUES is optional */
 enum { LABELS = SCORES + 1, CORRECT }; /* of the count */
-enum { COUNT_CHUNKS, ADD_UP };
+enum { MARK_ROWS, ADD_UP };            /* the marks are a byte for each row, in the workspace */
 
 /* The bits of the one byte of parameters, which the count may go without. */
 enum { GREATEST = 1, POPNN_RULES = 2 };
 
 /* The rows, one row's extreme, and which elements equal it. */
 #define BUFFERS 3
+#define OPERATIONS_PER_ELEMENT 8
 
 /* Plans a pass over the scores, whose rows must be as many as the elements of the next operand. */
 static bool plan_search(const abele_kernel_call *call, abele_kernel_plan *plan)
@@ -22,7 +23,7 @@ static bool plan_search(const abele_kernel_call *call, abele_kernel_plan *plan)
     if (!ab_is_arithmetic(scores->type) || !ab_is_word(per_row->type))
         return false;
     const ab_rows rows = ab_rows_of(scores);
-    plan->chunks[0] = rows.chunks;
+    plan->spaces[0] = ab_rows_space(&rows, OPERATIONS_PER_ELEMENT);
     plan->scratch_bytes = BUFFERS * rows.buffer_bytes;
     plan->cycles = scores->count * 2 * ab_operation(ABELE_OP_MAX)->cycles;
     return per_row->count == rows.count && rows.length <= UINT32_MAX;
@@ -57,19 +58,20 @@ static bool plan_extreme(const abele_kernel_call *call, abele_kernel_plan *plan)
            plan_search(call, plan);
 }
 
-static bool run_extreme(const abele_kernel_call *call, size_t stage, size_t chunk)
+static bool run_extreme(const abele_kernel_call *call, size_t stage, const abele_box *box)
 {
     (void)stage;
     const abele_array *scores = &call->operands[SCORES];
     const ab_rows rows = ab_rows_of(scores);
-    ab_rows_load(&rows, chunk, scores, call->scratch);
-    for (size_t i = 0; i < ab_rows_in(&rows, chunk); i++) {
-        const size_t row = chunk * rows.per_chunk + i;
-        const uint32_t place = place_of_extreme(&rows, flags_of(call), call->scratch, i);
-        ((uint32_t *)call->operands[PLACES].data)[row] = place;
-        if (call->operand_count > VALUES)
-            memcpy(ab_element_at(&call->operands[VALUES], row),
-                   ab_element_at(scores, row * rows.length + place), abele_type_size(scores->type));
+    for (ab_row_batch batch = {0}; ab_rows_next(&rows, box, &batch);) {
+        ab_rows_load(&rows, batch, scores, call->scratch);
+        for (size_t i = 0, row = batch.first; i < batch.count; i++, row++) {
+            const uint32_t place = place_of_extreme(&rows, flags_of(call), call->scratch, i);
+            ((uint32_t *)call->operands[PLACES].data)[row] = place;
+            if (call->operand_count > VALUES)
+                memcpy(ab_element_at(&call->operands[VALUES], row),
+                       ab_element_at(scores, row * rows.length + place), abele_type_size(scores->type));
+        }
     }
     return true;
 }
@@ -79,43 +81,60 @@ static bool plan_correct(const abele_kernel_call *call, abele_kernel_plan *plan)
     if (call->operand_count != 3 || call->operands[CORRECT].count != 1 ||
         !ab_is_word(call->operands[CORRECT].type) || !plan_search(call, plan))
         return false;
-    plan->chunks[ADD_UP] = 1;
-    plan->workspace_bytes = plan->chunks[COUNT_CHUNKS] * sizeof(uint32_t);
+    plan->workspace_bytes = call->operands[LABELS].count;
+    plan->spaces[ADD_UP] = (abele_space){1, {1}, .operations = (double)plan->workspace_bytes};
     return true;
 }
 
-static bool run_correct(const abele_kernel_call *call, size_t stage, size_t chunk)
+static bool run_correct(const abele_kernel_call *call, size_t stage, const abele_box *box)
 {
     const ab_rows rows = ab_rows_of(&call->operands[SCORES]);
-    uint32_t *counts = call->workspace, correct = 0;
+    uint8_t *is_correct = call->workspace;
     if (stage == ADD_UP) {
-        for (size_t i = 0; i < rows.chunks; i++)
-            *(uint32_t *)call->operands[CORRECT].data += counts[i];
+        uint32_t correct = 0;
+        for (size_t row = 0; row < rows.count; row++)
+            correct += is_correct[row];
+        *(uint32_t *)call->operands[CORRECT].data += correct;
         return true;
     }
 
-    ab_rows_load(&rows, chunk, &call->operands[SCORES], call->scratch);
-    for (size_t i = 0; i < ab_rows_in(&rows, chunk); i++) {
-        uint32_t label;
-        if (!ab_label_read(&call->operands[LABELS], chunk * rows.per_chunk + i, rows.length,
-                           flags_of(call) & POPNN_RULES, &label)) {
-            ab_error_prefix("accuracy");
-            return false;
+    for (ab_row_batch batch = {0}; ab_rows_next(&rows, box, &batch);) {
+        ab_rows_load(&rows, batch, &call->operands[SCORES], call->scratch);
+        for (size_t i = 0, row = batch.first; i < batch.count; i++, row++) {
+            uint32_t label;
+            if (!ab_label_read(&call->operands[LABELS], row, rows.length, flags_of(call) & POPNN_RULES,
+                               &label)) {
+                ab_error_prefix("accuracy");
+                return false;
+            }
+            is_correct[row] = place_of_extreme(&rows, flags_of(call), call->scratch, i) == label;
         }
-        correct += place_of_extreme(&rows, flags_of(call), call->scratch, i) == label;
     }
-    counts[chunk] = correct;
     return true;
+}
+
+static void touch_correct(const abele_kernel_call *call, size_t stage, const abele_box *box,
+                          abele_region_visitor *visit, void *context)
+{
+    if (stage == ADD_UP) {
+        ab_touch_range(call, CORRECT, 0, 1, visit, context);
+        return;
+    }
+    const ab_rows rows = ab_rows_of(&call->operands[SCORES]);
+    ab_rows_touch(&rows, call, SCORES, box, visit, context);
+    ab_rows_touch(&rows, call, LABELS, box, visit, context);
 }
 
 static const abele_kernel extreme_kernel = {.struct_size = sizeof(abele_kernel),
                                             .name = "abele.find_extreme",
                                             .plan = plan_extreme,
-                                            .run = run_extreme};
+                                            .run_box = run_extreme,
+                                            .touch = ab_rows_touch_all};
 static const abele_kernel correct_kernel = {.struct_size = sizeof(abele_kernel),
                                             .name = "abele.count_correct",
                                             .plan = plan_correct,
-                                            .run = run_correct};
+                                            .run_box = run_correct,
+                                            .touch = touch_correct};
 
 __attribute__((constructor)) static void register_extremes(void)
 {

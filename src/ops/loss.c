@@ -13,6 +13,7 @@ enum { SCORES, LABELS, LOSSES, DELTAS, SCORE_SCALE, DELTA_SCALE, OPERANDS };
 #define POPNN_RULES 0x100U
 
 #define BUFFERS 3
+#define OPERATIONS_PER_ELEMENT 8
 
 /* The least positive half. */
 #define HALF_TRUE_MIN 0x1p-24
@@ -29,7 +30,7 @@ static bool plan_loss(const abele_kernel_call *call, abele_kernel_plan *plan)
     for (size_t o = 0; o < call->operand_count; o++)
         if (operands[o].count != counts[o] || !(o == LABELS ? ab_is_word : ab_is_floating)(operands[o].type))
             return false;
-    plan->chunks[0] = rows.chunks;
+    plan->spaces[0] = ab_rows_space(&rows, OPERATIONS_PER_ELEMENT);
     plan->scratch_bytes = BUFFERS * rows.buffer_bytes;
     plan->cycles = operands[SCORES].count * 3 * ab_operation(ABELE_OP_ADD)->cycles +
                    rows.count * ab_operation(ABELE_OP_LOG)->cycles;
@@ -103,31 +104,35 @@ static double score_row(const abele_kernel_call *call, const ab_rows *rows, void
     return loss;
 }
 
-static bool run_loss(const abele_kernel_call *call, size_t stage, size_t chunk)
+static bool run_loss(const abele_kernel_call *call, size_t stage, const abele_box *box)
 {
     (void)stage;
     const abele_array *operands = call->operands;
     const ab_rows rows = ab_rows_of(&operands[SCORES]);
+    const bool allows_any = *(const uint32_t *)call->parameters & POPNN_RULES;
     char *values = call->scratch;
-    ab_rows_load(&rows, chunk, &operands[SCORES], values);
-    for (size_t i = 0; i < ab_rows_in(&rows, chunk); i++) {
-        const size_t row = chunk * rows.per_chunk + i;
-        uint32_t label;
-        if (!ab_label_read(&operands[LABELS], row, rows.length,
-                           *(const uint32_t *)call->parameters & POPNN_RULES, &label)) {
-            ab_error_prefix("loss");
-            return false;
+    for (ab_row_batch batch = {0}; ab_rows_next(&rows, box, &batch);) {
+        ab_rows_load(&rows, batch, &operands[SCORES], values);
+        for (size_t i = 0, row = batch.first; i < batch.count; i++, row++) {
+            uint32_t label;
+            if (!ab_label_read(&operands[LABELS], row, rows.length, allows_any, &label)) {
+                ab_error_prefix("loss");
+                return false;
+            }
+            const double loss = score_row(call, &rows, values + i * rows.length * rows.size, label,
+                                          values + rows.buffer_bytes);
+            ab_convert(operands[LOSSES].type, ab_element_at(&operands[LOSSES], row), ABELE_DOUBLE, &loss, 1);
         }
-        const double loss =
-            score_row(call, &rows, values + i * rows.length * rows.size, label, values + rows.buffer_bytes);
-        ab_convert(operands[LOSSES].type, ab_element_at(&operands[LOSSES], row), ABELE_DOUBLE, &loss, 1);
+        ab_rows_store(&rows, batch, values, &operands[DELTAS]);
     }
-    ab_rows_store(&rows, chunk, values, &operands[DELTAS]);
     return true;
 }
 
-static const abele_kernel loss_kernel = {
-    .struct_size = sizeof(abele_kernel), .name = "abele.loss", .plan = plan_loss, .run = run_loss};
+static const abele_kernel loss_kernel = {.struct_size = sizeof(abele_kernel),
+                                         .name = "abele.loss",
+                                         .plan = plan_loss,
+                                         .run_box = run_loss,
+                                         .touch = ab_rows_touch_all};
 
 __attribute__((constructor)) static void register_loss(void)
 {

@@ -1,21 +1,28 @@
-/* Matrix products. The result is cut into blocks by its shape, and each block is one call of the BLAS.
+/* Matrix products. The space is the result, {groups, rows, columns}, and the depth is never cut.
+ *
+ * A box of a large product is one call of the BLAS, wherever it is cut; see ab_product_packs. Any other
+ * product is divided into blocks by its shape, which are then the grains, and a box makes a call for each.
  *
  * Operands reach the kernel row-major, and a transposed one is passed as its transpose with a flag. The
  * kernel could follow strides instead, but a BLAS picks its order of addition by them, and they differ
  * between back ends. */
 #include "ops/blas.h"
-#include "ops/common.h"
+#include "ops/box.h"
 
 #include <string.h>
 
-/* The BLAS packs a block's rows of A and columns of B afresh, which costs 3% at this size and 10% at half. */
-#define BLOCK_EDGE 512
+/* A result that must be narrowed goes through scratch memory in blocks of about this size. The BLAS packs
+ * their rows of A and columns of B afresh, which costs 3%, and 10% at half the size. */
+#define SCRATCH_EDGE 512
 
-/* Blocks are made smaller than that only until there are this many. */
+/* The blocks of a product that is not packed are halved down to this size... */
+#define BLOCK_EDGE 256
+
+/* ...and further only until there are this many. */
 #define LEAST_BLOCKS 4
 
-/* Multiplications. Less work than this is not worth another chunk. */
-#define CHUNK_WORK ((size_t)1 << 18)
+/* Multiplications. Less work than this is not worth another call. */
+#define BLOCK_WORK ((size_t)1 << 18)
 
 /* Blocks are cut at multiples of this many elements, so that two rarely share a cache line. */
 #define BLOCK_GRAIN 16
@@ -31,11 +38,9 @@ typedef struct parameters {
 } parameters;
 
 typedef struct blocking {
-    abele_type type; /* to compute in */
-    size_t groups, rows, columns, depth;
-    size_t block_rows, block_columns, down, across; /* a product is down x across blocks */
-    size_t blocks, blocks_per_chunk;
-    ab_widening a, b;
+    ab_product whole; /* one group's, without its matrices */
+    size_t row_grain, column_grain;
+    size_t block_rows, block_columns; /* the most for one call; multiples of the grains */
 } blocking;
 
 static size_t work_of(size_t rows, size_t columns, size_t depth)
@@ -44,33 +49,41 @@ static size_t work_of(size_t rows, size_t columns, size_t depth)
     return __builtin_mul_overflow(rows * columns, AB_MAX(depth, 1), &work) ? SIZE_MAX : work;
 }
 
+static void choose_small_blocks(blocking *cut, size_t groups)
+{
+    const ab_product *whole = &cut->whole;
+    size_t rows = whole->rows, columns = whole->columns;
+    while (work_of(rows, columns, whole->depth) > BLOCK_WORK) {
+        const size_t blocks =
+            groups * ab_divide_up(whole->rows, rows) * ab_divide_up(whole->columns, columns);
+        size_t *longer = rows >= columns ? &rows : &columns;
+        if (*longer <= (blocks < LEAST_BLOCKS ? BLOCK_GRAIN : BLOCK_EDGE))
+            break;
+        *longer = ab_round_up(ab_divide_up(*longer, 2), BLOCK_GRAIN);
+    }
+    cut->row_grain = cut->block_rows = rows;
+    cut->column_grain = cut->block_columns = columns;
+}
+
 /* For a call that has been checked, and whose result is not empty. */
 static blocking blocking_of(const abele_kernel_call *call)
 {
-    const abele_array *operands = call->operands;
+    const abele_array *a = &call->operands[A], *c = &call->operands[C];
     const parameters *how = call->parameters;
-    blocking cut = {.type = ab_product_type(operands[A].type, operands[B].type, operands[C].type),
-                    .groups = operands[C].shape[0],
-                    .rows = operands[C].shape[1],
-                    .columns = operands[C].shape[2],
-                    .depth = operands[A].shape[how->transposed_a ? 1 : 2],
-                    .down = 1,
-                    .across = 1};
-    cut.block_rows = cut.rows;
-    cut.block_columns = cut.columns;
-    while (work_of(cut.block_rows, cut.block_columns, cut.depth) > CHUNK_WORK) {
-        size_t *longer = cut.block_rows >= cut.block_columns ? &cut.block_rows : &cut.block_columns;
-        if (*longer <= (cut.groups * cut.down * cut.across < LEAST_BLOCKS ? BLOCK_GRAIN : BLOCK_EDGE))
-            break;
-        *longer = ab_round_up(ab_divide_up(*longer, 2), BLOCK_GRAIN);
-        cut.down = ab_divide_up(cut.rows, cut.block_rows);
-        cut.across = ab_divide_up(cut.columns, cut.block_columns);
-    }
-    cut.blocks = cut.groups * cut.down * cut.across;
-    const size_t fitting = CHUNK_WORK / work_of(cut.block_rows, cut.block_columns, cut.depth);
-    cut.blocks_per_chunk = AB_MAX(fitting, 1);
-    cut.a = ab_widening_of(&operands[A], cut.type);
-    cut.b = ab_widening_of(&operands[B], cut.type);
+    blocking cut = {.whole = {.type = ab_product_type(a->type, call->operands[B].type, c->type),
+                              .rows = c->shape[1],
+                              .columns = c->shape[2],
+                              .depth = a->shape[how->transposed_a ? 1 : 2],
+                              .scale = how->scale,
+                              .accumulate = how->accumulate,
+                              .has_half_partials = how->has_half_partials}};
+    cut.whole.is_packed = ab_product_packs(&cut.whole, &cut.row_grain, &cut.column_grain);
+    if (cut.whole.is_packed) {
+        const size_t edge = c->type == cut.whole.type ? SIZE_MAX : SCRATCH_EDGE;
+        cut.block_rows = ab_round_up(AB_MIN(cut.whole.rows, edge), cut.row_grain);
+        cut.block_columns = ab_round_up(AB_MIN(cut.whole.columns, edge), cut.column_grain);
+    } else
+        choose_small_blocks(&cut, c->shape[0]);
     return cut;
 }
 
@@ -95,12 +108,15 @@ static bool plan_matmul(const abele_kernel_call *call, abele_kernel_plan *plan)
     if (operands[C].count == 0)
         return true;
     const blocking cut = blocking_of(call);
-    plan->chunks[WIDEN] = cut.a.chunks + cut.b.chunks;
-    plan->chunks[MULTIPLY] = ab_divide_up(cut.blocks, cut.blocks_per_chunk);
-    plan->workspace_bytes = cut.a.bytes + cut.b.bytes;
-    if (operands[C].type != cut.type)
-        plan->scratch_bytes = cut.block_rows * cut.block_columns * abele_type_size(cut.type);
-    plan->cycles = ab_product_cycles(operands[A].type, operands[C].count, cut.depth);
+    const ab_product *whole = &cut.whole;
+    ab_widening_plan(call, whole->type, plan, WIDEN);
+    plan->spaces[MULTIPLY] = (abele_space){3,
+                                           {operands[C].shape[0], whole->rows, whole->columns},
+                                           {1, cut.row_grain, cut.column_grain},
+                                           .operations = (double)whole->depth};
+    if (operands[C].type != whole->type)
+        plan->scratch_bytes = cut.block_rows * cut.block_columns * abele_type_size(whole->type);
+    plan->cycles = ab_product_cycles(operands[A].type, operands[C].count, whole->depth);
     return true;
 }
 
@@ -118,61 +134,82 @@ static ab_matrix corner(const abele_array *operand, abele_type type, void *data,
     return matrix;
 }
 
-static bool multiply_block(const abele_kernel_call *call, const blocking *cut, double scale, size_t block)
+/* `product` has the size of the block, which starts at (row, column). */
+static bool multiply_block(const abele_kernel_call *call, ab_product product, size_t group, size_t row,
+                           size_t column)
 {
     const parameters *how = call->parameters;
-    const abele_array *a = &call->operands[A], *b = &call->operands[B], *c = &call->operands[C];
-    const size_t group = block / cut->across / cut->down,
-                 row = block / cut->across % cut->down * cut->block_rows,
-                 column = block % cut->across * cut->block_columns;
-    char *wide = call->workspace;
-    ab_product product = {
-        .type = cut->type,
-        .rows = AB_MIN(cut->block_rows, cut->rows - row),
-        .columns = AB_MIN(cut->block_columns, cut->columns - column),
-        .depth = cut->depth,
-        .a = corner(a, cut->type, cut->a.bytes ? wide : a->data, how->transposed_a, group, row, 0),
-        .b = corner(b, cut->type, cut->b.bytes ? wide + cut->a.bytes : b->data, how->transposed_b, group, 0,
-                    column),
-        .c = corner(c, c->type, c->data, false, group, row, column),
-        .scale = scale,
-        .accumulate = how->accumulate,
-        .has_half_partials = how->has_half_partials};
-    if (c->type == cut->type) {
-        ab_multiply(product);
+    const abele_array *c = &call->operands[C];
+    const abele_type type = product.type;
+    const ab_matrix result = corner(c, c->type, c->data, false, group, row, column);
+    product.a = corner(&call->operands[A], type, ab_widened(call, type, A), how->transposed_a, group, row, 0);
+    product.b =
+        corner(&call->operands[B], type, ab_widened(call, type, B), how->transposed_b, group, 0, column);
+    product.c = c->type == type ? result : (ab_matrix){call->scratch, product.columns, 1};
+    if (c->type != type && product.accumulate &&
+        !ab_convert_block(type, product.c, c->type, result, product.rows, product.columns))
+        return false;
+    ab_multiply(product);
+    return c->type == type ||
+           ab_convert_block(c->type, result, type, product.c, product.rows, product.columns);
+}
+
+static bool run_matmul(const abele_kernel_call *call, size_t stage, const abele_box *box)
+{
+    const blocking cut = blocking_of(call);
+    ab_product block = cut.whole;
+    if (stage == WIDEN) {
+        ab_widening_run(call, block.type, box);
         return true;
     }
 
-    const ab_matrix narrow = product.c;
-    product.c = (ab_matrix){call->scratch, product.columns, 1};
-    if (product.accumulate &&
-        !ab_convert_block(cut->type, product.c, c->type, narrow, product.rows, product.columns))
-        return false;
-    ab_multiply(product);
-    return ab_convert_block(c->type, narrow, cut->type, product.c, product.rows, product.columns);
-}
-
-static bool run_matmul(const abele_kernel_call *call, size_t stage, size_t chunk)
-{
-    const abele_array *operands = call->operands;
-    const blocking cut = blocking_of(call);
-    if (stage == WIDEN)
-        return chunk < cut.a.chunks
-                   ? ab_widen_chunk(&operands[A], cut.type, call->workspace, chunk)
-                   : ab_widen_chunk(&operands[B], cut.type, (char *)call->workspace + cut.a.bytes,
-                                    chunk - cut.a.chunks);
-
-    double scale = ((const parameters *)call->parameters)->scale;
-    bool ok = call->operand_count == 3 ||
-              abele_type_convert(ABELE_DOUBLE, &scale, operands[SCALE].type, operands[SCALE].data, 1);
-    const size_t end = AB_MIN((chunk + 1) * cut.blocks_per_chunk, cut.blocks);
-    for (size_t block = chunk * cut.blocks_per_chunk; ok && block < end; block++)
-        ok = multiply_block(call, &cut, scale, block);
+    bool ok = call->operand_count <= SCALE ||
+              abele_type_convert(ABELE_DOUBLE, &block.scale, call->operands[SCALE].type,
+                                 call->operands[SCALE].data, 1);
+    for (size_t group = box->begin[0]; group < box->end[0]; group++)
+        for (size_t row = box->begin[1]; row < box->end[1]; row += cut.block_rows)
+            for (size_t column = box->begin[2]; ok && column < box->end[2]; column += cut.block_columns) {
+                block.rows = AB_MIN(cut.block_rows, box->end[1] - row);
+                block.columns = AB_MIN(cut.block_columns, box->end[2] - column);
+                ok = multiply_block(call, block, group, row, column);
+            }
     return ok;
 }
 
-static const abele_kernel matmul_kernel = {
-    .struct_size = sizeof(abele_kernel), .name = "abele.matmul", .plan = plan_matmul, .run = run_matmul};
+/* Visits the groups of an input that a box has, with its stretch of dimension `from` along dimension `to`. */
+static void touch_input(const abele_kernel_call *call, size_t operand, const abele_box *box, size_t from,
+                        size_t to, abele_region_visitor *visit, void *context)
+{
+    const size_t *shape = call->operands[operand].shape;
+    size_t begin[] = {box->begin[0], 0, 0}, end[] = {box->end[0], shape[1], shape[2]};
+    begin[to] = box->begin[from];
+    end[to] = box->end[from];
+    visit(context, &(abele_region){operand, 3, shape, begin, end});
+}
+
+static void touch_matmul(const abele_kernel_call *call, size_t stage, const abele_box *box,
+                         abele_region_visitor *visit, void *context)
+{
+    if (stage == WIDEN) {
+        ab_widening_touch(call, box, visit, context);
+        return;
+    }
+    const parameters *how = call->parameters;
+    const abele_array *operands = call->operands;
+    visit(context, &(abele_region){C, 3, operands[C].shape, box->begin, box->end});
+    if (operands[A].type == ab_product_type(operands[A].type, operands[B].type, operands[C].type)) {
+        touch_input(call, A, box, 1, how->transposed_a ? 2 : 1, visit, context);
+        touch_input(call, B, box, 2, how->transposed_b ? 1 : 2, visit, context);
+    }
+    if (call->operand_count > SCALE)
+        ab_touch_range(call, SCALE, 0, 1, visit, context);
+}
+
+static const abele_kernel matmul_kernel = {.struct_size = sizeof(abele_kernel),
+                                           .name = "abele.matmul",
+                                           .plan = plan_matmul,
+                                           .run_box = run_matmul,
+                                           .touch = touch_matmul};
 
 __attribute__((constructor)) static void register_matmul(void)
 {

@@ -1,6 +1,6 @@
 /* Random tensors. Every distribution is a function of one uniform number, with no rejection, so an element's
  * counter is simply its place. */
-#include "ops/common.h"
+#include "ops/box.h"
 #include "ops/philox.h"
 #include "ops/random_state.h"
 
@@ -9,7 +9,9 @@
 #include <string.h>
 
 #define BATCH AB_PHILOX_WORDS
-#define BATCHES_PER_CHUNK 32
+
+/* On the host; ten rounds of Philox and a curve. */
+#define OPERATIONS_PER_ELEMENT 32
 
 /* An IPU's generator gives a tile 64 bits a cycle; scaling and storing them takes about as long again. */
 #define CYCLES_PER_ELEMENT 1
@@ -19,7 +21,7 @@
 
 /* SOURCE is a seed of two words, or the four of a worker's state: a count of the draws so far, and a key. */
 enum { OUT, SOURCE };
-enum { DRAW, ADVANCE };
+enum { ADVANCE, DRAW }; /* the first moves a state on, and leaves its sequence in the workspace */
 enum { SEED_WORDS = 2, STATE_WORDS = 4 };
 
 /* Setting the seed leaves {JUST_SEEDED, modifier, seed} as the state of the graph's first worker, so that its
@@ -42,13 +44,20 @@ typedef struct recipe {
     double low, high; /* that the result is kept within; its type holds both exactly */
 } recipe;
 
+typedef struct sequence {
+    uint64_t key, stream;
+} sequence;
+
 static bool plan_random(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
     if (call->operand_count != 2 || call->parameter_bytes != sizeof(recipe))
         return false;
     const abele_array *out = &call->operands[OUT], *source = &call->operands[SOURCE];
-    plan->chunks[DRAW] = ab_divide_up(out->count, BATCH * BATCHES_PER_CHUNK);
-    plan->chunks[ADVANCE] = source->count == STATE_WORDS;
+    if (source->count == STATE_WORDS) {
+        plan->spaces[ADVANCE] = (abele_space){1, {1}, .operations = 1};
+        plan->workspace_bytes = sizeof(sequence);
+    }
+    plan->spaces[DRAW] = (abele_space){1, {out->count}, {BATCH}, OPERATIONS_PER_ELEMENT};
     plan->cycles = out->count * CYCLES_PER_ELEMENT;
     return ab_is_arithmetic(out->type) && ab_is_word(source->type) &&
            (source->count == SEED_WORDS || source->count == STATE_WORDS);
@@ -123,10 +132,6 @@ static uint64_t joined(const uint32_t *words)
     return (uint64_t)words[1] << 32 | words[0];
 }
 
-typedef struct sequence {
-    uint64_t key, stream;
-} sequence;
-
 /* Modifiers count down from the top, away from the streams of a state that has the seed as its key. */
 static sequence seeded(const uint32_t *seed, uint32_t modifier)
 {
@@ -141,25 +146,25 @@ static sequence next_of_state(const uint32_t *state, uint32_t tile)
     return (sequence){key == 0 && draws < JUST_SEEDED ? tile : key, draws};
 }
 
-static bool run_random(const abele_kernel_call *call, size_t stage, size_t chunk)
+static bool run_random(const abele_kernel_call *call, size_t stage, const abele_box *box)
 {
     const recipe *how = call->parameters;
     const abele_array *out = &call->operands[OUT];
     uint32_t *source = call->operands[SOURCE].data;
     if (stage == ADVANCE) {
+        *(sequence *)call->workspace = next_of_state(source, how->modifier);
         source[1] += ++source[0] == 0;
         return true;
     }
 
     const bool is_seed = call->operands[SOURCE].count == SEED_WORDS;
-    const sequence from = (is_seed ? seeded : next_of_state)(source, how->modifier);
-    const size_t end = AB_MIN((chunk + 1) * BATCHES_PER_CHUNK * BATCH, out->count);
-    for (size_t first = chunk * BATCHES_PER_CHUNK * BATCH; first < end; first += BATCH) {
+    const sequence from = is_seed ? seeded(source, how->modifier) : *(const sequence *)call->workspace;
+    for (size_t first = box->begin[0], end = box->end[0]; first < end; first += BATCH) {
         const size_t count = AB_MIN(BATCH, end - first);
         uint32_t words[BATCH];
         double values[BATCH];
         ab_philox(from.key, from.stream, first / BATCH, words);
-        if (how->curve == STATES && first == 0)
+        if (how->curve == STATES && is_seed && first == 0)
             memcpy(words, (uint32_t[]){JUST_SEEDED, how->modifier, source[0], source[1]},
                    STATE_WORDS * sizeof *words);
         shape_batch(how, !ab_is_floating(out->type), words, values);
@@ -173,8 +178,21 @@ static bool run_random(const abele_kernel_call *call, size_t stage, size_t chunk
     return true;
 }
 
-static const abele_kernel random_kernel = {
-    .struct_size = sizeof(abele_kernel), .name = "abele.random", .plan = plan_random, .run = run_random};
+static void touch_random(const abele_kernel_call *call, size_t stage, const abele_box *box,
+                         abele_region_visitor *visit, void *context)
+{
+    const size_t words = call->operands[SOURCE].count;
+    if (stage == DRAW)
+        ab_touch_range(call, OUT, box->begin[0], box->end[0], visit, context);
+    if (stage == ADVANCE || words == SEED_WORDS)
+        ab_touch_range(call, SOURCE, 0, words, visit, context);
+}
+
+static const abele_kernel random_kernel = {.struct_size = sizeof(abele_kernel),
+                                           .name = "abele.random",
+                                           .plan = plan_random,
+                                           .run_box = run_random,
+                                           .touch = touch_random};
 
 __attribute__((constructor)) static void register_random(void)
 {

@@ -2,29 +2,45 @@
 #ifndef AB_OPS_ROW_H
 #define AB_OPS_ROW_H
 
-#include "ops/common.h"
+#include "ops/box.h"
 
-/* How an operand's rows are shared among chunks. A scalar is one row of one element. */
+/* An operand's rows, which are worked on a batch at a time. A scalar is one row of one element. */
 typedef struct ab_rows {
     abele_type type; /* to compute in */
     size_t size;     /* of that type */
     size_t count, length;
-    size_t per_chunk, chunks;
-    size_t buffer_bytes; /* for a chunk's rows in `type`; whole cache lines */
+    size_t per_batch;
+    size_t buffer_bytes; /* for a batch in `type`; whole cache lines */
 } ab_rows;
 
 /* There are no rows if the operand is empty. */
 ab_rows ab_rows_of(const abele_array *operand);
 
-/* The number of rows in one chunk. */
-static inline size_t ab_rows_in(const ab_rows *rows, size_t chunk)
+/* A space with one point for each row, whose elements take about `operations` each. */
+static inline abele_space ab_rows_space(const ab_rows *rows, double operations)
 {
-    return AB_MIN(rows->per_chunk, rows->count - chunk * rows->per_chunk);
+    return (abele_space){1, {rows->count}, .operations = operations * (double)rows->length};
 }
 
-/* Converts a chunk's rows of an operand to or from the type to compute in. */
-void ab_rows_load(const ab_rows *rows, size_t chunk, const abele_array *from, void *to);
-void ab_rows_store(const ab_rows *rows, size_t chunk, const void *from, const abele_array *to);
+/* Visits the part of an operand that belongs to a box of such a space: an equal share for each of `rows`, or
+ * else all of it. */
+void ab_rows_touch(const ab_rows *rows, const abele_kernel_call *call, size_t operand, const abele_box *box,
+                   abele_region_visitor *visit, void *context);
+
+/* The `touch` of a kernel that does that to all its operands, of which the first has the rows. */
+void ab_rows_touch_all(const abele_kernel_call *call, size_t stage, const abele_box *box,
+                       abele_region_visitor *visit, void *context);
+
+typedef struct ab_row_batch {
+    size_t first, count;
+} ab_row_batch;
+
+/* Moves on to the box's next batch of rows, if it has one. `batch` starts as zeros. */
+bool ab_rows_next(const ab_rows *rows, const abele_box *box, ab_row_batch *batch);
+
+/* Converts a batch of an operand's rows to or from the type to compute in. */
+void ab_rows_load(const ab_rows *rows, ab_row_batch batch, const abele_array *from, void *to);
+void ab_rows_store(const ab_rows *rows, ab_row_batch batch, const void *from, const abele_array *to);
 
 /* out = operation(a, b) for `count` elements; see ab_primitive. */
 static inline void ab_rows_apply(const ab_rows *rows, abele_operation operation, void *out, const void *a,

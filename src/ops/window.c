@@ -94,3 +94,17 @@ bool ab_slide_is_sound(const ab_slide *slide, size_t taps, size_t outputs)
            slide->origin <= reach && -most <= slide->per_output && slide->per_output <= most &&
            slide->per_output != 0 && -most_per_tap <= slide->per_tap && slide->per_tap <= most_per_tap;
 }
+
+abele_span ab_slide_sources(const ab_slide *slide, size_t inputs, size_t taps, size_t begin, size_t end)
+{
+    const int64_t first = AB_MAX((int64_t)begin, slide->begin), last = AB_MIN((int64_t)end, slide->end) - 1;
+    if (first > last || taps == 0)
+        return (abele_span){0};
+    const int64_t corner = slide->origin + (first - slide->begin) * slide->per_output,
+                  across_outputs = (last - first) * slide->per_output,
+                  across_taps = (int64_t)(taps - 1) * slide->per_tap;
+    const int64_t least = corner + AB_MIN(across_outputs, 0) + AB_MIN(across_taps, 0),
+                  most = corner + AB_MAX(across_outputs, 0) + AB_MAX(across_taps, 0);
+    const size_t stop = most < 0 ? 0 : AB_MIN((size_t)(most / slide->dilation) + 1, inputs);
+    return (abele_span){.begin = AB_MIN((size_t)(AB_MAX(least, 0) / slide->dilation), stop), .end = stop};
+}

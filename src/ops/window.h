@@ -21,6 +21,9 @@ ab_slide ab_slide_of(const abele_window *window, const abele_window_extents *ext
 /* Whether a slide, which may come from a file, can be followed without overflow. */
 bool ab_slide_is_sound(const ab_slide *slide, size_t taps, size_t outputs);
 
+/* A stretch of the input that holds every entry that outputs [begin, end) meet. */
+abele_span ab_slide_sources(const ab_slide *slide, size_t inputs, size_t taps, size_t begin, size_t end);
+
 /* The input entry that `tap` meets at `output`, or -1 for a zero. */
 static inline int64_t ab_slide_source(const ab_slide *slide, size_t inputs, size_t output, size_t tap)
 {

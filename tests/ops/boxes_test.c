@@ -4,6 +4,8 @@
 #include "ops/fixture.h"
 #include "support/every_kernel.h"
 
+#include <abele/binding.h>
+
 #define MOST_OPERANDS 8
 
 /* As a float it is NaN, and as an index it is outside. */
@@ -278,6 +280,81 @@ static void sorts_keep_to_their_boxes(void **state)
     check_kernels(compiled(*state, steps), 3000);
 }
 
+static void products_keep_to_their_boxes(void **state)
+{
+    static const struct {
+        abele_type input, result;
+        size_t groups, rows, depth, columns;
+    } cases[] = {{ABELE_FLOAT, ABELE_FLOAT, 2, 97, 300, 113}, /* packed, with edges of one */
+                 {ABELE_DOUBLE, ABELE_DOUBLE, 1, 101, 270, 99},
+                 {ABELE_HALF, ABELE_HALF, 1, 530, 96, 97},  /* widened, and narrowed in blocks */
+                 {ABELE_FLOAT, ABELE_HALF, 1, 70, 300, 90}, /* not packed */
+                 {ABELE_FLOAT, ABELE_FLOAT, 1, 1, 500, 600},
+                 {ABELE_FLOAT, ABELE_FLOAT, 9, 3, 0, 5}};
+    abele_program *steps = abele_program_sequence(0, NULL);
+    for (size_t i = 0; i < AB_COUNT_OF(cases); i++) {
+        const size_t groups = cases[i].groups, rows = cases[i].rows, depth = cases[i].depth,
+                     columns = cases[i].columns;
+        const abele_tensor *a = add(*state, cases[i].input, ABELE_DIMS(groups, rows, depth)),
+                           *b = add(*state, cases[i].input, ABELE_DIMS(groups, depth, columns)),
+                           *c = add(*state, cases[i].result, ABELE_DIMS(groups, rows, columns));
+        steps = abele_program_append(steps, abele_poplin_matmul_into(c, a, b, ABELE_HALF));
+        a = abele_tensor_permute(abele_tensor_reshape(a, ABELE_DIMS(groups, depth, rows)),
+                                 ABELE_DIMS(0, 2, 1));
+        b = abele_tensor_permute(abele_tensor_reshape(b, ABELE_DIMS(groups, columns, depth)),
+                                 ABELE_DIMS(0, 2, 1));
+        steps = abele_program_append(
+            steps, abele_op_matmul_add(c, ABELE_TENSOR(add(*state, ABELE_FLOAT, 0, NULL)), a, b));
+    }
+    check_kernels(compiled(*state, steps), 3);
+}
+
+static void convolutions_keep_to_their_boxes(void **state)
+{
+    static const struct {
+        abele_type type;
+        size_t input[4], weights[5];
+        abele_window window;
+    } cases[] = {{ABELE_FLOAT,
+                  {1, 11, 30, 25},
+                  {1, 97, 11, 3, 3},
+                  {.input = {.pad_lower = 1, .pad_upper = 1}}}, /* packed */
+                 {ABELE_HALF, {2, 4, 6, 5}, {2, 130, 2, 2, 2}, {.output = {.pad_upper = 1}}},
+                 {ABELE_FLOAT,
+                  {1, 1, 60, 30},
+                  {1, 130, 1, 3, 2},
+                  {.input = {.step = 2, .pad_lower = 3, .flip = true},
+                   .weights = {.step = 3, .flip = true},
+                   .output = {.truncate_lower = 1, .step = 3, .pad_lower = 2}}}};
+    abele_program *steps = abele_program_sequence(0, NULL);
+    for (size_t i = 0; i < AB_COUNT_OF(cases); i++)
+        assert_ok(abele_op_convolve(*state, NULL, cases[i].type,
+                                    add(*state, cases[i].type, 4, cases[i].input),
+                                    add(*state, cases[i].type, 5, cases[i].weights), 2,
+                                    (abele_window[]){cases[i].window, cases[i].window}, &steps));
+    check_kernels(compiled(*state, steps), 3);
+}
+
+static void layers_and_draws_keep_to_their_boxes(void **state)
+{
+    const abele_tensor *scores = add(*state, ABELE_HALF, ABELE_DIMS(900, 7)),
+                       *labels = add(*state, ABELE_INT32, ABELE_DIMS(900)),
+                       *scale = add(*state, ABELE_FLOAT, 0, NULL), *values;
+    const abele_seed seed = {add(*state, ABELE_UINT32, ABELE_DIMS(2)), 1};
+    const abele_distribution normal = {ABELE_NORMAL, .deviation = 1};
+    abele_program *steps = abele_program_sequence(ABELE_PROGRAMS(
+        abele_op_activate_in_place(ABELE_SOFTMAX, scores),
+        abele_op_loss(ABELE_CROSS_ENTROPY, scores, labels, &(abele_loss_scales){scale, scale},
+                      add(*state, ABELE_FLOAT, ABELE_DIMS(900)), add(*state, ABELE_HALF, ABELE_DIMS(900, 7))),
+        abele_op_count_correct(scores, labels, add(*state, ABELE_INT32, 0, NULL)),
+        abele_op_set_seed(*state, seed)));
+    assert_ok(abele_op_activation_gradient(*state, NULL, ABELE_LOG_SOFTMAX, scores, scores, &steps) &&
+              abele_op_find_extreme(*state, NULL, scores, true, &values, &steps) &&
+              abele_op_random(*state, NULL, ABELE_HALF, scores, normal, &seed, &steps) &&
+              abele_op_random(*state, NULL, ABELE_FLOAT, scores, normal, NULL, &steps));
+    check_kernels(compiled(*state, steps), 7);
+}
+
 /* ---- What the boxes are for ---- */
 
 static const ab_kernel_step *only_kernel(const abele_executable *executable)
@@ -304,6 +381,19 @@ static void one_long_sort_has_a_box_for_each_of_64_threads(void **state)
                     (ab_cut_aim){.workers = 64, .most_boxes = 64, .least_ns = 1e4, .most_bytes = 1e9})
                     .count,
                 64, 128);
+    ab_arena_free(&arena);
+    abele_executable_release(executable);
+}
+
+static void a_large_product_has_a_square_box_for_each_of_64_threads(void **state)
+{
+    const abele_tensor *square = add(*state, ABELE_FLOAT, ABELE_DIMS(1024, 1024));
+    abele_executable *executable = compiled(*state, abele_op_matmul_into(square, square, square));
+    ab_arena arena = {0};
+    ab_kernel_call call;
+    assert_ok(ab_kernel_call_plan(&call, only_kernel(executable), &arena));
+    const ab_cut cut = ab_cut_stage(&call, call.stage_count - 1, (ab_cut_aim){64, 64, 1e4, 1e9});
+    assert_true(cut.counts[1] == 8 && cut.counts[2] == 8);
     ab_arena_free(&arena);
     abele_executable_release(executable);
 }
@@ -335,6 +425,10 @@ int main(void)
                                        graph_test(fills_and_labels_keep_to_their_boxes),
                                        graph_test(windows_keep_to_their_boxes),
                                        graph_test(sorts_keep_to_their_boxes),
+                                       graph_test(products_keep_to_their_boxes),
+                                       graph_test(convolutions_keep_to_their_boxes),
+                                       graph_test(layers_and_draws_keep_to_their_boxes),
+                                       graph_test(a_large_product_has_a_square_box_for_each_of_64_threads),
                                        graph_test(one_long_sort_has_a_box_for_each_of_64_threads),
                                        graph_test(a_dynamic_update_names_only_its_window)};
     return cmocka_run_group_tests(tests, NULL, NULL);

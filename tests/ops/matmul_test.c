@@ -57,7 +57,7 @@ static void check_large(abele_graph *graph, generator *random)
     check_product(graph, random, shape[0], shape[1], shape[2], shape[3]);
 }
 
-static void products_of_many_chunks_match_loops(void **state)
+static void products_of_many_boxes_match_loops(void **state)
 {
     for_seeds(14, check_large);
 }
@@ -187,7 +187,7 @@ int main(void)
     unsetenv("ABELE_THREADS"); /* it would override the tests' own choices */
     const struct CMUnitTest tests[] = {graph_test(the_blas_keeps_no_threads),
                                        cmocka_unit_test(small_products_match_loops),
-                                       cmocka_unit_test(products_of_many_chunks_match_loops),
+                                       cmocka_unit_test(products_of_many_boxes_match_loops),
                                        graph_test(inexact_sums_do_not_depend_on_threads),
                                        graph_test(the_result_may_be_an_input),
                                        graph_test(old_values_of_the_result_are_not_read),

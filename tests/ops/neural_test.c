@@ -4,7 +4,7 @@ typedef struct table {
     size_t rows, length;
 } table;
 
-/* Mostly small; sometimes many short rows, or rows longer than a chunk. */
+/* Mostly small; sometimes many short rows, or rows longer than a batch. */
 static table any_table(generator *random)
 {
     const size_t kind = random_below(random, 8), rows = random_below(random, kind == 0 ? 900 : 5);

@@ -2,6 +2,7 @@
 #ifndef ABELE_GCL_COLLECTIVES_HPP
 #define ABELE_GCL_COLLECTIVES_HPP
 
+#include <abele/compat/enumerations.hpp>
 #include <poplar/Graph.hpp>
 
 namespace gcl {
@@ -42,28 +43,11 @@ struct CommGroup {
     unsigned replicaStride = 1;
 };
 
-inline std::ostream &operator<<(std::ostream &out, CollectiveOperator operation)
-{
-    static const std::map<CollectiveOperator, const char *> names = {
-        {CollectiveOperator::ADD, "ADD"},
-        {CollectiveOperator::MEAN, "MEAN"},
-        {CollectiveOperator::MUL, "MUL"},
-        {CollectiveOperator::MIN, "MIN"},
-        {CollectiveOperator::MAX, "MAX"},
-        {CollectiveOperator::LOGICAL_AND, "LOGICAL_AND"},
-        {CollectiveOperator::LOGICAL_OR, "LOGICAL_OR"},
-        {CollectiveOperator::SQUARE_ADD, "SQUARE_ADD"}};
-    return out << names.at(operation);
-}
+ABELE_PRINTABLE_ENUM(CollectiveOperator, "ADD", "MEAN", "MUL", "MIN", "MAX", "LOGICAL_AND", "LOGICAL_OR",
+                     "SQUARE_ADD")
+ABELE_PRINTABLE_ENUM(CommGroupType, "ALL", "CONSECUTIVE", "ORTHOGONAL")
 
-inline std::ostream &operator<<(std::ostream &out, CommGroupType type)
-{
-    return out << (type == CommGroupType::ALL           ? "ALL"
-                   : type == CommGroupType::CONSECUTIVE ? "CONSECUTIVE"
-                                                        : "ORTHOGONAL");
-}
-
-inline std::ostream &operator<<(std::ostream &out, const CommGroup &group)
+template <class = void> std::ostream &operator<<(std::ostream &out, const CommGroup &group)
 {
     return out << "CommGroup(" << group.type << ", " << group.replicaGroupSize << ", " << group.replicaStride
                << ')';
