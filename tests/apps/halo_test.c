@@ -1,4 +1,5 @@
 /* abele-halo, on a few tiles. */
+#include "splice.h"
 #include "support/commands.h"
 
 #include <spng.h>
@@ -140,11 +141,8 @@ static void write_deep_png(const char *path, uint8_t colour_type, size_t channel
     size_t size;
     char *png = spng_get_png_buffer(encoder, &size, &(int){0});
     const size_t cut = are_last ? size - END_BYTES : END_OF_HEADER;
-    FILE *file = fopen(path, "wb");
-    fwrite(png, 1, cut, file);
-    fwrite(chunks, 1, chunk_bytes, file);
-    fwrite(png + cut, 1, size - cut, file);
-    fclose(file);
+    assert_ok(ab_file_write(path, png, size));
+    splice_file(path, path, cut, cut, chunks, chunk_bytes);
     free(png);
     spng_ctx_free(encoder);
 }

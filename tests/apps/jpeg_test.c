@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "jpeg_files.h"
+#include "splice.h"
 #include "support/commands.h"
 
 #include <glob.h>
@@ -255,20 +256,6 @@ static void unused_fields_of_a_header_are_no_damage(void **state)
     assert_decoded("sound.jpg", "lax.ppm");
 }
 
-/* Writes `to` as `from` with `count` bytes in place of [begin, end). */
-static void splice_file(const char *from, const char *to, size_t begin, size_t end, const void *bytes,
-                        size_t count)
-{
-    size_t size;
-    char *file = ab_file_read(from, &size);
-    FILE *spliced = fopen(to, "wb");
-    fwrite(file, 1, begin, spliced);
-    fwrite(bytes, 1, count, spliced);
-    fwrite(file + end, 1, size - end, spliced);
-    fclose(spliced);
-    free(file);
-}
-
 /* Where the first or last such marker is. */
 static size_t find_marker(const char *path, int code, bool is_last)
 {
@@ -356,11 +343,11 @@ static void a_file_that_is_cut_anywhere_in_its_data_fails(void **state)
         for (size_t cut = scan; cut < end; cut++)
             splice_file("whole.jpg", ab_phrase_of("short-%zu.jpg", cut).text, cut, end + 2, "", 0);
         splice_file("whole.jpg", "short-filled.jpg", (scan + end) / 2, end + 2, zeros, sizeof zeros);
-        assert_refused(command("sh", "-c",
-                               "\"$0\" short-*.jpg -o short/; \"$0\" --idct host short-*.jpg -o short/; "
-                               "status=$?; rm short-*; exit $status",
-                               program),
-                       1, "ends too soon");
+        for (int on_host = 0; on_host < 2; on_host++)
+            assert_refused(command("sh", "-c", "\"$0\" short-*.jpg -o short/ --idct $1", program,
+                                   on_host ? "host" : "tiles"),
+                           1, "ends too soon");
+        assert_succeeds(command("sh", "-c", "rm short-*"));
         assert_int_equal(count_files("short/short*"), 0);
     }
 }

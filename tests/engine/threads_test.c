@@ -137,7 +137,7 @@ static void a_run_has_the_default_mode_and_its_callbacks_the_callers(void **stat
     }
     fesetmode(FE_DFL_MODE);
     assert_ok(abele_engine_read(engine, "x", values, bytes));
-    assert_int_equal(memcmp(values, sums, bytes), 0);
+    assert_memory_equal(values, sums, bytes);
     abele_engine_destroy(engine);
     free(values);
     free(tiny);
