@@ -44,13 +44,15 @@ ABELE_API ABELE_MUST_USE abele_program *abele_popops_scaled_add(const abele_tens
 /* ---- Reductions ---- */
 
 /* abele_op_reduce and abele_op_reduce_into, but the scale of integers is an integer, and a LOG_ADD, or a MIN
- * or MAX of halves, starts from the limit of the finite halves. */
+ * or MAX of halves, starts from the limit of the finite halves. If the result and `partial_type` are both
+ * half, so is what each tile makes of its own terms. */
 ABELE_API ABELE_MUST_USE const abele_tensor *abele_popops_reduce(abele_graph *graph, const char *name,
                                                                  abele_type type, const abele_tensor *tensor,
-                                                                 abele_reduce how, abele_program **steps);
+                                                                 abele_reduce how, abele_type partial_type,
+                                                                 abele_program **steps);
 ABELE_API ABELE_MUST_USE abele_program *abele_popops_reduce_into(abele_graph *graph, const abele_tensor *to,
-                                                                 const abele_tensor *tensor,
-                                                                 abele_reduce how);
+                                                                 const abele_tensor *tensor, abele_reduce how,
+                                                                 abele_type partial_type);
 
 /* ---- Slices and updates ---- */
 

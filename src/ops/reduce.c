@@ -1,4 +1,5 @@
 /* The reduction operators: a step of the reduce kernel, and a map after it for any scale, mean or update. */
+#include "ops/popops/partials.h"
 #include "ops/reduce_kernel.h"
 
 #include <abele/popops.h>
@@ -120,6 +121,33 @@ static void follow_popops(problem *self, abele_type to)
         self->start = LARGEST_HALF;
     if (self->terms == 0)
         self->how.scale = NULL;
+}
+
+/* Replaces the input by each tile's partial results, if they are to be halves. As in PopLibs, they are never
+ * narrower than the result. */
+static bool narrow_partials(abele_graph *graph, problem *self, abele_type to, abele_type partial_type,
+                            abele_program **steps)
+{
+    if (partial_type != ABELE_HALF || to != ABELE_HALF || self->terms <= 1 || self->count == 0)
+        return true;
+    size_t reduced[ABELE_MAX_RANK], places[ABELE_MAX_RANK], count = 0;
+    for (size_t dim = 0; dim < abele_tensor_rank(self->input); dim++)
+        if (self->is_reduced[dim]) {
+            places[count] = count;
+            reduced[count++] = dim;
+        }
+    const abele_tensor *terms =
+        abele_tensor_flatten_dims(abele_tensor_move_dims(self->input, count, reduced, places), 0, count);
+    abele_reduce how = self->how;
+    const abele_tensor *partials =
+        how.reduction == ABELE_REDUCE_MEAN ? terms : ab_half_partials(graph, terms, how.reduction, steps);
+    if (!partials || partials == terms)
+        return partials != NULL;
+    static const size_t first = 0;
+    how.reduction = how.reduction == ABELE_REDUCE_SQUARE_ADD ? ABELE_REDUCE_ADD : how.reduction;
+    how.dim_count = 1;
+    how.dims = &first;
+    return pose(self, partials, how, to);
 }
 
 /* The input as the kernel's tables: outer kept dimensions, then the reduced ones, then inner kept ones. */
@@ -260,23 +288,28 @@ abele_program *abele_op_reduce_into(abele_graph *graph, const abele_tensor *to, 
 }
 
 const abele_tensor *abele_popops_reduce(abele_graph *graph, const char *name, abele_type type,
-                                        const abele_tensor *tensor, abele_reduce how, abele_program **steps)
+                                        const abele_tensor *tensor, abele_reduce how, abele_type partial_type,
+                                        abele_program **steps)
 {
     problem self;
-    if (!ab_given(graph) || !pose(&self, tensor, how, type))
+    if (!ab_given(graph) || !pose(&self, tensor, how, type) ||
+        !narrow_partials(graph, &self, type, partial_type, steps))
         return NULL;
     follow_popops(&self, type);
     return reduce(graph, name, type, &self, steps);
 }
 
 abele_program *abele_popops_reduce_into(abele_graph *graph, const abele_tensor *to,
-                                        const abele_tensor *tensor, abele_reduce how)
+                                        const abele_tensor *tensor, abele_reduce how, abele_type partial_type)
 {
     problem self;
     if (!ab_given(graph) || !ab_given(to) || !pose(&self, tensor, how, abele_tensor_type(to)))
         return NULL;
-    follow_popops(&self, abele_tensor_type(to));
-    return reduce_into(graph, to, &self);
+    abele_program *steps = abele_program_sequence(0, NULL);
+    const bool ok = narrow_partials(graph, &self, abele_tensor_type(to), partial_type, &steps);
+    if (ok)
+        follow_popops(&self, abele_tensor_type(to));
+    return abele_program_append(steps, ok ? reduce_into(graph, to, &self) : NULL);
 }
 
 const abele_tensor *abele_op_all(abele_graph *graph, const char *name, const abele_tensor *tensor,

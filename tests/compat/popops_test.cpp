@@ -183,6 +183,23 @@ TEST(reductionsScaleAndStartAsTheirVerticesDo)
     CHECK(reduced(b.with(FLOAT, {2}, {-infinity, -infinity}), Operation::LOG_ADD) == -65504);
 }
 
+TEST(halfPartialsAreRoundedOnEachTile)
+{
+    // The tiles' sums are 2049, 2049 and -4096, and 2049 is 2048 as a half.
+    Corner b;
+    const Tensor terms = b.with(HALF, {1, 7}, {2048, 1, 1, 2048, -4096, 0, 0}), out = b.with(HALF, {1}, {10});
+    b.graph.setTileMapping(terms, Mapping{{{2, 4}}, {{0, 2}}, {{4, 7}}});
+    reduceWithOutput(b.graph, terms, out, {1}, {Operation::ADD, true}, b.steps, {},
+                     {{"accumType.inVertex", "half"}});
+    const OptionFlags halves{{"accumType.interTile", "half"}};
+    CHECK(b.after(concat({out, reduce(b.graph, terms, {1}, Operation::ADD, b.steps, {}, halves),
+                          reduce(b.graph, terms, {1}, Operation::ADD, b.steps)})) == Floats{10, 0, 2});
+    CHECK(b.after(reduce(b.graph, terms, FLOAT, {1}, Operation::ADD, b.steps, {}, halves)) == Floats{2});
+    const Tensor small = b.with(HALF, {4}, {1, 2, 3, 4});
+    b.graph.setTileMapping(small, Mapping{{{0, 1}}, {{1, 4}}});
+    CHECK(b.after(reduce(b.graph, small, {0}, Operation::SQUARE_ADD, b.steps, {}, halves)) == Floats{30});
+}
+
 // ---- Slices and updates ----
 
 TEST(aDynamicOffsetOutsideMovesNothing)

@@ -40,18 +40,22 @@ public:
           how_{static_cast<abele_reduction>(params.op), dims.size(), dims.data(),
                params.useScale ? &scale_ : nullptr, params.update}
     {
-        // These give the type in which tiles pass on their partial results. Abele's sums do not follow tiles.
-        checkOptions("reduce", options,
-                     {option::type("accumType.interTile"), option::type("accumType.inVertex")});
+        const Options checked("reduce", options,
+                              {option::type("accumType.interTile"), option::type("accumType.inVertex")});
+        if (checked.type("accumType.interTile") == poplar::HALF ||
+            checked.type("accumType.inVertex") == poplar::HALF)
+            partialType_ = ABELE_HALF;
     }
     Reduction(const Reduction &) = delete;
     Reduction &operator=(const Reduction &) = delete;
 
     abele_reduce toAbele() const { return how_; }
+    abele_type partialType() const { return partialType_; }
 
 private:
     abele_expr scale_;
     abele_reduce how_;
+    abele_type partialType_ = ABELE_FLOAT;
 };
 
 // Every reduction fits in the first set.
@@ -73,9 +77,10 @@ inline poplar::Tensor reduce(poplar::Graph &graph, const poplar::Tensor &in, con
                              poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
                              const poplar::OptionFlags &options = {})
 {
-    return abele::compat::resultOf(
-        abele_popops_reduce(graph.toAbele(), context.toAbele(), type.toAbele(), in.toAbele(),
-                            abele::compat::Reduction(dims, params, options).toAbele(), steps.abeleSteps()));
+    const abele::compat::Reduction how(dims, params, options);
+    return abele::compat::resultOf(abele_popops_reduce(graph.toAbele(), context.toAbele(), type.toAbele(),
+                                                       in.toAbele(), how.toAbele(), how.partialType(),
+                                                       steps.abeleSteps()));
 }
 
 inline poplar::Tensor reduce(poplar::Graph &graph, const poplar::Tensor &in,
@@ -91,11 +96,11 @@ inline void reduceWithOutput(poplar::Graph &graph, const poplar::Tensor &in, con
                              poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
                              const poplar::OptionFlags &options = {})
 {
-    abele::compat::addWork(
-        steps,
-        abele_popops_reduce_into(graph.toAbele(), out.toAbele(), in.toAbele(),
-                                 abele::compat::Reduction(dims, params, options).toAbele()),
-        context);
+    const abele::compat::Reduction how(dims, params, options);
+    abele::compat::addWork(steps,
+                           abele_popops_reduce_into(graph.toAbele(), out.toAbele(), in.toAbele(),
+                                                    how.toAbele(), how.partialType()),
+                           context);
 }
 
 // ---- In compute sets ----

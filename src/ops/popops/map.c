@@ -160,7 +160,8 @@ static const term *rewrite(rewriter *self, const abele_expr *expr, size_t depth)
         return NULL;
     size_t *number = ab_table_slot(&self->known, &expr, sizeof expr);
     if (*number == AB_ABSENT) {
-        const term *of[3] = {NULL};
+        static const term absent;
+        const term *of[] = {&absent, &absent, &absent};
         for (size_t i = 0; i < ab_operation(expr->operation)->arity; i++) {
             of[i] = rewrite(self, expr->arguments[i], depth + 1);
             if (!of[i])
