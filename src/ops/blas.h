@@ -51,7 +51,8 @@ void ab_widening_run(const abele_kernel_call *call, abele_type type, const abele
 void ab_widening_touch(const abele_kernel_call *call, const abele_box *box, abele_region_visitor *visit,
                        void *context);
 
-/* Where a later stage finds an input's elements in that type. */
+/* Where a later stage finds an input's elements in that type. Its `touch` should name the input all the same,
+ * so that cuts are judged by what each box reads. */
 char *ab_widened(const abele_kernel_call *call, abele_type type, size_t operand);
 
 /* Converts a block between matrices whose column strides are 1. */

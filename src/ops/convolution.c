@@ -3,7 +3,7 @@
  * the group's weights by it. The space is {batch, groups, positions, output channels}, and a run is a grain.
  */
 #include "ops/blas.h"
-#include "ops/common.h"
+#include "ops/box.h"
 #include "ops/window.h"
 
 #include <string.h>
@@ -295,11 +295,10 @@ static void touch_convolution(const abele_kernel_call *call, size_t stage, const
           &(abele_region){OUTPUT, 4, (size_t[]){images, g.groups, g.out_channels, g.positions},
                           (size_t[]){begin[IMAGES], begin[GROUPS], begin[CHANNELS], begin[POSITIONS]},
                           (size_t[]){end[IMAGES], end[GROUPS], end[CHANNELS], end[POSITIONS]}});
-    if (call->operands[INPUT].type != g.type)
-        return;
-    visit(context, &(abele_region){WEIGHTS, 3, (size_t[]){g.groups, g.out_channels, g.depth},
-                                   (size_t[]){begin[GROUPS], begin[CHANNELS], 0},
-                                   (size_t[]){end[GROUPS], end[CHANNELS], g.depth}});
+
+    /* All of a group's weights. With only the box's own, a cut between channels would look the cheapest, when
+     * it is the one cut that makes two boxes lay out the same patches. */
+    ab_touch_matrix(call, WEIGHTS, g.groups, begin[GROUPS], end[GROUPS], 0, SIZE_MAX, visit, context);
 
     /* Of the input, whole layers along the outermost spatial dimension. */
     const size_t per_layer = g.positions / g.output_field[0],

@@ -15,8 +15,12 @@
  * their rows of A and columns of B afresh, which costs 3%, and 10% at half the size. */
 #define SCRATCH_EDGE 512
 
-/* The blocks of a product that is not packed are halved down to this size... */
-#define BLOCK_EDGE 256
+/* A smaller result is not packed, since the parts that threads would get of it are too small to gain. */
+#define LEAST_PACKED_RESULT ((size_t)192 * 192)
+
+/* The blocks of a product that is not packed are halved down to this size; short rows of B stream badly... */
+#define BLOCK_ROWS 128
+#define BLOCK_COLUMNS 512
 
 /* ...and further only until there are this many. */
 #define LEAST_BLOCKS 4
@@ -56,9 +60,12 @@ static void choose_small_blocks(blocking *cut, size_t groups)
     while (work_of(rows, columns, whole->depth) > BLOCK_WORK) {
         const size_t blocks =
             groups * ab_divide_up(whole->rows, rows) * ab_divide_up(whole->columns, columns);
-        size_t *longer = rows >= columns ? &rows : &columns;
-        if (*longer <= (blocks < LEAST_BLOCKS ? BLOCK_GRAIN : BLOCK_EDGE))
+        const bool are_few = blocks < LEAST_BLOCKS;
+        const size_t least_rows = are_few ? BLOCK_GRAIN : BLOCK_ROWS,
+                     least_columns = are_few ? BLOCK_GRAIN : BLOCK_COLUMNS;
+        if (rows <= least_rows && columns <= least_columns)
             break;
+        size_t *longer = rows * least_columns >= columns * least_rows ? &rows : &columns;
         *longer = ab_round_up(ab_divide_up(*longer, 2), BLOCK_GRAIN);
     }
     cut->row_grain = cut->block_rows = rows;
@@ -77,7 +84,8 @@ static blocking blocking_of(const abele_kernel_call *call)
                               .scale = how->scale,
                               .accumulate = how->accumulate,
                               .has_half_partials = how->has_half_partials}};
-    cut.whole.is_packed = ab_product_packs(&cut.whole, &cut.row_grain, &cut.column_grain);
+    cut.whole.is_packed = cut.whole.rows * cut.whole.columns >= LEAST_PACKED_RESULT &&
+                          ab_product_packs(&cut.whole, &cut.row_grain, &cut.column_grain);
     if (cut.whole.is_packed) {
         const size_t edge = c->type == cut.whole.type ? SIZE_MAX : SCRATCH_EDGE;
         cut.block_rows = ab_round_up(AB_MIN(cut.whole.rows, edge), cut.row_grain);
@@ -197,10 +205,8 @@ static void touch_matmul(const abele_kernel_call *call, size_t stage, const abel
     const parameters *how = call->parameters;
     const abele_array *operands = call->operands;
     visit(context, &(abele_region){C, 3, operands[C].shape, box->begin, box->end});
-    if (operands[A].type == ab_product_type(operands[A].type, operands[B].type, operands[C].type)) {
-        touch_input(call, A, box, 1, how->transposed_a ? 2 : 1, visit, context);
-        touch_input(call, B, box, 2, how->transposed_b ? 1 : 2, visit, context);
-    }
+    touch_input(call, A, box, 1, how->transposed_a ? 2 : 1, visit, context);
+    touch_input(call, B, box, 2, how->transposed_b ? 1 : 2, visit, context);
     if (call->operand_count > SCALE)
         ab_touch_range(call, SCALE, 0, 1, visit, context);
 }

@@ -285,8 +285,8 @@ static void products_keep_to_their_boxes(void **state)
     static const struct {
         abele_type input, result;
         size_t groups, rows, depth, columns;
-    } cases[] = {{ABELE_FLOAT, ABELE_FLOAT, 2, 97, 300, 113}, /* packed, with edges of one */
-                 {ABELE_DOUBLE, ABELE_DOUBLE, 1, 101, 270, 99},
+    } cases[] = {{ABELE_FLOAT, ABELE_FLOAT, 2, 193, 300, 193}, /* packed, with edges of one */
+                 {ABELE_DOUBLE, ABELE_DOUBLE, 1, 401, 270, 99},
                  {ABELE_HALF, ABELE_HALF, 1, 530, 96, 97},  /* widened, and narrowed in blocks */
                  {ABELE_FLOAT, ABELE_HALF, 1, 70, 300, 90}, /* not packed */
                  {ABELE_FLOAT, ABELE_FLOAT, 1, 1, 500, 600},
