@@ -25,41 +25,6 @@ const char *ab_ipu_phase_name(ab_ipu_phase_kind kind)
     return names[kind];
 }
 
-uint32_t ab_plan_allocation(ab_ipu_plan *plan, const char *name, ab_ipu_category category, uint32_t tile,
-                            uint64_t bytes)
-{
-    AB_PUSH(&plan->allocations, (ab_ipu_allocation){.name = name,
-                                                    .category = category,
-                                                    .tile = tile,
-                                                    .variable = AB_ABSENT,
-                                                    .stage = AB_ABSENT,
-                                                    .bytes = bytes,
-                                                    .alignment = AB_LEAST_ALIGNMENT});
-    return (uint32_t)plan->allocations.count - 1;
-}
-
-uint32_t ab_plan_temporary(ab_ipu_plan *plan, const char *name, uint32_t tile, uint64_t bytes)
-{
-    const uint32_t index = ab_plan_allocation(plan, name, AB_MEMORY_TEMPORARY, tile, bytes);
-    plan->allocations.items[index].stage = plan->stages.count;
-    return index;
-}
-
-bool ab_plan_claim(ab_planner *planner, size_t bytes)
-{
-    planner->claimed += bytes;
-    if (planner->is_too_large || planner->claimed <= AB_MAX(planner->claim_checked_to, AB_HEADROOM_FROM))
-        return !planner->is_too_large;
-    planner->claim_checked_to = planner->claimed + planner->claimed / 8;
-    planner->is_too_large = !ab_has_room(planner->claimed);
-    return !planner->is_too_large ||
-           ab_fail(ABELE_ERROR_MEMORY,
-                   "the program has too many transfers to plan for an IPU: those up to stage %zu need over "
-                   "%zu MiB, "
-                   "which do not fit in memory. Move fewer and longer runs, or repeat steps in loops",
-                   planner->plan->stages.count, planner->claimed >> 20);
-}
-
 /* ---- The tree ---- */
 
 typedef AB_ARRAY(size_t) index_list;

@@ -39,8 +39,6 @@ typedef struct ab_planner {
 /* Allocations begin at a multiple of this at least, which suits every type and 64-bit exchange. */
 #define AB_LEAST_ALIGNMENT 8
 
-/* ---- plan.c ---- */
-
 uint32_t ab_plan_allocation(ab_ipu_plan *plan, const char *name, ab_ipu_category category, uint32_t tile,
                             uint64_t bytes);
 
@@ -60,13 +58,13 @@ static inline uint32_t ab_tile_of(const ab_ipu_plan *plan, uint32_t allocation)
     return plan->allocations.items[allocation].tile;
 }
 
-/* ---- stages.c ---- */
-
 /* Adds to a tile's time in the phase in hand. */
 void ab_plan_load(ab_planner *planner, uint32_t tile, uint64_t cycles);
 
 /* Ends the phase in hand, giving it its loads and cycles. */
 void ab_plan_phase(ab_planner *planner, ab_ipu_phase phase);
+
+/* ---- stages.c ---- */
 
 /* Each returns the number of a new stage. `steps` is a group of copies or one other step of work. */
 size_t ab_plan_work_stage(ab_planner *planner, size_t count, const size_t *steps, ab_ipu_split split);

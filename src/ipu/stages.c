@@ -2,40 +2,7 @@
 #include "executable/footprint.h"
 #include "ipu/layout.h"
 #include "ipu/traffic.h"
-#include "runtime/copy.h"
 #include "runtime/port.h"
-
-/* ---- Phases ---- */
-
-void ab_plan_load(ab_planner *planner, uint32_t tile, uint64_t cycles)
-{
-    if (planner->tile_cycles[tile] == 0 && cycles > 0)
-        AB_PUSH(&planner->loaded_tiles, tile);
-    planner->tile_cycles[tile] += AB_MIN(cycles, UINT64_MAX - planner->tile_cycles[tile]);
-}
-
-static int compare_tiles(const void *a, const void *b)
-{
-    return AB_COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
-void ab_plan_phase(ab_planner *planner, ab_ipu_phase phase)
-{
-    ab_ipu_plan *plan = planner->plan;
-    phase.load_count = planner->loaded_tiles.count;
-    AB_SORT(planner->loaded_tiles.items, phase.load_count, compare_tiles);
-    ab_ipu_load *loads = AB_ARENA_NEW(&plan->arena, ab_ipu_load, phase.load_count);
-    for (size_t l = 0; l < phase.load_count; l++) {
-        const uint32_t tile = planner->loaded_tiles.items[l];
-        loads[l] = (ab_ipu_load){tile, planner->tile_cycles[tile]};
-        phase.cycles = AB_MAX(phase.cycles, loads[l].cycles);
-        planner->tile_cycles[tile] = 0;
-        planner->code_bytes[tile] += plan->parameters.step_code_bytes;
-    }
-    planner->loaded_tiles.count = 0;
-    phase.loads = loads;
-    AB_PUSH(&planner->phases, phase);
-}
 
 static size_t finish_stage(ab_planner *planner, ab_ipu_stage stage)
 {
