@@ -230,6 +230,9 @@ void conversions(Members &m, Engine &engine, const OwnNumber &own, const vector<
     engine.connectStream(m.stream, nullptr);
     engine.connectStreamToCallback(m.stream, {[](void *) {}});
     engine.readTensor(OwnName(), OwnMemory());
+    engine.writeTensor<float>("t", {1});
+    engine.writeTensor("t", gccs::ArrayRef<const int>({1, 2}));
+    engine.copyToRemoteBuffer<int>({0, 1}, "b", 0);
 #if __cplusplus >= 201703L
     graph.createHostRead("name"sv, m.tensor);
 #endif

@@ -60,6 +60,7 @@ TEST(constantsComeFromTraitsAndBits)
     CHECK(valuesOn0<float>(bench, all) == Floats{1.5, -2, -1, -1, 1.5, -2, 1, 7, -2, 1.5, -2});
     CHECK_THROWS(type_error, "odd",
                  graph.addConstant(FLOAT, {}, bits, TypeTraits::make<Limits>(), true, "odd"));
+    CHECK_THROWS(type_error, "equivalent_device_type", graph.addConstant(HALF, {0}, ArrayRef<Limits>()));
 
     double value = 0;
     CHECK(all[1].getConstantValue(&value) && value == -2);
@@ -88,6 +89,19 @@ TEST(quarterMetadataReachesTheHost)
     engine.run();
     engine.readTensor("to", found, bytes + 2, bytes + 4);
     CHECK(found == given && bytes[2] == 1 && bytes[3] == 2);
+}
+
+TEST(valuesInBracesAreWrittenAsTheNamedType)
+{
+    Bench bench;
+    const Tensor t = bench.zeros({2}, "t", FLOAT);
+    bench.graph.createHostWrite("t", t);
+    bench.graph.createHostRead("t", t);
+    Engine engine = bench.load(Sequence());
+    Floats found(2);
+    engine.writeTensor<float>("t", {0, 3});
+    engine.readTensor("t", found);
+    CHECK(found == Floats{0, 3});
 }
 
 TEST(enumerationsPrintTheirNames)

@@ -19,6 +19,12 @@ public:
     constexpr ArrayRef(T *items, std::size_t count) : data_(items), size_(count) {}
     template <std::size_t count> constexpr ArrayRef(T (&items)[count]) : data_(items), size_(count) {}
 
+    // Braces last until the end of the statement.
+    template <class Item = T, abele::compat::If<std::is_const<Item>::value> = 0>
+    constexpr ArrayRef(const std::initializer_list<value_type> &items) : ArrayRef(items.begin(), items.size())
+    {
+    }
+
     template <class Container,
               class Item = typename std::remove_pointer<decltype(std::declval<Container &>().data())>::type,
               class = typename std::enable_if<std::is_same<Item, T>::value ||

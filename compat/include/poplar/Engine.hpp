@@ -141,7 +141,7 @@ public:
     void run(unsigned program = 0, const StringRef & /* debugName */ = "")
     {
         abele::compat::check(abele_engine_run(loaded("run"), program));
-        lastProgram_ = program;
+        __atomic_store_n(&lastProgram_, program, __ATOMIC_RELAXED);
     }
 
     void loadAndRun(const Device &device, unsigned program = 0)
@@ -185,6 +185,12 @@ public:
         writeTensor(handle, ConstBuffer::between(begin, end));
     }
 
+    template <class T, abele::compat::IfValue<T> = 0>
+    void writeTensor(const StringRef &handle, std::initializer_list<T> from)
+    {
+        writeTensor(handle, from.begin(), from.end());
+    }
+
     // A QUARTER tensor with its metadata.
     void readTensor(const StringRef &handle, QuarterMetadata &metadata, void *begin, void *end)
     {
@@ -221,6 +227,13 @@ public:
     void copyToRemoteBuffer(const void *from, const StringRef &handle, std::size_t row, unsigned replica = 0)
     {
         copyToRemoteBuffer(ConstBuffer::at(from), handle, row, replica);
+    }
+
+    template <class T, abele::compat::IfValue<T> = 0>
+    void copyToRemoteBuffer(std::initializer_list<T> from, const StringRef &handle, std::size_t row,
+                            unsigned replica = 0)
+    {
+        copyToRemoteBuffer(ConstBuffer(from.begin(), from.size()), handle, row, replica);
     }
 
     // ---- Streams and host functions ----
@@ -301,8 +314,8 @@ public:
     // Of the program that was run last, or else of the first.
     void reportIntervals(std::ostream &out) const
     {
-        out << abele::compat::takeText(
-            abele_executable_intervals(abele_engine_executable(toAbele()), lastProgram_));
+        out << abele::compat::takeText(abele_executable_intervals(
+            abele_engine_executable(toAbele()), __atomic_load_n(&lastProgram_, __ATOMIC_RELAXED)));
     }
 
     static TimerTimePoint getTimeStamp() { return std::chrono::steady_clock::now(); }
@@ -337,7 +350,7 @@ private:
 
     std::unique_ptr<abele_engine, void (*)(abele_engine *)> engine_;
     bool prepared_ = false, loaded_ = false;
-    unsigned lastProgram_ = 0;
+    unsigned lastProgram_ = 0; // threads share it, and a std::atomic would make the engine immovable
 };
 
 // These three read a profile that a run has saved.

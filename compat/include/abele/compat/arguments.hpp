@@ -5,6 +5,7 @@
 #include <abele/graph.h>
 #include <poplar/ArrayRef.hpp>
 #include <poplar/Type.hpp>
+#include <poplar/exceptions.hpp>
 
 namespace abele {
 namespace compat {
@@ -18,6 +19,11 @@ template <class T> using IfNumber = If<std::is_arithmetic<T>::value || std::is_e
 // For a host type that stands for one element: a number, a half, or a class with an equivalent device type.
 template <class T>
 using IfValue = If<sizeof(poplar::equivalent_device_type<typename std::remove_cv<T>::type>().value) != 0>;
+
+template <class T, class = int> struct HasDeviceType : std::false_type {
+};
+template <class T> struct HasDeviceType<T, IfValue<T>> : std::true_type {
+};
 
 // A shape or a list of dimensions: whatever makes an ArrayRef, with any integer type.
 class Sizes {
@@ -91,6 +97,14 @@ public:
     template <class Container, IfValue<ElementOf<const Container>> = 0>
     Values(const Container &values) : Values(values.data(), values.size())
     {
+    }
+
+    // Generic code names this for element types that it never passes, so it has to compile.
+    template <class T, If<std::is_class<T>::value && !HasDeviceType<T>::value> = 0>
+    Values(const poplar::ArrayRef<T> &) : values_()
+    {
+        throw poplar::type_error("the host type of these values has no element type; specialise "
+                                 "poplar::equivalent_device_type for it, or pass halves as their bits");
     }
 
     // As many as are wanted, or as the array has.
