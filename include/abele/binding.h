@@ -90,6 +90,10 @@ ABELE_API ABELE_MUST_USE size_t *abele_graph_ipu_tiles(const abele_graph *graph,
 /* The row-major coordinates of element `index` of a shape. Fails with ABELE_ERROR_INDEX if it has none. */
 ABELE_API bool abele_shape_coordinates(size_t rank, const size_t *shape, size_t index, size_t *coordinates);
 
+/* Fails with ABELE_ERROR_OVERFLOW if the view has too many pieces for abele_tensor_has_aliases and its like
+ * to answer, or with ABELE_ERROR_MEMORY if they do not fit. */
+ABELE_API bool abele_tensor_is_within_limits(const abele_tensor *tensor);
+
 /* Elements [begin, end) of a flattened tensor, which are elements of one variable from `offset` on. */
 typedef struct abele_run {
     size_t begin, end;

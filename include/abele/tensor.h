@@ -102,7 +102,8 @@ ABELE_API ABELE_MUST_USE const abele_tensor *abele_tensor_concat(size_t dim, siz
 /* A list of tensors: abele_tensor_concat(0, ABELE_TENSORS(a, b)). */
 #define ABELE_TENSORS(...) ABELE_LIST(const abele_tensor *, __VA_ARGS__)
 
-/* ---- Asking what lies beneath ---- */
+/* ---- Asking what lies beneath ----
+ * For a view of more than 2^24 pieces these give false, and record ABELE_ERROR_OVERFLOW as other uses do. */
 
 /* Whether the elements are consecutive, ascending elements of one variable. */
 ABELE_API bool abele_tensor_is_contiguous(const abele_tensor *tensor);

@@ -133,7 +133,8 @@ static bool share_or_refuse(void *context, const ab_region *region)
     ab_element shared;
     ab_block_overlaps(self->block, &region->block, &shared);
     return ab_fail(ABELE_ERROR_WRITE_CONFLICT,
-                   "in compute set '%s', %s is written by both %s and %s; give each element one writer",
+                   "in compute set '%s', %s is written by both %s and %s; give each element one writer. "
+                   "Vertices do not share an output, but the workers of one MultiVertex do",
                    self->current->source->set->name, ab_element_phrase(self->compiler->graph, shared).text,
                    edge_phrase(self->current).text, edge_phrase(&self->edges.items[region->owner]).text);
 }

@@ -258,9 +258,10 @@ abele_engine *abele_engine_create(abele_executable *executable, const abele_sett
     abele_engine *engine = ab_alloc_aligned(sizeof *engine);
     engine->executable = executable;
     ab_engine_options options;
+    const bool had_error = ab_error_pending();
     enter(engine);
     if (!ab_executable_fits_stack(executable) || !ab_engine_options_read(&options, executable, settings) ||
-        !load(engine, &options)) {
+        !load(engine, &options) || (!had_error && ab_error_pending())) {
         if (engine->recorder)
             ab_recorder_note_failure(engine->recorder);
         leave(engine, false);

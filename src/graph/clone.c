@@ -61,8 +61,11 @@ static const abele_tensor *add_like(abele_graph *graph, const char *name, abele_
     }
     pack(&group, variable, &packed, &count);
 
-    const abele_tensor *whole = abele_graph_add_variable(graph, name, type, ABELE_DIMS((size_t)count));
+    const abele_tensor *whole =
+        group.is_full ? NULL : abele_graph_add_variable(graph, name, type, ABELE_DIMS((size_t)count));
     const abele_tensor *clone = whole ? ab_tensor_of_blocks(whole, packed.items, packed.count) : NULL;
+    if (whole && !clone)
+        abele_graph_map(graph, whole, 0); /* it cannot be taken back, and must not stop the graph compiling */
     free(group.blocks.items);
     free(packed.items);
     return clone;
@@ -71,7 +74,7 @@ static const abele_tensor *add_like(abele_graph *graph, const char *name, abele_
 const abele_tensor *abele_graph_clone(abele_graph *graph, const char *name, abele_type type,
                                       const abele_tensor *tensor, abele_clone_order order)
 {
-    if (!ab_graph_owns("clone", graph, tensor))
+    if (!ab_graph_takes("clone", graph, tensor))
         return NULL;
     if (order > ABELE_CLONE_BY_TILE)
         return ab_fail(ABELE_ERROR_ARGUMENT, "clone: %d is not an order", (int)order);
@@ -79,10 +82,11 @@ const abele_tensor *abele_graph_clone(abele_graph *graph, const char *name, abel
     ab_arena arena = {0};
     const ab_view view = ab_tensor_lower(tensor, &arena);
     ab_placement_sink pieces = {.arena = &arena};
-    ab_graph_find_tiles(graph->contents, &view, ab_placement_collect, &pieces);
 
     const abele_tensor *clone;
-    if (order == ABELE_CLONE_BY_TILE && pieces.covered != tensor->count)
+    if (!ab_graph_find_tiles(graph->contents, &view, ab_placement_collect, &pieces))
+        clone = NULL;
+    else if (order == ABELE_CLONE_BY_TILE && pieces.covered != tensor->count)
         clone = ab_fail(ABELE_ERROR_MAPPING, "clone: %s must be wholly mapped to be gathered by tile",
                         ab_tensor_phrase(tensor).text);
     else if (order == ABELE_CLONE_ROW_MAJOR ||

@@ -1,6 +1,7 @@
 /* Connecting, sizing and setting the fields of a vertex. */
 #include "base/error.h"
 #include "graph/graph.h"
+#include "tensor/pieces.h"
 
 #include <abele/binding.h>
 #include <string.h>
@@ -81,7 +82,7 @@ static bool resize(field at, size_t size)
 /* Checks a tensor for a field, or for one of its rows, that takes the given rank. */
 static bool tensor_fits(field at, const abele_tensor *tensor, size_t rank)
 {
-    if (!ab_graph_owns("connect", at.vertex->set->graph, tensor))
+    if (!ab_graph_takes("connect", at.vertex->set->graph, tensor))
         return false;
     if (at.description->role == ABELE_STATE)
         return refuse(at,
@@ -100,7 +101,9 @@ static bool tensor_fits(field at, const abele_tensor *tensor, size_t rank)
     for (size_t d = 0; d < rank; d++)
         if (!size_fits(at, tensor->shape[d]))
             return false;
-    return true;
+    /* Rows that may be unevenly spaced are listed one by one. */
+    return rank < 2 || !tensor->join || tensor->shape[0] <= AB_UNCOUNTED_PIECES ||
+           ab_intervals_fit(field_phrase(at).text, tensor->shape[0], 2 * sizeof(ab_element));
 }
 
 static bool connect_whole(field at, const abele_tensor *tensor)

@@ -178,3 +178,8 @@ bool ab_graph_owns(const char *verb, const abele_graph *graph, const abele_tenso
            ab_fail(ABELE_ERROR_ARGUMENT, "%s: %s belongs to another graph", verb,
                    ab_tensor_phrase(tensor).text);
 }
+
+bool ab_graph_takes(const char *verb, const abele_graph *graph, const abele_tensor *tensor)
+{
+    return ab_graph_owns(verb, graph, tensor) && ab_tensor_pieces_fit(verb, tensor);
+}

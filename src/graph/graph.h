@@ -123,6 +123,9 @@ uint32_t ab_graph_refuse_tile(const abele_graph *graph, size_t tile, const char 
 /* Fails, naming `verb`, unless both are there and the tensor is one of the graph's. */
 bool ab_graph_owns(const char *verb, const abele_graph *graph, const abele_tensor *tensor);
 
+/* The same for a tensor that will be lowered, whose pieces must be within the limit too. */
+bool ab_graph_takes(const char *verb, const abele_graph *graph, const abele_tensor *tensor);
+
 /* Fails, naming `what`, unless `type` is an element type. */
 bool ab_check_type(const char *what, abele_type type);
 
@@ -140,7 +143,8 @@ void ab_graph_add_metadata(abele_graph *graph, const abele_tensor *whole);
 /* Puts the elements of the nest's places in `tensor` on a tile of the whole graph. */
 void ab_graph_assign(ab_contents *contents, const abele_tensor *tensor, const ab_nest *places, uint32_t tile);
 
-/* Visits the pieces of a view that have a tile. Returns false if it was stopped. */
+/* Visits the pieces of a view that have a tile. Returns false if it was stopped, or if ab_mapping_find fails.
+ */
 bool ab_graph_find_tiles(ab_contents *contents, const ab_view *view, ab_placement_visitor *visit,
                          void *context);
 
@@ -151,7 +155,7 @@ typedef struct ab_placement_sink {
     size_t covered; /* places in all of them */
 } ab_placement_sink;
 
-/* A visitor that appends to the ab_placement_sink that is its context. */
+/* A visitor that appends to the ab_placement_sink that is its context. It fails as ab_list_may_grow does. */
 bool ab_placement_collect(void *sink, const ab_block *piece, uint32_t tile);
 
 /* "element 7 of 'name'" */

@@ -28,13 +28,13 @@ static bool add_handle(ab_named_tensors *handles, ab_contents *contents, const c
 
 bool abele_graph_add_host_read(abele_graph *graph, const char *name, const abele_tensor *tensor)
 {
-    return ab_graph_owns("host read", graph, tensor) && ab_given(name) &&
+    return ab_graph_takes("host read", graph, tensor) && ab_given(name) &&
            add_handle(&graph->contents->host_reads, graph->contents, "host read", name, tensor);
 }
 
 bool abele_graph_add_host_write(abele_graph *graph, const char *name, const abele_tensor *tensor)
 {
-    return ab_graph_owns("host write", graph, tensor) && ab_given(name) &&
+    return ab_graph_takes("host write", graph, tensor) && ab_given(name) &&
            ab_check_writable(ab_phrase_of("host write '%s'", name).text, tensor) &&
            add_handle(&graph->contents->host_writes, graph->contents, "host write", name, tensor);
 }

@@ -1,5 +1,7 @@
 #include "graph/mapping.h"
 
+#include "tensor/pieces.h"
+
 /* Programs interleave assigning and looking up, and an index cannot grow. So the assignments are indexed in
  * levels of falling size, which are merged as in a binary counter, and the newest few are not indexed at all.
  */
@@ -115,19 +117,22 @@ static bool ignore(void *context, const ab_block *block)
     return true;
 }
 
-/* Empties `pieces`, visiting the parts of them that no assignment from number `first` on covers. */
+/* Empties `pieces`, visiting the parts of them that no assignment from number `first` on covers. Cutting them
+ * into too many sets `is_full`, and fails. */
 static bool visit_uncovered(const ab_mapping *mapping, ab_block_sink *pieces, size_t first, uint32_t tile,
                             ab_placement_visitor *visit, void *context)
 {
-    while (pieces->blocks.count) {
+    for (size_t taken = 0; pieces->blocks.count && !pieces->is_full; taken++) {
         const ab_block piece = pieces->blocks.items[--pieces->blocks.count];
         const ab_region *cover = find_cover(mapping, &piece, first);
         if (cover)
             ab_block_divide(&piece, &cover->block, ignore, ab_block_collect, pieces);
         else if (!visit(context, &piece, tile))
             return false;
+        pieces->is_full =
+            pieces->is_full || !ab_list_may_grow(taken); /* the arena keeps the axes of them all */
     }
-    return true;
+    return !pieces->is_full;
 }
 
 static bool stop(void *context, const ab_block *piece, uint32_t tile)
@@ -136,7 +141,7 @@ static bool stop(void *context, const ab_block *piece, uint32_t tile)
     return false;
 }
 
-static void drop_hidden(ab_mapping *mapping)
+static bool drop_hidden(ab_mapping *mapping)
 {
     ab_arena arena = {0};
     ab_block_sink pieces = {.arena = &arena};
@@ -157,6 +162,7 @@ static void drop_hidden(ab_mapping *mapping)
     mapping->wasted = 0;
     drop_levels(mapping);
     update_levels(mapping);
+    return !pieces.is_full;
 }
 
 typedef struct lookup {
@@ -224,8 +230,8 @@ bool ab_mapping_find(ab_mapping *mapping, const ab_block *block, ab_placement_vi
     if (!mapping->is_scattered && (block->rank == 0 || (block->rank == 1 && block->axes[0].stride > 0)))
         return find_along_line(mapping, block, visit, context);
     update_levels(mapping);
-    if (mapping->wasted > WASTE_PER_SWEPT * mapping->regions.count)
-        drop_hidden(mapping);
+    if (mapping->wasted > WASTE_PER_SWEPT * mapping->regions.count && !drop_hidden(mapping))
+        return false;
     ab_arena arena = {0};
     lookup self = {mapping, block, {.arena = &arena}, 0, visit, context};
     const bool finished = search(mapping, block, 0, visit_assignment, &self);
@@ -264,6 +270,7 @@ bool ab_mapping_find_gap(ab_mapping *mapping, const ab_block *block, ab_element 
     ab_arena arena = {0};
     ab_block_sink pieces = {.arena = &arena};
     ab_block_collect(&pieces, block);
+    *gap = (ab_element){block->variable, block->offset};
     const bool found = !visit_uncovered(mapping, &pieces, 0, AB_NO_TILE, note_gap, gap);
     free(pieces.blocks.items);
     ab_arena_free(&arena);

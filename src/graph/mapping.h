@@ -26,10 +26,11 @@ void ab_mapping_assign(ab_mapping *mapping, ab_arena *arena, const ab_block *blo
 /* Receives a piece of a block, with its places, that lies on one tile. Returns false to stop. */
 typedef bool ab_placement_visitor(void *context, const ab_block *piece, uint32_t tile);
 
-/* Visits the pieces of `block` that have a tile. Returns false if it was stopped. */
+/* Visits the pieces of `block` that have a tile. Returns false if it was stopped, and also, with an error,
+ * if the assignments cut the block into too many. */
 bool ab_mapping_find(ab_mapping *mapping, const ab_block *block, ab_placement_visitor *visit, void *context);
 
-/* Whether an element of `block` has no tile. If so, `*gap` receives one. */
+/* Whether an element of `block` has no tile. If so, `*gap` receives one. That error gives true too. */
 bool ab_mapping_find_gap(ab_mapping *mapping, const ab_block *block, ab_element *gap);
 
 void ab_mapping_free(ab_mapping *mapping);

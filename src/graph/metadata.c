@@ -13,7 +13,7 @@ static const abele_tensor **metadata_of(const ab_view_space *space, uint32_t var
 
 const abele_tensor *abele_tensor_metadata(const abele_tensor *tensor)
 {
-    if (!tensor || tensor->type != ABELE_QUARTER)
+    if (!tensor || tensor->type != ABELE_QUARTER || !ab_tensor_pieces_fit("metadata", tensor))
         return NULL;
     if (!tensor->join || tensor->count == 0)
         return *metadata_of(tensor->space, tensor->variable);
@@ -37,7 +37,8 @@ const abele_tensor *abele_tensor_share_metadata(const abele_tensor *tensor, cons
 {
     if (!ab_given(tensor) || tensor->type != ABELE_QUARTER || !metadata)
         return tensor;
-    if (!ab_graph_owns("metadata", tensor->space->graph, metadata))
+    if (!ab_graph_owns("metadata", tensor->space->graph, metadata) ||
+        !ab_tensor_pieces_fit("metadata", tensor))
         return NULL;
     if (metadata->type != ABELE_UINT8 || metadata->count != 1)
         return ab_fail(ABELE_ERROR_TYPE, "the metadata of %s must be one unsigned char, but is %s",
@@ -113,6 +114,8 @@ abele_program *abele_program_copy_metadata(abele_program *program, const abele_t
     const abele_tensor *first = to->type == ABELE_QUARTER ? abele_tensor_metadata(from) : NULL;
     if (!first)
         return program;
+    if (!ab_tensor_pieces_fit("copy", to))
+        return ab_program_discard(program);
 
     ab_arena arena = {0};
     ab_table met = {0};

@@ -91,6 +91,11 @@ abele_program *ab_program_create(const char *verb, ab_step_kind kind, size_t cou
     for (size_t t = 0; t < count; t++)
         if (!tensors || !tensors[t])
             return ab_fail(ABELE_ERROR_ARGUMENT, "%s: a tensor is null", verb);
+    for (size_t t = 0; t < count; t++)
+        if (!ab_tensor_pieces_fit(verb, tensors[t]))
+            return NULL;
+    if (kind == AB_STEP_COPY && count == 2 && !ab_tensor_pairs_fit(verb, tensors[0], tensors[1]))
+        return NULL;
 
     abele_program *program = AB_NEW(abele_program, 1);
     atomic_init(&program->references, 1);

@@ -32,7 +32,8 @@ struct abele_program {
     void *details; /* an ab_kernel_details, an abele_print_format or an abele_collective */
 };
 
-/* A program with no children. Fails, naming `verb`, if a tensor is NULL or they are of different graphs. */
+/* A program with no children. Fails, naming `verb`, if a tensor is NULL or has too many pieces, or they are
+ * of different graphs. */
 abele_program *ab_program_create(const char *verb, ab_step_kind kind, size_t count,
                                  const abele_tensor *const *tensors);
 

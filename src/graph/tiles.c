@@ -1,6 +1,7 @@
 /* Putting views on tiles, and asking where they are. */
 #include "base/error.h"
 #include "graph/graph.h"
+#include "tensor/pieces.h"
 
 #include <abele/binding.h>
 
@@ -59,6 +60,8 @@ bool ab_graph_find_tiles(ab_contents *contents, const ab_view *view, ab_placemen
 bool ab_placement_collect(void *sink, const ab_block *piece, uint32_t tile)
 {
     ab_placement_sink *into = sink;
+    if (!ab_list_may_grow(into->placements.count))
+        return false;
     AB_PUSH(&into->placements, (ab_placement){ab_block_keep(piece, into->arena), tile});
     into->covered += (size_t)ab_block_count(piece);
     return true;
@@ -82,6 +85,32 @@ static bool add_span(void *context, const ab_block *run)
     return true;
 }
 
+/* Only the places matter, and they are often consecutive where the elements are not. */
+static ab_block places_of(const ab_block *piece, ab_axis axes[AB_MAX_AXES])
+{
+    ab_nest nest = ab_nest_of_elements(piece);
+    ab_nest_assign(&nest, AB_POSITION, AB_TAG, 0);
+    return ab_nest_to_block(&nest, AB_TAG, 0, axes);
+}
+
+static bool count_spans(void *count, const ab_block *piece, uint32_t tile)
+{
+    (void)tile;
+    ab_axis axes[AB_MAX_AXES];
+    const ab_block places = places_of(piece, axes);
+    return (*(size_t *)count += (size_t)ab_block_run_count(&places)) <= AB_MOST_INTERVALS;
+}
+
+static bool spans_fit(ab_contents *contents, const abele_tensor *tensor, const ab_view *view)
+{
+    if (tensor->count <= AB_MOST_BLOCKS)
+        return true;
+    size_t count = 0;
+    const bool is_counted = ab_graph_find_tiles(contents, view, count_spans, &count);
+    const ab_phrase what = ab_phrase_of("get tile mapping: %s", ab_tensor_phrase(tensor).text);
+    return ab_intervals_fit(what.text, count, 2 * sizeof(abele_span)) && is_counted;
+}
+
 static bool add_spans(void *context, const ab_block *piece, uint32_t tile)
 {
     span_list *list = context;
@@ -91,11 +120,8 @@ static bool add_spans(void *context, const ab_block *piece, uint32_t tile)
         list->foreign_tile = tile;
         return true;
     }
-    /* Only the places matter, and they are often consecutive where the elements are not. */
-    ab_nest nest = ab_nest_of_elements(piece);
-    ab_nest_assign(&nest, AB_POSITION, AB_TAG, 0);
     ab_axis axes[AB_MAX_AXES];
-    const ab_block places = ab_nest_to_block(&nest, AB_TAG, 0, axes);
+    const ab_block places = places_of(piece, axes);
     return ab_block_each_run(&places, add_span, list);
 }
 
@@ -137,15 +163,16 @@ static void explain_gap(const span_list *list, const ab_view *view)
 ptrdiff_t abele_graph_mapping(const abele_graph *graph, const abele_tensor *tensor, abele_span **spans,
                               bool *complete)
 {
-    if (!ab_graph_owns("get tile mapping", graph, tensor) || !ab_given(spans))
+    if (!ab_graph_takes("get tile mapping", graph, tensor) || !ab_given(spans))
         return -1;
     ab_arena arena = {0};
     const ab_view view = ab_tensor_lower(tensor, &arena);
     span_list list = {.graph = graph};
-    ab_graph_find_tiles(graph->contents, &view, add_spans, &list);
+    const bool is_listed = spans_fit(graph->contents, tensor, &view) &&
+                           ab_graph_find_tiles(graph->contents, &view, add_spans, &list);
 
-    const bool is_refused = list.covered != tensor->count && !complete;
-    if (is_refused)
+    const bool is_refused = !is_listed || (list.covered != tensor->count && !complete);
+    if (is_listed && is_refused)
         explain_gap(&list, &view);
     ab_arena_free(&arena);
     if (is_refused) {
@@ -162,13 +189,15 @@ typedef struct tile_census {
     const abele_graph *graph;
     bool *is_used; /* by the graph's own tiles */
     size_t tiles, covered;
+    bool is_foreign;
 } tile_census;
 
 static bool count_piece(void *context, const ab_block *piece, uint32_t root_tile)
 {
     tile_census *census = context;
     const uint32_t tile = ab_graph_local_tile(census->graph, root_tile);
-    if (tile == AB_NO_TILE)
+    census->is_foreign = tile == AB_NO_TILE;
+    if (census->is_foreign)
         return false;
     census->tiles += !census->is_used[tile];
     census->is_used[tile] = true;
@@ -178,15 +207,17 @@ static bool count_piece(void *context, const ab_block *piece, uint32_t root_tile
 
 ptrdiff_t abele_graph_count_tiles(const abele_graph *graph, const abele_tensor *tensor)
 {
-    if (!ab_graph_owns("count tiles", graph, tensor))
+    if (!ab_graph_takes("count tiles", graph, tensor))
         return -1;
     ab_arena arena = {0};
     const ab_view view = ab_tensor_lower(tensor, &arena);
     tile_census census = {.graph = graph,
                           .is_used =
                               AB_NEW(bool, abele_target_get(abele_graph_target(graph), ABELE_TARGET_TILES))};
-    ab_graph_find_tiles(graph->contents, &view, count_piece, &census);
+    const bool is_counted = ab_graph_find_tiles(graph->contents, &view, count_piece, &census);
     free(census.is_used);
     ab_arena_free(&arena);
+    if (!is_counted && !census.is_foreign)
+        return -1;
     return census.covered == tensor->count ? (ptrdiff_t)census.tiles : 0;
 }

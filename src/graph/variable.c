@@ -131,7 +131,7 @@ const abele_tensor *abele_graph_random_state(abele_graph *graph)
 
 bool abele_graph_set_initial(abele_graph *graph, const abele_tensor *tensor, abele_values values)
 {
-    if (!ab_graph_owns("set initial value", graph, tensor))
+    if (!ab_graph_takes("set initial value", graph, tensor))
         return false;
     const ab_phrase what = ab_tensor_phrase(tensor);
     if (abele_tensor_has_constants(tensor))

@@ -4,6 +4,7 @@
 #include "executable/field_layout.h"
 #include "ipu/traffic.h"
 #include "runtime/copy.h"
+#include "tensor/pieces.h"
 #include "tensor/tensor.h"
 
 /* What a vertex with no estimate is taken to cost, in worker cycles. A published five-point stencil took 9.2
@@ -49,7 +50,7 @@ static bool cut_at_rows(void *context, const ab_block *run)
                                 (int64_t)(place - ab_field_row_begin(&self->field, number)),
                                 &(ab_axis){(int64_t)count, 1, 1}});
     }
-    return true;
+    return !self->sources.is_full;
 }
 
 static void visit_parts(row_survey *self, void (*visit)(row_survey *, row *, const ab_block *))
@@ -213,6 +214,9 @@ static void bind_field(lowering *self, const ab_vertex *vertex, size_t index, ab
                          .grain = (int64_t)ab_divide_up(described->alignment, size),
                          .sources.arena = &plan->arena};
     survey.field.view = *view;
+    if (survey.field.row_count > AB_UNCOUNTED_PIECES &&
+        !ab_plan_claim(self->planner, survey.field.row_count * AB_BYTES_PER_PIECE))
+        return;
     needs_copy = needs_copy || survey.field.binding == AB_BIND_PRIVATE;
     if (!needs_copy && is_in_place(plan, &survey.field, described->alignment, vertex->tile))
         return;

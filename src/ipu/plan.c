@@ -166,6 +166,7 @@ ab_ipu_plan *ab_ipu_plan_create(const abele_executable *executable)
     /* Stacks come first, which leaves allocation 0 free to mean no inbox or outbox. */
     for (uint32_t tile = 0; tile < tiles; tile++)
         ab_plan_allocation(plan, "stack", AB_MEMORY_STACK, tile, plan->parameters.stack_bytes);
+    const bool had_error = ab_error_pending();
     plan->layout = ab_layout_create(plan);
 
     ab_arena scratch = {0};
@@ -176,7 +177,9 @@ ab_ipu_plan *ab_ipu_plan_create(const abele_executable *executable)
                           .tile_cycles = AB_ARENA_NEW(&scratch, uint64_t, tiles),
                           .inboxes = AB_ARENA_NEW(&scratch, uint32_t, tiles),
                           .outboxes = AB_ARENA_NEW(&scratch, uint32_t, tiles)};
+    planner.is_too_large = !had_error && ab_error_pending(); /* see tensor/pieces.h */
     build_tree(&planner);
+    planner.is_too_large |= !had_error && ab_error_pending();
     if (!planner.is_too_large)
         allocate(&planner);
     ab_schedule_exchanges(&planner);

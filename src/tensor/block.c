@@ -1,6 +1,7 @@
 #include "tensor/block.h"
 
 #include "tensor/nest.h"
+#include "tensor/pieces.h"
 
 int64_t ab_block_count(const ab_block *block)
 {
@@ -52,19 +53,29 @@ bool ab_block_each_inner(const ab_block *block, uint32_t outer, ab_block_visitor
     return true;
 }
 
-bool ab_block_each_run(const ab_block *block, ab_block_visitor *visit, void *context)
+static bool ends_in_run(const ab_block *block)
 {
     const uint32_t last = block->rank - 1;
-    const bool ends_in_run =
-        block->rank && block->axes[last].stride == 1 && block->axes[last].place_stride == 1;
-    return ab_block_each_inner(block, block->rank - ends_in_run, visit, context);
+    return block->rank && block->axes[last].stride == 1 && block->axes[last].place_stride == 1;
+}
+
+bool ab_block_each_run(const ab_block *block, ab_block_visitor *visit, void *context)
+{
+    return ab_block_each_inner(block, block->rank - ends_in_run(block), visit, context);
+}
+
+int64_t ab_block_run_count(const ab_block *block)
+{
+    return ab_block_count(block) / (ends_in_run(block) ? block->axes[block->rank - 1].extent : 1);
 }
 
 bool ab_block_collect(void *sink, const ab_block *block)
 {
     ab_block_sink *into = sink;
-    AB_PUSH(&into->blocks, ab_block_keep(block, into->arena));
-    return true;
+    into->is_full = into->is_full || !ab_list_may_grow(into->blocks.count);
+    if (!into->is_full)
+        AB_PUSH(&into->blocks, ab_block_keep(block, into->arena));
+    return !into->is_full;
 }
 
 int ab_block_compare_places(const void *a, const void *b)

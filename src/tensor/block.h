@@ -63,13 +63,17 @@ bool ab_block_each_inner(const ab_block *block, uint32_t outer, ab_block_visitor
 /* Visits the block as contiguous blocks. This can take time per element. Returns false if it was stopped. */
 bool ab_block_each_run(const ab_block *block, ab_block_visitor *visit, void *context);
 
+/* How many blocks that visits. */
+int64_t ab_block_run_count(const ab_block *block);
+
 /* A list that blocks are collected in, and the arena that their axes go to. */
 typedef struct ab_block_sink {
     ab_blocks blocks;
     ab_arena *arena;
+    bool is_full; /* a block has been refused, so the list is of no use */
 } ab_block_sink;
 
-/* A visitor that appends to the ab_block_sink that is its context. */
+/* A visitor that appends to the ab_block_sink that is its context. It fails as ab_list_may_grow does. */
 bool ab_block_collect(void *sink, const ab_block *block);
 
 /* Orders blocks by place, and by variable and offset; for qsort. */

@@ -1,14 +1,12 @@
 /* Concatenation. */
 #include "base/error.h"
+#include "tensor/pieces.h"
 #include "tensor/tensor.h"
 
 #include <string.h>
 
 /* A join with more parts than this is not taken apart when something is added to it. */
 enum { MOST_SPLICED = 64 };
-
-/* Every use of a view visits its pieces, and `t = concat(t, t)` doubles them at no cost to the caller. */
-enum { MOST_PIECES = 1 << 24 };
 
 static bool is_as_large_as_its_join(const abele_tensor *tensor)
 {
@@ -141,7 +139,8 @@ const abele_tensor *abele_tensor_concat(size_t dim, size_t count, const abele_te
     }
     if (!ab_shape_count("concat", first->rank, shape, &elements))
         return NULL;
-    if (pieces > MOST_PIECES)
+    /* This count is cheap and low. The true one is taken when the view is used. */
+    if (pieces > AB_MOST_BLOCKS)
         return ab_fail(
             ABELE_ERROR_OVERFLOW,
             "concat: %s and the other parts have %zu pieces in all, more than the limit of 2^24; to "

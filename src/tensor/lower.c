@@ -7,6 +7,10 @@
 
 #include <string.h>
 
+/* Unrelated strides can cut one task into millions. Past so many, each is finished at once rather than kept,
+ * which takes stack, and so is done only a few levels deep. */
+enum { MOST_PENDING = 1024, MOST_NESTED = 8 };
+
 typedef struct task {
     const abele_tensor *tensor;
     bool is_translated; /* the positions are already in the tensor's source */
@@ -17,6 +21,8 @@ typedef struct resolver {
     AB_ARRAY(task) pending;
     const abele_tensor *tensor; /* of the task in hand */
     size_t part;
+    unsigned nesting;
+    ab_part_filter *enters;
     ab_block_visitor *visit;
     void *context;
 } resolver;
@@ -24,6 +30,20 @@ typedef struct resolver {
 static int64_t row_width(const ab_join *join)
 {
     return join->parts[join->count - 1].end;
+}
+
+static bool resolve(resolver self, task next);
+
+static bool add_task(resolver *self, const abele_tensor *tensor, bool is_translated, const ab_nest *nest)
+{
+    if (self->pending.count >= MOST_PENDING && self->nesting < MOST_NESTED)
+        return resolve((resolver){.nesting = self->nesting + 1,
+                                  .enters = self->enters,
+                                  .visit = self->visit,
+                                  .context = self->context},
+                       (task){tensor, is_translated, *nest});
+    AB_PUSH(&self->pending, (task){tensor, is_translated, *nest});
+    return true;
 }
 
 static bool enter_part(void *context, ab_nest *piece)
@@ -40,15 +60,14 @@ static bool enter_part(void *context, ab_nest *piece)
             (value[AB_POSITION] - value[AB_WORKING]) / width * part_width + value[AB_WORKING];
     }
     piece->base[AB_POSITION] -= begin;
-    AB_PUSH(&self->pending, (task){join->parts[self->part].tensor, false, *piece});
-    return true;
+    const abele_tensor *part = join->parts[self->part].tensor;
+    return (self->enters && !self->enters(self->context, part, piece)) || add_task(self, part, false, piece);
 }
 
 static bool postpone(void *context, ab_nest *piece)
 {
     resolver *self = context;
-    AB_PUSH(&self->pending, (task){self->tensor, true, *piece});
-    return true;
+    return add_task(self, self->tensor, true, piece);
 }
 
 /* Sends what lies in the last part that the piece reaches to that part, and leaves the rest for later. */
@@ -83,11 +102,8 @@ static bool enter_source(void *context, ab_nest *piece)
     return self->visit(self->context, &block);
 }
 
-bool ab_tensor_resolve(const abele_tensor *tensor, const ab_nest *places, ab_block_visitor *visit,
-                       void *context)
+static bool resolve(resolver self, task next)
 {
-    resolver self = {.visit = visit, .context = context};
-    task next = {tensor, false, *places};
     bool going_on;
     for (;;) {
         const abele_tensor *at = self.tensor = next.tensor;
@@ -100,6 +116,19 @@ bool ab_tensor_resolve(const abele_tensor *tensor, const ab_nest *places, ab_blo
     }
     free(self.pending.items);
     return going_on;
+}
+
+bool ab_tensor_resolve_some(const abele_tensor *tensor, const ab_nest *places, ab_part_filter *enters,
+                            ab_block_visitor *visit, void *context)
+{
+    return resolve((resolver){.enters = enters, .visit = visit, .context = context},
+                   (task){tensor, false, *places});
+}
+
+bool ab_tensor_resolve(const abele_tensor *tensor, const ab_nest *places, ab_block_visitor *visit,
+                       void *context)
+{
+    return ab_tensor_resolve_some(tensor, places, NULL, visit, context);
 }
 
 bool ab_tensor_each_block(const abele_tensor *tensor, ab_block_visitor *visit, void *context)
@@ -207,6 +236,14 @@ size_t ab_blocks_coalesce(ab_block *blocks, size_t count, ab_arena *arena)
     return count;
 }
 
+/* The tensors were counted when they were taken in, so nothing is refused here. */
+static bool keep_block(void *sink, const ab_block *block)
+{
+    ab_block_sink *into = sink;
+    AB_PUSH(&into->blocks, ab_block_keep(block, into->arena));
+    return true;
+}
+
 ab_view ab_tensors_lower(abele_type type, size_t count, const abele_tensor *const *tensors, ab_arena *arena)
 {
     ab_block_sink sink = {.arena = arena};
@@ -214,7 +251,7 @@ ab_view ab_tensors_lower(abele_type type, size_t count, const abele_tensor *cons
     for (size_t i = 0; i < count; i++) {
         const ab_nest places = ab_nest_of_range(0, (int64_t)view.count, (int64_t)tensors[i]->count);
         if (tensors[i]->count)
-            ab_tensor_resolve(tensors[i], &places, ab_block_collect, &sink);
+            ab_tensor_resolve(tensors[i], &places, keep_block, &sink);
         view.count += tensors[i]->count;
     }
     view.block_count = ab_blocks_coalesce(sink.blocks.items, sink.blocks.count, arena);

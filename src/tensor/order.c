@@ -1,5 +1,6 @@
 /* Putting a view in memory order, which reordering and cloning are made of. */
 #include "base/error.h"
+#include "tensor/pieces.h"
 #include "tensor/tensor.h"
 
 #include <abele/binding.h>
@@ -41,7 +42,10 @@ static int64_t last_element(const ab_block *block)
 static void collect_stretches(ab_block_sink *sink, ab_block block)
 {
     const bool ends_in_stretch = block.rank && block.axes[block.rank - 1].stride == 1;
-    ab_block_each_inner(&block, block.rank - ends_in_stretch, ab_block_collect, sink);
+    const int64_t count = ab_block_count(&block) / (ends_in_stretch ? block.axes[block.rank - 1].extent : 1);
+    sink->is_full = sink->is_full || !ab_blocks_fit("putting a view in memory order", (size_t)count);
+    if (!sink->is_full)
+        ab_block_each_inner(&block, block.rank - ends_in_stretch, ab_block_collect, sink);
 }
 
 /* The end of the cluster of blocks, from `begin` on, whose bounds overlap. */
@@ -121,7 +125,8 @@ static void collect_bands(ab_block_sink *sink, ab_bands *bands, const ab_block *
     } member;
     member *members = AB_NEW(member, count);
     size_t member_count = 0, next = 0;
-    for (int64_t row = 0, end = INT64_MAX; next < count || member_count > 0; row = end, end = INT64_MAX) {
+    for (int64_t row = 0, end = INT64_MAX; (next < count || member_count > 0) && !sink->is_full;
+         row = end, end = INT64_MAX) {
         for (; next < count && (blocks[next].offset - blocks->offset) / length == row; next++)
             members[member_count++] = (member){&blocks[next], row, row + blocks[next].axes->extent};
         if (next < count)
@@ -153,11 +158,13 @@ ab_bands ab_blocks_order(ab_block_sink *pieces)
             collect_stretches(&nested, block);
     }
     ab_block *blocks = nested.blocks.items;
-    AB_SORT(blocks, nested.blocks.count, ab_block_compare_elements);
+    pieces->is_full |= nested.is_full;
+    if (!pieces->is_full)
+        AB_SORT(blocks, nested.blocks.count, ab_block_compare_elements);
 
     ab_bands bands = {0};
     pieces->blocks.count = 0;
-    for (size_t begin = 0, end; begin < nested.blocks.count; begin = end) {
+    for (size_t begin = 0, end; begin < nested.blocks.count && !pieces->is_full; begin = end) {
         end = cluster_end(blocks, nested.blocks.count, begin);
         if (end == begin + 1) {
             AB_PUSH(&pieces->blocks, blocks[begin]);
@@ -172,6 +179,8 @@ ab_bands ab_blocks_order(ab_block_sink *pieces)
                 collect_stretches(pieces, blocks[b]);
         }
     }
+    if (pieces->is_full)
+        bands.count = pieces->blocks.count = 0;
     end_band(&bands, &pieces->blocks, 1);
     free(blocks);
     return bands;
@@ -271,7 +280,7 @@ const abele_tensor *ab_tensor_of_blocks(const abele_tensor *whole, const ab_bloc
             kept = first + ab_blocks_coalesce(pieces + first, kept - first, &arena);
         bands.items[b].end = kept;
     }
-    const abele_tensor *view = pick_all(whole, pieces, &bands);
+    const abele_tensor *view = sink.is_full ? NULL : pick_all(whole, pieces, &bands);
     free(bands.items);
     free(pieces);
     ab_arena_free(&arena);
@@ -290,6 +299,8 @@ bool abele_tensor_reorder(size_t count, const abele_tensor **tensors)
                            ab_tensor_phrase(tensors[i]).text, tensors[i]->count,
                            ab_tensor_phrase(tensors[0]).text, tensors[0]->count);
     }
+    if (!ab_tensor_pieces_fit("reorder", tensors[0]))
+        return false;
 
     ab_arena arena = {0};
     const ab_view view = ab_tensor_lower(tensors[0], &arena);
@@ -301,10 +312,10 @@ bool abele_tensor_reorder(size_t count, const abele_tensor **tensors)
     /* The permutation picks the places of each piece in turn. */
     for (size_t b = 0; b < pieces.blocks.count; b++)
         pieces.blocks.items[b] = swap_sides(&pieces.blocks.items[b], &arena);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && !pieces.is_full; i++)
         tensors[i] = pick_all(tensors[i], pieces.blocks.items, &bands);
     free(bands.items);
     free(pieces.blocks.items);
     ab_arena_free(&arena);
-    return true;
+    return !pieces.is_full;
 }

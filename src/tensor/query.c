@@ -50,9 +50,14 @@ const char *abele_tensor_name(const abele_tensor *tensor)
     return tensor->space->labels.items[variable].name;
 }
 
+bool abele_tensor_is_within_limits(const abele_tensor *tensor)
+{
+    return ab_given(tensor) && ab_tensor_pieces_fit("looking beneath a view", tensor);
+}
+
 bool abele_tensor_is_contiguous(const abele_tensor *tensor)
 {
-    if (!tensor)
+    if (!tensor || !abele_tensor_is_within_limits(tensor))
         return false;
     ab_arena arena = {0};
     const ab_view view = ab_tensor_lower(tensor, &arena);
@@ -63,7 +68,7 @@ bool abele_tensor_is_contiguous(const abele_tensor *tensor)
 
 bool abele_tensor_has_aliases(const abele_tensor *tensor)
 {
-    if (!tensor)
+    if (!tensor || !abele_tensor_is_within_limits(tensor))
         return false;
     ab_arena arena = {0};
     const ab_view view = ab_tensor_lower(tensor, &arena);
@@ -79,12 +84,14 @@ static bool is_variable(void *space, const ab_block *block)
 
 bool abele_tensor_has_constants(const abele_tensor *tensor)
 {
-    return tensor && !ab_tensor_each_block(tensor, is_variable, tensor->space);
+    return tensor && abele_tensor_is_within_limits(tensor) &&
+           !ab_tensor_each_block(tensor, is_variable, tensor->space);
 }
 
 bool abele_tensor_overlaps(const abele_tensor *a, const abele_tensor *b)
 {
-    if (!a || !b || a->space != b->space)
+    if (!a || !b || a->space != b->space || !abele_tensor_is_within_limits(a) ||
+        !abele_tensor_is_within_limits(b))
         return false;
     ab_arena arena = {0};
     const ab_view first = ab_tensor_lower(a, &arena), second = ab_tensor_lower(b, &arena);
@@ -112,8 +119,8 @@ bool abele_tensor_equal(const abele_tensor *a, const abele_tensor *b)
     if (!a || !b || a == b)
         return a == b;
     return a->space == b->space && a->type == b->type && a->rank == b->rank &&
-           memcmp(a->shape, b->shape, a->rank * sizeof *a->shape) == 0 &&
-           ab_tensor_each_block(a, is_also_in, (void *)b);
+           memcmp(a->shape, b->shape, a->rank * sizeof *a->shape) == 0 && abele_tensor_is_within_limits(a) &&
+           abele_tensor_is_within_limits(b) && ab_tensor_each_block(a, is_also_in, (void *)b);
 }
 
 bool abele_shape_coordinates(size_t rank, const size_t *shape, size_t index, size_t *coordinates)

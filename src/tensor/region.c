@@ -1,6 +1,7 @@
 #include "tensor/region.h"
 
 #include "tensor/nest.h"
+#include "tensor/pieces.h"
 
 static int64_t span_of(const ab_axis *axes, uint32_t rank)
 {
@@ -10,37 +11,90 @@ static int64_t span_of(const ab_axis *axes, uint32_t rank)
     return span;
 }
 
-/* `nest` has the same tags as positions, and no loop that stands still. */
+/* If an axis interleaves with later ones, the shortest of them all; or else the rank. Taking each of its
+ * iterations alone brings the block nearer to being a region. */
+static uint32_t axis_to_unroll(const ab_block *block)
+{
+    const ab_axis *axes = block->axes;
+    uint32_t shortest = 0;
+    while (shortest < block->rank &&
+           axes[shortest].stride >= span_of(axes + shortest + 1, block->rank - shortest - 1))
+        shortest++;
+    for (uint32_t later = shortest + 1; later < block->rank; later++)
+        if (axes[later].extent < axes[shortest].extent)
+            shortest = later;
+    return shortest;
+}
+
+/* Here and below, `nest` has the same tags as positions, and no loop that stands still. */
+static size_t count_nested(ab_nest nest)
+{
+    for (size_t count = 1;;) {
+        ab_axis axes[AB_MAX_AXES];
+        const ab_block block = ab_nest_to_block(&nest, AB_POSITION, 0, axes);
+        const uint32_t unrolled = axis_to_unroll(&block);
+        if (unrolled == block.rank)
+            return count;
+        count *= (size_t)axes[unrolled].extent;
+        nest = ab_nest_of_elements(&block);
+        ab_nest_narrow(&nest, unrolled, 0, 1);
+    }
+}
+
 static void add_nested(ab_regions *regions, ab_arena *arena, ab_nest *nest, uint32_t variable, size_t owner)
 {
     ab_axis axes[AB_MAX_AXES];
     const ab_block block = ab_nest_to_block(nest, AB_POSITION, variable, axes);
-    for (uint32_t d = 0; d < block.rank; d++) {
-        if (axes[d].stride >= span_of(axes + d + 1, block.rank - d - 1))
-            continue;
-        /* This axis interleaves with later ones, so each iteration of the shortest of them is taken alone. */
-        uint32_t shortest = d;
-        for (uint32_t later = d + 1; later < block.rank; later++)
-            if (axes[later].extent < axes[shortest].extent)
-                shortest = later;
-        for (int64_t i = 0; i < axes[shortest].extent; i++) {
-            ab_nest part = ab_nest_of_elements(&block);
-            ab_nest_narrow(&part, shortest, i, 1);
-            add_nested(regions, arena, &part, variable, owner);
-        }
+    const uint32_t unrolled = axis_to_unroll(&block);
+    if (unrolled == block.rank) {
+        AB_PUSH(regions, (ab_region){ab_block_keep(&block, arena), owner});
         return;
     }
-    AB_PUSH(regions, (ab_region){ab_block_keep(&block, arena), owner});
+    for (int64_t i = 0; i < axes[unrolled].extent; i++) {
+        ab_nest part = ab_nest_of_elements(&block);
+        ab_nest_narrow(&part, unrolled, i, 1);
+        add_nested(regions, arena, &part, variable, owner);
+    }
 }
 
-bool ab_regions_add(ab_regions *regions, ab_arena *arena, const ab_block *block, size_t owner)
+static ab_nest without_repeats(const ab_block *block)
 {
     ab_nest nest = ab_nest_of_elements(block);
     ab_nest_assign(&nest, AB_TAG, AB_POSITION, 0);
     for (uint32_t d = nest.rank; d-- > 0;)
         if (nest.loops[d].step[AB_POSITION] == 0)
             ab_nest_narrow(&nest, d, 0, 1);
+    return nest;
+}
+
+/* A quick test that needs the axes in no order: each stride is more than the span of the smaller ones. */
+static bool is_plainly_nested(const ab_block *block)
+{
+    for (const ab_axis *axis = block->axes; axis != block->axes + block->rank; axis++) {
+        int64_t span = 1;
+        for (const ab_axis *other = block->axes; other < block->axes + block->rank; other++)
+            if (other != axis && labs(other->stride) <= labs(axis->stride))
+                span += (other->extent - 1) * labs(other->stride);
+        if (axis->stride && labs(axis->stride) < span)
+            return false;
+    }
+    return true;
+}
+
+size_t ab_block_region_count(const ab_block *block)
+{
+    return block->rank < 2 || is_plainly_nested(block) ? 1 : count_nested(without_repeats(block));
+}
+
+bool ab_regions_add(ab_regions *regions, ab_arena *arena, const ab_block *block, size_t owner)
+{
+    ab_nest nest = without_repeats(block);
     const bool is_single = nest.rank == block->rank;
+    if (ab_block_count(block) > AB_MOST_BLOCKS && !ab_blocks_fit("a view", count_nested(nest))) {
+        int64_t lowest, highest;
+        ab_block_bounds(block, &lowest, &highest);
+        nest = ab_nest_of_range(lowest, lowest, highest - lowest + 1);
+    }
     add_nested(regions, arena, &nest, block->variable, owner);
     return is_single;
 }

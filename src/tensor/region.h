@@ -15,8 +15,12 @@ typedef struct ab_region {
 typedef AB_ARRAY(ab_region) ab_regions;
 
 /* Appends regions that together hold the elements of `block`, with their axes in `arena`; nearly always one.
- * Returns false if the block refers to each of its elements more than once, through a stride of 0. */
+ * Returns false if the block refers to each of its elements more than once, through a stride of 0.
+ * Only a file can hold a block that needs too many. That records an error, and appends the block's bounds. */
 bool ab_regions_add(ab_regions *regions, ab_arena *arena, const ab_block *block, size_t owner);
+
+/* How many regions that takes. */
+size_t ab_block_region_count(const ab_block *block);
 
 /* Cuts `block` into pieces inside and outside the region, each with its places. `outside` may be NULL. */
 bool ab_block_divide(const ab_block *block, const ab_block *region, ab_block_visitor *inside,

@@ -1,5 +1,6 @@
 /* A view as intervals, for callers that ask for them. Unlike blocks, these can cost memory per element. */
 #include "base/error.h"
+#include "tensor/pieces.h"
 #include "tensor/tensor.h"
 
 #include <abele/binding.h>
@@ -50,9 +51,32 @@ static void list_runs(const abele_tensor *tensor, size_t begin, size_t end, run_
     runs->count = kept + 1;
 }
 
+static bool count_runs(void *count, const ab_block *block)
+{
+    return (*(size_t *)count += (size_t)ab_block_run_count(block)) <= AB_MOST_INTERVALS;
+}
+
+/* Fails unless the spans are the tensor's, and their runs can be listed at `bytes` for each. */
+static bool runs_fit(const char *verb, const abele_tensor *tensor, size_t count, const abele_span *spans,
+                     size_t bytes)
+{
+    if (!ab_spans_fit(verb, tensor, count, spans))
+        return false;
+    size_t runs = 0;
+    for (size_t s = 0; s < count && runs <= AB_MOST_INTERVALS; s++) {
+        const size_t length = spans[s].end - spans[s].begin;
+        const ab_nest places = ab_nest_of_range((int64_t)spans[s].begin, 0, (int64_t)length);
+        if (length && tensor->count > AB_UNCOUNTED_PIECES)
+            ab_tensor_resolve(tensor, &places, count_runs, &runs);
+    }
+    return runs <= AB_UNCOUNTED_PIECES ||
+           ab_intervals_fit(ab_phrase_of("%s: %s", verb, ab_tensor_phrase(tensor).text).text, runs, bytes);
+}
+
 ptrdiff_t abele_tensor_runs(const abele_tensor *tensor, abele_run **runs)
 {
-    if (!ab_given(tensor) || !ab_given(runs))
+    if (!ab_given(tensor) || !ab_given(runs) ||
+        !runs_fit("list runs", tensor, 1, &(abele_span){.end = tensor->count}, 2 * sizeof(abele_run)))
         return -1;
     run_list list = {0};
     list_runs(tensor, 0, tensor->count, &list);
@@ -89,13 +113,15 @@ static int compare_groups(const void *a, const void *b)
     return compare_elements(&x->run, &y->run);
 }
 
-/* Sweeps through memory, cutting the runs so that any two pieces have the same elements or none in common. */
-static piece_list cut_at_aliases(run_list *runs, bool drop_aliases)
+/* Sweeps through memory, cutting the runs so that any two pieces have the same elements or none in common.
+ * Runs that slide over each other make quadratically many, so it can fail. */
+static bool cut_at_aliases(run_list *runs, bool drop_aliases, piece_list *pieces)
 {
     AB_SORT(runs->items, runs->count, compare_elements);
-    piece_list pieces = {0};
+    bool fits = true;
+    size_t repeats = 0;
     run_list open = {0}; /* runs that have been cut to begin at the same element */
-    for (size_t next = 0; next < runs->count || open.count;) {
+    for (size_t next = 0; fits && (next < runs->count || open.count);) {
         const abele_run at = open.count ? open.items[0] : runs->items[next];
         while (next < runs->count && runs->items[next].variable == at.variable &&
                runs->items[next].offset == at.offset)
@@ -111,15 +137,16 @@ static piece_list cut_at_aliases(run_list *runs, bool drop_aliases)
         for (size_t r = 0; r < open.count; r++) {
             abele_run run = open.items[r];
             const size_t middle = run.begin + (cut - at.offset);
+            fits = fits && (r == 0 || drop_aliases || ab_list_may_grow(repeats++));
             if (r == 0 || !drop_aliases)
-                AB_PUSH(&pieces, (piece){{run.begin, middle, run.variable, run.offset}, r, at.begin, 0});
+                AB_PUSH(pieces, (piece){{run.begin, middle, run.variable, run.offset}, r, at.begin, 0});
             if (middle < run.end)
                 open.items[kept++] = (abele_run){middle, run.end, run.variable, cut};
         }
         open.count = kept;
     }
     free(open.items);
-    return pieces;
+    return fits;
 }
 
 static bool continues(const piece *before, const piece *after)
@@ -131,14 +158,20 @@ static bool continues(const piece *before, const piece *after)
 ptrdiff_t abele_tensor_sort_spans(const abele_tensor *tensor, size_t count, const abele_span *spans,
                                   bool drop_aliases, abele_span **sorted, size_t **aliases)
 {
-    if (!ab_given(tensor) || !ab_given(sorted) || !ab_spans_fit("sort spans", tensor, count, spans))
+    if (!ab_given(tensor) || !ab_given(sorted) ||
+        !runs_fit("sort spans", tensor, count, spans, 2 * sizeof(piece)))
         return -1;
     run_list runs = {0};
     for (size_t s = 0; s < count; s++)
         list_runs(tensor, spans[s].begin, spans[s].end, &runs);
-    piece_list list = cut_at_aliases(&runs, drop_aliases);
+    piece_list list = {0};
+    const bool fits = cut_at_aliases(&runs, drop_aliases, &list);
     piece *pieces = list.items;
     free(runs.items);
+    if (!fits) {
+        free(pieces);
+        return -1;
+    }
 
     /* With no starts yet, this order brings each group together; with them, it puts the groups in order. */
     AB_SORT(pieces, list.count, compare_groups);
@@ -164,9 +197,12 @@ bool ab_spans_fit(const char *verb, const abele_tensor *tensor, size_t count, co
 {
     if (count && !ab_given(spans))
         return false;
-    for (size_t s = 0; s < count; s++)
+    size_t covered = 0;
+    for (size_t s = 0; s < count; s++) {
         if (spans[s].begin > spans[s].end || spans[s].end > tensor->count)
             return ab_fail(ABELE_ERROR_INDEX, "%s: [%zu, %zu) is not within the %zu elements of %s", verb,
                            spans[s].begin, spans[s].end, tensor->count, ab_tensor_phrase(tensor).text);
-    return true;
+        covered = AB_MIN(covered + (spans[s].end - spans[s].begin), tensor->count);
+    }
+    return covered <= AB_MOST_BLOCKS || ab_tensor_pieces_fit(verb, tensor);
 }

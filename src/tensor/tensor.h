@@ -74,10 +74,23 @@ bool ab_tensor_is_row_major(const abele_tensor *tensor);
 /* "float {4, 6} 'name'" */
 ab_phrase ab_tensor_phrase(const abele_tensor *tensor);
 
-/* Fails with ABELE_ERROR_INDEX, naming `verb`, unless every span lies within the flattened tensor. */
+/* Fails with ABELE_ERROR_INDEX, naming `verb`, unless every span lies within the flattened tensor; and as
+ * ab_tensor_pieces_fit does, unless the spans are short. */
 bool ab_spans_fit(const char *verb, const abele_tensor *tensor, size_t count, const abele_span *spans);
 
-/* ---- Lowering ---- */
+/* ---- Lowering ----
+ * A few calls can make a view with billions of pieces, so whatever lowers one that a user gave, or keeps it
+ * to be lowered, asks ab_tensor_pieces_fit first. */
+
+/* How many regions the blocks of a view that is not empty make, or some number past AB_MOST_BLOCKS. */
+size_t ab_tensor_count_pieces(const abele_tensor *tensor);
+
+/* Fails as ab_blocks_fit does, naming `verb`. It costs nothing for a view of up to 2^24 elements, and
+ * otherwise no memory per piece. */
+bool ab_tensor_pieces_fit(const char *verb, const abele_tensor *tensor);
+
+/* The same for the pieces that pair up the elements of two views, each of which has passed. */
+bool ab_tensor_pairs_fit(const char *verb, const abele_tensor *from, const abele_tensor *to);
 
 /* Takes the nest's positions as places in `tensor`, and visits blocks of the elements that are there, with
  * the nest's tags as their places. It takes no stack per level of the view. Returns false if it was stopped.
@@ -85,7 +98,14 @@ bool ab_spans_fit(const char *verb, const abele_tensor *tensor, size_t count, co
 bool ab_tensor_resolve(const abele_tensor *tensor, const ab_nest *places, ab_block_visitor *visit,
                        void *context);
 
-/* The same for every place, in no special order. */
+/* Whether to go on into `places` of a part of a join. */
+typedef bool ab_part_filter(void *context, const abele_tensor *part, const ab_nest *places);
+
+/* The same, leaving out what `enters` turns away. */
+bool ab_tensor_resolve_some(const abele_tensor *tensor, const ab_nest *places, ab_part_filter *enters,
+                            ab_block_visitor *visit, void *context);
+
+/* Resolves every place, in no special order. */
 bool ab_tensor_each_block(const abele_tensor *tensor, ab_block_visitor *visit, void *context);
 
 /* Sorts blocks that have distinct places by place, merges those that continue each other, and returns how
@@ -113,14 +133,16 @@ typedef AB_ARRAY(ab_band) ab_bands;
 
 /* Replaces the blocks by pieces that go through memory in order: band by band, then row by row, then piece by
  * piece, and then along their axes. An axis that repeats elements comes first, and pieces of one row whose
- * bounds overlap are contiguous there. Places keep their meaning. Free the bands' `items`. */
+ * bounds overlap are contiguous there. Places keep their meaning. Free the bands' `items`.
+ * If they are too many, that is recorded, none is left and `is_full` is set. */
 ab_bands ab_blocks_order(ab_block_sink *pieces);
 
 /* Orders the pieces and moves them to `variable`, from `offset` on, leaving out the elements that none of
  * them refers to. Returns the offset after the last. */
 int64_t ab_blocks_compact(ab_block_sink *pieces, uint32_t variable, int64_t offset);
 
-/* The flat view that has, at each block's places, the elements of `whole` at the block's offsets. */
+/* The flat view that has, at each block's places, the elements of `whole` at the block's offsets.
+ * Fails if ordering them does. */
 const abele_tensor *ab_tensor_of_blocks(const abele_tensor *whole, const ab_block *blocks, size_t count);
 
 #endif

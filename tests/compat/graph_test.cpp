@@ -201,6 +201,7 @@ TEST(theGraphSurvivesMistakes)
 
     graph.setTileMapping(graph.addVertex(set, "Add", {{"value", value}}), 1);
     CHECK_THROWS(graph_cycle_error, "net/layer1/bias", bench.load(Execute(set)));
+    CHECK_THROWS(graph_cycle_error, "MultiVertex", bench.load(Execute(set)));
 }
 
 TEST(descriptionsNameWhatIsThere)

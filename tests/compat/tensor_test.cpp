@@ -99,3 +99,14 @@ TEST(mistakesThrowAndNameTheTensor)
     CHECK_THROWS(graph_object_creation_error, "default-constructed", concat(t, Tensor()));
     CHECK(!Tensor().valid() && t.flatten().valid());
 }
+
+TEST(questionsAboutBillionsOfPiecesThrow)
+{
+    Bench bench;
+    Tensor t = bench.zeros({4}, "t");
+    for (int turn = 0; turn < 40; ++turn)
+        t = concat(t, t.slice(1, t.dim(0)));
+    CHECK_THROWS(poplar::overflow_error, "2^24 pieces", t.containsAliases());
+    CHECK_THROWS(poplar::overflow_error, "2^24 pieces", t.isContiguous());
+    CHECK(t.slice(0, 5).containsAliases());
+}

@@ -166,13 +166,13 @@ public:
 
     // ---- What lies beneath ----
 
-    bool isContiguous() const { return abele_tensor_is_contiguous(checked()); }
-    bool containsAliases() const { return abele_tensor_has_aliases(checked()); }
-    bool containsConstant() const { return abele_tensor_has_constants(checked()); }
+    bool isContiguous() const { return abele_tensor_is_contiguous(withinLimits()); }
+    bool containsAliases() const { return abele_tensor_has_aliases(withinLimits()); }
+    bool containsConstant() const { return abele_tensor_has_constants(withinLimits()); }
     bool isParallelWriteable() const { return !containsConstant() && !containsAliases(); }
     bool intersectsWith(const Tensor &other) const
     {
-        return abele_tensor_overlaps(checked(), other.checked());
+        return abele_tensor_overlaps(withinLimits(), other.withinLimits());
     }
 
     std::vector<Interval> getContiguousRegions() const
@@ -199,12 +199,13 @@ public:
                                                                 elementType().toAbele(), found, 1));
     }
 
-    bool hasMetadata() const { return abele_tensor_metadata(checked()) != nullptr; }
+    bool hasMetadata() const { return getMetadata().valid(); }
 
     // Not valid() if there is none.
     Tensor getMetadata() const
     {
-        const abele_tensor *metadata = abele_tensor_metadata(checked());
+        const abele_tensor *metadata =
+            elementType().requiresMetadata() ? abele_tensor_metadata(withinLimits()) : nullptr;
         return metadata ? fromAbele(metadata) : Tensor();
     }
 
@@ -232,7 +233,8 @@ public:
 
     friend bool operator==(const Tensor &a, const Tensor &b)
     {
-        return a.valid() && b.valid() ? abele_tensor_equal(a.toAbele(), b.toAbele()) : a.valid() == b.valid();
+        return a.valid() && b.valid() ? abele_tensor_equal(a.withinLimits(), b.withinLimits())
+                                      : a.valid() == b.valid();
     }
 
     friend bool operator!=(const Tensor &a, const Tensor &b) { return !(a == b); }
@@ -241,6 +243,12 @@ private:
     friend Tensor concat(ArrayRef<Tensor> parts, unsigned dimension);
 
     const abele_tensor *checked() const { return abele::compat::check(toAbele()); }
+
+    const abele_tensor *withinLimits() const
+    {
+        abele::compat::check(abele_tensor_is_within_limits(toAbele()));
+        return toAbele();
+    }
 
     static Tensor join(ArrayRef<Tensor> parts, unsigned dimension);
 
