@@ -60,3 +60,27 @@ ABELE_VERTEX(Average7)
         }
     return true;
 }
+
+/* Minus the Laplacian, on the same rows. */
+typedef struct {
+    ABELE_INPUT_ROWS(float) in;
+    ABELE_OUTPUT_ROWS(float) out;
+    unsigned height;
+} Poisson7;
+
+ABELE_VERTEX(Poisson7)
+{
+    const unsigned height = self->height, plane = height + 2;
+    for (unsigned z = 0; z < self->out.size / height; z++)
+        for (unsigned y = 0; y < height; y++) {
+            const unsigned row = (z + 1) * plane + y + 1;
+            const float *front = ABELE_ROW(self->in, row - plane), *above = ABELE_ROW(self->in, row - 1);
+            const float *here = ABELE_ROW(self->in, row);
+            const float *below = ABELE_ROW(self->in, row + 1), *back = ABELE_ROW(self->in, row + plane);
+            float *out = ABELE_ROW(self->out, z * height + y);
+            for (long x = 0; x < ABELE_ROW_SIZE(self->out, z * height + y); x++)
+                out[x] = 6 * here[x + 1] -
+                         (front[x + 1] + above[x + 1] + here[x] + here[x + 2] + below[x + 1] + back[x + 1]);
+        }
+    return true;
+}
