@@ -74,7 +74,7 @@ static size_t piece_size(const abele_graph *graph, const abele_tensor *line)
         longest = AB_MAX(longest, spans[i].end - spans[i].begin);
     abele_free(spans);
     const size_t size = common_divisor(longest, contiguous_prefix(line));
-    return abele_tensor_count(line) % size == 0 ? size : 1;
+    return size > 1 && abele_tensor_count(line) % size == 0 ? size : 1;
 }
 
 /* The block at the origin that the groupings describe, with the last of them outermost. */
@@ -83,7 +83,7 @@ static const abele_tensor *origin_block(const abele_tensor *tensor, const abele_
 {
     const size_t rank = abele_tensor_rank(tensor);
     size_t begins[ABELE_MAX_RANK] = {0}, ends[ABELE_MAX_RANK];
-    for (size_t dim = 0; dim < rank; dim++)
+    for (size_t dim = 0; dim < ABELE_MAX_RANK; dim++)
         ends[dim] = 1;
     for (size_t i = 0; i < count; i++)
         ends[groupings[i].dim] *= groupings[i].extent;

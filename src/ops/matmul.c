@@ -77,7 +77,9 @@ static blocking blocking_of(const abele_kernel_call *call)
 {
     const abele_array *a = &call->operands[A], *c = &call->operands[C];
     const parameters *how = call->parameters;
-    blocking cut = {.whole = {.type = ab_product_type(a->type, call->operands[B].type, c->type),
+    blocking cut = {.row_grain = 1,
+                    .column_grain = 1,
+                    .whole = {.type = ab_product_type(a->type, call->operands[B].type, c->type),
                               .rows = c->shape[1],
                               .columns = c->shape[2],
                               .depth = a->shape[how->transposed_a ? 1 : 2],

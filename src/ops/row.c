@@ -21,7 +21,7 @@ ab_rows ab_rows_of(const abele_array *operand)
 void ab_rows_touch(const ab_rows *rows, const abele_kernel_call *call, size_t operand, const abele_box *box,
                    abele_region_visitor *visit, void *context)
 {
-    const size_t count = call->operands[operand].count, share = count / rows->count;
+    const size_t count = call->operands[operand].count, share = count / AB_MAX(rows->count, 1);
     ab_touch_range(call, operand, box->begin[0] * share, share ? box->end[0] * share : count, visit, context);
 }
 
