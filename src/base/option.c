@@ -166,3 +166,19 @@ char *ab_environment(const char *variable)
         length--;
     return length > 0 ? ab_format("%.*s", (int)length, text) : NULL;
 }
+
+bool ab_option_word_set(const char *list, size_t count, const char *const *words, unsigned *set)
+{
+    *set = 0;
+    for (list += strspn(list, ", "); *list; list += strspn(list, ", ")) {
+        const size_t length = strcspn(list, ", ");
+        unsigned found = 0;
+        for (size_t w = 0; w < count; w++)
+            found |= (unsigned)(strncmp(list, words[w], length) == 0 && !words[w][length]) << w;
+        if (!found)
+            return false;
+        *set |= found;
+        list += length;
+    }
+    return true;
+}

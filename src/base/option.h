@@ -12,6 +12,10 @@ bool ab_option_read(const abele_option_rule *rule, const char *variable, const c
 /* Whether `text` is a boolean. If it is not, `*is_true` stays as it was and no error is recorded. */
 bool ab_option_boolean(const char *text, bool *is_true);
 
+/* Sets bit i of `*set` if a list such as "one, two" has `words[i]`. Returns false, with no error, if it has
+ * any other word. */
+bool ab_option_word_set(const char *list, size_t count, const char *const *words, unsigned *set);
+
 /* Fails in the same words, for a value that the caller has judged itself. */
 bool ab_option_refuse(const char *key, const char *variable, const char *text, const char *wanted);
 

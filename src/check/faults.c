@@ -1,6 +1,6 @@
 #include "check/faults.h"
 
-#include <string.h>
+#include "base/option.h"
 
 static const char *const names[AB_FAULT_KINDS] = {[AB_FAULT_OUT_OF_BOUNDS] = "out-of-bounds",
                                                   [AB_FAULT_INPUT_WRITE] = "input-write",
@@ -21,18 +21,7 @@ const char *ab_fault_name(ab_fault kind)
 
 bool ab_faults_parse(const char *text, unsigned *set)
 {
-    *set = 0;
-    for (text += strspn(text, ", "); *text; text += strspn(text, ", ")) {
-        const size_t length = strcspn(text, ", ");
-        unsigned kind = 0;
-        while (kind < AB_FAULT_KINDS && (strncmp(text, names[kind], length) != 0 || names[kind][length]))
-            kind++;
-        if (kind == AB_FAULT_KINDS)
-            return false;
-        *set |= 1U << kind;
-        text += length;
-    }
-    return true;
+    return ab_option_word_set(text, AB_FAULT_KINDS, names, set);
 }
 
 ab_phrase ab_faults_phrase(void)

@@ -8,6 +8,7 @@
 #include "cluster/backend.h"
 #include "cluster/fingerprint.h"
 #include "host/host.h"
+#include "optimise/optimise.h"
 #include "runtime/stopwatch.h"
 
 #include <string.h>
@@ -117,6 +118,8 @@ static void divide(ab_cluster *self)
     ab_local_init(&self->local, &self->owners[self->team.count - self->smallest_team],
                   self->world->rank - self->team.first, self->replicas.count);
     self->options.is_partial = self->team.count > 1;
+    self->options.skipped_passes = AB_ALL_PASSES; /* they would not see what other ranks read */
+    self->options.printed_passes = 0;
 }
 
 ab_backend *ab_cluster_create(const abele_executable *executable, const ab_backend_options *options)

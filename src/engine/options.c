@@ -6,6 +6,7 @@
 #include "base/option.h"
 #include "base/text.h"
 #include "check/faults.h"
+#include "optimise/optimise.h"
 
 #include <fnmatch.h>
 #include <jansson.h>
@@ -27,6 +28,8 @@ typedef enum option_id {
     OUT_OF_MEMORY_IS_ERROR,
     THREADED_WORKERS,
     SPECIALISE,
+    SKIPPED_PASSES,
+    PRINTED_PASSES,
     IGNORED_FAULTS,
     SEEKS_NON_FINITE,
     PREFETCHES,
@@ -54,6 +57,8 @@ static const struct effective_option {
                                 "ABELE_OUT_OF_MEMORY_IS_ERROR"},
     [THREADED_WORKERS] = {{"abele.threadedWorkers", ABELE_OPTION_BOOLEAN}, "ABELE_THREADED_WORKERS"},
     [SPECIALISE] = {{"abele.specialise", ABELE_OPTION_BOOLEAN}, "ABELE_SPECIALISE"},
+    [SKIPPED_PASSES] = {{"abele.skipPasses", ABELE_OPTION_TEXT}, "ABELE_SKIP_PASSES"},
+    [PRINTED_PASSES] = {{"abele.printAfter", ABELE_OPTION_TEXT}, "ABELE_PRINT_AFTER"},
     [IGNORED_FAULTS] = {{"abele.check.ignore", ABELE_OPTION_TEXT}, "ABELE_CHECK_IGNORE"},
     [SEEKS_NON_FINITE] = {{"abele.check.nonFinite", ABELE_OPTION_BOOLEAN}, "ABELE_CHECK_NON_FINITE"},
     [PREFETCHES] = {{"exchange.enablePrefetch", ABELE_OPTION_BOOLEAN}},
@@ -122,6 +127,13 @@ static bool settle_callback_threads(const given_option *given, size_t *threads)
     return true;
 }
 
+static bool settle_passes(const given_option *given, option_id id, unsigned *passes)
+{
+    const char *list = given[id].value.text;
+    return !list || ab_passes_parse(list, passes) ||
+           refuse(given, id, ab_phrase_of("a list of some of %s", ab_passes_phrase().text));
+}
+
 static bool settle_folder(const given_option *given, option_id id, const char *absent, char folder[PATH_MAX])
 {
     const char *text = given[id].value.text;
@@ -157,6 +169,8 @@ static bool settle(const given_option *given, ab_engine_options *options)
         .overflow_is_error = flag(given, OUT_OF_MEMORY_IS_ERROR, false),
     };
     return settle_mode(given, &options->mode) && settle_faults(given, &options->backend) &&
+           settle_passes(given, SKIPPED_PASSES, &options->backend.skipped_passes) &&
+           settle_passes(given, PRINTED_PASSES, &options->backend.printed_passes) &&
            settle_callback_threads(given, &options->callback_threads) &&
            settle_profile(given, &options->profile);
 }

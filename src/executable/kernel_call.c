@@ -1,6 +1,7 @@
 #include "executable/kernel_call.h"
 
 #include "base/error.h"
+#include "executable/kernel_regions.h"
 #include "executable/kernel_registry.h"
 
 /* Work that is cut into chunks is taken to be worth it. */
@@ -22,6 +23,17 @@ static bool settle_space(ab_kernel_call *self, size_t stage)
     if (space->rank)
         self->stage_count = stage + 1;
     return true;
+}
+
+static bool is_pointwise(const ab_kernel_call *self)
+{
+    const size_t count = self->call.operand_count ? self->arrays->count : 0;
+    for (size_t o = 0; o < self->call.operand_count; o++)
+        if (self->arrays[o].count != count)
+            return false;
+    return self->plan.is_pointwise && count > 0 && self->stage_count == 1 &&
+           self->plan.workspace_bytes == 0 &&
+           (self->kernel->run || (self->plan.spaces->rank == 1 && self->plan.spaces->extents[0] == count));
 }
 
 bool ab_kernel_call_plan(ab_kernel_call *self, const ab_kernel_step *step, ab_arena *arena)
@@ -51,6 +63,7 @@ bool ab_kernel_call_plan(ab_kernel_call *self, const ab_kernel_step *step, ab_ar
     for (size_t stage = 0; stage < ABELE_MAX_KERNEL_STAGES; stage++)
         if (!settle_space(self, stage))
             return false;
+    self->plan.is_pointwise = is_pointwise(self);
     return true;
 }
 
@@ -70,14 +83,37 @@ void ab_kernel_call_touch(const ab_kernel_call *self, const abele_kernel_call *d
                           const abele_box *box, abele_region_visitor *visit, void *context)
 {
     region_filter filter = {visit, context};
-    if (self->kernel->touch && (data || !self->plan.steering)) {
+    const bool is_pointwise = self->plan.is_pointwise && self->kernel->run_box;
+    if (!is_pointwise && self->kernel->touch && (data || !self->plan.steering)) {
         self->kernel->touch(data ? data : &self->call, stage, box, pass_unless_empty, &filter);
         return;
     }
     for (size_t o = 0; o < self->call.operand_count; o++) {
         const size_t *count = &self->arrays[o].count;
-        pass_unless_empty(&filter, &(abele_region){o, 1, count, &(size_t){0}, count});
+        pass_unless_empty(&filter, &(abele_region){o, 1, count, is_pointwise ? box->begin : &(size_t){0},
+                                                   is_pointwise ? box->end : count});
     }
+}
+
+static void count_elements(void *counts, const abele_region *region)
+{
+    ((size_t *)counts)[region->operand] += ab_region_count(region);
+}
+
+bool ab_kernel_call_writes_once(const ab_kernel_call *self, const ab_kernel_step *step)
+{
+    size_t *counts = AB_NEW(size_t, step->operand_count);
+    for (size_t stage = 0; stage < self->stage_count; stage++) {
+        const abele_box box = ab_space_whole(&self->plan.spaces[stage]);
+        if (self->plan.spaces[stage].rank)
+            ab_kernel_call_touch(self, NULL, stage, &box, count_elements, counts);
+    }
+    bool is_once = true;
+    for (size_t o = 0; o < step->operand_count; o++)
+        is_once &=
+            !(step->operands[o].use & ABELE_OPERAND_WRITE) || counts[o] <= step->operands[o].view.count;
+    free(counts);
+    return is_once;
 }
 
 abele_box ab_space_whole(const abele_space *space)
@@ -96,10 +132,10 @@ double ab_box_points(const abele_space *space, const abele_box *box)
     return points;
 }
 
-size_t ab_region_count(const abele_region *region)
+abele_box ab_space_slab(const abele_space *space, size_t dim, size_t thickness, size_t slab)
 {
-    size_t count = 1;
-    for (size_t d = 0; d < region->rank; d++)
-        count *= region->end[d] - AB_MIN(region->begin[d], region->end[d]);
-    return count;
+    abele_box box = ab_space_whole(space);
+    box.begin[dim] = slab * thickness;
+    box.end[dim] = AB_MIN(box.end[dim], box.begin[dim] + thickness);
+    return box;
 }

@@ -7,9 +7,13 @@
 typedef struct ab_kernel_call {
     const abele_kernel *kernel;
     abele_kernel_call call;
-    abele_array *arrays;    /* the call's operands; they have row-major strides and no data */
-    abele_kernel_plan plan; /* chunks have become spaces of one dimension, and no grain is 0 */
-    size_t stage_count;     /* the stages from this one on are empty, and some before it may be */
+    abele_array *arrays; /* the call's operands; they have row-major strides and no data */
+
+    /* Chunks have become spaces of one dimension, and no grain is 0. It is pointwise only if it has one
+     * stage, no workspace, operands of one size that is not 0, and a point for each element or else chunks.
+     */
+    abele_kernel_plan plan;
+    size_t stage_count; /* the stages from this one on are empty, and some before it may be */
 } ab_kernel_call;
 
 /* Finds the step's kernel and asks for its plan. Of the operands' views, only the types and counts matter.
@@ -24,8 +28,12 @@ void ab_kernel_call_touch(const ab_kernel_call *call, const abele_kernel_call *d
 /* Whether the kernel says what each of its boxes touches, whatever the data. */
 static inline bool ab_kernel_call_is_transparent(const ab_kernel_call *call)
 {
-    return call->kernel->touch && !call->plan.steering;
+    return call->plan.is_pointwise ? call->kernel->run_box != NULL
+                                   : call->kernel->touch && !call->plan.steering;
 }
+
+/* Whether no two stages touch an element of a written operand, so that each box can have its own copy. */
+bool ab_kernel_call_writes_once(const ab_kernel_call *call, const ab_kernel_step *step);
 
 /* Whether bit `operand` is set in one of the plan's masks. */
 static inline bool ab_mask_has_operand(uint64_t mask, size_t operand)
@@ -38,6 +46,7 @@ abele_box ab_space_whole(const abele_space *space);
 /* 0 if there is no such stage. */
 double ab_box_points(const abele_space *space, const abele_box *box);
 
-size_t ab_region_count(const abele_region *region);
+/* The box that is number `slab` when the space is cut along `dim` at multiples of `thickness`. */
+abele_box ab_space_slab(const abele_space *space, size_t dim, size_t thickness, size_t slab);
 
 #endif

@@ -1,5 +1,7 @@
 #include "executable/kernel_cut.h"
 
+#include "executable/kernel_regions.h"
+
 #include <math.h>
 
 /* A core gets through about so many bytes, or multiply-adds, in a nanosecond. A byte that two boxes both

@@ -2,8 +2,10 @@
 #ifndef AB_HOST_BACKEND_H
 #define AB_HOST_BACKEND_H
 
+#include "base/error.h"
 #include "codelet/library.h"
 #include "host/host.h"
+#include "optimise/optimise.h"
 #include "runtime/copy.h"
 #include "runtime/pool.h"
 #include "runtime/stopwatch.h"
@@ -16,6 +18,23 @@ typedef struct ab_area {
     size_t part_bytes, parts;
 } ab_area;
 
+/* An area that would be larger is refused when it is reserved, without overflowing first. */
+#define AB_LARGEST_AREA ((size_t)1 << 50)
+
+typedef enum ab_area_kind { AB_IN_STORAGE, AB_IN_SCRATCH, AB_IN_OBJECTS, AB_IN_WORKSPACE } ab_area_kind;
+
+typedef struct ab_location {
+    ab_area_kind area;
+    ptrdiff_t offset; /* in bytes from the replica's or the thread's part */
+} ab_location;
+
+/* Copies that share a shape. */
+typedef struct ab_copy_group {
+    const ab_copy_shape *shape;
+    size_t count;
+    const ab_copy_pair *pairs;
+} ab_copy_group;
+
 static inline char *ab_area_part(const ab_area *area, size_t part)
 {
     return area->pages + part * area->part_bytes;
@@ -23,26 +42,36 @@ static inline char *ab_area_part(const ab_area *area, size_t part)
 
 typedef struct ab_host {
     ab_backend backend;
-    const abele_executable *executable;
-    ab_backend_options options; /* with the real number of threads */
+    ab_optimised *optimised;            /* NULL if no pass has run */
+    const abele_executable *executable; /* the optimiser's copy, if there is one */
+    ab_backend_options options;         /* with the real number of threads */
     ab_tuning tuning;
     ab_host_choices *choices, own_choices;
     uint64_t epoch; /* of the cycle counter */
 
-    ab_arena arena; /* holds the plans */
+    ab_arena arena;    /* holds the plans */
+    ab_arena planning; /* holds what is needed only to make them */
     ab_copy_shapes shapes;
     ab_storage storage;
     ab_vertex_code *code;
     ab_pool *pool;
-    ab_area objects;   /* the vertex objects and their state; a part for each replica */
-    ab_area scratch;   /* a part for each thread */
-    ab_area workspace; /* for the kernel step that is running */
+    ab_area objects;        /* the vertex objects and their state; a part for each replica */
+    ab_area scratch;        /* a part for each thread */
+    ab_area kernel_scratch; /* likewise, for the kernels themselves */
+    ab_area workspace;      /* for the kernel step that is running */
 
     struct ab_bound_set *sets; /* by the executable's index */
     ab_table callee_numbers;
     AB_ARRAY(struct ab_callee *) callees;
     AB_ARRAY(ab_library *) specialised;
     AB_ARRAY(ab_work *) works;
+
+    ab_error_relay *failure; /* of a kernel, until the run that it ends has reported it */
+    ab_table kernel_kinds, routine_numbers, loop_numbers;
+    size_t kernel_kind_count;
+    AB_ARRAY(const struct ab_routine *) routines; /* for pieces of pointwise kernels */
+    AB_ARRAY(struct ab_loop_slot *) loops;        /* NULL for code that has none */
+    AB_ARRAY(struct ab_whole_operands *) whole_operands;
 } ab_host;
 
 /* Where one execution of a plan finds its data. */

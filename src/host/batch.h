@@ -5,10 +5,10 @@
 #include "host/items.h"
 
 typedef struct ab_batch {
-    enum { AB_BATCH_COPIES, AB_BATCH_VERTICES, AB_BATCH_STAGED } kind;
+    enum { AB_BATCH_COPIES, AB_BATCH_VERTICES, AB_BATCH_STAGED, AB_BATCH_JOBS } kind;
     uint32_t count;
-    const void *key;      /* an ab_copy_shape or an ab_callee */
-    const void *operands; /* ab_copy_pairs, objects of replica 0, or ab_bound_vertex pointers */
+    const void *key;      /* an ab_copy_shape, an ab_callee or NULL */
+    const void *operands; /* ab_copy_pairs, objects of replica 0, or pointers to bound vertices or jobs */
 } ab_batch;
 
 typedef struct ab_batches {

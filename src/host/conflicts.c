@@ -1,7 +1,6 @@
 #include "host/conflicts.h"
 
-#include "executable/field_layout.h"
-#include "tensor/region.h"
+#include "executable/hazards.h"
 
 /* Where everything depends on everything there is no locality to find, and the search would be quadratic. */
 enum { MOST_OVERLAPS_PER_BLOCK = 48, FREE_OVERLAPS = 4096 };
@@ -12,9 +11,7 @@ typedef struct edge {
 
 typedef struct finder {
     const ab_host *host;
-    ab_arena arena;
-    ab_regions writes;
-    ab_region_index *index;
+    ab_hazards writes;
     ab_table touched; /* how many elements of each variable */
     double footprint;
     uint32_t item;
@@ -25,21 +22,33 @@ typedef struct finder {
 
 typedef bool access_visitor(finder *self, const ab_block *block, bool is_write);
 
+typedef struct access_walk {
+    finder *finder;
+    access_visitor *visit;
+} access_walk;
+
+/* Variables that share memory are one variable here. */
+static bool visit_at_home(void *context, const ab_block *block, ab_use use)
+{
+    const access_walk *self = context;
+    ab_block stored = *block;
+    stored.variable = ab_variable_home(self->finder->host->executable, block->variable);
+    return self->visit(self->finder, &stored, ab_use_may_write(use));
+}
+
 static bool each_access(finder *self, const ab_item *item, access_visitor *visit)
 {
-    if (item->vertex_count == 0) {
-        ab_axis axes[AB_MAX_AXES];
-        const ab_block destination = ab_block_turn_round(&item->move->source, item->move->destination, axes);
-        return visit(self, &item->move->source, false) && visit(self, &destination, true);
+    access_walk walk = {self, visit};
+    if (item->kind == AB_ITEM_MOVE)
+        return ab_move_footprint(item->move, visit_at_home, &walk);
+    for (size_t a = 0; item->kind == AB_ITEM_JOB && a < item->job->access_count; a++) {
+        const ab_job_access *access = &item->job->accesses[a];
+        if (!visit_at_home(&walk, &access->block, access->is_write ? AB_USE_UPDATE : AB_USE_READ))
+            return false;
     }
-    for (size_t v = 0; v < item->vertex_count; v++) {
-        const ab_vertex *vertex = item->vertices[v]->vertex;
-        const ab_vertex_type *type = &self->host->executable->vertex_types.items[vertex->type];
-        for (size_t f = 0; f < type->field_count; f++)
-            for (size_t b = 0; b < vertex->fields[f].view.block_count; b++)
-                if (!visit(self, &vertex->fields[f].view.blocks[b], ab_field_is_written(type, vertex, f)))
-                    return false;
-    }
+    for (size_t v = 0; v < item->vertex_count; v++)
+        if (!ab_vertex_footprint(self->host->executable, item->vertices[v]->vertex, visit_at_home, &walk))
+            return false;
     return true;
 }
 
@@ -52,12 +61,13 @@ static bool note_access(finder *self, const ab_block *block, bool is_write)
     self->footprint += (double)((*touched - before) * abele_type_size(variable->type));
     self->budget += MOST_OVERLAPS_PER_BLOCK;
     if (is_write)
-        ab_regions_add(&self->writes, &self->arena, block, self->item);
+        ab_hazards_record(&self->writes, block, AB_USE_UPDATE, self->item);
     return true;
 }
 
-static bool note_writer(void *context, const ab_region *region)
+static bool note_writer(void *context, ab_hazard_kind kind, const ab_region *region)
 {
+    (void)kind;
     finder *self = context;
     const uint32_t other = (uint32_t)region->owner;
     if (other != self->item && self->last_met[other] != self->item + 1) {
@@ -70,7 +80,8 @@ static bool note_writer(void *context, const ab_region *region)
 /* Two writers would find each other, so a write looks only at later items. */
 static bool find_writers(finder *self, const ab_block *block, bool is_write)
 {
-    return ab_region_index_search(self->index, block, is_write ? self->item + 1 : 0, note_writer, self);
+    return ab_hazards_search(&self->writes, block, AB_USE_READ, is_write ? self->item + 1 : 0, note_writer,
+                             self);
 }
 
 static void link_neighbours(ab_conflicts *conflicts, const edge *edges, size_t edge_count)
@@ -112,8 +123,8 @@ static int compare_by_level(const void *a, const void *b, void *context)
         return AB_COMPARE(conflicts->levels[x], conflicts->levels[y]);
     const ab_item *first = &conflicts->items[x], *second = &conflicts->items[y];
     /* Vertices are already in the order of their tiles, which matters more to them than batching does. */
-    const uintptr_t first_key = first->vertex_count ? 0 : (uintptr_t)first->copy.shape;
-    const uintptr_t second_key = second->vertex_count ? 0 : (uintptr_t)second->copy.shape;
+    const uintptr_t first_key = first->kind != AB_ITEM_MOVE ? 0 : (uintptr_t)first->copy.shape;
+    const uintptr_t second_key = second->kind != AB_ITEM_MOVE ? 0 : (uintptr_t)second->copy.shape;
     return first_key != second_key ? AB_COMPARE(first_key, second_key) : AB_COMPARE(x, y);
 }
 
@@ -188,14 +199,11 @@ bool ab_conflicts_find(ab_conflicts *conflicts, const ab_host *host, const ab_it
     for (self.item = 0; self.item < count; self.item++)
         each_access(&self, &items[self.item], note_access);
     self.budget = AB_MIN(self.budget, UINT32_MAX / 4);
-    self.index = ab_region_index_create(self.writes.items, self.writes.count);
-    free(self.writes.items);
 
     bool is_sparse = true;
     for (self.item = 0; self.item < count && is_sparse; self.item++)
         is_sparse = each_access(&self, &items[self.item], find_writers);
-    ab_region_index_destroy(self.index);
-    ab_arena_free(&self.arena);
+    ab_hazards_free(&self.writes);
 
     if (is_sparse) {
         *conflicts = (ab_conflicts){.count = (uint32_t)count, .items = items, .footprint = self.footprint};

@@ -8,9 +8,10 @@ struct ab_access {
     ab_phase *read, *write;
 };
 
-static ab_work *plan_work(ab_backend *backend, const ab_stretch *stretch)
+static ab_work *plan_work(ab_backend *backend, const ab_stretch *given)
 {
     ab_host *host = (ab_host *)backend;
+    const ab_stretch optimised = ab_optimised_stretch(host->optimised, given), *stretch = &optimised;
     size_t *steps = AB_ARENA_NEW(&host->arena, size_t, stretch->step_count), count = 0;
     for (size_t s = 0; s < stretch->step_count; s++) {
         const ab_step *step = &host->executable->steps.items[stretch->steps[s]];
@@ -29,7 +30,8 @@ static ab_access *plan_access(ab_backend *backend, const ab_view *view)
 {
     ab_host *host = (ab_host *)backend;
     ab_access *access = AB_ARENA_NEW(&host->arena, ab_access, 1);
-    *access = (ab_access){ab_phase_plan_view(host, view, false), ab_phase_plan_view(host, view, true)};
+    *access = (ab_access){ab_phase_plan_view(host, AB_ABSENT, view, false),
+                          ab_phase_plan_view(host, AB_ABSENT, view, true)};
     return access;
 }
 
@@ -49,10 +51,11 @@ static bool prepare(ab_backend *backend)
     const uint64_t start = ab_nanoseconds();
     ab_bind_vertices(host);
     ab_choose_entries(host);
-    const bool is_prepared = reserve(&host->objects, host->executable->replica_count, "vertex state") &&
-                             ab_plan_works(host) &&
-                             reserve(&host->scratch, host->options.threads, "gathered fields") &&
-                             reserve(&host->workspace, 1, "a kernel's workspace");
+    const bool is_prepared =
+        reserve(&host->objects, host->executable->replica_count, "vertex state") && ab_plan_works(host) &&
+        reserve(&host->scratch, host->options.threads, "gathered fields") &&
+        reserve(&host->kernel_scratch, host->options.threads, "a kernel's scratch memory") &&
+        reserve(&host->workspace, 1, "a kernel's workspace");
     ab_log(AB_LOG_INFO,
            "planned for %zu threads in %.3f s; %zu vertices have fields that are gathered on every step",
            host->options.threads, (double)(ab_nanoseconds() - start) * 1e-9, host->choices->staged_vertices);
@@ -112,17 +115,53 @@ static void destroy(ab_backend *backend)
     for (size_t l = 0; l < host->specialised.count; l++)
         ab_library_unload(host->specialised.items[l]);
     ab_vertex_code_unload(host->code);
-    const ab_area *areas[] = {&host->objects, &host->scratch, &host->workspace};
+    const ab_area *areas[] = {&host->objects, &host->scratch, &host->kernel_scratch, &host->workspace};
     for (size_t a = 0; a < AB_COUNT_OF(areas); a++)
         ab_pages_release(areas[a]->pages, areas[a]->part_bytes * areas[a]->parts);
-    ab_storage_free(&host->storage);
+    if (host->storage.executable)
+        ab_storage_free(&host->storage);
+    for (size_t w = 0; w < host->whole_operands.count; w++)
+        ab_whole_operands_free(host->whole_operands.items[w]);
+    free(host->whole_operands.items);
+    free(host->routines.items);
+    free(host->loops.items);
+    ab_table_free(&host->kernel_kinds);
+    ab_table_free(&host->routine_numbers);
+    ab_table_free(&host->loop_numbers);
     ab_copy_shapes_free(&host->shapes);
     ab_table_free(&host->callee_numbers);
     free(host->callees.items);
     free(host->specialised.items);
     free(host->works.items);
     ab_arena_free(&host->arena);
+    ab_optimised_destroy(host->optimised);
     free(host);
+}
+
+/* A run that is to stop at a vertex which returns false must leave behind what the steps before it would. */
+static bool optimise(ab_host *host)
+{
+    if (host->options.false_is_error)
+        host->options.skipped_passes = AB_ALL_PASSES;
+    if (host->options.skipped_passes == AB_ALL_PASSES && !host->options.printed_passes)
+        return true;
+    host->optimised = ab_optimise(host->executable, &host->options,
+                                  (ab_optimiser_aim){host->options.threads, host->tuning.private_cache});
+    if (host->optimised)
+        host->executable = ab_optimised_executable(host->optimised);
+    return host->optimised != NULL;
+}
+
+static bool start(ab_host *host)
+{
+    const abele_executable *executable = host->executable;
+    host->sets = AB_ARENA_NEW(&host->arena, ab_bound_set, executable->sets.count);
+    if (ab_storage_create(&host->storage, executable,
+                          host->options.is_partial ? AB_PAGES_SPARSE : AB_PAGES_DENSE))
+        host->code = ab_vertex_code_load(executable, &host->options, host->options.threads);
+    if (host->code)
+        host->pool = ab_pool_create(host->options.threads);
+    return host->pool != NULL;
 }
 
 ab_backend *ab_host_create_tuned(const abele_executable *executable, const ab_backend_options *options,
@@ -138,13 +177,8 @@ ab_backend *ab_host_create_tuned(const abele_executable *executable, const ab_ba
     host->tuning = tuning ? *tuning : ab_tuning_for(host->options.threads);
     host->choices = choices ? choices : &host->own_choices;
     host->epoch = ab_nanoseconds();
-    host->sets = AB_ARENA_NEW(&host->arena, ab_bound_set, executable->sets.count);
-
-    if (ab_storage_create(&host->storage, executable, options->is_partial ? AB_PAGES_SPARSE : AB_PAGES_DENSE))
-        host->code = ab_vertex_code_load(executable, options, host->options.threads);
-    if (host->code)
-        host->pool = ab_pool_create(host->options.threads);
-    if (host->pool)
+    host->failure = AB_ARENA_NEW(&host->arena, ab_error_relay, 1);
+    if (optimise(host) && start(host))
         return &host->backend;
     destroy(&host->backend);
     return NULL;
@@ -153,6 +187,11 @@ ab_backend *ab_host_create_tuned(const abele_executable *executable, const ab_ba
 const ab_storage *ab_host_storage(const ab_backend *backend)
 {
     return &((const ab_host *)backend)->storage;
+}
+
+const ab_optimised *ab_host_optimised(const ab_backend *backend)
+{
+    return ((const ab_host *)backend)->optimised;
 }
 
 ab_backend *ab_host_create(const abele_executable *executable, const ab_backend_options *options)

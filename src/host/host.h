@@ -1,4 +1,4 @@
-/* The host back end: runs an executable fast on this machine's CPUs.
+/* The host back end: runs an executable fast on this machine's CPUs, once optimise/ has rewritten it.
  *
  *   vertices.c    binds each vertex's fields, in place or through scratch memory
  *   specialise.c  compiles hot vertex types again for their shapes
@@ -8,7 +8,8 @@
  *   tiling.c      fuses dependent items, over several iterations, into cache-sized tasks
  *   task_graph.c  runs those tasks
  *   batch.c       the form in which phases and tasks hold their items, and its interpreter
- *   kernels.c     kernel steps
+ *   kernels.c     cuts kernel steps into jobs, which are items too; pointwise.c does so in place
+ *   loops.c       compiles hot maps into native loops
  */
 #ifndef AB_HOST_HOST_H
 #define AB_HOST_HOST_H
@@ -23,9 +24,13 @@ ab_backend *ab_host_create(const abele_executable *executable, const ab_backend_
 /* Where a host back end keeps its variables. */
 const ab_storage *ab_host_storage(const ab_backend *backend);
 
+/* What it runs; NULL if all passes were skipped. */
+const struct ab_optimised *ab_host_optimised(const ab_backend *backend);
+
 /* What the planner chose, so that tests can tell which paths they have reached. */
 typedef struct ab_host_choices {
     size_t phases, task_graphs, blocked_loops, staged_vertices, listed_fields, specialisations;
+    size_t fused_steps, native_loops, steered_operands, jobs_in_task_graphs;
 } ab_host_choices;
 
 /* The same with other numbers. The back end adds to `choices`, which must outlive it. */

@@ -1,6 +1,6 @@
 #include "host/items.h"
 
-#include "executable/field_layout.h"
+#include "executable/footprint.h"
 #include "tensor/nest.h"
 
 typedef struct move_cutter {
@@ -8,9 +8,20 @@ typedef struct move_cutter {
     ab_host *host;
     ab_arena *arena; /* for the moves, or NULL if nothing will ask what they touch */
     size_t largest;  /* bytes in one item */
-    size_t size, to, from;
-    uint32_t destination;
+    size_t size, step;
+    enum { TO_VARIABLE, TO_OTHER_MEMORY, FROM_OTHER_MEMORY } way;
+    uint32_t destination; /* if that is a variable */
 } move_cutter;
+
+/* For a copy from other memory, the block is still that of the variable. */
+static ab_copy plan_copy(const move_cutter *self, const ab_block *block)
+{
+    ab_host *host = self->host;
+    if (self->way == TO_VARIABLE)
+        return ab_storage_plan_move(&host->storage, &host->shapes, &(ab_move){*block, self->destination});
+    return (self->way == TO_OTHER_MEMORY ? ab_storage_plan_gather
+                                         : ab_storage_plan_scatter)(&host->storage, &host->shapes, block, 0);
+}
 
 /* `whole` is the executable's move if `block` is all of it. */
 static void add_move(const move_cutter *self, const ab_block *block, const ab_move *whole)
@@ -21,11 +32,12 @@ static void add_move(const move_cutter *self, const ab_block *block, const ab_mo
             const ab_move part = {ab_block_keep(block, self->arena), self->destination};
             whole = AB_ARENA_COPY(self->arena, &part, 1);
         }
-        const ab_copy copy = ab_copy_plan(&self->host->shapes, block, self->size, self->to, self->from);
+        const ab_copy copy = plan_copy(self, block);
         /* Short pieces bring in a whole cache line each, on one side at least. */
         const size_t lines = bytes / copy.shape->piece * ab_divide_up(copy.shape->piece, AB_CACHE_LINE);
         AB_PUSH(self->items, (ab_item){.cost_ns = (float)ab_copy_cost(copy.shape),
                                        .bytes = (float)(lines * AB_CACHE_LINE + bytes),
+                                       .step = self->step,
                                        .move = whole,
                                        .copy = copy});
         return;
@@ -45,7 +57,7 @@ static void add_move(const move_cutter *self, const ab_block *block, const ab_mo
             widest = width;
         }
     }
-    const int64_t extent = block->axes[cut].extent, half = extent > 128 ? extent / 128 * 64 : extent / 2;
+    const int64_t extent = block->axes[cut].extent, half = (int64_t)ab_half_way((size_t)extent);
     for (int side = 0; side < 2; side++) {
         ab_nest nest = ab_nest_of_elements(block);
         ab_nest_narrow(&nest, cut, side * half, side ? extent - half : half);
@@ -55,20 +67,16 @@ static void add_move(const move_cutter *self, const ab_block *block, const ab_mo
     }
 }
 
-void ab_items_add_view(ab_items *items, ab_host *host, const ab_view *view, bool to_view)
+void ab_items_add_view(ab_items *items, ab_host *host, size_t step, const ab_view *view, bool to_view)
 {
     /* A view that repeats elements can be far larger than memory, and its plan must not be. */
     enum { MOST_PIECES = 1 << 12 };
     const size_t size = abele_type_size(view->type),
                  largest = AB_MAX(host->tuning.largest_move, view->count / MOST_PIECES * size);
-    for (const ab_block *block = view->blocks; block < view->blocks + view->block_count; block++) {
-        const size_t variable = host->storage.offsets[block->variable];
-        ab_axis axes[AB_MAX_AXES];
-        const ab_block source = to_view ? ab_block_turn_round(block, 0, axes) : *block;
-        add_move(&(move_cutter){items, host, NULL, largest, size, to_view ? variable : 0,
-                                to_view ? 0 : variable, 0},
-                 &source, NULL);
-    }
+    const move_cutter cutter = {
+        items, host, NULL, largest, size, step, to_view ? FROM_OTHER_MEMORY : TO_OTHER_MEMORY, 0};
+    for (const ab_block *block = view->blocks; block < view->blocks + view->block_count; block++)
+        add_move(&cutter, block, NULL);
 }
 
 /* Whether the vertex shares something with others on its tile that makes their order matter. */
@@ -77,7 +85,8 @@ static bool is_ordered(const ab_host *host, const ab_vertex *vertex)
     const ab_vertex_type *type = &host->executable->vertex_types.items[vertex->type];
     bool writes_inputs = false;
     for (size_t f = 0; f < type->field_count; f++)
-        writes_inputs |= type->fields[f].role == ABELE_INPUT && ab_field_is_written(type, vertex, f);
+        writes_inputs |=
+            type->fields[f].role == ABELE_INPUT && ab_use_may_write(ab_field_use(type, vertex, f));
     return writes_inputs || type->traits & (AB_TRAIT_GLOBALS | AB_TRAIT_RANDOM);
 }
 
@@ -92,8 +101,9 @@ static int compare_members(const void *a, const void *b)
     return x->group != y->group ? AB_COMPARE(x->group, y->group) : AB_COMPARE(x->bound, y->bound);
 }
 
-static void add_set(ab_items *items, const ab_host *host, ab_arena *arena, size_t index)
+static void add_set(ab_items *items, const ab_host *host, ab_arena *arena, size_t step)
 {
+    const size_t index = host->executable->steps.items[step].index;
     const ab_bound_set *set = &host->sets[index];
     const size_t count = host->executable->sets.items[index].vertex_count;
 
@@ -115,7 +125,7 @@ static void add_set(ab_items *items, const ab_host *host, ab_arena *arena, size_
     const ab_bound_vertex **vertices = AB_ARENA_NEW(arena, const ab_bound_vertex *, count);
     for (size_t v = 0; v < count; v++) {
         if (v == 0 || members[v].group != members[v - 1].group)
-            AB_PUSH(items, (ab_item){.vertices = vertices + v});
+            AB_PUSH(items, (ab_item){AB_ITEM_VERTICES, .step = step, .vertices = vertices + v});
         ab_item *item = &items->items[items->count - 1];
         vertices[v] = members[v].bound;
         item->vertex_count++;
@@ -126,19 +136,14 @@ static void add_set(ab_items *items, const ab_host *host, ab_arena *arena, size_
     free(lane_groups);
 }
 
-void ab_items_add_step(ab_items *items, ab_host *host, ab_arena *arena, const ab_step *step)
+void ab_items_add_step(ab_items *items, ab_host *host, ab_arena *arena, size_t number)
 {
-    const size_t first = items->count;
+    const ab_step *step = &host->executable->steps.items[number];
     if (step->kind == AB_STEP_EXECUTE)
-        add_set(items, host, arena, step->index);
-    const size_t *offsets = host->storage.offsets;
-    for (size_t m = 0; step->kind == AB_STEP_COPY && m < step->move_count; m++) {
-        const ab_move *move = &step->moves[m];
+        add_set(items, host, arena, number);
+    for (size_t m = 0; step->kind == AB_STEP_COPY && m < step->move_count; m++)
         add_move(&(move_cutter){items, host, arena, host->tuning.largest_move,
-                                abele_type_size(step->views->type), offsets[move->destination],
-                                offsets[move->source.variable], move->destination},
-                 &move->source, move);
-    }
-    for (size_t i = first; i < items->count; i++)
-        items->items[i].step = step;
+                                abele_type_size(step->views->type), number, TO_VARIABLE,
+                                step->moves[m].destination},
+                 &step->moves[m].source, &step->moves[m]);
 }

@@ -1,166 +1,372 @@
 #include "host/kernels.h"
 
-#include "base/error.h"
 #include "executable/kernel_cut.h"
-#include "host/phase.h"
-#include "runtime/crash.h"
+#include "host/pointwise.h"
+#include "host/whole_operands.h"
 
-typedef struct bound_operand {
-    bool is_staged;
-    size_t offset; /* in the workspace or in the replica's storage */
-    ab_phase *gather, *scatter;
-} bound_operand;
+/* Operands are copied for each box unless that copies them more often than this in all. */
+static const double most_copies = 1.5;
 
-struct ab_bound_kernel {
-    ab_kernel_call planned;
-    bound_operand *operands;
-    ab_cut cuts[ABELE_MAX_KERNEL_STAGES];
-    ab_pace paces[ABELE_MAX_KERNEL_STAGES];
+/* ---- Members ---- */
 
-    /* A run that is timed takes the calling thread's time, and that of the chunks which others run. */
-    ab_stopwatch *watch; /* or NULL */
-    bool is_timed;
-    _Atomic uint64_t helpers_ns;
-};
-
-/* `*workspace` is the number of its bytes that are taken. */
-static void bind_operand(ab_host *host, const ab_kernel_operand *operand, bool is_strided, abele_array *array,
-                         bound_operand *bound, size_t *workspace)
+/* Whether the operand can be used where it lies, and if so with what strides. */
+static bool bind_in_place(ab_host *host, ab_member *member, size_t number)
 {
-    ptrdiff_t *strides = AB_ARENA_NEW(&host->arena, ptrdiff_t, operand->rank);
-    ptrdiff_t row_major = 1;
-    for (size_t d = operand->rank; d-- > 0; row_major *= (ptrdiff_t)operand->shape[d])
-        strides[d] = row_major;
-    array->strides = strides;
-    if (operand->view.count == 0)
-        return;
-
-    const size_t size = abele_type_size(array->type);
-    ab_element first;
+    const ab_kernel_operand *operand = &member->step->operands[number];
+    abele_array *array = &member->routine->planned.arrays[number];
+    ab_element first = {AB_WORKSPACE_VARIABLE, 0};
     int64_t found[ABELE_MAX_RANK];
-    bool is_in_place = !operand->needs_copy &&
-                       ab_view_is_strided(&operand->view, operand->rank, operand->shape, &first, found);
-    for (size_t d = 0; d < operand->rank && is_in_place; d++)
-        is_in_place = is_strided || operand->shape[d] == 1 || found[d] == strides[d];
-    if (is_in_place) {
-        for (size_t d = 0; d < operand->rank; d++)
-            strides[d] = operand->shape[d] == 1 ? strides[d] : found[d];
-        bound->offset = host->storage.offsets[first.variable] + (size_t)first.offset * size;
-        return;
-    }
-
-    *bound = (bound_operand){
-        true, *workspace,
-        operand->use & ABELE_OPERAND_READ ? ab_phase_plan_view(host, &operand->view, false) : NULL,
-        operand->use & ABELE_OPERAND_WRITE ? ab_phase_plan_view(host, &operand->view, true) : NULL};
-    *workspace += ab_round_up(array->count * size, AB_CACHE_LINE);
-}
-
-ab_bound_kernel *ab_kernel_bind(ab_host *host, size_t index)
-{
-    const ab_kernel_step *step = host->executable->steps.items[index].kernel;
-    ab_bound_kernel *bound = AB_ARENA_NEW(&host->arena, ab_bound_kernel, 1);
-    bound->operands = AB_ARENA_NEW(&host->arena, bound_operand, step->operand_count);
-    if (!ab_kernel_call_plan(&bound->planned, step, &host->arena))
-        return NULL;
-    const size_t threads = host->options.threads;
-    for (size_t stage = 0; stage < ABELE_MAX_KERNEL_STAGES; stage++)
-        bound->cuts[stage] =
-            ab_cut_stage(&bound->planned, stage,
-                         (ab_cut_aim){threads, threads > 1 ? threads * AB_CHUNKS_PER_THREAD : 1, 1000, 1e18});
-
-    const size_t limit = (size_t)1 << 50; /* refused when it is reserved, without overflowing first */
-    size_t workspace = ab_round_up(AB_MIN(bound->planned.plan.workspace_bytes, limit), AB_CACHE_LINE);
-    for (size_t o = 0; o < step->operand_count; o++)
-        bind_operand(host, &step->operands[o], bound->planned.plan.strided >> AB_MIN(o, 63) & 1,
-                     &bound->planned.arrays[o], &bound->operands[o], &workspace);
-    host->workspace.part_bytes = AB_MAX(host->workspace.part_bytes, workspace);
-    host->scratch.part_bytes =
-        AB_MAX(host->scratch.part_bytes, AB_MIN(bound->planned.plan.scratch_bytes, limit));
-    if (host->options.timer) {
-        bound->watch = ab_timer_add_stopwatch(host->options.timer, 1);
-        ab_timer_assign_lap(host->options.timer, 0, index, AB_ABSENT, 1);
-    }
-    return bound;
-}
-
-typedef struct stage_run {
-    ab_bound_kernel *bound;
-    const ab_host *host;
-    size_t replica, stage;
-    atomic_bool has_failed;
-    abele_error *error; /* the first failure, from whichever thread */
-} stage_run;
-
-static void run_chunk(void *context, size_t chunk, size_t thread)
-{
-    stage_run *self = context;
-    abele_kernel_call call = self->bound->planned.call;
-    call.scratch = ab_area_part(&self->host->scratch, thread);
-    const abele_box box = ab_cut_box(&self->bound->cuts[self->stage], chunk);
-    if (atomic_load_explicit(&self->has_failed, memory_order_relaxed) ||
-        ab_run_kernel_box(self->bound->planned.kernel, &call, self->replica, self->stage, &box))
-        return;
-    abele_error_take(atomic_exchange(&self->has_failed, true) ? NULL : self->error);
-}
-
-static void run_timed_chunk(void *context, size_t chunk, size_t thread)
-{
-    const uint64_t start = thread ? ab_nanoseconds() : 0;
-    run_chunk(context, chunk, thread);
-    if (thread)
-        ((stage_run *)context)->bound->helpers_ns += ab_nanoseconds() - start;
-}
-
-static bool run_stage(ab_bound_kernel *bound, const ab_host *host, size_t replica, size_t stage)
-{
-    const size_t chunks = bound->cuts[stage].count;
-    const bool may_share = chunks > 1 && host->options.threads > 1;
-    ab_pace *pace = &bound->paces[stage];
-    abele_error error;
-    stage_run run = {.bound = bound, .host = host, .replica = replica, .stage = stage, .error = &error};
-
-    const uint64_t start = may_share ? ab_pace_begin(pace) : 0;
-    if (may_share && !pace->is_small)
-        ab_pool_for(host->pool, chunks, bound->is_timed ? run_timed_chunk : run_chunk, &run);
-    else
-        for (size_t chunk = 0; chunk < chunks; chunk++)
-            run_chunk(&run, chunk, 0);
-    ab_pace_end(pace, &host->tuning, start);
-    return !run.has_failed || ab_fail(error.code, "%s", error.message);
-}
-
-static bool run_whole(ab_bound_kernel *bound, const ab_frame *frame)
-{
-    const ab_host *host = frame->host;
-    bound->planned.call.workspace = host->workspace.pages;
-    for (size_t o = 0; o < bound->planned.call.operand_count; o++) {
-        const bound_operand *operand = &bound->operands[o];
-        bound->planned.arrays[o].data =
-            (operand->is_staged ? host->workspace.pages : frame->to) + operand->offset;
-        if (operand->gather)
-            ab_phase_run(operand->gather,
-                         &(ab_frame){host, frame->replica, bound->planned.arrays[o].data, frame->from});
-    }
-    for (size_t stage = 0; stage < ABELE_MAX_KERNEL_STAGES; stage++)
-        if (bound->cuts[stage].count && !run_stage(bound, host, frame->replica, stage))
+    if (operand->view.count) {
+        if (operand->needs_copy ||
+            !ab_view_is_strided(&operand->view, operand->rank, operand->shape, &first, found))
             return false;
-    for (size_t o = 0; o < bound->planned.call.operand_count; o++)
-        if (bound->operands[o].scatter)
-            ab_phase_run(bound->operands[o].scatter,
-                         &(ab_frame){host, frame->replica, frame->to, bound->planned.arrays[o].data});
+        ptrdiff_t *strides = AB_ARENA_COPY(&host->arena, array->strides, operand->rank);
+        for (size_t d = 0; d < operand->rank; d++) {
+            if (operand->shape[d] > 1 && found[d] != strides[d] &&
+                !ab_mask_has_operand(member->routine->planned.plan.strided, number))
+                return false;
+            strides[d] = operand->shape[d] > 1 ? found[d] : strides[d];
+        }
+        array->strides = strides;
+    }
+    member->homes[number] = (ab_block){.variable = first.variable, .offset = first.offset};
     return true;
 }
 
-bool ab_kernel_run(ab_bound_kernel *bound, const ab_frame *frame)
+static bool open_member(ab_host *host, size_t step, ab_member *member)
 {
-    bound->is_timed = bound->watch && ab_stopwatch_is_due(bound->watch);
-    if (!bound->is_timed)
-        return run_whole(bound, frame);
-    const uint64_t start = ab_nanoseconds();
-    const bool ok = run_whole(bound, frame);
-    const uint64_t elapsed = ab_nanoseconds() - start;
-    ab_stopwatch_lap(bound->watch, 0, elapsed + atomic_exchange(&bound->helpers_ns, 0));
-    ab_stopwatch_stop(bound->watch, elapsed);
-    return ok;
+    const ab_kernel_step *kernel = host->executable->steps.items[step].kernel;
+    *member = (ab_member){kernel, .routine = AB_ARENA_NEW(&host->planning, ab_routine, 1)};
+    if (!ab_kernel_call_plan(&member->routine->planned, kernel, &host->planning))
+        return false;
+    member->views = ab_kernel_index_operands(kernel, &host->planning);
+    if (member->routine->planned.plan.is_pointwise)
+        return true;
+
+    /* This one is called, so it has to last. */
+    member->routine = AB_ARENA_NEW(&host->arena, ab_routine, 1);
+    ab_kernel_call_plan(&member->routine->planned, kernel, &host->arena);
+    member->homes = AB_ARENA_NEW(&host->planning, ab_block, kernel->operand_count);
+    for (size_t o = 0; o < kernel->operand_count; o++)
+        if (!bind_in_place(host, member, o))
+            member->homes[o].variable = AB_SCRATCH_VARIABLE;
+    return true;
+}
+
+static void close_member(const ab_member *member)
+{
+    for (size_t o = 0; member->views && o < member->step->operand_count; o++)
+        ab_view_index_destroy(&member->views[o]);
+}
+
+/* ---- Boxes ---- */
+
+/* The places of one operand that a box touches lie in [first, end). */
+typedef struct extent {
+    size_t first, end, count;
+    int64_t base; /* of its copy in scratch memory */
+} extent;
+
+typedef struct box_binder {
+    ab_job_builder *builder;
+    const ab_member *member;
+    extent *extents; /* by operand */
+    bool is_after;   /* the call */
+} box_binder;
+
+static void measure_region(void *extents, const abele_region *region)
+{
+    extent *own = (extent *)extents + region->operand;
+    size_t first, end;
+    ab_region_bounds(region, &first, &end);
+    *own = (extent){own->count ? AB_MIN(own->first, first) : first, AB_MAX(own->end, end),
+                    own->count + ab_region_count(region), 0};
+}
+
+/* For the caller to free. */
+static extent *measure_box(const ab_member *member, size_t stage, const abele_box *box)
+{
+    extent *extents = AB_NEW(extent, member->step->operand_count);
+    ab_kernel_call_touch(&member->routine->planned, NULL, stage, box, measure_region, extents);
+    return extents;
+}
+
+typedef struct access_note {
+    ab_job_builder *builder;
+    const ab_kernel_operand *operand;
+} access_note;
+
+static bool note_access(void *context, const ab_block *block)
+{
+    const access_note *self = context;
+    ab_job_access_block(self->builder, block, self->operand->view.type,
+                        self->operand->use & ABELE_OPERAND_WRITE);
+    return true;
+}
+
+static void bind_region(void *context, const abele_region *region)
+{
+    const box_binder *self = context;
+    const ab_kernel_operand *operand = &self->member->step->operands[region->operand];
+    const bool is_staged = self->member->homes[region->operand].variable == AB_SCRATCH_VARIABLE;
+    if (is_staged && operand->use & (self->is_after ? ABELE_OPERAND_WRITE : ABELE_OPERAND_READ))
+        ab_job_stage(self->builder, self->member, region, self->extents[region->operand].base,
+                     self->is_after);
+    else if (!is_staged && self->is_after && ab_kernel_call_is_transparent(&self->member->routine->planned))
+        ab_region_select(region, &self->member->views[region->operand], note_access,
+                         &(access_note){self->builder, operand});
+}
+
+static void add_box(ab_job_builder *builder, const ab_member *member, size_t stage, const abele_box *box)
+{
+    const ab_kernel_call *planned = &member->routine->planned;
+    box_binder self = {builder, member, measure_box(member, stage, box), false};
+    ab_location *locations = AB_NEW(ab_location, member->step->operand_count);
+    for (size_t o = 0; o < member->step->operand_count; o++) {
+        const abele_type type = planned->arrays[o].type;
+        ab_block home = member->homes[o];
+        if (home.variable == AB_SCRATCH_VARIABLE)
+            home.offset = self.extents[o].base =
+                ab_job_reserve(builder, self.extents[o].first, self.extents[o].end, type);
+        locations[o] = ab_job_locate(builder, &home, type);
+    }
+    ab_kernel_call_touch(planned, NULL, stage, box, bind_region, &self);
+    ab_job_call(builder, member->routine, locations, stage, box);
+    self.is_after = true;
+    ab_kernel_call_touch(planned, NULL, stage, box, bind_region, &self);
+    builder->cost_ns += ab_box_cost_of(planned, stage, box).nanoseconds;
+    free(locations);
+    free(self.extents);
+}
+
+static ab_cut cut_stage(const ab_host *host, const ab_member *member, size_t stage)
+{
+    enum { MOST_BOXES = 1 << 14 };
+    const ab_kernel_call *planned = &member->routine->planned;
+    const size_t threads = host->options.threads;
+    const abele_box whole = ab_space_whole(&planned->plan.spaces[stage]);
+    const double bytes = planned->plan.spaces[stage].rank ? ab_box_cost_of(planned, stage, &whole).bytes : 0;
+    const double most_bytes = AB_MAX((double)host->tuning.largest_job, bytes / MOST_BOXES);
+    return ab_cut_stage(planned, stage,
+                        (ab_cut_aim){threads, threads > 1 ? threads * AB_CHUNKS_PER_THREAD : 1,
+                                     (double)host->tuning.share_above_ns / 6,
+                                     ab_kernel_call_is_transparent(planned) ? most_bytes : bytes});
+}
+
+static void end_stage(ab_job_builder *builder, ab_bound_kernel *bound, size_t stage)
+{
+    ab_items *items = &builder->items;
+    bound->stages[stage] = (struct ab_bound_stage){
+        items->count, AB_ARENA_COPY(&builder->host->planning, items->items, items->count)};
+    bound->stage_count = stage + 1;
+    for (; items->count > 0; items->count--)
+        bound->cost_ns += items->items[items->count - 1].cost_ns;
+}
+
+static void add_stages(ab_job_builder *builder, const ab_member *member, size_t first, ab_bound_kernel *bound)
+{
+    for (size_t stage = first; stage < member->routine->planned.stage_count; stage++) {
+        const ab_cut cut = cut_stage(builder->host, member, stage);
+        for (size_t b = 0; b < cut.count; b++) {
+            const abele_box box = ab_cut_box(&cut, b);
+            add_box(builder, member, stage, &box);
+            ab_job_end(builder);
+        }
+        end_stage(builder, bound, stage);
+    }
+}
+
+/* ---- A plain step ---- */
+
+/* Clears `is_whole[o]` for each operand of which the boxes can have copies of their own. */
+static void find_boxed_operands(const ab_host *host, const ab_member *member, bool *is_whole)
+{
+    const ab_kernel_call *planned = &member->routine->planned;
+    const size_t count = member->step->operand_count;
+    double *copied = AB_NEW(double, count);
+    for (size_t stage = 0; stage < planned->stage_count; stage++) {
+        const ab_cut cut = cut_stage(host, member, stage);
+        for (size_t b = 0; b < cut.count; b++) {
+            const abele_box box = ab_cut_box(&cut, b);
+            extent *extents = measure_box(member, stage, &box);
+            for (size_t o = 0; o < count; o++) /* by its span, as that is the scratch memory that it takes */
+                copied[o] += (double)(extents[o].end - extents[o].first);
+            free(extents);
+        }
+    }
+    const bool writes_once = ab_kernel_call_writes_once(planned, member->step);
+    for (size_t o = 0; o < count; o++) {
+        const ab_kernel_operand *operand = &member->step->operands[o];
+        is_whole[o] &= operand->needs_copy || copied[o] > most_copies * (double)operand->view.count ||
+                       (operand->use & ABELE_OPERAND_WRITE && !writes_once);
+    }
+    free(copied);
+}
+
+/* Moves to the workspace, after its first `bytes`, the operands that are to be copied as a whole. */
+static void bind_whole_operands(ab_job_builder *builder, ab_member *member, size_t *bytes,
+                                ab_bound_kernel *bound)
+{
+    ab_host *host = builder->host;
+    const ab_kernel_call *planned = &member->routine->planned;
+    const size_t count = member->step->operand_count;
+    bool *is_whole = AB_NEW(bool, count), has_any = false;
+    for (size_t o = 0; o < count; o++) {
+        is_whole[o] = member->homes ? member->homes[o].variable == AB_SCRATCH_VARIABLE
+                                    : member->step->operands[o].needs_copy;
+        has_any |= is_whole[o];
+    }
+    if (has_any && member->homes && ab_kernel_call_is_transparent(planned))
+        find_boxed_operands(host, member, is_whole);
+
+    ab_location *locations = AB_NEW(ab_location, count);
+    has_any = false;
+    for (size_t o = 0; o < count; o++) {
+        const ab_view *view = &member->step->operands[o].view;
+        if (is_whole[o]) {
+            const size_t size = abele_type_size(view->type);
+            const ab_view copy = ab_view_of_range(&host->planning, view->type, AB_WORKSPACE_VARIABLE,
+                                                  (int64_t)(*bytes / size), view->count);
+            *bytes = AB_MIN(*bytes + ab_round_up(view->count * size, AB_CACHE_LINE), AB_LARGEST_AREA);
+            ab_view_index_destroy(&member->views[o]);
+            member->views[o] = ab_view_index_create(copy.blocks, copy.block_count, &host->planning);
+            if (member->homes)
+                member->homes[o] = *copy.blocks;
+        }
+        has_any |= is_whole[o];
+        if (member->homes || is_whole[o])
+            locations[o] =
+                ab_job_locate(builder, is_whole[o] ? member->views[o].blocks : &member->homes[o], view->type);
+    }
+    if (has_any)
+        bound->whole =
+            ab_whole_operands_plan(host, builder->step, member->homes ? planned : NULL, is_whole, locations);
+    free(locations);
+    free(is_whole);
+}
+
+static size_t workspace_of(const ab_member *member)
+{
+    return ab_round_up(AB_MIN(member->routine->planned.plan.workspace_bytes, AB_LARGEST_AREA), AB_CACHE_LINE);
+}
+
+static bool bind_plain(ab_job_builder *builder, ab_member *member, size_t *workspace, ab_bound_kernel *bound)
+{
+    const ab_kernel_call *planned = &member->routine->planned;
+    bind_whole_operands(builder, member, workspace, bound);
+    bound->is_transparent =
+        !bound->whole && (planned->plan.is_pointwise || ab_kernel_call_is_transparent(planned));
+    if (!planned->plan.is_pointwise) {
+        add_stages(builder, member, 0, bound);
+        return true;
+    }
+    const bool is_accepted = ab_pointwise_add_jobs(builder, member);
+    end_stage(builder, bound, 0);
+    return is_accepted;
+}
+
+/* ---- A fused step ---- */
+
+#define UNPLACED PTRDIFF_MAX
+
+typedef struct bounds {
+    int64_t lowest, highest;
+} bounds;
+
+typedef struct contraction {
+    const ab_member *member;
+    size_t operand;
+    bounds elements;
+} contraction;
+
+static bool widen_by_block(void *context, const ab_block *block)
+{
+    bounds *all = context, own;
+    ab_block_bounds(block, &own.lowest, &own.highest);
+    *all = (bounds){AB_MIN(all->lowest, own.lowest), AB_MAX(all->highest, own.highest)};
+    return true;
+}
+
+static void widen_by_region(void *context, const abele_region *region)
+{
+    contraction *self = context;
+    if (region->operand == self->operand)
+        ab_region_select(region, &self->member->views[self->operand], widen_by_block, &self->elements);
+}
+
+/* Gives scratch memory to the slab's part of each contracted variable that the member makes. */
+static void place_contracted(ab_job_builder *builder, const ab_member *member, const abele_box *box)
+{
+    for (size_t o = 0; o < member->step->operand_count; o++) {
+        const ab_view *view = &member->step->operands[o].view;
+        const size_t c = view->block_count
+                             ? ab_fusion_find_contracted(builder->fusion, view->blocks->variable)
+                             : AB_ABSENT;
+        if (c == AB_ABSENT || builder->contracted[c] != UNPLACED)
+            continue;
+        contraction part = {member, o, {INT64_MAX, -1}};
+        ab_kernel_call_touch(&member->routine->planned, NULL, 0, box, widen_by_region, &part);
+        if (part.elements.highest >= 0)
+            builder->contracted[c] = ab_job_reserve(builder, (size_t)part.elements.lowest,
+                                                    (size_t)part.elements.highest + 1, view->type);
+    }
+}
+
+static bool add_slab(ab_job_builder *builder, const ab_member *members, size_t slab)
+{
+    const ab_fusion *fusion = builder->fusion;
+    for (size_t c = 0; c < fusion->contracted_count; c++)
+        builder->contracted[c] = UNPLACED;
+    for (size_t m = 0; m < fusion->member_count; m++) {
+        const ab_kernel_call *planned = &members[m].routine->planned;
+        const abele_box box =
+            ab_space_slab(planned->plan.spaces, fusion->members[m].dim, fusion->members[m].thickness, slab);
+        place_contracted(builder, &members[m], &box);
+        const size_t kept = builder->scratch_bytes;
+        if (!planned->plan.is_pointwise)
+            add_box(builder, &members[m], 0, &box);
+        else if (!ab_pointwise_add_range(builder, &members[m], box.begin[0], box.end[0]))
+            return false;
+        builder->scratch_bytes = kept;
+    }
+    ab_job_end(builder);
+    return true;
+}
+
+static bool bind_fused(ab_job_builder *builder, const ab_member *members, ab_bound_kernel *bound)
+{
+    const ab_fusion *fusion = builder->fusion;
+    builder->contracted = AB_NEW(ptrdiff_t, fusion->contracted_count);
+    for (size_t slab = 0; slab < fusion->slab_count; slab++)
+        if (!add_slab(builder, members, slab))
+            return false;
+    end_stage(builder, bound, 0);
+    add_stages(builder, &members[fusion->member_count - 1], 1, bound);
+    bound->is_transparent = true;
+    builder->host->choices->fused_steps++;
+    return true;
+}
+
+ab_bound_kernel *ab_kernel_bind(ab_host *host, size_t step, double runs)
+{
+    const ab_fusion *fusion = ab_optimised_fusion(host->optimised, step);
+    const size_t count = fusion ? fusion->member_count : 1;
+    ab_member *members = AB_NEW(ab_member, count);
+    bool is_bound = true;
+    for (size_t m = 0; m < count && is_bound; m++)
+        is_bound = open_member(host, fusion ? fusion->members[m].step : step, &members[m]);
+
+    ab_job_builder builder = {host, step, runs, .fusion = fusion};
+    ab_bound_kernel *bound = AB_ARENA_NEW(&host->planning, ab_bound_kernel, 1);
+    size_t workspace = is_bound ? workspace_of(&members[count - 1]) : 0;
+    is_bound = is_bound && (fusion ? bind_fused(&builder, members, bound)
+                                   : bind_plain(&builder, members, &workspace, bound));
+    bound->has_workspace = workspace > 0;
+    host->workspace.part_bytes = AB_MAX(host->workspace.part_bytes, workspace);
+
+    ab_job_builder_free(&builder);
+    for (size_t m = 0; m < count; m++)
+        close_member(&members[m]);
+    free(members);
+    return is_bound ? bound : NULL;
 }

@@ -7,7 +7,7 @@ static bool may_share(const ab_host *host, const ab_item *items, const uint32_t 
     for (size_t i = 0; i < count && count > 1 && host->options.threads > 1; i++) {
         const ab_item *item = &items[order ? order[i] : i];
         cost_ns += item->cost_ns;
-        if (item->vertex_count || cost_ns >= (double)host->tuning.share_above_ns)
+        if (item->kind != AB_ITEM_MOVE || cost_ns >= (double)host->tuning.share_above_ns)
             return true;
     }
     return false;
@@ -41,10 +41,10 @@ ab_phase *ab_phase_plan(ab_host *host, const ab_item *items, const uint32_t *ord
     return phase;
 }
 
-ab_phase *ab_phase_plan_view(ab_host *host, const ab_view *view, bool to_view)
+ab_phase *ab_phase_plan_view(ab_host *host, size_t step, const ab_view *view, bool to_view)
 {
     ab_items items = {0};
-    ab_items_add_view(&items, host, view, to_view);
+    ab_items_add_view(&items, host, step, view, to_view);
     ab_phase *phase = ab_phase_plan(host, items.items, NULL, items.count, true);
     free(items.items);
     return phase;

@@ -19,7 +19,8 @@ ab_phase *ab_phase_plan(ab_host *host, const ab_item *items, const uint32_t *ord
 
 void ab_phase_run(ab_phase *phase, const ab_frame *frame);
 
-/* The phase that copies a view to or from row-major memory at the frame's other base. */
-ab_phase *ab_phase_plan_view(ab_host *host, const ab_view *view, bool to_view);
+/* The phase that copies a view to or from row-major memory at the frame's other base. Its time goes to
+ * `step`, unless that is AB_ABSENT. */
+ab_phase *ab_phase_plan_view(ab_host *host, size_t step, const ab_view *view, bool to_view);
 
 #endif

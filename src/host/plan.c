@@ -1,9 +1,12 @@
-/* A stretch is cut into windows at its kernel steps and at sets with hidden state. A window that is large
+/* A stretch is cut into windows at steps whose items do not say all that they touch: sets with hidden
+ * state, and some kernels. A kernel with several stages ends a window with its first. A window that is large
  * enough, and whose conflicts are sparse, becomes a task graph or else a phase for each level of its
  * conflicts. In any other, each step is a phase. */
 #include "host/plan.h"
 
 #include "base/log.h"
+#include "host/kernels.h"
+#include "host/loops.h"
 
 enum {
     /* Conflicts grow with the square of a window's depth. */
@@ -19,7 +22,11 @@ typedef AB_ARRAY(ab_action) action_list;
 
 typedef struct planner {
     ab_host *host;
-    ab_action *step_actions; /* for steps that have been planned alone */
+    struct step_plan {
+        double runs; /* a guess, in one run */
+        ab_bound_kernel *kernel;
+        ab_phase *phases[ABELE_MAX_KERNEL_STAGES]; /* once it has been planned alone */
+    } * steps;
     ab_table window_numbers;
     AB_ARRAY(ab_actions) windows;
     size_t analysed_items;
@@ -30,6 +37,7 @@ typedef struct window {
     size_t step_count, set_count, item_count;
     uint64_t repeats; /* above 1 only if it is the whole stretch */
     double frequency;
+    bool ends_in_stages; /* its last step is a kernel that must be over before anything else begins */
 } window;
 
 static const ab_step *step_at(const planner *self, size_t index)
@@ -37,65 +45,101 @@ static const ab_step *step_at(const planner *self, size_t index)
     return &self->host->executable->steps.items[index];
 }
 
-static bool is_opaque(const planner *self, const ab_step *step)
+static bool is_opaque(const planner *self, size_t index)
 {
     /* To stop at the set in which a vertex returns false, nothing may run ahead of it. */
     const ab_host *host = self->host;
-    return step->kind == AB_STEP_KERNEL ||
-           (step->kind == AB_STEP_EXECUTE &&
-            (host->sets[step->index].has_hidden_state || host->options.false_is_error));
+    const ab_step *step = step_at(self, index);
+    if (step->kind == AB_STEP_KERNEL)
+        return !self->steps[index].kernel->is_transparent;
+    return step->kind == AB_STEP_EXECUTE &&
+           (host->sets[step->index].has_hidden_state || host->options.false_is_error);
 }
 
-static size_t item_count_of(const planner *self, const ab_step *step)
+/* Of a kernel's first stage. */
+static size_t item_count_of(const planner *self, size_t index)
 {
+    const ab_step *step = step_at(self, index);
+    if (step->kind == AB_STEP_KERNEL)
+        return self->steps[index].kernel->stages->count;
     return step->kind == AB_STEP_EXECUTE ? self->host->executable->sets.items[step->index].vertex_count
                                          : step->move_count;
 }
 
 /* Guesses from the bytes alone, before any items are made. */
-static double cost_of(const planner *self, const ab_step *step)
+static double cost_of(const planner *self, size_t index)
 {
+    const ab_step *step = step_at(self, index);
     if (step->kind == AB_STEP_COPY)
         return 4 * (double)step->move_count +
                (double)(step->views->count * abele_type_size(step->views->type)) / 10;
-    return self->host->sets[step->index].cost_ns;
+    return step->kind == AB_STEP_KERNEL ? self->steps[index].kernel->cost_ns
+                                        : self->host->sets[step->index].cost_ns;
 }
 
-static bool plan_step(planner *self, size_t index, action_list *actions)
+/* `stage` is 0 for any step but a kernel. */
+static void add_items(const planner *self, ab_items *items, ab_arena *arena, size_t index, size_t stage)
 {
-    ab_action *action = &self->step_actions[index];
-    const ab_step *step = step_at(self, index);
-    if (step->kind == AB_STEP_KERNEL && !action->kernel) {
-        action->kernel = ab_kernel_bind(self->host, index);
-    } else if (step->kind != AB_STEP_KERNEL && !action->phase) {
+    const ab_bound_kernel *kernel = self->steps[index].kernel;
+    for (size_t i = 0; kernel && i < kernel->stages[stage].count; i++)
+        AB_PUSH(items, kernel->stages[stage].items[i]);
+    if (!kernel)
+        ab_items_add_step(items, self->host, arena, index);
+}
+
+static void plan_stage(planner *self, size_t index, size_t stage, action_list *actions)
+{
+    ab_phase **phase = &self->steps[index].phases[stage];
+    if (!*phase) {
         ab_arena arena = {0};
         ab_items items = {0};
-        ab_items_add_step(&items, self->host, &arena, step);
-        action->phase = ab_phase_plan(self->host, items.items, NULL, items.count, true);
+        add_items(self, &items, &arena, index, stage);
+        *phase = ab_phase_plan(self->host, items.items, NULL, items.count, true);
         free(items.items);
         ab_arena_free(&arena);
     }
-    AB_PUSH(actions, *action);
-    return action->kernel || action->phase;
+    AB_PUSH(actions, (ab_action){.phase = *phase});
 }
 
-static bool is_small_copy(const planner *self, const ab_step *step)
+static void plan_later_stages(planner *self, size_t index, action_list *actions)
 {
-    return step->kind == AB_STEP_COPY && step->move_count <= 64 &&
-           cost_of(self, step) < (double)self->host->tuning.share_above_ns;
+    const ab_bound_kernel *kernel = self->steps[index].kernel;
+    for (size_t stage = 1; kernel && stage < kernel->stage_count; stage++)
+        plan_stage(self, index, stage, actions);
 }
 
-/* A phase for each step, but one for each run of small copies. */
+static void plan_opaque_step(planner *self, size_t index, action_list *actions)
+{
+    ab_whole_operands *whole = self->steps[index].kernel ? self->steps[index].kernel->whole : NULL;
+    if (whole)
+        AB_PUSH(actions, (ab_action){.gather = whole});
+    plan_stage(self, index, 0, actions);
+    plan_later_stages(self, index, actions);
+    if (whole)
+        AB_PUSH(actions, (ab_action){.scatter = whole});
+}
+
+/* Whether the step is known to be no work for more than one thread. */
+static bool is_small(const planner *self, size_t index)
+{
+    const ab_step *step = step_at(self, index);
+    if (step->kind == AB_STEP_KERNEL)
+        return item_count_of(self, index) <= 1;
+    return step->kind == AB_STEP_COPY && step->move_count <= 64 &&
+           cost_of(self, index) < (double)self->host->tuning.share_above_ns;
+}
+
+/* A phase for each step, but one for each run of small steps. */
 static void plan_step_by_step(planner *self, const window *at, action_list *actions)
 {
     for (size_t s = 0; s < at->step_count;) {
-        if (!is_small_copy(self, step_at(self, at->steps[s]))) {
-            plan_step(self, at->steps[s++], actions);
+        if (!is_small(self, at->steps[s])) {
+            plan_stage(self, at->steps[s++], 0, actions);
             continue;
         }
         ab_items items = {0};
-        while (s < at->step_count && is_small_copy(self, step_at(self, at->steps[s])))
-            ab_items_add_step(&items, self->host, NULL, step_at(self, at->steps[s++]));
+        while (s < at->step_count && is_small(self, at->steps[s]))
+            add_items(self, &items, NULL, at->steps[s++], 0);
         AB_PUSH(actions,
                 (ab_action){.phase = ab_phase_plan(self->host, items.items, NULL, items.count, false)});
         free(items.items);
@@ -154,9 +198,12 @@ static bool plan_analysed(ab_host *host, const window *at, ab_conflicts *conflic
 static const char *reason_to_skip(const planner *self, const window *at)
 {
     double cost_ns = 0;
-    for (size_t s = 0; s < at->step_count; s++)
-        cost_ns += cost_of(self, step_at(self, at->steps[s]));
-    if (at->step_count == 1 && at->repeats == 1)
+    size_t parts = 0;
+    for (size_t s = 0; s < at->step_count; s++) {
+        cost_ns += cost_of(self, at->steps[s]);
+        parts += !self->steps[at->steps[s]].kernel || !is_small(self, at->steps[s]);
+    }
+    if (parts <= 1 && (at->repeats == 1 || parts == 0))
         return "there is nothing to fuse";
     if (cost_ns < self->host->tuning.fuse_above_ns || at->item_count == 0)
         return "they are small";
@@ -176,7 +223,7 @@ static bool plan_window(planner *self, const window *at, action_list *actions)
         ab_arena arena = {0};
         ab_items items = {0};
         for (size_t s = 0; s < at->step_count; s++)
-            ab_items_add_step(&items, self->host, &arena, step_at(self, at->steps[s]));
+            add_items(self, &items, &arena, at->steps[s], 0);
         self->analysed_items += items.count;
         ab_conflicts conflicts;
         if (ab_conflicts_find(&conflicts, self->host, items.items, items.count)) {
@@ -209,6 +256,7 @@ static void plan_single_window(planner *self, const window *at, action_list *act
     if (*number == AB_ABSENT) {
         action_list own = {0};
         plan_window(self, at, &own);
+        plan_later_stages(self, at->steps[at->step_count - 1], &own);
         *number = self->windows.count;
         AB_PUSH(&self->windows, keep_actions(self->host, &own));
     }
@@ -235,30 +283,32 @@ static window next_window(const planner *self, const ab_stretch *stretch, size_t
     window next = {.steps = stretch->steps + first,
                    .repeats = 1,
                    .frequency = stretch->frequency * (double)stretch->repeats};
-    for (; first + next.step_count < stretch->step_count; next.step_count++) {
-        const ab_step *step = step_at(self, next.steps[next.step_count]);
-        const size_t sets = next.set_count + (step->kind == AB_STEP_EXECUTE),
-                     items = next.item_count + item_count_of(self, step);
-        if (is_opaque(self, step) || would_meet_itself(self, &next, step) ||
+    for (; first + next.step_count < stretch->step_count && !next.ends_in_stages; next.step_count++) {
+        const size_t index = next.steps[next.step_count];
+        const ab_step *step = step_at(self, index);
+        const ab_bound_kernel *kernel = self->steps[index].kernel;
+        const size_t sets = next.set_count + (step->kind != AB_STEP_COPY),
+                     items = next.item_count + item_count_of(self, index);
+        if (is_opaque(self, index) || would_meet_itself(self, &next, step) ||
             (next.step_count && (sets > MOST_SETS_IN_WINDOW || items > MOST_ITEMS_IN_WINDOW)))
             break;
+        next.ends_in_stages = kernel && (kernel->stage_count > 1 || kernel->has_workspace);
         next.set_count = sets;
         next.item_count = items;
     }
     return next;
 }
 
-static bool plan_work(planner *self, ab_work *work)
+static void plan_work(planner *self, ab_work *work)
 {
     const ab_stretch *stretch = &work->stretch;
     action_list actions = {0};
-    bool is_planned = true;
     work->repeats = stretch->step_count ? stretch->repeats : 0;
-    for (size_t s = 0; s < stretch->step_count && is_planned;) {
+    for (size_t s = 0; s < stretch->step_count;) {
         window next = next_window(self, stretch, s);
         if (next.step_count == 0) {
-            is_planned = plan_step(self, stretch->steps[s], &actions);
-        } else if (next.step_count < stretch->step_count || stretch->repeats == 1) {
+            plan_opaque_step(self, stretch->steps[s], &actions);
+        } else if (next.step_count < stretch->step_count || stretch->repeats == 1 || next.ends_in_stages) {
             plan_single_window(self, &next, &actions);
         } else {
             next.repeats = stretch->repeats;
@@ -268,16 +318,36 @@ static bool plan_work(planner *self, ab_work *work)
         s += AB_MAX(next.step_count, 1);
     }
     work->actions = keep_actions(self->host, &actions);
-    return is_planned;
+}
+
+static bool bind_kernels(planner *self)
+{
+    ab_host *host = self->host;
+    for (size_t w = 0; w < host->works.count; w++) {
+        const ab_stretch *stretch = &host->works.items[w]->stretch;
+        for (size_t s = 0; s < stretch->step_count; s++)
+            self->steps[stretch->steps[s]].runs += AB_MAX(stretch->frequency * (double)stretch->repeats, 1);
+    }
+    for (size_t s = 0; s < host->executable->steps.count; s++) {
+        struct step_plan *step = &self->steps[s];
+        if (step->runs == 0 || step_at(self, s)->kind != AB_STEP_KERNEL)
+            continue;
+        step->kernel = ab_kernel_bind(host, s, step->runs);
+        if (!step->kernel)
+            return false;
+    }
+    ab_loops_compile(host);
+    return true;
 }
 
 bool ab_plan_works(ab_host *host)
 {
-    planner self = {.host = host, .step_actions = AB_NEW(ab_action, host->executable->steps.count)};
-    bool is_planned = true;
+    planner self = {.host = host, .steps = AB_NEW(struct step_plan, host->executable->steps.count)};
+    const bool is_planned = bind_kernels(&self);
     for (size_t w = 0; w < host->works.count && is_planned; w++)
-        is_planned = plan_work(&self, host->works.items[w]);
-    free(self.step_actions);
+        plan_work(&self, host->works.items[w]);
+    ab_arena_free(&host->planning);
+    free(self.steps);
     free(self.windows.items);
     ab_table_free(&self.window_numbers);
     return is_planned;
@@ -293,8 +363,14 @@ bool ab_work_run(const ab_work *work, const ab_frame *frame)
                 ab_phase_run(action->phase, frame);
             else if (action->tasks)
                 ab_task_graph_run(action->tasks, frame, action->repetitions);
-            else if (!ab_kernel_run(action->kernel, frame))
+            else if (action->gather)
+                ab_whole_operands_gather(action->gather, frame);
+            else
+                ab_whole_operands_scatter(action->scatter, frame);
+            if (!ab_error_relay_receive(host->failure)) {
+                ab_error_relay_reset(host->failure);
                 return false;
+            }
             if (host->options.false_is_error && !ab_vertex_code_check(host->code))
                 return false;
         }

@@ -1,17 +1,17 @@
-/* The plan of a stretch of work: a list of phases, task graphs and kernel steps, and how often it runs. */
+/* The plan of a stretch of work: a list of phases and task graphs, and how often it runs. */
 #ifndef AB_HOST_PLAN_H
 #define AB_HOST_PLAN_H
 
-#include "host/kernels.h"
 #include "host/phase.h"
 #include "host/task_graph.h"
+#include "host/whole_operands.h"
 
-/* One of the three pointers is set. */
+/* One of the pointers is set. */
 typedef struct ab_action {
     ab_phase *phase;
-    ab_bound_kernel *kernel;
     ab_task_graph *tasks;
     uint64_t repetitions; /* of the tasks */
+    ab_whole_operands *gather, *scatter;
 } ab_action;
 
 typedef struct ab_actions {

@@ -91,8 +91,7 @@ static void build_versions(ab_host *host, version_list *versions, size_t first, 
     if (abele_error_take(&cause) != ABELE_OK)
         ab_log(AB_LOG_INFO, "not specialising %s: %s", types[versions->items[first].type].name,
                cause.message);
-    if (waiting.code != ABELE_OK)
-        abele_error_raise(waiting.code, "%s", waiting.message);
+    ab_error_restore(&waiting);
     free(wanted.items);
     if (!library)
         return;

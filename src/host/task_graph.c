@@ -29,6 +29,8 @@ ab_task_graph *ab_task_graph_plan(ab_host *host, const ab_item *items, const ab_
             (task){ab_batches_make(host, items, tiling->instances + tiled->begin, tiled->end - tiled->begin),
                    tiled->end_wait - tiled->first_wait, waits + tiled->first_wait};
     }
+    for (size_t i = 0; i < tiling->tasks.items[count - 1].end; i++)
+        host->choices->jobs_in_task_graphs += items[tiling->instances[i]].kind == AB_ITEM_JOB;
     host->choices->task_graphs++;
     host->choices->blocked_loops += tiling->iterations > 1;
     return graph;

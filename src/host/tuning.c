@@ -13,6 +13,8 @@ ab_tuning ab_tuning_for(size_t threads)
         .shared_cache = machine.shared_cache / 3 / AB_MIN(threads, machine.shared_cache_cores),
         .share_above_ns = 6000,
         .largest_move = 64 << 10,
+        .largest_job = machine.private_cache / 4,
+        .least_steered = 1024,
         .fuse_above_ns = 20000,
         .task_ns = 500,
         .specialise_above_ns = 1e6,

@@ -18,6 +18,12 @@ typedef struct ab_tuning {
      * it. */
     size_t largest_move;
 
+    /* Likewise a kernel's work, by the bytes that it touches. */
+    size_t largest_job;
+
+    /* An operand of more elements than this is copied only where a kernel's indices steer it. */
+    size_t least_steered;
+
     /* Steps are fused into a task graph only if one pass through them takes this long. */
     double fuse_above_ns;
 

@@ -1,6 +1,7 @@
 #include "host/vertices.h"
 
 #include "executable/field_layout.h"
+#include "executable/footprint.h"
 #include "runtime/vertex_object.h"
 #include "tensor/nest.h"
 #include "tensor/region.h"
@@ -275,7 +276,8 @@ static bool may_meet_itself(const ab_host *host, const ab_bound_vertex *bound)
     const ab_vertex_type *type = &host->executable->vertex_types.items[bound->vertex->type];
     bool changes_object = bound->staging != NULL;
     for (size_t f = 0; f < type->field_count; f++) {
-        if (bound->vertex->fields[f].view.block_count && ab_field_is_written(type, bound->vertex, f))
+        if (bound->vertex->fields[f].view.block_count &&
+            ab_use_may_write(ab_field_use(type, bound->vertex, f)))
             return false;
         changes_object |= type->fields[f].role == ABELE_STATE;
     }

@@ -18,17 +18,10 @@ typedef struct ab_callee {
 } ab_callee;
 
 typedef struct ab_bound_field {
-    enum { AB_IN_STORAGE, AB_IN_SCRATCH, AB_IN_OBJECTS } area;
+    ab_area_kind area;
     size_t offset;
     abele_rows_layout layout; /* but for `data` */
 } ab_bound_field;
-
-/* Copies that share a shape. */
-typedef struct ab_copy_group {
-    const ab_copy_shape *shape;
-    size_t count;
-    const ab_copy_pair *pairs;
-} ab_copy_group;
 
 typedef struct ab_staging {
     size_t gather_count, scatter_count, pointer_count;

@@ -1,7 +1,7 @@
 /* The element-wise operators: from expressions to a step of the map kernel. */
 #include "ops/map.h"
 
-#include "ops/map_kernel.h"
+#include "ops/map_code.h"
 
 /* What messages call an expression: its operation if it is only one, and else "map". */
 static const char *verb_of(const abele_expr *expr)
@@ -43,85 +43,6 @@ const abele_tensor *abele_graph_add_like(abele_graph *graph, const char *name, a
         return NULL;
     return most_tiles ? abele_graph_clone(graph, name, type, model, ABELE_CLONE_ROW_MAJOR)
                       : ab_add_spread(graph, name, type, abele_tensor_rank(model), abele_tensor_shape(model));
-}
-
-/* ---- Code ---- */
-
-typedef struct allocator {
-    ab_map_code *code;
-    size_t instruction_count;
-    uint32_t *registers; /* by value */
-    size_t *last_uses;   /* by value: the last value that is made from it, or SIZE_MAX for a result */
-    AB_ARRAY(uint32_t) unused;
-} allocator;
-
-static bool is_computed(const ab_value *value)
-{
-    return ab_operation(value->operation)->arity > 0;
-}
-
-static void emit(allocator *self, ab_value value, uint32_t result)
-{
-    for (size_t i = 0; is_computed(&value) && i < AB_COUNT_OF(value.arguments); i++)
-        value.arguments[i] = self->registers[value.arguments[i]];
-    self->code->instructions[self->instruction_count++] = (ab_instruction){value, result};
-}
-
-/* Gives a computed value a register, and takes back those of the arguments that it is the last to use. */
-static uint32_t place(allocator *self, const ab_formula *formula, size_t index)
-{
-    const uint32_t result = self->unused.count ? self->unused.items[--self->unused.count]
-                                               : (uint32_t)self->code->register_count++;
-    const ab_value *values = formula->values.items;
-    for (size_t i = 0; i < AB_COUNT_OF(values->arguments); i++) {
-        const uint32_t argument = values[index].arguments[i];
-        if (self->last_uses[argument] == index && is_computed(&values[argument])) {
-            AB_PUSH(&self->unused, self->registers[argument]);
-            self->last_uses[argument] = 0;
-        }
-    }
-    return result;
-}
-
-/* The code, of `*bytes`, that leaves the `count` values `results` in the outputs. */
-static ab_map_code *generate(const ab_formula *formula, size_t count, const size_t *results, size_t *bytes)
-{
-    const ab_value *values = formula->values.items;
-    const size_t value_count = formula->values.count;
-    allocator self = {.code =
-                          ab_alloc(1, sizeof(ab_map_code) + (value_count + count) * sizeof(ab_instruction)),
-                      .registers = AB_NEW(uint32_t, value_count),
-                      .last_uses = AB_NEW(size_t, value_count)};
-    self.code->output_count = count;
-    self.code->register_count = count + formula->inputs.count;
-    for (size_t v = 0; v < value_count; v++)
-        for (size_t i = 0; is_computed(&values[v]) && i < AB_COUNT_OF(values->arguments); i++)
-            self.last_uses[values[v].arguments[i]] = v;
-    for (size_t r = 0; r < count; r++)
-        self.last_uses[results[r]] = SIZE_MAX;
-
-    const bool ends_in_output =
-        count == 1 && results[0] == value_count - 1 && is_computed(&values[results[0]]);
-    for (size_t v = 0; v < value_count; v++) {
-        if (values[v].operation == ABELE_OP_TENSOR) {
-            self.registers[v] = (uint32_t)(count + values[v].bits);
-        } else if (is_computed(&values[v]) || self.last_uses[v]) { /* a number may have been cast away */
-            self.registers[v] = !is_computed(&values[v])            ? (uint32_t)self.code->register_count++
-                                : ends_in_output && v == results[0] ? 0
-                                                                    : place(&self, formula, v);
-            emit(&self, values[v], self.registers[v]);
-        }
-    }
-    for (size_t r = 0; !ends_in_output && r < count; r++) {
-        const uint32_t from = (uint32_t)results[r];
-        const uint8_t type = values[from].type;
-        emit(&self, (ab_value){0, {from, from, from}, ABELE_OP_CAST, type, type}, (uint32_t)r);
-    }
-    free(self.registers);
-    free(self.last_uses);
-    free(self.unused.items);
-    *bytes = sizeof(ab_map_code) + self.instruction_count * sizeof(ab_instruction);
-    return self.code;
 }
 
 /* ---- Steps ---- */
@@ -181,7 +102,8 @@ static abele_program *make_step(const char *verb, const ab_formula *formula, siz
         step = abele_program_copy(operands[1].tensor, to[0]);
     } else if (ok) {
         size_t bytes;
-        ab_map_code *code = generate(formula, count, results, &bytes);
+        ab_map_code *code = ab_map_code_generate(formula->values.items, formula->values.count,
+                                                 formula->inputs.count, count, results, &bytes);
         step = abele_program_kernel(AB_MAP_KERNEL, operand_count, operands, code, bytes);
         free(code);
     }

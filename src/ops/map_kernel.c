@@ -1,8 +1,7 @@
 /* An interpreter whose registers are blocks of elements. Each instruction is one vectorised primitive over a
  * block, which spreads the cost of interpreting it, and the registers stay in the first-level cache, so
  * memory sees each operand once. Contiguous operands are used where they lie. */
-#include "ops/map_kernel.h"
-
+#include "ops/map_code.h"
 #include "ops/walk.h"
 
 #include <string.h>
@@ -10,24 +9,12 @@
 /* Elements in a register. */
 #define BLOCK 256
 
-/* With less than this, operands are likely to be in the core's own cache, and prefetching only costs time. */
-#define PREFETCH_FROM_BYTES ((size_t)4 << 20)
-
-/* How many elements ahead large operands are prefetched. */
-#define PREFETCH_DISTANCE 512
-
-/* With operands larger than this, the output would not be in any cache when it is next needed. */
-#define STREAM_FROM_BYTES ((size_t)64 << 20)
-
 /* The extra line keeps registers from falling into the same cache sets. */
 #define REGISTER_BYTES (BLOCK * sizeof(uint64_t) + AB_CACHE_LINE)
 
-/* Work in a chunk, in IPU cycles: enough to hide the cost of handing it out. */
-#define CHUNK_CYCLES 65536
-
 static size_t count_instructions(const abele_kernel_call *call)
 {
-    return (call->parameter_bytes - sizeof(ab_map_code)) / sizeof(ab_instruction);
+    return ab_map_code_length(call->parameter_bytes);
 }
 
 static uint64_t cycles_per_element(const abele_kernel_call *call)
@@ -37,11 +24,6 @@ static uint64_t cycles_per_element(const abele_kernel_call *call)
     for (size_t i = 0; i < count_instructions(call); i++)
         cycles += ab_operation(code->instructions[i].value.operation)->cycles;
     return AB_MAX(cycles, 1);
-}
-
-static size_t chunk_length(const abele_kernel_call *call)
-{
-    return BLOCK * AB_MAX(CHUNK_CYCLES / BLOCK / AB_MIN(cycles_per_element(call), 32), 1);
 }
 
 /* ---- Checking code, which may come from a file ---- */
@@ -110,7 +92,7 @@ typedef struct action {
     const ab_instruction *instruction;
 } action;
 
-/* The state of one chunk. The arrays are in its scratch. */
+/* The state of one box. The arrays are in its scratch. */
 typedef struct machine {
     const ab_map_code *code;
     size_t operand_count, action_count;
@@ -118,8 +100,7 @@ typedef struct machine {
     ab_walk *walks;
     action *actions;
     void **registers; /* each is its block, or elements of an operand */
-    enum { THROUGH_REGISTERS, IN_PLACE, STREAMED } output;
-    size_t prefetch_share; /* elements to prefetch before each action; 0 for none */
+    bool writes_in_place;
 } machine;
 
 static size_t scratch_bytes(const abele_kernel_call *call)
@@ -153,22 +134,6 @@ static void fill_register(char *block, const ab_value *number, size_t count)
         memcpy(block + done * bytes, block, AB_MIN(done, count - done) * bytes);
 }
 
-static void choose_traffic(machine *self, size_t count)
-{
-    size_t bytes = 0;
-    bool is_output_read = false;
-    for (size_t o = 0; o < self->operand_count; o++) {
-        bytes += ab_walk_is_contiguous(&self->walks[o]) ? count * self->walks[o].element_bytes : 0;
-        is_output_read |= o > 0 && self->walks[o].data == self->walks->data;
-    }
-    if (bytes >= PREFETCH_FROM_BYTES && self->action_count > 0)
-        self->prefetch_share = ab_round_up(ab_divide_up(BLOCK, self->action_count), 16);
-    /* One of several outputs may be an input that is still needed. */
-    if (self->code->output_count == 1 && ab_walk_is_contiguous(self->walks))
-        self->output =
-            bytes >= STREAM_FROM_BYTES && !is_output_read && ab_can_stream(self->walks) ? STREAMED : IN_PLACE;
-}
-
 /* Sets up everything that is the same for each block of at most `count` elements. */
 static machine start(const abele_kernel_call *call, size_t count)
 {
@@ -195,14 +160,15 @@ static machine start(const abele_kernel_call *call, size_t count)
             self.actions[self.action_count++] =
                 (action){ab_primitive_for(value->operation, value->argument_type), instruction};
     }
-    choose_traffic(&self, call->operands->count);
+    /* One of several outputs may be an input that is still needed. */
+    self.writes_in_place = self.code->output_count == 1 && ab_walk_is_contiguous(self.walks);
     return self;
 }
 
 static void run_block(const machine *self, size_t begin, size_t count)
 {
     void **registers = self->registers;
-    for (size_t o = self->output == IN_PLACE ? 0 : self->code->output_count; o < self->operand_count; o++) {
+    for (size_t o = self->writes_in_place ? 0 : self->code->output_count; o < self->operand_count; o++) {
         const ab_walk *walk = &self->walks[o];
         if (ab_walk_is_contiguous(walk))
             registers[o] = walk->data + begin * walk->element_bytes;
@@ -211,13 +177,6 @@ static void run_block(const machine *self, size_t begin, size_t count)
     }
 
     for (size_t a = 0; a < self->action_count; a++) {
-        /* An action touches few operands or none, so memory would idle if it waited to be asked. */
-        const size_t done = a * self->prefetch_share;
-        for (size_t o = self->output == STREAMED;
-             self->prefetch_share && done < BLOCK && o < self->operand_count; o++)
-            ab_walk_prefetch(&self->walks[o], begin + PREFETCH_DISTANCE + done,
-                             AB_MIN(self->prefetch_share, BLOCK - done));
-
         const action *next = &self->actions[a];
         const ab_value *value = &next->instruction->value;
         void *result = registers[next->instruction->result];
@@ -229,22 +188,17 @@ static void run_block(const machine *self, size_t begin, size_t count)
             ab_convert(value->type, result, value->argument_type, first, count);
     }
 
-    if (self->output == STREAMED)
-        ab_walk_stream(self->walks, begin, count, registers[0]);
-    for (size_t o = 0; self->output == THROUGH_REGISTERS && o < self->code->output_count; o++)
+    for (size_t o = 0; !self->writes_in_place && o < self->code->output_count; o++)
         ab_walk_write(&self->walks[o], begin, count, registers[o]);
 }
 
-static bool run_map(const abele_kernel_call *call, size_t stage, size_t chunk)
+static bool run_map(const abele_kernel_call *call, size_t stage, const abele_box *box)
 {
     (void)stage;
-    const size_t length = chunk_length(call), begin = chunk * length;
-    const size_t end = AB_MIN(begin + length, call->operands->count);
+    const size_t begin = box->begin[0], end = box->end[0];
     const machine self = start(call, AB_MIN(end - begin, BLOCK));
     for (size_t at = begin; at < end; at += BLOCK)
         run_block(&self, at, AB_MIN(end - at, BLOCK));
-    if (self.output == STREAMED)
-        ab_finish_streaming();
     return true;
 }
 
@@ -254,7 +208,8 @@ static bool plan_map(const abele_kernel_call *call, abele_kernel_plan *plan)
         return ab_fail(ABELE_ERROR_ARGUMENT, "map: the code is malformed, or does not fit its %zu operands",
                        call->operand_count);
     plan->strided = ABELE_ALL_OPERANDS;
-    plan->chunks[0] = ab_divide_up(call->operands->count, chunk_length(call));
+    plan->spaces[0] =
+        (abele_space){1, {call->operands->count}, .operations = 2 * (double)cycles_per_element(call)};
     plan->scratch_bytes = scratch_bytes(call);
     plan->is_pointwise = true;
     plan->cycles = call->operands->count * cycles_per_element(call);
@@ -264,5 +219,5 @@ static bool plan_map(const abele_kernel_call *call, abele_kernel_plan *plan)
 __attribute__((constructor)) static void register_map(void)
 {
     abele_kernel_register(&(abele_kernel){
-        .struct_size = sizeof(abele_kernel), .name = AB_MAP_KERNEL, .plan = plan_map, .run = run_map});
+        .struct_size = sizeof(abele_kernel), .name = AB_MAP_KERNEL, .plan = plan_map, .run_box = run_map});
 }

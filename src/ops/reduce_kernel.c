@@ -27,6 +27,10 @@
 
 #define BLOCK_BYTES (BLOCK * sizeof(uint64_t) + AB_CACHE_LINE)
 
+/* Tables of a single short column are folded next to each other, each in the order that it would be alone. */
+#define SIDE_BY_SIDE_BYTES 16384
+#define SHORT_COLUMN 32
+
 /* Room for one block of terms on its way from the input. */
 typedef struct staging {
     char gathered[BLOCK_BYTES], converted[BLOCK_BYTES];
@@ -35,6 +39,7 @@ typedef struct staging {
 typedef struct scratch {
     char totals[BLOCK_BYTES];
     staging streams[STREAMS];
+    char side_by_side[SIDE_BY_SIDE_BYTES];
 } scratch;
 
 /* How one stage cuts its input into pieces, each a segment of a strip of a table. */
@@ -42,7 +47,6 @@ typedef struct cut {
     size_t tables, rows, columns;
     size_t strip_columns, strips, block_rows;
     size_t segment_rows, segments;
-    size_t pieces, pieces_per_chunk;
 } cut;
 
 static cut make_cut(size_t tables, size_t rows, size_t columns, bool may_segment)
@@ -54,8 +58,6 @@ static cut make_cut(size_t tables, size_t rows, size_t columns, bool may_segment
                             ? AB_MIN(rows, SEGMENT_BLOCKS * self.block_rows)
                             : rows;
     self.segments = ab_divide_up(rows, self.segment_rows);
-    self.pieces = tables * self.segments * self.strips;
-    self.pieces_per_chunk = ab_divide_up(SEGMENT_BLOCKS * BLOCK, self.segment_rows * self.strip_columns);
     return self;
 }
 
@@ -65,6 +67,14 @@ static cut cut_of(const abele_kernel_call *call, size_t stage)
     const size_t outputs = call->operands[0].count, tables = outputs / columns;
     const cut first = make_cut(tables, call->operands[1].count / outputs, columns, true);
     return stage == 0 ? first : make_cut(tables, first.segments, columns, false);
+}
+
+static abele_space space_of(const cut *shape, double operations)
+{
+    return (abele_space){3,
+                         {shape->tables, shape->rows, shape->columns},
+                         {1, shape->segment_rows, shape->strip_columns},
+                         operations};
 }
 
 static bool is_valid(const abele_kernel_call *call)
@@ -89,14 +99,28 @@ static bool plan_reduce(const abele_kernel_call *call, abele_kernel_plan *plan)
     const ab_reduce_parameters *how = call->parameters;
     const cut first = cut_of(call, 0), second = cut_of(call, 1);
     plan->strided = 1 << 1;
-    plan->chunks[0] = ab_divide_up(first.pieces, first.pieces_per_chunk);
+    const double operations = (double)ab_operation(how->operation)->cycles;
+    plan->spaces[0] = space_of(&first, operations);
     if (first.segments > 1) {
-        plan->chunks[1] = ab_divide_up(second.pieces, second.pieces_per_chunk);
+        plan->spaces[1] = space_of(&second, operations);
         plan->workspace_bytes = first.segments * call->operands[0].count * abele_type_size(how->type);
     }
     plan->scratch_bytes = sizeof(scratch);
     plan->cycles = call->operands[1].count * ab_operation(how->operation)->cycles;
     return true;
+}
+
+static void touch_reduce(const abele_kernel_call *call, size_t stage, const abele_box *box,
+                         abele_region_visitor *visit, void *context)
+{
+    const cut shape = cut_of(call, stage);
+    if (stage == 0)
+        visit(context, &(abele_region){1, 3, (size_t[]){shape.tables, shape.rows, shape.columns}, box->begin,
+                                       box->end});
+    if (shape.segments == 1)
+        visit(context, &(abele_region){0, 2, (size_t[]){shape.tables, shape.columns},
+                                       (size_t[]){box->begin[0], box->begin[2]},
+                                       (size_t[]){box->end[0], box->end[2]}});
 }
 
 typedef struct folder {
@@ -135,16 +159,31 @@ static void accumulate(const folder *self, const void *const terms[STREAMS], siz
     self->combine(totals, totals, partial, totals, count);
 }
 
+/* Folds `held` rows of `width` elements into the first of `totals`, which may be where they are. */
+static void fold_halves(const folder *self, char *totals, const char *rows, size_t held, size_t width)
+{
+    const size_t row_bytes = width * self->element_bytes;
+    if (rows != totals && held % 2)
+        memcpy(totals + held / 2 * row_bytes, rows + held / 2 * row_bytes, row_bytes);
+    for (; held > 1; rows = totals) {
+        const size_t folded = held / 2;
+        held -= folded;
+        self->combine(totals, rows, rows + held * row_bytes, rows, folded * width);
+    }
+}
+
 /* Leaves in the totals the reduction of `rows` rows of `width` elements, the first at element `begin`. */
 static void fold(const folder *self, const cut *shape, size_t begin, size_t rows, size_t width)
 {
     char *totals = self->room->totals;
     staging *rooms = self->room->streams;
-    size_t held = AB_MIN(rows, shape->block_rows);
-    const size_t block = held * width, pitch = shape->columns;
-    memcpy(totals, fetch(self, begin, block, rooms), block * self->element_bytes);
-
+    const size_t held = AB_MIN(rows, shape->block_rows), block = held * width, pitch = shape->columns;
     const size_t gap = (rows - held) / (STREAMS * held) * held;
+
+    /* The first block is read where it lies if all of it is combined at once. */
+    const char *so_far = fetch(self, begin, block, &rooms[1]);
+    if (gap > 0 || (held < rows && rows < 2 * held))
+        so_far = memcpy(totals, so_far, block * self->element_bytes);
     for (size_t row = held; row < held + gap; row += held) {
         const void *terms[STREAMS];
         for (size_t s = 0; s < STREAMS; s++)
@@ -153,16 +192,61 @@ static void fold(const folder *self, const cut *shape, size_t begin, size_t rows
     }
     for (size_t row = held + STREAMS * gap; row < rows; row += held) {
         const size_t count = AB_MIN(held, rows - row) * width;
-        self->combine(totals, totals, fetch(self, begin + row * pitch, count, rooms), totals, count);
+        self->combine(totals, so_far, fetch(self, begin + row * pitch, count, rooms), so_far, count);
+        so_far = totals;
     }
-    while (held > 1) {
-        const size_t folded = held / 2;
-        held -= folded;
-        self->combine(totals, totals, totals + held * width * self->element_bytes, totals, folded * width);
+    fold_halves(self, totals, so_far, held, width);
+}
+
+/* Makes the folder go through its input a row of all tables at a time, if that is possible and quicker. */
+static bool turn_side_by_side(folder *self, const cut *shape)
+{
+    ab_walk *walk = &self->input;
+    if (shape->columns > 1 || shape->rows > BLOCK || shape->tables < SHORT_COLUMN ||
+        (walk->rank > 1 && (walk->rank > 2 || walk->axes[0].extent != shape->rows)))
+        return false;
+    const ptrdiff_t row_stride = walk->axes[0].stride;
+    const ptrdiff_t table_stride =
+        walk->rank > 1 ? walk->axes[1].stride : row_stride * (ptrdiff_t)shape->rows;
+    if (table_stride != 1 && shape->rows > SHORT_COLUMN)
+        return false;
+    walk->rank = 2;
+    walk->axes[0].extent = shape->tables;
+    walk->axes[0].stride = table_stride;
+    walk->axes[1].extent = shape->rows;
+    walk->axes[1].stride = row_stride;
+    return true;
+}
+
+static void store(const folder *self, const abele_array *to, size_t place, const void *totals, size_t count)
+{
+    ab_convert(to->type, (char *)to->data + place * abele_type_size(to->type), self->type, totals, count);
+}
+
+static void fold_side_by_side(const folder *self, const cut *shape, const abele_box *box,
+                              const abele_array *to)
+{
+    char *totals = self->room->side_by_side;
+    staging *rooms = self->room->streams;
+    const size_t folded = shape->rows / 2, held = shape->rows - folded;
+    const size_t most = AB_MIN(BLOCK, SIDE_BY_SIDE_BYTES / self->element_bytes / held);
+    for (size_t table = box->begin[0]; table < box->end[0]; table += most) {
+        const size_t width = AB_MIN(most, box->end[0] - table), row_bytes = width * self->element_bytes;
+        for (size_t row = 0; row < held; row++) {
+            const void *upper = fetch(self, row * shape->tables + table, width, rooms);
+            if (row < folded)
+                self->combine(totals + row * row_bytes, upper,
+                              fetch(self, (row + held) * shape->tables + table, width, rooms + 1), upper,
+                              width);
+            else
+                memcpy(totals + row * row_bytes, upper, row_bytes);
+        }
+        fold_halves(self, totals, totals, held, width);
+        store(self, to, table, totals, width);
     }
 }
 
-static bool run_reduce(const abele_kernel_call *call, size_t stage, size_t chunk)
+static bool run_reduce(const abele_kernel_call *call, size_t stage, const abele_box *box)
 {
     const ab_reduce_parameters *how = call->parameters;
     const cut shape = cut_of(call, stage);
@@ -180,19 +264,20 @@ static bool run_reduce(const abele_kernel_call *call, size_t stage, size_t chunk
                    .square = stage == 0 && how->squares ? ab_primitive_for(ABELE_OP_SQUARE, how->type) : NULL,
                    .room = call->scratch};
     ab_walk_begin(&self.input, from, NULL);
-
-    const size_t end = AB_MIN((chunk + 1) * shape.pieces_per_chunk, shape.pieces);
-    for (size_t piece = chunk * shape.pieces_per_chunk; piece < end; piece++) {
-        const size_t result_row = piece / shape.strips, column = piece % shape.strips * shape.strip_columns;
-        const size_t table = result_row / shape.segments,
-                     row = result_row % shape.segments * shape.segment_rows;
-        const size_t width = AB_MIN(shape.strip_columns, shape.columns - column);
-        fold(&self, &shape, (table * shape.rows + row) * shape.columns + column,
-             AB_MIN(shape.segment_rows, shape.rows - row), width);
-        ab_convert(to->type,
-                   (char *)to->data + (result_row * shape.columns + column) * abele_type_size(to->type),
-                   self.type, self.room->totals, width);
+    if (turn_side_by_side(&self, &shape)) {
+        fold_side_by_side(&self, &shape, box, to);
+        return true;
     }
+
+    for (size_t table = box->begin[0]; table < box->end[0]; table++)
+        for (size_t row = box->begin[1]; row < box->end[1]; row += shape.segment_rows)
+            for (size_t column = box->begin[2]; column < box->end[2]; column += shape.strip_columns) {
+                const size_t width = AB_MIN(shape.strip_columns, shape.columns - column);
+                fold(&self, &shape, (table * shape.rows + row) * shape.columns + column,
+                     AB_MIN(shape.segment_rows, shape.rows - row), width);
+                store(&self, to, (table * shape.segments + row / shape.segment_rows) * shape.columns + column,
+                      self.room->totals, width);
+            }
     return true;
 }
 
@@ -202,5 +287,6 @@ __attribute__((constructor)) static void register_reduce(void)
                                           .name = AB_REDUCE_KERNEL,
                                           .version = 1,
                                           .plan = plan_reduce,
-                                          .run = run_reduce});
+                                          .run_box = run_reduce,
+                                          .touch = touch_reduce});
 }

@@ -7,10 +7,6 @@
 #include <assert.h>
 #include <string.h>
 
-#if defined(__x86_64__)
-#include <emmintrin.h>
-#endif
-
 void ab_walk_begin(ab_walk *walk, const abele_array *array, const size_t *order)
 {
     walk->data = array->data;
@@ -121,39 +117,4 @@ void ab_walk_write(const ab_walk *walk, size_t begin, size_t count, const void *
 {
     each_line(walk, begin, count, move_line,
               &(transfer){&(char *){(char *)block}, walk->element_bytes, true});
-}
-
-/* Arm cores see for themselves when whole lines are being written, so only x86 needs special stores. */
-bool ab_can_stream(const ab_walk *walk)
-{
-#if defined(__x86_64__)
-    return (uintptr_t)walk->data % AB_CACHE_LINE == 0;
-#else
-    (void)walk;
-    return false;
-#endif
-}
-
-void ab_walk_stream(const ab_walk *walk, size_t begin, size_t count, const void *block)
-{
-    char *to = walk->data + begin * walk->element_bytes;
-    const char *from = block;
-    const size_t bytes = count * walk->element_bytes;
-    size_t at = 0;
-#if defined(__x86_64__)
-    for (; at + AB_CACHE_LINE <= bytes; at += AB_CACHE_LINE)
-#pragma GCC unroll 4
-        for (size_t part = 0; part < AB_CACHE_LINE / sizeof(__m128i); part++)
-            _mm_stream_si128((__m128i *)(to + at) + part,
-                             _mm_load_si128((const __m128i *)(from + at) + part));
-#endif
-    if (at < bytes)
-        memcpy(to + at, from + at, bytes - at);
-}
-
-void ab_finish_streaming(void)
-{
-#if defined(__x86_64__)
-    _mm_sfence();
-#endif
 }

@@ -45,25 +45,4 @@ typedef void ab_line_visitor(const void *context, void *first, ptrdiff_t stride,
 void ab_array_each_line(const abele_array *array, size_t begin, size_t end, ab_line_visitor *visit,
                         const void *context);
 
-/* Starts bringing elements of a contiguous operand into the cache. Others, and elements past the end, are
- * ignored. */
-static inline void ab_walk_prefetch(const ab_walk *walk, size_t begin, size_t count)
-{
-    if (!ab_walk_is_contiguous(walk) || begin + count > walk->axes[0].extent)
-        return;
-    const char *first = walk->data + begin * walk->element_bytes;
-    for (size_t at = 0; at < count * walk->element_bytes; at += AB_CACHE_LINE) {
-        __builtin_prefetch(first + at);
-        __asm__ volatile(""); /* or gcc drops the loop as having no effect */
-    }
-}
-
-/* Whether a contiguous operand can be written past the caches, which saves reading it first. */
-bool ab_can_stream(const ab_walk *walk);
-
-/* ab_walk_write in that way. `begin` is a multiple of 64, and `block` is aligned to a cache line. Other
- * threads may not see the values until this one has called ab_finish_streaming. */
-void ab_walk_stream(const ab_walk *walk, size_t begin, size_t count, const void *block);
-void ab_finish_streaming(void);
-
 #endif

@@ -25,8 +25,9 @@ typedef struct ab_backend_options {
     size_t threads;        /* 0: as many as the process has cores */
     bool false_is_error;   /* a vertex that returns false ends the run, rather than getting a warning */
     bool threaded_workers; /* the workers of a MultiVertex run at the same time, so may wait for each other */
-    bool specialise;       /* vertex types may be compiled again for their shapes */
-    struct ab_timer *timer; /* if the back end may time its work; see stopwatch.h */
+    bool specialise;       /* hot vertex types and maps may be compiled for their shapes */
+    unsigned skipped_passes, printed_passes; /* a bit for each; see optimise/optimise.h */
+    struct ab_timer *timer;                  /* if the back end may time its work; see stopwatch.h */
     bool is_partial; /* other processes have some of the tiles, so much of each variable stays untouched */
 
     /* For check mode; see check/faults.h. */

@@ -34,6 +34,14 @@ void ab_crash_watch_thread(void);
 void ab_crash_watch_worker(uintptr_t stack_end);
 uintptr_t ab_stack_end_of(pthread_t thread);
 
+/* &ab_running, for a hot loop to keep. Finding it is a call, which a compiler would repeat at each use. */
+static inline ab_running_code *ab_running_here(void)
+{
+    ab_running_code *running = &ab_running;
+    __asm__("" : "+r"(running));
+    return running;
+}
+
 static inline void ab_running_begin_vertices(const abele_executable *executable, size_t replica)
 {
     ab_running.executable = executable;

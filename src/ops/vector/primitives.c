@@ -27,14 +27,9 @@ const ab_primitives *const *ab_primitive_sets(void)
     return sets;
 }
 
-static abele_type plain(abele_type type)
-{
-    return type == ABELE_CHAR ? ABELE_INT8 : type;
-}
-
 ab_primitive *ab_primitive_for(abele_operation operation, abele_type type)
 {
-    return ab_primitive_sets()[0]->apply[operation][plain(type)];
+    return ab_primitive_sets()[0]->apply[operation][ab_plain_type(type)];
 }
 
 abele_type ab_working_type(abele_type type)
@@ -44,7 +39,7 @@ abele_type ab_working_type(abele_type type)
 
 void ab_convert(abele_type to_type, void *to, abele_type from_type, const void *from, size_t count)
 {
-    ab_primitive *cast = ab_primitive_sets()[0]->cast[plain(to_type)][plain(from_type)];
+    ab_primitive *cast = ab_primitive_sets()[0]->cast[ab_plain_type(to_type)][ab_plain_type(from_type)];
     if (cast && to_type != from_type)
         cast(to, from, from, from, count);
     else

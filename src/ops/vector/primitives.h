@@ -25,6 +25,12 @@ typedef struct ab_primitives {
 /* Every set that this CPU can run, best first, and then NULL. */
 const ab_primitives *const *ab_primitive_sets(void);
 
+/* The type under which the tables list `type`. */
+static inline abele_type ab_plain_type(abele_type type)
+{
+    return type == ABELE_CHAR ? ABELE_INT8 : type;
+}
+
 /* The best primitive, or NULL. Halves and narrow integers have none but SELECT; see ab_working_type. */
 ab_primitive *ab_primitive_for(abele_operation operation, abele_type type);
 

@@ -4,8 +4,7 @@
  *   TARGET                      the attribute that selects the instruction set
  *   VECTOR_BYTES                the size of its vectors
  *   SLEEF_FLOAT, SLEEF_DOUBLE   SLEEF's name for a function on such vectors, good to one unit in the last place */
-#include "base/arithmetic.h"
-#include "base/memory.h"
+#include "ops/vector/formulas.h"
 #include "ops/vector/primitives.h"
 
 #include <math.h>
@@ -24,14 +23,9 @@ typedef double double_vector __attribute__((vector_size(VECTOR_BYTES)));
 UNARY(cbrt) UNARY(exp) UNARY(exp2) UNARY(expm1) UNARY(log) UNARY(log1p) UNARY(sin) UNARY(cos) UNARY(tan)
 UNARY(asin) UNARY(tanh) UNARY(erf) BINARY(pow) BINARY(atan2)
 
-/* ---- What the formulas are written with ---- */
+/* ---- What the formulas on whole vectors are written with ---- */
 
-#define WIDTH ((T)(8 * sizeof(T)))
-#define MATH(name) _Generic((T)0, float: name##f, double: name)
 #define VECTOR(name) _Generic((T)0, float: SLEEF_FLOAT(name), double: SLEEF_DOUBLE(name))
-#define JUST_UNDER_HALF _Generic((T)0, float: 0x1.fffffep-2F, double: 0x1.fffffffffffffp-2)
-#define NEGATED(x) (T)(0 - (uint64_t)(x))
-#define CLAMPED(x, low, high) (((x) < (low) ? (low) : (x)) > (high) ? (high) : (x) < (low) ? (low) : (x))
 
 /* For vectors, on which C has no `?:`. */
 #define WHERE(mask, x, y) (V)(((mask) & (__typeof__(mask))(x)) | (~(mask) & (__typeof__(mask))(y)))
@@ -123,20 +117,6 @@ __attribute__((noinline)) static void apply_padded(ab_primitive *primitive, void
                           ALSO(name, BOOL, UINT8) ALSO(name, INT8, UINT8) ALSO(name, INT16, UINT16) \
                           ALSO(name, HALF, UINT16) ALSO(name, INT32, UINT32) ALSO(name, FLOAT, UINT32) \
                           ALSO(name, INT64, UINT64) ALSO(name, DOUBLE, UINT64)
-
-/* The casts that are worth vectorising; abele_type_convert does the rest, and defines them all. */
-#define SATURATED(Out, low, high) (isnan(a) ? 0 : a >= (T)(high) ? (high) : a <= (T)(low) ? (low) : (Out)a)
-#define NARROW_CASTS(TYPE, Type, low, high)                                                                  \
-    CAST(INT32, int32_t, TYPE, Type, a) CAST(FLOAT, float, TYPE, Type, a)                                    \
-    CAST(TYPE, Type, INT32, int32_t, a) CAST(TYPE, Type, FLOAT, float, SATURATED(Type, low, high))
-#define CASTS                                                                                                \
-    NARROW_CASTS(INT8, int8_t, INT8_MIN, INT8_MAX) NARROW_CASTS(UINT8, uint8_t, 0, UINT8_MAX)                \
-    NARROW_CASTS(INT16, int16_t, INT16_MIN, INT16_MAX) NARROW_CASTS(UINT16, uint16_t, 0, UINT16_MAX)         \
-    NARROW_CASTS(UINT32, uint32_t, 0, UINT32_MAX)                                                            \
-    CAST(INT32, int32_t, BOOL, uint8_t, a != 0) CAST(FLOAT, float, BOOL, uint8_t, a != 0)                    \
-    CAST(BOOL, uint8_t, INT32, int32_t, a != 0) CAST(BOOL, uint8_t, FLOAT, float, a != 0)                    \
-    CAST(FLOAT, float, INT32, int32_t, a) CAST(INT32, int32_t, FLOAT, float, SATURATED(int32_t, INT32_MIN, INT32_MAX)) \
-    CAST(FLOAT, float, DOUBLE, double, a) CAST(DOUBLE, double, FLOAT, float, a)
 
 #define ACCUMULATORS ACCUMULATOR(ADD, AB_PLUS) ACCUMULATOR(MIN, AB_SMALLER) ACCUMULATOR(MAX, AB_LARGER)
 

@@ -1,0 +1,148 @@
+#include "optimise/grouping.h"
+
+/* Groups are numbered from 1 here, so that zeroed it has none. */
+struct ab_variable_users {
+    size_t writer;
+    AB_ARRAY(size_t) readers; /* since that write */
+    bool is_used;
+};
+
+ab_grouping ab_grouping_create(ab_optimised *program)
+{
+    return (ab_grouping){program,
+                         .users = AB_NEW(struct ab_variable_users, program->executable.variables.count)};
+}
+
+void ab_grouping_destroy(ab_grouping *self)
+{
+    free(self->groups.items);
+    free(self->needed.items);
+    free(self->users);
+    free(self->used_variables.items);
+}
+
+static size_t group_now(const ab_grouping *self, size_t number)
+{
+    if (number == 0)
+        return AB_ABSENT;
+    size_t group = number - 1;
+    while (self->groups.items[group].absorber != group)
+        group = self->groups.items[group].absorber;
+    return group;
+}
+
+size_t ab_grouping_writer(ab_grouping *self, uint32_t variable)
+{
+    return group_now(self, self->users[variable].writer);
+}
+
+size_t ab_grouping_reader(ab_grouping *self, uint32_t variable)
+{
+    const struct ab_variable_users *users = &self->users[variable];
+    return group_now(self, users->readers.count ? users->readers.items[users->readers.count - 1] : 0);
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return AB_COMPARE(*(const size_t *)a, *(const size_t *)b);
+}
+
+void ab_grouping_consider(ab_grouping *self, size_t step)
+{
+    self->step = step;
+    self->needed.count = 0;
+    const ab_variable_uses uses = ab_uses_of(self->program, step);
+    for (const ab_variable_use *use = uses.items; use < uses.items + uses.count; use++) {
+        const struct ab_variable_users *users = &self->users[use->variable];
+        if (users->writer)
+            AB_PUSH(&self->needed, group_now(self, users->writer));
+        for (size_t r = 0; use->is_written && r < users->readers.count; r++)
+            AB_PUSH(&self->needed, group_now(self, users->readers.items[r]));
+    }
+    AB_SORT(self->needed.items, self->needed.count, compare_numbers);
+    size_t kept = 0;
+    for (size_t n = 0; n < self->needed.count; n++)
+        if (kept == 0 || self->needed.items[kept - 1] != self->needed.items[n])
+            self->needed.items[kept++] = self->needed.items[n];
+    self->needed.count = kept;
+}
+
+static bool needs_later_group(const ab_grouping *self, size_t group)
+{
+    for (size_t n = 0; n < self->needed.count; n++)
+        if (self->groups.items[self->needed.items[n]].turn > self->groups.items[group].turn)
+            return true;
+    return false;
+}
+
+bool ab_grouping_may_join(const ab_grouping *self, size_t group)
+{
+    return !self->groups.items[group].has_dependents || !needs_later_group(self, group);
+}
+
+void ab_grouping_absorb(ab_grouping *self, size_t group, size_t earlier)
+{
+    ab_group *from = &self->groups.items[earlier], *to = &self->groups.items[group];
+    for (size_t s = 0; s < to->steps.count; s++)
+        AB_PUSH(&from->steps, to->steps.items[s]);
+    free(to->steps.items);
+    to->steps = from->steps;
+    from->steps = (ab_step_list){0};
+    from->absorber = group;
+}
+
+static void note_users(ab_grouping *self, size_t group)
+{
+    const ab_variable_uses uses = ab_uses_of(self->program, self->step);
+    for (const ab_variable_use *use = uses.items; use < uses.items + uses.count; use++) {
+        struct ab_variable_users *users = &self->users[use->variable];
+        if (!users->is_used)
+            AB_PUSH(&self->used_variables, use->variable);
+        users->is_used = true;
+        if (use->is_written) {
+            users->writer = group + 1;
+            users->readers.count = 0;
+        } else if (ab_grouping_reader(self, use->variable) != group) {
+            AB_PUSH(&users->readers, group + 1);
+        }
+    }
+}
+
+size_t ab_grouping_place(ab_grouping *self, size_t group)
+{
+    if (group == AB_ABSENT) {
+        group = self->groups.count;
+        AB_PUSH(&self->groups, (ab_group){.turn = self->turns++, .absorber = group});
+    } else if (needs_later_group(self, group)) {
+        self->groups.items[group].turn = self->turns++;
+    }
+    AB_PUSH(&self->groups.items[group].steps, self->step);
+    for (size_t n = 0; n < self->needed.count; n++)
+        self->groups.items[self->needed.items[n]].has_dependents |= self->needed.items[n] != group;
+    note_users(self, group);
+    return group;
+}
+
+static int compare_turns(const void *a, const void *b)
+{
+    return AB_COMPARE(((const ab_group *)a)->turn, ((const ab_group *)b)->turn);
+}
+
+void ab_grouping_finish(ab_grouping *self, ab_group_merger *merge, ab_step_list *result)
+{
+    AB_SORT(self->groups.items, self->groups.count, compare_turns);
+    for (size_t g = 0; g < self->groups.count; g++) {
+        const ab_step_list *steps = &self->groups.items[g].steps;
+        if (steps->count == 1)
+            AB_PUSH(result, *steps->items);
+        else if (steps->count > 1)
+            merge(self->program, steps, result);
+        free(steps->items);
+    }
+    for (size_t u = 0; u < self->used_variables.count; u++) {
+        struct ab_variable_users *users = &self->users[self->used_variables.items[u]];
+        free(users->readers.items);
+        *users = (struct ab_variable_users){0};
+    }
+    self->groups.count = self->used_variables.count = 0;
+}

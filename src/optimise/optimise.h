@@ -1,0 +1,74 @@
+/* The optimiser: passes over a private copy of an executable, for the host back end.
+ *
+ * The passes rewrite stretches, the runs of work between control flow and host IO, and choose where variables
+ * are stored. The flow still follows the user's own tree, so streams, profiles and errors see the program as
+ * it was written. Every value that a program or a host read can see keeps its bits. */
+#ifndef AB_OPTIMISE_OPTIMISE_H
+#define AB_OPTIMISE_OPTIMISE_H
+
+#include "base/text.h"
+#include "runtime/backend.h"
+
+typedef struct ab_optimised ab_optimised;
+
+/* What passes may assume of the machine. None of it changes a result. */
+typedef struct ab_optimiser_aim {
+    size_t threads;
+    size_t cache_bytes; /* that one thread can count on */
+} ab_optimiser_aim;
+
+/* Runs the passes but for `options->skipped_passes`. The executable must outlive the result. Fails if a
+ * kernel is missing or refuses its step. */
+ab_optimised *ab_optimise(const abele_executable *executable, const ab_backend_options *options,
+                          ab_optimiser_aim aim);
+
+/* NULL is ignored. */
+void ab_optimised_destroy(ab_optimised *optimised);
+
+/* The copy. It has the original's variables and steps under the same numbers, and more steps after them. */
+const abele_executable *ab_optimised_executable(const ab_optimised *optimised);
+
+/* The calls below take NULL for an executable that has not been optimised. */
+
+/* What runs in place of one of the flow's stretches. Any other stretch is returned as it is. */
+ab_stretch ab_optimised_stretch(const ab_optimised *optimised, const ab_stretch *stretch);
+
+/* Kernel steps that run together, a slab at a time: slab s of a member is its first stage from
+ * `s * thickness` on along `dim`. No slab touches what another writes. Only the last member has more stages.
+ */
+typedef struct ab_fusion {
+    size_t slab_count, member_count;
+    const struct ab_fused_member {
+        size_t step, dim, thickness;
+    } * members;
+
+    /* Variables that the step makes and uses up, each slab a range of its own. It needs no storage for them.
+     */
+    size_t contracted_count;
+    const uint32_t *contracted;
+} ab_fusion;
+
+/* Its place among the contracted variables, or AB_ABSENT. */
+size_t ab_fusion_find_contracted(const ab_fusion *fusion, uint32_t variable);
+
+/* What a kernel step of the copy is made of, or NULL if it is a plain one. */
+const ab_fusion *ab_optimised_fusion(const ab_optimised *optimised, size_t step);
+
+typedef void ab_origin_visitor(void *context, size_t step, double weight);
+
+/* Divides `weight` among the user's steps whose work a step of the copy does. */
+void ab_optimised_each_origin(const ab_optimised *optimised, size_t step, double weight,
+                              ab_origin_visitor *visit, void *context);
+
+/* ---- Naming passes ---- */
+
+#define AB_ALL_PASSES (~0U)
+
+/* Sets a bit for each pass in a list such as "fuse, share" or "all". Returns false, with no error, at any
+ * other word. The first pass, "input", changes nothing. */
+bool ab_passes_parse(const char *list, unsigned *passes);
+
+/* "input, forward, ..." */
+ab_phrase ab_passes_phrase(void);
+
+#endif
