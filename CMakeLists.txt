@@ -34,7 +34,7 @@ find_path(ABELE_BLIS_INCLUDE blis.h PATH_SUFFIXES blis-serial blis REQUIRED)
 find_library(ABELE_BLIS_LIBRARY blis PATH_SUFFIXES blis-serial REQUIRED)
 
 # The same objects make the shared library, which exports the public API alone, and a static one, through
-# which tests reach the internals.
+# which tests and abele-ir reach the internals.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 add_library(abele_objects OBJECT ${sources})
 set_target_properties(abele_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
@@ -49,6 +49,9 @@ target_link_libraries(abele_objects PUBLIC PkgConfig::dependencies Threads::Thre
 target_include_directories(abele_objects SYSTEM PRIVATE ${ABELE_BLIS_INCLUDE})
 target_link_libraries(abele_objects PUBLIC ${ABELE_BLIS_LIBRARY})
 
+add_library(abele_internals STATIC)
+target_link_libraries(abele_internals PUBLIC abele_objects)
+
 add_library(abele SHARED)
 target_link_libraries(abele PRIVATE abele_objects)
 target_include_directories(abele PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
@@ -60,6 +63,7 @@ add_library(abele::abele ALIAS abele)
 
 include(cmake/EmbedCodeletHeaders.cmake)
 include(cmake/EmbedReportPage.cmake)
+add_subdirectory(ir)
 add_subdirectory(tools)
 add_subdirectory(mpi)
 add_subdirectory(compat)

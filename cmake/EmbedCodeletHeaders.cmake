@@ -2,7 +2,7 @@
 
 include(${CMAKE_CURRENT_LIST_DIR}/Embed.cmake)
 if(NOT CMAKE_SCRIPT_MODE_FILE)
-  file(GLOB_RECURSE codelet_inputs CONFIGURE_DEPENDS compat/codelet/* src/codelet/*)
+  file(GLOB_RECURSE codelet_inputs CONFIGURE_DEPENDS compat/codelet/* src/codelet/* ir/*)
   abele_embed_rule(embedded_codelet_headers.c "Embedding the codelet headers" ${codelet_inputs} include/abele/vertex.h)
   return()
 endif()
@@ -21,7 +21,7 @@ foreach(name ${names})
   embed(compat/codelet ${name})
 endforeach()
 
-file(GLOB generators ${ROOT}/src/codelet/*)
+file(GLOB_RECURSE generators ${ROOT}/src/codelet/* ${ROOT}/ir/*)
 foreach(path ${generators})
   file(MD5 ${path} hash)
   string(APPEND hashes ${hash})
@@ -29,6 +29,6 @@ endforeach()
 string(MD5 fingerprint "${rows}${hashes}")
 
 file(WRITE ${OUTPUT}
-     "#include \"codelet/embedded.h\"\n\n"
+     "#include \"codelet/toolchain/embedded.h\"\n\n"
      "const ab_embedded_header ab_embedded_headers[] = {\n${rows}    {0}};\n\n"
      "const char ab_codelet_fingerprint[] = \"${fingerprint}\";\n")

@@ -2,9 +2,6 @@
 
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
-add_library(abele_internals STATIC)
-target_link_libraries(abele_internals PUBLIC abele_objects)
-
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -12,6 +9,7 @@ target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}
                                                BUILD_DIR="${PROJECT_BINARY_DIR}")
 # Kernels register themselves, so nothing refers to their objects.
 target_link_libraries(test_support PUBLIC -Wl,--whole-archive abele_internals -Wl,--no-whole-archive PkgConfig::cmocka)
+add_dependencies(test_support abele_ir)
 target_compile_options(test_support PUBLIC -Wno-unused-parameter) # cmocka gives every test a `state`
 
 # Tests keep their codelets out of the user's cache, and build them with the library's sanitizers.

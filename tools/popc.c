@@ -10,7 +10,8 @@ static const char help[] =
     "usage: popc [FLAGS] FILE... [-o OUTPUT.gp]\n"
     "\n"
     "Compiles codelets (.cpp, .c) for Abele and links them, with any .gp files, into one .gp file.\n"
-    "That holds the sources too, so it also loads on another kind of CPU, given a compiler there.\n"
+    "That holds the sources too, so it also loads on another kind of CPU, given clang there.\n"
+    "IPU assembly (.S) is accepted, and only the vertex types that need it fail.\n"
     "\n"
     "  -o FILE            the output; a.gp, a.s or a.ll unless it is given\n"
     "  -I DIRECTORY       search for headers there; also -isystem and -iquote\n"
@@ -21,18 +22,18 @@ static const char help[] =
     "  -W..., -w          the compiler's warning flags\n"
     "  -g                 keep full debug information\n"
     "  -O0 ... -O3, -Os   accepted; codelets are always optimised fully, except with both -g and -O0\n"
-    "  -fwrapv, -funroll-loops, -fno-unroll-loops, -fno-builtin\n"
-    "                     passed to the compiler\n"
-    "  --target LIST      any of cpu, ipu1, ipu2 and ipu21; the output suits them all\n"
-    "  -S, --emit-llvm    write one source's code as this CPU's assembly, or as clang's IR, to read\n"
+    "  -f...              clang's flags, except that -ffast-math and its parts are ignored\n"
+    "  -march=LEVEL       x86-64, x86-64-v2, x86-64-v3 or x86-64-v4: the output then needs no compiler\n"
+    "                     on any CPU of that level; native unless it is given\n"
+    "  --target LIST      any of cpu, ipu1, ipu2 and ipu21, with commas or as JSON; the output suits all\n"
+    "  -S, --emit-llvm    write the code as this CPU's assembly, or as LLVM's IR, to read\n"
+    "  -MD, -MF FILE      write a rule for make that lists the sources and headers; -MT names its target\n"
     "  --list-targets, --version, --help\n"
     "\n"
-    "IPU assembly (.S) and -ffast-math are not supported.\n"
-    "\n"
     "Environment:\n"
-    "  ABELE_CXX, ABELE_CC   the compilers; c++ and cc unless they are set\n"
+    "  ABELE_CLANG           the compiler, if it is not the clang of the LLVM that Abele was built with\n"
     "  ABELE_CODELET_FLAGS   more flags for the compiler, such as -fsanitize=address. The program\n"
-    "                        that loads the codelets must be linked with that sanitizer too, and it\n"
+    "                        that loads the codelets must be built by clang with it too, and it\n"
     "                        does not see accesses past the end of a tensor.\n"
     "  ABELE_CACHE_DIR       where compiled codelets are kept; ~/.cache/abele unless it is set\n"
     "  ABELE_CACHE_LIMIT     the most that is kept there; 256M unless it is set\n";
@@ -78,10 +79,10 @@ static int run(char **arguments, const char **inputs, const char **flags)
             flags[flag_count++] = argument;
             if (IS(argument, "--emit-llvm", "-emit-llvm"))
                 usual_output = "a.ll";
-            else if (IS(argument, "-S") && !IS(usual_output, "a.ll"))
+            else if (IS(argument, "-S", "--S") && !IS(usual_output, "a.ll"))
                 usual_output = "a.s";
             if (*arguments && IS(argument, "-I", "-isystem", "-iquote", "-include", "-D", "-U", "--target",
-                                 "-target", "-x"))
+                                 "-target", "-x", "-idirafter", "-mllvm", "-Xclang", "-MF", "-MT", "-MQ"))
                 flags[flag_count++] = *arguments++;
         }
     }

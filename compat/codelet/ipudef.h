@@ -45,9 +45,9 @@ struct quarter {
 };
 
 #ifdef __POPC__
-constexpr half operator""_h(long double value)
+constexpr abele_half operator""_h(long double value)
 {
-    return static_cast<half>(value);
+    return static_cast<abele_half>(value);
 }
 #endif
 

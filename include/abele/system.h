@@ -19,7 +19,7 @@ typedef struct abele_system {
  * not a size, and with ABELE_ERROR_FILE if the cache cannot be read. */
 ABELE_API bool abele_system_describe(abele_system *system);
 
-/* Removes the cache's entries, and the temporary files of Abele processes that were killed. Other files stay,
+/* Removes the cache's entries, and any that a killed process left unfinished. Other files stay,
  * and running programs are unharmed. If one cannot be removed, it goes on and fails with ABELE_ERROR_FILE. */
 ABELE_API bool abele_system_clear_cache(void);
 

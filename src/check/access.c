@@ -7,7 +7,7 @@
 #include "check/connections.h"
 #include "check/finite.h"
 #include "check/phrases.h"
-#include "codelet/layout.h"
+#include "codelet/types/layout.h"
 #include "runtime/crash.h"
 #include "runtime/vertex_object.h"
 
@@ -22,6 +22,10 @@ static _Thread_local ab_watch *attached;
 void ab_watch_attach(ab_watch *watch)
 {
     attached = watch;
+    if (watch) {
+        watch->unset.count = watch->variables.count = 0;
+        watch->first_variable = SIZE_MAX;
+    }
 }
 
 static ab_boxed_field *field_at(const ab_watch *watch, size_t field)
@@ -465,6 +469,109 @@ static void judge(ab_watch *watch, const char *at, size_t bytes, bool is_write, 
     }
 }
 
+/* ---- Locals and statics ---- */
+
+void ab_hook_unset(uintptr_t address, size_t bytes, const char *name)
+{
+    ab_watch *watch = attached;
+    if (!watch || !ab_checker_seeks(watch->checker, AB_FAULT_UNINITIALISED))
+        return;
+    size_t number = 0;
+    while (number < watch->local_names.count && watch->local_names.items[number] != name)
+        number++;
+    if (number == watch->local_names.count && number < UINT8_MAX - 1)
+        AB_PUSH(&watch->local_names, name);
+
+    const size_t end = watch->stack_top - address, known = watch->unset.count;
+    if (end > known) {
+        memset(AB_RESERVE(&watch->unset, end) + known, 0, end - known);
+        watch->unset.count = end;
+    }
+    memset(watch->unset.items + end - bytes, (int)number + 1, bytes);
+}
+
+/* Code without hooks may have set a local, so its bytes must agree with their marks. A value that is partly
+ * set is most often a vector, of which the code goes on to use only that part. */
+static void judge_local(ab_watch *watch, uintptr_t address, size_t bytes, ab_access_kind kind,
+                        const void *caller)
+{
+    const size_t end = watch->stack_top - address, first = end - bytes;
+    if (first >= watch->unset.count || kind == AB_ACCESS_COPY)
+        return;
+    uint8_t *marks = watch->unset.items + first;
+    const unsigned number = *marks;
+    if (kind == AB_ACCESS_USE) {
+        const uint8_t *data =
+            (const uint8_t *)address; /* NOLINT(performance-no-int-to-ptr): it is on the stack */
+        if (!number || end > watch->unset.count || *data != AB_UNSET_BYTE || !ab_is_uniform(data, bytes) ||
+            !ab_is_uniform(marks, bytes))
+            return;
+        ab_tally_entry *finding = count(watch, AB_FAULT_UNINITIALISED, AB_ABSENT, caller);
+        if (finding)
+            describe(
+                watch, finding, "Give it a value where it is declared; it holds whatever was on the stack",
+                "reads %s before setting it",
+                number > watch->local_names.count
+                    ? "a local variable"
+                    : ab_phrase_of("the local variable '%s'", watch->local_names.items[number - 1]).text);
+    }
+    memset(marks, 0, AB_MIN(end, watch->unset.count) - first);
+}
+
+static void note_variable_race(ab_watch *watch, ab_fault kind, size_t offset, bool is_write, unsigned other,
+                               const void *caller)
+{
+    if (!ab_checker_seeks(watch->checker, kind))
+        return;
+    const ab_phrase name = ab_checked_module_variable(watch->checker->modules[watch->vertex->type], offset);
+    ab_tally_entry *finding = *name.text ? count(watch, kind, AB_ABSENT, caller) : NULL;
+    if (finding)
+        describe(watch, finding,
+                 "Make it a local, or give each worker a part of its own; the workers of a tile share its "
+                 "statics and "
+                 "globals, and on an IPU they run at the same time",
+                 "%s the variable '%s', and worker %u %s it", is_write ? "writes" : "reads", name.text,
+                 other - 1,
+                 kind == AB_FAULT_WORKER_RACE ? "also writes"
+                 : is_write                   ? "reads"
+                                              : "writes");
+}
+
+/* A byte's `reader` is the first that found it unwritten, or the last that has been named for reading it. */
+void ab_hook_variable(size_t offset, size_t bytes, ab_access_kind kind, const void *caller)
+{
+    ab_watch *watch = attached;
+    if (!watch || !(watch->box.type->traits & AB_TRAIT_MULTI))
+        return;
+    const size_t end = offset + bytes, size = sizeof *watch->variables.items;
+    AB_RESERVE(&watch->variables, end);
+    if (watch->first_variable == SIZE_MAX)
+        watch->first_variable = watch->variables.count = offset;
+    if (offset < watch->first_variable)
+        memset(watch->variables.items + offset, 0, (watch->first_variable - offset) * size);
+    if (end > watch->variables.count)
+        memset(watch->variables.items + watch->variables.count, 0, (end - watch->variables.count) * size);
+    watch->first_variable = AB_MIN(watch->first_variable, offset);
+    watch->variables.count = AB_MAX(watch->variables.count, end);
+
+    const uint8_t self = (uint8_t)(AB_MIN(watch->worker, UINT8_MAX - 1U) + 1);
+    const bool is_write = kind == AB_ACCESS_WRITE;
+    bool is_noted = false;
+    for (size_t at = offset; at < end; at++) {
+        uint8_t *writer = &watch->variables.items[at].writer, *reader = &watch->variables.items[at].reader;
+        const unsigned other = *writer ? *writer : is_write ? *reader : 0;
+        if (other && other != self && !is_noted && (is_write || *reader != self)) {
+            note_variable_race(watch, is_write && *writer ? AB_FAULT_WORKER_RACE : AB_FAULT_WORKER_READ, at,
+                               is_write, other, caller);
+            is_noted = true;
+        }
+        if (is_write)
+            *writer = self;
+        else if (*writer || !*reader)
+            *reader = self;
+    }
+}
+
 /* ---- Elsewhere ---- */
 
 static bool is_within(uintptr_t address, size_t bytes, uintptr_t begin, size_t length)
@@ -472,13 +579,11 @@ static bool is_within(uintptr_t address, size_t bytes, uintptr_t begin, size_t l
     return bytes <= length && address - begin <= length - bytes;
 }
 
-/* A codelet has its own frames, the note of what is running, and its tile's random state. The inline parts of
- * the C and C++ libraries also read those libraries' variables, and those that print write them. */
+/* A codelet has the note of what is running, and its tile's random state. The inline parts of the C and C++
+ * libraries also read those libraries' variables, and those that print write them. */
 static bool is_allowed(const ab_watch *watch, uintptr_t address, size_t bytes, bool is_write)
 {
-    const uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
-    if (is_within(address, bytes, frame, watch->stack_top - frame) ||
-        address == (uintptr_t)&ab_running.vertex)
+    if (address == (uintptr_t)&ab_running.vertex)
         return true;
     const uint32_t *random_state = ((const ab_vertex_header *)watch->box.home)[-1].random_state;
     const size_t random_bytes = ab_random_state_per_tile(watch->checker->executable) * sizeof *random_state;
@@ -489,12 +594,17 @@ static bool is_allowed(const ab_watch *watch, uintptr_t address, size_t bytes, b
            ((!is_write || watch->box.type->traits & AB_TRAIT_IN_ORDER) && dladdr(pointer, &library));
 }
 
-void ab_hook_access(uintptr_t address, size_t bytes, bool is_write, const void *caller)
+void ab_hook_access(uintptr_t address, size_t bytes, ab_access_kind kind, const void *caller)
 {
     ab_watch *watch = attached;
     if (!watch)
         return;
-    const uintptr_t memory = (uintptr_t)watch->box.memory;
+    const uintptr_t memory = (uintptr_t)watch->box.memory, frame = (uintptr_t)__builtin_frame_address(0);
+    const bool is_write = kind == AB_ACCESS_WRITE;
+    if (is_within(address, bytes, frame, watch->stack_top - frame)) {
+        judge_local(watch, address, bytes, kind, caller);
+        return;
+    }
     if (is_within(address, 1, memory, watch->box.bytes)) {
         const char *at = watch->box.memory + (address - memory);
         if (is_write && watch->checker->seeks_non_finite) {

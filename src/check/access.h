@@ -8,7 +8,9 @@
  * vertex by way of its `stop`. */
 void ab_watch_attach(ab_watch *watch);
 
-void ab_hook_access(uintptr_t address, size_t bytes, bool is_write, const void *caller);
+void ab_hook_access(uintptr_t address, size_t bytes, ab_access_kind kind, const void *caller);
+void ab_hook_variable(size_t offset, size_t bytes, ab_access_kind kind, const void *caller);
+void ab_hook_unset(uintptr_t address, size_t bytes, const char *name);
 void ab_hook_subscript(uintptr_t data, uint32_t size, ptrdiff_t index, bool is_row, const void *caller);
 
 /* Each counts a fault of the vertex in hand. `caller` may be NULL. */

@@ -33,7 +33,8 @@ static void warn_of_unwatched_code(const ab_checker *self)
     for (size_t t = 0; t < executable->vertex_types.count; t++) {
         const ab_vertex_type *type = &executable->vertex_types.items[t];
         if (!ab_type_is_watched(self, type))
-            list_name(out, &listed, type->module ? "the threaded workers of" : "the registered vertex type",
+            list_name(out, &listed,
+                      type->module ? "the simultaneous workers of" : "the registered vertex type",
                       type->name);
     }
     for (size_t s = 0; s < executable->steps.count; s++)

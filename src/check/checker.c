@@ -18,7 +18,8 @@ bool ab_checker_conclude(ab_checker *checker)
 
 bool ab_type_is_watched(const ab_checker *checker, const ab_vertex_type *type)
 {
-    return type->module && !(checker->options.threaded_workers && type->traits & AB_TRAIT_MULTI);
+    return type->module && !(type->traits & AB_TRAIT_WAITS) &&
+           !(checker->options.threaded_workers && type->traits & AB_TRAIT_MULTI);
 }
 
 bool ab_watch_starts_empty(const ab_watch *watch, const ab_boxed_field *boxed)

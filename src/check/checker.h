@@ -20,6 +20,11 @@ typedef struct ab_snapshot_read {
     const void *caller;
 } ab_snapshot_read;
 
+/* Each is 0, or 1 + a worker. */
+typedef struct ab_byte_users {
+    uint8_t writer, reader;
+} ab_byte_users;
+
 /* What one thread needs to watch a vertex. Tile t always has watch t % watch_count. */
 typedef struct ab_watch {
     ab_checker *checker;
@@ -27,6 +32,11 @@ typedef struct ab_watch {
     ab_tally findings;
     AB_ARRAY(ab_snapshot_read) reads; /* in this compute set, by ascending vertex */
     bool has_stopped_vertex, has_non_finite;
+    AB_ARRAY(const char *) local_names;
+    AB_ARRAY(uint8_t)
+        unset; /* for each byte of stack, downwards: 0, or 1 + the index of its unset local's name */
+    AB_ARRAY(ab_byte_users) variables; /* for each byte of a library */
+    size_t first_variable;             /* those before it are unused, and not cleared */
 
     /* Of the vertex in hand. */
     size_t number;

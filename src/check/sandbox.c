@@ -1,7 +1,7 @@
 #include "check/sandbox.h"
 
 #include "base/table.h"
-#include "codelet/layout.h"
+#include "codelet/types/layout.h"
 #include "executable/field_layout.h"
 
 #include <assert.h>

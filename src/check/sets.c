@@ -10,6 +10,7 @@
 #include "check/connections.h"
 #include "check/phrases.h"
 #include "check/vertex.h"
+#include "codelet/words.h"
 #include "runtime/machine.h"
 
 /* Below this many elements in its fields, a set takes less time than waking a thread. */
@@ -37,7 +38,11 @@ static size_t survey_set(ab_checker *self, size_t index)
         const ab_vertex *vertex = &set->vertices[v];
         const ab_vertex_type *type = type_of(self, vertex);
         bytes = AB_MAX(bytes, ab_sandbox_bytes(type, vertex));
-        is_serial |= type->traits & AB_TRAIT_IN_ORDER || (type->module && !ab_type_is_watched(self, type));
+        /* A registered function cannot be inspected, but the operators' own are known to keep to their
+         * fields. */
+        is_serial |=
+            type->traits & AB_TRAIT_IN_ORDER ||
+            (!ab_type_is_watched(self, type) && (type->module || !ab_starts_with(type->name, "abele_")));
         for (size_t f = 0; f < type->field_count; f++) {
             elements += vertex->fields[f].view.count + vertex->fields[f].row_count;
             ab_find_snapshot_part(self, &vertex->fields[f]);
@@ -56,7 +61,8 @@ static size_t region_bytes(const ab_checker *self)
 
 static bool make_watches(ab_checker *self, size_t box_bytes)
 {
-    self->hooks = (ab_hooks){0, box_bytes * self->watch_count, ab_hook_access, ab_hook_subscript};
+    self->hooks = (ab_hooks){
+        0, box_bytes * self->watch_count, ab_hook_access, ab_hook_variable, ab_hook_unset, ab_hook_subscript};
     char *region = ab_pages_reserve(region_bytes(self), AB_PAGES_SPARSE, "the checker's copies of fields");
     self->hooks.region = (uintptr_t)region;
     for (size_t w = 0; region && w < self->watch_count; w++) {
@@ -133,6 +139,9 @@ void ab_sets_free(ab_checker *checker)
         ab_sandbox_free(&checker->watches[w].box);
         ab_tally_free(&checker->watches[w].findings);
         free(checker->watches[w].reads.items);
+        free(checker->watches[w].local_names.items);
+        free(checker->watches[w].unset.items);
+        free(checker->watches[w].variables.items);
     }
     ab_marks_free(&checker->writers);
     ab_table_free(&checker->part_numbers);

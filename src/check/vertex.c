@@ -275,7 +275,8 @@ void ab_watch_run(ab_watch *watch, size_t number)
     ab_sandbox_enter(&watch->box, type, watch->vertex, checker->objects[number]);
 
     bool was_seen = false;
-    if (ab_type_is_watched(checker, type)) {
+    if (ab_type_is_watched(checker, type) &&
+        (type->writes || !ab_checked_module_waits(checker->modules[watch->vertex->type], type))) {
         /* Inputs go first, so that where fields overlap, the one that may be written decides. */
         for (int is_input = 1; is_input >= 0; is_input--)
             for (ab_boxed_field *boxed = watch->box.fields.items; boxed < end_of_fields(watch); boxed++)

@@ -3,7 +3,7 @@
 #include "cluster/fingerprint.h"
 
 #include "base/error.h"
-#include "codelet/build.h"
+#include "codelet/building/build.h"
 
 enum { TARGET, VARIABLES, VALUES, VERTICES, PROGRAMS, PARTS };
 

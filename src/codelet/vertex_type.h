@@ -15,7 +15,8 @@ enum {
     AB_TRAIT_RANDOM = 1 << 3,        /* it draws from its tile's random state */
     AB_TRAIT_MULTI = 1 << 4,         /* a MultiVertex: it runs once for each worker */
     AB_TRAIT_SUPERVISOR = 1 << 5,    /* a SupervisorVertex */
-    AB_ALL_TRAITS = (1 << 6) - 1
+    AB_TRAIT_WAITS = 1 << 6,         /* its workers may wait for each other, so one call must run them all */
+    AB_ALL_TRAITS = (1 << 7) - 1
 };
 
 /* A poplar::constraint: the data of two fields lie in different memory elements, or regions, of the tile. */
@@ -33,6 +34,7 @@ typedef struct ab_vertex_type {
     size_t field_count;
     const abele_field *fields;    /* each `alignment` is a power of two from the element's size to 64 */
     const unsigned char *initial; /* an object whose state scalars hold their defaults; NULL for all zero */
+    const bool *writes; /* for each field, whether the code may write it; NULL if the code was not examined */
     size_t constraint_count;
     const ab_constraint *constraints;
 
@@ -40,6 +42,13 @@ typedef struct ab_vertex_type {
     size_t index;      /* among the module's types */
     bool (*compute)(void *vertex); /* of a registered type */
 } ab_vertex_type;
+
+/* Whether the code may write a field. Any but an Input counts as written, whatever the code does. */
+static inline bool ab_type_may_write(const ab_vertex_type *type, size_t field)
+{
+    return type->fields[field].role != ABELE_INPUT ||
+           (type->writes ? type->writes[field] : type->traits & AB_TRAIT_WRITES_INPUTS);
+}
 
 /* The bytes just before each vertex object. */
 typedef struct ab_vertex_header {
@@ -51,8 +60,9 @@ typedef struct ab_vertex_header {
 } ab_vertex_header;
 
 /* Runs `count` vertex objects in order, and returns how many of the calls returned false. For a MultiVertex
- * it runs workers [first_worker, end_worker) of each in order; other types ignore the two. It changes
- * nothing in an object but its state fields. Before each vertex it points `*running` at the header. */
+ * it runs workers [first_worker, end_worker) of each in order, or in turns if they wait; other types ignore
+ * the two. It changes nothing in an object but its state fields. Before each vertex it points `*running` at
+ * the header. */
 typedef size_t ab_vertex_entry(void *const *vertices, size_t count, uint32_t first_worker,
                                uint32_t end_worker, const ab_vertex_header *volatile *running);
 

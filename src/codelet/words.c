@@ -94,6 +94,11 @@ bool ab_is_among(const char *word, size_t length, const char *list)
     return false;
 }
 
+ab_bytes ab_bytes_copy(ab_arena *arena, ab_bytes bytes)
+{
+    return (ab_bytes){ab_arena_slice(arena, bytes.size ? bytes.data : "", bytes.size), bytes.size};
+}
+
 void ab_bytes_archive(ab_archive *archive, ab_bytes *bytes)
 {
     AB_ARCHIVE(archive, bytes->size, SIZE_MAX);

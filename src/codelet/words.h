@@ -69,6 +69,12 @@ typedef struct ab_bytes {
     size_t size;
 } ab_bytes;
 
+static inline ab_bytes ab_bytes_of(const char *text)
+{
+    return (ab_bytes){text, strlen(text)};
+}
+
+ab_bytes ab_bytes_copy(ab_arena *arena, ab_bytes bytes);
 void ab_bytes_archive(ab_archive *archive, ab_bytes *bytes);
 
 /* Reads a file into the arena, with a zero byte after it. */

@@ -72,7 +72,8 @@ static bool is_output(const edge *at)
 
 static bool may_be_written_through(const edge *at)
 {
-    return !is_output(at) && at->source->type->traits & AB_TRAIT_WRITES_INPUTS;
+    return !is_output(at) &&
+           ab_type_may_write(at->source->type, (size_t)(at->described - at->source->type->fields));
 }
 
 static bool is_written_through(const edge *at)

@@ -3,8 +3,7 @@
 
 #include "base/error.h"
 #include "base/headroom.h"
-#include "codelet/cache_directory.h"
-#include "codelet/janitor.h"
+#include "codelet/toolchain/cache_directory.h"
 #include "runtime/machine.h"
 
 #include <stdio.h>
@@ -38,7 +37,6 @@ bool abele_system_describe(abele_system *system)
 
 bool abele_system_clear_cache(void)
 {
-    ab_janitor_sweep();
     char *directory = ab_cache_directory();
     const bool is_clear = !directory || ab_cache_trim(directory, 0);
     free(directory);

@@ -36,7 +36,7 @@ static inline bool ab_field_is_written(const ab_vertex_type *type, const ab_vert
 {
     const abele_field_role role = type->fields[field].role;
     return role == ABELE_OUTPUT || role == ABELE_INOUT ||
-           (vertex->fields[field].binding == AB_BIND_SHARED && type->traits & AB_TRAIT_WRITES_INPUTS);
+           (vertex->fields[field].binding == AB_BIND_SHARED && ab_type_may_write(type, field));
 }
 
 #endif

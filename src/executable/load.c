@@ -3,7 +3,7 @@
  */
 #include "base/error.h"
 #include "base/file.h"
-#include "codelet/layout.h"
+#include "codelet/types/layout.h"
 #include "codelet/module.h"
 #include "executable/format.h"
 #include "executable/tree.h"

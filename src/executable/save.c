@@ -1,7 +1,7 @@
 /* Writing an executable in the newest version of format.h. */
 #include "base/error.h"
 #include "base/file.h"
-#include "codelet/layout.h"
+#include "codelet/types/layout.h"
 #include "codelet/module.h"
 #include "executable/executable.h"
 #include "executable/format.h"

@@ -4,7 +4,7 @@
 #include "executable/validate.h"
 
 #include "base/error.h"
-#include "codelet/layout.h"
+#include "codelet/types/layout.h"
 #include "executable/cover.h"
 #include "tensor/type.h"
 

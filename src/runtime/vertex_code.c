@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "base/pages.h"
 #include "base/table.h"
-#include "codelet/layout.h"
 #include "codelet/library.h"
+#include "codelet/types/layout.h"
 #include "runtime/crash.h"
 #include "runtime/pool.h"
 

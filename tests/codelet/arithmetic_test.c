@@ -1,7 +1,7 @@
 /* half, the vector types, the builtins, and sources that count on Graphcore's compiler. */
 #include "codelet/rig.h"
 
-#include "codelet/embedded.h"
+#include "codelet/toolchain/embedded.h"
 #include "tensor/type.h"
 
 #include <math.h>

@@ -2,7 +2,8 @@
 #include "base/file.h"
 #include "codelet/rig.h"
 
-#include "codelet/build.h"
+#include "codelet/building/package.h"
+#include "codelet/toolchain/programs.h"
 
 #include <glob.h>
 #include <pthread.h>
@@ -59,7 +60,7 @@ static void a_package_outlives_its_sources(void **state)
     /* As if it came from another machine, whose code is of no use here. */
     ab_linked *linked = &ab_catalog_find(catalog, "V")->module->linked;
     linked->machine.low++;
-    linked->shared_object.size = 10;
+    linked->code.size = 10;
     assert_int_equal(result_of(catalog, "V"), 2131);
     ab_catalog_destroy(catalog);
 }
@@ -96,7 +97,7 @@ static void files_may_have_any_name(void **state)
     assert_int_equal(result_of_file(WORKERS, NULL, package), 3);
 }
 
-static void usual_code_passes_strict_warnings_with_no_other_compiler(void **state)
+static void usual_code_passes_strict_warnings(void **state)
 {
     ab_catalog *catalog = catalog_of(
         "-Wall -Wextra -Werror -Wdouble-promotion -Wold-style-cast", "strict.cpp",
@@ -106,7 +107,6 @@ static void usual_code_passes_strict_warnings_with_no_other_compiler(void **stat
                "  void compute() { __builtin_assume(a.size() > 1); a[0] = half2{b[0], b[1]}[1]; } };\n");
     const ab_vertex_type *type = ab_catalog_find(catalog, "V");
     assert_int_equal(type->constraint_count, 2);
-    assert_int_equal(type->module->linked.dialects.items[0], 0);
     ab_catalog_destroy(catalog);
 }
 
@@ -135,8 +135,11 @@ static void mistakes_are_named(void **state)
     assert_fails(add_file(catalog, "--fast", good), ABELE_ERROR_OPTION, "'--fast'");
     assert_fails(add_file(catalog, "-I", good), ABELE_ERROR_OPTION, "needs a value");
     assert_fails(add_file(catalog, "--target=ipu2,gpu", good), ABELE_ERROR_OPTION, "'gpu'");
-    assert_fails(add_file(catalog, "-ffast-math", good), ABELE_ERROR_UNSUPPORTED, "-ffast-math");
-    assert_fails(add_file(catalog, NULL, scratch_file("v.S")), ABELE_ERROR_UNSUPPORTED, "v.S", "assembly");
+    assert_fails(add_file(catalog, "-fno-such-thing", good), ABELE_ERROR_CODELET, "-fno-such-thing");
+    assert_fails(add_file(catalog, "-march=pentium", good), ABELE_ERROR_OPTION, "x86-64-v3");
+    assert_fails(add_file(catalog, "-S", good), ABELE_ERROR_OPTION, "listing");
+    assert_fails(add_file(catalog, NULL, scratch_file("v.ll")), ABELE_ERROR_UNSUPPORTED, "v.ll",
+                 "its source");
     assert_fails(add_file(catalog, NULL, scratch_file("absent.cpp")), ABELE_ERROR_FILE, "absent.cpp");
     assert_fails(add_file(catalog, NULL, write_scratch_file("sdk.gp", "!<arch>\n")), ABELE_ERROR_FILE,
                  "sdk.gp");
@@ -208,7 +211,7 @@ static void threads_and_processes_fill_one_cache(void **state)
     assert_non_null(result);
     assert_int_equal(exit_status(popc), 0);
     assert_int_equal(result_of_file(WORKERS, NULL, package), 8);
-    assert_int_equal(exit_status(START_POPC("-ffast-math", source.text)), 1);
+    assert_int_equal(exit_status(START_POPC("--fast", source.text)), 1);
 }
 
 static void assert_listing_has(const char *flag, scratch_path source, const char *expected)
@@ -226,19 +229,14 @@ static void popc_lists_the_code(void **state)
     const scratch_path source = write_scratch_file("listed.c", C_VERTEX("V", "12345"));
     assert_listing_has("-S", source, "12345");
     assert_listing_has("--emit-llvm", source, "store i32 12345");
-    const scratch_path other = write_scratch_file("other.c", "int n;\n");
-    assert_fails(abele_codelets_build(scratch_file("two.s").text, ABELE_PATHS(source.text, other.text),
-                                      ABELE_PATHS("-S")),
-                 ABELE_ERROR_ARGUMENT, "one source");
+    assert_listing_has("--S", source, "12345");
 }
 
-static void headers_that_only_clang_reads_are_followed(void **state)
+static void headers_that_only_an_ipu_reads_are_followed(void **state)
 {
-    const scratch_path package = scratch_file("swizzle.gp");
-    const scratch_path source = write_scratch_file(
-        "swizzle.c",
-        "#ifdef __clang__\n#include \"only.h\"\n#endif\n"
-        "typedef int pair __attribute__((ext_vector_type(2)));\n" C_VERTEX("V", "((pair){0, N}).y"));
+    const scratch_path package = scratch_file("only.gp");
+    const scratch_path source =
+        write_scratch_file("only.c", "#ifdef __IPU__\n#include \"only.h\"\n" C_VERTEX("V", "N") "#endif\n");
     write_scratch_file("only.h", "#define N 1\n");
     assert_int_equal(result_of_file(WORKERS, NULL, source), 1);
     const scratch_path header = write_scratch_file("only.h", "#define N 2\n");
@@ -253,6 +251,56 @@ static void headers_that_only_clang_reads_are_followed(void **state)
     ab_catalog_destroy(catalog);
 }
 
+static void popc_takes_the_flags_of_real_builds(void **state)
+{
+    const scratch_path header = write_scratch_file("flags #1.h", "#define N 6\n"),
+                       package = scratch_file("flags.gp"),
+                       source = write_scratch_file("flags.c", "#include \"flags #1.h\"\n" C_VERTEX("V", "N"));
+    assert_int_equal(exit_status(START_POPC("--target", "[\"ipu2\", \"cpu\"]", "-ffast-math", "-fno-rtti",
+                                            "-flto", "-fno-strict-overflow", "-mllvm", "-ipu-only", "-Wl,-x",
+                                            "-MD", "-MT", "all", source.text, "-o", package.text)),
+                     0);
+    assert_int_equal(result_of_file(WORKERS, NULL, package), 6);
+    char *rule = ab_file_read(scratch_file("flags.d").text, &(size_t){0});
+    assert_true(rule && ab_starts_with(rule, "all: /") && strstr(rule, "/flags\\ \\#1.h"));
+    free(rule);
+    unlink(header.text);
+}
+
+static void a_level_suits_every_cpu_that_has_it(void **state)
+{
+    if (!ab_cpu_has_level(1))
+        skip();
+    const scratch_path package = scratch_file("level.gp"),
+                       source = write_scratch_file(
+                           "level.c",
+                           "#ifdef __AVX__\n#define N 1\n#else\n#define N 2\n#endif\n" C_VERTEX("V", "N"));
+    assert_ok(abele_codelets_build(package.text, ABELE_PATHS(source.text), ABELE_PATHS("-march=x86-64")));
+    ab_module *module = ab_package_read(package.text);
+    assert_true(ab_digest_equal(module->linked.machine, ab_machine_digest(1)));
+    assert_false(ab_digest_equal(module->linked.machine, ab_machine_digest(AB_THIS_CPU)));
+    ab_module_release(module);
+    setenv("ABELE_CLANG", "no-such-compiler", 1);
+    assert_int_equal(result_of_file(WORKERS, NULL, package), 2);
+    unsetenv("ABELE_CLANG");
+
+    /* On a CPU that lacks the level, it is built again. */
+    assert_ok(abele_codelets_build(package.text, ABELE_PATHS(source.text), ABELE_PATHS("-march=x86-64-v4")));
+    assert_true(result_of_file(WORKERS, NULL, package) == 1 || !ab_cpu_has_level(3));
+}
+
+static void generated_code_is_built_and_found(void **state)
+{
+    ab_library *library =
+        ab_library_build("#include <math.h>\nfloat f(float x) { return x * x - 1 + expf(x - x); }");
+    float (*function)(float);
+    assert_ok(*(void **)&function = ab_library_symbol(library, "f"));
+    assert_true(function(3) == 9);
+    assert_fails(ab_library_symbol(library, "g"), ABELE_ERROR_LINK, "'g'");
+    ab_library_unload(library);
+    assert_fails(ab_library_build("float f("), ABELE_ERROR_CODELET, "does not compile");
+}
+
 /* How often the compiler was run to load `source`, which must give `expected`. */
 static size_t compiler_runs(scratch_path source, int expected)
 {
@@ -263,13 +311,14 @@ static size_t compiler_runs(scratch_path source, int expected)
     return runs;
 }
 
-/* The same to specialise its one type, which is in the cache, for a field of this size. */
-static size_t compiler_runs_to_specialise(scratch_path source, uint32_t size)
+/* The same to specialise its one type, which is in the cache, with or without `restrict`. */
+static size_t compiler_runs_to_specialise(scratch_path source, bool is_disjoint)
 {
     const scratch_path tally = write_scratch_file("cc.tally", "");
     ab_catalog *catalog = ab_catalog_create(WORKERS);
     assert_ok(add_file(catalog, NULL, source));
-    const ab_specialisation wanted = {.fields = &(ab_field_shape){.size = size}};
+    const ab_specialisation wanted = {.fields = &(ab_field_shape){.size = 1},
+                                      .fields_are_disjoint = is_disjoint};
     ab_library *library = ab_library_specialise(ab_catalog_find(catalog, "V")->module, 1, &wanted);
     assert_ok(library);
     ab_library_unload(library);
@@ -281,34 +330,44 @@ static size_t compiler_runs_to_specialise(scratch_path source, uint32_t size)
 
 static void the_cache_is_used_and_never_trusted(void **state)
 {
-    const scratch_path compiler = write_scratch_file(
-        "cc",
-        "#!/bin/sh\ncase \" $* \" in *' -E '*) ;; *) echo >>\"$0.tally\" ;; esac\nexec clang-19 \"$@\"\n");
+    const scratch_path compiler =
+        write_scratch_file("cc", "#!/bin/sh\necho >>\"$0.tally\"\nexec clang-19 \"$@\"\n");
     chmod(compiler.text, 0700);
     setenv("ABELE_CLANG", compiler.text, 1);
     setenv("ABELE_CACHE_DIR", scratch_file("new/cache").text, 1);
     write_scratch_file("n.h", "#define N 1\n");
     const scratch_path source = write_scratch_file("cached.c", "#include \"n.h\"\n" C_VERTEX("V", "N"));
-    const size_t cold = compiler_runs(source, 1);
-    assert_true(cold > 0);
+    assert_true(compiler_runs(source, 1) > 1);
     assert_int_equal(compiler_runs(source, 1), 0);
     write_scratch_file("n.h", "#define N 2\n");
-    assert_int_equal(compiler_runs(source, 2), cold);
+    assert_true(compiler_runs(source, 2) > 1);
 
     glob_t entries;
     assert_int_equal(glob(scratch_file("new/cache/*").text, 0, NULL, &entries), 0);
     for (size_t i = 0; i < entries.gl_pathc; i++)
         assert_int_equal(truncate(entries.gl_pathv[i], 100), 0);
     globfree(&entries);
-    assert_int_equal(compiler_runs(source, 2), cold);
+    assert_true(compiler_runs(source, 2) > 1);
     assert_int_equal(compiler_runs(source, 2), 0);
 
-    assert_true(compiler_runs_to_specialise(source, 1) > 0);
-    assert_int_equal(compiler_runs_to_specialise(source, 1), 0);
-    assert_true(compiler_runs_to_specialise(source, 2) > 0);
+    assert_true(compiler_runs_to_specialise(source, false) > 0);
+    assert_int_equal(compiler_runs_to_specialise(source, false), 0);
+    assert_true(compiler_runs_to_specialise(source, true) > 0);
 
     setenv("ABELE_CACHE_DIR", scratch_file("n.h/not a directory").text, 1);
-    assert_true(compiler_runs(source, 2) >= cold);
+    assert_true(compiler_runs(source, 2) > 1);
+}
+
+static void a_new_header_hides_an_old_one(void **state)
+{
+    write_nested_file("second/deep/n.h", "#define N 1\n");
+    write_nested_file("first/deep/other.h", "");
+    const scratch_path source = write_scratch_file("hidden.c", "#include <deep/n.h>\n" C_VERTEX("V", "N"));
+    char *flags = ab_format("\"-I%s\" \"-I%s\"", scratch_file("first").text, scratch_file("second").text);
+    assert_int_equal(result_of_file(WORKERS, flags, source), 1);
+    write_nested_file("first/deep/n.h", "#define N 2\n");
+    assert_int_equal(result_of_file(WORKERS, flags, source), 2);
+    free(flags);
 }
 
 int main(void)
@@ -318,12 +377,16 @@ int main(void)
         cmocka_unit_test(a_package_outlives_its_sources),
         cmocka_unit_test(files_link_and_share_globals),
         cmocka_unit_test(files_may_have_any_name),
-        cmocka_unit_test(usual_code_passes_strict_warnings_with_no_other_compiler),
+        cmocka_unit_test(usual_code_passes_strict_warnings),
         cmocka_unit_test(mistakes_are_named),
         cmocka_unit_test(damage_inside_a_module_is_survived),
         cmocka_unit_test(threads_and_processes_fill_one_cache),
         cmocka_unit_test(popc_lists_the_code),
-        cmocka_unit_test(headers_that_only_clang_reads_are_followed),
+        cmocka_unit_test(headers_that_only_an_ipu_reads_are_followed),
+        cmocka_unit_test(popc_takes_the_flags_of_real_builds),
+        cmocka_unit_test(a_level_suits_every_cpu_that_has_it),
+        cmocka_unit_test(generated_code_is_built_and_found),
+        cmocka_unit_test(a_new_header_hides_an_old_one),
         cmocka_unit_test(the_cache_is_used_and_never_trusted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

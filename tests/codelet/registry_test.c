@@ -1,8 +1,8 @@
 /* Registered vertex types, and the spelling of names. */
 #include "codelet/rig.h"
 
-#include "codelet/names.h"
-#include "codelet/registry.h"
+#include "codelet/types/names.h"
+#include "codelet/types/registry.h"
 
 typedef struct {
     ABELE_INPUT_VECTOR(float) in;

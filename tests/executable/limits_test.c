@@ -3,7 +3,7 @@
 #include "support/rig.h"
 
 #include "base/file.h"
-#include "codelet/package.h"
+#include "codelet/building/package.h"
 #include "executable/executable.h"
 #include "executable/format.h"
 

@@ -26,11 +26,11 @@ static void the_cache_is_shown_and_cleared(void **state)
 {
     const scratch_path cache = use_directory("ABELE_CACHE_DIR", "a \"cache\"");
     expect_working_codelet(1);
-    expect_abele("", "cache", 0, cache.text, "entries    2", "256.0 MiB");
+    expect_abele("", "cache", 0, cache.text, "entries    3", "256.0 MiB");
     expect_abele("ABELE_CACHE_LIMIT=3K", "cache show --json", 0, "{");
     json_t *shown = json_loads(output, 0, NULL);
     assert_string_equal(json_string_value(json_object_get(shown, "directory")), cache.text);
-    assert_int_equal(json_integer_value(json_object_get(shown, "entries")), 2);
+    assert_int_equal(json_integer_value(json_object_get(shown, "entries")), 3);
     assert_int_equal(json_integer_value(json_object_get(shown, "bytes")), describe_system().cache_bytes);
     assert_int_equal(json_integer_value(json_object_get(shown, "limitBytes")), 3072);
     json_decref(shown);
@@ -51,8 +51,7 @@ static void the_doctor_finds_each_problem(void **state)
     assert_int_equal(count_files(folder.text), 0);
 
     expect_abele("ABELE_CLANG=false ABELE_CACHE_DIR= XDG_CACHE_HOME= HOME=", "doctor", 3, "PROBLEM  cache",
-                 "set ABELE_CACHE_DIR", "PROBLEM  C compiler", "install clang", "'absent' was not found",
-                 "3 problems");
+                 "set ABELE_CACHE_DIR", "PROBLEM  C compiler", "install clang", "3 problems");
     expect_abele("ABELE_THREADS=none ABELE_CACHE_LIMIT=lots", "doctor", 3, "ABELE_CACHE_LIMIT is 'lots'",
                  "PROBLEM  engine", "ABELE_THREADS", "2 problems");
     expect_abele("ABELE_MODE=none ABELE_CACHE_DIR=/proc/self/absent", "doctor", 3,

@@ -174,7 +174,7 @@ static void a_compiler_that_was_stopped_is_not_believed(void)
 {
     static const char *const stops[][2] = {
         {"echo abele_run: No space left on device; exit 1", "set TMPDIR"},
-        {"echo cc: fatal error: Killed signal terminated program cc1; exit 1", "out of memory or was killed"},
+        {"echo clang: error: command failed due to signal; exit 1", "out of memory or was killed"},
         {"kill -KILL $$", "signal 9"},
         {"exit 1", "no message"}};
     use_directory("ABELE_CACHE_DIR", "cache of the stopped");

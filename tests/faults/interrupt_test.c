@@ -1,14 +1,12 @@
 /* Ctrl-C and worse, during a compilation and during a run. */
 #include "faults/rig.h"
 
-#include "codelet/janitor.h"
-
 #include <errno.h>
 #include <sys/prctl.h>
 
 /* ---- Compiling ---- */
 
-/* Starts a child that compiles with a compiler which, like gcc, has a child of its own, and which never ends.
+/* Starts a child that compiles with a compiler that has a child of its own, and which never ends.
  * Returns once that is running, and gives its process. Orphans become children of the caller. */
 static pid_t start_endless_compilation(pid_t *compiler)
 {
@@ -58,35 +56,6 @@ static void an_interrupted_compilation_leaves_nothing(void)
     }
     expect_working_codelet(1);
     assert_int_equal(count_files(temporary.text), 0);
-}
-
-static void the_next_run_sweeps_up_after_a_killed_janitor(void)
-{
-    const scratch_path temporary = use_directory("TMPDIR", "littered");
-    use_directory(NULL, "littered/abele-build-by-hand");
-    ab_janitor *in_use = ab_janitor_create();
-    assert_ok(in_use);
-    setenv("ORIGINAL", ab_janitor_directory(in_use), 1);
-    assert_int_equal(system("cp -R \"$ORIGINAL\" \"$TMPDIR/abele-build-a-copy\""), 0);
-
-    pid_t compiler;
-    const pid_t child = start_endless_compilation(&compiler), janitor = getpgid(compiler);
-    assert_true(janitor > 0 && janitor != child && janitor != getpgrp());
-    assert_int_equal(kill(child, SIGSTOP), 0);
-    assert_int_equal(waitpid(child, NULL, WUNTRACED), child);
-    assert_int_equal(kill(-janitor, SIGKILL), 0);
-    assert_int_equal(kill(child, SIGKILL), 0);
-    expect_end_by_signal(child, SIGKILL);
-    expect_end_by_signal(janitor, SIGKILL);
-    while (waitpid(-janitor, NULL, 0) > 0)
-        continue;
-    assert_int_equal(count_files(temporary.text), 4);
-
-    expect_working_codelet(2);
-    assert_int_equal(count_files(temporary.text), 3);
-    assert_int_equal(access(ab_janitor_directory(in_use), F_OK), 0);
-    ab_janitor_destroy(in_use);
-    wait_for_all_descendants();
 }
 
 static void a_program_may_ignore_its_children(void)
@@ -180,7 +149,6 @@ int main(void)
     scratch_file("");
     const struct CMUnitTest tests[] = {
         IN_CHILD(an_interrupted_compilation_leaves_nothing),
-        IN_CHILD(the_next_run_sweeps_up_after_a_killed_janitor),
         IN_CHILD(a_program_may_ignore_its_children),
         IN_CHILD(an_interrupted_run_leaves_the_old_output),
         IN_CHILD(an_interrupted_save_leaves_one_whole_file),

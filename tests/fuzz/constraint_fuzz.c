@@ -1,7 +1,7 @@
 /* The text of a poplar::constraint. */
 #include "fuzz/fuzz.h"
 
-#include "codelet/constraint.h"
+#include "codelet/types/constraint.h"
 
 void fuzz_make_seeds(void)
 {

@@ -2,7 +2,7 @@
 #include "fuzz/fuzz.h"
 
 #include "base/text.h"
-#include "codelet/names.h"
+#include "codelet/types/names.h"
 
 void fuzz_make_seeds(void)
 {

@@ -1,7 +1,7 @@
 /* Codelet flags, which begin with a dash, and engine options as JSON. */
 #include "fuzz/fuzz.h"
 
-#include "codelet/options.h"
+#include "codelet/toolchain/options.h"
 #include "engine/options.h"
 #include "executable/executable.h"
 

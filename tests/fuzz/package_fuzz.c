@@ -1,7 +1,7 @@
 /* .gp files: reading one, and what popc does with one before it compiles. */
 #include "fuzz/fuzz.h"
 
-#include "codelet/package.h"
+#include "codelet/building/package.h"
 
 void fuzz_make_seeds(void)
 {

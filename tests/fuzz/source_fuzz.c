@@ -1,7 +1,8 @@
-/* The scanner and rewriter of preprocessed codelets. The first byte chooses the language and dialect. */
+/* The scanner and rewriter of preprocessed codelets. The first byte chooses the language and the width of
+ * size_t. */
 #include "fuzz/fuzz.h"
 
-#include "codelet/rewrite.h"
+#include "codelet/analysis/rewrite.h"
 
 void fuzz_make_seeds(void)
 {
@@ -24,12 +25,8 @@ bool fuzz_one(const char *data, size_t size)
 {
     ab_arena arena = {0};
     ab_workspace workspace = {.arena = &arena, .directory = "/w", .headers = "/headers", .tree = "/w/tree"};
-    const ab_source source = {.is_c = data[0] & 1};
-    const ab_compilation compilation = {
-        .workspace = &workspace, .source = &source, .dialect = data[0] & 2 ? AB_DIALECT_EXACT_TYPES : 0};
-    ab_rewritten result;
-    ab_rewrite_text(&compilation, data + (size > 0), &result);
-    FUZZ_REQUIRE(result.text && ab_scan_write(&result.scan, "alias"));
+    const ab_rewriting how = {.is_c = data[0] & 1, .narrows_sizes = data[0] & 2};
+    FUZZ_REQUIRE(ab_rewrite(&workspace, data + (size > 0), how).text);
     ab_arena_free(&arena);
     return true;
 }

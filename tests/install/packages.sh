@@ -26,7 +26,7 @@ grep -q 'ABELE_CACHE_LIMIT' unpacked/share/man/man1/abele-cache.1
 command -v dpkg-shlibdeps >/dev/null || exit 0
 echo "the .deb needs a compiler but not MPI, and keeps general names to itself"
 depends=$(dpkg-deb --field abele_*.deb Depends)
-[[ $depends == *libjansson* && $depends == *g++* && $depends != *mpi* ]]
+[[ $depends == *libjansson* && $depends == *clang-* && $depends == *libllvm* && $depends != *mpi* ]]
 dpkg-deb --extract abele_*.deb root
 [ -z "$(find root -xtype l)" ]
 [ -z "$(ls root/usr/include | grep -vE '^(abele|pop|ipu|gcl$|gccs$|pva$|pvti$)')" ]

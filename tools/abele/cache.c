@@ -62,7 +62,7 @@ const command cache_command = {
     .summary = "show or clear the cache of compiled codelets",
     .details =
         "Shows where compiled codelets are kept and how much room they take. 'clear' first removes\n"
-        "them, and the temporary files of Abele processes that were killed, but no other files.\n"
+        "them, and any that a killed process left unfinished, but no other files.\n"
         "\n"
         "Environment:\n"
         "  ABELE_CACHE_DIR           the cache; $XDG_CACHE_HOME/abele or ~/.cache/abele unless it is set\n"

@@ -5,28 +5,23 @@
 
 #include <abele/vertex.h>
 
-/* Every source of a module defines the hooks. They stay inside its library, out of any sanitizer's way. */
-#define ABELE_HOOK __attribute__((weak, used, visibility("hidden"), no_sanitize("thread")))
+/* Every source of a module defines the hooks. Each finds its caller from its return address. */
+#define ABELE_HOOK __attribute__((weak, noinline, nomerge, not_tail_called))
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 /* `data` and `size` are those of a vector, a row or a field of rows, and `index` is not below `size`. */
-ABELE_HOOK __attribute__((cold)) void abele_bad_subscript(const void *data, uint32_t size, ptrdiff_t index,
-                                                          bool is_row);
-
-/* The linker sends calls of memcpy and the like here, and Abele renames the compiler's built-in forms. */
-ABELE_HOOK void *__wrap_memcpy(void *to, const void *from, size_t bytes);
-ABELE_HOOK void *__wrap_memmove(void *to, const void *from, size_t bytes);
-ABELE_HOOK void *__wrap_memset(void *to, int value, size_t bytes);
+ABELE_HOOK __attribute__((cold)) void abele_hook_subscript(const void *data, uint32_t size, ptrdiff_t index,
+                                                           bool is_row);
 
 #ifdef __cplusplus
 }
 #endif
 
 #define ABELE_CHECK_SUBSCRIPT(data, size, index, is_row)                                                     \
-    (__builtin_expect((size_t)(index) >= (size), 0) ? abele_bad_subscript(data, size, index, is_row)         \
+    (__builtin_expect((size_t)(index) >= (size), 0) ? abele_hook_subscript(data, size, index, is_row)        \
                                                     : (void)0)
 
 #ifndef __cplusplus

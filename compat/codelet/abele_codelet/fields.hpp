@@ -34,11 +34,6 @@ template <class T> struct stored<const T> {
 
 template <class T> using element = typename stored<T>::type;
 
-/* Abele compiles a copy of each source with this turned on, to learn which vertices write through Inputs. */
-constexpr bool abele_inputs_are_const = false;
-template <class T, int Role>
-using held = typename std::conditional<abele_inputs_are_const && Role == ABELE_INPUT, const T, T>::type;
-
 /* The first base of every field. Reflection reads its arguments. */
 template <class Element, int Role, int Form, unsigned Alignment> struct abele_field_of {
 };

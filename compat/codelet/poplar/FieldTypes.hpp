@@ -52,26 +52,26 @@ namespace abele_codelet {
  * `many_view`). `value` is what it stands for in arithmetic. */
 template <int Role, class T> struct edge {
     typedef abele_field_of<element<T>, Role, ABELE_FORM_SCALAR, 1> tag;
-    typedef scalar_view<element<held<T, Role>>> view;
+    typedef scalar_view<element<T>> view;
     template <unsigned Alignment>
     using many_tag = abele_field_of<element<T>, Role, ABELE_FORM_VECTOR, Alignment>;
-    template <class Item> using many_view = scalars_view<Item, element<held<T, Role>>>;
+    template <class Item> using many_view = scalars_view<Item, element<T>>;
     typedef typename std::remove_cv<element<T>>::type value;
 };
 
 template <int Role, class T, poplar::VectorLayout Layout, unsigned Alignment, unsigned Interleaved>
 struct edge<Role, poplar::Vector<T, Layout, Alignment, Interleaved>> {
     typedef abele_field_of<element<T>, Role, ABELE_FORM_VECTOR, Alignment> tag;
-    typedef poplar::Vector<held<T, Role>, Layout, Alignment, Interleaved> view;
+    typedef poplar::Vector<T, Layout, Alignment, Interleaved> view;
     template <unsigned> using many_tag = abele_field_of<element<T>, Role, ABELE_FORM_ROWS, Alignment>;
-    template <class Item> using many_view = rows_view<Item, element<held<T, Role>>>;
+    template <class Item> using many_view = rows_view<Item, element<T>>;
     typedef view value;
 };
 
 template <int Role, class T, poplar::VectorListLayout Layout, unsigned Alignment, unsigned Interleaved>
 struct edge<Role, poplar::VectorList<T, Layout, Alignment, Interleaved>> {
     typedef abele_field_of<element<T>, Role, ABELE_FORM_ROWS, Alignment> tag;
-    typedef poplar::VectorList<held<T, Role>, Layout, Alignment, Interleaved> view;
+    typedef poplar::VectorList<T, Layout, Alignment, Interleaved> view;
     template <unsigned> using many_tag = abele_field_of<view, Role, ABELE_FORM_VECTOR, 1>;
     template <class Item> using many_view = vector_view<Item>;
     typedef view value;

@@ -18,7 +18,7 @@ ABELE_BUILTIN unsigned __builtin_ipu_get_worker_id(void)
 /* ---- The cycle counter ---- */
 
 /* Check mode is not to watch this, as it reads the library's memory. */
-__attribute__((no_sanitize("thread"), noinline, unused)) static uint64_t abele_read_cycles(void)
+__attribute__((noinline, unused)) static uint64_t abele_read_cycles(void)
 {
     const abele_backend *backend = abele_tile_context.backend;
     return abele_clock_context = backend->read_cycles(backend, abele_tile_context.tile);

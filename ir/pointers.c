@@ -1,0 +1,341 @@
+/* Which of its fields a vertex type may write.
+ *
+ * This is a points-to analysis in Andersen's manner, which ignores the order of instructions and where a
+ * function is called from. Each value has a set of targets: the data of a field, a local, the vertex itself,
+ * or anything else. Integers have them too, as they may hold an address. The sets grow until nothing changes.
+ * A pointer that escapes, to a global or to code that cannot be seen, counts as written through. */
+#include "passes.h"
+
+/* Fields and locals beyond these numbers share targets, which only makes the answer more cautious. */
+enum { FIELDS = 128, LOCALS = 126, VERTEX = FIELDS + LOCALS, ELSEWHERE, TARGETS };
+
+#define ANY_OFFSET INT64_MIN
+
+typedef struct targets {
+    uint64_t bits[TARGETS / 64];
+    int64_t offset; /* within the vertex, if that is among them */
+} targets;
+
+typedef struct analysis {
+    const ir_program *program;
+    const ab_vertex_type *type;
+    ab_table numbers; /* from a value to its index in `sets`; a function stands for what it returns */
+    AB_ARRAY(targets) sets;
+    targets held[VERTEX]; /* what a local holds, and what has replaced a field's pointer in the vertex */
+    targets written, escaped;
+    size_t locals;
+    bool has_changed;
+    ir_writes result;
+} analysis;
+
+static bool has(const targets *set, size_t target)
+{
+    return set->bits[target / 64] >> target % 64 & 1;
+}
+
+static targets only(size_t target)
+{
+    targets set = {0};
+    set.bits[target / 64] = UINT64_C(1) << target % 64;
+    return set;
+}
+
+static bool is_empty(const targets *set)
+{
+    return !(set->bits[0] | set->bits[1] | set->bits[2] | set->bits[3]);
+}
+
+/* Returns whether `set` has grown. */
+static bool join(targets *set, targets more)
+{
+    const targets before = *set;
+    if (has(&more, VERTEX))
+        set->offset = has(set, VERTEX) && set->offset != more.offset ? ANY_OFFSET : more.offset;
+    for (size_t i = 0; i < AB_COUNT_OF(set->bits); i++)
+        set->bits[i] |= more.bits[i];
+    return memcmp(set, &before, sizeof before) != 0;
+}
+
+static void grow(analysis *self, targets *set, targets more)
+{
+    self->has_changed |= join(set, more);
+}
+
+static targets targets_of(const analysis *self, LLVMValueRef value)
+{
+    if (LLVMIsAGlobalValue(value) || LLVMIsAConstantExpr(value))
+        return only(ELSEWHERE);
+    const size_t number = ab_table_get(&self->numbers, &value, sizeof(LLVMValueRef));
+    return number == AB_ABSENT ? (targets){0} : self->sets.items[number];
+}
+
+static targets *set_of(analysis *self, LLVMValueRef value)
+{
+    size_t *number = ab_table_slot(&self->numbers, &value, sizeof(LLVMValueRef));
+    if (*number == AB_ABSENT) {
+        *number = self->sets.count;
+        AB_PUSH(&self->sets, (targets){0});
+    }
+    return &self->sets.items[*number];
+}
+
+static void assign(analysis *self, LLVMValueRef value, targets more)
+{
+    if (!is_empty(&more))
+        grow(self, set_of(self, value), more);
+}
+
+static targets operand(const analysis *self, LLVMValueRef instruction, unsigned index)
+{
+    return targets_of(self, LLVMGetOperand(instruction, index));
+}
+
+/* ---- Memory ---- */
+
+/* Whether an access within the vertex may touch a field's number, or its pointer to data. */
+static bool touches(const abele_field *field, const targets *place, size_t bytes)
+{
+    const size_t size = ab_field_is_inline(field) ? abele_type_size(field->type) : sizeof(void *);
+    const uint64_t offset = (uint64_t)place->offset;
+    return has(place, VERTEX) &&
+           (place->offset < 0 ||
+            (offset < field->offset + size && (field->offset < offset || field->offset - offset < bytes)));
+}
+
+static targets load(const analysis *self, targets place, size_t bytes)
+{
+    targets found = only(ELSEWHERE);
+    for (size_t local = FIELDS; local < VERTEX; local++)
+        if (has(&place, local))
+            join(&found, self->held[local]);
+    for (size_t f = 0; f < self->type->field_count; f++)
+        if (!ab_field_is_inline(&self->type->fields[f]) && touches(&self->type->fields[f], &place, bytes)) {
+            join(&found, only(f % FIELDS));
+            join(&found, self->held[f % FIELDS]);
+        }
+    return found;
+}
+
+static void store(analysis *self, targets place, size_t bytes, targets value)
+{
+    grow(self, &self->written, place);
+    bool escapes = has(&place, ELSEWHERE) || place.bits[0] || place.bits[1];
+    for (size_t local = FIELDS; local < VERTEX && !is_empty(&value); local++)
+        if (has(&place, local))
+            grow(self, &self->held[local], value);
+    for (size_t f = 0; f < self->type->field_count; f++) {
+        if (!touches(&self->type->fields[f], &place, bytes))
+            continue;
+        if (ab_field_is_inline(&self->type->fields[f]))
+            escapes = self->result.fields[f] = true;
+        else
+            grow(self, &self->held[f % FIELDS], value);
+    }
+    if (escapes && bytes >= sizeof(void *))
+        grow(self, &self->escaped, value);
+}
+
+/* Unknown code can follow whatever an escaped pointer leads to. */
+static void spread_escapes(analysis *self)
+{
+    targets everything = self->escaped;
+    everything.offset = ANY_OFFSET;
+    store(self, everything, SIZE_MAX, (targets){0});
+    grow(self, &self->escaped, load(self, everything, SIZE_MAX));
+}
+
+/* Floats and narrower integers are left out, or every size that lies beside a pointer would count as one. */
+static bool may_hold_address(LLVMTypeRef type)
+{
+    switch (LLVMGetTypeKind(type)) {
+    case LLVMIntegerTypeKind:
+        return LLVMGetIntTypeWidth(type) == 8 || LLVMGetIntTypeWidth(type) >= 64;
+    case LLVMVectorTypeKind:
+    case LLVMArrayTypeKind:
+        return may_hold_address(LLVMGetElementType(type));
+    default:
+        return LLVMGetTypeKind(type) == LLVMPointerTypeKind || LLVMGetTypeKind(type) == LLVMStructTypeKind;
+    }
+}
+
+/* ---- Instructions ---- */
+
+static int64_t offset_after(const analysis *self, LLVMValueRef step, int64_t offset)
+{
+    LLVMTargetDataRef layout = LLVMGetModuleDataLayout(self->program->module);
+    LLVMTypeRef type = LLVMGetGEPSourceElementType(step);
+    for (unsigned i = 1; i <= LLVMGetNumIndices(step); i++) {
+        if (offset == ANY_OFFSET || !LLVMIsAConstantInt(LLVMGetOperand(step, i)))
+            return ANY_OFFSET;
+        const uint64_t index = (uint64_t)LLVMConstIntGetSExtValue(LLVMGetOperand(step, i));
+        if (i > 1 && LLVMGetTypeKind(type) == LLVMStructTypeKind) {
+            offset = (int64_t)((uint64_t)offset + LLVMOffsetOfElement(layout, type, (unsigned)index));
+            type = LLVMStructGetTypeAtIndex(type, (unsigned)index);
+        } else {
+            type = i > 1 ? LLVMGetElementType(type) : type;
+            offset = (int64_t)((uint64_t)offset + index * LLVMABISizeOfType(layout, type));
+        }
+    }
+    return offset;
+}
+
+static bool only_reads(LLVMValueRef function, unsigned argument)
+{
+    enum { WRITES_ARGUMENTS = 2 }; /* the bit of LLVM's `memory` attribute */
+    LLVMAttributeRef memory =
+        LLVMGetEnumAttributeAtIndex(function, IR_WHOLE_FUNCTION, ir_attribute("memory"));
+    return (memory && !(LLVMGetEnumAttributeValue(memory) & WRITES_ARGUMENTS)) ||
+           LLVMGetEnumAttributeAtIndex(function, argument + 1, ir_attribute("readonly")) ||
+           (argument >= LLVMCountParams(function) && strstr(ir_name(function), "printf"));
+}
+
+static void follow_call(analysis *self, LLVMValueRef call)
+{
+    if (ir_calls(call,
+                 "llvm.lifetime.* llvm.invariant.* llvm.assume llvm.prefetch* llvm.stackrestore* __ubsan_*"))
+        return;
+    if (ir_calls(call, "llvm.memcpy.* llvm.memmove.* llvm.memset.*")) {
+        LLVMValueRef length = LLVMIsAConstantInt(LLVMGetOperand(call, 2));
+        const size_t bytes = length ? LLVMConstIntGetZExtValue(length) : SIZE_MAX;
+        store(self, operand(self, call, 0), bytes, load(self, operand(self, call, 1), bytes));
+        return;
+    }
+    LLVMValueRef callee = ir_callee(call);
+    const bool is_seen = callee && !LLVMIsDeclaration(callee);
+    targets result = is_seen ? *set_of(self, callee) : only(ELSEWHERE);
+    for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) {
+        targets argument = operand(self, call, i);
+        if (is_seen && i < LLVMCountParams(callee)) {
+            assign(self, LLVMGetParam(callee, i), argument);
+            continue;
+        }
+        if (!callee || is_seen || !only_reads(callee, i))
+            grow(self, &self->escaped, argument);
+        argument.offset = ANY_OFFSET;
+        join(&result, argument);
+    }
+    if (may_hold_address(LLVMTypeOf(call)))
+        assign(self, call, result);
+}
+
+static targets of_all_operands(const analysis *self, LLVMValueRef instruction)
+{
+    targets all = {0};
+    for (int i = 0; i < LLVMGetNumOperands(instruction); i++)
+        join(&all, operand(self, instruction, (unsigned)i));
+    if (!LLVMIsAPHINode(instruction) && !LLVMIsASelectInst(instruction))
+        all.offset = ANY_OFFSET;
+    return all;
+}
+
+/* An integer that no address is known to have gone into may still have been pieced together from any. */
+static targets from_integer(analysis *self, LLVMValueRef cast, size_t function)
+{
+    LLVMValueRef integer = LLVMGetOperand(cast, 0);
+    targets found = of_all_operands(self, cast), known = found;
+    known.bits[ELSEWHERE / 64] &= ~only(ELSEWHERE).bits[ELSEWHERE / 64];
+    if (is_empty(&known)) {
+        join(&found, load(self, only(VERTEX), SIZE_MAX));
+    } else if (LLVMIsAZExtInst(integer) || LLVMIsASExtInst(integer)) {
+        self->result.truncated = cast;
+        self->result.truncated_in = function;
+    }
+    return found;
+}
+
+static void follow(analysis *self, LLVMValueRef instruction, size_t function)
+{
+    LLVMTypeRef type = LLVMTypeOf(instruction);
+    switch (LLVMGetInstructionOpcode(instruction)) {
+    case LLVMAlloca:
+        if (is_empty(set_of(self, instruction)))
+            assign(self, instruction, only(FIELDS + self->locals++ % LOCALS));
+        return;
+    case LLVMLoad:
+        if (may_hold_address(type))
+            assign(self, instruction,
+                   load(self, operand(self, instruction, 0), ir_bytes(self->program, type)));
+        return;
+    case LLVMStore:
+        store(self, operand(self, instruction, 1),
+              ir_bytes(self->program, LLVMTypeOf(LLVMGetOperand(instruction, 0))),
+              operand(self, instruction, 0));
+        return;
+    case LLVMAtomicRMW:
+    case LLVMAtomicCmpXchg:
+        store(self, operand(self, instruction, 0), sizeof(void *),
+              operand(self, instruction, (unsigned)LLVMGetNumOperands(instruction) - 1));
+        assign(self, instruction, load(self, operand(self, instruction, 0), sizeof(void *)));
+        return;
+    case LLVMGetElementPtr: {
+        targets base = LLVMIsNull(LLVMGetOperand(instruction, 0)) ? of_all_operands(self, instruction)
+                                                                  : operand(self, instruction, 0);
+        base.offset = has(&base, VERTEX) ? offset_after(self, instruction, base.offset) : 0;
+        assign(self, instruction, base);
+        return;
+    }
+    case LLVMIntToPtr:
+        assign(self, instruction, from_integer(self, instruction, function));
+        return;
+    case LLVMCall:
+    case LLVMInvoke:
+        follow_call(self, instruction);
+        return;
+    case LLVMRet:
+        if (LLVMGetNumOperands(instruction))
+            assign(self, LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction)),
+                   operand(self, instruction, 0));
+        return;
+    case LLVMICmp:
+    case LLVMFCmp:
+    case LLVMSIToFP:
+    case LLVMUIToFP:
+        return;
+    default:
+        assign(self, instruction, of_all_operands(self, instruction));
+    }
+}
+
+/* Callers that cannot be seen pass only what has escaped, and take whatever is returned. */
+static void follow_unseen_calls(analysis *self, LLVMValueRef function)
+{
+    bool is_taken = false;
+    IR_EACH_USE (use, function)
+        is_taken |= ir_callee(LLVMGetUser(use)) != function;
+    if (!is_taken)
+        return;
+    for (unsigned i = 0; i < LLVMCountParams(function); i++)
+        assign(self, LLVMGetParam(function, i), only(ELSEWHERE));
+    grow(self, &self->escaped, *set_of(self, function));
+}
+
+ir_writes ir_find_writes(const ir_program *program, const ab_vertex_type *type, const ir_reach *reach)
+{
+    analysis *self = AB_NEW(analysis, 1);
+    self->program = program;
+    self->type = type;
+    self->result.fields = AB_ARENA_NEW(program->arena, bool, type->field_count);
+    assign(self, LLVMGetParam(reach->items[0].global, 0), only(VERTEX));
+    while (self->has_changed) {
+        self->has_changed = false;
+        for (size_t i = 0; i < reach->count; i++) {
+            LLVMValueRef function = LLVMIsAFunction(reach->items[i].global);
+            if (!function || LLVMIsDeclaration(function))
+                continue;
+            follow_unseen_calls(self, function);
+            IR_EACH_INSTRUCTION (instruction, function)
+                follow(self, instruction, i);
+        }
+        if (!is_empty(&self->escaped))
+            spread_escapes(self);
+    }
+
+    ir_writes result = self->result;
+    result.elsewhere = has(&self->written, ELSEWHERE);
+    for (size_t f = 0; f < type->field_count; f++)
+        result.fields[f] |= !ab_field_is_inline(&type->fields[f]) && has(&self->written, f % FIELDS);
+    ab_table_free(&self->numbers);
+    free(self->sets.items);
+    free(self);
+    return result;
+}

@@ -1,0 +1,67 @@
+/* What a module is made of, and making one. */
+#ifndef AB_CODELET_BUILDING_BUILD_H
+#define AB_CODELET_BUILDING_BUILD_H
+
+#include "codelet/analysis/ir_task.h"
+#include "codelet/module.h"
+#include "codelet/toolchain/source.h"
+
+#include <stdatomic.h>
+
+/* What compiling and linking gives; the cache keeps it whole. */
+typedef struct ab_linked {
+    ab_digest machine;
+    unsigned level; /* see toolchain/programs.h */
+    bool depends_on_workers;
+    ab_codelet_types types;
+    ab_symbols symbols;
+    ab_bytes code;    /* a shared object with the entry points of the usable types; empty if there are none */
+    ab_bytes bitcode; /* for making other entry points */
+    ab_bytes assembly; /* the IPU assembly of all the sources, apart from that within functions */
+    ab_bytes warnings;
+} ab_linked;
+
+struct ab_module {
+    atomic_size_t references;
+    ab_arena arena;
+    size_t workers;
+    ab_sources sources;
+    ab_linked linked;
+};
+
+/* Zeroed, it gives code to run, as the sources' flags ask. */
+typedef struct ab_build_mode {
+    bool is_for_this_cpu; /* whatever -march says */
+    bool is_checked;      /* see checked.h */
+    ab_ir_output output;  /* any but an object makes `code` a listing */
+} ab_build_mode;
+
+/* An empty module, with one reference. Add sources from its arena, and then build it. */
+ab_module *ab_module_create(size_t workers);
+
+/* Adds copies of the sources of `other`, except those that `module` has already. */
+void ab_module_add_sources(ab_module *module, const ab_module *other);
+
+/* Compiles and links the sources, through the cache. Returns `module`, or releases it and returns NULL. */
+ab_module *ab_module_build(ab_module *module, ab_build_mode mode);
+
+/* A new module from the same sources. */
+ab_module *ab_module_rebuild(const ab_module *module, size_t workers, ab_build_mode mode);
+
+/* Whether the module's code can be loaded here as it is. */
+bool ab_module_suits(const ab_module *module);
+
+/* A new reference to the module if it suits this machine, and otherwise to one built again for it. */
+ab_module *ab_module_for_here(ab_module *module);
+
+/* Covers the sources, their flags and the number of workers. */
+ab_digest ab_module_digest(const ab_module *module);
+
+/* Refuses a type whose code does nothing, if it says that it is in assembly or if `assembly` names it. */
+void ab_refuse_stand_in(ab_codelet_type *type, ab_bytes assembly);
+
+/* Writes or reads an ab_linked, and gives a module's types their owner. */
+void ab_linked_archive(ab_archive *archive, void *linked);
+void ab_module_adopt_types(ab_module *module);
+
+#endif

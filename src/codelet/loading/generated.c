@@ -1,0 +1,91 @@
+/* Libraries from C that Abele has generated: any that a back end asks for, and specialised entry points. */
+#include "base/error.h"
+#include "base/text.h"
+#include "codelet/building/build.h"
+#include "codelet/building/entry.h"
+#include "codelet/loading/loader.h"
+#include "codelet/toolchain/compiler.h"
+#include "codelet/toolchain/programs.h"
+
+static bool compile_alone(ab_workspace *workspace, const char *text, ab_bytes *code)
+{
+    return ab_compile_generated(workspace, AB_C_TO_OBJECT, text, code) &&
+           ab_link(workspace, (ab_link_input){.code = *code}, code);
+}
+
+/* The module's own bitcode is used, so none of its source is parsed again. */
+static bool compile_into(ab_workspace *workspace, const char *text, const ab_module *module,
+                         const ab_words *exports, ab_bytes *code)
+{
+    ab_job *tool = ab_ir_start(workspace);
+    ab_bytes inputs[2] = {module->linked.bitcode};
+    ab_ir_task task = {.inputs = {inputs, 2, 2}, .exports = *exports};
+    for (size_t i = 0; i < module->sources.count; i++)
+        if (module->sources.items[i].options.is_unoptimised)
+            task.effort = AB_IR_UNOPTIMISED;
+    const bool ok = ab_compile_generated(workspace, AB_C_TO_BITCODE, text, &inputs[1]) &&
+                    ab_ir_finish(workspace, tool, workspace->arena, &task);
+    *code = task.code;
+    return ok;
+}
+
+/* `module` is what the code calls, or NULL. */
+static ab_library *build(const char *text, const ab_module *module, const ab_words *exports)
+{
+    ab_digest key = ab_machine_digest(AB_THIS_CPU);
+    ab_digest_add_string(&key, text);
+    if (module)
+        ab_digest_add(&key, module->linked.bitcode.data, module->linked.bitcode.size);
+
+    ab_arena arena = {0};
+    ab_bytes code;
+    ab_workspace *workspace = NULL;
+    bool ok = ab_cache_get(key, ab_cache_bytes, &code, sizeof code, &arena);
+    if (!ok && ab_program_require(&arena, AB_CLANG) && (workspace = ab_workspace_create())) {
+        ok = module ? compile_into(workspace, text, module, exports, &code)
+                    : compile_alone(workspace, text, &code);
+        if (ok)
+            ab_cache_put(key, ab_cache_bytes, &code);
+    }
+    ab_library *library = ok ? ab_library_open(code, exports) : NULL;
+    ab_workspace_destroy(workspace);
+    ab_arena_free(&arena);
+    return library;
+}
+
+ab_library *ab_library_build(const char *c_source)
+{
+    return build(c_source, NULL, &(ab_words){0});
+}
+
+ab_library *ab_library_specialise(ab_module *module, size_t count, const ab_specialisation *specialisations)
+{
+    if (count == 0)
+        return ab_library_open((ab_bytes){0}, &(ab_words){0});
+    ab_module *built = ab_module_for_here(module);
+    if (!built)
+        return NULL;
+    ab_arena arena = {0};
+    ab_words exports = {0};
+    ab_text text;
+    FILE *out = ab_text_open(&text);
+    fputs("#include <abele_codelet/entry.h>\n", out);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        const ab_vertex_type *wanted = ab_module_type(module, specialisations[i].type_index);
+        const ab_codelet_type *type = ab_types_find(&built->linked.types, wanted->name);
+        AB_APPEND(&arena, &exports, ab_arena_format(&arena, "abele_specialised_%zu", i));
+        ok = type && type->problem_code == ABELE_OK && ab_same_layout(wanted, &type->public);
+        if (ok)
+            ab_entry_write_specialised(out, &arena, type, built->workers, &specialisations[i],
+                                       exports.items[i]);
+        else
+            abele_error_raise(ABELE_ERROR_CODELET, "vertex type '%s' cannot run on this machine",
+                              wanted->name);
+    }
+    const char *source = ab_arena_adopt(&arena, ab_text_close(&text));
+    ab_library *library = ok ? build(source, built, &exports) : NULL;
+    ab_arena_free(&arena);
+    ab_module_release(built);
+    return library;
+}
