@@ -7,17 +7,6 @@
 
 static const size_t thread_counts[] = {1, 2, 7};
 
-/* Numbers at which every optimisation pays, even on these tiny graphs. */
-static ab_tuning eager_tuning(uint64_t seed)
-{
-    return (ab_tuning){.private_cache = (size_t)64 << seed % 5,
-                       .shared_cache = 2048,
-                       .share_above_ns = 0,
-                       .largest_move = (size_t)16 << seed % 7,
-                       .fuse_above_ns = seed % 3 ? 0 : 1,
-                       .task_ns = seed % 3 ? 0.01 : 300};
-}
-
 /* Runs twice on each number of threads. A NULL `tuning` is the real one. */
 static void check_seed(uint64_t seed, bool compiled, bool specialise, const ab_tuning *tuning,
                        ab_host_choices *choices)
@@ -71,7 +60,7 @@ static void with_every_optimisation_forced(void **state)
 {
     ab_host_choices choices = {0};
     for (uint64_t seed = 1000; seed < 1000 + seed_count(200); seed++) {
-        const ab_tuning tuning = eager_tuning(seed);
+        const ab_tuning tuning = random_program_tuning(seed);
         check_seed(seed, false, true, &tuning, &choices);
     }
     assert_true(choices.phases && choices.task_graphs && choices.blocked_loops && choices.staged_vertices &&
@@ -81,7 +70,7 @@ static void with_every_optimisation_forced(void **state)
 static void with_codelets_that_have_globals_and_write_their_inputs(void **state)
 {
     for (uint64_t seed = 2000; seed < 2000 + seed_count(40); seed++) {
-        const ab_tuning tuning = eager_tuning(seed);
+        const ab_tuning tuning = random_program_tuning(seed);
         check_seed(seed, true, false, &tuning, NULL);
     }
 }
@@ -90,7 +79,7 @@ static void with_specialised_codelets(void **state)
 {
     ab_host_choices choices = {0};
     for (uint64_t seed = 3000; seed < 3000 + seed_count(8); seed++) {
-        const ab_tuning tuning = eager_tuning(seed);
+        const ab_tuning tuning = random_program_tuning(seed);
         check_seed(seed, true, true, &tuning, &choices);
     }
     assert_true(choices.specialisations > 0);

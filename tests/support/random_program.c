@@ -1,6 +1,7 @@
 #include "support/random_program.h"
 
 #include "executable/validate.h"
+#include "support/random_operators.h"
 
 #include "support/codelets/mix.c" // NOLINT(bugprone-suspicious-include): it is both registered and compiled
 
@@ -73,7 +74,7 @@ static void store(void *data, size_t index, size_t size, uint64_t value)
 }
 
 /* The grids come first, then one constant, then a variable of each other size. */
-static void add_variables(random_program *self)
+static void add_variables(random_program *self, bool are_all_read)
 {
     view_maker *maker = &self->maker;
     const size_t shape[] = {6 + below(self, 30), 4 + below(self, 24)}, count = shape[0] * shape[1];
@@ -90,7 +91,8 @@ static void add_variables(random_program *self)
         const listed_view whole = listed_variable(maker, types[v], 2, shape, v == GRIDS ? data : NULL);
         assert_ok(v == GRIDS ||
                   abele_graph_set_initial(maker->graph, whole.tensor, (abele_values){types[v], count, data}));
-        assert_ok(abele_graph_add_host_read(maker->graph, (char[]){(char)('0' + v), 0}, whole.tensor));
+        assert_ok((v > 0 && !are_all_read) ||
+                  abele_graph_add_host_read(maker->graph, (char[]){(char)('0' + v), 0}, whole.tensor));
         for (size_t tile = 0; tile < TILES; tile++)
             map_view(self,
                      listed_slice(maker, whole, 0, shape[0] * tile / TILES, shape[0] * (tile + 1) / TILES),
@@ -307,13 +309,7 @@ static void register_types(void)
         &(abele_kernel){sizeof(abele_kernel), "reverse", 0, .plan = plan_reverse, .run = run_reverse}));
 }
 
-void random_program_create(random_program *self, uint64_t seed, bool compiled)
-{
-    random_program_create_on(self, seed, compiled, 1, 1);
-}
-
-void random_program_create_on(random_program *self, uint64_t seed, bool compiled, size_t ipus,
-                              size_t replicas)
+static void begin(random_program *self, uint64_t seed, bool compiled, size_t ipus, size_t replicas)
 {
     register_types();
     *self = (random_program){.maker = view_maker_create_on(seed, TILES / ipus, ipus, replicas),
@@ -328,11 +324,37 @@ void random_program_create_on(random_program *self, uint64_t seed, bool compiled
               abele_graph_add_codelets(graph, NULL,
                                        ABELE_PATHS(SOURCE_DIR "/tests/support/codelets/scribble.cpp")));
     self->tile_counters = AB_ARENA_NEW(&self->maker.arena, uint32_t, TILES);
+}
 
-    add_variables(self);
+void random_program_create(random_program *self, uint64_t seed, bool compiled)
+{
+    random_program_create_on(self, seed, compiled, 1, 1);
+}
+
+void random_program_create_on(random_program *self, uint64_t seed, bool compiled, size_t ipus,
+                              size_t replicas)
+{
+    begin(self, seed, compiled, ipus, replicas);
+    add_variables(self, true);
     self->root = random_loop(self, seed % 2 == 0, 1);
-    self->executable = abele_compile(graph, 1, &self->root->program, NULL);
+    self->executable = abele_compile(self->maker.graph, 1, &self->root->program, NULL);
     assert_ok(self->executable && ab_executable_validate(self->executable));
+}
+
+void random_program_create_with_operators(random_program *self, uint64_t seed)
+{
+    begin(self, seed, false, 1, 1);
+    add_variables(self, false);
+    abele_program *programs[3];
+    const size_t count = 1 + below(self, AB_COUNT_OF(programs));
+    random_operator_programs(self, count, programs);
+    self->executable = abele_compile(self->maker.graph, count, programs, NULL);
+    assert_ok(self->executable && ab_executable_validate(self->executable));
+}
+
+abele_program *random_program_leaf(random_program *self)
+{
+    return random_leaf(self, below(self, 2))->program;
 }
 
 void random_program_free(random_program *self)
@@ -430,4 +452,16 @@ void random_program_expect(const random_program *self, size_t variable, const vo
     for (size_t i = 0; i < whole->count; i++)
         if (memcmp((const char *)data + i * size, &self->values[whole->elements[i]], size) != 0)
             fail_msg("element %zu of variable %zu differs from the reference", i, variable);
+}
+
+ab_tuning random_program_tuning(uint64_t seed)
+{
+    return (ab_tuning){.private_cache = (size_t)64 << seed % 5 * 2,
+                       .shared_cache = 2048,
+                       .share_above_ns = 0,
+                       .largest_move = (size_t)16 << seed % 7,
+                       .largest_job = (size_t)256 << seed % 11,
+                       .least_steered = seed % 4,
+                       .fuse_above_ns = seed % 3 ? 0 : 1,
+                       .task_ns = seed % 3 ? 0.01 : 300};
 }

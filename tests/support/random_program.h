@@ -5,6 +5,8 @@
 
 #include "support/listed_view.h"
 
+#include "host/tuning.h"
+
 typedef struct random_program {
     view_maker maker;
     abele_executable *executable; /* it has one program, and host read v is the whole of variable v */
@@ -24,6 +26,14 @@ void random_program_create(random_program *program, uint64_t seed, bool compiled
 void random_program_create_on(random_program *program, uint64_t seed, bool compiled, size_t ipus,
                               size_t replicas);
 
+/* Up to three programs of operators on every type, with vertices, copies, control flow and streams among
+ * them. The host can read few of their tensors. The interpreter here cannot run them; replay is their
+ * reference. */
+void random_program_create_with_operators(random_program *program, uint64_t seed);
+
+/* One more copy, compute set or kernel on the program's first variables. */
+abele_program *random_program_leaf(random_program *program);
+
 void random_program_free(random_program *program);
 
 /* Brings `values` forward by one run. */
@@ -31,5 +41,8 @@ void random_program_interpret(random_program *program);
 
 /* Fails the test unless `data` holds the reference's values of the variable. */
 void random_program_expect(const random_program *program, size_t variable, const void *data);
+
+/* Numbers at which every optimisation pays, even on these tiny graphs. */
+ab_tuning random_program_tuning(uint64_t seed);
 
 #endif
