@@ -74,9 +74,22 @@ static void a_source_may_have_its_own_maths(void **state)
 
 static void abs_needs_only_cstdlib(void **state)
 {
-    check_source(POPLAR EXPECTING "#include <cstdlib>\n#include <StackSizeDefs.hpp>\n" CODE(
-        DEF_STACK_USAGE(64, "f");
+    check_source(POPLAR EXPECTING "#include <cstdlib>\n" CODE(
         struct V : Vertex { Output<int> out; void compute() { EXPECT(abs(-2.75f) == 2.75f && abs(-3) == 3); DONE; } };));
+}
+
+static void standard_headers_bring_what_they_do_in_libcxx(void **state)
+{
+    check_source("#include <memory>\n" CODE(
+        int first(const char *text) { char c; std::memcpy(&c, text, 1); return abs(-0.5f) * c + std::numeric_limits<bool>::max(); })
+        POPLAR EXPECTING CODE(struct V : Vertex { Output<int> out; void compute() { EXPECT(first("d") == 51); DONE; } };));
+}
+
+static void poplars_headers_need_no_folder(void **state)
+{
+    check_source("#include <Vertex.hpp>\n#include <StackSizeDefs.hpp>\n#include \"TileConstants.hpp\"\n" EXPECTING CODE(
+        DEF_STACK_USAGE(64, "f");
+        struct V : poplar::Vertex { poplar::Output<int> out; void compute() { EXPECT(CTXT_WORKERS == 6); DONE; } };));
 }
 
 static const char fields[] = POPLAR EXPECTING "#include <cmath>\n" CODE(
@@ -138,6 +151,8 @@ int main(void)
         cmocka_unit_test(unqualified_maths_has_every_overload),
         cmocka_unit_test(a_source_may_have_its_own_maths),
         cmocka_unit_test(abs_needs_only_cstdlib),
+        cmocka_unit_test(standard_headers_bring_what_they_do_in_libcxx),
+        cmocka_unit_test(poplars_headers_need_no_folder),
         cmocka_unit_test(fields_convert_and_rows_are_assigned),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -17,7 +17,7 @@ ABELE_BUILTIN unsigned __builtin_ipu_get_worker_id(void)
 
 /* ---- The cycle counter ---- */
 
-/* Check mode is not to watch this, as it reads the library's memory. */
+/* Check mode knows this by name, and does not watch it read the library's memory. */
 __attribute__((noinline, unused)) static uint64_t abele_read_cycles(void)
 {
     const abele_backend *backend = abele_tile_context.backend;
