@@ -129,14 +129,25 @@ void ir_make_internal(LLVMValueRef global)
         LLVMSetComdat(global, NULL);
 }
 
-void ir_run(const ir_program *program, const char *passes)
+static void run(const ir_program *program, const char *passes, bool unrolls)
 {
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
     LLVMPassBuilderOptionsSetSLPVectorization(options, true);
+    LLVMPassBuilderOptionsSetLoopUnrolling(options, unrolls);
     LLVMErrorRef error = LLVMRunPasses(program->module, passes, program->machine, options);
     if (error)
         ir_fail("LLVM cannot run '%s': %s", passes, LLVMGetErrorMessage(error));
     LLVMDisposePassBuilderOptions(options);
+}
+
+void ir_run(const ir_program *program, const char *passes)
+{
+    run(program, passes, true);
+}
+
+void ir_run_keeping_loops(const ir_program *program, const char *passes)
+{
+    run(program, passes, false);
 }
 
 void ir_simplify(const ir_program *program)

@@ -77,6 +77,9 @@ void ir_make_internal(LLVMValueRef global);
 /* `passes` is in the syntax of `opt -passes`. */
 void ir_run(const ir_program *program, const char *passes);
 
+/* The same, but LLVM's ready-made pipelines unroll no loop. */
+void ir_run_keeping_loops(const ir_program *program, const char *passes);
+
 /* Inlines all that is not large, and turns locals into values. It moves no access and removes no effect. */
 void ir_simplify(const ir_program *program);
 

@@ -35,12 +35,35 @@ static void define_missing_functions(const ir_program *program)
     LLVMDisposeBuilder(builder);
 }
 
+static bool may_baffle_vectoriser(const ir_program *program)
+{
+    IR_EACH_FUNCTION (function, program->module)
+        IR_EACH_INSTRUCTION (instruction, function)
+            if (LLVMGetTypeKind(LLVMTypeOf(instruction)) == LLVMVectorTypeKind ||
+                ir_narrows_double_to_half(instruction))
+                return true;
+    return false;
+}
+
+/* Only loops over the lanes of one vector are unrolled first. */
+static void prepare_for_vectoriser(const ir_program *program)
+{
+    ir_run_keeping_loops(
+        program, "thinlto-pre-link<O2>,"
+                 "function(loop-unroll<O2;full-unroll-max=4;no-partial;no-runtime;no-peeling;no-upperbound>,"
+                 "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-simplify,lcssa)");
+    ir_reroll_loops(program);
+    ir_narrow_through_floats(program);
+}
+
 void ir_optimise(const ir_program *program, ab_ir_effort effort)
 {
     static const char *const pipelines[] = {[AB_IR_OPTIMISED] = "default<O3>",
                                             [AB_IR_CHECKED] =
                                                 "function(sroa,early-cse,simplifycfg),globaldce",
                                             [AB_IR_UNOPTIMISED] = "default<O0>"};
+    if (effort == AB_IR_OPTIMISED && may_baffle_vectoriser(program))
+        prepare_for_vectoriser(program);
     ir_run(program, pipelines[effort]);
     define_missing_functions(program);
 }

@@ -67,6 +67,14 @@ void ir_lower_alignments(const ir_program *program);
 
 void ir_instrument(const ir_program *program);
 
+/* ---- reroll.c and narrow.c, which optimise.c runs ahead of the vectoriser ---- */
+
+/* The program's loops are rotated, in LCSSA form, and not yet unrolled. */
+void ir_reroll_loops(const ir_program *program);
+
+bool ir_narrows_double_to_half(LLVMValueRef instruction);
+void ir_narrow_through_floats(const ir_program *program);
+
 /* ---- optimise.c ---- */
 
 /* Removes all that the exports do not need. */
