@@ -127,7 +127,7 @@ typedef struct folder {
     ab_walk input;
     abele_type input_type, type;
     size_t element_bytes;
-    ab_primitive *combine, *accumulate, *square; /* the last two may be NULL */
+    ab_primitive *combine, *accumulate, *fold, *square; /* the last three may be NULL */
     scratch *room;
 } folder;
 
@@ -162,6 +162,10 @@ static void accumulate(const folder *self, const void *const terms[STREAMS], siz
 /* Folds `held` rows of `width` elements into the first of `totals`, which may be where they are. */
 static void fold_halves(const folder *self, char *totals, const char *rows, size_t held, size_t width)
 {
+    if (width == 1 && self->fold) {
+        self->fold(totals, rows, rows, rows, held);
+        return;
+    }
     const size_t row_bytes = width * self->element_bytes;
     if (rows != totals && held % 2)
         memcpy(totals + held / 2 * row_bytes, rows + held / 2 * row_bytes, row_bytes);
@@ -177,6 +181,11 @@ static void fold(const folder *self, const cut *shape, size_t begin, size_t rows
 {
     char *totals = self->room->totals;
     staging *rooms = self->room->streams;
+    if (rows == 2 * shape->block_rows && shape->columns == 1 && ab_walk_is_contiguous(&self->input) &&
+        self->input_type == self->type && !self->square) { /* combining two blocks is one more halving */
+        fold_halves(self, totals, self->input.data + begin * self->element_bytes, rows, 1);
+        return;
+    }
     const size_t held = AB_MIN(rows, shape->block_rows), block = held * width, pitch = shape->columns;
     const size_t gap = (rows - held) / (STREAMS * held) * held;
 
@@ -261,6 +270,7 @@ static bool run_reduce(const abele_kernel_call *call, size_t stage, const abele_
                    .element_bytes = abele_type_size(how->type),
                    .combine = ab_primitive_for(how->operation, how->type),
                    .accumulate = ab_primitive_sets()[0]->accumulate[how->operation][how->type],
+                   .fold = ab_primitive_sets()[0]->fold[how->operation][how->type],
                    .square = stage == 0 && how->squares ? ab_primitive_for(ABELE_OP_SQUARE, how->type) : NULL,
                    .room = call->scratch};
     ab_walk_begin(&self.input, from, NULL);

@@ -24,6 +24,7 @@ typedef struct touch {
     const ab_view *view;
     uint32_t lowest, highest;
     bool is_written;
+    bool is_broadcast; /* so that reading it costs next to nothing */
 } touch;
 
 /* What is known of a group of maps; all zero for any other. */
@@ -75,11 +76,13 @@ static void describe(joint *self, const ab_optimised *program, size_t step)
     self->code_bytes = map->parameter_bytes;
     for (const ab_kernel_operand *operand = map->operands; operand < map->operands + map->operand_count;
          operand++) {
-        touch next = {&operand->view, UINT32_MAX, 0, operand->use & ABELE_OPERAND_WRITE};
+        touch next = {&operand->view, UINT32_MAX, 0, operand->use & ABELE_OPERAND_WRITE, false};
         for (size_t b = 0; b < operand->view.block_count; b++) {
             next.lowest = AB_MIN(next.lowest, operand->view.blocks[b].variable);
             next.highest = AB_MAX(next.highest, operand->view.blocks[b].variable);
         }
+        for (uint32_t d = 0; d < operand->view.blocks->rank; d++)
+            next.is_broadcast |= operand->view.blocks->axes[d].stride == 0;
         add_touch(self, next);
     }
 }
@@ -96,7 +99,9 @@ static kinship kinship_of(const joint *earlier, const joint *later)
             if (a->highest < b->lowest || b->highest < a->lowest)
                 continue;
             if (is_same(a, b))
-                found = AB_MAX(found, a->is_written || b->is_written ? PASSING_A_VALUE : SHARING_AN_INPUT);
+                found = AB_MAX(found, a->is_written || b->is_written ? PASSING_A_VALUE
+                                      : a->is_broadcast              ? STRANGERS
+                                                                     : SHARING_AN_INPUT);
             else if ((a->is_written || b->is_written) && ab_views_overlap(a->view, b->view, NULL))
                 return CLASHING;
         }

@@ -20,6 +20,10 @@ typedef struct ab_primitives {
 
     /* out = f(out, f(f(a, b), c)) in one loop, for the commonest reductions. */
     ab_primitive *accumulate[AB_OPERATION_COUNT][AB_TYPE_COUNT];
+
+    /* For the same: out[0] = the `count` elements of `a` folded in halves. `out` may be `a`, and has room for
+     * half of them, rounded up. */
+    ab_primitive *fold[AB_OPERATION_COUNT][AB_TYPE_COUNT];
 } ab_primitives;
 
 /* Every set that this CPU can run, best first, and then NULL. */

@@ -118,9 +118,62 @@ __attribute__((noinline)) static void apply_padded(ab_primitive *primitive, void
                           ALSO(name, HALF, UINT16) ALSO(name, INT32, UINT32) ALSO(name, FLOAT, UINT32) \
                           ALSO(name, INT64, UINT64) ALSO(name, DOUBLE, UINT64)
 
-#define ACCUMULATORS ACCUMULATOR(ADD, AB_PLUS) ACCUMULATOR(MIN, AB_SMALLER) ACCUMULATOR(MAX, AB_LARGER)
+/* The rules of base/arithmetic.h for whole vectors. Compilers fail to vectorise several of those in a row. */
+#define PLUS_VECTORS(a, b) ((a) + (b))
+#define SMALLER_VECTOR(a, b) WHERE(((b) < (a)) | ((a) != (a)), b, a)
+#define LARGER_VECTOR(a, b) WHERE(((b) > (a)) | ((a) != (a)), b, a)
 
-#define ACCUMULATOR(name, f) LOOP(name##_into_floats, float, float, float, f(((const T *)out)[i], f(f(a, b), c)))
+TARGET static inline float_vector load_floats(const float *from)
+{
+    float_vector loaded;
+    memcpy(&loaded, from, sizeof loaded);
+    return loaded;
+}
+
+/* Three halvings at a time keep seven of eight results in registers. */
+#define FOLD(name, f, on_vectors)                                                                            \
+    TARGET static inline float_vector name##_pair(float_vector a, float_vector b)                            \
+    {                                                                                                        \
+        typedef float_vector V __attribute__((unused));                                                      \
+        return on_vectors(a, b); /* NOLINT(misc-redundant-expression): only a NaN differs from itself */     \
+    }                                                                                                        \
+    TARGET static inline float_vector name##_four(const float *x, size_t gap)                                \
+    {                                                                                                        \
+        return name##_pair(name##_pair(load_floats(x), load_floats(x + 2 * gap)),                            \
+                           name##_pair(load_floats(x + gap), load_floats(x + 3 * gap)));                     \
+    }                                                                                                        \
+    TARGET static void name##_fold(void *out, const void *as, const void *bs, const void *cs, size_t count)  \
+    {                                                                                                        \
+        (void)bs, (void)cs;                                                                                  \
+        const size_t lanes = sizeof(float_vector) / sizeof(float);                                           \
+        const float *x = as;                                                                                 \
+        float *to = out;                                                                                     \
+        for (; count % (8 * lanes) == 0; x = to) {                                                           \
+            count /= 8;                                                                                      \
+            for (size_t i = 0; i < count; i += lanes) {                                                      \
+                const float_vector eight = name##_pair(name##_four(x + i, 2 * count), name##_four(x + i + count, 2 * count)); \
+                memcpy(to + i, &eight, sizeof eight);                                                        \
+            }                                                                                                \
+        }                                                                                                    \
+        for (; count > 1 || x != to; x = to) {                                                               \
+            const size_t half = count / 2;                                                                   \
+            count -= half;                                                                                   \
+            _Pragma("omp simd") for (size_t i = 0; i < half; i++)                                            \
+            {                                                                                                \
+                const float a = x[i], b = x[i + count];                                                      \
+                to[i] = f(a, b);                                                                             \
+            }                                                                                                \
+            if (count > half)                                                                                \
+                to[half] = x[half];                                                                          \
+        }                                                                                                    \
+    }
+
+#define ACCUMULATORS                                                                                         \
+    ACCUMULATOR(ADD, AB_PLUS, PLUS_VECTORS) ACCUMULATOR(MIN, AB_SMALLER, SMALLER_VECTOR)                     \
+    ACCUMULATOR(MAX, AB_LARGER, LARGER_VECTOR)
+
+#define ACCUMULATOR(name, f, on_vectors)                                                                     \
+    LOOP(name##_into_floats, float, float, float, f(((const T *)out)[i], f(f(a, b), c))) FOLD(name, f, on_vectors)
 ACCUMULATORS
 #undef ACCUMULATOR
 
@@ -139,10 +192,13 @@ CASTS
 #define ONE(name, TYPE, ...) ALSO(name, TYPE, TYPE)
 #define ONE_VECTOR(name, TYPE, ...) ALSO(name, TYPE, TYPE)
 #define CAST(TO, To, FROM, ...) [ABELE_##TO][ABELE_##FROM] = TO##_from_##FROM,
-#define ACCUMULATOR(name, f) [ABELE_OP_##name][ABELE_FLOAT] = name##_into_floats,
+#define ACCUMULATOR(name, ...) [ABELE_OP_##name][ABELE_FLOAT] = name##_into_floats,
 const ab_primitives PRIMITIVES = {
     .apply = {
 #include "ops/vector/operations.def"
     },
     .cast = {CASTS},
-    .accumulate = {ACCUMULATORS}};
+    .accumulate = {ACCUMULATORS},
+#undef ACCUMULATOR
+#define ACCUMULATOR(name, ...) [ABELE_OP_##name][ABELE_FLOAT] = name##_fold,
+    .fold = {ACCUMULATORS}};
