@@ -92,6 +92,33 @@ void ab_job_call(ab_job_builder *self, const ab_routine *routine, const ab_locat
                      .stage = stage, .box = box ? AB_ARENA_COPY(&host->arena, box, 1) : NULL});
 }
 
+/* Takes the next job's input to follow the longest run of memory that this one reads. */
+static void plan_traffic(const ab_job_builder *self, ab_kernel_job *job)
+{
+    size_t strips = 0, longest = 0;
+    for (const ab_command *command = job->commands; command < job->commands + job->command_count; command++) {
+        const ab_loop_slot *slot = command->routine ? command->routine->slot : NULL;
+        if (!slot)
+            continue;
+        const abele_array *shape = command->routine->planned.arrays;
+        const size_t columns = shape->shape[shape->rank - 1];
+        strips +=
+            slot->request.looks_ahead ? shape->count / columns * ab_divide_up(columns, AB_MAP_STRIP) : 0;
+        job->streams |= slot->request.streamed != 0;
+    }
+    for (const ab_job_access *access = job->accesses; strips && access < job->accesses + job->access_count;
+         access++) {
+        const ab_block *block = &access->block;
+        const abele_type type = self->host->executable->variables.items[block->variable].type;
+        const size_t bytes = (size_t)ab_block_count(block) * abele_type_size(type);
+        if (access->is_write || block->rank != 1 || block->axes->stride != 1 || bytes <= longest)
+            continue;
+        longest = bytes;
+        job->next_input = (size_t)ab_job_locate(self, block, type).offset + bytes;
+        job->bytes_per_strip = ab_round_up(bytes / strips, AB_CACHE_LINE);
+    }
+}
+
 void ab_job_end(ab_job_builder *self)
 {
     ab_host *host = self->host;
@@ -102,9 +129,11 @@ void ab_job_end(ab_job_builder *self)
             command->copies.pairs = pairs;
             pairs += command->copies.count;
         }
-    const ab_kernel_job job = {self->commands.count, self->accesses.count,
-                               AB_ARENA_COPY(&host->arena, self->commands.items, self->commands.count),
-                               AB_ARENA_COPY(&host->planning, self->accesses.items, self->accesses.count)};
+    ab_kernel_job job = {self->commands.count, self->accesses.count,
+                         AB_ARENA_COPY(&host->arena, self->commands.items, self->commands.count),
+                         .accesses =
+                             AB_ARENA_COPY(&host->planning, self->accesses.items, self->accesses.count)};
+    plan_traffic(self, &job);
     if (job.command_count)
         AB_PUSH(&self->items, (ab_item){.kind = AB_ITEM_JOB,
                                         .cost_ns = (float)self->cost_ns,

@@ -48,6 +48,11 @@ typedef struct ab_kernel_job {
     size_t command_count, access_count;
     const ab_command *commands;
     const ab_job_access *accesses;
+
+    /* A slab reads memory first and computes afterwards, so its loops fetch what the next will read. */
+    size_t next_input; /* in the storage */
+    size_t bytes_per_strip;
+    bool streams;
 } ab_kernel_job;
 
 /* The bytes of a thread's kernel scratch that a call of the routine needs. */

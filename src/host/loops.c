@@ -8,7 +8,8 @@
 /* A loop adds some 20 ms to the compiler's run, so it needs this part of the work that would repay a run. */
 static const double least_share = 0.05;
 
-void ab_loops_attach(ab_host *host, ab_routine *routine, const ab_kernel_step *step)
+void ab_loops_attach(ab_host *host, ab_routine *routine, const ab_kernel_step *step, bool looks_ahead,
+                     uint32_t streamed)
 {
     const abele_kernel_call *call = &routine->planned.call;
     if (strcmp(step->name, AB_MAP_KERNEL) != 0)
@@ -17,7 +18,7 @@ void ab_loops_attach(ab_host *host, ab_routine *routine, const ab_kernel_step *s
     ptrdiff_t *key =
         AB_ARENA_NEW(&host->planning, ptrdiff_t, 1 + 2 * count + call->parameter_bytes / sizeof *key);
     ptrdiff_t *row_bytes = AB_ARENA_NEW(&host->arena, ptrdiff_t, count);
-    key[0] = (ptrdiff_t)count;
+    key[0] = (ptrdiff_t)(count << 33 | (size_t)looks_ahead << 32 | streamed);
     for (size_t o = 0; o < count; o++) {
         key[1 + o] = call->operands[o].strides[last];
         key[1 + count + o] = call->operands[o].type;
@@ -30,7 +31,8 @@ void ab_loops_attach(ab_host *host, ab_routine *routine, const ab_kernel_step *s
         ab_table_slot(&host->loop_numbers, key, (1 + 2 * count) * sizeof *key + call->parameter_bytes);
     if (*number == AB_ABSENT) {
         *number = host->loops.count;
-        const ab_map_loop_request request = {call->parameters, call->parameter_bytes, count, call->operands};
+        const ab_map_loop_request request = {call->parameters, call->parameter_bytes, count,
+                                             call->operands,   looks_ahead,           streamed};
         const ab_loop_slot slot = {request, .primitives = ab_map_loop_primitives(&request, &host->arena)};
         AB_PUSH(&host->loops, slot.primitives ? AB_ARENA_COPY(&host->arena, &slot, 1) : NULL);
     }

@@ -4,8 +4,10 @@
 
 #include "host/jobs.h"
 
-/* Gives a slot to a routine for a piece of `step`, if that is a map which a native loop could do. */
-void ab_loops_attach(ab_host *host, ab_routine *routine, const ab_kernel_step *step);
+/* Gives a slot to a routine for a piece of `step`, if that is a map which a native loop could do. The
+ * last two are as in ab_map_loop_request. */
+void ab_loops_attach(ab_host *host, ab_routine *routine, const ab_kernel_step *step, bool looks_ahead,
+                     uint32_t streamed);
 
 /* Builds, in one go, the loops whose work would repay it. Without a compiler the interpreter stays. */
 void ab_loops_compile(ab_host *host);

@@ -32,6 +32,7 @@ typedef struct piece_maker {
     bool has_failed;
     piece now;
     ab_location *locations;
+    uint32_t streamable; /* outputs that are too large to stay in any cache, and are not read */
     AB_ARRAY(int64_t) key;
 } piece_maker;
 
@@ -102,7 +103,7 @@ static void order_loops(piece_maker *self)
 
 /* ---- Routines ---- */
 
-static const ab_routine *plan_routine(const piece_maker *self)
+static const ab_routine *plan_routine(const piece_maker *self, bool looks_ahead, uint32_t streamed)
 {
     ab_host *host = self->builder->host;
     const piece *now = &self->now;
@@ -129,14 +130,23 @@ static const ab_routine *plan_routine(const piece_maker *self)
         memcpy(strides + padding, now->strides[o], now->rank * sizeof *strides);
         routine->planned.arrays[o].strides = strides;
     }
-    ab_loops_attach(host, routine, &step);
+    ab_loops_attach(host, routine, &step, looks_ahead, streamed);
     return routine;
 }
 
 /* Pieces of one shape share a routine, in all steps that have the same kernel and parameters. */
-static const ab_routine *routine_for(piece_maker *self, size_t fixed_words)
+static const ab_routine *routine_for(piece_maker *self)
 {
-    self->key.count = fixed_words;
+    const piece *now = &self->now;
+    const bool has_long_rows = now->rank && now->extents[now->rank - 1] >= AB_MAP_STRIP;
+    const bool looks_ahead = has_long_rows && self->builder->fusion;
+    uint32_t streamed = has_long_rows ? self->streamable : 0;
+    for (size_t o = 0; o < 32 && streamed >> o; o++)
+        if (self->locations[o].area != AB_IN_STORAGE || now->strides[o][now->rank - 1] != 1)
+            streamed &= ~(1U << o);
+
+    self->key.count = 1; /* the kind of kernel stays */
+    AB_PUSH(&self->key, 2 * (int64_t)streamed + looks_ahead);
     for (size_t d = 0; d < self->now.rank; d++) {
         AB_PUSH(&self->key, (int64_t)self->now.extents[d]);
         for (size_t o = 0; o < self->operand_count; o++)
@@ -146,7 +156,7 @@ static const ab_routine *routine_for(piece_maker *self, size_t fixed_words)
     size_t *number =
         ab_table_slot(&host->routine_numbers, self->key.items, self->key.count * sizeof *self->key.items);
     if (*number == AB_ABSENT) {
-        const ab_routine *routine = plan_routine(self);
+        const ab_routine *routine = plan_routine(self, looks_ahead, streamed);
         *number = host->routines.count;
         AB_PUSH(&host->routines, routine);
     }
@@ -155,16 +165,10 @@ static const ab_routine *routine_for(piece_maker *self, size_t fixed_words)
 
 /* ---- Pieces ---- */
 
-enum { FIXED_KEY_WORDS = 1 };
-
 static void add_call(piece_maker *self)
 {
     ab_job_builder *builder = self->builder;
     const piece *now = &self->now;
-    const ab_routine *routine = routine_for(self, FIXED_KEY_WORDS);
-    self->has_failed |= !routine;
-    if (!routine)
-        return;
     for (size_t o = 0; o < self->operand_count; o++) {
         const ab_kernel_operand *operand = &self->member->step->operands[o];
         ab_axis axes[AB_MAX_AXES];
@@ -176,6 +180,10 @@ static void add_call(piece_maker *self)
         self->locations[o] = ab_job_locate(builder, &block, operand->view.type);
         ab_job_access_block(builder, &block, operand->view.type, operand->use & ABELE_OPERAND_WRITE);
     }
+    const ab_routine *routine = routine_for(self);
+    self->has_failed |= !routine;
+    if (!routine)
+        return;
     ab_job_call(builder, routine, self->locations, 0, NULL);
 
     const double cost_ns = CALL_NS + (double)count_of(now) * self->element_ns;
@@ -262,6 +270,20 @@ static size_t kind_of(ab_host *host, const ab_member *member)
     return *number;
 }
 
+static uint32_t find_streamable(const ab_host *host, const ab_kernel_step *step)
+{
+    uint32_t found = 0;
+    for (size_t o = 0; o < AB_MIN(step->operand_count, 32); o++) {
+        const ab_view *view = &step->operands[o].view;
+        bool is_streamable = step->operands[o].use == ABELE_OPERAND_WRITE &&
+                             view->count * abele_type_size(view->type) > host->tuning.stream_above;
+        for (size_t other = 0; other < step->operand_count && is_streamable; other++)
+            is_streamable = other == o || !ab_views_equal(view, &step->operands[other].view);
+        found |= (uint32_t)is_streamable << o;
+    }
+    return found;
+}
+
 static piece_maker open_maker(ab_job_builder *builder, const ab_member *member)
 {
     const size_t count = member->step->operand_count;
@@ -273,7 +295,8 @@ static piece_maker open_maker(ab_job_builder *builder, const ab_member *member)
         count,
         .element_ns = ab_box_cost_of(planned, 0, &whole).nanoseconds / (double)planned->arrays->count,
         .now = {.firsts = AB_NEW(ab_block, count), .strides = ab_alloc(count, sizeof *self.now.strides)},
-        .locations = AB_NEW(ab_location, count)};
+        .locations = AB_NEW(ab_location, count),
+        .streamable = find_streamable(builder->host, member->step)};
     while (self.leader + 1 < count && !(member->step->operands[self.leader].use & ABELE_OPERAND_WRITE))
         self.leader++;
     AB_PUSH(&self.key, (int64_t)kind_of(builder->host, member));

@@ -14,6 +14,7 @@ ab_tuning ab_tuning_for(size_t threads)
         .share_above_ns = 6000,
         .largest_move = 64 << 10,
         .largest_job = machine.private_cache / 4,
+        .stream_above = machine.shared_cache,
         .least_steered = 1024,
         .fuse_above_ns = 20000,
         .task_ns = 500,

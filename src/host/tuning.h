@@ -21,6 +21,9 @@ typedef struct ab_tuning {
     /* Likewise a kernel's work, by the bytes that it touches. */
     size_t largest_job;
 
+    /* A result of more bytes than this is in no cache when it is next needed. */
+    size_t stream_above;
+
     /* An operand of more elements than this is copied only where a kernel's indices steer it. */
     size_t least_steered;
 

@@ -8,8 +8,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Arrays of this many elements stay in the first-level cache, and all of them on any thread's stack. */
-enum { STRIP = 256, MOST_ARRAYS = 32, MOST_VALUES = 2048 };
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
+/* So many arrays of a strip each stay in the first-level cache, and fit on any thread's stack. */
+enum { MOST_ARRAYS = 32, MOST_VALUES = 2048 };
 
 /* ---- The formulas as text ---- */
 
@@ -35,8 +39,9 @@ typedef struct formula {
 #define TEST(name, ...) REAL(name, __VA_ARGS__) SIGNED(name, __VA_ARGS__) UNSIGNED(name, __VA_ARGS__)
 #define CHOOSE(name, ...)                                                                                    \
     TEST(name, __VA_ARGS__)                                                                                  \
-    LOGIC(name, __VA_ARGS__) ONE(name, HALF, __VA_ARGS__) ONE(name, INT8, __VA_ARGS__)                       \
-        ONE(name, UINT8, __VA_ARGS__) ONE(name, INT16, __VA_ARGS__) ONE(name, UINT16, __VA_ARGS__)
+    LOGIC(name, __VA_ARGS__)                                                                                 \
+    ONE(name, HALF, __VA_ARGS__) ONE(name, INT8, __VA_ARGS__) ONE(name, UINT8, __VA_ARGS__)                  \
+        ONE(name, INT16, __VA_ARGS__) ONE(name, UINT16, __VA_ARGS__)
 static const formula formulas[AB_OPERATION_COUNT][AB_TYPE_COUNT] = {
 #include "ops/vector/operations.def"
 };
@@ -158,7 +163,18 @@ ab_primitive *const *ab_map_loop_primitives(const ab_map_loop_request *request, 
 void ab_map_loops_begin(FILE *out)
 {
     fputs("#include <stddef.h>\n#include <stdint.h>\n"
-          "typedef void primitive(void *, const void *, const void *, const void *, size_t);\n",
+          "typedef void primitive(void *, const void *, const void *, const void *, size_t);\n"
+          "typedef struct { const char *next; size_t bytes_per_strip; } lookahead;\n"
+          "typedef char line __attribute__((vector_size(64), aligned(64), may_alias));\n"
+          "static inline void stream(char *to, const char *from, size_t bytes) {\n"
+          "  size_t at = 0;\n"
+          "  for (; at < bytes && (uintptr_t)(to + at) % 64; at++) to[at] = from[at];\n"
+          "  for (line held; at + 64 <= bytes; at += 64) {\n"
+          "    __builtin_memcpy(&held, from + at, 64);\n"
+          "    __builtin_nontemporal_store(held, (line *)(to + at));\n"
+          "  }\n"
+          "  for (; at < bytes; at++) to[at] = from[at];\n"
+          "}\n",
           out);
     for (size_t f = 0; f < 2 * AB_COUNT_OF(inlined_functions); f++) {
         const char *name = inlined_functions[f / 2].name, *type = f % 2 ? "float" : "double",
@@ -183,6 +199,11 @@ static void write_formula(FILE *out, const ab_value *value)
             "(%s)(%s); })",
             type, value->arguments[0], value->arguments[1], value->arguments[2], type_names[value->type],
             found.text);
+}
+
+static bool is_streamed(const ab_map_loop_request *request, size_t output)
+{
+    return output < 32 && request->streamed >> output & 1;
 }
 
 /* Whatever a pass turns out not to need, the compiler drops. */
@@ -214,9 +235,18 @@ static void write_pass(FILE *out, const loop_plan *self, size_t pass)
         if (is_made_here && self->arrays[v])
             fprintf(out, "      kept%zu[i] = v%zu;\n", v, v);
     }
-    for (size_t o = 0; pass == self->last_pass && o < request->code->output_count; o++)
-        fprintf(out, "      p%zu[(first + i) * s%zu] = v%zu;\n", o, o, self->registers[o]);
+    const size_t stored = pass == self->last_pass ? request->code->output_count : 0;
+    for (size_t o = 0; o < stored; o++)
+        if (is_streamed(request, o))
+            fprintf(out, "      result%zu[i] = v%zu;\n", o, self->registers[o]);
+        else
+            fprintf(out, "      p%zu[(first + i) * s%zu] = v%zu;\n", o, o, self->registers[o]);
     fputs("    }\n", out);
+    for (size_t o = 0; o < stored; o++)
+        if (is_streamed(request, o))
+            fprintf(out,
+                    "    stream((char *)(p%zu + first), (char *)result%zu, (size_t)count * sizeof *p%zu);\n",
+                    o, o, o);
 }
 
 static void write_calls(FILE *out, const loop_plan *self, size_t pass)
@@ -235,11 +265,16 @@ void ab_map_loop_write(FILE *out, const char *symbol, const ab_map_loop_request 
     fprintf(out,
             "\n__attribute__((visibility(\"default\"))) void %s(char *const *operands, const ptrdiff_t "
             "*row_bytes,\n"
-            "    size_t rows, size_t columns, primitive *const *primitives) {\n",
+            "    size_t rows, size_t columns, primitive *const *primitives, lookahead *ahead) {\n",
             symbol);
     for (size_t v = 0; v < self.values.count; v++)
         if (self.arrays[v])
-            fprintf(out, "  _Alignas(64) %s kept%zu[%d];\n", type_names[self.values.items[v].type], v, STRIP);
+            fprintf(out, "  _Alignas(64) %s kept%zu[%d];\n", type_names[self.values.items[v].type], v,
+                    AB_MAP_STRIP);
+    for (size_t o = 0; o < request->code->output_count; o++)
+        if (is_streamed(request, o))
+            fprintf(out, "  _Alignas(64) %s result%zu[%d];\n", type_names[request->operands[o].type], o,
+                    AB_MAP_STRIP);
     fputs("  for (ptrdiff_t row = 0; row < (ptrdiff_t)rows; row++) {\n", out);
     for (size_t o = 0; o < request->operand_count; o++) {
         const char *type = type_names[request->operands[o].type];
@@ -251,18 +286,31 @@ void ab_map_loop_write(FILE *out, const char *symbol, const ab_map_loop_request 
         if (stride == 0)
             fprintf(out, "   const %s u%zu = *p%zu;\n", type, o, o);
     }
-    if (self.array_count)
+    if (self.array_count || request->streamed || request->looks_ahead)
         fprintf(out,
                 "   for (ptrdiff_t first = 0; first < (ptrdiff_t)columns; first += %d) {\n"
                 "    const ptrdiff_t count = (ptrdiff_t)columns - first < %d ? (ptrdiff_t)columns - first : "
                 "%d;\n",
-                STRIP, STRIP, STRIP);
+                AB_MAP_STRIP, AB_MAP_STRIP, AB_MAP_STRIP);
     else
         fputs("   {\n    const ptrdiff_t first = 0, count = (ptrdiff_t)columns;\n", out);
+    if (request->looks_ahead)
+        fputs("    for (size_t at = 0; at < ahead->bytes_per_strip; at += 64) __builtin_prefetch(ahead->next "
+              "+ at);\n"
+              "    ahead->next += ahead->bytes_per_strip;\n",
+              out);
     for (size_t pass = 0; pass <= self.last_pass; pass++) {
         write_calls(out, &self, pass);
         write_pass(out, &self, pass);
     }
     fputs("   }\n  }\n}\n", out);
     free_plan(&self);
+}
+
+/* Only on x86 are such stores ordered more weakly than others. */
+void ab_map_end_streaming(void)
+{
+#if defined(__x86_64__)
+    _mm_sfence();
+#endif
 }
