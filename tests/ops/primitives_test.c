@@ -77,9 +77,43 @@ static void casts_match_the_host_conversion(void **state)
             }
 }
 
+/* Where a step is cut decides which elements share a vector. A library may take another way through a whole
+ * vector for the sake of one large element, as the usual sines do. */
+static void check_neighbours(ab_primitive *primitive, abele_operation operation, abele_type type,
+                             generator *random)
+{
+    const size_t size = abele_type_size(type);
+    uint64_t in[COUNT], together[COUNT];
+    for (size_t i = 0; i < COUNT; i++)
+        store_number(type, in, i, type,
+                     ldexpl((number)random_below(random, 1 << 24), i % 3 ? -18 : (int)i - 30));
+    primitive(together, in, in, in, COUNT);
+    for (size_t i = 0; i < COUNT; i++) {
+        const char *element = (const char *)in + i * size;
+        uint64_t alone;
+        primitive(&alone, element, element, element, 1);
+        if (memcmp(&alone, (const char *)together + i * size, size) != 0 &&
+            !isnan(load_number(type, &alone, 0)))
+            fail_msg("%s of %s %Lg depends on its neighbours", ab_operation(operation)->word,
+                     abele_type_name(type), load_number(type, in, i));
+    }
+}
+
+static void no_result_depends_on_its_neighbours(void **state)
+{
+    generator random = {0};
+    for (const ab_primitives *const *set = ab_primitive_sets(); *set; set++)
+        for (abele_operation operation = ABELE_OP_CEIL; operation < ABELE_OP_BIT_NOT; operation++)
+            for (size_t seed = 0; seed < seed_count(40); seed++) {
+                const abele_type type = seed % 2 ? ABELE_FLOAT : ABELE_DOUBLE;
+                check_neighbours((*set)->apply[operation][type], operation, type, &random);
+            }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(operations_match_the_reference),
+                                       cmocka_unit_test(no_result_depends_on_its_neighbours),
                                        cmocka_unit_test(casts_match_the_host_conversion)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,7 +3,7 @@
 #define PRIMITIVES ab_avx2_primitives
 #define TARGET __attribute__((target("avx2,fma,popcnt")))
 #define VECTOR_BYTES 32
-#define SLEEF_FLOAT(name) Sleef_##name##f8_u10avx2
-#define SLEEF_DOUBLE(name) Sleef_##name##d4_u10avx2
+#define SLEEF_FLOAT(name) Sleef_finz_##name##f8_u10avx2
+#define SLEEF_DOUBLE(name) Sleef_finz_##name##d4_u10avx2
 #include "ops/vector/primitives.inc"
 #endif

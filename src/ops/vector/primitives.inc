@@ -3,7 +3,9 @@
  *   PRIMITIVES                  the name of the set
  *   TARGET                      the attribute that selects the instruction set
  *   VECTOR_BYTES                the size of its vectors
- *   SLEEF_FLOAT, SLEEF_DOUBLE   SLEEF's name for a function on such vectors, good to one unit in the last place */
+ *   SLEEF_FLOAT, SLEEF_DOUBLE   SLEEF's name for a function on such vectors, good to one unit in the last place.
+ *                               It must be a deterministic one (finz or cinz): in the others, one large
+ *                               element changes how the rest of its vector is rounded. */
 #include "ops/vector/formulas.h"
 #include "ops/vector/primitives.h"
 
