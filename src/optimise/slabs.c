@@ -151,7 +151,7 @@ static bool size_slabs(slab_maker *self)
     for (; slab_count(self) >= least; self->slab_rows *= 2) {
         const double bytes = bytes_in(self, true);
         const double repeated = bytes - whole * (double)self->slab_rows / (double)self->rows;
-        const bool is_thick_enough = 2 * bytes > cache || slab_count(self) < 2 * least;
+        const bool is_thick_enough = bytes > cache || slab_count(self) < 2 * least;
         if (is_thick_enough && slab_count(self) <= MOST_SLABS &&
             repeated <= AB_MAX(tolerated_repeats * bytes, cache / 2))
             return whole > cache;
