@@ -98,6 +98,20 @@ static void judge_external(const judge *j, const ir_reached *item)
         j->type->public.traits |= AB_TRAIT_IN_ORDER;
 }
 
+/* Whether all that the module does with a pointer is to read through it. */
+static bool is_only_read(LLVMValueRef pointer, ab_table *seen)
+{
+    IR_EACH_USE (use, pointer) {
+        LLVMValueRef user = LLVMGetUser(use);
+        const bool derives = ir_base(user) != user || LLVMIsAPHINode(user) || LLVMIsASelectInst(user);
+        if (derives ? ir_visit(seen, user) && !is_only_read(user, seen)
+                    : !LLVMIsALoadInst(user) && !LLVMIsAICmpInst(user) &&
+                          !(ir_calls(user, "llvm.memcpy.*") && LLVMGetOperand(user, 0) != pointer))
+            return false;
+    }
+    return true;
+}
+
 static void judge_variable(ab_codelet_type *type, LLVMValueRef variable)
 {
     const char *name = ir_name(variable);
@@ -107,7 +121,9 @@ static void judge_variable(ab_codelet_type *type, LLVMValueRef variable)
                                : ab_same(name, "abele_clock_context") ? AB_TRAIT_IN_ORDER
                                                                       : 0;
     } else if (!LLVMIsGlobalConstant(variable) && LLVMGetLinkage(variable) != LLVMPrivateLinkage) {
-        type->public.traits |= AB_TRAIT_GLOBALS; /* a private one is a sanitizer's own */
+        ab_table seen = {0}; /* a private variable is a sanitizer's own */
+        type->public.traits |= is_only_read(variable, &seen) ? 0 : AB_TRAIT_GLOBALS;
+        ab_table_free(&seen);
     }
 }
 
@@ -134,6 +150,7 @@ static void judge_writes(const judge *j)
         refuse(j, writes.truncated_in, writes.truncated, ABELE_ERROR_UNSUPPORTED,
                "it makes a pointer from an integer of 32 bits, and addresses here have 64; use uintptr_t");
     type->writes = writes.fields;
+    type->ignores_alignment = !writes.sees_addresses;
     bool has_results = false, does_something = writes.elsewhere || type->traits & AB_TRAIT_IN_ORDER;
     for (size_t f = 0; f < type->field_count; f++) {
         has_results |= type->fields[f].role == ABELE_OUTPUT || type->fields[f].role == ABELE_INOUT;

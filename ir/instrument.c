@@ -62,6 +62,23 @@ static bool is_use(LLVMValueRef load)
     return true;
 }
 
+/* `v[1] = x` comes as a load and a store of all of v, which would count as touching every lane. */
+static void store_lane_alone(LLVMValueRef store)
+{
+    LLVMValueRef insertion = LLVMIsAInsertElementInst(LLVMGetOperand(store, 0)),
+                 pointer = LLVMGetOperand(store, 1);
+    LLVMValueRef load = insertion ? LLVMIsALoadInst(LLVMGetOperand(insertion, 0)) : NULL;
+    if (!load || LLVMGetOperand(load, 0) != pointer || LLVMGetNextInstruction(load) != insertion ||
+        LLVMGetNextInstruction(insertion) != store)
+        return;
+    LLVMBuilderRef builder = LLVMCreateBuilder();
+    LLVMPositionBuilderBefore(builder, store);
+    LLVMValueRef lane = LLVMGetOperand(insertion, 1), index = LLVMGetOperand(insertion, 2);
+    LLVMSetOperand(store, 0, lane);
+    LLVMSetOperand(store, 1, LLVMBuildGEP2(builder, LLVMTypeOf(lane), pointer, &index, 1, ""));
+    LLVMDisposeBuilder(builder);
+}
+
 static bool holds_pointer(LLVMTypeRef type)
 {
     const LLVMTypeKind kind = LLVMGetTypeKind(type);
@@ -159,6 +176,12 @@ static void hook_call(const ir_program *program, LLVMValueRef call)
         hook_access(program, call, LLVMGetOperand(call, 1), LLVMGetOperand(call, 2), AB_ACCESS_COPY);
     if (copies || ir_calls(call, "llvm.memset.* memset"))
         hook_access(program, call, LLVMGetOperand(call, 0), LLVMGetOperand(call, 2), AB_ACCESS_WRITE);
+    for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) {
+        LLVMAttributeRef copy = LLVMGetCallSiteEnumAttribute(call, i + 1, ir_attribute("byval"));
+        if (copy)
+            hook_access(program, call, LLVMGetOperand(call, i),
+                        number(ir_bytes(program, LLVMGetTypeAttributeValue(copy))), AB_ACCESS_COPY);
+    }
     for (size_t i = 0; i < AB_COUNT_OF(results); i++)
         if (ir_calls(call, results[i].names) && LLVMIsDeclaration(ir_callee(call)))
             hook_access(program, call, LLVMGetOperand(call, results[i].argument), number(results[i].bytes),
@@ -189,6 +212,8 @@ void ir_instrument(const ir_program *program)
         IR_EACH_INSTRUCTION (instruction, function)
             if (is_filling(instruction))
                 declare_unset(program, function, instruction);
+            else if (LLVMIsAStoreInst(instruction))
+                store_lane_alone(instruction);
             else if (LLVMIsALoadInst(instruction) && is_use(instruction))
                 LLVMSetMetadata(instruction, metadata_kind(use_mark), mark);
     name_variables(program);

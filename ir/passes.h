@@ -40,7 +40,8 @@ bool ir_is_provided(LLVMValueRef declaration);
 
 typedef struct ir_writes {
     bool *fields;
-    bool elsewhere; /* than in fields and locals */
+    bool elsewhere;      /* than in fields and locals */
+    bool sees_addresses; /* of fields' data, as numbers, or lets them escape */
 
     /* An instruction, and its function's index in the reach, that makes a pointer from 32 bits of one. */
     LLVMValueRef truncated;

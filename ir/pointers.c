@@ -40,6 +40,11 @@ static targets only(size_t target)
     return set;
 }
 
+static bool has_fields(const targets *set)
+{
+    return set->bits[0] || set->bits[1];
+}
+
 static bool is_empty(const targets *set)
 {
     return !(set->bits[0] | set->bits[1] | set->bits[2] | set->bits[3]);
@@ -119,7 +124,7 @@ static targets load(const analysis *self, targets place, size_t bytes)
 static void store(analysis *self, targets place, size_t bytes, targets value)
 {
     grow(self, &self->written, place);
-    bool escapes = has(&place, ELSEWHERE) || place.bits[0] || place.bits[1];
+    bool escapes = has(&place, ELSEWHERE) || has_fields(&place);
     for (size_t local = FIELDS; local < VERTEX && !is_empty(&value); local++)
         if (has(&place, local))
             grow(self, &self->held[local], value);
@@ -243,6 +248,19 @@ static targets from_integer(analysis *self, LLVMValueRef cast, size_t function)
     return found;
 }
 
+/* Whether the integer is only ever taken from another address, or another from it. */
+static bool only_measures(LLVMValueRef cast)
+{
+    IR_EACH_USE (use, cast) {
+        LLVMValueRef user = LLVMGetUser(use);
+        if (!ir_calls(user, "__ubsan_*") &&
+            (LLVMGetInstructionOpcode(user) != LLVMSub || !LLVMIsAPtrToIntInst(LLVMGetOperand(user, 0)) ||
+             !LLVMIsAPtrToIntInst(LLVMGetOperand(user, 1))))
+            return false;
+    }
+    return true;
+}
+
 static void follow(analysis *self, LLVMValueRef instruction, size_t function)
 {
     LLVMTypeRef type = LLVMTypeOf(instruction);
@@ -272,6 +290,12 @@ static void follow(analysis *self, LLVMValueRef instruction, size_t function)
                                                                   : operand(self, instruction, 0);
         base.offset = has(&base, VERTEX) ? offset_after(self, instruction, base.offset) : 0;
         assign(self, instruction, base);
+        return;
+    }
+    case LLVMPtrToInt: {
+        const targets address = of_all_operands(self, instruction);
+        self->result.sees_addresses |= has_fields(&address) && !only_measures(instruction);
+        assign(self, instruction, address);
         return;
     }
     case LLVMIntToPtr:
@@ -331,6 +355,7 @@ ir_writes ir_find_writes(const ir_program *program, const ab_vertex_type *type, 
     }
 
     ir_writes result = self->result;
+    result.sees_addresses |= has_fields(&self->escaped);
     result.elsewhere = has(&self->written, ELSEWHERE);
     for (size_t f = 0; f < type->field_count; f++)
         result.fields[f] |= !ab_field_is_inline(&type->fields[f]) && has(&self->written, f % FIELDS);

@@ -14,7 +14,7 @@
  *     }
  *
  * Give such a file to abele_graph_add_codelets, or compile it into the program and register it (codelet.h).
- * Plain numbers in the struct are the vertex's state. A C vertex never writes through an input. */
+ * Plain numbers in the struct are the vertex's state. A registered vertex must not write through an input. */
 #ifndef ABELE_VERTEX_H
 #define ABELE_VERTEX_H
 

@@ -35,6 +35,7 @@ typedef struct ab_vertex_type {
     const abele_field *fields;    /* each `alignment` is a power of two from the element's size to 64 */
     const unsigned char *initial; /* an object whose state scalars hold their defaults; NULL for all zero */
     const bool *writes; /* for each field, whether the code may write it; NULL if the code was not examined */
+    bool ignores_alignment; /* the code is known to do the same if rows have only their elements' alignment */
     size_t constraint_count;
     const ab_constraint *constraints;
 

@@ -42,6 +42,13 @@ static void workers_race_on_a_static(void **state)
     assert_finds(one_vertex("Totals", 6, 5, ""), LINE("total"), "and worker 0 reads it");
 }
 
+static void each_store_is_seen_at_its_own_size(void **state)
+{
+    assert_clean(one_vertex("Parts", 2, 1, ""));
+    assert_finds(one_vertex("Parts", 2, 2, ""), "1 fault\n", LINE("lane"), "writes out[2]");
+    assert_finds(one_vertex("Parts", 2, 0, ""), "1 fault\n", LINE("triple"), "writes out[2]");
+}
+
 static void workers_that_wait_need_no_option(void **state)
 {
     assert_clean(one_vertex("Meets", 6, 0, ""));
@@ -81,6 +88,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_local_is_read_before_it_is_set),
         cmocka_unit_test(workers_race_on_a_static),
+        cmocka_unit_test(each_store_is_seen_at_its_own_size),
         cmocka_unit_test(workers_that_wait_need_no_option),
         cmocka_unit_test(registered_functions_run_one_at_a_time),
     };

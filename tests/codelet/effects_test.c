@@ -118,6 +118,10 @@ static void each_field_is_judged_by_itself(void **state)
         expect_writes(catalog, expected[i][0], expected[i][1]);
     assert_fails(ab_catalog_find(catalog, "Truncates"), ABELE_ERROR_UNSUPPORTED, "writers.cpp:5", "32 bits");
     assert_int_equal(result_of(catalog, "Aligned"), 3);
+    assert_false(linked_type(catalog, "Aligned")->ignores_alignment ||
+                 linked_type(catalog, "Keeps")->ignores_alignment);
+    assert_true(linked_type(catalog, "Measures")->ignores_alignment ||
+                getenv("ABELE_CODELET_FLAGS")); /* sanitizers look */
     ab_catalog_destroy(catalog);
 
     catalog = catalog_of(NULL, "writers.c", c_writers);

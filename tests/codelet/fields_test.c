@@ -198,6 +198,31 @@ static void rows_and_state_work_in_both_languages(void **state)
     check_sums(catalog_of("-Wall -Wextra -Werror", "sums.c", c_source));
 }
 
+static void many_even_rows_go_beside_uneven_ones(void **state)
+{
+    enum { ROWS = 5000 };
+    ab_catalog *catalog = catalog_of(NULL, "many.cpp",
+                                     POPLAR CODE(struct V
+                                                 : Vertex {
+                                                     Vector<Input<Vector<int>>> few;
+                                                     Vector<Output<Vector<int>>> many;
+                                                     void compute()
+                                                     {
+                                                         for (unsigned y = 0; y < many.size(); y++)
+                                                             many[y][1] = few[y % 2][0] + y;
+                                                     }
+                                                 };));
+    rig r = rig_open(catalog, "V");
+    static int few[] = {10, 0, 20}, many[ROWS][2];
+    set_rows(&r, "few", (abele_rows_layout){few, 2, 0, 0, (abele_row_entry[]){{2, 1}, {0, 2}}});
+    set_rows(&r, "many", (abele_rows_layout){many, ROWS, 2, 2, NULL});
+    rig_run(&r);
+    for (int y = 0; y < ROWS; y++)
+        assert_int_equal(many[y][1], y + (y % 2 ? 10 : 20));
+    ab_library_unload(r.library);
+    ab_catalog_destroy(catalog);
+}
+
 static void workers_run_in_order_and_share_state(void **state)
 {
     ab_catalog *catalog = catalog_of(NULL, "classes.cpp", classes);
@@ -238,6 +263,7 @@ int main(void)
         cmocka_unit_test(names_match_however_they_are_spelt),
         cmocka_unit_test(an_unusable_class_spoils_no_other),
         cmocka_unit_test(rows_and_state_work_in_both_languages),
+        cmocka_unit_test(many_even_rows_go_beside_uneven_ones),
         cmocka_unit_test(workers_run_in_order_and_share_state),
         cmocka_unit_test(workers_on_threads_can_wait_for_each_other),
     };

@@ -5,9 +5,9 @@
 #include <math.h>
 
 /* clang-format off */
-static const char effects[] = POPLAR "#include <print.h>\n#include <assert.h>\n" CODE(
+static const char effects[] = POPLAR "#include <algorithm>\n#include <print.h>\n#include <assert.h>\n" CODE(
     static const int table[] = {3, 5, 8};
-    int counter = 40;
+    int counter = 40, settings[] = {7, 8};
     static int seeded = counter + 1;
     __attribute__((noinline)) static void say(int n) { if (n < 0) printf("%d %f\n", n, half(1)); }
     static void (*const speakers[])(int) = {nullptr, say};
@@ -16,6 +16,7 @@ static const char effects[] = POPLAR "#include <print.h>\n#include <assert.h>\n"
     asm(".globl in_assembly; in_assembly: br $lr");
 
     struct Pure : Vertex { InOut<int> out; void compute() { assert(*out < 3); *out = table[*out] + int(ipu::sin(*out)); } };
+    struct Tuned : Vertex { InOut<int> out; void compute() { *out = std::max(settings[*out], 1); } };
     struct Prints : Vertex { InOut<int> out; void compute() { say(*out); } };
     struct PrintsByTable : Vertex { InOut<int> out; void compute() { speakers[*out](1); } };
     struct SetsHook : Vertex { void compute() { hook = say; } };
@@ -86,6 +87,7 @@ static void effects_are_found_for_each_type(void **state)
     ab_catalog *catalog = catalog_of(NULL, "effects.cpp", effects);
     assert_int_equal(traits_of(catalog, "Pure"), 0);
     assert_int_equal(traits_of(catalog, "Where"), 0);
+    assert_int_equal(traits_of(catalog, "Tuned"), 0);
     assert_int_equal(traits_of(catalog, "Prints"), AB_TRAIT_IN_ORDER);
     assert_int_equal(traits_of(catalog, "CallsHook"), AB_TRAIT_IN_ORDER | AB_TRAIT_GLOBALS);
     assert_int_equal(traits_of(catalog, "Draws"), AB_TRAIT_RANDOM | AB_TRAIT_MULTI);

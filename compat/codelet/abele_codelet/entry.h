@@ -14,6 +14,14 @@ static inline size_t abele_spare_rows(const abele_rows_layout *rows)
     return rows->table ? 0 : rows->size;
 }
 
+static inline abele_row_entry *abele_allocate_rows(size_t count)
+{
+    void *rows = __builtin_malloc(count * sizeof(abele_row_entry));
+    if (!rows)
+        __builtin_trap();
+    return (abele_row_entry *)rows;
+}
+
 /* A field's table: its own, or one written to `spare`. */
 static inline const abele_row_entry *abele_row_table(const abele_rows_layout *rows, abele_row_entry *spare)
 {

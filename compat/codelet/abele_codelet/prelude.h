@@ -8,8 +8,21 @@
 #endif
 
 #include <abele/vertex.h>
-#include <abele_codelet/builtins.h>
 #include <abele_codelet/entry.h>
+
+#ifdef __cplusplus
+#include <abele_codelet/numbers.hpp>
+#include <cstring> /* with Graphcore's library, most standard headers bring it */
+#include <ipudef.h>
+#endif
+
+/* These take longer to parse than most codelets, so Abele leaves them out where none can be called. */
+#pragma abele begin builtins
+#include <abele_codelet/builtins.h>
+#pragma abele end builtins
+
+/* It marks the entry point of a vertex that is written by hand. */
+#define colossus_vertex unused
 
 #ifdef ABELE_CHECKED
 #include <abele_codelet/hooks.h>

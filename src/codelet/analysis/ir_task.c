@@ -83,6 +83,8 @@ ab_job *ab_ir_start(ab_workspace *workspace)
 bool ab_ir_finish(ab_workspace *workspace, ab_job *job, ab_arena *arena, ab_ir_task *task)
 {
     const bool is_linked = task->output == AB_IR_OBJECT;
+    if (task->effort == AB_IR_OPTIMISED && strstr(ab_environment_flags(), "-O0"))
+        task->effort = AB_IR_UNOPTIMISED;
     if (is_linked && task->effort != AB_IR_CHECKED && ab_link_wants_bitcode())
         task->output = AB_IR_BITCODE;
     ab_bytes bytes = ab_ir_task_write(workspace->arena, task);

@@ -160,6 +160,17 @@ static void withdraw_declared_names(const rewriter *r, char *text)
     }
 }
 
+/* They are reached by name, or as overloads for half and the vectors. */
+static void omit_unused_builtins(const rewriter *r, char *text)
+{
+    char *begin = strstr(text, "\n#pragma abele begin builtins"),
+         *end = begin ? strstr(begin, "\n#pragma abele end builtins") : NULL;
+    if (end && !strstr(end, "__builtin_ipu_") && !strstr(end, "namespace ipu") && !strstr(end, "lanewise") &&
+        !ab_scan_mentions(r->scan, "ipu half* float2 float4 abele_half* abele_float* __fp16 _Float16 "
+                                   "ext_vector_type __ext_vector_type__"))
+        memmove(begin, end, strlen(end) + 1);
+}
+
 ab_rewritten ab_rewrite(ab_workspace *workspace, const char *text, ab_rewriting how)
 {
     ab_rewritten result = {.scan = ab_scan_text(workspace, text), .outer_assembly = ""};
@@ -170,6 +181,7 @@ ab_rewritten ab_rewrite(ab_workspace *workspace, const char *text, ab_rewriting 
     declare_hardware_builtins(&r);
     char *written = ab_scan_write(r.scan);
     withdraw_declared_names(&r, written);
+    omit_unused_builtins(&r, written);
     result.text = written;
     return result;
 }

@@ -4,7 +4,8 @@
  *   builtins that only the hardware has. Barriers and `nop` stay, as barriers.
  * - A poplar::constraint becomes a static member that reflection finds in the class and its heirs.
  * - int64_t and uint64_t become `long long`, as on an IPU.
- * - A source that declares a float2, say, of its own does not get Abele's. */
+ * - A source that declares a float2, say, of its own does not get Abele's.
+ * - One that can call no builtin is spared parsing them. */
 #ifndef AB_CODELET_ANALYSIS_REWRITE_H
 #define AB_CODELET_ANALYSIS_REWRITE_H
 

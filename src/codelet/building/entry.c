@@ -16,7 +16,7 @@
 
 #include <inttypes.h>
 
-/* The most rows of a table that is made on the stack. */
+/* The most rows of the tables that are made on the stack. Beside the work on more, the heap costs nothing. */
 enum { MAX_SPARE_ROWS = 4096 };
 
 static const char entry_parameters[] = "(void *const *vertices, size_t count, uint32_t first, uint32_t end, "
@@ -182,14 +182,17 @@ static void write_uneven(FILE *out, const variant *tabled)
                     "    const abele_rows_layout *rows%zu = (const abele_rows_layout *)(object + %zu);\n"
                     "    spare_rows += abele_spare_rows(rows%zu);\n",
                     i, type->fields[i].offset, i);
-    fprintf(out, "    if (__builtin_expect(spare_rows > %d, 0)) {\n", MAX_SPARE_ROWS);
-    write_compute(out, tabled->request, "object");
-    fputs("    return failures;\n    }\n", out);
+    fprintf(out,
+            "    abele_row_entry on_stack[spare_rows > %d ? 1 : spare_rows + 1],\n"
+            "        *on_heap = spare_rows > %d ? abele_allocate_rows(spare_rows) : 0, *spare = on_heap ? "
+            "on_heap : on_stack;\n",
+            MAX_SPARE_ROWS, MAX_SPARE_ROWS);
     for (size_t i = 0; i < type->field_count; i++)
         if (passes_table(tabled, i))
-            fprintf(out, "    abele_row_entry spare%zu[abele_spare_rows(rows%zu) + 1];\n", i, i);
+            fprintf(out, "    abele_row_entry *spare%zu = spare;\n    spare += abele_spare_rows(rows%zu);\n",
+                    i, i);
     write_variant_call(out, tabled);
-    fputs("    return failures;\n}\n", out);
+    fputs("    if (on_heap) __builtin_free(on_heap);\n    return failures;\n}\n", out);
 }
 
 static void write_choice(FILE *out, const variant *strided, const variant *tabled)

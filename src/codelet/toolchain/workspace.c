@@ -90,11 +90,20 @@ static int await(ab_job *job)
 
 bool ab_write_temporary(const char *path, const void *data, size_t size)
 {
-    ab_make_parents(path, 0700);
-    const bool is_written = ab_file_write(path, data, size);
-    if (!is_written)
-        ab_error_prefix("compiling codelets needs room for temporary files; make some, or set TMPDIR");
-    return is_written;
+    const int flags = O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC;
+    int descriptor = open(path, flags, 0600);
+    if (descriptor < 0) {
+        ab_make_parents(path, 0700);
+        descriptor = open(path, flags, 0600);
+    }
+    const bool is_written = descriptor >= 0 && ab_write_all(descriptor, data, size);
+    const int cause = errno;
+    if (descriptor >= 0)
+        close(descriptor);
+    return is_written || ab_fail(ABELE_ERROR_FILE,
+                                 "cannot write '%s': %s; compiling codelets needs room for temporary files, "
+                                 "so make some, or set TMPDIR",
+                                 path, strerror(cause));
 }
 
 static bool write_headers(ab_workspace *workspace)

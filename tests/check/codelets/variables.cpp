@@ -82,7 +82,7 @@ struct Totals : Fields<poplar::MultiVertex> {
     {
         static const float first = in[0];
         if (worker == static_cast<unsigned>(at))
-            total = first;    /* line: total */
+            total = first;   /* line: total */
         out[worker] = total; /* line: share */
     }
 };
@@ -95,5 +95,18 @@ struct Meets : Fields<poplar::MultiVertex> {
         }
         out[worker] = in[worker];
         turn = turn + 1;
+    }
+};
+
+struct Triple {
+    unsigned char bytes[3];
+};
+
+// A store of one lane, and one whose size is no power of two.
+struct Parts : Fields<poplar::Vertex> {
+    void compute()
+    {
+        reinterpret_cast<float4 *>(&out[0])[0][at] = in[0];              /* line: lane */
+        reinterpret_cast<Triple *>(&out[0])[2 - at] = Triple{{1, 2, 3}}; /* line: triple */
     }
 };
