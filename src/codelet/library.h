@@ -36,6 +36,8 @@ typedef struct ab_field_shape {
     int64_t stride;    /* for rows without a table */
     uint32_t has_table;
     uint32_t size_varies; /* the vertices differ in this field, so only `has_table` is known */
+    uint32_t has_value;   /* a scalar Input of 32 bits that holds `value`, and is not read */
+    uint32_t value;
 } ab_field_shape;
 
 typedef struct ab_specialisation {

@@ -51,6 +51,13 @@ static inline bool ab_type_may_write(const ab_vertex_type *type, size_t field)
            (type->writes ? type->writes[field] : type->traits & AB_TRAIT_WRITES_INPUTS);
 }
 
+/* The bytes to which the code needs a field's rows aligned, which may be fewer than it declares. */
+static inline size_t ab_type_alignment_needed(const ab_vertex_type *type, size_t field)
+{
+    return type->ignores_alignment ? abele_type_size(type->fields[field].type)
+                                   : type->fields[field].alignment;
+}
+
 /* The bytes just before each vertex object. */
 typedef struct ab_vertex_header {
     const struct ab_vertex *origin; /* in the executable */

@@ -61,9 +61,8 @@ typedef struct ab_host {
     ab_area workspace;      /* for the kernel step that is running */
 
     struct ab_bound_set *sets; /* by the executable's index */
-    ab_table callee_numbers;
-    AB_ARRAY(struct ab_callee *) callees;
-    AB_ARRAY(ab_library *) specialised;
+    struct ab_known_patterns *patterns;
+    struct ab_builds *builds;
     AB_ARRAY(ab_work *) works;
 
     ab_error_relay *failure; /* of a kernel, until the run that it ends has reported it */

@@ -1,24 +1,50 @@
 #include "host/batch.h"
 
 #include "base/clock.h"
-#include "runtime/crash.h"
+#include "host/calls.h"
+#include "host/loops.h"
 
 #include <string.h>
 
+/* The atomics are relaxed: two runs that overlap may lose a sample, and no more. */
+typedef struct ab_sampler {
+    _Alignas(AB_CACHE_LINE) _Atomic uint32_t countdown; /* runs until the next sample */
+    _Atomic uint32_t interval;                          /* what that counted down from */
+    _Atomic uint64_t last_ns;                           /* of all the batches, in the latest sample */
+    const float *guessed_ns;                            /* of each */
+} ab_sampler;
+
+/* ---- Making batches ---- */
+
 typedef struct builder {
     AB_ARRAY(ab_batch) batches;
+    AB_ARRAY(float) guessed_ns;
     char *next_operand;
 } builder;
 
-static void append(builder *self, ab_batch like, const void *operand, size_t size)
+static void append(builder *self, ab_batch like, const void *operand, size_t size, double cost_ns)
 {
     ab_batch *last = self->batches.count ? &self->batches.items[self->batches.count - 1] : NULL;
-    if (last && last->kind == like.kind && last->key == like.key && last->count < UINT32_MAX)
+    if (last && last->kind == like.kind && last->key == like.key && last->count < UINT32_MAX) {
         last->count++;
-    else
+        self->guessed_ns.items[self->guessed_ns.count - 1] += (float)cost_ns;
+    } else {
         AB_PUSH(&self->batches, (ab_batch){like.kind, 1, like.key, self->next_operand});
+        AB_PUSH(&self->guessed_ns, (float)cost_ns);
+    }
     memcpy(self->next_operand, operand, size);
     self->next_operand += size;
+}
+
+static void append_vertex(builder *self, const ab_host *host, const ab_bound_vertex *vertex)
+{
+    const ab_batch like = {.kind = vertex->lanes     ? AB_BATCH_GANGS
+                                   : vertex->staging ? AB_BATCH_STAGED
+                                                     : AB_BATCH_VERTICES,
+                           .key = vertex->callee};
+    const void *operand =
+        like.kind == AB_BATCH_VERTICES ? host->objects.pages + vertex->object : (const void *)vertex;
+    append(self, like, &operand, sizeof operand, vertex->cost_ns);
 }
 
 typedef struct lap {
@@ -54,6 +80,28 @@ static ab_stopwatch *add_stopwatch(const ab_host *host, const builder *self, con
     return watch;
 }
 
+static void add_races(ab_arena *arena, const builder *self)
+{
+    for (size_t b = 0; b < self->batches.count; b++)
+        if (self->batches.items[b].kind == AB_BATCH_GANGS) {
+            ab_race *race = ab_arena_alloc_aligned(arena, sizeof *race, AB_CACHE_LINE);
+            ab_race_begin(race);
+            self->batches.items[b].key = race;
+        }
+}
+
+static ab_sampler *add_sampler(ab_arena *arena, const builder *self)
+{
+    size_t copies = 0;
+    while (copies < self->batches.count && self->batches.items[copies].kind == AB_BATCH_COPIES)
+        copies++;
+    if (copies == self->batches.count)
+        return NULL;
+    ab_sampler *sampler = ab_arena_alloc_aligned(arena, sizeof *sampler, AB_CACHE_LINE);
+    sampler->guessed_ns = AB_ARENA_COPY(arena, self->guessed_ns.items, self->guessed_ns.count);
+    return sampler;
+}
+
 ab_batches ab_batches_make(ab_host *host, const ab_item *items, const uint32_t *order, size_t count)
 {
     size_t bytes = 0;
@@ -66,113 +114,117 @@ ab_batches ab_batches_make(ab_host *host, const ab_item *items, const uint32_t *
     for (size_t i = 0; i < count; i++) {
         const ab_item *item = &items[order ? order[i] : i];
         if (item->kind == AB_ITEM_JOB)
-            append(&self, (ab_batch){.kind = AB_BATCH_JOBS}, &item->job, sizeof(ab_kernel_job *));
+            append(&self, (ab_batch){.kind = AB_BATCH_JOBS}, &item->job, sizeof(ab_kernel_job *),
+                   item->cost_ns);
         if (item->kind == AB_ITEM_MOVE)
             append(&self, (ab_batch){.kind = AB_BATCH_COPIES, .key = item->copy.shape}, &item->copy.pair,
-                   sizeof item->copy.pair);
-        for (size_t v = 0; v < item->vertex_count; v++) {
-            const ab_bound_vertex *vertex = item->vertices[v];
-            const void *operand =
-                vertex->staging ? (const void *)vertex : host->objects.pages + vertex->object;
-            append(&self,
-                   (ab_batch){.kind = vertex->staging ? AB_BATCH_STAGED : AB_BATCH_VERTICES,
-                              .key = vertex->callee->same_as},
-                   &operand, sizeof operand);
-        }
+                   sizeof item->copy.pair, item->cost_ns);
+        for (size_t v = 0; v < item->vertex_count; v++)
+            append_vertex(&self, host, item->vertices[v]);
     }
-    const ab_batches batches = {self.batches.count,
-                                AB_ARENA_COPY(&host->arena, self.batches.items, self.batches.count),
-                                add_stopwatch(host, &self, items, order, count)};
+    add_races(&host->arena, &self);
+    const ab_batches batches = {
+        self.batches.count, AB_ARENA_COPY(&host->arena, self.batches.items, self.batches.count),
+        add_sampler(&host->arena, &self), add_stopwatch(host, &self, items, order, count)};
     free(self.batches.items);
+    free(self.guessed_ns.items);
     return batches;
 }
 
-static void call(const ab_callee *callee, void *const *objects, size_t count, const ab_frame *frame,
-                 ab_running_code *running)
+/* ---- Running them ---- */
+
+__attribute__((always_inline)) static inline void run_vertices(const ab_batch *batch, const ab_caller *caller)
 {
-    const ab_host *host = frame->host;
-    if (!callee->entry) {
-        ab_vertex_code_run(host->code, callee->type, objects, count, frame->replica);
-        return;
-    }
-    running->executable = host->executable;
-    running->replica = frame->replica;
-    if (callee->entry(objects, count, 0, (uint32_t)host->executable->target.values[ABELE_TARGET_WORKERS],
-                      &running->vertex))
-        ab_vertex_code_note_false(host->code, callee->type);
-    running->vertex = NULL;
+    const ab_callee *callee = batch->key;
+    ab_vertex_entry *entry = callee->entry;
+    if (entry && !callee->speculation && caller->frame->replica == 0)
+        ab_call_entry(caller, callee->type, entry, batch->operands, batch->count);
+    else
+        ab_call_objects(caller, callee, batch->operands, batch->count);
 }
 
-static void call_in_replica(const ab_batch *batch, const ab_frame *frame, ab_running_code *running)
-{
-    void *const *first_replica = batch->operands, *objects[64];
-    for (size_t done = 0, count; done < batch->count; done += count) {
-        count = AB_MIN(AB_COUNT_OF(objects), batch->count - done);
-        for (size_t v = 0; v < count; v++)
-            objects[v] = (char *)first_replica[done + v] + frame->replica * frame->host->objects.part_bytes;
-        call(batch->key, objects, count, frame, running);
-    }
-}
-
-static void copy_groups(const ab_copy_group *groups, size_t count, char *to, const char *from)
-{
-    for (const ab_copy_group *group = groups; group < groups + count; group++)
-        group->shape->run(group->shape, group->pairs, group->count, to, from);
-}
-
-static void call_staged(const ab_batch *batch, const ab_frame *frame, size_t thread, ab_running_code *running)
-{
-    const ab_bound_vertex *const *vertices = batch->operands;
-    char *scratch = ab_area_part(&frame->host->scratch, thread);
-    for (size_t v = 0; v < batch->count; v++) {
-        const ab_staging *staging = vertices[v]->staging;
-        void *object = ab_area_part(&frame->host->objects, frame->replica) + vertices[v]->object;
-        for (size_t p = 0; p < staging->pointer_count; p++)
-            memcpy((char *)object + staging->pointers[p].to, &(char *){scratch + staging->pointers[p].from},
-                   sizeof(char *));
-        copy_groups(staging->gathers, staging->gather_count, scratch, frame->from);
-        call(batch->key, &object, 1, frame, running);
-        copy_groups(staging->scatters, staging->scatter_count, frame->to, scratch);
-    }
-}
-
-__attribute__((always_inline)) static inline void run_batch(const ab_batch *batch, const ab_frame *frame,
-                                                            size_t thread, ab_running_code *running)
+__attribute__((always_inline)) static inline void run_batch(const ab_batch *batch, const ab_caller *caller)
 {
     const ab_copy_shape *shape = batch->key;
     if (batch->kind == AB_BATCH_COPIES)
-        shape->run(shape, batch->operands, batch->count, frame->to, frame->from);
+        shape->run(shape, batch->operands, batch->count, caller->frame->to, caller->frame->from);
+    else if (batch->kind == AB_BATCH_VERTICES)
+        run_vertices(batch, caller);
     else if (batch->kind == AB_BATCH_STAGED)
-        call_staged(batch, frame, thread, running);
-    else if (batch->kind == AB_BATCH_JOBS)
-        ab_jobs_run(batch->operands, batch->count, frame, thread);
-    else if (frame->replica)
-        call_in_replica(batch, frame, running);
+        ab_call_vertices(caller, batch->operands, batch->count);
+    else if (batch->kind == AB_BATCH_GANGS)
+        ab_call_gangs(caller, (ab_race *)batch->key, batch->operands, batch->count);
     else
-        call(batch->key, batch->operands, batch->count, frame, running);
+        ab_jobs_run(batch->operands, batch->count, caller->frame, caller->thread);
 }
 
-__attribute__((noinline)) static void run_timed(const ab_batches *batches, const ab_frame *frame,
-                                                size_t thread)
+/* An interruption of one sample must not count for all the runs that it stands for. */
+static void learn(const ab_batches *batches, size_t number, const ab_frame *frame, uint64_t measured_ns)
+{
+    const ab_batch *batch = &batches->items[number];
+    const ab_sampler *sampler = batches->sampler;
+    const uint64_t last_ns = sampler->last_ns;
+    const ab_sample sample = {measured_ns, (uint64_t)sampler->guessed_ns[number],
+                              measured_ns + sampler->interval * AB_MIN(measured_ns, last_ns)};
+    if (batch->kind == AB_BATCH_VERTICES)
+        ab_learn_from_objects(frame, (ab_callee *)batch->key, batch->operands, batch->count, sample);
+    else if (batch->kind == AB_BATCH_STAGED)
+        ab_learn_from_vertices(frame, batch->operands, batch->count, sample);
+    else if (batch->kind == AB_BATCH_GANGS)
+        ab_learn_from_gangs(frame, batch->key, batch->operands, batch->count, sample);
+    else if (batch->kind == AB_BATCH_JOBS)
+        ab_loops_charge(frame->host, batch->operands, batch->count, sample.spent_ns);
+}
+
+static bool is_sample_due(ab_sampler *sampler)
+{
+    const uint32_t left = atomic_load_explicit(&sampler->countdown, memory_order_relaxed);
+    if (__builtin_expect(left == 0, false))
+        return true;
+    atomic_store_explicit(&sampler->countdown, left - 1, memory_order_relaxed);
+    return false;
+}
+
+/* The intervals double at first, as the first runs are cold and say least. */
+static void plan_next_sample(ab_sampler *sampler, uint64_t running_ns, uint64_t learning_ns)
+{
+    enum { RUNNING_OVER_LEARNING = 500 };
+    const uint64_t affordable = RUNNING_OVER_LEARNING * learning_ns / (running_ns + 1),
+                   doubled = 2 * (uint64_t)sampler->interval + 1, interval = AB_MIN(affordable, doubled);
+    sampler->last_ns = running_ns;
+    sampler->countdown = sampler->interval = (uint32_t)AB_MIN(interval, 1U << 20);
+}
+
+__attribute__((noinline)) static void run_timed(const ab_batches *batches, const ab_caller *caller,
+                                                bool is_sample, bool is_watched)
 {
     const uint64_t start = ab_nanoseconds();
-    uint64_t before = start;
+    uint64_t before = start, running_ns = 0;
     for (size_t b = 0; b < batches->count; b++) {
-        run_batch(&batches->items[b], frame, thread, ab_running_here());
-        const uint64_t now = ab_nanoseconds();
-        ab_stopwatch_lap(batches->watch, b, now - before);
-        before = now;
+        run_batch(&batches->items[b], caller);
+        const uint64_t now = ab_nanoseconds(), lap_ns = now - before;
+        running_ns += lap_ns;
+        if (is_watched)
+            ab_stopwatch_lap(batches->watch, b, lap_ns);
+        if (is_sample)
+            learn(batches, b, caller->frame, lap_ns);
+        before = is_sample ? ab_nanoseconds() : now;
     }
-    ab_stopwatch_stop(batches->watch, before - start);
+    if (is_watched)
+        ab_stopwatch_stop(batches->watch, running_ns);
+    if (is_sample) /* half of the readings of the clock are within the laps */
+        plan_next_sample(batches->sampler, running_ns, 2 * (before - start - running_ns));
 }
 
 void ab_batches_run(const ab_batches *batches, const ab_frame *frame, size_t thread)
 {
-    if (batches->watch && ab_stopwatch_is_due(batches->watch)) {
-        run_timed(batches, frame, thread);
+    const ab_caller caller = {frame, thread, ab_running_here()};
+    const bool is_sample = batches->sampler && is_sample_due(batches->sampler),
+               is_watched = batches->watch && ab_stopwatch_is_due(batches->watch);
+    if (is_sample || is_watched) {
+        run_timed(batches, &caller, is_sample, is_watched);
         return;
     }
-    ab_running_code *running = ab_running_here();
     for (const ab_batch *batch = batches->items, *end = batch + batches->count; batch < end; batch++)
-        run_batch(batch, frame, thread, running);
+        run_batch(batch, &caller);
 }

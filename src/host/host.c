@@ -50,15 +50,16 @@ static bool prepare(ab_backend *backend)
     ab_host *host = (ab_host *)backend;
     const uint64_t start = ab_nanoseconds();
     ab_bind_vertices(host);
-    ab_choose_entries(host);
     const bool is_prepared =
         reserve(&host->objects, host->executable->replica_count, "vertex state") && ab_plan_works(host) &&
         reserve(&host->scratch, host->options.threads, "gathered fields") &&
         reserve(&host->kernel_scratch, host->options.threads, "a kernel's scratch memory") &&
         reserve(&host->workspace, 1, "a kernel's workspace");
     ab_log(AB_LOG_INFO,
-           "planned for %zu threads in %.3f s; %zu vertices have fields that are gathered on every step",
-           host->options.threads, (double)(ab_nanoseconds() - start) * 1e-9, host->choices->staged_vertices);
+           "planned for %zu threads in %.3f s; %zu vertices and %zu gangs have fields that are gathered on "
+           "every step",
+           host->options.threads, (double)(ab_nanoseconds() - start) * 1e-9, host->choices->staged_vertices,
+           host->choices->gathered_gangs);
     return is_prepared;
 }
 
@@ -112,8 +113,7 @@ static void destroy(ab_backend *backend)
 {
     ab_host *host = (ab_host *)backend;
     ab_pool_destroy(host->pool);
-    for (size_t l = 0; l < host->specialised.count; l++)
-        ab_library_unload(host->specialised.items[l]);
+    ab_builds_destroy(host);
     ab_vertex_code_unload(host->code);
     const ab_area *areas[] = {&host->objects, &host->scratch, &host->kernel_scratch, &host->workspace};
     for (size_t a = 0; a < AB_COUNT_OF(areas); a++)
@@ -129,9 +129,6 @@ static void destroy(ab_backend *backend)
     ab_table_free(&host->routine_numbers);
     ab_table_free(&host->loop_numbers);
     ab_copy_shapes_free(&host->shapes);
-    ab_table_free(&host->callee_numbers);
-    free(host->callees.items);
-    free(host->specialised.items);
     free(host->works.items);
     ab_arena_free(&host->arena);
     ab_optimised_destroy(host->optimised);
@@ -178,6 +175,7 @@ ab_backend *ab_host_create_tuned(const abele_executable *executable, const ab_ba
     host->choices = choices ? choices : &host->own_choices;
     host->epoch = ab_nanoseconds();
     host->failure = AB_ARENA_NEW(&host->arena, ab_error_relay, 1);
+    ab_builds_create(host);
     if (optimise(host) && start(host))
         return &host->backend;
     destroy(&host->backend);

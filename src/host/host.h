@@ -1,7 +1,10 @@
 /* The host back end: runs an executable fast on this machine's CPUs, once optimise/ has rewritten it.
  *
- *   vertices.c    binds each vertex's fields, in place or through scratch memory
- *   specialise.c  compiles hot vertex types again for their shapes
+ *   vertices.c    binds each vertex's fields, in place or through scratch memory (patterns.c, staging.c)
+ *   gangs.c       does the same for vertices that run together, in the lanes of a vector
+ *   specialise.c  chooses the shapes to compile vertex types for; speculation.c adds their Inputs' values
+ *   builds.c      compiles what the work repays, at once or on a spare thread
+ *   calls.c       calls the best code that there is so far
  *   items.c       cuts steps into items: one move, or vertices that must run together
  *   plan.c        chooses, for each run of steps, between the next two
  *   phase.c       runs independent items, on one thread or on all
@@ -30,6 +33,7 @@ const struct ab_optimised *ab_host_optimised(const ab_backend *backend);
 /* What the planner chose, so that tests can tell which paths they have reached. */
 typedef struct ab_host_choices {
     size_t phases, task_graphs, blocked_loops, staged_vertices, listed_fields, specialisations;
+    size_t patterns, gathered_gangs, widenings, speculations;
     size_t fused_steps, native_loops, steered_operands, jobs_in_task_graphs;
 } ab_host_choices;
 

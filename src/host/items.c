@@ -105,7 +105,7 @@ static void add_set(ab_items *items, const ab_host *host, ab_arena *arena, size_
 {
     const size_t index = host->executable->steps.items[step].index;
     const ab_bound_set *set = &host->sets[index];
-    const size_t count = host->executable->sets.items[index].vertex_count;
+    const size_t count = set->count;
 
     /* A group is named after its first vertex. Tiles that share a lane of globals are one group. */
     member *members = AB_NEW(member, count);

@@ -12,8 +12,8 @@ typedef struct ab_loop_slot {
     ab_map_loop_request request;
     ab_primitive *const *primitives;
     double work_ns; /* a guess, for one run */
-    bool is_settled;
-    ab_map_loop *loop;
+    struct ab_build *build;
+    ab_map_loop *_Atomic loop;
 } ab_loop_slot;
 
 /* A kernel that is planned for some shapes, with the strides that its operands have on the host. */

@@ -2,11 +2,15 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "host/builds.h"
 
 #include <string.h>
 
 /* A loop adds some 20 ms to the compiler's run, so it needs this part of the work that would repay a run. */
 static const double least_share = 0.05;
+
+/* Loops with less work are built so many at a time, if they turn out to run often. */
+enum { LATE_LOOPS_IN_BUILD = 16 };
 
 void ab_loops_attach(ab_host *host, ab_routine *routine, const ab_kernel_step *step, bool looks_ahead,
                      uint32_t streamed)
@@ -40,51 +44,72 @@ void ab_loops_attach(ab_host *host, ab_routine *routine, const ab_kernel_step *s
     routine->row_bytes = row_bytes;
 }
 
-static bool is_due(const ab_host *host, const ab_loop_slot *slot)
-{
-    return slot && !slot->is_settled && slot->work_ns >= least_share * host->tuning.specialise_above_ns;
-}
+/* ---- Builds ---- */
 
-void ab_loops_compile(ab_host *host)
-{
-    double work_ns = 0;
-    size_t count = 0;
-    for (size_t s = 0; s < host->loops.count; s++)
-        if (is_due(host, host->loops.items[s])) {
-            work_ns += host->loops.items[s]->work_ns;
-            count++;
-        }
-    if (!host->options.specialise || count == 0 || work_ns < host->tuning.specialise_above_ns)
-        return;
+typedef struct loop_group {
+    size_t count;
+    ab_loop_slot *const *slots;
+} loop_group;
 
+static ab_library *make_loops(const ab_host *host, void *context)
+{
+    const loop_group *group = context;
     ab_text source;
     FILE *out = ab_text_open(&source);
     ab_map_loops_begin(out);
-    for (size_t s = 0, built = 0; s < host->loops.count; s++)
-        if (is_due(host, host->loops.items[s]))
-            ab_map_loop_write(out, ab_phrase_of("loop%zu", built++).text, &host->loops.items[s]->request);
+    for (size_t s = 0; s < group->count; s++)
+        ab_map_loop_write(out, ab_phrase_of("loop%zu", s).text, &group->slots[s]->request);
     char *text = ab_text_close(&source);
     ab_log(AB_LOG_TRACE, "%s", text);
-
-    abele_error waiting, cause;
-    abele_error_take(&waiting);
     ab_library *library = ab_library_build(text);
     free(text);
-    if (abele_error_take(&cause) != ABELE_OK)
-        ab_log(AB_LOG_INFO, "interpreting %zu element-wise loops: %s", count, cause.message);
-    ab_error_restore(&waiting);
-    for (size_t s = 0, built = 0; s < host->loops.count; s++) {
-        ab_loop_slot *slot = host->loops.items[s];
-        if (!is_due(host, slot))
-            continue;
-        slot->is_settled = true;
-        if (library)
-            *(void **)&slot->loop = ab_library_symbol(library, ab_phrase_of("loop%zu", built++).text);
+    for (size_t s = 0; library && s < group->count; s++) {
+        ab_map_loop *loop;
+        *(void **)&loop = ab_library_symbol(library, ab_phrase_of("loop%zu", s).text);
+        group->slots[s]->loop = loop;
     }
-    if (!library)
-        return;
-    AB_PUSH(&host->specialised, library);
-    host->choices->native_loops += count;
-    ab_log(AB_LOG_INFO, "compiled %zu element-wise loops, which get about %.1f ms of work in a run", count,
-           work_ns * 1e-6);
+    ab_count_choice(&host->choices->native_loops, library ? group->count : 0);
+    return library;
+}
+
+static void add_build(ab_host *host, ab_loop_slot *const *slots, size_t count, bool may_be_promising)
+{
+    loop_group *group = AB_ARENA_NEW(&host->arena, loop_group, 1);
+    *group = (loop_group){count, AB_ARENA_COPY(&host->arena, slots, count)};
+    ab_build *build =
+        ab_build_add(host, make_loops, group, ab_phrase_of("compile %zu element-wise loops", count).text);
+    for (size_t s = 0; build && s < count; s++) {
+        slots[s]->build = build;
+        build->guessed_ns += may_be_promising ? slots[s]->work_ns : 0;
+    }
+}
+
+/* The groups keep the order of the program, so that another process finds them in the cache. */
+void ab_loops_add_builds(ab_host *host)
+{
+    AB_ARRAY(ab_loop_slot *) busy = {0}, others = {0};
+    for (size_t s = 0; s < host->loops.count; s++) {
+        ab_loop_slot *slot = host->loops.items[s];
+        if (slot && slot->work_ns >= least_share * host->tuning.specialise_above_ns)
+            AB_PUSH(&busy, slot);
+        else if (slot)
+            AB_PUSH(&others, slot);
+    }
+    if (busy.count)
+        add_build(host, busy.items, busy.count, true);
+    for (size_t s = 0; s < others.count; s += LATE_LOOPS_IN_BUILD)
+        add_build(host, others.items + s, AB_MIN(others.count - s, LATE_LOOPS_IN_BUILD), false);
+    free(busy.items);
+    free(others.items);
+}
+
+void ab_loops_charge(const ab_host *host, const ab_kernel_job *const *jobs, size_t count,
+                     uint64_t nanoseconds)
+{
+    for (size_t j = 0; j < count; j++)
+        for (size_t c = 0; c < jobs[j]->command_count; c++) {
+            const ab_routine *routine = jobs[j]->commands[c].routine;
+            if (routine && routine->slot)
+                ab_build_charge(host, routine->slot->build, nanoseconds / count / jobs[j]->command_count);
+        }
 }

@@ -9,7 +9,11 @@
 void ab_loops_attach(ab_host *host, ab_routine *routine, const ab_kernel_step *step, bool looks_ahead,
                      uint32_t streamed);
 
-/* Builds, in one go, the loops whose work would repay it. Without a compiler the interpreter stays. */
-void ab_loops_compile(ab_host *host);
+/* Gives every slot a build, once its work has been guessed. Until that is made the interpreter runs. */
+void ab_loops_add_builds(ab_host *host);
+
+/* Shares time that some jobs have taken among the builds of their maps. */
+void ab_loops_charge(const ab_host *host, const ab_kernel_job *const *jobs, size_t count,
+                     uint64_t nanoseconds);
 
 #endif

@@ -62,8 +62,7 @@ static size_t item_count_of(const planner *self, size_t index)
     const ab_step *step = step_at(self, index);
     if (step->kind == AB_STEP_KERNEL)
         return self->steps[index].kernel->stages->count;
-    return step->kind == AB_STEP_EXECUTE ? self->host->executable->sets.items[step->index].vertex_count
-                                         : step->move_count;
+    return step->kind == AB_STEP_EXECUTE ? self->host->sets[step->index].count : step->move_count;
 }
 
 /* Guesses from the bytes alone, before any items are made. */
@@ -336,7 +335,8 @@ static bool bind_kernels(planner *self)
         if (!step->kernel)
             return false;
     }
-    ab_loops_compile(host);
+    ab_loops_add_builds(host);
+    ab_builds_make_promising(host);
     return true;
 }
 

@@ -1,22 +1,94 @@
-/* Choosing the vertex types to compile again with their shapes as constants. */
-#include "base/error.h"
-#include "base/log.h"
-#include "host/vertices.h"
+#include "host/specialise.h"
+
+#include "base/text.h"
+#include "host/speculation.h"
+#include "tensor/region.h"
 
 #include <string.h>
 
-/* Each version costs compile time. A type with more hot shapes than this leaves the sizes that differ open.
- */
+/* Each version costs compile time. A type with more busy forms leaves the sizes that differ open. */
 enum { MOST_VERSIONS = 6 };
 
-typedef struct version {
+/* The vertices of one type that have the same shapes. */
+typedef struct form {
     uint32_t type;
     ab_specialisation shapes;
-    double work_ns;
-    ab_vertex_entry *entry;
-} version;
+    double work_ns;       /* a guess, for one run */
+    double plain_work_ns; /* the part of that outside gangs */
+    ab_callee *callee;
+} form;
 
-typedef AB_ARRAY(version) version_list;
+typedef struct versions {
+    const ab_vertex_type *type;
+    size_t count;
+    ab_specialisation shapes[MOST_VERSIONS];
+    ab_callee *callees[MOST_VERSIONS];
+} versions;
+
+typedef struct chooser {
+    ab_host *host;
+    ab_table numbers;
+    AB_ARRAY(ab_field_shape) key;
+    AB_ARRAY(form *) forms;
+    AB_ARRAY(form *) of_vertices;
+} chooser;
+
+/* ---- Forms ---- */
+
+static bool fields_are_disjoint(const ab_vertex_type *type, const ab_vertex *vertex)
+{
+    for (size_t f = 0; f < type->field_count; f++) {
+        const ab_field *field = &vertex->fields[f];
+        for (size_t other = 0; field->binding == AB_BIND_SHARED && other < f; other++)
+            if (vertex->fields[other].binding == AB_BIND_SHARED &&
+                ab_views_overlap(&field->view, &vertex->fields[other].view, NULL))
+                return false;
+    }
+    return true;
+}
+
+static form *form_of(chooser *self, const ab_bound_vertex *bound)
+{
+    /* The key is the shapes, and one more in which the type and the disjointness are put. */
+    ab_host *host = self->host;
+    const ab_vertex_type *type = &host->executable->vertex_types.items[bound->vertex->type];
+    AB_RESERVE(&self->key, type->field_count + 1);
+    ab_field_shape *key = memset(self->key.items, 0, (type->field_count + 1) * sizeof *key);
+    for (size_t f = 0; f < type->field_count; f++) {
+        const abele_rows_layout layout =
+            ab_bound_layout(&type->fields[f], &bound->vertex->fields[f], &bound->fields[f], 1);
+        key[f].size = layout.size;
+        key[f].row_size = layout.row_size;
+        key[f].stride = type->fields[f].form == ABELE_FORM_ROWS && !layout.table ? layout.stride : 0;
+        key[f].has_table = layout.table != NULL;
+    }
+    const bool is_disjoint = fields_are_disjoint(type, bound->vertex);
+    key[type->field_count].size = bound->vertex->type;
+    key[type->field_count].row_size = is_disjoint;
+
+    size_t *number = ab_table_slot(&self->numbers, key, (type->field_count + 1) * sizeof *key);
+    if (*number == AB_ABSENT) {
+        *number = self->forms.count;
+        const form found = {
+            .type = bound->vertex->type,
+            .shapes = {type->index, AB_ARENA_COPY(&host->planning, key, type->field_count), is_disjoint}};
+        AB_PUSH(&self->forms, AB_ARENA_COPY(&host->planning, &found, 1));
+    }
+    return self->forms.items[*number];
+}
+
+static void note_forms(chooser *self, const ab_bound_vertex *vertices, size_t count, double runs,
+                       bool are_members)
+{
+    for (size_t v = 0; v < count; v++) {
+        form *found = form_of(self, &vertices[v]);
+        found->work_ns += runs * vertices[v].cost_ns;
+        found->plain_work_ns += are_members ? 0 : runs * vertices[v].cost_ns;
+        AB_PUSH(&self->of_vertices, found);
+    }
+}
+
+/* ---- Versions ---- */
 
 static bool covers(const ab_specialisation *general, const ab_specialisation *special, size_t field_count)
 {
@@ -28,124 +100,116 @@ static bool covers(const ab_specialisation *general, const ab_specialisation *sp
     return general->fields_are_disjoint == special->fields_are_disjoint;
 }
 
-/* The shapes of `callee`, leaving open each field in which the type's callees differ. */
-static ab_specialisation loosened(ab_host *host, const ab_callee *callee, ab_callee *const *all, size_t count,
-                                  size_t field_count)
+/* Leaves open each field in which the type's forms differ. */
+static void loosen(ab_field_shape *fields, size_t field_count, form *const *forms, size_t count)
 {
-    ab_field_shape *fields = AB_ARENA_COPY(&host->arena, callee->shapes.fields, field_count);
     for (size_t f = 0; f < field_count; f++)
         for (size_t c = 0; c < count && !fields[f].size_varies; c++)
-            if (memcmp(&all[c]->shapes.fields[f], &fields[f], sizeof *fields) != 0)
+            if (memcmp(&forms[c]->shapes.fields[f], &fields[f], sizeof *fields) != 0)
                 fields[f] = (ab_field_shape){.has_table = fields[f].has_table, .size_varies = true};
-    return (ab_specialisation){callee->shapes.type_index, fields, callee->shapes.fields_are_disjoint};
 }
 
-static version *find_version(const version_list *versions, const ab_callee *callee, size_t field_count)
+static ab_library *make_versions(const ab_host *host, void *context)
 {
-    for (size_t v = 0; v < versions->count; v++)
-        if (versions->items[v].type == callee->type &&
-            covers(&versions->items[v].shapes, &callee->shapes, field_count))
-            return &versions->items[v];
+    const versions *wanted = context;
+    ab_library *library = ab_library_specialise(wanted->type->module, wanted->count, wanted->shapes);
+    for (size_t v = 0; library && v < wanted->count; v++)
+        wanted->callees[v]->entry = ab_library_entry(library, v);
+    ab_count_choice(&host->choices->specialisations, library ? wanted->count : 0);
+    return library;
+}
+
+static ab_callee *add_callee(ab_host *host, uint32_t type, ab_build *build)
+{
+    ab_callee *callee = AB_ARENA_NEW(&host->arena, ab_callee, 1);
+    *callee =
+        (ab_callee){.type = type, .entry = ab_vertex_code_plain_entry(host->code, type), .build = build};
+    return callee;
+}
+
+static ab_callee *find_version(const versions *known, const form *wanted)
+{
+    for (size_t v = 0; v < known->count; v++)
+        if (covers(&known->shapes[v], &wanted->shapes, known->type->field_count))
+            return known->callees[v];
     return NULL;
 }
 
-/* `callees` are those of one type, the busiest first. */
-static void choose_versions(ab_host *host, ab_callee *const *callees, size_t count, version_list *versions)
+/* `forms` are those of one type, the busiest first. Those that get no version are left without a callee. */
+static void choose_versions(ab_host *host, form *const *forms, size_t count)
 {
-    const size_t field_count = host->executable->vertex_types.items[callees[0]->type].field_count;
+    versions *chosen = AB_ARENA_NEW(&host->arena, versions, 1);
+    const ab_vertex_type *type = chosen->type = &host->executable->vertex_types.items[forms[0]->type];
+    ab_build *build =
+        ab_build_add(host, make_versions, chosen, ab_phrase_of("specialise %s", type->name).text);
+    if (!build)
+        return;
     double total = 0, in_busiest = 0;
     for (size_t c = 0; c < count; c++) {
-        total += callees[c]->work_ns;
-        in_busiest += c < MOST_VERSIONS ? callees[c]->work_ns : 0;
+        total += forms[c]->work_ns;
+        in_busiest += c < MOST_VERSIONS ? forms[c]->work_ns : 0;
+        build->guessed_ns += forms[c]->plain_work_ns;
     }
     const bool is_exact = in_busiest >= 0.8 * total;
-    const size_t first = versions->count;
-    for (size_t c = 0; c < count && total >= host->tuning.specialise_above_ns; c++) {
-        version *found = find_version(versions, callees[c], field_count);
-        if (found)
-            found->work_ns += callees[c]->work_ns;
-        else if (versions->count - first < MOST_VERSIONS && (!is_exact || callees[c]->work_ns >= total / 50))
-            AB_PUSH(versions, (version){callees[c]->type,
-                                        is_exact ? callees[c]->shapes
-                                                 : loosened(host, callees[c], callees, count, field_count),
-                                        callees[c]->work_ns, NULL});
-    }
-}
-
-/* Builds, in one go, the versions of the module that version `first` belongs to. */
-static void build_versions(ab_host *host, version_list *versions, size_t first, bool *is_tried)
-{
-    const ab_vertex_type *types = host->executable->vertex_types.items;
-    ab_module *module = types[versions->items[first].type].module;
-    AB_ARRAY(ab_specialisation) wanted = {0};
-    for (size_t v = first; v < versions->count; v++)
-        if (types[versions->items[v].type].module == module) {
-            AB_PUSH(&wanted, versions->items[v].shapes);
-            is_tried[v] = true;
-        }
-
-    /* A machine with no compiler can still run a saved executable, with the general entry points. */
-    abele_error waiting, cause;
-    abele_error_take(&waiting);
-    ab_library *library = ab_library_specialise(module, wanted.count, wanted.items);
-    if (abele_error_take(&cause) != ABELE_OK)
-        ab_log(AB_LOG_INFO, "not specialising %s: %s", types[versions->items[first].type].name,
-               cause.message);
-    ab_error_restore(&waiting);
-    free(wanted.items);
-    if (!library)
-        return;
-
-    AB_PUSH(&host->specialised, library);
-    for (size_t v = first, built = 0; v < versions->count; v++) {
-        version *at = &versions->items[v];
-        if (types[at->type].module != module)
+    for (size_t c = 0; c < count; c++) {
+        form *at = forms[c];
+        at->callee = find_version(chosen, at);
+        if (at->callee || chosen->count == MOST_VERSIONS || (is_exact && at->work_ns < total / 50))
             continue;
-        at->entry = ab_library_entry(library, built++);
-        host->choices->specialisations++;
-        ab_log(AB_LOG_INFO, "specialised %s%s, as these shapes get about %.1f ms of work in a run",
-               types[at->type].name, at->shapes.fields_are_disjoint ? " with no aliasing" : "",
-               at->work_ns * 1e-6);
+        ab_field_shape *fields = AB_ARENA_COPY(&host->arena, at->shapes.fields, type->field_count);
+        if (!is_exact)
+            loosen(fields, type->field_count, forms, count);
+        ab_specialisation *shapes = &chosen->shapes[chosen->count];
+        *shapes = (ab_specialisation){type->index, fields, at->shapes.fields_are_disjoint};
+        at->callee = chosen->callees[chosen->count++] = add_callee(host, at->type, build);
+        if (shapes->fields_are_disjoint)
+            at->callee->speculation = ab_speculation_create(host, at->callee, shapes);
     }
 }
 
-static int compare_callees(const void *a, const void *b)
+static void choose_for_type(ab_host *host, form *const *forms, size_t count)
 {
-    const ab_callee *x = *(ab_callee *const *)a, *y = *(ab_callee *const *)b;
+    if (ab_vertex_code_plain_entry(host->code, forms[0]->type))
+        choose_versions(host, forms, count);
+    ab_callee *general = add_callee(host, forms[0]->type, NULL);
+    for (size_t c = 0; c < count; c++)
+        if (!forms[c]->callee)
+            forms[c]->callee = general;
+}
+
+static int compare_forms(const void *a, const void *b)
+{
+    const form *x = *(form *const *)a, *y = *(form *const *)b;
     return x->type != y->type ? AB_COMPARE(x->type, y->type) : AB_COMPARE(y->work_ns, x->work_ns);
 }
 
-void ab_choose_entries(ab_host *host)
+void ab_choose_callees(ab_host *host)
 {
-    ab_callee **callees = host->callees.items;
-    const size_t count = host->callees.count;
-    AB_SORT(callees, count, compare_callees);
+    chooser self = {.host = host};
+    const size_t set_count = host->executable->sets.count;
+    for (size_t s = 0; s < set_count; s++) {
+        const ab_bound_set *set = &host->sets[s];
+        note_forms(&self, set->vertices, set->count - set->gang_count, set->runs, false);
+        note_forms(&self, set->members, set->member_count, set->runs, true);
+    }
 
-    version_list versions = {0};
-    for (size_t begin = 0, end = 0; begin < count && host->options.specialise; begin = end) {
-        while (end < count && callees[end]->type == callees[begin]->type)
+    form **forms = self.forms.items;
+    AB_SORT(forms, self.forms.count, compare_forms);
+    for (size_t begin = 0, end = 0; begin < self.forms.count; begin = end) {
+        while (end < self.forms.count && forms[end]->type == forms[begin]->type)
             end++;
-        if (ab_vertex_code_plain_entry(host->code, callees[begin]->type))
-            choose_versions(host, callees + begin, end - begin, &versions);
+        choose_for_type(host, forms + begin, end - begin);
     }
-    bool *is_tried = AB_NEW(bool, versions.count);
-    for (size_t v = 0; v < versions.count; v++)
-        if (!is_tried[v])
-            build_versions(host, &versions, v, is_tried);
-    free(is_tried);
 
-    ab_table by_entry = {0};
-    for (size_t c = 0; c < count; c++) {
-        ab_callee *callee = callees[c];
-        const version *special =
-            find_version(&versions, callee, host->executable->vertex_types.items[callee->type].field_count);
-        callee->entry =
-            special && special->entry ? special->entry : ab_vertex_code_plain_entry(host->code, callee->type);
-        const uintptr_t key[] = {callee->type, (uintptr_t)callee->entry};
-        size_t *first = ab_table_slot(&by_entry, key, sizeof key);
-        *first = AB_MIN(*first, c);
-        callee->same_as = callees[*first];
+    for (size_t s = 0, next = 0; s < set_count && self.of_vertices.count; s++) {
+        const ab_bound_set *set = &host->sets[s];
+        for (size_t v = 0; v < set->count - set->gang_count; v++)
+            set->vertices[v].callee = self.of_vertices.items[next++]->callee;
+        for (size_t m = 0; m < set->member_count; m++)
+            set->members[m].callee = self.of_vertices.items[next++]->callee;
     }
-    ab_table_free(&by_entry);
-    free(versions.items);
+    ab_table_free(&self.numbers);
+    free(self.key.items);
+    free(forms);
+    free(self.of_vertices.items);
 }

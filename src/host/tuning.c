@@ -19,5 +19,7 @@ ab_tuning ab_tuning_for(size_t threads)
         .fuse_above_ns = 20000,
         .task_ns = 500,
         .specialise_above_ns = 1e6,
+        .compile_after_ns = 30000000,
+        .speculate_above_ns = 50,
     };
 }

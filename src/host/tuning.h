@@ -3,6 +3,7 @@
 #ifndef AB_HOST_TUNING_H
 #define AB_HOST_TUNING_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -36,6 +37,17 @@ typedef struct ab_tuning {
     /* Specialising runs the compiler for about half a second, once for all later processes. Shapes that get
      * this much work in one run are worth it. */
     double specialise_above_ns;
+
+    /* Any other code is compiled on a spare thread once its work has been measured to take this long, in all
+     * runs together. That is less than compiling takes, since it is often in the cache. 0 means never. */
+    uint64_t compile_after_ns;
+
+    /* Checking a vertex's Inputs before each call takes a few nanoseconds, so it must be measured to take
+     * this. */
+    uint64_t speculate_above_ns;
+
+    /* For tests: whichever way of running some gangs is tried, wins. */
+    bool races_are_fickle;
 } ab_tuning;
 
 ab_tuning ab_tuning_for(size_t threads);

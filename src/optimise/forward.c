@@ -220,7 +220,7 @@ static const ab_field *forward_into_fields(forwarder *self, const ab_vertex *ver
         if (type->fields[f].role != ABELE_INPUT || field.binding != AB_BIND_ANY ||
             !trace_view(self, &vertex->fields[f].view, &field.view))
             continue;
-        const ab_field_layout layout = ab_field_layout_of(&field, type->fields[f].alignment);
+        const ab_field_layout layout = ab_field_layout_of(&field, ab_type_alignment_needed(type, f));
         free(layout.starts);
         if (layout.spacing != AB_ROWS_EVEN)
             continue;

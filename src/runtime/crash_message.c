@@ -75,6 +75,36 @@ static bool say_index(message *self, const ab_crash *crash, const void *data, ab
     return true;
 }
 
+/* A gang's field has an element of each lane in turn. */
+static void say_wide_field(message *self, const ab_running_gang *gang, const ab_crash *crash,
+                           const void *data, const abele_field *field, size_t index)
+{
+    const size_t size = abele_type_size(field->type);
+    const int64_t bytes = (int64_t)(crash->address - (uintptr_t)data), vector = (int64_t)(size * gang->width);
+    const int64_t within = (bytes % vector + vector) % vector;
+    const ab_vertex *member = gang->members[(size_t)within / size];
+    ab_crash alone = *crash;
+    alone.address = (uintptr_t)data + (uintptr_t)((bytes - within) / (int64_t)gang->width);
+    if (!member || !say_index(self, &alone, data, field->type, member->fields[index].view.count))
+        return;
+    say_name(self, " of field", field->name);
+    say_number(self, " of the one on tile ", member->tile);
+    say_number(self, ", which has ", (int64_t)member->fields[index].view.count);
+    say(self, "\n");
+}
+
+static void say_other_lanes(message *self, const ab_running_gang *gang, const ab_vertex *first)
+{
+    const char *before = "  Or it was one of those that ran beside it in the lanes of a vector, on tile ";
+    for (unsigned lane = 0; lane < gang->width; lane++)
+        if (gang->members[lane] && gang->members[lane] != first) {
+            say_number(self, before, gang->members[lane]->tile);
+            before = ", ";
+        }
+    if (*before == ',')
+        say(self, "; ABELE_SPECIALISE=false runs them one by one.\n");
+}
+
 static void say_fields(message *self, const ab_running_code *running, const ab_crash *crash,
                        const ab_vertex *vertex)
 {
@@ -88,7 +118,10 @@ static void say_fields(message *self, const ab_running_code *running, const ab_c
         abele_rows_layout layout = {0};
         memcpy(&layout, (const char *)(running->vertex + 1) + field->offset,
                field->form == ABELE_FORM_ROWS ? sizeof layout : sizeof layout.data);
-        if (layout.table || !say_index(self, crash, layout.data, field->type, view->count))
+        const bool is_wide = running->gang && running->gang->fields[f].storage != AB_STORAGE_SHARED;
+        if (is_wide && !layout.table)
+            say_wide_field(self, running->gang, crash, layout.data, field, f);
+        if (is_wide || layout.table || !say_index(self, crash, layout.data, field->type, view->count))
             continue;
         say_name(self, " of field", field->name);
         say_number(self, ", which has ", (int64_t)view->count);
@@ -111,6 +144,8 @@ static void say_vertex(message *self, const ab_running_code *running, const ab_c
         say_name(self, " in compute set", set->name);
         say_number(self, " crashed on tile ", vertex->tile);
         say_cause(self, running, crash);
+        if (running->gang)
+            say_other_lanes(self, running->gang, vertex);
         say_fields(self, running, crash, vertex);
         return;
     }

@@ -101,6 +101,11 @@ static void write_field_copy(FILE *out, const variant *v, size_t index)
                     size = ab_phrase_of("%" PRIu32 "u", shape.size),
                     row_size = ab_phrase_of("%" PRIu32 "u", shape.row_size),
                     stride = ab_phrase_of("%" PRId64, shape.stride);
+    if (shape.has_value) {
+        fprintf(out, "    static const uint32_t value%zu = %" PRIu32 "u;\n", index, shape.value);
+        write_member(out, field, "data", ab_phrase_of("(void *)&value%zu", index).text);
+        return;
+    }
     write_member(out, field, "data", passes_data(v, index) ? data.text : NULL);
     if (field->form != ABELE_FORM_SCALAR)
         write_member(out, field, "size", is_known ? size.text : NULL);

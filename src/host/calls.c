@@ -1,0 +1,210 @@
+#include "host/calls.h"
+
+#include "base/clock.h"
+
+static char *object_of(const ab_frame *frame, const ab_bound_vertex *vertex)
+{
+    return ab_area_part(&frame->host->objects, frame->replica) + vertex->object;
+}
+
+static ab_vertex_entry *speculative_entry(const ab_callee *callee)
+{
+    return callee->speculation ? callee->speculation->entry : NULL;
+}
+
+/* ---- Plain vertices ---- */
+
+/* One of the vertices may write the Input of the next, so each is checked only when its turn comes. */
+static void call(const ab_caller *caller, const ab_callee *callee, void *const *objects, size_t count)
+{
+    ab_vertex_entry *const entry = callee->entry, *const speculative = speculative_entry(callee);
+    if (!entry)
+        ab_vertex_code_run(caller->frame->host->code, callee->type, objects, count, caller->frame->replica);
+    else if (!speculative)
+        ab_call_entry(caller, callee->type, entry, objects, count);
+    else
+        for (size_t v = 0; v < count; v++)
+            ab_call_entry(caller, callee->type,
+                          ab_speculation_holds(callee->speculation, objects[v]) ? speculative : entry,
+                          objects + v, 1);
+}
+
+void ab_call_objects(const ab_caller *caller, const ab_callee *callee, void *const *objects, size_t count)
+{
+    const size_t shift = caller->frame->replica * caller->frame->host->objects.part_bytes;
+    if (shift == 0) {
+        call(caller, callee, objects, count);
+        return;
+    }
+    void *shifted[64];
+    for (size_t done = 0, some; done < count; done += some) {
+        some = AB_MIN(AB_COUNT_OF(shifted), count - done);
+        for (size_t v = 0; v < some; v++)
+            shifted[v] = (char *)objects[done + v] + shift;
+        call(caller, callee, shifted, some);
+    }
+}
+
+static void gather(const ab_caller *caller, const ab_bound_vertex *vertex, void *object)
+{
+    const ab_frame *frame = caller->frame;
+    if (vertex->staging)
+        ab_staging_gather(vertex->staging, object, ab_area_part(&frame->host->scratch, caller->thread),
+                          frame->from);
+}
+
+static void scatter(const ab_caller *caller, const ab_bound_vertex *vertex)
+{
+    const ab_frame *frame = caller->frame;
+    if (vertex->staging)
+        ab_staging_scatter(vertex->staging, ab_area_part(&frame->host->scratch, caller->thread), frame->to);
+}
+
+static void call_vertex(const ab_caller *caller, const ab_bound_vertex *vertex)
+{
+    void *object = object_of(caller->frame, vertex);
+    gather(caller, vertex, object);
+    call(caller, vertex->callee, &object, 1);
+    scatter(caller, vertex);
+}
+
+void ab_call_vertices(const ab_caller *caller, const ab_bound_vertex *const *vertices, size_t count)
+{
+    for (size_t v = 0; v < count; v++)
+        call_vertex(caller, vertices[v]);
+}
+
+/* ---- Gangs ---- */
+
+/* NULL if no code that has been built suits the gang. */
+static ab_vertex_entry *lanes_entry(const ab_frame *frame, const ab_bound_vertex *gang)
+{
+    const ab_callee *callee = gang->callee;
+    ab_vertex_entry *speculative = speculative_entry(callee);
+    for (size_t m = 0; speculative && m < gang->member_count; m++)
+        if (!ab_speculation_holds(callee->speculation, object_of(frame, &gang->members[m])))
+            speculative = NULL;
+    return speculative ? speculative : callee->entry;
+}
+
+static void call_gang(const ab_caller *caller, const ab_bound_vertex *gang, bool is_plain)
+{
+    ab_vertex_entry *entry = is_plain ? NULL : lanes_entry(caller->frame, gang);
+    if (!entry) {
+        for (size_t m = 0; m < gang->member_count; m++)
+            call_vertex(caller, &gang->members[m]);
+        return;
+    }
+    void *object = object_of(caller->frame, gang);
+    gather(caller, gang, object);
+    caller->running->gang = gang->lanes;
+    ab_call_entry(caller, gang->callee->type, entry, &object, 1);
+    caller->running->gang = NULL;
+    scatter(caller, gang);
+}
+
+static bool has_lanes(const ab_callee *callee)
+{
+    return callee->entry || speculative_entry(callee);
+}
+
+/* The lanes start as the winner, and have a few runs to warm their code. */
+enum { FIRST_TRIAL = 3 };
+
+void ab_race_begin(ab_race *race)
+{
+    race->countdown = FIRST_TRIAL;
+}
+
+/* Trials take about a hundredth of the time. A new winner is soon tried again, as it may have won by chance.
+ */
+static void judge(ab_race *race, const ab_host *host, uint64_t loser_ns)
+{
+    enum { LEAST_INTERVAL = 16, LONGEST_INTERVAL = 256, CLOCK_NS = 60 };
+    const uint64_t winner_ns = race->winner_ns + 1;
+    if (loser_ns < winner_ns - winner_ns / 16 || host->tuning.races_are_fickle) {
+        race->is_plain = !race->is_plain;
+        race->countdown = FIRST_TRIAL;
+        return;
+    }
+    const uint64_t interval = 100 * (AB_MAX(loser_ns, winner_ns) - winner_ns + CLOCK_NS) / winner_ns;
+    race->countdown = (uint32_t)AB_MIN(AB_MAX(interval, LEAST_INTERVAL), LONGEST_INTERVAL);
+}
+
+void ab_call_gangs(const ab_caller *caller, ab_race *race, const ab_bound_vertex *const *gangs, size_t count)
+{
+    const ab_callee *callee = gangs[0]->callee;
+    uint32_t left = UINT32_MAX;
+    if (callee->may_run_plain && has_lanes(callee)) {
+        left = atomic_load_explicit(&race->countdown, memory_order_relaxed);
+        atomic_store_explicit(&race->countdown, left - (left > 0), memory_order_relaxed);
+    }
+    const bool is_plain = race->is_plain != (left == 0);
+    const uint64_t start = left <= 1 ? ab_nanoseconds() : 0;
+    for (size_t g = 0; g < count; g++)
+        call_gang(caller, gangs[g], is_plain);
+    if (left == 1)
+        race->winner_ns = ab_nanoseconds() - start;
+    else if (left == 0)
+        judge(race, caller->frame->host, ab_nanoseconds() - start);
+}
+
+/* ---- Learning ---- */
+
+/* The speculation to feed with the values of `count` vertices that took so long, or NULL. */
+static ab_speculation *worth_watching(const ab_host *host, const ab_callee *callee, size_t count,
+                                      ab_sample sample)
+{
+    return callee->speculation && sample.measured_ns >= count * host->tuning.speculate_above_ns &&
+                   ab_speculation_is_promising(callee->speculation, host)
+               ? callee->speculation
+               : NULL;
+}
+
+static void charge(const ab_host *host, const ab_callee *callee, const ab_speculation *watched,
+                   ab_sample sample)
+{
+    ab_build_charge(host,
+                    watched && ab_speculation_is_promising(watched, host) ? watched->build : callee->build,
+                    sample.spent_ns);
+}
+
+void ab_learn_from_objects(const ab_frame *frame, ab_callee *callee, void *const *objects, size_t count,
+                           ab_sample sample)
+{
+    const ab_host *host = frame->host;
+    ab_speculation *watched = worth_watching(host, callee, count, sample);
+    for (size_t v = 0; watched && v < count; v++)
+        ab_speculation_watch(watched, host, (char *)objects[v] + frame->replica * host->objects.part_bytes);
+    ab_meter_add(&callee->meter, sample.measured_ns, sample.guessed_ns);
+    charge(host, callee, watched, sample);
+}
+
+void ab_learn_from_vertices(const ab_frame *frame, const ab_bound_vertex *const *vertices, size_t count,
+                            ab_sample sample)
+{
+    ab_callee *callee = vertices[0]->callee;
+    ab_speculation *watched = worth_watching(frame->host, callee, count, sample);
+    for (size_t v = 0; watched && v < count; v++)
+        ab_speculation_watch(watched, frame->host, object_of(frame, vertices[v]));
+    ab_meter_add(&callee->meter, sample.measured_ns, sample.guessed_ns);
+    charge(frame->host, callee, watched, sample);
+}
+
+/* Plain calls get better code only once they have beaten the lanes, or there can be no lanes. */
+void ab_learn_from_gangs(const ab_frame *frame, const ab_race *race, const ab_bound_vertex *const *gangs,
+                         size_t count, ab_sample sample)
+{
+    ab_callee *lanes = gangs[0]->callee;
+    const ab_callee *plain = gangs[0]->members->callee;
+    const bool is_for_plain = race->is_plain || (!has_lanes(lanes) && lanes->build->is_over);
+    const ab_callee *callee = is_for_plain ? plain : lanes;
+    ab_speculation *watched = worth_watching(frame->host, callee, count * gangs[0]->member_count, sample);
+    for (size_t g = 0; watched && g < count; g++)
+        for (const ab_bound_vertex *member = gangs[g]->members;
+             member < gangs[g]->members + gangs[g]->member_count; member++)
+            if (!is_for_plain || member->callee == plain)
+                ab_speculation_watch(watched, frame->host, object_of(frame, member));
+    ab_meter_add(&lanes->meter, sample.measured_ns, sample.guessed_ns);
+    charge(frame->host, callee, watched, sample);
+}
