@@ -91,8 +91,34 @@ static void no_bit_changes(void **state)
     ab_catalog_destroy(unoptimised);
 }
 
+static void assert_vectorises(const char *fields, const char *loop)
+{
+    char text[1024];
+    snprintf(text, sizeof text, POPLAR "struct V : Vertex { %s void compute() { %s } };", fields, loop);
+    const scratch_path source = write_scratch_file("loop.cpp", text), listing = scratch_file("loop.ll");
+    assert_ok(abele_codelets_build(listing.text, 1, (const char *[]){source.text}, 2,
+                                   (const char *[]){"--emit-llvm", "-march=x86-64-v3"}));
+    size_t size;
+    char *code = ab_file_read(listing.text, &size);
+    assert_true(code && strstr(code, "vector.body"));
+    free(code);
+}
+
+static void loops_vectorise(void **state)
+{
+#ifndef __x86_64__
+    skip();
+#endif
+    unsetenv("ABELE_CODELET_FLAGS"); /* a sanitizer's checks are branches */
+    assert_vectorises(
+        "InOut<Vector<float>> v;",
+        "auto *p = (float2 *)&v[0]; for (unsigned i = 0; i < v.size() / 2; i++) p[i] = p[i] * p[i] + 1;");
+    assert_vectorises("InOut<Vector<half>> v;",
+                      "for (half &h : v) h = __builtin_ipu_min(h * h, half(9)) * 0.2;");
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(no_bit_changes)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(no_bit_changes), cmocka_unit_test(loops_vectorise)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
