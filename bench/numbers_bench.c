@@ -9,8 +9,6 @@
 
 enum { SIDE = 6000, PITCH = SIDE + 2, BLOCKS = 30, BLOCK = SIDE / BLOCKS, STEPS = 20, TILES = 1472 };
 
-__extension__ typedef _Float16 half;
-
 static abele_program *half_step(abele_graph *graph, const abele_grid *from, const abele_grid *to)
 {
     abele_compute_set *set = abele_graph_add_compute_set(graph, "sweep");
@@ -56,27 +54,31 @@ static void run_openmp(void *context)
     }
 }
 
-static half add(half a, half b)
+static float to_half(float value)
 {
-    return (half)((float)a + (float)b);
+    uint16_t bits = 0;
+    abele_type_convert(ABELE_HALF, &bits, ABELE_FLOAT, &value, 1);
+    abele_type_convert(ABELE_FLOAT, &value, ABELE_HALF, &bits, 1);
+    return value;
 }
 
-/* Checks a corner of several blocks after one run, against rounding each operation by hand. */
-static void check_corner(const half *before, const half *after)
+/* Checks a corner, where four blocks meet, after one run. Each operation is rounded here by hand. */
+static void check_corner(const float *before, const float *after)
 {
-    enum { CORNER = 2 * BLOCK + 10, REACH = CORNER + STEPS };
-    static half grids[2][REACH + 2][REACH + 2];
+    enum { CORNER = BLOCK + 10, REACH = CORNER + STEPS };
+    static float grids[2][REACH + 2][REACH + 2];
     for (size_t y = 0; y < REACH; y++)
-        memcpy(&grids[0][y + 1][1], before + y * SIDE, REACH * sizeof(half));
-    for (int step = 0; step < STEPS; step++)
+        for (size_t x = 0; x < REACH; x++)
+            grids[0][y + 1][x + 1] = to_half(before[y * SIDE + x]);
+    const float fifth = to_half(0.2F);
+    for (int step = 0; step < STEPS; step++) {
+        float(*from)[REACH + 2] = grids[step % 2], (*to)[REACH + 2] = grids[1 - step % 2];
         for (size_t y = 1; y <= REACH; y++)
             for (size_t x = 1; x <= REACH; x++) {
-                half(*from)[REACH + 2] = grids[step % 2];
-                const half sum =
-                    add(add(add(add(from[y - 1][x], from[y][x - 1]), from[y][x]), from[y][x + 1]),
-                        from[y + 1][x]);
-                grids[1 - step % 2][y][x] = (half)((float)sum * (float)(half)0.2F);
+                const float three = to_half(to_half(from[y - 1][x] + from[y][x - 1]) + from[y][x]);
+                to[y][x] = to_half(to_half(to_half(three + from[y][x + 1]) + from[y + 1][x]) * fifth);
             }
+    }
     for (size_t y = 0; y < CORNER; y++)
         for (size_t x = 0; x < CORNER; x++)
             if (after[y * SIDE + x] != grids[0][y + 1][x + 1]) {
@@ -93,21 +95,22 @@ static void race_half_stencil(const char *work)
     float *values = bench_random_floats(count);
     float *grids[2] = {bench_array((size_t)PITCH * PITCH, sizeof(float)),
                        bench_array((size_t)PITCH * PITCH, sizeof(float))};
-    half *before = bench_array(count, sizeof(half)), *after = bench_array(count, sizeof(half));
-    for (size_t i = 0; i < count; i++) {
-        before[i] = (half)values[i];
-        grids[0][(i / SIDE + 1) * PITCH + i % SIDE + 1] = values[i];
-    }
+    for (size_t y = 0; y < SIDE; y++)
+        memcpy(grids[0] + (y + 1) * PITCH + 1, values + y * SIDE, SIDE * sizeof(float));
+    uint16_t *halves = bench_array(count, sizeof *halves);
+    float *after = bench_array(count, sizeof *after);
     abele_engine *engine = build_half_stencil();
-    abele_engine_write(engine, "cells", before, count * sizeof(half));
+    abele_type_convert(ABELE_HALF, halves, ABELE_FLOAT, values, count);
+    abele_engine_write(engine, "cells", halves, count * sizeof *halves);
     abele_engine_run(engine, 0);
-    abele_engine_read(engine, "cells", after, count * sizeof(half));
+    abele_engine_read(engine, "cells", halves, count * sizeof *halves);
+    abele_type_convert(ABELE_FLOAT, after, ABELE_HALF, halves, count);
     bench_check();
-    check_corner(before, after);
+    check_corner(values, after);
 
     bench_compare(work, bench_abele(engine), (contender){"OpenMP in float", run_openmp, grids}, 0.7);
     abele_engine_destroy(engine);
-    void *const arrays[] = {values, grids[0], grids[1], before, after};
+    void *const arrays[] = {values, grids[0], grids[1], halves, after};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         bench_free(arrays[i]);
 }

@@ -51,7 +51,7 @@ static ir_lane lane_of(LLVMValueRef value, unsigned index)
     if (LLVMIsAShuffleVectorInst(value) && LLVMGetMaskValue(value, index) != LLVMGetUndefMaskElem()) {
         const unsigned from = (unsigned)LLVMGetMaskValue(value, index),
                        size = lane_count(LLVMGetOperand(value, 0));
-        return lane_of(LLVMGetOperand(value, from / size), from % size);
+        return lane_of(LLVMGetOperand(value, from >= size), from >= size ? from - size : from);
     }
     LLVMValueRef constant = LLVMIsAConstant(value) ? LLVMGetAggregateElement(value, index) : NULL;
     return constant ? (ir_lane){constant, 0} : (ir_lane){value, index};
@@ -327,7 +327,7 @@ bool ir_bundles_find(ir_loop *loop, ir_bundles *bundles)
     if (!list_stores(loop, &all))
         return false;
     const uint64_t width =
-        all.items->address.step / element_bytes(loop, accessed_type(all.items->lane.value));
+        all.items->address.step / LLVMABISizeOfType(loop->layout, accessed_type(all.items->lane.value));
     if (width < 2 || width > IR_MAX_WIDTH)
         return false;
     bundles->width = (unsigned)width;

@@ -43,7 +43,7 @@ static void readings_lie_between_stamps(void **state)
     abele_engine *engine = abele_engine_create(abele_compile(graph, 1, &program, NULL), NULL);
     abele_graph_release(graph);
 
-    uint64_t times[4];
+    uint64_t times[4] = {0};
     assert_ok(abele_engine_run(engine, 0) && abele_engine_read(engine, "times", times, sizeof times));
     assert_in_range(times[1], times[0] + WAIT, times[2]);
     assert_in_range(times[2], times[1], times[3]);

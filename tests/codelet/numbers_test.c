@@ -144,6 +144,31 @@ static void fields_convert_and_rows_are_assigned(void **state)
     ab_catalog_destroy(catalog);
 }
 
+static void check_mode_names_a_row_that_does_not_fit(void **state)
+{
+    abele_target *target = abele_target_create("ipu2", 1);
+    abele_graph *graph = abele_graph_create(target);
+    abele_target_destroy(target);
+    assert_ok(abele_graph_add_codelet_text(graph, NULL, "assign.cpp",
+                                           POPLAR
+                                           "struct V : Vertex { Input<Vector<int>> from; Output<Vector<int>> "
+                                           "to; void compute() { to = from; } };"));
+    const abele_tensor *all = abele_graph_add_variable(graph, "all", ABELE_INT32, ABELE_DIMS(5));
+    abele_graph_map(graph, all, 0);
+    abele_compute_set *set = abele_graph_add_compute_set(graph, "assign");
+    abele_vertex *vertex = abele_graph_add_vertex(graph, set, "V");
+    abele_vertex_connect(vertex, "from", abele_tensor_slice(all, 0, 0, 3));
+    abele_vertex_connect(vertex, "to", abele_tensor_slice(all, 0, 3, 5));
+    abele_graph_map_vertex(graph, vertex, 0);
+    abele_program *program = abele_program_execute(set);
+    setenv("ABELE_MODE", "check", 1);
+    abele_engine *engine = abele_engine_create(abele_compile(graph, 1, &program, NULL), NULL);
+    unsetenv("ABELE_MODE");
+    abele_graph_release(graph);
+    assert_fails(abele_engine_run(engine, 0), ABELE_ERROR_RUNTIME, "out-of-bounds", "to[2]");
+    abele_engine_destroy(engine);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -154,6 +179,7 @@ int main(void)
         cmocka_unit_test(standard_headers_bring_what_they_do_in_libcxx),
         cmocka_unit_test(poplars_headers_need_no_folder),
         cmocka_unit_test(fields_convert_and_rows_are_assigned),
+        cmocka_unit_test(check_mode_names_a_row_that_does_not_fit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -39,6 +39,7 @@ static const char loops[] = POPLAR "#include <ipu_intrinsics>\n"
         for (unsigned i = 0; i < n; i++, at++)
             c[i] = a[at] ^ (b[i] >> 3);
     }
+    LOOP(CountsDown, float2) { for (int left = int(n); left > 0; left -= 2, a += 2, c += 2) c[0] = a[0] * a[0], c[1] = a[1] * a[1]; }
     LOOP(Swaps, float2) { for (unsigned i = 0; i < n; i++) c[i] = a[i].yx - b[i]; }
     LOOP(Sums, float2) { float2 sum = 0; for (unsigned i = 0; i < n; i++) c[i] = sum += a[i]; }
 );
@@ -77,7 +78,7 @@ static void compare_builds(rig *fast, rig *plain, generator *random)
 static void no_bit_changes(void **state)
 {
     static const char *const names[] = {"Scales", "Walks",         "PicksLanes", "StepsByTwo", "StoresTwice",
-                                        "Widens", "WrapsItsIndex", "Swaps",      "Sums"};
+                                        "Widens", "WrapsItsIndex", "CountsDown", "Swaps",      "Sums"};
     ab_catalog *optimised = catalog_of(NULL, "loops.cpp", loops),
                *unoptimised = catalog_of("-g -O0", "loops.cpp", loops);
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {

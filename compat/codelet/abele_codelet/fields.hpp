@@ -11,7 +11,7 @@
 
 /* checked.h defines this for a checked build. */
 #ifndef ABELE_CHECK_SUBSCRIPT
-#define ABELE_CHECK_SUBSCRIPT(data, size, index, is_row) (void)0
+#define ABELE_CHECK_SUBSCRIPT(data, size, index, is_row)
 #endif
 
 namespace std {
@@ -130,13 +130,14 @@ template <class E> struct vector_view {
     uint32_t abele_size;
 };
 
-/* Copies as many elements as both rows have. In check mode, a source that does not fit is a bad subscript. */
+/* Copies as many elements as both rows have. Check mode goes on, to report a source that does not fit. */
 template <class To, class From> inline void copy_row(vector_view<To> to, vector_view<From> from)
 {
-    if (from.size() > to.size())
-        ABELE_CHECK_SUBSCRIPT((const void *)to.data(), to.size(), static_cast<ptrdiff_t>(from.size() - 1),
-                              false);
+#ifdef ABELE_CHECKED
+    const unsigned count = from.size();
+#else
     const unsigned count = from.size() < to.size() ? from.size() : to.size();
+#endif
     for (unsigned i = 0; i < count; i++)
         to[i] = from[i];
 }
