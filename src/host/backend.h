@@ -62,6 +62,7 @@ typedef struct ab_host {
 
     struct ab_bound_set *sets; /* by the executable's index */
     struct ab_known_patterns *patterns;
+    ab_table lasting_copies; /* of fields; see vertices.c */
     struct ab_builds *builds;
     AB_ARRAY(ab_work *) works;
 

@@ -83,11 +83,8 @@ static ab_stopwatch *add_stopwatch(const ab_host *host, const builder *self, con
 static void add_races(ab_arena *arena, const builder *self)
 {
     for (size_t b = 0; b < self->batches.count; b++)
-        if (self->batches.items[b].kind == AB_BATCH_GANGS) {
-            ab_race *race = ab_arena_alloc_aligned(arena, sizeof *race, AB_CACHE_LINE);
-            ab_race_begin(race);
-            self->batches.items[b].key = race;
-        }
+        if (self->batches.items[b].kind == AB_BATCH_GANGS)
+            self->batches.items[b].key = ab_race_create(arena, self->batches.items[b].key);
 }
 
 static ab_sampler *add_sampler(ab_arena *arena, const builder *self)
@@ -102,7 +99,8 @@ static ab_sampler *add_sampler(ab_arena *arena, const builder *self)
     return sampler;
 }
 
-ab_batches ab_batches_make(ab_host *host, const ab_item *items, const uint32_t *order, size_t count)
+ab_batches ab_batches_make(ab_host *host, ab_arena *arena, const ab_item *items, const uint32_t *order,
+                           size_t count)
 {
     size_t bytes = 0;
     for (size_t i = 0; i < count; i++) {
@@ -110,7 +108,7 @@ ab_batches ab_batches_make(ab_host *host, const ab_item *items, const uint32_t *
         bytes += vertices ? vertices * sizeof(void *) : sizeof(ab_copy_pair);
     }
 
-    builder self = {.next_operand = ab_arena_alloc(&host->arena, bytes, 1)};
+    builder self = {.next_operand = ab_arena_alloc(arena, bytes, 1)};
     for (size_t i = 0; i < count; i++) {
         const ab_item *item = &items[order ? order[i] : i];
         if (item->kind == AB_ITEM_JOB)
@@ -122,10 +120,10 @@ ab_batches ab_batches_make(ab_host *host, const ab_item *items, const uint32_t *
         for (size_t v = 0; v < item->vertex_count; v++)
             append_vertex(&self, host, item->vertices[v]);
     }
-    add_races(&host->arena, &self);
-    const ab_batches batches = {
-        self.batches.count, AB_ARENA_COPY(&host->arena, self.batches.items, self.batches.count),
-        add_sampler(&host->arena, &self), add_stopwatch(host, &self, items, order, count)};
+    add_races(arena, &self);
+    const ab_batches batches = {self.batches.count,
+                                AB_ARENA_COPY(arena, self.batches.items, self.batches.count),
+                                add_sampler(arena, &self), add_stopwatch(host, &self, items, order, count)};
     free(self.batches.items);
     free(self.guessed_ns.items);
     return batches;

@@ -21,8 +21,10 @@ typedef struct ab_batches {
     ab_stopwatch *watch;        /* with a lap for each, or NULL */
 } ab_batches;
 
-/* The batches that run items[order[0]], items[order[1]]...; a NULL `order` takes them as they are. */
-ab_batches ab_batches_make(ab_host *host, const ab_item *items, const uint32_t *order, size_t count);
+/* The batches that run items[order[0]], items[order[1]]...; a NULL `order` takes them as they are. They lie
+ * in `arena`, and nothing else points at them. */
+ab_batches ab_batches_make(ab_host *host, ab_arena *arena, const ab_item *items, const uint32_t *order,
+                           size_t count);
 
 void ab_batches_run(const ab_batches *batches, const ab_frame *frame, size_t thread);
 

@@ -45,19 +45,30 @@ void ab_call_objects(const ab_caller *caller, const ab_callee *callee, void *con
     }
 }
 
-static void gather(const ab_caller *caller, const ab_bound_vertex *vertex, void *object)
+static void areas_of(const ab_caller *caller, char *areas[AB_IN_OBJECTS + 1])
 {
     const ab_frame *frame = caller->frame;
-    if (vertex->staging)
-        ab_staging_gather(vertex->staging, object, ab_area_part(&frame->host->scratch, caller->thread),
-                          frame->from);
+    areas[AB_IN_STORAGE] = frame->to;
+    areas[AB_IN_SCRATCH] = ab_area_part(&frame->host->scratch, caller->thread);
+    areas[AB_IN_OBJECTS] = ab_area_part(&frame->host->objects, frame->replica);
+}
+
+static void gather(const ab_caller *caller, const ab_bound_vertex *vertex, void *object)
+{
+    char *areas[AB_IN_OBJECTS + 1];
+    if (!vertex->staging)
+        return;
+    areas_of(caller, areas);
+    ab_staging_gather(vertex->staging, object, areas);
 }
 
 static void scatter(const ab_caller *caller, const ab_bound_vertex *vertex)
 {
-    const ab_frame *frame = caller->frame;
-    if (vertex->staging)
-        ab_staging_scatter(vertex->staging, ab_area_part(&frame->host->scratch, caller->thread), frame->to);
+    char *areas[AB_IN_OBJECTS + 1];
+    if (!vertex->staging)
+        return;
+    areas_of(caller, areas);
+    ab_staging_scatter(vertex->staging, areas);
 }
 
 static void call_vertex(const ab_caller *caller, const ab_bound_vertex *vertex)
@@ -108,17 +119,31 @@ static bool has_lanes(const ab_callee *callee)
     return callee->entry || speculative_entry(callee);
 }
 
-/* The lanes start as the winner, and have a few runs to warm their code. */
-enum { FIRST_TRIAL = 3 };
-
-void ab_race_begin(ab_race *race)
+static void call_gangs(const ab_caller *caller, const ab_bound_vertex *const *gangs, size_t count,
+                       bool is_plain)
 {
-    race->countdown = FIRST_TRIAL;
+    for (size_t g = 0; g < count; g++)
+        call_gang(caller, gangs[g], is_plain);
 }
 
-/* Trials take about a hundredth of the time. A new winner is soon tried again, as it may have won by chance.
- */
-static void judge(ab_race *race, const ab_host *host, uint64_t loser_ns)
+/* ---- Races ---- */
+
+/* The lanes start as the winner, and have a run to warm up in. Each race means to lose a hundredth of its
+ * time in trials. A callee's races may lose a fiftieth together, which keeps them from all trying a slow way
+ * at once. */
+enum { FIRST_TRIAL = 2, RACE_SHARE = 100, CALLEE_SHARE = 50 };
+
+ab_race *ab_race_create(ab_arena *arena, const ab_callee *callee)
+{
+    if (!callee->may_run_plain)
+        return NULL;
+    ab_race *race = ab_arena_alloc_aligned(arena, sizeof *race, AB_CACHE_LINE);
+    race->countdown = FIRST_TRIAL;
+    return race;
+}
+
+/* A new winner is soon tried again, as it may have won by chance. */
+static void judge(ab_race *race, ab_callee *callee, const ab_host *host, uint64_t loser_ns)
 {
     enum { LEAST_INTERVAL = 16, LONGEST_INTERVAL = 256, CLOCK_NS = 60 };
     const uint64_t winner_ns = race->winner_ns + 1;
@@ -127,26 +152,34 @@ static void judge(ab_race *race, const ab_host *host, uint64_t loser_ns)
         race->countdown = FIRST_TRIAL;
         return;
     }
-    const uint64_t interval = 100 * (AB_MAX(loser_ns, winner_ns) - winner_ns + CLOCK_NS) / winner_ns;
+    const uint64_t lost_ns = AB_MAX(loser_ns, winner_ns) - winner_ns + CLOCK_NS,
+                   interval = RACE_SHARE * lost_ns / winner_ns;
+    callee->trial_ns -= (int64_t)lost_ns;
     race->countdown = (uint32_t)AB_MIN(AB_MAX(interval, LEAST_INTERVAL), LONGEST_INTERVAL);
 }
 
 void ab_call_gangs(const ab_caller *caller, ab_race *race, const ab_bound_vertex *const *gangs, size_t count)
 {
-    const ab_callee *callee = gangs[0]->callee;
-    uint32_t left = UINT32_MAX;
-    if (callee->may_run_plain && has_lanes(callee)) {
-        left = atomic_load_explicit(&race->countdown, memory_order_relaxed);
-        atomic_store_explicit(&race->countdown, left - (left > 0), memory_order_relaxed);
+    ab_callee *callee = gangs[0]->callee;
+    if (!race || !has_lanes(callee)) {
+        call_gangs(caller, gangs, count, false);
+        return;
     }
-    const bool is_plain = race->is_plain != (left == 0);
-    const uint64_t start = left <= 1 ? ab_nanoseconds() : 0;
-    for (size_t g = 0; g < count; g++)
-        call_gang(caller, gangs[g], is_plain);
-    if (left == 1)
-        race->winner_ns = ab_nanoseconds() - start;
-    else if (left == 0)
-        judge(race, caller->frame->host, ab_nanoseconds() - start);
+    const uint32_t left = atomic_load_explicit(&race->countdown, memory_order_relaxed);
+    if (left > 1 || callee->trial_ns < 0) {
+        atomic_store_explicit(&race->countdown, AB_MAX(left, 2) - 1, memory_order_relaxed);
+        call_gangs(caller, gangs, count, race->is_plain);
+        return;
+    }
+    const uint64_t start = ab_nanoseconds();
+    call_gangs(caller, gangs, count, left ? race->is_plain : !race->is_plain);
+    const uint64_t elapsed = ab_nanoseconds() - start;
+    if (left == 0) {
+        judge(race, callee, caller->frame->host, elapsed);
+        return;
+    }
+    race->winner_ns = elapsed;
+    race->countdown = 0;
 }
 
 /* ---- Learning ---- */
@@ -197,7 +230,7 @@ void ab_learn_from_gangs(const ab_frame *frame, const ab_race *race, const ab_bo
 {
     ab_callee *lanes = gangs[0]->callee;
     const ab_callee *plain = gangs[0]->members->callee;
-    const bool is_for_plain = race->is_plain || (!has_lanes(lanes) && lanes->build->is_over);
+    const bool is_for_plain = (race && race->is_plain) || (!has_lanes(lanes) && lanes->build->is_over);
     const ab_callee *callee = is_for_plain ? plain : lanes;
     ab_speculation *watched = worth_watching(frame->host, callee, count * gangs[0]->member_count, sample);
     for (size_t g = 0; watched && g < count; g++)
@@ -205,6 +238,8 @@ void ab_learn_from_gangs(const ab_frame *frame, const ab_race *race, const ab_bo
              member < gangs[g]->members + gangs[g]->member_count; member++)
             if (!is_for_plain || member->callee == plain)
                 ab_speculation_watch(watched, frame->host, object_of(frame, member));
+    if (lanes->trial_ns < 0)
+        lanes->trial_ns += (int64_t)(sample.spent_ns / CALLEE_SHARE);
     ab_meter_add(&lanes->meter, sample.measured_ns, sample.guessed_ns);
     charge(frame->host, callee, watched, sample);
 }

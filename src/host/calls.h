@@ -42,7 +42,8 @@ typedef struct ab_race {
     atomic_bool is_plain;
 } ab_race;
 
-void ab_race_begin(ab_race *race);
+/* NULL if the callee's gangs must run in lanes. */
+ab_race *ab_race_create(ab_arena *arena, const ab_callee *callee);
 
 void ab_call_gangs(const ab_caller *caller, ab_race *race, const ab_bound_vertex *const *gangs, size_t count);
 

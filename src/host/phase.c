@@ -17,7 +17,7 @@ ab_phase *ab_phase_plan(ab_host *host, const ab_item *items, const uint32_t *ord
                         bool are_independent)
 {
     ab_phase *phase = AB_ARENA_NEW(&host->arena, ab_phase, 1);
-    phase->whole = ab_batches_make(host, items, order, count);
+    phase->whole = ab_batches_make(host, &host->arena, items, order, count);
     host->choices->phases++;
     if (!are_independent || !may_share(host, items, order, count))
         return phase;
@@ -34,8 +34,8 @@ ab_phase *ab_phase_plan(ab_host *host, const ab_item *items, const uint32_t *ord
             left_ns -= items[order ? order[end] : end].cost_ns;
             end++;
         } while (end < count && (chunks_left == 1 || (left_ns > stop_ns && count - end >= chunks_left)));
-        chunks[phase->chunk_count++] =
-            ab_batches_make(host, order ? items : items + begin, order ? order + begin : NULL, end - begin);
+        chunks[phase->chunk_count++] = ab_batches_make(host, &host->arena, order ? items : items + begin,
+                                                       order ? order + begin : NULL, end - begin);
     }
     phase->chunks = chunks;
     return phase;

@@ -7,8 +7,8 @@
 #include "runtime/interleave.h"
 
 typedef struct ab_staged_field {
-    size_t pointer; /* where the object has it */
-    size_t scratch;
+    size_t pointer;   /* where the object has it */
+    ab_location copy; /* among the objects if it has to last; else it is given a place in the scratch */
     const ab_pattern *pattern; /* or NULL for a gang's field that is one run of elements in each lane */
     size_t origin;             /* of the pattern, in the storage */
     ab_lane_runs runs;
@@ -21,11 +21,11 @@ typedef struct ab_staging {
     double cost_ns;
 } ab_staging;
 
-/* Adds a field of a vertex of `type`, whose `scratch` is ignored. `*staging` starts as NULL. */
+/* Adds a field of a vertex of `type`. `*staging` starts as NULL. */
 void ab_staging_add(ab_host *host, ab_staging **staging, const ab_vertex_type *type, ab_staged_field field);
 
-/* Also points the object's fields at the scratch. */
-void ab_staging_gather(const ab_staging *staging, void *object, char *scratch, const char *storage);
-void ab_staging_scatter(const ab_staging *staging, const char *scratch, char *storage);
+/* `areas` has the bases, by ab_area_kind. Gathering also points the object's fields at the copies. */
+void ab_staging_gather(const ab_staging *staging, void *object, char *const *areas);
+void ab_staging_scatter(const ab_staging *staging, char *const *areas);
 
 #endif

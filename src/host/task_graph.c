@@ -25,9 +25,9 @@ ab_task_graph *ab_task_graph_plan(ab_host *host, const ab_item *items, const ab_
     const ab_wait *waits = AB_ARENA_COPY(arena, tiling->waits.items, tiling->waits.count);
     for (size_t t = 0; t < count; t++) {
         const ab_tiled_task *tiled = &tiling->tasks.items[t];
-        graph->tasks[t] =
-            (task){ab_batches_make(host, items, tiling->instances + tiled->begin, tiled->end - tiled->begin),
-                   tiled->end_wait - tiled->first_wait, waits + tiled->first_wait};
+        graph->tasks[t] = (task){ab_batches_make(host, &host->arena, items, tiling->instances + tiled->begin,
+                                                 tiled->end - tiled->begin),
+                                 tiled->end_wait - tiled->first_wait, waits + tiled->first_wait};
     }
     for (size_t i = 0; i < tiling->tasks.items[count - 1].end; i++)
         host->choices->jobs_in_task_graphs += items[tiling->instances[i]].kind == AB_ITEM_JOB;

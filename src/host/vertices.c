@@ -31,6 +31,23 @@ static ab_bound_field bind_field(ab_host *host, const ab_vertex_type *type, size
     return (ab_bound_field){ab_field_origin(host, field), ab_pattern_of(host, field, needs)};
 }
 
+/* A field that is one run of elements stays where it is on an IPU, so code with globals may keep pointers
+ * into it. If that has to be copied to align it, each tile has one lasting copy. Such vertices take turns on
+ * a tile. */
+static ab_location place_copy(ab_host *host, const ab_vertex *vertex, size_t index,
+                              const ab_bound_field *bound)
+{
+    const ab_field *field = &vertex->fields[index];
+    if (!(host->executable->vertex_types.items[vertex->type].traits & AB_TRAIT_GLOBALS) ||
+        field->binding == AB_BIND_PRIVATE || field->row_count != 1 || !ab_view_is_contiguous(&field->view))
+        return (ab_location){AB_IN_SCRATCH, 0};
+    const size_t key[] = {vertex->tile, bound->offset, field->view.count * abele_type_size(field->view.type)};
+    size_t *offset = ab_table_slot(&host->lasting_copies, key, sizeof key);
+    if (*offset == AB_ABSENT)
+        *offset = ab_objects_reserve(host, 0, bound->pattern->scratch_bytes, AB_CACHE_LINE);
+    return (ab_location){AB_IN_OBJECTS, (ptrdiff_t)*offset};
+}
+
 void ab_bind_vertex(ab_host *host, ab_bound_vertex *bound)
 {
     const ab_vertex_type *type = &host->executable->vertex_types.items[bound->vertex->type];
@@ -45,6 +62,7 @@ void ab_bind_vertex(ab_host *host, ab_bound_vertex *bound)
         if (fields[f].pattern && fields[f].pattern->is_staged)
             ab_staging_add(host, &staging, type,
                            (ab_staged_field){.pointer = type->fields[f].offset,
+                                             .copy = place_copy(host, bound->vertex, f, &fields[f]),
                                              .pattern = fields[f].pattern,
                                              .origin = fields[f].offset,
                                              .is_written = type->fields[f].role != ABELE_INPUT});
@@ -154,6 +172,7 @@ void ab_bind_vertices(ab_host *host)
             bind_set(host, gangs, s);
     ab_gang_binder_finish(gangs);
     ab_patterns_forget(host);
+    ab_table_free(&host->lasting_copies);
     ab_choose_callees(host);
 }
 

@@ -20,6 +20,7 @@ typedef struct ab_callee {
     struct ab_speculation *speculation; /* or NULL */
     const ab_gang_shape *gang_shape;    /* NULL for plain vertices */
     bool may_run_plain;                 /* gangs may do so at any time, if that is faster */
+    _Atomic int64_t trial_ns;           /* that may still be lost in trying which is */
     ab_meter meter;
 } ab_callee;
 
