@@ -40,8 +40,9 @@ typedef struct formula {
 #define CHOOSE(name, ...)                                                                                    \
     TEST(name, __VA_ARGS__)                                                                                  \
     LOGIC(name, __VA_ARGS__)                                                                                 \
-    ONE(name, HALF, __VA_ARGS__) ONE(name, INT8, __VA_ARGS__) ONE(name, UINT8, __VA_ARGS__)                  \
-        ONE(name, INT16, __VA_ARGS__) ONE(name, UINT16, __VA_ARGS__)
+    ONE(name, HALF, __VA_ARGS__)                                                                             \
+    ONE(name, INT8, __VA_ARGS__) ONE(name, UINT8, __VA_ARGS__) ONE(name, INT16, __VA_ARGS__)                 \
+        ONE(name, UINT16, __VA_ARGS__)
 static const formula formulas[AB_OPERATION_COUNT][AB_TYPE_COUNT] = {
 #include "ops/vector/operations.def"
 };
@@ -64,11 +65,19 @@ static const struct {
 } inlined_functions[] = {{"fabs", 1},  {"sqrt", 1}, {"ceil", 1},    {"floor", 1},
                          {"trunc", 1}, {"rint", 1}, {"copysign", 2}};
 
+/* Integers wrap to other integers and round once to doubles, so C's own conversion does those. */
+static formula cast_formula(abele_type to, abele_type from)
+{
+    if (ab_is_floating(from) || to == ABELE_HALF || to == ABELE_FLOAT)
+        return casts[to][from];
+    return (formula){to == ABELE_BOOL || from == ABELE_BOOL ? "a != 0" : "a", false};
+}
+
 /* Its text is NULL if the value takes a primitive. */
 static formula formula_of(const ab_value *value)
 {
     const abele_type from = ab_plain_type(value->argument_type);
-    const formula found = value->operation == ABELE_OP_CAST ? casts[ab_plain_type(value->type)][from]
+    const formula found = value->operation == ABELE_OP_CAST ? cast_formula(ab_plain_type(value->type), from)
                                                             : formulas[value->operation][from];
     return found.text && (strstr(found.text, "fmod") || strstr(found.text, "whole_")) ? (formula){0} : found;
 }
