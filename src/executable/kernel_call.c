@@ -20,8 +20,10 @@ static bool settle_space(ab_kernel_call *self, size_t stage)
         if (space->extents[d] == 0)
             space->rank = 0;
     }
-    if (space->rank)
+    if (space->rank) {
+        self->first_stage = self->stage_count ? self->first_stage : stage;
         self->stage_count = stage + 1;
+    }
     return true;
 }
 

@@ -13,6 +13,7 @@ typedef struct ab_kernel_call {
      * stage, no workspace, operands of one size that is not 0, and a point for each element or else chunks.
      */
     abele_kernel_plan plan;
+    size_t first_stage; /* that is not empty, if any is */
     size_t stage_count; /* the stages from this one on are empty, and some before it may be */
 } ab_kernel_call;
 

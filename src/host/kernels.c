@@ -305,7 +305,8 @@ static void place_contracted(ab_job_builder *builder, const ab_member *member, c
         if (c == AB_ABSENT || builder->contracted[c] != UNPLACED)
             continue;
         contraction part = {member, o, {INT64_MAX, -1}};
-        ab_kernel_call_touch(&member->routine->planned, NULL, 0, box, widen_by_region, &part);
+        ab_kernel_call_touch(&member->routine->planned, NULL, member->routine->planned.first_stage, box,
+                             widen_by_region, &part);
         if (part.elements.highest >= 0)
             builder->contracted[c] = ab_job_reserve(builder, (size_t)part.elements.lowest,
                                                     (size_t)part.elements.highest + 1, view->type);
@@ -319,12 +320,12 @@ static bool add_slab(ab_job_builder *builder, const ab_member *members, size_t s
         builder->contracted[c] = UNPLACED;
     for (size_t m = 0; m < fusion->member_count; m++) {
         const ab_kernel_call *planned = &members[m].routine->planned;
-        const abele_box box =
-            ab_space_slab(planned->plan.spaces, fusion->members[m].dim, fusion->members[m].thickness, slab);
+        const abele_box box = ab_space_slab(&planned->plan.spaces[planned->first_stage],
+                                            fusion->members[m].dim, fusion->members[m].thickness, slab);
         place_contracted(builder, &members[m], &box);
         const size_t kept = builder->scratch_bytes;
         if (!planned->plan.is_pointwise)
-            add_box(builder, &members[m], 0, &box);
+            add_box(builder, &members[m], planned->first_stage, &box);
         else if (!ab_pointwise_add_range(builder, &members[m], box.begin[0], box.end[0]))
             return false;
         builder->scratch_bytes = kept;
@@ -341,7 +342,8 @@ static bool bind_fused(ab_job_builder *builder, const ab_member *members, ab_bou
         if (!add_slab(builder, members, slab))
             return false;
     end_stage(builder, bound, 0);
-    add_stages(builder, &members[fusion->member_count - 1], 1, bound);
+    const ab_member *last = &members[fusion->member_count - 1];
+    add_stages(builder, last, last->routine->planned.first_stage + 1, bound);
     bound->is_transparent = true;
     builder->host->choices->fused_steps++;
     return true;

@@ -47,9 +47,14 @@ static const ab_kernel_step *kernel_of(const slab_maker *self, const member *at)
     return ab_step_at(self->program, at->step)->kernel;
 }
 
+static const abele_space *space_of(const member *at)
+{
+    return &at->call.plan.spaces[at->call.first_stage];
+}
+
 static size_t extent_of(const member *at)
 {
-    return at->call.plan.spaces->extents[at->dim];
+    return space_of(at)->extents[at->dim];
 }
 
 static size_t thickness_of(const slab_maker *self, const member *at)
@@ -64,7 +69,7 @@ static size_t slab_count(const slab_maker *self)
 
 static abele_box slab_of(const slab_maker *self, const member *at, size_t slab)
 {
-    return ab_space_slab(at->call.plan.spaces, at->dim, thickness_of(self, at), slab);
+    return ab_space_slab(space_of(at), at->dim, thickness_of(self, at), slab);
 }
 
 /* ---- Members ---- */
@@ -81,7 +86,7 @@ static bool open_member(slab_maker *self, size_t step, member *at)
     for (size_t o = 0; o < described->kernel->operand_count; o++)
         if (described->kernel->operands[o].needs_copy)
             return false;
-    const abele_space *space = at->call.plan.spaces;
+    const abele_space *space = space_of(at);
     while (at->dim < space->rank && space->extents[at->dim] <= space->grains[at->dim])
         at->dim++;
     if (at->dim == space->rank)
@@ -98,7 +103,7 @@ static void close_member(member *at)
 
 static bool must_be_last(const member *at)
 {
-    return at->call.stage_count > 1 || at->call.plan.workspace_bytes > 0;
+    return at->call.stage_count > at->call.first_stage + 1 || at->call.plan.workspace_bytes > 0;
 }
 
 /* Whether the last member touches something large that an earlier one does. */
@@ -127,8 +132,8 @@ static double bytes_in(const slab_maker *self, bool is_slab)
 {
     double bytes = 0;
     for (const member *at = self->members; at < self->members + self->count; at++) {
-        const abele_box box = is_slab ? slab_of(self, at, 0) : ab_space_whole(at->call.plan.spaces);
-        bytes += ab_box_cost_of(&at->call, 0, &box).bytes;
+        const abele_box box = is_slab ? slab_of(self, at, 0) : ab_space_whole(space_of(at));
+        bytes += ab_box_cost_of(&at->call, at->call.first_stage, &box).bytes;
     }
     return bytes;
 }
@@ -142,7 +147,7 @@ static bool size_slabs(slab_maker *self)
     self->slab_rows = 1;
     for (const member *at = self->members; at < self->members + self->count && self->slab_rows < self->rows;
          at++) {
-        const size_t grain = at->call.plan.spaces->grains[at->dim];
+        const size_t grain = space_of(at)->grains[at->dim];
         self->slab_rows *= grain / common_divisor(thickness_of(self, at), grain);
     }
 
@@ -253,7 +258,7 @@ static bounder bound_use(const slab_maker *self, use at, uint32_t variable, size
 {
     bounder found = {at, variable, nothing, nothing, 0};
     const abele_box box = slab_of(self, at.member, slab);
-    ab_kernel_call_touch(&at.member->call, NULL, 0, &box, bound_region, &found);
+    ab_kernel_call_touch(&at.member->call, NULL, at.member->call.first_stage, &box, bound_region, &found);
     return found;
 }
 
@@ -319,7 +324,7 @@ static bool are_independent(const slab_maker *self, size_t slabs)
 static bool is_touched_by_later_stage(use at)
 {
     bounder found = {at, UINT32_MAX, nothing, nothing, 0};
-    for (size_t stage = 1; stage < at.member->call.stage_count; stage++) {
+    for (size_t stage = at.member->call.first_stage + 1; stage < at.member->call.stage_count; stage++) {
         const abele_box box = ab_space_whole(&at.member->call.plan.spaces[stage]);
         if (at.member->call.plan.spaces[stage].rank)
             ab_kernel_call_touch(&at.member->call, NULL, stage, &box, bound_region, &found);
