@@ -1,15 +1,11 @@
 /* No pass changes anything that the host can see of a random program, alone or with the others, however the
  * result is planned. The reference is the model's replay, which runs each step as it was given. */
+#include "support/host_rig.h"
 #include "support/random_operands.h"
 #include "support/random_program.h"
 
 #include "executable/tree.h"
-#include "host/host.h"
 #include "ipu/replay.h"
-#include "optimise/optimise.h"
-#include "runtime/flow.h"
-
-#include <math.h>
 
 enum { RUNS = 4, TRANSFERS = 3 };
 
@@ -44,7 +40,7 @@ static void connect_streams(record *self, const ab_host_io *io, generator *rando
 {
     for (size_t s = 0; s < io->executable->streams.count; s++) {
         const ab_stream *stream = &io->executable->streams.items[s];
-        const size_t count = TRANSFERS * stream->count;
+        const size_t count = TRANSFERS * io->executable->replica_count * stream->count;
         char *elements = add_sighting(self, stream->name, stream->type, count);
         random_elements(random, stream->type, count, elements);
         assert_ok(
@@ -52,67 +48,29 @@ static void connect_streams(record *self, const ab_host_io *io, generator *rando
     }
 }
 
-static ab_access **plan_accesses(ab_backend *backend, size_t count, const ab_host_handle *handles,
-                                 ab_arena *arena)
-{
-    ab_access **accesses = AB_ARENA_NEW(arena, ab_access *, count);
-    for (size_t h = 0; h < count; h++)
-        accesses[h] = backend->plan_access(backend, &handles[h].view);
-    return accesses;
-}
-
 /* Runs programs in the order that the seed gives, with host writes and reads between them. */
-static record observe(const abele_executable *executable, ab_backend *backend, uint64_t seed)
+static record observe(const host_rig *rig, uint64_t seed)
 {
-    assert_ok(backend);
     record self = {0};
     generator random = {seed};
-    const ab_host_handle *reads = executable->host_reads.items, *writes = executable->host_writes.items;
-    ab_host_io *io = ab_host_io_create(executable, true);
-    ab_flow *flow = ab_flow_create(executable, backend, io);
-    ab_access **reading = plan_accesses(backend, executable->host_reads.count, reads, &self.arena),
-              **writing = plan_accesses(backend, executable->host_writes.count, writes, &self.arena);
-    assert_ok(flow && backend->prepare(backend) && backend->reset(backend));
-    connect_streams(&self, io, &random);
-
+    const abele_executable *executable = rig->executable;
+    const size_t replicas = executable->replica_count, programs = executable->programs.count;
+    connect_streams(&self, rig->io, &random);
     for (size_t run = 0; run < RUNS; run++) {
         for (size_t h = 0; h < executable->host_writes.count; h += 1 + random_below(&random, 2)) {
-            char *elements = add_sighting(&self, writes[h].name, writes[h].view.type, writes[h].view.count);
-            random_elements(&random, writes[h].view.type, writes[h].view.count, elements);
-            backend->write(backend, NULL, writing[h], 0, elements);
+            const ab_view *view = &executable->host_writes.items[h].view;
+            void *elements = ab_arena_alloc(&self.arena, view->count, abele_type_size(view->type));
+            random_elements(&random, view->type, view->count, elements);
+            rig->backend->write(rig->backend, NULL, rig->writes[h], h % replicas, elements);
         }
-        const size_t count = executable->programs.count;
-        assert_ok(ab_flow_run(flow, run < count && seed % 2 ? run : random_below(&random, count)));
-        for (size_t h = 0; h < executable->host_reads.count; h++)
-            backend->read(backend, NULL, reading[h], 0,
-                          add_sighting(&self, reads[h].name, reads[h].view.type, reads[h].view.count));
+        assert_ok(ab_flow_run(rig->flow, run < programs && seed % 2 ? run : random_below(&random, programs)));
+        for (size_t h = 0; h < executable->host_reads.count * replicas; h++) {
+            const ab_host_handle *read = &executable->host_reads.items[h / replicas];
+            rig->backend->read(rig->backend, NULL, rig->reads[h / replicas], h % replicas,
+                               add_sighting(&self, read->name, read->view.type, read->view.count));
+        }
     }
-    ab_flow_destroy(flow);
-    ab_host_io_destroy(io);
     return self;
-}
-
-static double value_at(const sighting *seen, size_t index)
-{
-    double value;
-    abele_type_convert(ABELE_DOUBLE, &value, seen->type, seen->elements + index * abele_type_size(seen->type),
-                       1);
-    return value;
-}
-
-static void expect_same(const record *expected, const record *found, const char *setting)
-{
-    for (size_t s = 0; s < expected->sightings.count; s++) {
-        const sighting *a = &expected->sightings.items[s], *b = &found->sightings.items[s];
-        const size_t size = abele_type_size(a->type);
-        if (memcmp(a->elements, b->elements, a->count * size) == 0)
-            continue;
-        for (size_t i = 0; i < a->count; i++)
-            if (memcmp(a->elements + i * size, b->elements + i * size, size) != 0 &&
-                !(isnan(value_at(a, i)) && isnan(value_at(b, i))))
-                fail_msg("%s: %s[%zu] is %.17g, not %.17g (sighting %zu)", setting, a->name, i,
-                         value_at(b, i), value_at(a, i), s);
-    }
 }
 
 /* ---- What the passes did ---- */
@@ -149,17 +107,18 @@ typedef struct trial {
 } trial;
 
 typedef struct tally {
-    ab_host_choices choices;
     size_t rewritten, contracted;
+    ab_host_choices choices;
 } tally;
 
 static void begin_trial(trial *self, uint64_t seed)
 {
     self->seed = seed;
     random_program_create_with_operators(&self->program, seed);
-    ab_backend *replay = ab_replay_create(self->program.executable, &(ab_backend_options){0});
-    self->expected = observe(self->program.executable, replay, seed);
-    replay->destroy(replay);
+    abele_executable *executable = abele_executable_retain(self->program.executable);
+    host_rig replay = host_rig_around(executable, ab_replay_create(executable, &(ab_backend_options){0}));
+    self->expected = observe(&replay, seed);
+    host_rig_destroy(&replay);
 }
 
 static void end_trial(trial *self)
@@ -170,17 +129,22 @@ static void end_trial(trial *self)
 
 static void compare(const trial *self, ab_backend_options options, const ab_tuning *tuning, tally *counts)
 {
-    const abele_executable *executable = self->program.executable;
-    ab_backend *host = ab_host_create_tuned(executable, &options, tuning, &counts->choices);
-    record found = observe(executable, host, self->seed);
-    expect_same(&self->expected, &found,
-                ab_phrase_of("seed %llu, %zu threads, skipping %#x", (unsigned long long)self->seed,
-                             options.threads, options.skipped_passes)
-                    .text);
-    const ab_optimised *optimised = ab_host_optimised(host);
+    abele_executable *executable = abele_executable_retain(self->program.executable);
+    host_rig rig =
+        host_rig_around(executable, ab_host_create_tuned(executable, &options, tuning, &counts->choices));
+    record found = observe(&rig, self->seed);
+    for (size_t s = 0; s < found.sightings.count; s++) {
+        const sighting *seen = &found.sightings.items[s];
+        const ab_phrase what =
+            ab_phrase_of("seed %llu on %zu threads, skipping %#x: %s", (unsigned long long)self->seed,
+                         options.threads, options.skipped_passes, seen->name);
+        expect_same_elements(what.text, seen->type, seen->count, seen->elements,
+                             self->expected.sightings.items[s].elements);
+    }
+    const ab_optimised *optimised = ab_host_optimised(rig.backend);
     counts->rewritten += optimised && is_rewritten(executable, optimised);
     counts->contracted += optimised ? count_contracted(optimised) : 0;
-    host->destroy(host);
+    host_rig_destroy(&rig);
     free_record(&found);
 }
 

@@ -72,6 +72,16 @@ ABELE_VERTEX(Registered)
     return true;
 }
 
+typedef struct {
+    ABELE_INPUT_VECTOR(int32_t) in;
+} Reader;
+
+ABELE_VERTEX(Reader)
+{
+    misbehave(current->bug);
+    return true;
+}
+
 static bool plan_kernel(const abele_kernel_call *call, abele_kernel_plan *result)
 {
     result->chunks[0] = 1;
@@ -105,6 +115,21 @@ static abele_program *add_vertices(abele_graph *graph)
     return abele_program_execute(set);
 }
 
+/* Its input is a copy, which the optimiser bypasses by making another compute set. */
+static abele_program *add_forwarded_vertex(abele_graph *graph)
+{
+    ABELE_REGISTER(Reader, ABELE_FIELD(Reader, in));
+    abele_program *steps = RIG_NOTHING;
+    const abele_tensor *copy = abele_op_duplicate(
+        graph, "copy", rig_vector(graph, "original", ABELE_INT32, 8), ABELE_CLONE_DEFAULT, &steps);
+    abele_compute_set *set = abele_graph_add_compute_set(graph, "read");
+    abele_vertex *vertex = abele_graph_add_vertex(graph, set, "Reader");
+    abele_vertex_connect(vertex, "in", copy);
+    abele_graph_map_vertex(graph, vertex, 3);
+    setenv("ABELE_PRINT_AFTER", "forward", true);
+    return abele_program_append(steps, abele_program_execute(set));
+}
+
 static abele_program *add_kernel(abele_graph *graph)
 {
     abele_kernel_register(
@@ -127,7 +152,9 @@ static void be_child(const char *log)
     if (current->before)
         current->before();
     abele_graph *graph = rig_graph(1);
-    abele_program *program = current->type ? add_vertices(graph) : add_kernel(graph);
+    abele_program *program = !current->type                         ? add_kernel(graph)
+                             : strcmp(current->type, "Reader") == 0 ? add_forwarded_vertex(graph)
+                                                                    : add_vertices(graph);
     if (!abele_engine_run(abele_engine_create(abele_compile(graph, 1, &program, NULL), NULL), 0)) {
         abele_error error;
         abele_error_take(&error);
@@ -201,6 +228,13 @@ static void registered_vertices_and_kernels_are_named(void **state)
                     "kernel 'shaky' crashed in chunk 2 of stage 1: ");
 }
 
+static void a_vertex_that_bypasses_a_copy_is_still_named(void **state)
+{
+    const char *text = run_child(SIGBUS, (plan){.mode = "fast", "Reader", BUS_ERROR});
+    assert_says(text, "compute set <- %0:original");
+    assert_says(text, "type 'Reader' in compute set 'read' crashed on tile 3: ");
+}
+
 static void a_crash_on_a_thread_of_the_pool_is_named(void **state)
 {
     assert_says(run_child(SIGBUS, (plan){.mode = "fast", NULL, BUS_ERROR, true}), "kernel 'shaky' crashed");
@@ -241,6 +275,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_of_crash_is_named_in_each_mode),
         cmocka_unit_test(registered_vertices_and_kernels_are_named),
+        cmocka_unit_test(a_vertex_that_bypasses_a_copy_is_still_named),
         cmocka_unit_test(a_crash_on_a_thread_of_the_pool_is_named),
         cmocka_unit_test(the_programs_own_handler_still_runs),
         cmocka_unit_test(crashes_elsewhere_are_left_alone),

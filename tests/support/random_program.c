@@ -343,7 +343,7 @@ void random_program_create_on(random_program *self, uint64_t seed, bool compiled
 
 void random_program_create_with_operators(random_program *self, uint64_t seed)
 {
-    begin(self, seed, false, 1, 1);
+    begin(self, seed, false, 1, seed % 7 ? 1 : 2);
     add_variables(self, false);
     abele_program *programs[3];
     const size_t count = 1 + below(self, AB_COUNT_OF(programs));
@@ -461,6 +461,7 @@ ab_tuning random_program_tuning(uint64_t seed)
                        .share_above_ns = 0,
                        .largest_move = (size_t)16 << seed % 7,
                        .largest_job = (size_t)256 << seed % 11,
+                       .stream_above = seed % 2 ? 0 : SIZE_MAX,
                        .least_steered = seed % 4,
                        .fuse_above_ns = seed % 3 ? 0 : 1,
                        .task_ns = seed % 3 ? 0.01 : 300};

@@ -27,8 +27,8 @@ void random_program_create_on(random_program *program, uint64_t seed, bool compi
                               size_t replicas);
 
 /* Up to three programs of operators on every type, with vertices, copies, control flow and streams among
- * them. The host can read few of their tensors. The interpreter here cannot run them; replay is their
- * reference. */
+ * them. Some have two replicas. The host can read few of their tensors. The interpreter here cannot run them;
+ * replay is their reference. */
 void random_program_create_with_operators(random_program *program, uint64_t seed);
 
 /* One more copy, compute set or kernel on the program's first variables. */
