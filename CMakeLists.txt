@@ -23,6 +23,8 @@ add_compile_options(-Wall -Wextra -Wconversion -ffp-contract=off $<$<BOOL:${ABEL
                     "$<$<COMPILE_LANGUAGE:C>:-Wshadow;-Wmissing-prototypes;-Wvla>")
 if(ABELE_SANITIZE)
   add_compile_options(-fsanitize=${ABELE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # clang alone objects to adding zero to a null pointer, which is how an empty array ends.
+  add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-sanitize=pointer-overflow,function>)
   add_link_options(-fsanitize=${ABELE_SANITIZE})
 endif()
 

@@ -10,10 +10,15 @@
 #include <unistd.h>
 
 /* A stencil needs an overlap test for each pair of rows before it vectorises, more than the default allows,
- * and does not vectorise once loads are carried from step to step. A loop pragma may not reorder a sum. */
-static const char *const llvm_options[] = {"abele-ir", "-inline-threshold=2000",
-                                           "-runtime-memory-check-threshold=64", "-enable-load-pre=false",
-                                           "-hints-allow-reordering=false"};
+ * and does not vectorise once loads are carried from step to step. A loop pragma may not reorder a sum. Rows
+ * are short, so it pays to vectorise a loop of a few steps, and what is left over from a longer one. */
+static const char *const llvm_options[] = {"abele-ir",
+                                           "-inline-threshold=2000",
+                                           "-runtime-memory-check-threshold=64",
+                                           "-enable-load-pre=false",
+                                           "-hints-allow-reordering=false",
+                                           "-vectorizer-min-trip-count=4",
+                                           "-epilogue-vectorization-minimum-VF=4"};
 
 static void report(LLVMDiagnosticInfoRef diagnostic, void *context)
 {

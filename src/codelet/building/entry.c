@@ -86,6 +86,15 @@ static ab_phrase state(const char *vertex, const abele_field *field)
     return ab_phrase_of("*(uint%zu_t *)(%s + %zu)", 8 * abele_type_size(field->type), vertex, field->offset);
 }
 
+/* LLVM unrolls a short loop whole as soon as it knows the length, and then makes poor vectors of it. The
+ * builtin is 0, but is folded only just before the loop vectoriser runs. */
+static ab_phrase row_size_phrase(uint32_t size)
+{
+    enum { SHORTEST_VECTOR_LOOP = 8 };
+    return ab_phrase_of("%" PRIu32 "u%s", size,
+                        size >= SHORTEST_VECTOR_LOOP ? " + __builtin_constant_p((size_t)object)" : "");
+}
+
 static void write_field_copy(FILE *out, const variant *v, size_t index)
 {
     const abele_field *field = &v->request->type->public.fields[index];
@@ -99,7 +108,7 @@ static void write_field_copy(FILE *out, const variant *v, size_t index)
     const bool is_known = !shape.size_varies, is_strided = is_known && !shape.has_table;
     const ab_phrase data = ab_phrase_of("data%zu", index), table = ab_phrase_of("table%zu", index),
                     size = ab_phrase_of("%" PRIu32 "u", shape.size),
-                    row_size = ab_phrase_of("%" PRIu32 "u", shape.row_size),
+                    row_size = row_size_phrase(shape.row_size),
                     stride = ab_phrase_of("%" PRId64, shape.stride);
     if (shape.has_value) {
         fprintf(out, "    static const uint32_t value%zu = %" PRIu32 "u;\n", index, shape.value);

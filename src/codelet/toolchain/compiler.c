@@ -106,7 +106,8 @@ static void add_compiler_flags(const ab_compilation *compilation, ab_step_of_com
         add_flags(workspace, command,
                   step == AB_C_TO_OBJECT ? "" : "-emit-llvm -Xclang -disable-llvm-passes");
         add_flags(workspace, command, ab_environment_flags());
-        add_flags(workspace, command, "-fno-sanitize=alignment"); /* see ir/alignment.c */
+        /* For the first, see ir/alignment.c. gcc's sanitizer lacks the second. */
+        add_flags(workspace, command, "-fno-sanitize=alignment,function");
         add_flags(workspace, command, compilation->is_checked ? checked_flags : "");
     }
     if (step == AB_C_TO_BITCODE)
@@ -154,11 +155,13 @@ bool ab_link(ab_workspace *workspace, ab_link_input input, ab_bytes *shared_obje
                  ab_program_require(workspace->arena, uses_clang ? AB_CLANG : AB_LINKER), "-shared", path);
     add_flags(workspace, &command, "-z now -z relro");
     if (uses_clang) {
-        /* Globals are saved and restored as one block, which must hold no red zones. gcc's sanitizer lacks some of the functions that poison a stack. */
+        /* Globals are saved and restored as one block, which must hold no red zones. gcc's sanitizer lacks
+         * some of the functions that poison a stack. */
         add_flags(workspace, &command, input.is_unoptimised ? "-O0" : "-O3");
         add_flags(workspace, &command, common_flags);
         add_flags(workspace, &command,
-                  "-w -mllvm -asan-globals=0 -mllvm -asan-max-inline-poisoning-size=1000000 -mllvm -hints-allow-reordering=false -Wl,--as-needed");
+                  "-w -mllvm -asan-globals=0 -mllvm -asan-max-inline-poisoning-size=1000000 -mllvm "
+                  "-hints-allow-reordering=false -Wl,--as-needed");
         add_flags(workspace, &command, ab_environment_flags());
     } else {
         add_flags(workspace, &command, "--eh-frame-hdr --as-needed");
