@@ -16,7 +16,7 @@ find_library(ABELE_LLVM_LIBRARY NAMES LLVM-${llvm_major} LLVM HINTS ${llvm_libdi
 set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/codelet/toolchain/programs.c DIRECTORY ${PROJECT_SOURCE_DIR} APPEND
              PROPERTY COMPILE_DEFINITIONS AB_LLVM_MAJOR="${llvm_major}" AB_LLVM_PROGRAMS="${llvm_bindir}")
 
-file(GLOB ir_sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE ir_sources CONFIGURE_DEPENDS *.c)
 add_executable(abele_ir ${ir_sources})
 set_target_properties(abele_ir PROPERTIES OUTPUT_NAME abele-ir RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec
                                           INSTALL_RPATH_USE_LINK_PATH ON)

@@ -61,9 +61,4 @@ bool ir_affine_distance(const ir_affine *from, const ir_affine *to, int64_t *dis
 /* Builds the pointer or the i64 at an iteration, or at the first if that is NULL. */
 LLVMValueRef ir_affine_build(LLVMBuilderRef builder, const ir_affine *value, LLVMValueRef iteration);
 
-static inline LLVMValueRef ir_i64(uint64_t value)
-{
-    return LLVMConstInt(LLVMInt64Type(), value, false);
-}
-
 #endif

@@ -112,6 +112,16 @@ LLVMValueRef ir_insert_call(const ir_program *program, LLVMValueRef before, cons
     return call;
 }
 
+LLVMValueRef ir_build_intrinsic(LLVMBuilderRef builder, const char *name, size_t overload_count,
+                                const LLVMTypeRef *overloads, size_t count, const LLVMValueRef *arguments)
+{
+    LLVMModuleRef module = LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)));
+    LLVMValueRef callee = LLVMGetIntrinsicDeclaration(module, LLVMLookupIntrinsicID(name, strlen(name)),
+                                                      (LLVMTypeRef *)overloads, overload_count);
+    return LLVMBuildCall2(builder, LLVMGlobalGetValueType(callee), callee, (LLVMValueRef *)arguments,
+                          (unsigned)count, "");
+}
+
 bool ir_is_hook(LLVMValueRef function)
 {
     return ab_starts_with(ir_name(function), "abele_hook") || strstr(ir_name(function), "abele_read_cycles");

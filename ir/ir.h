@@ -47,6 +47,11 @@ LLVMValueRef ir_function_of(const ir_program *program, const ab_codelet_type *ty
 /* Adds a value to a set, and returns whether it is new there. */
 bool ir_visit(ab_table *set, const void *value);
 
+static inline unsigned ir_operand_count(LLVMValueRef user)
+{
+    return (unsigned)LLVMGetNumOperands(user);
+}
+
 bool ir_is_call(LLVMValueRef value);
 
 /* The function that a call names; NULL for any other value, a call through a pointer included. */
@@ -67,6 +72,15 @@ unsigned ir_attribute(const char *name);
 /* Calls one of the functions of Abele's headers, just before an instruction and on its line. */
 LLVMValueRef ir_insert_call(const ir_program *program, LLVMValueRef before, const char *name, size_t count,
                             const LLVMValueRef *arguments);
+
+/* Calls one of LLVM's intrinsics. `overloads` are the types that its full name ends with. */
+LLVMValueRef ir_build_intrinsic(LLVMBuilderRef builder, const char *name, size_t overload_count,
+                                const LLVMTypeRef *overloads, size_t count, const LLVMValueRef *arguments);
+
+static inline LLVMValueRef ir_i64(uint64_t value)
+{
+    return LLVMConstInt(LLVMInt64Type(), value, false);
+}
 
 /* Whether a function of Abele's headers calls into libabele. Those are neither inlined nor checked. */
 bool ir_is_hook(LLVMValueRef function);

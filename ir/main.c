@@ -104,12 +104,16 @@ static void perform(ab_arena *arena, ab_ir_task *task)
         analyse(&program, task);
         complete_entries(&program, task);
         ir_lower_alignments(&program);
+        ir_pin_maths(&program);
         task->bitcode = ir_emit(&program, AB_IR_BITCODE);
     }
     ir_keep_only(&program, &task->exports);
     if (task->effort == AB_IR_CHECKED)
         ir_instrument(&program);
-    ir_optimise(&program, task->effort);
+    if (task->gangs.count)
+        ir_widen(&program, task);
+    else
+        ir_optimise(&program, task->effort);
     task->needs_cpp_library = needs_cpp_library(&program);
     task->code = ir_emit(&program, task->output);
 }

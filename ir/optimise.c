@@ -70,6 +70,8 @@ void ir_optimise(const ir_program *program, ab_ir_effort effort)
 
 ab_bytes ir_emit(const ir_program *program, ab_ir_output output)
 {
+    if (output == AB_IR_NOTHING)
+        return (ab_bytes){0};
     if (output == AB_IR_TEXT) {
         const char *text = LLVMPrintModuleToString(program->module);
         return (ab_bytes){text, strlen(text)};

@@ -64,6 +64,10 @@ void ir_find_initial_state(const ir_program *program, ab_ir_task *task);
 
 void ir_lower_alignments(const ir_program *program);
 
+/* ---- maths.c ---- */
+
+void ir_pin_maths(const ir_program *program);
+
 /* ---- instrument.c ---- */
 
 void ir_instrument(const ir_program *program);
@@ -75,6 +79,10 @@ void ir_reroll_loops(const ir_program *program);
 
 bool ir_narrows_double_to_half(LLVMValueRef instruction);
 void ir_narrow_through_floats(const ir_program *program);
+
+/* ---- lanes/widen.c, which takes the place of ir_optimise ---- */
+
+void ir_widen(const ir_program *program, ab_ir_task *task);
 
 /* ---- optimise.c ---- */
 

@@ -50,6 +50,7 @@ typedef struct ab_gang_field {
     bool has_table;          /* of the offsets of rows, which all lanes share */
     bool is_ragged;          /* the table gives the rows' sizes too */
     ab_gang_number state;    /* a state scalar; per lane if the code changes it (see ab_gang_verdict) */
+    bool has_value; /* a scalar Input whose element is `state.value` in every gang, and is compiled in */
 } ab_gang_field;
 
 typedef struct ab_gang_shape {

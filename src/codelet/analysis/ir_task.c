@@ -39,8 +39,9 @@ static void archive_task(ab_archive *archive, ab_ir_task *task)
     archive_bitcodes(archive, &task->inputs);
     archive_bitcodes(archive, &task->alternatives);
     AB_ARCHIVE(archive, task->effort, AB_IR_CHECKED);
-    AB_ARCHIVE(archive, task->output, AB_IR_TEXT);
+    AB_ARCHIVE(archive, task->output, AB_IR_NOTHING);
     ab_words_archive(archive, &task->exports);
+    ab_ir_gangs_archive(archive, &task->gangs);
     ab_types_archive(archive, &task->types, false);
     ab_words_archive(archive, &task->files);
     AB_ARCHIVE(archive, task->has_assembly, 1);

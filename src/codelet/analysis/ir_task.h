@@ -4,6 +4,7 @@
 #ifndef AB_CODELET_ANALYSIS_IR_TASK_H
 #define AB_CODELET_ANALYSIS_IR_TASK_H
 
+#include "codelet/analysis/ir_gang.h"
 #include "codelet/toolchain/workspace.h"
 #include "codelet/types/layout.h"
 
@@ -31,14 +32,21 @@ typedef struct ab_symbols {
 void ab_symbols_archive(ab_archive *archive, ab_symbols *symbols);
 
 typedef enum ab_ir_effort { AB_IR_OPTIMISED, AB_IR_UNOPTIMISED, AB_IR_CHECKED } ab_ir_effort;
-typedef enum ab_ir_output { AB_IR_OBJECT, AB_IR_ASSEMBLY, AB_IR_BITCODE, AB_IR_TEXT } ab_ir_output;
+typedef enum ab_ir_output {
+    AB_IR_OBJECT,
+    AB_IR_ASSEMBLY,
+    AB_IR_BITCODE,
+    AB_IR_TEXT,
+    AB_IR_NOTHING
+} ab_ir_output;
 typedef AB_ARRAY(ab_bytes) ab_bitcodes;
 
 typedef struct ab_ir_task {
     ab_bitcodes inputs, alternatives; /* to link; see ir/link.c */
     ab_ir_effort effort;
     ab_ir_output output;
-    ab_words exports; /* if there are none, the types are analysed, and those that can run are exported */
+    ab_words exports;  /* if there are none, the types are analysed, and those that can run are exported */
+    ab_ir_gangs gangs; /* exported functions to widen */
 
     /* For the analysis, which adds its findings to the types. */
     ab_codelet_types types;

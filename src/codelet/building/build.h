@@ -54,6 +54,9 @@ bool ab_module_suits(const ab_module *module);
 /* A new reference to the module if it suits this machine, and otherwise to one built again for it. */
 ab_module *ab_module_for_here(ab_module *module);
 
+/* Whether any source asks for -O0. */
+bool ab_module_is_unoptimised(const ab_module *module);
+
 /* Covers the sources, their flags and the number of workers. */
 ab_digest ab_module_digest(const ab_module *module);
 

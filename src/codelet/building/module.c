@@ -142,3 +142,11 @@ ab_module *ab_module_archive(ab_archive *archive, ab_module *module)
     ab_module_adopt_types(module);
     return module;
 }
+
+bool ab_module_is_unoptimised(const ab_module *module)
+{
+    for (size_t i = 0; i < module->sources.count; i++)
+        if (module->sources.items[i].options.is_unoptimised)
+            return true;
+    return false;
+}

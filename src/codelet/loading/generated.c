@@ -1,4 +1,6 @@
 /* Libraries from C that Abele has generated: any that a back end asks for, and specialised entry points. */
+#include "codelet/loading/generated.h"
+
 #include "base/error.h"
 #include "base/text.h"
 #include "codelet/building/build.h"
@@ -7,48 +9,64 @@
 #include "codelet/toolchain/compiler.h"
 #include "codelet/toolchain/programs.h"
 
-static bool compile_alone(ab_workspace *workspace, const char *text, ab_bytes *code)
+static bool compile_alone(ab_workspace *workspace, const char *text, ab_arena *arena, ab_bytes *code)
 {
-    return ab_compile_generated(workspace, AB_C_TO_OBJECT, text, code) &&
-           ab_link(workspace, (ab_link_input){.code = *code}, code);
+    if (!ab_compile_generated(workspace, AB_C_TO_OBJECT, text, code) ||
+        !ab_link(workspace, (ab_link_input){.code = *code}, code))
+        return false;
+    *code = ab_bytes_copy(arena, *code);
+    return true;
 }
 
 /* The module's own bitcode is used, so none of its source is parsed again. */
-static bool compile_into(ab_workspace *workspace, const char *text, const ab_module *module,
-                         const ab_words *exports, ab_bytes *code)
+static bool compile_into(ab_workspace *workspace, const char *text, const ab_module *module, ab_arena *arena,
+                         ab_ir_task *task)
 {
     ab_job *tool = ab_ir_start(workspace);
-    ab_bytes inputs[2] = {module->linked.bitcode};
-    ab_ir_task task = {.inputs = {inputs, 2, 2}, .exports = *exports};
-    for (size_t i = 0; i < module->sources.count; i++)
-        if (module->sources.items[i].options.is_unoptimised)
-            task.effort = AB_IR_UNOPTIMISED;
-    const bool ok = ab_compile_generated(workspace, AB_C_TO_BITCODE, text, &inputs[1]) &&
-                    ab_ir_finish(workspace, tool, workspace->arena, &task);
-    *code = task.code;
-    return ok;
+    ab_bytes *inputs = AB_ARENA_NEW(arena, ab_bytes, 2);
+    inputs[0] = module->linked.bitcode;
+    task->inputs = (ab_bitcodes){inputs, 2, 2};
+    task->effort = ab_module_is_unoptimised(module) ? AB_IR_UNOPTIMISED : AB_IR_OPTIMISED;
+    return ab_compile_generated(workspace, AB_C_TO_BITCODE, text, &inputs[1]) &&
+           ab_ir_finish(workspace, tool, arena, task);
 }
 
-/* `module` is what the code calls, or NULL. */
-static ab_library *build(const char *text, const ab_module *module, const ab_words *exports)
+static void archive_answer(ab_archive *archive, void *entry)
+{
+    ab_ir_task *task = entry;
+    ab_ir_gangs_archive(archive, &task->gangs);
+    ab_bytes_archive(archive, &task->code);
+}
+
+bool ab_generate(ab_arena *arena, const char *text, const ab_module *module, ab_ir_task *task)
 {
     ab_digest key = ab_machine_digest(AB_THIS_CPU);
     ab_digest_add_string(&key, text);
-    if (module)
+    if (module) {
+        const ab_bytes question = ab_ir_task_write(arena, task);
+        ab_digest_add(&key, question.data, question.size);
         ab_digest_add(&key, module->linked.bitcode.data, module->linked.bitcode.size);
-
-    ab_arena arena = {0};
-    ab_bytes code;
-    ab_workspace *workspace = NULL;
-    bool ok = ab_cache_get(key, ab_cache_bytes, &code, sizeof code, &arena);
-    if (!ok && ab_program_require(&arena, AB_CLANG) && (workspace = ab_workspace_create())) {
-        ok = module ? compile_into(workspace, text, module, exports, &code)
-                    : compile_alone(workspace, text, &code);
-        if (ok)
-            ab_cache_put(key, ab_cache_bytes, &code);
     }
-    ab_library *library = ok ? ab_library_open(code, exports) : NULL;
+    ab_ir_task answer;
+    if (ab_cache_get(key, archive_answer, &answer, sizeof answer, arena)) {
+        *task = answer;
+        return true;
+    }
+    ab_workspace *workspace = ab_program_require(arena, AB_CLANG) ? ab_workspace_create() : NULL;
+    const bool ok = workspace && (module ? compile_into(workspace, text, module, arena, task)
+                                         : compile_alone(workspace, text, arena, &task->code));
+    if (ok)
+        ab_cache_put(key, archive_answer, task);
     ab_workspace_destroy(workspace);
+    return ok;
+}
+
+static ab_library *build(const char *text, const ab_module *module, const ab_words *exports)
+{
+    ab_arena arena = {0};
+    ab_ir_task task = {.exports = *exports};
+    ab_library *library =
+        ab_generate(&arena, text, module, &task) ? ab_library_open(task.code, exports) : NULL;
     ab_arena_free(&arena);
     return library;
 }

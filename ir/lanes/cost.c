@@ -1,0 +1,357 @@
+/* Estimates the cycles of a plain call and of a gang's, so that a planner can choose before either is built.
+ *
+ * In: the analysed scalar function, and typical values of its parameters. Out: the gang's costs. Nothing is
+ * changed. Those values give the branches that depend on sizes, and the counts of loops; each block is then
+ * weighed by how often it runs. The prices are those of a recent core with its data in cache. */
+#include "lanes.h"
+
+#include <math.h>
+
+enum { UNKNOWN_TRIPS = 16, MOST_STEPS = 200 };
+
+static const double operation_cycles = 0.35, address_cycles = 0.15, division_cycles = 4, call_cycles = 20,
+                    gather_cycles = 1.5, /* for each lane */
+    mask_cycles = 1.5, group_cycles = 5, misprediction_cycles = 4, entry_cycles = 15,
+                    recurrence_cycles = 3.5; /* for each operation in the chain */
+
+/* ---- Typical values ---- */
+
+/* The second iteration of `loop`, or the first if that is AB_ABSENT; and the first of every other loop. */
+typedef struct moment {
+    lanes_function *function;
+    size_t loop;
+    bool counts_unknown_as_zero;
+    int steps;
+} moment;
+
+static double typical(moment *at, LLVMValueRef value);
+
+static double typical_operand(moment *at, LLVMValueRef value, unsigned index)
+{
+    return typical(at, LLVMGetOperand(value, index));
+}
+
+static double typical_comparison(LLVMIntPredicate predicate, double difference)
+{
+    const bool if_less = predicate == LLVMIntNE || predicate == LLVMIntULT || predicate == LLVMIntULE ||
+                         predicate == LLVMIntSLT || predicate == LLVMIntSLE,
+               if_equal = predicate == LLVMIntEQ || predicate == LLVMIntULE || predicate == LLVMIntUGE ||
+                          predicate == LLVMIntSLE || predicate == LLVMIntSGE,
+               if_greater = predicate == LLVMIntNE || (!if_less && predicate != LLVMIntEQ);
+    return isnan(difference) ? difference : difference < 0 ? if_less : difference > 0 ? if_greater : if_equal;
+}
+
+static double typical_binary(LLVMValueRef operation, double left, double right)
+{
+    if (!(fabs(left) < 0x1p62 && fabs(right) < 0x1p62))
+        return NAN;
+    switch (LLVMGetInstructionOpcode(operation)) {
+    case LLVMAdd:
+        return left + right;
+    case LLVMSub:
+        return left - right;
+    case LLVMMul:
+        return left * right;
+    case LLVMSDiv:
+    case LLVMUDiv:
+        return trunc(left / right);
+    case LLVMShl:
+        return left * exp2(right);
+    case LLVMLShr:
+    case LLVMAShr:
+        return floor(left / exp2(right));
+    case LLVMAnd:
+        return (double)((int64_t)left & (int64_t)right);
+    case LLVMOr:
+        return (double)((int64_t)left | (int64_t)right);
+    case LLVMXor:
+        return (double)((int64_t)left ^ (int64_t)right);
+    case LLVMICmp:
+        return typical_comparison(LLVMGetICmpPredicate(operation), left - right);
+    default:
+        return ir_calls(operation, "llvm.smin.* llvm.umin.*")   ? fmin(left, right)
+               : ir_calls(operation, "llvm.smax.* llvm.umax.*") ? fmax(left, right)
+                                                                : NAN;
+    }
+}
+
+static double typical_phi(moment *at, LLVMValueRef phi)
+{
+    const size_t home = lanes_home_of(at->function, phi), loop = at->loop;
+    if (at->function->blocks[home].loop != home)
+        return typical_operand(at, phi, 0);
+    at->loop = home == loop ? AB_ABSENT : loop;
+    const double value = typical(at, lanes_carried(at->function, phi, home == loop));
+    at->loop = loop;
+    return value;
+}
+
+static double typical_or_unknown(moment *at, LLVMValueRef value)
+{
+    if (LLVMIsAConstantInt(value) && LLVMGetIntTypeWidth(LLVMTypeOf(value)) <= 64)
+        return LLVMTypeOf(value) == LLVMInt1Type() ? !LLVMIsNull(value)
+                                                   : (double)LLVMConstIntGetSExtValue(value);
+    const bool is_load = LLVMIsALoadInst(value);
+    const ab_ir_parameter *given =
+        lanes_parameter(at->function, is_load ? ir_base(lanes_address(value)) : value);
+    if (lanes_has_kind(value, LLVMPointerTypeKind) &&
+        (given || LLVMIsAAllocaInst(value) || LLVMIsConstant(value)))
+        return 0;
+    if (given || is_load)
+        return given && given->has_typical ? (double)given->typical : NAN;
+    if (!LLVMIsAInstruction(value) || at->steps++ > MOST_STEPS)
+        return NAN;
+    if (LLVMIsAPHINode(value))
+        return typical_phi(at, value);
+    if (LLVMIsACastInst(value) || LLVMIsAFreezeInst(value))
+        return typical_operand(at, value, 0);
+    if (LLVMIsASelectInst(value))
+        return typical_operand(at, value, typical_operand(at, value, 0) == 0 ? 2 : 1);
+    if (!LLVMIsAGetElementPtrInst(value))
+        return ir_operand_count(value) < 2
+                   ? NAN
+                   : typical_binary(value, typical_operand(at, value, 0), typical_operand(at, value, 1));
+    const lanes_terms terms = lanes_terms_of(at->function, value);
+    double offset = typical_operand(at, value, 0);
+    for (size_t i = 0; i < terms.count; i++)
+        offset += typical(at, terms.items[i].index) * (double)terms.items[i].bytes;
+    return offset;
+}
+
+/* An integer, or a pointer's offset; NaN if it depends on data. */
+static double typical(moment *at, LLVMValueRef value)
+{
+    const double found = typical_or_unknown(at, value);
+    const bool is_outside =
+        at->counts_unknown_as_zero && isnan(found) &&
+        (!LLVMIsAInstruction(value) ||
+         at->function->blocks[lanes_home_of(at->function, value)].loop == AB_ABSENT ||
+         !lanes_is_innermost(at->function, at->function->blocks[lanes_home_of(at->function, value)].loop));
+    return is_outside ? 0 : found;
+}
+
+static double first_value(lanes_function *self, LLVMValueRef value)
+{
+    return typical(&(moment){self, AB_ABSENT, false, 0}, value);
+}
+
+/* What an iteration adds to a value. */
+static double step_of(lanes_function *self, size_t loop, LLVMValueRef value)
+{
+    return typical(&(moment){self, loop, true, 0}, value) -
+           typical(&(moment){self, AB_ABSENT, true, 0}, value);
+}
+
+/* ---- How often blocks run ---- */
+
+static bool is_exit(const lanes_function *self, size_t from, size_t to)
+{
+    return self->blocks[from].loop != AB_ABSENT && !lanes_loop_has(self, self->blocks[from].loop, to);
+}
+
+typedef struct loop_summary {
+    double trips;
+    size_t exits;
+} loop_summary;
+
+static loop_summary summarise(lanes_function *self, size_t header)
+{
+    loop_summary loop = {NAN, 0};
+    for (size_t b = header; b <= self->blocks[header].latch; b++) {
+        const lanes_block *block = &self->blocks[b];
+        if (block->loop != header || block->successor_count < 2 ||
+            !(is_exit(self, b, block->successors[0]) || is_exit(self, b, block->successors[1])))
+            continue;
+        loop.exits++;
+        LLVMValueRef test = LLVMGetCondition(LLVMGetBasicBlockTerminator(block->scalar));
+        if (!LLVMIsAICmpInst(test))
+            continue;
+        LLVMValueRef left = LLVMGetOperand(test, 0), right = LLVMGetOperand(test, 1);
+        const double gap = first_value(self, right) - first_value(self, left),
+                     closing = step_of(self, header, left) - step_of(self, header, right);
+        if (isfinite(gap / closing))
+            loop.trips = fmin(loop.trips, fmax(floor(gap / closing), 0) + 1);
+    }
+    loop.trips = isnan(loop.trips) ? UNKNOWN_TRIPS : loop.trips;
+    return loop;
+}
+
+/* How often each block runs in a call. A gang takes both sides of a branch on data. */
+static double *frequencies(lanes_function *self, const loop_summary *loops, bool is_gang)
+{
+    double *runs = AB_ARENA_NEW(self->arena, double, self->block_count);
+    runs[0] = 1;
+    for (size_t b = 0; b < self->block_count; b++) {
+        const lanes_block *block = &self->blocks[b];
+        const size_t loop = block->loop;
+        runs[b] = loop == b ? runs[b] * loops[b].trips : fmin(runs[b], runs[loop == AB_ABSENT ? 0 : loop]);
+        const bool forks = block->successor_count == 2 && !is_exit(self, b, block->successors[0]) &&
+                           !is_exit(self, b, block->successors[1]);
+        const double truth =
+            forks ? first_value(self, LLVMGetCondition(LLVMGetBasicBlockTerminator(block->scalar))) : 0;
+        for (size_t i = 0; i < block->successor_count; i++) {
+            const size_t next = block->successors[i];
+            if (is_exit(self, b, next))
+                runs[next] += runs[loop] / loops[loop].trips / (double)loops[loop].exits;
+            else if (next > b)
+                runs[next] += runs[b] * (!forks                       ? 1
+                                         : !isnan(truth)              ? (truth != 0) == (i == 0)
+                                         : is_gang && block->diverges ? 0.9
+                                                                      : 0.5);
+        }
+    }
+    return runs;
+}
+
+/* ---- What instructions cost ---- */
+
+static bool is_real(LLVMValueRef value)
+{
+    return lanes_is_element(LLVMTypeOf(value)) && !lanes_has_kind(value, LLVMIntegerTypeKind) &&
+           !lanes_has_kind(value, LLVMPointerTypeKind);
+}
+
+static bool is_library_call(LLVMValueRef instruction)
+{
+    return (ir_is_call(instruction) && !LLVMIsAIntrinsicInst(instruction)) ||
+           LLVMGetInstructionOpcode(instruction) == LLVMFRem;
+}
+
+static double plain_cycles(lanes_function *self, LLVMValueRef instruction)
+{
+    const LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+    if (is_library_call(instruction))
+        return call_cycles;
+    if (opcode == LLVMFDiv || ir_calls(instruction, "llvm.sqrt.*") ||
+        (lanes_is_division(instruction) && !LLVMIsConstant(LLVMGetOperand(instruction, 1))))
+        return division_cycles;
+    if (opcode == LLVMPHI || opcode == LLVMGetElementPtr || opcode == LLVMAlloca || opcode == LLVMBitCast)
+        return 0;
+    return lanes_is_varying(self, instruction) ? operation_cycles : address_cycles;
+}
+
+static bool is_gather(lanes_function *self, LLVMValueRef instruction)
+{
+    return lanes_address(instruction) && lanes_is_varying(self, lanes_address(instruction)) &&
+           !lanes_fact_of(self, instruction)->is_grouped;
+}
+
+static double gang_cycles(lanes_function *self, LLVMValueRef instruction)
+{
+    const double plain = plain_cycles(self, instruction), width = self->gang->width;
+    if (!lanes_is_varying(self, instruction))
+        return plain;
+    if (LLVMIsATerminatorInst(instruction))
+        return mask_cycles;
+    LLVMTypeRef type =
+        lanes_address(instruction) ? lanes_accessed_type(instruction) : LLVMTypeOf(instruction);
+    if (is_library_call(instruction) || !lanes_is_element(type))
+        return (plain + 1) * width;
+    const double bytes = (double)ir_bytes(self->program, type);
+    const double pieces = lanes_address(instruction) && lanes_is_interleaved(self, lanes_address(instruction))
+                              ? bytes / lanes_piece_bytes(self, instruction)
+                              : 1;
+    return is_gather(self, instruction) ? pieces * gather_cycles * width
+                                        : plain * fmax(bytes / 4, 3 * pieces - 2);
+}
+
+/* ---- Loops ---- */
+
+/* The longest chain of floating-point operations from a phi to `value`, or -1 if there is none. */
+static int chain_length(lanes_function *self, LLVMValueRef phi, LLVMValueRef value, int *steps)
+{
+    if (value == phi)
+        return 0;
+    if (!LLVMIsAInstruction(value) || !is_real(value) || (*steps)++ > MOST_STEPS ||
+        lanes_home_of(self, value) < lanes_home_of(self, phi) ||
+        (LLVMIsAPHINode(value) && lanes_home_of(self, value) == lanes_home_of(self, phi)))
+        return -1;
+    int longest = -1;
+    for (unsigned i = 0; i < ir_operand_count(value); i++) {
+        const int length = chain_length(self, phi, LLVMGetOperand(value, i), steps);
+        longest = AB_MAX(longest, length);
+    }
+    return longest < 0 || LLVMIsAPHINode(value) ? longest : longest + 1;
+}
+
+/* The least that an iteration takes, however many operations the core does at once. */
+static double latency_of(lanes_function *self, size_t header)
+{
+    int longest = 0;
+    LANES_EACH_PHI (phi, self->blocks[header].scalar) {
+        const int length = chain_length(self, phi, lanes_carried(self, phi, true), &(int){0});
+        longest = AB_MAX(longest, length);
+    }
+    return longest * recurrence_cycles;
+}
+
+/* How many times faster LLVM makes the plain version of an innermost loop by vectorising it. */
+static double vectoriser_gain(lanes_function *self, size_t header, const loop_summary *loop)
+{
+    if (loop->exits != 1)
+        return 1;
+    LANES_EACH_PHI (phi, self->blocks[header].scalar)
+        if (!lanes_has_kind(phi, LLVMIntegerTypeKind) &&
+            !(lanes_has_kind(phi, LLVMPointerTypeKind) && lanes_is_induction(self, phi)))
+            return 1;
+    double widest_step = 1;
+    for (size_t b = header; b <= self->blocks[header].latch; b++)
+        LANES_EACH_IN_BLOCK (instruction, self->blocks[b].scalar) {
+            const double step = lanes_address(instruction)
+                                    ? fabs(step_of(self, header, lanes_address(instruction))) /
+                                          (double)ir_bytes(self->program, lanes_accessed_type(instruction))
+                                    : 0;
+            if (is_library_call(instruction) || !(step <= 4))
+                return 1;
+            widest_step = fmax(widest_step, step);
+        }
+    /* It tests for overlap first, and leaves half a vector to scalar code on average. */
+    const double each = fmax(self->gang->width / widest_step, 1), left = fmin(loop->trips, each / 2);
+    return fmax(loop->trips / ((loop->trips - left) / each + left + 2), 1);
+}
+
+static double block_cycles(lanes_function *self, size_t b, bool is_gang)
+{
+    const lanes_block *block = &self->blocks[b];
+    double cycles = 0;
+    LANES_EACH_IN_BLOCK (instruction, block->scalar) {
+        cycles += (is_gang ? gang_cycles : plain_cycles)(self, instruction);
+        self->gang->gathers |= is_gather(self, instruction);
+    }
+    if (is_gang)
+        return block->keys.count ? 1.5 * (cycles + group_cycles) : cycles;
+    const bool is_on_data =
+        block->diverges &&
+        isnan(first_value(self, LLVMGetCondition(LLVMGetBasicBlockTerminator(block->scalar))));
+    return cycles + is_on_data * misprediction_cycles;
+}
+
+static double call_cost(lanes_function *self, const loop_summary *loops, bool is_gang)
+{
+    const double *runs = frequencies(self, loops, is_gang);
+    double total = entry_cycles + (double)self->gang->parameters.count, scalar = total, vectorised = 0;
+    for (size_t b = 0; b < self->block_count; b++) {
+        const size_t header = b;
+        const bool is_inner = self->blocks[b].loop == b && lanes_is_innermost(self, b);
+        double cycles = runs[b] * block_cycles(self, b, is_gang);
+        while (is_inner && b < self->blocks[header].latch) {
+            b++;
+            cycles += runs[b] * block_cycles(self, b, is_gang);
+        }
+        const double gain = is_inner && !is_gang ? vectoriser_gain(self, header, &loops[header]) : 1;
+        *(gain > 1.5 ? &vectorised : &scalar) += cycles;
+        total += fmax(cycles / gain, is_inner ? runs[header] * latency_of(self, header) : 0);
+    }
+    self->gang->plain_vectorises |= vectorised > scalar;
+    return fmin(total, 0x1p60);
+}
+
+void lanes_estimate_costs(lanes_function *self)
+{
+    loop_summary *loops = AB_ARENA_NEW(self->arena, loop_summary, self->block_count);
+    for (size_t b = 0; b < self->block_count; b++)
+        if (self->blocks[b].loop == b)
+            loops[b] = summarise(self, b);
+    self->gang->plain_cycles = (uint64_t)call_cost(self, loops, false);
+    self->gang->gang_cycles = (uint64_t)call_cost(self, loops, true);
+}
