@@ -87,14 +87,12 @@ static inline float link_of(float x, float a, float b)
     return (x * a + b) * 0.5F - 0.125F;
 }
 
-/* Several vectors at a time, or the loop would wait for each operation in turn. */
 static void chain_with_openmp(void *context)
 {
-    enum { LANES = 32 };
     float *const *arrays = context;
     const float *restrict a = arrays[0], *restrict b = arrays[1];
     float *restrict out = arrays[2];
-#pragma omp parallel for simd simdlen(LANES) schedule(static)
+#pragma omp parallel for simd schedule(static)
     for (size_t i = 0; i < COUNT; i++) {
         float x = b[i];
 #pragma GCC unroll 10
@@ -300,7 +298,7 @@ static void compare_solver(const char *work)
 
 /* ---- Normalising rows ---- */
 
-enum { WIDTH = 1024, ROWS = COUNT / WIDTH };
+enum { WIDTH = 1024, ROWS = COUNT / WIDTH, LANES = 32 };
 
 static const float epsilon = 1e-5F;
 
@@ -338,6 +336,22 @@ static const abele_tensor *add_softmax(script *to, const abele_tensor *x)
     return binary(to, ABELE_OP_DIVIDE, powers, reduce_rows(to, ABELE_REDUCE_ADD, powers));
 }
 
+/* The sum of a row's differences from `centre`, or of their squares, in several vectors of partial sums. */
+static inline float sum_about(const float *row, float centre, bool squares)
+{
+    float partials[LANES] = {0}, total = 0;
+    for (size_t i = 0; i < WIDTH; i += LANES)
+#pragma omp simd
+        for (size_t lane = 0; lane < LANES; lane++) {
+            const float term = row[i + lane] - centre;
+            partials[lane] += squares ? term * term : term;
+        }
+#pragma omp simd reduction(+ : total)
+    for (size_t lane = 0; lane < LANES; lane++)
+        total += partials[lane];
+    return total;
+}
+
 static void layer_norm_with_openmp(void *context)
 {
     const rows *self = context;
@@ -345,15 +359,9 @@ static void layer_norm_with_openmp(void *context)
 #pragma omp parallel for schedule(static)
     for (size_t row = 0; row < ROWS; row++) {
         const float *in = self->in + row * WIDTH;
-        float *out = self->out + row * WIDTH, sum = 0, squares = 0;
-#pragma omp simd simdlen(32) reduction(+ : sum)
-        for (size_t i = 0; i < WIDTH; i++)
-            sum += in[i];
-        const float mean = sum / WIDTH;
-#pragma omp simd simdlen(32) reduction(+ : squares)
-        for (size_t i = 0; i < WIDTH; i++)
-            squares += (in[i] - mean) * (in[i] - mean);
-        const float scale = 1 / sqrtf(squares / WIDTH + epsilon);
+        float *out = self->out + row * WIDTH;
+        const float mean = sum_about(in, 0, false) / WIDTH;
+        const float scale = 1 / sqrtf(sum_about(in, mean, true) / WIDTH + epsilon);
 #pragma omp simd
         for (size_t i = 0; i < WIDTH; i++)
             out[i] = (in[i] - mean) * scale * gain[i] + bias[i];
