@@ -17,8 +17,9 @@ enum {
     SAMPLED_SLABS = 3 /* are checked for each candidate, and all once the members are settled */
 };
 
-/* The part of a slab's bytes that may be read again for every slab, where those do not stay in the cache. */
-static const double tolerated_repeats = 0.25;
+/* The part of a slab's bytes that may be read again for every slab. A product packs those anew each time,
+ * which at a quarter was measured to cost more than fusing saves. */
+static const double tolerated_repeats = 0.03;
 
 typedef struct member {
     size_t step;
@@ -157,8 +158,7 @@ static bool size_slabs(slab_maker *self)
         const double bytes = bytes_in(self, true);
         const double repeated = bytes - whole * (double)self->slab_rows / (double)self->rows;
         const bool is_thick_enough = bytes > cache || slab_count(self) < 2 * least;
-        if (is_thick_enough && slab_count(self) <= MOST_SLABS &&
-            repeated <= AB_MAX(tolerated_repeats * bytes, cache / 2))
+        if (is_thick_enough && slab_count(self) <= MOST_SLABS && repeated <= tolerated_repeats * bytes)
             return whole > cache;
     }
     return false;
