@@ -4,6 +4,7 @@
 #include "host/gangs.h"
 #include "host/specialise.h"
 #include "runtime/vertex_object.h"
+#include "tensor/region.h"
 
 #include <string.h>
 
@@ -31,15 +32,25 @@ static ab_bound_field bind_field(ab_host *host, const ab_vertex_type *type, size
     return (ab_bound_field){ab_field_origin(host, field), ab_pattern_of(host, field, needs)};
 }
 
+static bool overlaps_sibling(const ab_vertex_type *type, const ab_vertex *vertex, size_t index)
+{
+    for (size_t f = 0; f < type->field_count; f++)
+        if (f != index && ab_views_overlap(&vertex->fields[index].view, &vertex->fields[f].view, NULL))
+            return true;
+    return false;
+}
+
 /* A field that is one run of elements stays where it is on an IPU, so code with globals may keep pointers
  * into it. If that has to be copied to align it, each tile has one lasting copy. Such vertices take turns on
- * a tile. */
+ * a tile and gather afresh, so a private Input must be kept apart only from its own vertex's fields. */
 static ab_location place_copy(ab_host *host, const ab_vertex *vertex, size_t index,
                               const ab_bound_field *bound)
 {
     const ab_field *field = &vertex->fields[index];
-    if (!(host->executable->vertex_types.items[vertex->type].traits & AB_TRAIT_GLOBALS) ||
-        field->binding == AB_BIND_PRIVATE || field->row_count != 1 || !ab_view_is_contiguous(&field->view))
+    const ab_vertex_type *type = &host->executable->vertex_types.items[vertex->type];
+    if (!(type->traits & AB_TRAIT_GLOBALS) ||
+        (field->binding == AB_BIND_PRIVATE && overlaps_sibling(type, vertex, index)) ||
+        field->row_count != 1 || !ab_view_is_contiguous(&field->view))
         return (ab_location){AB_IN_SCRATCH, 0};
     const size_t key[] = {vertex->tile, bound->offset, field->view.count * abele_type_size(field->view.type)};
     size_t *offset = ab_table_slot(&host->lasting_copies, key, sizeof key);
