@@ -8,7 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-#pragma weak ab_optimised_families
 #pragma weak ab_library_widen
 #pragma weak ab_gang_bytes
 #pragma weak ab_gang_set_lane
@@ -54,9 +53,8 @@ ab_gang_binder *ab_gang_binder_create(ab_host *host)
 
 static ab_families families_of(const ab_host *host, size_t set)
 {
-    return ab_optimised_families && host->optimised && host->options.specialise
-               ? ab_optimised_families(host->optimised, set)
-               : (ab_families){0};
+    return host->optimised && host->options.specialise ? ab_optimised_families(host->optimised, set)
+                                                       : (ab_families){0};
 }
 
 static size_t usable_gangs(const ab_host *host, const ab_family *family)

@@ -1,8 +1,11 @@
 /* The host back end's face to the flow. Requests are only noted until `prepare`, when all are known. */
 #include "base/log.h"
 #include "base/pages.h"
+#include "codelet/gang.h"
 #include "host/plan.h"
 #include "runtime/machine.h"
+
+#pragma weak ab_gang_width
 
 struct ab_access {
     ab_phase *read, *write;
@@ -30,8 +33,10 @@ static ab_access *plan_access(ab_backend *backend, const ab_view *view)
 {
     ab_host *host = (ab_host *)backend;
     ab_access *access = AB_ARENA_NEW(&host->arena, ab_access, 1);
-    *access = (ab_access){ab_phase_plan_view(host, AB_ABSENT, view, false),
-                          ab_phase_plan_view(host, AB_ABSENT, view, true)};
+    const ab_view read = host->optimised ? ab_optimised_view(host->optimised, view, false) : *view,
+                  written = host->optimised ? ab_optimised_view(host->optimised, view, true) : *view;
+    *access = (ab_access){ab_phase_plan_view(host, AB_ABSENT, &read, false),
+                          ab_phase_plan_view(host, AB_ABSENT, &written, true)};
     return access;
 }
 
@@ -142,8 +147,16 @@ static bool optimise(ab_host *host)
         host->options.skipped_passes = AB_ALL_PASSES;
     if (host->options.skipped_passes == AB_ALL_PASSES && !host->options.printed_passes)
         return true;
-    host->optimised = ab_optimise(host->executable, &host->options,
-                                  (ab_optimiser_aim){host->options.threads, host->tuning.private_cache});
+    const ab_tuning *tuning = &host->tuning;
+    const unsigned lanes = host->options.specialise && ab_gang_width ? ab_gang_width() : 0;
+    const ab_optimiser_aim aim = {.threads = host->options.threads,
+                                  .cache_bytes = tuning->private_cache,
+                                  .shared_cache_bytes = tuning->shared_cache,
+                                  .lanes = tuning->forced_lanes ? tuning->forced_lanes : lanes,
+                                  .compile_above_ns = tuning->specialise_above_ns,
+                                  .has_threaded_workers = host->options.threaded_workers,
+                                  .is_eager = tuning->forced_lanes > 0};
+    host->optimised = ab_optimise(host->executable, &host->options, aim);
     if (host->optimised)
         host->executable = ab_optimised_executable(host->optimised);
     return host->optimised != NULL;

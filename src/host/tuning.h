@@ -48,6 +48,9 @@ typedef struct ab_tuning {
 
     /* For tests: whichever way of running some gangs is tried, wins. */
     bool races_are_fickle;
+
+    /* For tests: unless it is 0, gangs have this width, and they and layouts are made at any cost. */
+    unsigned forced_lanes;
 } ab_tuning;
 
 ab_tuning ab_tuning_for(size_t threads);

@@ -39,7 +39,8 @@ typedef struct ab_family {
     const uint32_t *members; /* ascending indices into the set's vertices */
 
     /* There are gangs only where the cost model expects lanes to win, and then every member is in one. No
-     * member has a field that is AB_BIND_SHARED. Neighbours in the list are neighbours in the data. */
+     * member has a field that is AB_BIND_SHARED. Neighbours in the list are neighbours in the data. When
+     * tests force gangs, the type may have no module to widen. */
     size_t gang_count;
     const ab_gang *gangs;
     bool is_interleaved; /* some variables were laid out for them, so plain calls would be slow */

@@ -22,7 +22,10 @@ static const struct pass {
     {"fuse", ab_fuse_maps},
     {"prune", ab_prune_dead_steps}, /* a fused map still writes all that its parts did */
     {"batch", ab_batch_like_steps}, /* after fusing, which saves more where both could apply */
-    {"slab", ab_fuse_slabs},        /* what it makes cannot be rewritten */
+    {"families", ab_find_families},
+    {"layout", ab_choose_layouts}, /* once the copies and kernels that it must convert for are fewest */
+    {"gangs", ab_hand_over_gangs},
+    {"slab", ab_fuse_slabs}, /* what it makes cannot be rewritten */
     {"share", share_memory},
 };
 

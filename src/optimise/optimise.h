@@ -15,6 +15,11 @@ typedef struct ab_optimised ab_optimised;
 typedef struct ab_optimiser_aim {
     size_t threads;
     size_t cache_bytes; /* that one thread can count on */
+    size_t shared_cache_bytes;
+    unsigned lanes;          /* in a gang; 0 if nothing may be compiled */
+    double compile_above_ns; /* the work in one run that repays a compilation */
+    bool has_threaded_workers;
+    bool is_eager; /* for tests: gangs and layouts are made whatever they cost */
 } ab_optimiser_aim;
 
 /* Runs the passes but for `options->skipped_passes`. The executable must outlive the result. Fails if a
@@ -32,6 +37,10 @@ const abele_executable *ab_optimised_executable(const ab_optimised *optimised);
 
 /* What runs in place of one of the flow's stretches. Any other stretch is returned as it is. */
 ab_stretch ab_optimised_stretch(const ab_optimised *optimised, const ab_stretch *stretch);
+
+/* Where the elements of one of the original's views now are. A view for writing may have several at a place.
+ */
+ab_view ab_optimised_view(ab_optimised *optimised, const ab_view *view, bool is_written);
 
 /* Kernel steps that run together, a slab at a time: slab s of a member is its first stage from
  * `s * thickness` on along `dim`. No slab touches what another writes. Only the last member has more stages.

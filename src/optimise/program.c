@@ -4,6 +4,7 @@
 #include "executable/kernel_call.h"
 #include "executable/tree.h"
 #include "ops/map_kernel.h"
+#include "optimise/relocation.h"
 
 #include <string.h>
 
@@ -101,11 +102,16 @@ size_t ab_replace_by_kernel(ab_optimised *self, size_t count, const size_t *part
     return note_parts(self, step, count, parts);
 }
 
+size_t ab_add_copy_for(ab_optimised *self, size_t part_count, const size_t *parts, const char *name,
+                       abele_type type, size_t count, const ab_move *moves)
+{
+    return note_parts(self, ab_step_add_copy(&self->executable, name, type, count, moves), part_count, parts);
+}
+
 size_t ab_replace_by_copy(ab_optimised *self, size_t step, size_t count, const ab_move *moves)
 {
     const ab_step *old = ab_step_at(self, step);
-    return note_parts(self, ab_step_add_copy(&self->executable, old->name, old->views->type, count, moves), 1,
-                      &step);
+    return ab_add_copy_for(self, 1, &step, old->name, old->views->type, count, moves);
 }
 
 size_t ab_replace_by_set(ab_optimised *self, size_t step, size_t count, const ab_vertex *vertices)
@@ -224,14 +230,14 @@ static bool can_afford(ab_optimised *self, const ab_stretch *stretch, bool *is_c
     return true;
 }
 
-void ab_rewrite_stretches(ab_optimised *self, ab_stretch_rewriter *rewrite, void *context)
+static void rewrite_stretches(ab_optimised *self, ab_stretch_rewriter *rewrite, void *context, bool is_needed)
 {
-    bool has_changed = false, *is_counted = AB_NEW(bool, self->executable.steps.count);
+    bool has_changed = is_needed, *is_counted = AB_NEW(bool, self->executable.steps.count);
     size_t budget = FREE_USES;
     ab_step_list result = {0};
     for (size_t n = 0; n < self->outline.nodes.count; n++) {
         ab_stretch *stretch = &self->outline.nodes.items[n]->stretch;
-        if (stretch->step_count == 0 || !can_afford(self, stretch, is_counted, &budget))
+        if (stretch->step_count == 0 || !(is_needed || can_afford(self, stretch, is_counted, &budget)))
             continue;
         result.count = 0;
         rewrite(context, stretch, &result);
@@ -248,6 +254,21 @@ void ab_rewrite_stretches(ab_optimised *self, ab_stretch_rewriter *rewrite, void
         forget_liveness(self);
         link_programs(self);
     }
+}
+
+void ab_rewrite_stretches(ab_optimised *self, ab_stretch_rewriter *rewrite, void *context)
+{
+    rewrite_stretches(self, rewrite, context, false);
+}
+
+void ab_rewrite_every_stretch(ab_optimised *self, ab_stretch_rewriter *rewrite, void *context)
+{
+    for (size_t s = 0; s < self->notes.count; s++)
+        if (s < self->executable.steps.count && ab_step_at(self, s)->kind == AB_STEP_EXECUTE)
+            self->notes.items[s].uses = (ab_variable_uses){0};
+    free(self->marks);
+    self->marks = AB_NEW(size_t, self->executable.variables.count);
+    rewrite_stretches(self, rewrite, context, true);
 }
 
 static size_t *key_of(const ab_stretch *stretch, size_t *bytes)
@@ -314,6 +335,8 @@ void ab_program_close(ab_optimised *self)
     forget_liveness(self);
     free(self->marks);
     self->marks = NULL;
+    ab_family_plans_destroy(self->plans);
+    self->plans = NULL;
 }
 
 const abele_executable *ab_optimised_executable(const ab_optimised *self)
@@ -332,6 +355,7 @@ void ab_optimised_destroy(ab_optimised *self)
     free(self->executable.programs.items);
     ab_arena_free(&self->executable.arena);
     free(self->notes.items);
+    ab_relocation_destroy(self->relocation);
     ab_flow_plan_free(&self->outline);
     ab_table_free(&self->nodes);
     free(self);

@@ -43,6 +43,10 @@ struct ab_optimised {
 
     ab_liveness *liveness; /* or NULL */
     size_t *marks;         /* by variable, for ab_uses_of */
+
+    struct ab_families *families;     /* by set; NULL until they are found */
+    struct ab_family_plans *plans;    /* or NULL */
+    struct ab_relocation *relocation; /* NULL if every variable is stored as the user has it */
 };
 
 /* Fails as ab_optimise does. Either way the program must be destroyed. */
@@ -68,6 +72,10 @@ size_t ab_replace_by_kernel(ab_optimised *program, size_t count, const size_t *p
 size_t ab_replace_by_copy(ab_optimised *program, size_t step, size_t count, const ab_move *moves);
 size_t ab_replace_by_set(ab_optimised *program, size_t step, size_t count, const ab_vertex *vertices);
 
+/* Adds a copy whose time counts as that of `part_count` earlier steps, and returns it. */
+size_t ab_add_copy_for(ab_optimised *program, size_t part_count, const size_t *parts, const char *name,
+                       abele_type type, size_t count, const ab_move *moves);
+
 /* Appends to `result` the steps that are to run in place of a stretch's. */
 typedef void ab_stretch_rewriter(void *context, const ab_stretch *stretch, ab_step_list *result);
 
@@ -75,8 +83,14 @@ typedef void ab_stretch_rewriter(void *context, const ab_stretch *stretch, ab_st
  * large steps so often that looking at them all would take long. */
 void ab_rewrite_stretches(ab_optimised *program, ab_stretch_rewriter *rewrite, void *context);
 
+/* The same with none left out, for a pass that has added variables and changed sets where they are. */
+void ab_rewrite_every_stretch(ab_optimised *program, ab_stretch_rewriter *rewrite, void *context);
+
 /* Writes each stretch, a step to a line. */
 void ab_program_print(ab_optimised *program, FILE *out);
+
+/* NULL is ignored. */
+void ab_family_plans_destroy(struct ab_family_plans *plans);
 
 /* ---- The passes; each one's file says what it does ---- */
 
@@ -84,6 +98,9 @@ void ab_forward_copies(ab_optimised *program);
 void ab_prune_dead_steps(ab_optimised *program);
 void ab_fuse_maps(ab_optimised *program);
 void ab_batch_like_steps(ab_optimised *program);
+void ab_find_families(ab_optimised *program);
+void ab_choose_layouts(ab_optimised *program);
+void ab_hand_over_gangs(ab_optimised *program);
 void ab_fuse_slabs(ab_optimised *program);
 
 #endif

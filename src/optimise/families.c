@@ -1,0 +1,381 @@
+/* The passes `families` and `gangs`, which change nothing in the program.
+ *
+ * The first sorts each set's vertices by type. For the families that do much of the work it forms gangs, and
+ * asks the compiler what those would cost. The second, once `layout` has had its turn, hands the back end the
+ * gangs that may win. */
+#include "optimise/gangs.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "executable/field_layout.h"
+#include "runtime/copy.h"
+
+#include <math.h>
+#include <string.h>
+
+#pragma weak ab_gang_assess
+
+enum { MOST_PLANS = 1024 };
+
+static const double cycles_per_ns = 3;
+
+/* A type with less than this share of the vertices' work does not repay a compilation. */
+static const double least_share = 0.01;
+
+/* ---- Costs ---- */
+
+static double gather_ns(const ab_field *field)
+{
+    const size_t size = abele_type_size(field->view.type);
+    const ab_field_layout layout = ab_field_layout_of(field, size);
+    free(layout.starts);
+    double total = 0;
+    for (size_t b = 0; layout.spacing == AB_ROWS_SCATTERED && b < field->view.block_count; b++) {
+        ab_copy_pair pair;
+        const ab_copy_shape shape = ab_copy_shape_of(&field->view.blocks[b], size, &pair);
+        total += ab_copy_cost(&shape);
+    }
+    return total;
+}
+
+/* An Output is gathered too, since what its vertex leaves unwritten must be kept. */
+static double trips(const ab_family_plan *plan, size_t field)
+{
+    return ab_plan_writes(plan, field) ? 2 : 1;
+}
+
+double ab_plain_gather_ns(const ab_optimised *program, const ab_family_plan *plan, size_t field)
+{
+    enum { SAMPLES = 16, PRIME = 7919 };
+    const size_t count = plan->family->member_count, samples = AB_MIN(count, SAMPLES);
+    double total = 0;
+    for (size_t s = 0; s < samples && plan->elements[field] > 0; s++)
+        total += gather_ns(ab_member_field(program, plan, (s * count + s * PRIME % count) / samples, field));
+    return total * (double)count / (double)samples * trips(plan, field);
+}
+
+double ab_gang_gather_ns(const ab_optimised *program, const ab_family_plan *plan, size_t field)
+{
+    if (plan->width == 1)
+        return ab_plain_gather_ns(program, plan, field);
+    return plan->is_shared[field] ? 0 : plan->elements[field] * AB_TRANSPOSE_NS * trips(plan, field);
+}
+
+double ab_plain_step_ns(const ab_optimised *program, const ab_family_plan *plan)
+{
+    double total = plan->plain_ns;
+    for (size_t f = 0; f < plan->type->field_count; f++)
+        total += ab_plain_gather_ns(program, plan, f);
+    return total;
+}
+
+double ab_gang_step_ns(const ab_optimised *program, const ab_family_plan *plan)
+{
+    double total = plan->gangs_ns;
+    for (size_t f = 0; f < plan->type->field_count; f++)
+        total += ab_gang_gather_ns(program, plan, f);
+    return total;
+}
+
+ab_phrase ab_family_phrase(const ab_optimised *program, const ab_family_plan *plan)
+{
+    return ab_phrase_of("the %zu %s vertices of '%s'", plan->family->member_count, plan->type->name,
+                        program->executable.sets.items[plan->set].name);
+}
+
+/* ---- Finding families ---- */
+
+typedef struct typed_vertex {
+    uint32_t type, number;
+} typed_vertex;
+
+static int compare_typed(const void *a, const void *b)
+{
+    const typed_vertex *x = a, *y = b;
+    return x->type != y->type ? AB_COMPARE(x->type, y->type) : AB_COMPARE(x->number, y->number);
+}
+
+static ab_families families_of(const ab_compute_set *set, ab_arena *arena)
+{
+    typed_vertex *sorted = AB_NEW(typed_vertex, set->vertex_count);
+    bool is_sorted = true;
+    for (uint32_t v = 0; v < set->vertex_count; v++) {
+        sorted[v] = (typed_vertex){set->vertices[v].type, v};
+        is_sorted &= v == 0 || sorted[v - 1].type <= sorted[v].type;
+    }
+    if (!is_sorted)
+        AB_SORT(sorted, set->vertex_count, compare_typed);
+    uint32_t *members = AB_ARENA_NEW(arena, uint32_t, set->vertex_count);
+    AB_ARRAY(ab_family) found = {0};
+    for (size_t v = 0; v < set->vertex_count; v++) {
+        if (v == 0 || sorted[v].type != sorted[v - 1].type)
+            AB_PUSH(&found, (ab_family){.type = sorted[v].type, .members = members + v});
+        members[v] = sorted[v].number;
+        found.items[found.count - 1].member_count++;
+    }
+    const ab_families families = {found.count, AB_ARENA_COPY(arena, found.items, found.count)};
+    free(found.items);
+    free(sorted);
+    return families;
+}
+
+static double *count_runs(const ab_optimised *program)
+{
+    double *runs = AB_NEW(double, program->executable.sets.count);
+    for (size_t n = 0; n < program->outline.nodes.count; n++) {
+        const ab_stretch *stretch = &program->outline.nodes.items[n]->stretch;
+        for (size_t s = 0; s < stretch->step_count; s++)
+            if (ab_step_at(program, stretch->steps[s])->kind == AB_STEP_EXECUTE)
+                runs[ab_step_at(program, stretch->steps[s])->index] +=
+                    stretch->frequency * (double)stretch->repeats;
+    }
+    return runs;
+}
+
+/* Vertices that see each other's writes in place, or share an element between two fields, stay as they are.
+ */
+static void add_plan(ab_optimised *program, uint32_t set, ab_family *family, double runs)
+{
+    ab_family_plan plan = {family, set, &program->executable.vertex_types.items[family->type], runs,
+                           .width = 1};
+    const size_t field_count = plan.type->field_count;
+    plan.elements = AB_ARENA_NEW(&program->plans->arena, double, field_count);
+    double bytes = 0;
+    for (size_t m = 0; m < family->member_count; m++)
+        for (size_t f = 0; f < field_count; f++) {
+            const ab_field *field = ab_member_field(program, &plan, m, f);
+            if (field->binding == AB_BIND_SHARED)
+                return;
+            const double count = field->view.block_count ? (double)field->view.count : 0;
+            plan.elements[f] += count;
+            bytes += count * (double)abele_type_size(field->view.type);
+        }
+    if (bytes == 0)
+        return;
+    /* Until the compiler knows better: a light vertex gets through some 16 bytes per nanosecond. */
+    plan.plain_ns = plan.gangs_ns = 3 * (double)family->member_count + bytes / 16;
+    plan.is_shared = AB_ARENA_NEW(&program->plans->arena, bool, field_count);
+    AB_PUSH(&program->plans->list, plan);
+}
+
+static int compare_work(const void *a, const void *b)
+{
+    const ab_family_plan *x = a, *y = b;
+    if (x->runs * x->plain_ns != y->runs * y->plain_ns)
+        return AB_COMPARE(y->runs * y->plain_ns, x->runs * x->plain_ns);
+    return x->set != y->set ? AB_COMPARE(x->set, y->set) : AB_COMPARE(x->family->type, y->family->type);
+}
+
+/* The first guess may be far too low for a vertex that computes much, so the bar is lower than for compiling.
+ */
+static void keep_busy_plans(ab_optimised *program)
+{
+    enum { DOUBT = 8 };
+    ab_family_plan *plans = program->plans->list.items;
+    double *work = AB_NEW(double, program->executable.vertex_types.count), total = 0;
+    for (size_t p = 0; p < program->plans->list.count; p++) {
+        work[plans[p].family->type] += plans[p].runs * plans[p].plain_ns;
+        total += plans[p].runs * plans[p].plain_ns;
+    }
+    const double least =
+        program->aim.is_eager ? 0 : fmax(program->aim.compile_above_ns / DOUBT, least_share * total);
+    size_t kept = 0;
+    for (size_t p = 0; p < program->plans->list.count; p++)
+        if (work[plans[p].family->type] >= least)
+            plans[kept++] = plans[p];
+    AB_SORT(plans, kept, compare_work);
+    program->plans->list.count = AB_MIN(kept, MOST_PLANS);
+    free(work);
+}
+
+/* ---- Judging gangs ---- */
+
+static void give_up_lanes(ab_optimised *program, ab_family_plan *plan, const char *reason)
+{
+    ab_log(AB_LOG_INFO, "%s do not run in lanes: %s", ab_family_phrase(program, plan).text, reason);
+    plan->width = 1;
+    plan->gangs = NULL;
+    plan->gangs_ns = plan->plain_ns;
+    memset(plan->is_shared, 0, plan->type->field_count * sizeof *plan->is_shared);
+}
+
+/* Returns why the family cannot run in lanes, if that is plain without compiling. */
+static const char *find_obstacle(const ab_optimised *program, const ab_family_plan *plan)
+{
+    if (!plan->type->module && !program->aim.is_eager)
+        return "the type has no source";
+    if (plan->type->traits & (AB_TRAIT_IN_ORDER | AB_TRAIT_GLOBALS | AB_TRAIT_RANDOM))
+        return "they print, or use globals or random numbers";
+    if (plan->type->traits & AB_TRAIT_MULTI && program->aim.has_threaded_workers)
+        return "their workers run on threads of their own";
+    return plan->family->member_count * 2 <= program->aim.lanes ? "they are too few" : NULL;
+}
+
+static bool is_unjudged(const ab_family_plan *plan, const ab_module *module)
+{
+    return plan->width > 1 && !plan->verdicts && plan->type->module == module;
+}
+
+/* Judges, in one go, the shapes of all plans whose types come from the same module as the first's. */
+static void assess_module(ab_optimised *program, ab_family_plan *first)
+{
+    ab_family_plan *end = program->plans->list.items + program->plans->list.count;
+    ab_module *module = first->type->module;
+    AB_ARRAY(ab_gang_shape) shapes = {0};
+    for (const ab_family_plan *plan = first; plan < end; plan++)
+        for (size_t s = 0; is_unjudged(plan, module) && s < plan->shape_count; s++)
+            AB_PUSH(&shapes, plan->shapes[s]);
+
+    /* A machine with no compiler can still run a saved executable. */
+    ab_gang_verdict *verdicts = AB_ARENA_NEW(&program->executable.arena, ab_gang_verdict, shapes.count);
+    abele_error waiting, cause;
+    abele_error_take(&waiting);
+    const bool is_assessed =
+        !module || ab_gang_assess(module, shapes.count, shapes.items, &program->executable.arena, verdicts);
+    abele_error_take(&cause);
+    if (waiting.code != ABELE_OK)
+        abele_error_raise(waiting.code, "%s", waiting.message);
+    for (ab_family_plan *plan = first; plan < end; plan++) {
+        if (!is_unjudged(plan, module))
+            continue;
+        plan->verdicts = verdicts;
+        verdicts += plan->shape_count;
+        if (!is_assessed)
+            give_up_lanes(program, plan, cause.message);
+    }
+    free(shapes.items);
+}
+
+static void assess(ab_optimised *program)
+{
+    for (size_t p = 0; p < program->plans->list.count; p++) {
+        ab_family_plan *plan = &program->plans->list.items[p];
+        if (is_unjudged(plan, plan->type->module))
+            assess_module(program, plan);
+    }
+}
+
+static const ab_gang_verdict *find_refusal(const ab_family_plan *plan)
+{
+    for (size_t s = 0; s < plan->shape_count; s++)
+        if (plan->verdicts[s].refusal)
+            return &plan->verdicts[s];
+    return NULL;
+}
+
+/* What a step of so many equal items loses because they do not divide among the threads. */
+static double imbalance(const ab_optimised *program, size_t items)
+{
+    return (double)ab_round_up(items, AB_MAX(program->aim.threads, 1)) / (double)items;
+}
+
+static void weigh(ab_optimised *program, ab_family_plan *plan)
+{
+    const ab_gang_verdict *refused = find_refusal(plan);
+    if (refused) {
+        give_up_lanes(program, plan, refused->refusal);
+        return;
+    }
+    plan->plain_ns = plan->gangs_ns = 0;
+    for (size_t m = 0; m < plan->family->member_count; m++)
+        plan->plain_ns += plan->verdicts[plan->gangs[plan->seats[m].gang].shape].plain_cycles;
+    for (size_t g = 0; g < plan->gang_count; g++)
+        plan->gangs_ns += plan->verdicts[plan->gangs[g].shape].gang_cycles;
+    plan->plain_ns *= imbalance(program, plan->family->member_count) / cycles_per_ns;
+    plan->gangs_ns *= imbalance(program, plan->gang_count) / cycles_per_ns;
+
+    /* Lanes that must gather may turn out to agree, which the back end can see and the compiler cannot. */
+    if (program->aim.is_eager || plan->verdicts->gathers)
+        return;
+    if (plan->gangs_ns > 0.9 * plan->plain_ns)
+        give_up_lanes(program, plan,
+                      ab_phrase_of("a step would take about %.0f us, against %.0f us", plan->gangs_ns * 1e-3,
+                                   plan->plain_ns * 1e-3)
+                          .text);
+}
+
+static void judge_gangs(ab_optimised *program)
+{
+    ab_family_plan *plans = program->plans->list.items, *end = plans + program->plans->list.count;
+    for (ab_family_plan *plan = plans; plan < end; plan++)
+        if (plan->width > 1)
+            ab_find_gang_shapes(program, plan, NULL);
+    assess(program);
+    for (ab_family_plan *plan = plans; plan < end; plan++) {
+        const ab_gang_verdict *refused = plan->width > 1 ? find_refusal(plan) : NULL;
+        if (refused && refused->changes_state) {
+            ab_find_gang_shapes(program, plan, refused->changes_state);
+            plan->verdicts = NULL;
+        }
+    }
+    assess(program);
+    for (ab_family_plan *plan = plans; plan < end; plan++)
+        if (plan->width > 1)
+            weigh(program, plan);
+}
+
+/* ---- The passes ---- */
+
+void ab_find_families(ab_optimised *program)
+{
+    abele_executable *executable = &program->executable;
+    program->plans = AB_NEW(ab_family_plans, 1);
+    program->families = AB_ARENA_NEW(&executable->arena, ab_families, executable->sets.count);
+    double *runs = count_runs(program);
+    for (uint32_t s = 0; s < executable->sets.count; s++) {
+        if (runs[s] == 0)
+            continue;
+        program->families[s] = families_of(&executable->sets.items[s], &executable->arena);
+        for (size_t f = 0; f < program->families[s].count; f++)
+            add_plan(program, s, (ab_family *)&program->families[s].items[f], runs[s]);
+    }
+    free(runs);
+    keep_busy_plans(program);
+    if (program->aim.lanes < 2 || program->plans->list.count == 0)
+        return;
+
+    for (size_t p = 0; p < program->plans->list.count; p++) {
+        ab_family_plan *plan = &program->plans->list.items[p];
+        const char *obstacle = find_obstacle(program, plan);
+        plan->width = program->aim.lanes;
+        if (obstacle)
+            give_up_lanes(program, plan, obstacle);
+    }
+    ab_form_gangs(program, program->aim.lanes);
+    judge_gangs(program);
+}
+
+void ab_hand_over_gangs(ab_optimised *program)
+{
+    /* The back end races gangs that must be transposed against plain calls, so they get the benefit of doubt.
+     */
+    const double doubt = 1.25;
+    for (size_t p = 0; program->plans && p < program->plans->list.count; p++) {
+        ab_family_plan *plan = &program->plans->list.items[p];
+        if (plan->width == 1)
+            continue;
+        if (plan->family->is_interleaved || program->aim.is_eager || plan->verdicts->gathers ||
+            ab_gang_step_ns(program, plan) < doubt * ab_plain_step_ns(program, plan)) {
+            ab_finish_gangs(program, plan);
+            ab_log(AB_LOG_INFO, "%s form %zu gangs of %u lanes, whose data is %s",
+                   ab_family_phrase(program, plan).text, plan->gang_count, plan->width,
+                   plan->family->is_interleaved ? "interleaved" : "transposed at each call");
+        } else {
+            give_up_lanes(program, plan, "transposing their data at each call would cost more than it saves");
+        }
+    }
+}
+
+void ab_family_plans_destroy(struct ab_family_plans *plans)
+{
+    if (!plans)
+        return;
+    ab_arena_free(&plans->arena);
+    free(plans->list.items);
+    free(plans);
+}
+
+ab_families ab_optimised_families(const ab_optimised *optimised, size_t set)
+{
+    return optimised->families ? optimised->families[set] : (ab_families){0};
+}

@@ -1,0 +1,171 @@
+/* A family while it is being planned: the parts that the passes `families`, `layout` and `gangs` share.
+ *
+ *   families.c     finds the families that are worth the trouble, and has their gangs formed and judged
+ *   gangs.c        puts a family's vertices into gangs
+ *   gangs_fold.c   deals the parts of one dimension out to lanes
+ *   gangs_shapes.c describes gangs to the compiler
+ *   gangs_fields.c makes a gang's fields from its members'
+ */
+#ifndef AB_OPTIMISE_GANGS_H
+#define AB_OPTIMISE_GANGS_H
+
+#include "optimise/families.h"
+#include "optimise/program.h"
+#include "tensor/nest.h"
+#include "tensor/region.h"
+
+/* What one element costs, in nanoseconds, beyond using it in place. */
+#define AB_TRANSPOSE_NS 0.25 /* to or from lanes, a gang at a time */
+#define AB_STRIDED_NS 0.6    /* to or from one lane alone */
+#define AB_VECTOR_COPY_NS 0.06
+
+typedef struct ab_seat {
+    uint32_t gang, lane;
+} ab_seat;
+
+typedef struct ab_family_plan {
+    ab_family *family;
+    uint32_t set;
+    const ab_vertex_type *type;
+    double runs; /* of the set, in one run of each program */
+
+    /* A family that gains nothing from lanes has gangs of width 1, for it may gain from storage by block. */
+    unsigned width;
+    size_t gang_count;
+    ab_gang *gangs;
+    ab_seat *seats;   /* by member */
+    uint32_t *seated; /* by gang and lane: a member, or AB_NO_VERTEX */
+    size_t root;      /* the plan whose gangs these were made to match, perhaps itself */
+
+    bool *is_shared;  /* by field: each gang's lanes read the same contiguous rows */
+    double *elements; /* by field, in all members */
+
+    size_t shape_count;
+    ab_gang_shape *shapes;
+    ab_gang_verdict *verdicts;
+    double plain_ns, gangs_ns; /* of one step, apart from gathering */
+} ab_family_plan;
+
+typedef struct ab_family_plans {
+    ab_arena arena; /* for what the back end will not see */
+    AB_ARRAY(ab_family_plan) list;
+} ab_family_plans;
+
+static inline const ab_field *ab_vertex_field(const ab_optimised *program, const ab_family_plan *plan,
+                                              uint32_t vertex, size_t field)
+{
+    return &program->executable.sets.items[plan->set].vertices[vertex].fields[field];
+}
+
+static inline const ab_field *ab_member_field(const ab_optimised *program, const ab_family_plan *plan,
+                                              size_t member, size_t field)
+{
+    return ab_vertex_field(program, plan, plan->family->members[member], field);
+}
+
+static inline size_t ab_row_size(const ab_field *field)
+{
+    return field->row_count ? field->view.count / field->row_count : 0;
+}
+
+static inline bool ab_plan_writes(const ab_family_plan *plan, size_t field)
+{
+    return plan->type->fields[field].role == ABELE_OUTPUT || plan->type->fields[field].role == ABELE_INOUT;
+}
+
+/* The largest block of a view, or NULL if it has none. */
+const ab_block *ab_main_block(const ab_view *view);
+
+/* ---- families.c ---- */
+
+/* What gathering a field costs in one step of plain calls, with its variables as the user has them. */
+double ab_plain_gather_ns(const ab_optimised *program, const ab_family_plan *plan, size_t field);
+
+/* The same for gangs, or for plain calls if the width is 1. */
+double ab_gang_gather_ns(const ab_optimised *program, const ab_family_plan *plan, size_t field);
+
+/* One step with its variables as the user has them, in plain calls and in gangs. */
+double ab_plain_step_ns(const ab_optimised *program, const ab_family_plan *plan);
+double ab_gang_step_ns(const ab_optimised *program, const ab_family_plan *plan);
+
+/* For the log: "the 8832 Jacobi vertices of 'step'". */
+ab_phrase ab_family_phrase(const ab_optimised *program, const ab_family_plan *plan);
+
+/* ---- gangs.c ---- */
+
+/* Finds the member of a family whose field lies where a view does. */
+typedef struct ab_member_finder {
+    ab_arena arena;
+    ab_region_index *index;
+    int64_t *middles; /* by member */
+} ab_member_finder;
+
+ab_member_finder ab_member_finder_create(const ab_optimised *program, const ab_family_plan *plan,
+                                         size_t field);
+void ab_member_finder_destroy(ab_member_finder *finder);
+
+/* Returns AB_ABSENT if there is none. */
+size_t ab_member_find(const ab_member_finder *finder, const ab_view *view);
+
+/* Forms the gangs of the plans that have this width and none yet. Families that use the same data get the
+ * same lanes for it where they can, and the earlier plans lead. */
+void ab_form_gangs(ab_optimised *program, unsigned width);
+
+/* ---- gangs_fold.c ---- */
+
+/* One of the slices into which vertices cut a dimension. */
+typedef struct ab_part {
+    uint64_t kind;  /* parts of different kinds never share a gang */
+    uint64_t shape; /* those of different shapes do only when the fold may mix them */
+    int64_t start, size;
+    size_t number;           /* the caller's; they ascend with the starts */
+    uint32_t position, lane; /* the result */
+} ab_part;
+
+typedef struct ab_fold {
+    size_t positions;
+    size_t seams; /* where the lanes do not all go on into their next parts, so that halos need ghosts */
+    double work;  /* as a multiple of that with no lane ever idle */
+} ab_fold;
+
+/* Whether vertices of these sizes waste little in one gang. */
+bool ab_sizes_may_mix(int64_t a, int64_t b);
+
+/* Gives each part a position and one of `width` lanes. It leaves them in the order of their numbers. */
+ab_fold ab_fold_parts(ab_part *parts, size_t count, unsigned width, bool may_mix);
+
+/* ---- gangs_shapes.c ---- */
+
+/* Finds the shared fields, and sorts the gangs into shapes. `changes_state` is a verdict's, or NULL. */
+void ab_find_gang_shapes(ab_optimised *program, ab_family_plan *plan, const bool *changes_state);
+
+/* Takes one more value of a number into account. */
+void ab_gang_number_note(ab_gang_number *number, uint64_t value, bool is_first);
+
+/* ---- gangs_fields.c ---- */
+
+/* Whether the field is one block whose rows are contiguous. */
+bool ab_field_has_plain_rows(const ab_field *field);
+
+/* One field of a gang's members. Ragged rows count as one. */
+typedef struct ab_lanes {
+    unsigned width;
+    const ab_field *fields[AB_MAX_LANES]; /* NULL for a lane with no element */
+    const ab_field *any;                  /* or NULL */
+    size_t row_count, row_size;           /* the greatest */
+} ab_lanes;
+
+ab_lanes ab_lanes_of(const ab_optimised *program, const ab_family_plan *plan, const ab_gang *gang,
+                     size_t field);
+
+/* The lane's own places as tags, and those that it has in the gang's wide field as positions. */
+ab_nest ab_lane_places(const ab_lanes *lanes, unsigned lane);
+
+/* Visits a lane's blocks, with the places that they have in the gang's wide field. */
+bool ab_lane_each_block(const ab_lanes *lanes, unsigned lane, ab_block_visitor *visit, void *context);
+
+/* Makes the fields of a plan's gangs, once its set's vertices are final, and hands the gangs to their
+ * family. A second call does nothing. */
+void ab_finish_gangs(ab_optimised *program, ab_family_plan *plan);
+
+#endif

@@ -1,0 +1,76 @@
+/* The parts of the pass `layout`.
+ *
+ * A variable that is laid out anew is replaced by panels. A panel is a plain variable that holds some old
+ * elements for each lane, interleaved. Each old element has one home among the panels, which all that writes
+ * it uses. Any other place that holds it is a ghost, and is brought up to date after every such write.
+ *
+ *   layout.c          weighs each layout, and decides
+ *   layout_panels.c   makes the panels
+ *   layout_homes.c    chooses each element's home
+ *   relocation.c      takes views and moves to the homes and the ghosts
+ *   layout_rewrite.c  does that to the whole program
+ */
+#ifndef AB_OPTIMISE_LAYOUT_H
+#define AB_OPTIMISE_LAYOUT_H
+
+#include "optimise/gangs.h"
+#include "optimise/moves.h"
+
+/* One field of a family that has gangs. */
+typedef struct ab_layout_use {
+    ab_family_plan *plan;
+    size_t field;
+    bool is_served;   /* the panels are made for its gangs */
+    bool is_in_place; /* and it is expected to need no gathering */
+
+    /* For an Input that reads ghosts: by member, NULL or the field as one block whose variable is a panel's
+     * number. */
+    const ab_block **views;
+} ab_layout_use;
+
+typedef struct ab_panel {
+    size_t count;
+    uint32_t namesake, tile;
+} ab_panel;
+
+/* For variables that one field reaches together. The destinations of the moves are panels' numbers. */
+typedef struct ab_layout {
+    AB_ARRAY(uint32_t) variables; /* ascending */
+    AB_ARRAY(ab_layout_use) uses; /* the busiest first */
+    size_t element_count;         /* in the variables */
+    unsigned width;
+
+    ab_arena arena;
+    AB_ARRAY(ab_panel) panels;
+    ab_move_list holdings; /* every place that holds an old element, which may be another variable's */
+    ab_move_list claims;   /* those that gangs write, and so the best homes */
+    ab_move_list homes;
+} ab_layout;
+
+static inline double ab_use_elements(const ab_layout_use *use)
+{
+    return use->plan->elements[use->field];
+}
+
+/* ---- layout_panels.c: each serves the uses whose gangs match the first's ---- */
+
+/* For one variable whose fields are boxes with contiguous rows. Gangs whose lanes lie equally far apart share
+ * a panel, and with it their halos. Returns false if the fields are not like that. */
+bool ab_layout_as_array(const ab_optimised *program, ab_layout *layout);
+
+/* For any fields: a panel for each gang. With halos it holds the largest field, and else the written one. */
+void ab_layout_by_gang(const ab_optimised *program, ab_layout *layout, bool with_halos);
+
+/* Forgets the panels. */
+void ab_layout_clear(ab_layout *layout);
+
+/* ---- layout_homes.c ---- */
+
+/* Adds a panel for the elements that none holds. Returns false if the homes would be in too many pieces. */
+bool ab_layout_find_homes(const abele_executable *executable, ab_layout *layout);
+
+/* ---- layout_rewrite.c ---- */
+
+void ab_apply_layouts(ab_optimised *program, size_t count, ab_layout *const *layouts);
+
+#endif

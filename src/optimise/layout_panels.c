@@ -1,0 +1,409 @@
+#include "optimise/layout.h"
+
+#include "optimise/boxes.h"
+
+#include <string.h>
+
+void ab_layout_clear(ab_layout *layout)
+{
+    layout->panels.count = layout->holdings.count = layout->claims.count = layout->homes.count = 0;
+    for (ab_layout_use *use = layout->uses.items; use < layout->uses.items + layout->uses.count; use++)
+        *use = (ab_layout_use){use->plan, .field = use->field};
+    ab_arena_free(&layout->arena);
+}
+
+static bool matches_first(const ab_layout *layout, const ab_layout_use *use)
+{
+    return use->plan->width == layout->width && use->plan->root == layout->uses.items->plan->root;
+}
+
+static void serve(ab_layout *layout, ab_layout_use *use)
+{
+    use->is_served = use->is_in_place = true;
+    if (!ab_plan_writes(use->plan, use->field))
+        use->views = AB_ARENA_NEW(&layout->arena, const ab_block *, use->plan->family->member_count);
+}
+
+static uint32_t add_panel(const ab_optimised *program, ab_layout *layout, size_t count,
+                          const ab_layout_use *use, uint32_t member)
+{
+    const ab_vertex *vertex =
+        &program->executable.sets.items[use->plan->set].vertices[use->plan->family->members[member]];
+    AB_PUSH(&layout->panels,
+            (ab_panel){count, ab_main_block(&vertex->fields[use->field].view)->variable, vertex->tile});
+    return (uint32_t)layout->panels.count - 1;
+}
+
+/* The block whose elements are the nest's positions in a panel. */
+static const ab_block *keep_view(ab_layout *layout, ab_nest nest, uint32_t panel)
+{
+    ab_axis axes[AB_MAX_AXES];
+    const ab_block block = ab_nest_to_block(&nest, AB_TAG, panel, axes),
+                   kept = ab_block_keep(&block, &layout->arena);
+    return AB_ARENA_COPY(&layout->arena, &kept, 1);
+}
+
+/* ---- As an array ---- */
+
+/* One gang's boxes in one use. */
+typedef struct stack {
+    size_t spacing; /* numbers the ways in which lanes lie apart */
+    ab_box frame;   /* the first lane's box, as large as any lane's */
+    int64_t key;    /* for sorting */
+    size_t use;
+    const uint32_t *members; /* by lane */
+} stack;
+
+typedef struct stacker {
+    const ab_optimised *program;
+    ab_layout *layout;
+    ab_dims dims;
+    ab_box **boxes; /* by use and member; NULL for a use that is not served */
+    AB_ARRAY(stack) stacks;
+
+    /* Of the panel in hand. */
+    uint32_t panel;
+    int64_t strides[AB_MAX_DIMS];
+    int64_t origin; /* the place that element 0 of the variable would have in the lane in hand */
+    size_t piece_count;
+    ab_nest piece;
+} stacker;
+
+static bool admit_use(stacker *self, const ab_layout_use *use)
+{
+    ab_dims dims = self->dims;
+    for (size_t m = 0; m < use->plan->family->member_count; m++) {
+        const ab_field *field = ab_member_field(self->program, use->plan, m, use->field);
+        if (!ab_dims_admit(&dims, &field->view) || !ab_field_has_plain_rows(field))
+            return false;
+    }
+    self->dims = dims;
+    return true;
+}
+
+static ab_box *find_boxes(const stacker *self, const ab_layout_use *use)
+{
+    ab_box *boxes = AB_NEW(ab_box, use->plan->family->member_count);
+    for (size_t m = 0; m < use->plan->family->member_count; m++)
+        if (!ab_box_of(&self->dims, &ab_member_field(self->program, use->plan, m, use->field)->view,
+                       &boxes[m])) {
+            free(boxes);
+            return NULL;
+        }
+    return boxes;
+}
+
+/* Returns whether the uses that are boxes do nearly all of the work. */
+static bool find_all_boxes(stacker *self)
+{
+    const ab_layout *layout = self->layout;
+    bool *is_admitted = AB_NEW(bool, layout->uses.count);
+    for (size_t u = 0; u < layout->uses.count; u++)
+        is_admitted[u] =
+            matches_first(layout, &layout->uses.items[u]) && admit_use(self, &layout->uses.items[u]);
+    double served = 0, total = 0;
+    for (size_t u = 0; u < layout->uses.count; u++) {
+        const ab_layout_use *use = &layout->uses.items[u];
+        self->boxes[u] = is_admitted[u] ? find_boxes(self, use) : NULL;
+        served += self->boxes[u] ? use->plan->runs * ab_use_elements(use) : 0;
+        total += matches_first(layout, use) ? use->plan->runs * ab_use_elements(use) : 0;
+    }
+    free(is_admitted);
+    return served >= 0.8 * total;
+}
+
+static void add_stack(stacker *self, size_t use, const uint32_t *members, ab_table *spacings, size_t *count)
+{
+    const uint32_t rank = self->dims.rank;
+    int64_t apart[AB_MAX_LANES * AB_MAX_DIMS];
+    stack added = {.use = use, .members = members};
+    for (unsigned l = 0; l < self->layout->width; l++) {
+        const ab_box *box = members[l] == AB_NO_VERTEX ? NULL : &self->boxes[use][members[l]];
+        if (box && added.frame.extent[0] == 0)
+            added.frame = *box;
+        for (uint32_t d = 0; d < rank; d++) {
+            apart[l * rank + d] = box ? box->start[d] - added.frame.start[d] : INT64_MIN;
+            added.frame.extent[d] = AB_MAX(added.frame.extent[d], box ? box->extent[d] : 0);
+        }
+    }
+    size_t *spacing = ab_table_slot(spacings, apart, sizeof *apart * self->layout->width * rank);
+    *spacing = *spacing == AB_ABSENT ? (*count)++ : *spacing;
+    added.spacing = *spacing;
+    AB_PUSH(&self->stacks, added);
+}
+
+static ab_move hold_box(const stacker *self, const ab_box *box)
+{
+    int64_t place = self->origin;
+    for (uint32_t d = 0; d < self->dims.rank; d++)
+        place += box->start[d] * self->strides[d];
+    return (ab_move){ab_box_block(&self->dims, box, place, self->strides, &self->layout->arena), self->panel};
+}
+
+static bool note_piece(void *context, ab_nest *piece)
+{
+    stacker *self = context;
+    self->piece = *piece;
+    return ++self->piece_count == 1;
+}
+
+static void bind_reader(stacker *self, const ab_layout_use *use, uint32_t member)
+{
+    size_t shape[AB_MAX_DIMS];
+    for (uint32_t d = 0; d < self->dims.rank; d++)
+        shape[d] = (size_t)((d ? self->dims.strides[d - 1] : self->dims.count) / self->dims.strides[d]);
+    const ab_nest elements =
+        ab_nest_of_elements(ab_member_field(self->program, use->plan, member, use->field)->view.blocks);
+    self->piece_count = 0;
+    if (ab_nest_translate(&elements, self->dims.rank, shape, self->strides, self->origin, note_piece, self))
+        use->views[member] = keep_view(self->layout, self->piece, self->panel);
+}
+
+/* The stacks are those of one written use. One claim for all keeps the homes in few pieces. */
+static void claim_boxes(const stacker *self, const stack *stacks, size_t count, unsigned lane)
+{
+    ab_box hull = {0};
+    int64_t volume = 0;
+    for (const stack *at = stacks; at < stacks + count; at++) {
+        ab_box_include(&hull, &self->boxes[at->use][at->members[lane]], self->dims.rank);
+        volume += ab_box_volume(&self->boxes[at->use][at->members[lane]], self->dims.rank);
+    }
+    if (volume == ab_box_volume(&hull, self->dims.rank))
+        AB_PUSH(&self->layout->claims, hold_box(self, &hull));
+    else
+        for (const stack *at = stacks; at < stacks + count; at++)
+            AB_PUSH(&self->layout->claims, hold_box(self, &self->boxes[at->use][at->members[lane]]));
+}
+
+/* The stacks are in the order of their uses. */
+static void fill_lane(stacker *self, const stack *stacks, size_t count, const ab_box *frame, unsigned lane)
+{
+    const ab_box *first = &self->boxes[stacks->use][stacks->members[lane]];
+    self->origin = lane;
+    for (uint32_t d = 0; d < self->dims.rank; d++)
+        self->origin -= (first->start[d] - stacks->frame.start[d] + frame->start[d]) * self->strides[d];
+    ab_box hull = {0};
+    for (size_t begin = 0, end = 0; begin < count; begin = end) {
+        const ab_layout_use *use = &self->layout->uses.items[stacks[begin].use];
+        for (; end < count && stacks[end].use == stacks[begin].use; end++) {
+            ab_box_include(&hull, &self->boxes[stacks[end].use][stacks[end].members[lane]], self->dims.rank);
+            if (use->views)
+                bind_reader(self, use, stacks[end].members[lane]);
+        }
+        if (!use->views)
+            claim_boxes(self, stacks + begin, end - begin, lane);
+    }
+    AB_PUSH(&self->layout->holdings, hold_box(self, &hull));
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    return AB_COMPARE(((const stack *)a)->key, ((const stack *)b)->key);
+}
+
+static void make_panel(stacker *self, stack *stacks, size_t count)
+{
+    ab_box frame = {0};
+    for (stack *at = stacks; at < stacks + count; at++) {
+        ab_box_include(&frame, &at->frame, self->dims.rank);
+        at->key = (int64_t)at->use;
+    }
+    AB_SORT(stacks, count, compare_keys);
+    int64_t size = self->layout->width;
+    for (uint32_t d = self->dims.rank; d-- > 0; size *= frame.extent[d])
+        self->strides[d] = size;
+    bool is_added = false;
+    for (unsigned l = 0; l < self->layout->width; l++) {
+        if (stacks->members[l] == AB_NO_VERTEX)
+            continue;
+        if (!is_added)
+            self->panel = add_panel(self->program, self->layout, (size_t)size,
+                                    &self->layout->uses.items[stacks->use], stacks->members[l]);
+        is_added = true;
+        fill_lane(self, stacks, count, &frame, l);
+    }
+}
+
+/* How many of the stacks, sorted by their starts, come before the first gap. */
+static size_t count_to_gap(const stack *stacks, size_t count, uint32_t d)
+{
+    size_t taken = 0;
+    for (int64_t end = stacks->key; taken < count && stacks[taken].key <= end; taken++)
+        end = AB_MAX(end, stacks[taken].key + stacks[taken].frame.extent[d]);
+    return taken;
+}
+
+/* Cuts stacks of one spacing at the gaps between them, along each dimension from `d` on. */
+static void make_panels(stacker *self, stack *stacks, size_t count, uint32_t d)
+{
+    if (d == 2 * self->dims.rank) { /* twice round, as a later cut may open a gap in an earlier dimension */
+        make_panel(self, stacks, count);
+        return;
+    }
+    for (stack *at = stacks; at < stacks + count; at++)
+        at->key = at->frame.start[d % self->dims.rank];
+    AB_SORT(stacks, count, compare_keys);
+    for (size_t begin = 0, taken; begin < count; begin += taken) {
+        taken = count_to_gap(stacks + begin, count - begin, d % self->dims.rank);
+        make_panels(self, stacks + begin, taken, d + 1);
+    }
+}
+
+static void stack_gangs(stacker *self)
+{
+    ab_layout *layout = self->layout;
+    ab_table spacings = {0};
+    size_t spacing_count = 0;
+    for (size_t u = 0; u < layout->uses.count; u++) {
+        const ab_family_plan *plan = layout->uses.items[u].plan;
+        if (self->boxes[u])
+            serve(layout, &layout->uses.items[u]);
+        for (size_t g = 0; self->boxes[u] && g < plan->gang_count; g++)
+            add_stack(self, u, plan->seated + g * plan->width, &spacings, &spacing_count);
+    }
+    ab_table_free(&spacings);
+
+    stack *stacks = self->stacks.items;
+    for (size_t s = 0; s < self->stacks.count; s++)
+        stacks[s].key = (int64_t)stacks[s].spacing;
+    AB_SORT(stacks, self->stacks.count, compare_keys);
+    for (size_t begin = 0, end = 0; begin < self->stacks.count; begin = end) {
+        while (end < self->stacks.count && stacks[end].spacing == stacks[begin].spacing)
+            end++;
+        make_panels(self, stacks + begin, end - begin, 0);
+    }
+}
+
+bool ab_layout_as_array(const ab_optimised *program, ab_layout *layout)
+{
+    if (layout->variables.count > 1 || layout->width == 1)
+        return false;
+    stacker self = {program, layout, ab_dims_of(&program->executable, *layout->variables.items),
+                    .boxes = AB_NEW(ab_box *, layout->uses.count)};
+    const bool is_array = find_all_boxes(&self);
+    if (is_array)
+        stack_gangs(&self);
+    for (size_t u = 0; u < layout->uses.count; u++)
+        free(self.boxes[u]);
+    free(self.boxes);
+    free(self.stacks.items);
+    return is_array;
+}
+
+/* ---- By gang ---- */
+
+/* A use whose gangs each have a panel. */
+typedef struct host_use {
+    const ab_layout_use *use;
+    ab_member_finder finder;
+    struct span {
+        size_t begin, end;
+    } * holdings; /* by member */
+} host_use;
+
+static void give_panel(const ab_optimised *program, ab_layout *layout, const host_use *host, size_t gang)
+{
+    const ab_layout_use *use = host->use;
+    const ab_lanes lanes = ab_lanes_of(program, use->plan, &use->plan->gangs[gang], use->field);
+    ab_move_sink sink = {layout->holdings, &layout->arena, UINT32_MAX};
+    for (unsigned l = 0; l < lanes.width; l++) {
+        const uint32_t member = use->plan->seated[gang * lanes.width + l];
+        if (!lanes.fields[l])
+            continue;
+        if (sink.destination == UINT32_MAX)
+            sink.destination =
+                add_panel(program, layout, lanes.row_count * lanes.row_size * lanes.width, use, member);
+        const size_t begin = sink.moves.count;
+        ab_lane_each_block(&lanes, l, ab_move_collect, &sink);
+        host->holdings[member] = (struct span){begin, sink.moves.count};
+        if (use->views)
+            use->views[member] = keep_view(layout, ab_lane_places(&lanes, l), sink.destination);
+        for (size_t h = begin; !use->views && h < sink.moves.count; h++)
+            AB_PUSH(&layout->claims, sink.moves.items[h]);
+    }
+    layout->holdings = sink.moves;
+}
+
+/* Claims, for each member of a written use, its elements in the panel that is around them. */
+static void claim_inside(const ab_optimised *program, ab_layout *layout, const ab_layout_use *use,
+                         const host_use *host)
+{
+    ab_move_sink sink = {layout->claims, .arena = &layout->arena};
+    ab_regions regions = {0};
+    for (size_t m = 0; m < use->plan->family->member_count; m++) {
+        const ab_view *view = &ab_member_field(program, use->plan, m, use->field)->view;
+        const size_t around = ab_member_find(&host->finder, view);
+        if (around == AB_ABSENT)
+            continue;
+        regions.count = 0;
+        for (size_t b = 0; b < view->block_count; b++)
+            ab_regions_add(&regions, &layout->arena, &view->blocks[b], 0);
+        for (size_t h = host->holdings[around].begin; h < host->holdings[around].end; h++) {
+            sink.destination = layout->holdings.items[h].destination;
+            for (size_t r = 0; r < regions.count; r++)
+                ab_block_divide(&layout->holdings.items[h].source, &regions.items[r].block, ab_move_collect,
+                                NULL, &sink);
+        }
+    }
+    free(regions.items);
+    layout->claims = sink.moves;
+}
+
+static void lodge(const ab_optimised *program, ab_layout *layout, ab_layout_use *use, const host_use *host)
+{
+    const bool has_rows = use->plan->type->fields[use->field].form == ABELE_FORM_ROWS;
+    const size_t own = ab_member_field(program, use->plan, 0, use->field)->view.block_count,
+                 around = ab_member_field(program, host->use->plan, 0, host->use->field)->view.block_count;
+    use->is_served = true;
+    use->is_in_place = ab_use_elements(use) == ab_use_elements(host->use) ||
+                       (ab_use_elements(use) < ab_use_elements(host->use) && own <= around &&
+                        (has_rows || ab_plain_gather_ns(program, use->plan, use->field) == 0));
+    if (ab_plan_writes(use->plan, use->field))
+        claim_inside(program, layout, use, host);
+}
+
+/* The use that is not yet served and most deserves panels, or NULL. */
+static ab_layout_use *next_use(const ab_layout *layout, bool with_halos)
+{
+    ab_layout_use *best = NULL;
+    double best_rank = 0;
+    const double busiest = layout->uses.items->plan->runs;
+    for (ab_layout_use *use = layout->uses.items; use < layout->uses.items + layout->uses.count; use++) {
+        const double elements = ab_use_elements(use);
+        /* An Output is dearer to gather, and a use that runs far less than the first comes last. */
+        const double rank = (with_halos ? elements : 1 / elements) *
+                            (ab_plan_writes(use->plan, use->field) ? with_halos ? 1.001 : 1e9 : 1) *
+                            (use->plan->runs * 8 < busiest ? 1e-20 : 1);
+        if (!use->is_served && matches_first(layout, use) && rank > best_rank) {
+            best = use;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+void ab_layout_by_gang(const ab_optimised *program, ab_layout *layout, bool with_halos)
+{
+    AB_ARRAY(host_use) hosts = {0};
+    for (ab_layout_use *use; (use = next_use(layout, with_halos));) {
+        const size_t count = use->plan->family->member_count;
+        const ab_view *sample = &ab_member_field(program, use->plan, count / 2, use->field)->view;
+        size_t h = 0;
+        while (h < hosts.count && ab_member_find(&hosts.items[h].finder, sample) == AB_ABSENT)
+            h++;
+        if (h < hosts.count) {
+            lodge(program, layout, use, &hosts.items[h]);
+            continue;
+        }
+        serve(layout, use);
+        AB_PUSH(&hosts, (host_use){use, ab_member_finder_create(program, use->plan, use->field),
+                                   AB_NEW(struct span, count)});
+        for (size_t g = 0; g < use->plan->gang_count; g++)
+            give_panel(program, layout, &hosts.items[h], g);
+    }
+    for (size_t h = 0; h < hosts.count; h++) {
+        ab_member_finder_destroy(&hosts.items[h].finder);
+        free(hosts.items[h].holdings);
+    }
+    free(hosts.items);
+}
