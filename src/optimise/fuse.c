@@ -19,10 +19,12 @@ enum {
     MOST_SHARING_OPERANDS = 8
 };
 
-/* An operand of some member of a group. Views whose variables are of ranges apart cannot overlap. */
+/* An operand of some member of a group. Views cannot overlap if the ranges of their variables are apart, or
+ * those of their offsets. */
 typedef struct touch {
     const ab_view *view;
     uint32_t lowest, highest;
+    int64_t lowest_offset, highest_offset;
     bool is_written;
     bool is_broadcast; /* so that reading it costs next to nothing */
 } touch;
@@ -76,10 +78,14 @@ static void describe(joint *self, const ab_optimised *program, size_t step)
     self->code_bytes = map->parameter_bytes;
     for (const ab_kernel_operand *operand = map->operands; operand < map->operands + map->operand_count;
          operand++) {
-        touch next = {&operand->view, UINT32_MAX, 0, operand->use & ABELE_OPERAND_WRITE, false};
+        touch next = {&operand->view, UINT32_MAX, 0, INT64_MAX, 0, operand->use & ABELE_OPERAND_WRITE, false};
         for (size_t b = 0; b < operand->view.block_count; b++) {
             next.lowest = AB_MIN(next.lowest, operand->view.blocks[b].variable);
             next.highest = AB_MAX(next.highest, operand->view.blocks[b].variable);
+            int64_t lowest, highest;
+            ab_block_bounds(&operand->view.blocks[b], &lowest, &highest);
+            next.lowest_offset = AB_MIN(next.lowest_offset, lowest);
+            next.highest_offset = AB_MAX(next.highest_offset, highest);
         }
         for (uint32_t d = 0; d < operand->view.blocks->rank; d++)
             next.is_broadcast |= operand->view.blocks->axes[d].stride == 0;
@@ -96,7 +102,8 @@ static kinship kinship_of(const joint *earlier, const joint *later)
     kinship found = STRANGERS;
     for (const touch *a = earlier->touches.items; a < earlier->touches.items + earlier->touches.count; a++)
         for (const touch *b = later->touches.items; b < later->touches.items + later->touches.count; b++) {
-            if (a->highest < b->lowest || b->highest < a->lowest)
+            if (a->highest < b->lowest || b->highest < a->lowest || a->highest_offset < b->lowest_offset ||
+                b->highest_offset < a->lowest_offset)
                 continue;
             if (is_same(a, b))
                 found = AB_MAX(found, a->is_written || b->is_written ? PASSING_A_VALUE
