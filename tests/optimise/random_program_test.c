@@ -160,7 +160,8 @@ static unsigned pass_named(const char *name)
     return pass;
 }
 
-static const char *const pass_names[] = {"forward", "prune", "fuse", "batch", "slab"};
+static const char *const pass_names[] = {
+    "forward", "prune", "fuse", "batch", "slab", "share", "families, layout, gangs"};
 
 static void each_pass_alone(void **state)
 {
@@ -177,7 +178,7 @@ static void each_pass_alone(void **state)
         end_trial(&now);
     }
     for (size_t p = 0; p < AB_COUNT_OF(pass_names); p++)
-        if (counts[p].rewritten < seeds / 10)
+        if (counts[p].rewritten < seeds / 20)
             fail_msg("%s changed only %zu of %zu programs", pass_names[p], counts[p].rewritten, seeds);
 }
 

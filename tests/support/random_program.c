@@ -462,6 +462,7 @@ ab_tuning random_program_tuning(uint64_t seed)
                        .largest_move = (size_t)16 << seed % 7,
                        .largest_job = (size_t)256 << seed % 11,
                        .stream_above = seed % 2 ? 0 : SIZE_MAX,
+                       .forced_lanes = seed % 13 < 4 ? 1U << seed % 13 : 0,
                        .least_steered = seed % 4,
                        .fuse_above_ns = seed % 3 ? 0 : 1,
                        .task_ns = seed % 3 ? 0.01 : 300};
