@@ -39,7 +39,7 @@ static const char *name_in_libm(const ir_program *program, LLVMValueRef function
 /* NULL if the program has something else of that name. */
 static LLVMValueRef declare(const ir_program *program, const char *name, LLVMTypeRef type)
 {
-    static const char *const properties[] = {"nobuiltin", "nounwind", "willreturn", "speculatable", "memory"};
+    static const char *const properties[] = {"nobuiltin", "nounwind", "willreturn", "memory"};
     LLVMValueRef function = LLVMGetNamedFunction(program->module, name);
     if (!function && !LLVMGetNamedGlobal(program->module, name))
         function = LLVMAddFunction(program->module, name, type);

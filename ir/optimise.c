@@ -10,9 +10,9 @@ void ir_keep_only(const ir_program *program, const ab_words *exports)
         LLVMValueRef global = globals.items[i];
         if (LLVMIsDeclaration(global))
             continue;
-        /* The loader looks for the services, and instrument.c has yet to call the hooks. */
+        /* The loader looks for the services, and later passes have yet to call the others. */
         if (ab_words_have(exports, ir_name(global)) ||
-            ab_is_listed(ir_name(global), AB_SERVICES_SYMBOL " abele_hook*")) {
+            ab_is_listed(ir_name(global), AB_SERVICES_SYMBOL " abele_hook* abele_wide_*")) {
             LLVMSetLinkage(global, LLVMExternalLinkage);
             LLVMSetVisibility(global, LLVMProtectedVisibility);
         } else {

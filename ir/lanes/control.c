@@ -29,28 +29,6 @@ typedef struct control {
     size_t block;           /* likewise */
 } control;
 
-/* ---- Masks ---- */
-
-static LLVMValueRef any_of(const lanes_emitter *emitter, LLVMValueRef mask)
-{
-    return LLVMBuildIsNotNull(emitter->builder, lanes_bits_of(emitter, mask), "");
-}
-
-static LLVMValueRef all_of(const lanes_emitter *emitter, LLVMValueRef mask)
-{
-    LLVMValueRef bits = lanes_bits_of(emitter, mask);
-    return LLVMBuildICmp(emitter->builder, LLVMIntEQ, bits, LLVMConstAllOnes(LLVMTypeOf(bits)), "");
-}
-
-/* The lanes of a mask in which `truths` holds. In the others it may have no value. */
-static LLVMValueRef narrowed(const lanes_emitter *emitter, LLVMValueRef mask, LLVMValueRef truths)
-{
-    LLVMValueRef holds = lanes_mask_of(emitter, truths);
-    return mask == LLVMConstAllOnes(emitter->mask_type)
-               ? holds
-               : LLVMBuildAnd(emitter->builder, mask, LLVMBuildFreeze(emitter->builder, holds, ""), "");
-}
-
 /* ---- Edges ---- */
 
 static size_t first_waiting(const control *self)
@@ -94,7 +72,7 @@ static void write_edge(control *self, size_t target)
     LLVMBasicBlockRef next = start_of(self, AB_MIN(earliest, target));
     const version *full = self->full[target];
     if (full && (target > self->block || self->version == full))
-        LLVMBuildCondBr(emitter->builder, all_of(emitter, emitter->mask), full->starts[target], next);
+        LLVMBuildCondBr(emitter->builder, lanes_all(emitter, emitter->mask), full->starts[target], next);
     else
         LLVMBuildBr(emitter->builder, next);
 }
@@ -140,8 +118,8 @@ static LLVMValueRef counter_is_below_all(control *self, LLVMValueRef condition, 
 static LLVMValueRef lanes_taking(control *self, LLVMValueRef condition, size_t edge)
 {
     LLVMValueRef truths = lanes_get(&self->emitter, condition);
-    return narrowed(&self->emitter, self->emitter.mask,
-                    edge ? LLVMBuildNot(self->emitter.builder, truths, "") : truths);
+    return lanes_where(&self->emitter, self->emitter.mask,
+                       edge ? LLVMBuildNot(self->emitter.builder, truths, "") : truths);
 }
 
 static void stay_in_full_loop(control *self, LLVMValueRef condition, size_t edge)
@@ -150,7 +128,7 @@ static void stay_in_full_loop(control *self, LLVMValueRef condition, size_t edge
     const size_t header = self->version->header;
     LLVMValueRef stays = lanes_are_all_on(emitter) ? counter_is_below_all(self, condition, edge == 1) : NULL;
     LLVMBasicBlockRef again = lanes_new_block(emitter), otherwise = lanes_new_block(emitter);
-    LLVMBuildCondBr(emitter->builder, stays ? stays : all_of(emitter, lanes_taking(self, condition, edge)),
+    LLVMBuildCondBr(emitter->builder, stays ? stays : lanes_all(emitter, lanes_taking(self, condition, edge)),
                     again, otherwise);
     LLVMPositionBuilderAtEnd(emitter->builder, again);
     send_lanes(self, header, LLVMConstAllOnes(emitter->mask_type));
@@ -170,7 +148,7 @@ static void write_divergent_branch(control *self, LLVMValueRef condition)
     for (size_t i = 0; i < 2; i++)
         send_lanes(self, targets[i], masks[i]);
     if (targets[lower] <= self->block)
-        LLVMBuildCondBr(emitter->builder, any_of(emitter, masks[lower]), start_of(self, targets[lower]),
+        LLVMBuildCondBr(emitter->builder, lanes_any(emitter, masks[lower]), start_of(self, targets[lower]),
                         start_of(self, AB_MIN(earliest, targets[!lower])));
     else
         LLVMBuildBr(emitter->builder, start_of(self, AB_MIN(earliest, targets[lower])));
@@ -232,7 +210,7 @@ static void write_arrival(control *self)
     if (earliest == AB_ABSENT || !block->is_awaited)
         return;
     LLVMBasicBlockRef body = lanes_new_block(emitter);
-    LLVMBuildCondBr(emitter->builder, any_of(emitter, emitter->mask), body, start_of(self, earliest));
+    LLVMBuildCondBr(emitter->builder, lanes_any(emitter, emitter->mask), body, start_of(self, earliest));
     LLVMPositionBuilderAtEnd(emitter->builder, body);
 }
 
@@ -268,13 +246,13 @@ static void write_operations_by_group(lanes_emitter *emitter, const lanes_block 
         copy->in_group = LLVMBuildExtractElement(builder, key, lane, "");
         copy->group_stretch = emitter->stretch;
         emitter->mask =
-            narrowed(emitter, emitter->mask,
-                     LLVMBuildICmp(builder, LLVMIntEQ, key, lanes_splat(emitter, copy->in_group), ""));
+            lanes_where(emitter, emitter->mask,
+                        LLVMBuildICmp(builder, LLVMIntEQ, key, lanes_splat(emitter, copy->in_group), ""));
     }
     write_operations(emitter, block, emitter->mask);
     left = LLVMBuildXor(builder, left, emitter->mask, "");
     LLVMBuildStore(builder, left, variable);
-    LLVMBuildCondBr(builder, any_of(emitter, left), loop, after);
+    LLVMBuildCondBr(builder, lanes_any(emitter, left), loop, after);
 
     LLVMPositionBuilderAtEnd(builder, after);
     emitter->mask = all;
@@ -344,23 +322,13 @@ static bool gains_from_full_version(const lanes_function *function, size_t heade
     return gains;
 }
 
-static bool has_mask_registers(LLVMValueRef function)
-{
-    static const char key[] = "target-features", wanted[] = "+avx512vl";
-    LLVMAttributeRef features =
-        LLVMGetStringAttributeAtIndex(function, IR_WHOLE_FUNCTION, key, sizeof key - 1);
-    unsigned length = 0;
-    const char *text = features ? LLVMGetStringAttributeValue(features, &length) : "";
-    return memmem(text, length, wanted, sizeof wanted - 1) != NULL;
-}
-
 LLVMBasicBlockRef lanes_emit(lanes_function *function)
 {
     const size_t count = function->block_count;
     control self = {.emitter = {.function = function,
                                 .builder = function->builder,
                                 .width = function->gang->width,
-                                .has_mask_registers = has_mask_registers(function->function)},
+                                .has_mask_registers = lanes_has_feature(function, "+avx512vl")},
                     .function = function,
                     .full = AB_ARENA_NEW(function->arena, const version *, count),
                     .masks = AB_ARENA_NEW(function->arena, LLVMValueRef, count)};

@@ -11,7 +11,7 @@ enum { UNKNOWN_TRIPS = 16, MOST_STEPS = 200 };
 
 static const double operation_cycles = 0.35, address_cycles = 0.15, division_cycles = 4, call_cycles = 20,
                     gather_cycles = 1.5, /* for each lane */
-    mask_cycles = 1.5, group_cycles = 5, misprediction_cycles = 4, entry_cycles = 15,
+    mask_cycles = 1.5, group_cycles = 5, misprediction_cycles = 8, entry_cycles = 15,
                     recurrence_cycles = 3.5; /* for each operation in the chain */
 
 /* ---- Typical values ---- */
@@ -55,6 +55,9 @@ static double typical_binary(LLVMValueRef operation, double left, double right)
     case LLVMSDiv:
     case LLVMUDiv:
         return trunc(left / right);
+    case LLVMSRem:
+    case LLVMURem:
+        return fmod(left, right);
     case LLVMShl:
         return left * exp2(right);
     case LLVMLShr:
@@ -176,7 +179,34 @@ static loop_summary summarise(lanes_function *self, size_t header)
     return loop;
 }
 
-/* How often each block runs in a call. A gang takes both sides of a branch on data. */
+/* The share of a vertex's visits that take a branch's first edge, as __builtin_expect says; or else a half.
+ */
+static double expected_share(LLVMValueRef branch)
+{
+    LLVMValueRef profile = LLVMGetMetadata(branch, LLVMGetMDKindID("prof", 4)), parts[4];
+    const unsigned count = profile ? LLVMGetMDNodeNumOperands(profile) : 0;
+    if (count < 3 || count > AB_COUNT_OF(parts))
+        return 0.5;
+    LLVMGetMDNodeOperands(profile, parts);
+    const double first = (double)LLVMConstIntGetZExtValue(parts[count - 2]);
+    return first / fmax(first + (double)LLVMConstIntGetZExtValue(parts[count - 1]), 1);
+}
+
+static double known_truth(lanes_function *self, const lanes_block *block)
+{
+    return first_value(self, LLVMGetCondition(LLVMGetBasicBlockTerminator(block->scalar)));
+}
+
+/* A gang takes an edge if any of its lanes does. */
+static double share_of_edge(lanes_function *self, const lanes_block *block, size_t edge, bool is_gang)
+{
+    const double truth = known_truth(self, block);
+    const double first =
+        isnan(truth) ? expected_share(LLVMGetBasicBlockTerminator(block->scalar)) : truth != 0;
+    return 1 - pow(edge ? first : 1 - first, is_gang && block->diverges ? self->gang->width : 1);
+}
+
+/* How often each block runs in a call. */
 static double *frequencies(lanes_function *self, const loop_summary *loops, bool is_gang)
 {
     double *runs = AB_ARENA_NEW(self->arena, double, self->block_count);
@@ -187,17 +217,12 @@ static double *frequencies(lanes_function *self, const loop_summary *loops, bool
         runs[b] = loop == b ? runs[b] * loops[b].trips : fmin(runs[b], runs[loop == AB_ABSENT ? 0 : loop]);
         const bool forks = block->successor_count == 2 && !is_exit(self, b, block->successors[0]) &&
                            !is_exit(self, b, block->successors[1]);
-        const double truth =
-            forks ? first_value(self, LLVMGetCondition(LLVMGetBasicBlockTerminator(block->scalar))) : 0;
         for (size_t i = 0; i < block->successor_count; i++) {
             const size_t next = block->successors[i];
             if (is_exit(self, b, next))
                 runs[next] += runs[loop] / loops[loop].trips / (double)loops[loop].exits;
             else if (next > b)
-                runs[next] += runs[b] * (!forks                       ? 1
-                                         : !isnan(truth)              ? (truth != 0) == (i == 0)
-                                         : is_gang && block->diverges ? 0.9
-                                                                      : 0.5);
+                runs[next] += runs[b] * (forks ? share_of_edge(self, block, i, is_gang) : 1);
         }
     }
     return runs;
@@ -230,6 +255,11 @@ static double plain_cycles(lanes_function *self, LLVMValueRef instruction)
     return lanes_is_varying(self, instruction) ? operation_cycles : address_cycles;
 }
 
+static double register_bytes(const lanes_function *self)
+{
+    return lanes_has_feature(self, "+avx512vl") ? 64 : lanes_has_feature(self, "+avx2") ? 32 : 16;
+}
+
 static bool is_gather(lanes_function *self, LLVMValueRef instruction)
 {
     return lanes_address(instruction) && lanes_is_varying(self, lanes_address(instruction)) &&
@@ -252,7 +282,7 @@ static double gang_cycles(lanes_function *self, LLVMValueRef instruction)
                               ? bytes / lanes_piece_bytes(self, instruction)
                               : 1;
     return is_gather(self, instruction) ? pieces * gather_cycles * width
-                                        : plain * fmax(bytes / 4, 3 * pieces - 2);
+                                        : plain * fmax(bytes * width / register_bytes(self), 3 * pieces - 2);
 }
 
 /* ---- Loops ---- */
@@ -306,7 +336,8 @@ static double vectoriser_gain(lanes_function *self, size_t header, const loop_su
             widest_step = fmax(widest_step, step);
         }
     /* It tests for overlap first, and leaves half a vector to scalar code on average. */
-    const double each = fmax(self->gang->width / widest_step, 1), left = fmin(loop->trips, each / 2);
+    const double each = fmax(register_bytes(self) / sizeof(float) / widest_step, 1),
+                 left = fmin(loop->trips, each / 2);
     return fmax(loop->trips / ((loop->trips - left) / each + left + 2), 1);
 }
 
@@ -320,10 +351,8 @@ static double block_cycles(lanes_function *self, size_t b, bool is_gang)
     }
     if (is_gang)
         return block->keys.count ? 1.5 * (cycles + group_cycles) : cycles;
-    const bool is_on_data =
-        block->diverges &&
-        isnan(first_value(self, LLVMGetCondition(LLVMGetBasicBlockTerminator(block->scalar))));
-    return cycles + is_on_data * misprediction_cycles;
+    const double share = block->diverges ? share_of_edge(self, block, 0, false) : 0;
+    return cycles + fmin(share, 1 - share) * misprediction_cycles;
 }
 
 static double call_cost(lanes_function *self, const loop_summary *loops, bool is_gang)

@@ -59,6 +59,13 @@ LLVMValueRef lanes_mask_of(const lanes_emitter *self, LLVMValueRef truths);
 LLVMValueRef lanes_truths_of(const lanes_emitter *self, LLVMValueRef mask);
 LLVMValueRef lanes_bits_of(const lanes_emitter *self, LLVMValueRef mask);
 
+/* Whether any lane of a mask is on, and whether all are. */
+LLVMValueRef lanes_any(const lanes_emitter *self, LLVMValueRef mask);
+LLVMValueRef lanes_all(const lanes_emitter *self, LLVMValueRef mask);
+
+/* The lanes of a mask in which `truths` holds. In the others it may have no value. */
+LLVMValueRef lanes_where(const lanes_emitter *self, LLVMValueRef mask, LLVMValueRef truths);
+
 /* The number of the lowest bit that is set. */
 LLVMValueRef lanes_lowest(const lanes_emitter *self, LLVMValueRef bits);
 

@@ -71,6 +71,16 @@ size_t lanes_result_bytes(const lanes_function *self, LLVMValueRef call)
                : 0;
 }
 
+bool lanes_has_feature(const lanes_function *self, const char *feature)
+{
+    static const char key[] = "target-features";
+    LLVMAttributeRef features =
+        LLVMGetStringAttributeAtIndex(self->function, IR_WHOLE_FUNCTION, key, sizeof key - 1);
+    unsigned length = 0;
+    const char *text = features ? LLVMGetStringAttributeValue(features, &length) : "";
+    return memmem(text, length, feature, strlen(feature)) != NULL;
+}
+
 lanes_terms lanes_terms_of(const lanes_function *self, LLVMValueRef offsetting)
 {
     LLVMTargetDataRef layout = LLVMGetModuleDataLayout(self->program->module);

@@ -88,6 +88,9 @@ bool lanes_is_division(LLVMValueRef instruction); /* of integers, or a remainder
 /* The bytes that a function of libm writes through each pointer that the call gives it; 0 for other calls. */
 size_t lanes_result_bytes(const lanes_function *self, LLVMValueRef call);
 
+/* Whether the function is built for a processor with a feature, such as "+avx2". */
+bool lanes_has_feature(const lanes_function *self, const char *feature);
+
 /* What a getelementptr adds to its base: `index` times `bytes`, for each term. */
 typedef struct lanes_term {
     LLVMValueRef index;
@@ -102,6 +105,12 @@ unsigned lanes_known_factor(LLVMValueRef integer);
 /* Moves all that precedes the instruction to a new block, which takes over the edges that lead in. Returns
  * that block, with the builder at its end and no terminator. */
 LLVMBasicBlockRef lanes_split_before(lanes_function *self, LLVMValueRef instruction);
+
+/* ---- inlining.c ---- */
+
+/* Refuses a function that would be too long to inline into. */
+void lanes_check_inlining(lanes_function *self);
+void lanes_inline_everything(const ir_program *program);
 
 /* ---- Rewrites of the scalar function ---- */
 

@@ -141,8 +141,33 @@ static LLVMValueRef emit_elementwise(lanes_emitter *self, LLVMValueRef call)
                               converts ? types : types + 1, count, arguments);
 }
 
-/* Vectors have no integer division. A quotient of 32-bit integers, if it is not whole, is further from a
- * whole number than a double's rounding moves it. */
+/* A quotient of 32-bit integers, if it is not whole, is further from a whole number than a double's rounding
+ * moves it. */
+static LLVMValueRef divide_as_doubles(const lanes_emitter *self, LLVMOpcode opcode, LLVMValueRef dividend,
+                                      LLVMValueRef divisor)
+{
+    LLVMBuilderRef builder = self->builder;
+    const bool is_signed = opcode == LLVMSDiv || opcode == LLVMSRem;
+    const LLVMOpcode to_real = is_signed ? LLVMSIToFP : LLVMUIToFP;
+    LLVMTypeRef doubles = lanes_wide_type(self, LLVMDoubleType());
+    LLVMValueRef ratio = LLVMBuildCast(builder, to_real, dividend, doubles, "");
+    ratio = LLVMBuildFDiv(builder, ratio, LLVMBuildCast(builder, to_real, divisor, doubles, ""), "");
+    LLVMValueRef quotient =
+        LLVMBuildCast(builder, is_signed ? LLVMFPToSI : LLVMFPToUI, ratio, LLVMTypeOf(dividend), "");
+    return opcode == LLVMSDiv || opcode == LLVMUDiv
+               ? quotient
+               : LLVMBuildSub(builder, dividend, LLVMBuildMul(builder, quotient, divisor, ""), "");
+}
+
+static LLVMValueRef divide_one_by_one(const lanes_emitter *self, LLVMValueRef division, LLVMValueRef dividend,
+                                      LLVMValueRef divisor)
+{
+    LLVMValueRef one = lanes_splat(self, LLVMConstInt(LLVMTypeOf(division), 1, false));
+    return LLVMBuildBinOp(self->builder, LLVMGetInstructionOpcode(division), dividend,
+                          lanes_blend(self, self->mask, divisor, one), "");
+}
+
+/* Vectors divide only reals. A lane that does divide by zero crashes, as its vertex would. */
 static LLVMValueRef emit_division(lanes_emitter *self, LLVMValueRef division)
 {
     LLVMBuilderRef builder = self->builder;
@@ -150,22 +175,27 @@ static LLVMValueRef emit_division(lanes_emitter *self, LLVMValueRef division)
     LLVMValueRef scalar_divisor = LLVMGetOperand(division, 1);
     LLVMValueRef dividend = lanes_get_wide(self, LLVMGetOperand(division, 0)),
                  divisor = lanes_get_wide(self, scalar_divisor);
-    if (LLVMIsAConstantInt(scalar_divisor) && scalar_divisor != LLVMConstAllOnes(LLVMTypeOf(division)))
+    if (LLVMIsAConstantInt(scalar_divisor) && !LLVMIsNull(scalar_divisor) &&
+        scalar_divisor != LLVMConstAllOnes(LLVMTypeOf(division)))
         return LLVMBuildBinOp(builder, opcode, dividend, divisor, "");
-    if (LLVMGetIntTypeWidth(LLVMTypeOf(division)) > 32) {
-        LLVMValueRef one = lanes_splat(self, LLVMConstInt(LLVMTypeOf(division), 1, false));
-        return LLVMBuildBinOp(builder, opcode, dividend, lanes_blend(self, self->mask, divisor, one), "");
+    if (LLVMGetIntTypeWidth(LLVMTypeOf(division)) > 32)
+        return divide_one_by_one(self, division, dividend, divisor);
+
+    LLVMBasicBlockRef ways[2] = {lanes_new_block(self), lanes_new_block(self)}, after = lanes_new_block(self);
+    LLVMBuildCondBr(builder,
+                    lanes_any(self, lanes_where(self, self->mask, LLVMBuildIsNull(builder, divisor, ""))),
+                    ways[0], ways[1]);
+    LLVMValueRef results[2];
+    for (size_t i = 0; i < 2; i++) {
+        LLVMPositionBuilderAtEnd(builder, ways[i]);
+        results[i] = i ? divide_as_doubles(self, opcode, dividend, divisor)
+                       : divide_one_by_one(self, division, dividend, divisor);
+        LLVMBuildBr(builder, after);
     }
-    const bool is_signed = opcode == LLVMSDiv || opcode == LLVMSRem;
-    const LLVMOpcode to_real = is_signed ? LLVMSIToFP : LLVMUIToFP;
-    LLVMTypeRef doubles = lanes_wide_type(self, LLVMDoubleType());
-    LLVMValueRef ratio = LLVMBuildFDiv(builder, LLVMBuildCast(builder, to_real, dividend, doubles, ""),
-                                       LLVMBuildCast(builder, to_real, divisor, doubles, ""), "");
-    LLVMValueRef quotient =
-        LLVMBuildCast(builder, is_signed ? LLVMFPToSI : LLVMFPToUI, ratio, LLVMTypeOf(dividend), "");
-    return opcode == LLVMSDiv || opcode == LLVMUDiv
-               ? quotient
-               : LLVMBuildSub(builder, dividend, LLVMBuildMul(builder, quotient, divisor, ""), "");
+    LLVMPositionBuilderAtEnd(builder, after);
+    LLVMValueRef result = LLVMBuildPhi(builder, LLVMTypeOf(dividend), "");
+    LLVMAddIncoming(result, results, ways, 2);
+    return result;
 }
 
 static bool has_only_elements(LLVMValueRef instruction)

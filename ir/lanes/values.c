@@ -120,6 +120,25 @@ LLVMValueRef lanes_bits_of(const lanes_emitter *self, LLVMValueRef mask)
     return LLVMBuildBitCast(self->builder, lanes_truths_of(self, mask), LLVMIntType(self->width), "");
 }
 
+LLVMValueRef lanes_any(const lanes_emitter *self, LLVMValueRef mask)
+{
+    return LLVMBuildIsNotNull(self->builder, lanes_bits_of(self, mask), "");
+}
+
+LLVMValueRef lanes_all(const lanes_emitter *self, LLVMValueRef mask)
+{
+    LLVMValueRef bits = lanes_bits_of(self, mask);
+    return LLVMBuildICmp(self->builder, LLVMIntEQ, bits, LLVMConstAllOnes(LLVMTypeOf(bits)), "");
+}
+
+LLVMValueRef lanes_where(const lanes_emitter *self, LLVMValueRef mask, LLVMValueRef truths)
+{
+    LLVMValueRef holds = lanes_mask_of(self, truths);
+    return mask == LLVMConstAllOnes(self->mask_type)
+               ? holds
+               : LLVMBuildAnd(self->builder, mask, LLVMBuildFreeze(self->builder, holds, ""), "");
+}
+
 LLVMValueRef lanes_lowest(const lanes_emitter *self, LLVMValueRef bits)
 {
     LLVMTypeRef word = LLVMInt32Type();

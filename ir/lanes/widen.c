@@ -11,10 +11,6 @@
 
 #define COMBINE "instcombine<no-verify-fixpoint>"
 
-static const char inlining[] =
-    "always-inline,globaldce,globalopt,inferattrs,function(lower-expect,sroa,early-cse,"
-    "lower-constant-intrinsics,instsimplify,simplifycfg,sroa,adce)";
-
 /* Left out is whatever would make a uniform value into a phi of a branch that may diverge, as PRE and sinking
  * do, or copy code for a condition, as threading and unswitching do. */
 static const char simplifying[] =
@@ -32,24 +28,6 @@ static const char tidying[] = "globaldce,function(sroa,sccp,instsimplify,simplif
                               "loop-mssa(licm),gvn<no-pre>,instsimplify,dse,adce,simplifycfg)";
 
 /* ---- Before simplifying ---- */
-
-static void inline_everything(const ir_program *program)
-{
-    IR_EACH_FUNCTION (function, program->module) {
-        if (LLVMGetLinkage(function) != LLVMInternalLinkage)
-            continue;
-        LLVMRemoveEnumAttributeAtIndex(function, IR_WHOLE_FUNCTION, ir_attribute("optnone"));
-        LLVMRemoveEnumAttributeAtIndex(function, IR_WHOLE_FUNCTION, ir_attribute("noinline"));
-        LLVMAddAttributeAtIndex(
-            function, IR_WHOLE_FUNCTION,
-            LLVMCreateEnumAttribute(LLVMGetGlobalContext(), ir_attribute("alwaysinline"), 0));
-        /* UBSan's tests are of addresses as a plain vertex has them. */
-        IR_EACH_INSTRUCTION (instruction, function)
-            if (ir_calls(instruction, "__ubsan_handle_*"))
-                LLVMInstructionEraseFromParent(instruction);
-    }
-    ir_run(program, inlining);
-}
 
 static bool replace_row_sizes(lanes_function *self, LLVMValueRef entry, LLVMValueRef size)
 {
@@ -176,7 +154,8 @@ static void for_each_gang(const ir_program *program, ab_ir_task *task, void (*st
 
 void ir_widen(const ir_program *program, ab_ir_task *task)
 {
-    inline_everything(program);
+    for_each_gang(program, task, lanes_check_inlining);
+    lanes_inline_everything(program);
     for_each_gang(program, task, take_row_sizes);
     for_each_gang(program, task, lanes_split_vectors);
     ir_run(program, simplifying);

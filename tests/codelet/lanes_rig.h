@@ -5,6 +5,7 @@
 #include "rig.h"
 
 #include "codelet/gang.h"
+#include "codelet/module.h"
 #include "codelet/types/layout.h"
 
 #include <sys/mman.h>

@@ -59,7 +59,7 @@ static const char *describe(request *self, const ab_module *module, size_t count
 {
     ab_text text;
     FILE *out = ab_text_open(&text);
-    fputs("#include <abele_codelet/entry.h>\n", out);
+    fputs("#include <abele_codelet/entry.h>\n#include <abele_codelet/wide_maths.h>\n", out);
     self->types = AB_ARENA_NEW(self->arena, const ab_vertex_type *, count);
     for (size_t i = 0; i < count; i++) {
         const ab_vertex_type *wanted = ab_module_type(module, shapes[i].type_index);
