@@ -251,6 +251,9 @@ ABELE_API ABELE_MUST_USE const abele_tensor *abele_poprand_dropout(abele_graph *
 ABELE_API const abele_field *abele_graph_field(const abele_graph *graph, const char *type_name,
                                                const char *field);
 
+/* Sets are numbered from 0 as they are added. */
+ABELE_API ptrdiff_t abele_compute_set_number(const abele_compute_set *set);
+
 /* Takes a vertex back out of its set, as when it turns out that it cannot be connected. */
 ABELE_API bool abele_vertex_remove(abele_vertex *vertex);
 

@@ -104,6 +104,11 @@ bool abele_graph_set_estimator(abele_graph *graph, const char *type_name, abele_
     return type != NULL;
 }
 
+ptrdiff_t abele_compute_set_number(const abele_compute_set *set)
+{
+    return ab_given(set) ? (ptrdiff_t)set->number : -1;
+}
+
 bool abele_vertex_remove(abele_vertex *vertex)
 {
     if (!ab_given(vertex))

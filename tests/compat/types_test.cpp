@@ -137,3 +137,12 @@ TEST(aSwitchCanCheckItsBounds)
     engine.run(0);
     CHECK_THROWS(application_runtime_error, "no case", engine.run(1));
 }
+
+TEST(setsAreNumberedAndTargetsTakeTheOldForms)
+{
+    Bench bench;
+    bench.graph.addComputeSet();
+    CHECK(bench.graph.addComputeSet().getId() == 1);
+    const Target &target = bench.graph.getTarget();
+    CHECK(target.getWeightsPerConvUnit(true) == 8 && target.getWeightsPerConvUnit(false) == 16);
+}

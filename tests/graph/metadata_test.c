@@ -32,7 +32,7 @@ static void expect_metadata(abele_graph *graph, abele_program *program, const ab
         join(abele_tensor_flatten(abele_tensor_metadata(a)), abele_tensor_flatten(abele_tensor_metadata(b)));
     assert_ok(abele_graph_add_host_read(graph, "bytes", bytes));
     abele_engine *engine = abele_engine_create(abele_compile(graph, 1, &program, NULL), NULL);
-    uint8_t found[2];
+    uint8_t found[2] = {0};
     assert_ok(abele_engine_run(engine, 0) && abele_engine_read(engine, "bytes", found, sizeof found));
     assert_int_equal(found[0], of_a);
     assert_int_equal(found[1], of_b);

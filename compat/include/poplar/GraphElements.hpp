@@ -19,6 +19,11 @@ class ComputeSet {
 public:
     abele_compute_set *toAbele() const { return abele::compat::given(set_.get(), "ComputeSet"); }
 
+    unsigned getId() const
+    {
+        return static_cast<unsigned>(abele::compat::checkCount(abele_compute_set_number(toAbele())));
+    }
+
 private:
     friend class Graph;
     abele::compat::GraphPart<abele_compute_set> set_;

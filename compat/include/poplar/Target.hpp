@@ -111,6 +111,12 @@ public:
         return 32 / static_cast<unsigned>(getTypeSize(type));
     }
 
+    // The form of SDK 2.x.
+    unsigned getWeightsPerConvUnit(bool isFloat) const
+    {
+        return getWeightsPerConvUnit(isFloat ? FLOAT : HALF);
+    }
+
     friend bool operator==(const Target &a, const Target &b)
     {
         if (!a.target_ || !b.target_)
