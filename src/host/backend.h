@@ -65,6 +65,8 @@ typedef struct ab_host {
     ab_table lasting_copies; /* of fields; see vertices.c */
     struct ab_builds *builds;
     AB_ARRAY(ab_work *) works;
+    AB_ARRAY(struct ab_window *) windows;
+    struct ab_step_plan *step_plans; /* by the executable's index */
 
     ab_error_relay *failure; /* of a kernel, until the run that it ends has reported it */
     ab_table kernel_kinds, routine_numbers, loop_numbers;

@@ -20,25 +20,23 @@ typedef struct finder {
     AB_ARRAY(edge) edges;
 } finder;
 
-typedef bool access_visitor(finder *self, const ab_block *block, bool is_write);
-
 typedef struct access_walk {
-    finder *finder;
-    access_visitor *visit;
+    const abele_executable *executable;
+    ab_use_visitor *visit;
+    void *context;
 } access_walk;
 
-/* Variables that share memory are one variable here. */
 static bool visit_at_home(void *context, const ab_block *block, ab_use use)
 {
     const access_walk *self = context;
     ab_block stored = *block;
-    stored.variable = ab_variable_home(self->finder->host->executable, block->variable);
-    return self->visit(self->finder, &stored, ab_use_may_write(use));
+    stored.variable = ab_variable_home(self->executable, block->variable);
+    return self->visit(self->context, &stored, use);
 }
 
-static bool each_access(finder *self, const ab_item *item, access_visitor *visit)
+bool ab_item_footprint(const ab_host *host, const ab_item *item, ab_use_visitor *visit, void *context)
 {
-    access_walk walk = {self, visit};
+    access_walk walk = {host->executable, visit, context};
     if (item->kind == AB_ITEM_MOVE)
         return ab_move_footprint(item->move, visit_at_home, &walk);
     for (size_t a = 0; item->kind == AB_ITEM_JOB && a < item->job->access_count; a++) {
@@ -47,20 +45,21 @@ static bool each_access(finder *self, const ab_item *item, access_visitor *visit
             return false;
     }
     for (size_t v = 0; v < item->vertex_count; v++)
-        if (!ab_vertex_footprint(self->host->executable, item->vertices[v]->vertex, visit_at_home, &walk))
+        if (!ab_vertex_footprint(host->executable, item->vertices[v]->vertex, visit_at_home, &walk))
             return false;
     return true;
 }
 
-static bool note_access(finder *self, const ab_block *block, bool is_write)
+static bool note_access(void *context, const ab_block *block, ab_use use)
 {
+    finder *self = context;
     const ab_variable *variable = &self->host->executable->variables.items[block->variable];
     size_t *touched = ab_table_slot(&self->touched, &block->variable, sizeof block->variable);
     const size_t before = *touched == AB_ABSENT ? 0 : *touched;
     *touched = AB_MIN(before + (size_t)ab_block_count(block), variable->count);
     self->footprint += (double)((*touched - before) * abele_type_size(variable->type));
     self->budget += MOST_OVERLAPS_PER_BLOCK;
-    if (is_write)
+    if (ab_use_may_write(use))
         ab_hazards_record(&self->writes, block, AB_USE_UPDATE, self->item);
     return true;
 }
@@ -78,10 +77,11 @@ static bool note_writer(void *context, ab_hazard_kind kind, const ab_region *reg
 }
 
 /* Two writers would find each other, so a write looks only at later items. */
-static bool find_writers(finder *self, const ab_block *block, bool is_write)
+static bool find_writers(void *context, const ab_block *block, ab_use use)
 {
-    return ab_hazards_search(&self->writes, block, AB_USE_READ, is_write ? self->item + 1 : 0, note_writer,
-                             self);
+    finder *self = context;
+    return ab_hazards_search(&self->writes, block, AB_USE_READ, ab_use_may_write(use) ? self->item + 1 : 0,
+                             note_writer, self);
 }
 
 static void link_neighbours(ab_conflicts *conflicts, const edge *edges, size_t edge_count)
@@ -197,12 +197,12 @@ bool ab_conflicts_find(ab_conflicts *conflicts, const ab_host *host, const ab_it
 {
     finder self = {.host = host, .last_met = AB_NEW(uint32_t, count), .budget = FREE_OVERLAPS};
     for (self.item = 0; self.item < count; self.item++)
-        each_access(&self, &items[self.item], note_access);
+        ab_item_footprint(host, &items[self.item], note_access, &self);
     self.budget = AB_MIN(self.budget, UINT32_MAX / 4);
 
     bool is_sparse = true;
     for (self.item = 0; self.item < count && is_sparse; self.item++)
-        is_sparse = each_access(&self, &items[self.item], find_writers);
+        is_sparse = ab_item_footprint(host, &items[self.item], find_writers, &self);
     ab_hazards_free(&self.writes);
 
     if (is_sparse) {

@@ -2,7 +2,11 @@
 #ifndef AB_HOST_CONFLICTS_H
 #define AB_HOST_CONFLICTS_H
 
+#include "executable/footprint.h"
 #include "host/items.h"
+
+/* Variables that share memory are one variable here. */
+bool ab_item_footprint(const ab_host *host, const ab_item *item, ab_use_visitor *visit, void *context);
 
 /* An undirected graph over the items, which are in program order. */
 typedef struct ab_conflicts {

@@ -71,7 +71,7 @@ static bool prepare(ab_backend *backend)
 static bool reset(ab_backend *backend)
 {
     ab_host *host = (ab_host *)backend;
-    ab_storage_reset(&host->storage);
+    ab_storage_reset(&host->storage, host->pool);
     ab_reset_vertices(host);
     ab_vertex_code_reset(host->code);
     return true;
@@ -134,6 +134,7 @@ static void destroy(ab_backend *backend)
     ab_table_free(&host->routine_numbers);
     ab_table_free(&host->loop_numbers);
     ab_copy_shapes_free(&host->shapes);
+    ab_plans_free(host);
     free(host->works.items);
     ab_arena_free(&host->arena);
     ab_optimised_destroy(host->optimised);

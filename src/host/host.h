@@ -6,10 +6,11 @@
  *   builds.c      compiles what the work repays, at once or on a spare thread
  *   calls.c       calls the best code that there is so far
  *   items.c       cuts steps into items: one move, or vertices that must run together
- *   plan.c        chooses, for each run of steps, between the next two
+ *   plan.c        cuts runs of steps into windows; window.c chooses, for each, between the next two
  *   phase.c       runs independent items, on one thread or on all
  *   tiling.c      fuses dependent items, over several iterations, into cache-sized tasks
  *   task_graph.c  runs those tasks
+ *   search.c      races other choices against that one while the program runs
  *   batch.c       the form in which phases and tasks hold their items, and its interpreter
  *   kernels.c     cuts kernel steps into jobs, which are items too; pointwise.c does so in place
  *   loops.c       compiles hot maps into native loops
@@ -33,6 +34,7 @@ const struct ab_optimised *ab_host_optimised(const ab_backend *backend);
 /* What the planner chose, so that tests can tell which paths they have reached. */
 typedef struct ab_host_choices {
     size_t phases, task_graphs, blocked_loops, staged_vertices, listed_fields, specialisations;
+    size_t wavefronts, rivals, replans, unsettled_windows;
     size_t patterns, gathered_gangs, widenings, speculations;
     size_t fused_steps, native_loops, steered_operands, jobs_in_task_graphs;
 } ab_host_choices;

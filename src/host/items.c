@@ -129,11 +129,19 @@ static void add_set(ab_items *items, const ab_host *host, ab_arena *arena, size_
         ab_item *item = &items->items[items->count - 1];
         vertices[v] = members[v].bound;
         item->vertex_count++;
-        item->cost_ns += (float)vertices[v]->cost_ns;
+        item->cost_ns += (float)ab_vertex_cost_ns(vertices[v]);
         item->bytes += (float)vertices[v]->bytes;
     }
     free(members);
     free(lane_groups);
+}
+
+void ab_items_add_move(ab_items *items, ab_host *host, ab_arena *arena, size_t step, const ab_move *move)
+{
+    const size_t size = abele_type_size(host->executable->steps.items[step].views->type);
+    add_move(&(move_cutter){items, host, arena, host->tuning.largest_move, size, step, TO_VARIABLE,
+                            move->destination},
+             &move->source, move);
 }
 
 void ab_items_add_step(ab_items *items, ab_host *host, ab_arena *arena, size_t number)
@@ -142,8 +150,5 @@ void ab_items_add_step(ab_items *items, ab_host *host, ab_arena *arena, size_t n
     if (step->kind == AB_STEP_EXECUTE)
         add_set(items, host, arena, number);
     for (size_t m = 0; step->kind == AB_STEP_COPY && m < step->move_count; m++)
-        add_move(&(move_cutter){items, host, arena, host->tuning.largest_move,
-                                abele_type_size(step->views->type), number, TO_VARIABLE,
-                                step->moves[m].destination},
-                 &step->moves[m].source, &step->moves[m]);
+        ab_items_add_move(items, host, arena, number, &step->moves[m]);
 }

@@ -26,6 +26,9 @@ typedef AB_ARRAY(ab_item) ab_items;
 /* Appends the items of a copy or a compute set. They refer to memory in `arena`. */
 void ab_items_add_step(ab_items *items, ab_host *host, ab_arena *arena, size_t step);
 
+/* Appends those of one of a copy's moves, or of a part of one, which must last as long as `arena`. */
+void ab_items_add_move(ab_items *items, ab_host *host, ab_arena *arena, size_t step, const ab_move *move);
+
 /* Appends moves between a view and row-major memory at the other base. */
 void ab_items_add_view(ab_items *items, ab_host *host, size_t step, const ab_view *view, bool to_view);
 

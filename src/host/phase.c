@@ -13,11 +13,11 @@ static bool may_share(const ab_host *host, const ab_item *items, const uint32_t 
     return false;
 }
 
-ab_phase *ab_phase_plan(ab_host *host, const ab_item *items, const uint32_t *order, size_t count,
-                        bool are_independent)
+ab_phase *ab_phase_plan(ab_host *host, ab_arena *arena, const ab_item *items, const uint32_t *order,
+                        size_t count, bool are_independent)
 {
-    ab_phase *phase = AB_ARENA_NEW(&host->arena, ab_phase, 1);
-    phase->whole = ab_batches_make(host, &host->arena, items, order, count);
+    ab_phase *phase = AB_ARENA_NEW(arena, ab_phase, 1);
+    phase->whole = ab_batches_make(host, arena, items, order, count);
     host->choices->phases++;
     if (!are_independent || !may_share(host, items, order, count))
         return phase;
@@ -26,7 +26,7 @@ ab_phase *ab_phase_plan(ab_host *host, const ab_item *items, const uint32_t *ord
     for (size_t i = 0; i < count; i++)
         left_ns += items[order ? order[i] : i].cost_ns;
     const size_t most = AB_MIN(count, AB_CHUNKS_PER_THREAD * host->options.threads);
-    ab_batches *chunks = AB_ARENA_NEW(&host->arena, ab_batches, most);
+    ab_batches *chunks = AB_ARENA_NEW(arena, ab_batches, most);
     for (size_t begin = 0, end = 0; begin < count; begin = end) {
         const size_t chunks_left = most - phase->chunk_count;
         const double stop_ns = left_ns - left_ns / (double)chunks_left;
@@ -34,7 +34,7 @@ ab_phase *ab_phase_plan(ab_host *host, const ab_item *items, const uint32_t *ord
             left_ns -= items[order ? order[end] : end].cost_ns;
             end++;
         } while (end < count && (chunks_left == 1 || (left_ns > stop_ns && count - end >= chunks_left)));
-        chunks[phase->chunk_count++] = ab_batches_make(host, &host->arena, order ? items : items + begin,
+        chunks[phase->chunk_count++] = ab_batches_make(host, arena, order ? items : items + begin,
                                                        order ? order + begin : NULL, end - begin);
     }
     phase->chunks = chunks;
@@ -45,7 +45,7 @@ ab_phase *ab_phase_plan_view(ab_host *host, size_t step, const ab_view *view, bo
 {
     ab_items items = {0};
     ab_items_add_view(&items, host, step, view, to_view);
-    ab_phase *phase = ab_phase_plan(host, items.items, NULL, items.count, true);
+    ab_phase *phase = ab_phase_plan(host, &host->arena, items.items, NULL, items.count, true);
     free(items.items);
     return phase;
 }

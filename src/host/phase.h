@@ -14,8 +14,8 @@ typedef struct ab_phase {
 
 /* Plans items[order[0]], items[order[1]]...; a NULL `order` takes them as they are. Unless they are
  * independent they run in that order, on the calling thread. */
-ab_phase *ab_phase_plan(ab_host *host, const ab_item *items, const uint32_t *order, size_t count,
-                        bool are_independent);
+ab_phase *ab_phase_plan(ab_host *host, ab_arena *arena, const ab_item *items, const uint32_t *order,
+                        size_t count, bool are_independent);
 
 void ab_phase_run(ab_phase *phase, const ab_frame *frame);
 

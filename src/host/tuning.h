@@ -11,6 +11,9 @@ typedef struct ab_tuning {
     size_t private_cache; /* bytes that one thread can count on in each level */
     size_t shared_cache;
 
+    /* How many threads share the last level, and may work on one wavefront. */
+    size_t team_threads;
+
     /* Handing a step to the pool and collecting it costs 1 to 2 us, so it is shared out once it has been
      * measured to take several times that. */
     uint64_t share_above_ns;
@@ -33,6 +36,12 @@ typedef struct ab_tuning {
 
     /* What starting a task costs, with the cache misses on its counters. */
     double task_ns;
+
+    /* The part of a window's time that may go to looking for a better schedule; 0 for none. */
+    double search_share;
+
+    /* Schedules are compared by stretches of at least this long, measured. */
+    double trial_ns;
 
     /* Specialising runs the compiler for about half a second, once for all later processes. Shapes that get
      * this much work in one run are worth it. */
@@ -58,7 +67,10 @@ ab_tuning ab_tuning_for(size_t threads);
 /* Chunks per thread in a shared step: enough to even out vertices of unknown cost, at 20 ns each. */
 #define AB_CHUNKS_PER_THREAD 16
 
-/* The most compute sets that one task graph goes through; the reuse of data levels off before this. */
+/* What analysing an item and tiling it take, roughly. */
+#define AB_ANALYSIS_NS 2000
+
+/* The most compute sets that trapezoids go through at first; the reuse of data levels off before this. */
 #define AB_DEEPEST_BLOCKING 24
 
 #endif

@@ -24,12 +24,12 @@ static void relax(void)
 #endif
 }
 
-unsigned ab_signal_wait(ab_signal *signal, unsigned seen)
+unsigned ab_word_wait(atomic_uint *word, unsigned seen, atomic_uint *sleepers)
 {
     unsigned value;
     for (uint64_t deadline = 0;; sched_yield()) {
         for (int spin = 0; spin < SPINS_PER_BURST; spin++) {
-            value = atomic_load_explicit(&signal->value, memory_order_acquire);
+            value = atomic_load_explicit(word, memory_order_acquire);
             if (value != seen)
                 return value;
             relax();
@@ -40,15 +40,15 @@ unsigned ab_signal_wait(ab_signal *signal, unsigned seen)
             break;
     }
 
-    signal->sleepers++;
-    while ((value = signal->value) == seen)
-        syscall(SYS_futex, &signal->value, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
-    signal->sleepers--;
+    ++*sleepers;
+    while ((value = *word) == seen)
+        syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
+    --*sleepers;
     return value;
 }
 
-void ab_signal_wake(ab_signal *signal)
+void ab_word_wake(atomic_uint *word, const atomic_uint *sleepers)
 {
-    if (signal->sleepers)
-        syscall(SYS_futex, &signal->value, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+    if (*sleepers)
+        syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }

@@ -13,11 +13,21 @@ typedef struct ab_signal {
 
 _Static_assert(sizeof(ab_signal) == AB_CACHE_LINE, "a signal has a cache line to itself");
 
-/* Returns the value once it is no longer `seen`. */
-unsigned ab_signal_wait(ab_signal *signal, unsigned seen);
+/* Returns the word once it is no longer `seen`. Many words may share one count of sleepers. */
+unsigned ab_word_wait(atomic_uint *word, unsigned seen, atomic_uint *sleepers);
 
-/* Call this after changing the value, with sequential consistency, in a way that someone may be waiting for.
+/* Call this after changing the word, with sequential consistency, in a way that someone may be waiting for.
  */
-void ab_signal_wake(ab_signal *signal);
+void ab_word_wake(atomic_uint *word, const atomic_uint *sleepers);
+
+static inline unsigned ab_signal_wait(ab_signal *signal, unsigned seen)
+{
+    return ab_word_wait(&signal->value, seen, &signal->sleepers);
+}
+
+static inline void ab_signal_wake(ab_signal *signal)
+{
+    ab_word_wake(&signal->value, &signal->sleepers);
+}
 
 #endif

@@ -14,7 +14,8 @@ enum {
     STAGGER = 17 * AB_CACHE_LINE,
     STAGGERED_FROM = 16 * PAGE,
     /* Codelets written for an IPU may read a little past the end of a vector. */
-    OVERREAD = 256
+    OVERREAD = 256,
+    TOUCHED_AT_ONCE = 2 << 20 /* a huge page */
 };
 
 bool ab_storage_create(ab_storage *storage, const abele_executable *executable, ab_page_use use)
@@ -58,7 +59,34 @@ static bool is_zero(const char *value, size_t size)
     return memcmp(value, (const char[sizeof(uint64_t)]){0}, size) == 0;
 }
 
-static void initialise(const ab_storage *storage, const ab_initialiser *initialiser, bool *is_touched)
+typedef struct page_range {
+    char *first;
+    size_t bytes;
+} page_range;
+
+static void touch_pages(void *context, size_t chunk, size_t thread)
+{
+    (void)thread;
+    const page_range *range = context;
+    for (size_t at = chunk * TOUCHED_AT_ONCE; at < AB_MIN((chunk + 1) * TOUCHED_AT_ONCE, range->bytes);
+         at += PAGE)
+        range->first[at] = 0;
+}
+
+/* For a variable that is still all zeros, and of which a view of `count` elements is about to be written. */
+static void share_pages(const ab_storage *storage, ab_pool *pool, uint32_t variable, size_t count)
+{
+    const ab_variable *whole = &storage->executable->variables.items[variable];
+    const size_t bytes = whole->count * abele_type_size(whole->type);
+    if (bytes <= TOUCHED_AT_ONCE || count < whole->count)
+        return;
+    for (size_t replica = 0; replica < storage->executable->replica_count; replica++)
+        ab_pool_for(pool, ab_divide_up(bytes, TOUCHED_AT_ONCE), touch_pages,
+                    &(page_range){ab_storage_address(storage, replica, (ab_element){variable, 0}), bytes});
+}
+
+static void initialise(const ab_storage *storage, ab_pool *pool, const ab_initialiser *initialiser,
+                       bool *is_touched)
 {
     const size_t size = abele_type_size(initialiser->view.type);
     const bool is_fill = initialiser->value_count == 1;
@@ -69,6 +97,8 @@ static void initialise(const ab_storage *storage, const ab_initialiser *initiali
         /* Leaving a large constant of zeros untouched saves its memory. */
         if (is_fill && is_zero(initialiser->values, size) && !is_touched[block->variable])
             continue;
+        if (!is_touched[block->variable])
+            share_pages(storage, pool, block->variable, initialiser->view.count);
         is_touched[block->variable] = true;
 
         for (size_t replica = 0; replica < storage->executable->replica_count; replica++)
@@ -78,13 +108,13 @@ static void initialise(const ab_storage *storage, const ab_initialiser *initiali
     }
 }
 
-void ab_storage_reset(ab_storage *storage)
+void ab_storage_reset(ab_storage *storage, ab_pool *pool)
 {
     const abele_executable *executable = storage->executable;
     ab_pages_clear(storage->pages, storage->replica_bytes * executable->replica_count);
     bool *is_touched = AB_NEW(bool, executable->variables.count);
     for (size_t i = 0; i < executable->initialisers.count; i++)
-        initialise(storage, &executable->initialisers.items[i], is_touched);
+        initialise(storage, pool, &executable->initialisers.items[i], is_touched);
     free(is_touched);
     ab_storage_number_replicas(storage, 0);
 }

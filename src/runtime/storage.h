@@ -8,6 +8,7 @@
 #include "base/pages.h"
 #include "executable/executable.h"
 #include "runtime/copy.h"
+#include "runtime/pool.h"
 
 typedef struct ab_storage {
     const abele_executable *executable;
@@ -20,8 +21,11 @@ typedef struct ab_storage {
 bool ab_storage_create(ab_storage *storage, const abele_executable *executable, ab_page_use use);
 void ab_storage_free(ab_storage *storage);
 
-/* Gives every resident variable of every replica its value at load. */
-void ab_storage_reset(ab_storage *storage);
+/* Gives every resident variable of every replica its value at load. The pages of a large one are first
+ * touched by the pool's threads, in the shares in which they take a step's work, so that each share lies in
+ * the memory nearest to its thread. Those of a variable with no value wait for whichever thread writes them.
+ */
+void ab_storage_reset(ab_storage *storage, ab_pool *pool);
 
 /* Makes the replicas' indices count from `first`, rather than from 0 as they do after a reset. */
 void ab_storage_number_replicas(const ab_storage *storage, size_t first);

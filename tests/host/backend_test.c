@@ -296,7 +296,7 @@ void *aligned_alloc(size_t alignment, size_t size)
 }
 #endif
 
-static void a_run_allocates_nothing(void **state)
+static void settled_runs_allocate_nothing(void **state)
 {
     enum { COUNT = 1 << 16, PART = COUNT / 16 };
     assert_ok(abele_kernel_register(
@@ -322,12 +322,18 @@ static void a_run_allocates_nothing(void **state)
     abele_engine *engine = load(graph, program, "3", NULL);
     int32_t sent[2][4] = {0};
     assert_ok(abele_engine_connect_buffer(engine, "out", sent, sizeof sent));
-    const size_t before = allocations;
-    const bool ran = abele_engine_run(engine, 0);
-    const size_t after = allocations;
-    assert_ok(ran);
-    assert_true(before > at_first && sent[0][0] == 10 && sent[1][3] == 10);
-    assert_int_equal(after, before);
+    assert_ok(abele_engine_run(engine, 0));
+    assert_true(allocations > at_first && sent[0][0] == 10 && sent[1][3] == 10);
+
+    /* Only the runs that plan a rival schedule allocate, and there are few of those. */
+    size_t quiet_runs = 0;
+    for (int run = 0; run < 400 && quiet_runs < 10; run++) {
+        const size_t before = allocations;
+        const bool ran = abele_engine_run(engine, 0);
+        quiet_runs = allocations == before ? quiet_runs + 1 : 0;
+        assert_ok(ran);
+    }
+    assert_int_equal(quiet_runs, 10);
     abele_engine_destroy(engine);
 }
 
@@ -341,7 +347,7 @@ int main(void)
         cmocka_unit_test(returning_false_gives_one_warning),
         cmocka_unit_test(returning_false_may_end_the_run_after_its_set),
         cmocka_unit_test(a_failure_on_a_worker_reaches_the_caller),
-        cmocka_unit_test(a_run_allocates_nothing),
+        cmocka_unit_test(settled_runs_allocate_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

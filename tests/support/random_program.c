@@ -465,5 +465,7 @@ ab_tuning random_program_tuning(uint64_t seed)
                        .forced_lanes = seed % 13 < 4 ? 1U << seed % 13 : 0,
                        .least_steered = seed % 4,
                        .fuse_above_ns = seed % 3 ? 0 : 1,
-                       .task_ns = seed % 3 ? 0.01 : 300};
+                       .task_ns = seed % 3 ? 0.01 : 300,
+                       .team_threads = 1 + seed % 4,
+                       .search_share = seed % 2 ? 1e12 : 0};
 }

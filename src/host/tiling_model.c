@@ -1,14 +1,11 @@
-/* Choosing a tiling: each candidate is played through a model of the caches and the threads. */
+/* Choosing trapezoids: each candidate is played through a model of the caches and the threads. */
 #include "base/log.h"
-#include "host/tiling.h"
+#include "host/tiling_trapezoids.h"
 
 #include <math.h>
 
 /* What a byte costs on top of its item's own time when it comes from beyond each cache. */
 static const double private_miss_ns = 0.008, shared_miss_ns = 0.07;
-
-/* Bounds the memory and the planning time of a tiling. */
-enum { MOST_INSTANCES = 1 << 21 };
 
 /* A first-in, first-out cache that holds the data of whole homes. */
 typedef struct cache {
@@ -17,9 +14,10 @@ typedef struct cache {
     double *loaded_at; /* for each home */
 } cache;
 
-static cache cache_of(const ab_conflicts *conflicts, size_t capacity, double miss_ns)
+/* Tasks go back to the same thread, so nothing misses if each thread's share of the data fits. */
+static cache cache_of(const ab_conflicts *conflicts, size_t threads, size_t capacity, double miss_ns)
 {
-    return (cache){(double)capacity, (double)capacity >= conflicts->footprint ? 0 : miss_ns,
+    return (cache){(double)capacity, (double)(threads * capacity) >= conflicts->footprint ? 0 : miss_ns,
                    (double)capacity + 1, AB_NEW(double, conflicts->count)};
 }
 
@@ -38,14 +36,14 @@ static double *task_times(const ab_tiling *tiling, const ab_host *host, const ab
     for (uint32_t i = 0; i < conflicts->count; i++)
         home_bytes[conflicts->homes[i]] += conflicts->items[i].bytes * conflicts->own_share;
 
-    cache near = cache_of(conflicts, host->tuning.private_cache, private_miss_ns);
-    cache far = cache_of(conflicts, host->tuning.shared_cache, shared_miss_ns);
+    cache near = cache_of(conflicts, host->options.threads, host->tuning.private_cache, private_miss_ns);
+    cache far = cache_of(conflicts, host->options.threads, host->tuning.shared_cache, shared_miss_ns);
     double *times = AB_NEW(double, tiling->tasks.count);
     for (size_t t = 0; t < tiling->tasks.count; t++) {
         times[t] = host->tuning.task_ns;
-        near.loaded += near.capacity; /* the task may start on any core */
+        near.loaded += near.capacity; /* its thread was elsewhere before */
         for (size_t i = tiling->tasks.items[t].begin; i < tiling->tasks.items[t].end; i++) {
-            const uint32_t item = tiling->instances[i], home = conflicts->homes[item];
+            const uint32_t item = tiling->instances[i].item, home = conflicts->homes[item];
             times[t] += conflicts->items[item].cost_ns + touch(&near, home, home_bytes[home]) +
                         touch(&far, home, home_bytes[home]);
         }
@@ -56,7 +54,7 @@ static double *task_times(const ab_tiling *tiling, const ab_host *host, const ab
     return times;
 }
 
-/* Deals the tasks out in order, as the task graph does, for a few repetitions. */
+/* Gives each task to the thread that is free first, as stealing would, for a few repetitions. */
 static double time_per_iteration(const ab_tiling *tiling, const ab_host *host, const ab_conflicts *conflicts,
                                  uint64_t repeats)
 {
@@ -101,69 +99,54 @@ static double time_with_barriers(const ab_host *host, const ab_conflicts *confli
     return total;
 }
 
-/* The most iterations up to `most` that leave no remainder, if that is nearly as many. */
-static uint32_t even_iterations(uint64_t repeats, uint64_t most)
-{
-    for (uint64_t iterations = most; 3 * iterations > 2 * most; iterations--)
-        if (repeats % iterations == 0)
-            return (uint32_t)iterations;
-    return (uint32_t)most;
-}
-
 typedef struct contest {
     const ab_host *host;
     const ab_conflicts *conflicts;
     uint64_t repeats;
-    ab_tiling best;
+    ab_trapezoids best;
+    double best_ns;
 } contest;
 
 /* Returns the candidate's time, and keeps it if that is the best so far. More parts even out costs that the
  * model cannot see, so fewer have to win clearly. */
-static double try_tiling(contest *self, uint32_t iterations, uint32_t parts)
+static double try_shape(contest *self, uint32_t iterations, uint32_t parts)
 {
-    ab_tiling candidate;
-    ab_tiling_make(&candidate, self->host, self->conflicts, iterations, parts);
-    const double time_ns = candidate.time_ns =
-        time_per_iteration(&candidate, self->host, self->conflicts, self->repeats);
+    const ab_trapezoids shape = {iterations, parts, self->host->tuning.private_cache};
+    ab_tiling tiling = ab_tile_trapezoids(self->host, self->conflicts, shape);
+    const double time_ns = time_per_iteration(&tiling, self->host, self->conflicts, self->repeats);
     ab_log(AB_LOG_DEBUG, "  %u iterations in %u parts, %zu tasks in all: about %.1f us per iteration",
-           iterations, parts, candidate.tasks.count, time_ns * 1e-3);
-    const bool wins =
-        !self->best.instances || time_ns < (parts < self->best.parts ? 0.96 : 1) * self->best.time_ns;
-    ab_tiling_free(wins ? &self->best : &candidate);
-    if (wins)
-        self->best = candidate;
+           iterations, parts, tiling.tasks.count, time_ns * 1e-3);
+    ab_tiling_free(&tiling);
+    if (time_ns < (parts < self->best.parts ? 0.96 : 1) * self->best_ns) {
+        self->best = shape;
+        self->best_ns = time_ns;
+    }
     return time_ns;
 }
 
 /* Doubles the iterations, from `least` up to `most`, for as long as that helps. */
-static void try_depths(contest *self, uint32_t parts, uint64_t least, uint64_t most)
+static void try_depths(contest *self, uint32_t parts, uint32_t least, uint32_t most)
 {
     double before_ns = INFINITY;
-    for (uint64_t limit = least;; limit = AB_MIN(limit < 2 ? 2 : 2 * limit + 1, most)) {
-        const double time_ns = try_tiling(self, even_iterations(self->repeats, limit), parts);
+    for (uint32_t limit = least;; limit = AB_MIN(limit < 2 ? 2 : 2 * limit + 1, most)) {
+        const double time_ns = try_shape(self, ab_even_iterations(self->repeats, limit), parts);
         if (time_ns >= before_ns || limit == most)
             break;
         before_ns = time_ns;
     }
 }
 
-bool ab_tiling_choose(ab_tiling *tiling, const ab_host *host, const ab_conflicts *conflicts, uint64_t repeats,
-                      size_t depth)
+bool ab_trapezoids_choose(ab_trapezoids *shape, const ab_host *host, const ab_conflicts *conflicts,
+                          uint64_t repeats, uint32_t most_iterations)
 {
     const uint32_t threads = (uint32_t)host->options.threads;
-    const uint64_t deepest =
-        AB_MIN(AB_DEEPEST_BLOCKING / AB_MAX(depth, 1), MOST_INSTANCES / conflicts->count);
-    const uint64_t most = AB_MAX(AB_MIN(deepest, repeats), 1);
-    contest self = {.host = host, .conflicts = conflicts, .repeats = repeats};
-    try_depths(&self, threads == 1 ? 1 : 4 * threads, 1, most);
+    contest self = {.host = host, .conflicts = conflicts, .repeats = repeats, .best_ns = INFINITY};
+    try_depths(&self, threads == 1 ? 1 : 4 * threads, 1, most_iterations);
     if (threads > 1) /* wider parts go deeper before they taper to nothing */
-        try_depths(&self, threads, self.best.iterations, most);
+        try_depths(&self, threads, self.best.iterations, most_iterations);
 
     const double plain_ns = time_with_barriers(host, conflicts);
     ab_log(AB_LOG_DEBUG, "  with barriers: about %.1f us per iteration", plain_ns * 1e-3);
-    *tiling = self.best;
-    if (tiling->time_ns < plain_ns || host->tuning.fuse_above_ns == 0)
-        return true;
-    ab_tiling_free(tiling);
-    return false;
+    *shape = self.best;
+    return self.best_ns < plain_ns || host->tuning.fuse_above_ns == 0;
 }
