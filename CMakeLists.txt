@@ -23,8 +23,16 @@ add_compile_options(-Wall -Wextra -Wconversion -ffp-contract=off $<$<BOOL:${ABEL
                     "$<$<COMPILE_LANGUAGE:C>:-Wshadow;-Wmissing-prototypes;-Wvla>")
 if(ABELE_SANITIZE)
   add_compile_options(-fsanitize=${ABELE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  # clang alone objects to adding zero to a null pointer, which is how an empty array ends.
-  add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-sanitize=pointer-overflow,function>)
+  if(CMAKE_C_COMPILER_ID STREQUAL Clang)
+    # It alone objects to adding zero to a null pointer, which is how an empty array ends.
+    add_compile_options(-fno-sanitize=pointer-overflow,function)
+    foreach(sanitizer address thread) # as gcc does
+      if(ABELE_SANITIZE MATCHES ${sanitizer})
+        string(TOUPPER ${sanitizer} name)
+        add_compile_definitions(__SANITIZE_${name}__=1)
+      endif()
+    endforeach()
+  endif()
   add_link_options(-fsanitize=${ABELE_SANITIZE})
 endif()
 

@@ -41,6 +41,7 @@ bool ir_is_provided(LLVMValueRef declaration);
 typedef struct ir_writes {
     bool *fields;
     bool elsewhere;      /* than in fields and locals */
+    bool keeps_pointers; /* as ab_vertex_type has it */
     bool sees_addresses; /* of fields' data, as numbers, or lets them escape */
 
     /* An instruction, and its function's index in the reach, that makes a pointer from 32 bits of one. */

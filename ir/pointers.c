@@ -2,12 +2,13 @@
  *
  * This is a points-to analysis in Andersen's manner, which ignores the order of instructions and where a
  * function is called from. Each value has a set of targets: the data of a field, a local, the vertex itself,
- * or anything else. Integers have them too, as they may hold an address. The sets grow until nothing changes.
- * A pointer that escapes, to a global or to code that cannot be seen, counts as written through. */
+ * a global, or anything else. Integers have them too, as they may hold an address. The sets grow until
+ * nothing changes. A pointer that escapes, to a global or to code that cannot be seen, counts as written
+ * through. */
 #include "passes.h"
 
 /* Fields and locals beyond these numbers share targets, which only makes the answer more cautious. */
-enum { FIELDS = 128, LOCALS = 126, VERTEX = FIELDS + LOCALS, ELSEWHERE, TARGETS };
+enum { FIELDS = 128, LOCALS = 125, VERTEX = FIELDS + LOCALS, GLOBAL, ELSEWHERE, TARGETS };
 
 #define ANY_OFFSET INT64_MIN
 
@@ -69,7 +70,7 @@ static void grow(analysis *self, targets *set, targets more)
 static targets targets_of(const analysis *self, LLVMValueRef value)
 {
     if (LLVMIsAGlobalValue(value) || LLVMIsAConstantExpr(value))
-        return only(ELSEWHERE);
+        return (targets){.bits[GLOBAL / 64] = UINT64_C(3) << GLOBAL % 64}; /* and ELSEWHERE */
     const size_t number = ab_table_get(&self->numbers, &value, sizeof(LLVMValueRef));
     return number == AB_ABSENT ? (targets){0} : self->sets.items[number];
 }
@@ -124,7 +125,7 @@ static targets load(const analysis *self, targets place, size_t bytes)
 static void store(analysis *self, targets place, size_t bytes, targets value)
 {
     grow(self, &self->written, place);
-    bool escapes = has(&place, ELSEWHERE) || has_fields(&place);
+    bool lasts = has(&place, GLOBAL) || has_fields(&place);
     for (size_t local = FIELDS; local < VERTEX && !is_empty(&value); local++)
         if (has(&place, local))
             grow(self, &self->held[local], value);
@@ -132,11 +133,14 @@ static void store(analysis *self, targets place, size_t bytes, targets value)
         if (!touches(&self->type->fields[f], &place, bytes))
             continue;
         if (ab_field_is_inline(&self->type->fields[f]))
-            escapes = self->result.fields[f] = true;
+            lasts = self->result.fields[f] = true;
         else
             grow(self, &self->held[f % FIELDS], value);
     }
-    if (escapes && bytes >= sizeof(void *))
+    if (bytes < sizeof(void *))
+        return;
+    self->result.keeps_pointers |= lasts && has_fields(&value);
+    if (lasts || has(&place, ELSEWHERE))
         grow(self, &self->escaped, value);
 }
 

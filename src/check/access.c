@@ -583,7 +583,7 @@ static bool is_within(uintptr_t address, size_t bytes, uintptr_t begin, size_t l
  * libraries also read those libraries' variables, and those that print write them. */
 static bool is_allowed(const ab_watch *watch, uintptr_t address, size_t bytes, bool is_write)
 {
-    if (address == (uintptr_t)&ab_running.vertex)
+    if (address == (uintptr_t)&ab_running.vertex || watch->checker->has_kept_pointers)
         return true;
     const uint32_t *random_state = ((const ab_vertex_header *)watch->box.home)[-1].random_state;
     const size_t random_bytes = ab_random_state_per_tile(watch->checker->executable) * sizeof *random_state;

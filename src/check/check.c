@@ -32,7 +32,11 @@ static void warn_of_unwatched_code(const ab_checker *self)
     FILE *out = ab_text_open(&text);
     for (size_t t = 0; t < executable->vertex_types.count; t++) {
         const ab_vertex_type *type = &executable->vertex_types.items[t];
-        if (!ab_type_is_watched(self, type))
+        if (type->keeps_pointers)
+            abele_warn_once("vertex type %s keeps pointers into its fields, so it runs on the real tensors "
+                            "and is not checked",
+                            type->name);
+        else if (!ab_type_is_watched(self, type))
             list_name(out, &listed,
                       type->module ? "the simultaneous workers of" : "the registered vertex type",
                       type->name);

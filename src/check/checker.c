@@ -18,7 +18,7 @@ bool ab_checker_conclude(ab_checker *checker)
 
 bool ab_type_is_watched(const ab_checker *checker, const ab_vertex_type *type)
 {
-    return type->module && !(type->traits & AB_TRAIT_WAITS) &&
+    return type->module && !type->keeps_pointers && !(type->traits & AB_TRAIT_WAITS) &&
            !(checker->options.threaded_workers && type->traits & AB_TRAIT_MULTI);
 }
 

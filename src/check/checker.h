@@ -34,7 +34,7 @@ typedef struct ab_watch {
     bool has_stopped_vertex, has_non_finite;
     AB_ARRAY(const char *) local_names;
     AB_ARRAY(uint8_t)
-        unset; /* for each byte of stack, downwards: 0, or 1 + the index of its unset local's name */
+    unset; /* for each byte of stack, downwards: 0, or 1 + the index of its unset local's name */
     AB_ARRAY(ab_byte_users) variables; /* for each byte of a library */
     size_t first_variable;             /* those before it are unused, and not cleared */
 
@@ -75,6 +75,7 @@ struct ab_checker {
     ab_vertex_code *code;
     ab_checked_module **modules; /* for each vertex type; types of one module share it */
     ab_hooks hooks;
+    bool has_kept_pointers; /* so any vertex may reach its tile's own memory */
     ab_pool *pool;
     size_t watch_count;
     ab_watch *watches;

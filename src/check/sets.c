@@ -38,6 +38,7 @@ static size_t survey_set(ab_checker *self, size_t index)
         const ab_vertex *vertex = &set->vertices[v];
         const ab_vertex_type *type = type_of(self, vertex);
         bytes = AB_MAX(bytes, ab_sandbox_bytes(type, vertex));
+        self->has_kept_pointers |= type->keeps_pointers;
         /* A registered function cannot be inspected, but the operators' own are known to keep to their
          * fields. */
         is_serial |=

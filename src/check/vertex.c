@@ -265,6 +265,17 @@ static void record_writes(const ab_watch *watch, const ab_boxed_field *boxed, bo
     }
 }
 
+/* A pointer into a sandbox would dangle, so such a vertex is trusted with its real fields. */
+static void run_in_place(const ab_watch *watch, const ab_vertex_type *type)
+{
+    const ab_checker *checker = watch->checker;
+    ab_vertex_code_run(checker->code, watch->vertex->type, &checker->objects[watch->number], 1,
+                       checker->replica);
+    for (size_t f = 0; f < type->field_count; f++)
+        if (ab_type_may_write(type, f) && watch->vertex->fields[f].view.block_count)
+            ab_origins_define(&checker->origins, &watch->vertex->fields[f].view, checker->replica);
+}
+
 void ab_watch_run(ab_watch *watch, size_t number)
 {
     const ab_checker *checker = watch->checker;
@@ -272,6 +283,10 @@ void ab_watch_run(ab_watch *watch, size_t number)
     watch->vertex = &checker->executable->sets.items[checker->set].vertices[number];
     watch->store.data = NULL;
     const ab_vertex_type *type = &checker->executable->vertex_types.items[watch->vertex->type];
+    if (type->keeps_pointers) {
+        run_in_place(watch, type);
+        return;
+    }
     ab_sandbox_enter(&watch->box, type, watch->vertex, checker->objects[number]);
 
     bool was_seen = false;

@@ -36,6 +36,7 @@ typedef struct ab_vertex_type {
     const unsigned char *initial; /* an object whose state scalars hold their defaults; NULL for all zero */
     const bool *writes; /* for each field, whether the code may write it; NULL if the code was not examined */
     bool ignores_alignment; /* the code is known to do the same if rows have only their elements' alignment */
+    bool keeps_pointers; /* it stores the address of a field's data in a global, in its state or in a field */
     size_t constraint_count;
     const ab_constraint *constraints;
 

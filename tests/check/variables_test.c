@@ -55,6 +55,28 @@ static void workers_that_wait_need_no_option(void **state)
     assert_finds(one_vertex("Meets", 5, 0, ""), "writes out[5]");
 }
 
+static void a_kept_pointer_still_leads_to_its_tensor(void **state)
+{
+    abele_graph *graph = rig_graph(1);
+    assert_ok(abele_graph_add_codelets(graph, "-w", ABELE_PATHS(SOURCE)));
+    const abele_tensor *x = add_defined(graph, "x", ABELE_FLOAT, 1, ABELE_DIMS(2)),
+                       *y = add_defined(graph, "y", ABELE_FLOAT, 1, ABELE_DIMS(2)),
+                       *z = add_defined(graph, "z", ABELE_FLOAT, 1, ABELE_DIMS(1));
+    abele_graph_set_initial(graph, x, ABELE_SCALAR(7));
+    abele_graph_add_host_read(graph, "z", z);
+    abele_compute_set *first = abele_graph_add_compute_set(graph, "first"),
+                      *second = abele_graph_add_compute_set(graph, "second");
+    add_vertex(graph, first, "Keeps", 1, x, z);
+    add_vertex(graph, second, "Follows", 1, y, z);
+    abele_engine *engine =
+        checked(graph, RIG_SEQUENCE(abele_program_execute(first), abele_program_execute(second)));
+    assert_ok(abele_engine_run(engine, 0));
+    float result = 0;
+    assert_ok(abele_engine_read(engine, "z", &result, sizeof result));
+    assert_true(result == 7);
+    abele_engine_destroy(engine);
+}
+
 typedef struct {
     ABELE_INPUT_VECTOR(float) in;
     ABELE_OUTPUT_VECTOR(float) out;
@@ -90,6 +112,7 @@ int main(void)
         cmocka_unit_test(workers_race_on_a_static),
         cmocka_unit_test(each_store_is_seen_at_its_own_size),
         cmocka_unit_test(workers_that_wait_need_no_option),
+        cmocka_unit_test(a_kept_pointer_still_leads_to_its_tensor),
         cmocka_unit_test(registered_functions_run_one_at_a_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -118,6 +118,9 @@ static void each_field_is_judged_by_itself(void **state)
         expect_writes(catalog, expected[i][0], expected[i][1]);
     assert_fails(ab_catalog_find(catalog, "Truncates"), ABELE_ERROR_UNSUPPORTED, "writers.cpp:5", "32 bits");
     assert_int_equal(result_of(catalog, "Aligned"), 3);
+    for (size_t i = 0; i < sizeof expected / sizeof *expected; i++)
+        assert_int_equal(linked_type(catalog, expected[i][0])->keeps_pointers,
+                         strcmp(expected[i][0], "Keeps") == 0);
     assert_false(linked_type(catalog, "Aligned")->ignores_alignment ||
                  linked_type(catalog, "Keeps")->ignores_alignment);
     assert_true(linked_type(catalog, "Measures")->ignores_alignment ||

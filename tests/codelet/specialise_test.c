@@ -69,9 +69,10 @@ static void all_paths_give_the_same_bits(void **state)
     for (size_t i = 0; i < COUNT; i++) {
         const blur_case c = cases[i];
         const uint32_t rows = c.size_varies ? 1 : c.rows;
-        shapes[i][0] =
-            (ab_field_shape){rows + 1, c.columns + 1, c.columns + 4, c.in_has_table, c.size_varies};
-        shapes[i][1] = (ab_field_shape){rows, c.columns, c.columns + 3, c.out_has_table, c.size_varies};
+        shapes[i][0] = (ab_field_shape){rows + 1, c.columns + 1, c.columns + 4, c.in_has_table,
+                                        .size_varies = c.size_varies};
+        shapes[i][1] =
+            (ab_field_shape){rows, c.columns, c.columns + 3, c.out_has_table, .size_varies = c.size_varies};
         wanted[i] = (ab_specialisation){r.type->index, shapes[i], i % 2 == 0};
     }
 

@@ -163,7 +163,10 @@ static void archive_findings(ab_archive *archive, ab_codelet_type *type)
     AB_ARCHIVE(archive, type->is_alternative, 1);
     AB_ARCHIVE(archive, type->is_external, 1);
     AB_ARCHIVE(archive, type->is_idle, 1);
-    AB_ARCHIVE(archive, type->public.ignores_alignment, 1);
+    const uint64_t flags = ab_archive_number(
+        archive, type->public.ignores_alignment | (unsigned)type->public.keeps_pointers << 1, 3);
+    AB_ARCHIVE_SET(archive, type->public.ignores_alignment, flags & 1);
+    AB_ARCHIVE_SET(archive, type->public.keeps_pointers, flags >> 1);
     if (!ab_archive_number(archive, type->public.writes != NULL, 1))
         return;
     size_t count = type->public.field_count;

@@ -110,3 +110,13 @@ struct Parts : Fields<poplar::Vertex> {
         reinterpret_cast<Triple *>(&out[0])[2 - at] = Triple{{1, 2, 3}}; /* line: triple */
     }
 };
+
+const float *kept;
+
+struct Keeps : Fields<poplar::Vertex> {
+    void compute() { kept = &in[1]; }
+};
+
+struct Follows : Fields<poplar::Vertex> {
+    void compute() { out[0] = *kept + in[0]; }
+};
