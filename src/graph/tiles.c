@@ -4,6 +4,7 @@
 #include "tensor/pieces.h"
 
 #include <abele/binding.h>
+#include <string.h>
 
 typedef struct assignment {
     ab_contents *contents;
@@ -29,21 +30,61 @@ bool abele_graph_map(abele_graph *graph, const abele_tensor *tensor, size_t tile
     return abele_graph_map_spans(graph, tensor, 1, &(abele_span){0, abele_tensor_count(tensor), tile});
 }
 
+/* Whether `count` spans are those from `first` on, moved up by `shift`. */
+static bool repeat_spans(const abele_span *first, const abele_span *later, size_t count, size_t shift)
+{
+    for (size_t s = 0; s < count; s++)
+        if (later[s].group != first->group || later[s].begin != first[s].begin + shift ||
+            later[s].end != first[s].end + shift)
+            return false;
+    return true;
+}
+
+/* A mapping that has been asked for comes back as a span for each row of a tile's block. This makes the block
+ * again from the first of `count` spans, which is not empty, and returns how many it has taken. */
+static size_t fold_spans(const abele_span *spans, size_t count, ab_nest *places)
+{
+    enum { FEWEST_FOLDED = 4 }; /* single runs are the quickest to look up */
+    const ab_nest first = ab_nest_of_range((int64_t)spans->begin, 0, (int64_t)(spans->end - spans->begin));
+    *places = first;
+    size_t taken = 1;
+    while (taken < count && places->rank < AB_MAX_AXES && spans[taken].begin >= spans[taken - 1].end) {
+        const size_t step = spans[taken].begin - spans->begin;
+        size_t extent = 1;
+        while ((extent + 1) * taken <= count &&
+               repeat_spans(spans, spans + extent * taken, taken, extent * step))
+            extent++;
+        if (extent == 1)
+            break;
+        memmove(places->loops + 1, places->loops, places->rank++ * sizeof *places->loops);
+        places->loops[0] =
+            (ab_loop){(int64_t)extent, {[AB_TAG] = (int64_t)step, [AB_POSITION] = (int64_t)step}};
+        taken *= extent;
+    }
+    if (taken >= FEWEST_FOLDED)
+        return taken;
+    *places = first;
+    return 1;
+}
+
 bool abele_graph_map_spans(abele_graph *graph, const abele_tensor *tensor, size_t count,
                            const abele_span *spans)
 {
     if (!ab_graph_owns("set tile mapping", graph, tensor) ||
         !ab_spans_fit("set tile mapping", tensor, count, spans))
         return false;
+    const ab_phrase what = ab_tensor_phrase(tensor);
     for (size_t s = 0; s < count; s++)
-        if (ab_graph_tile_for(graph, spans[s].group, ab_tensor_phrase(tensor).text) == AB_NO_TILE)
+        if (ab_graph_tile_for(graph, spans[s].group, what.text) == AB_NO_TILE)
             return false;
 
-    for (size_t s = 0; s < count; s++) {
-        const ab_nest places =
-            ab_nest_of_range((int64_t)spans[s].begin, 0, (int64_t)(spans[s].end - spans[s].begin));
-        if (spans[s].begin < spans[s].end)
-            ab_graph_assign(graph->contents, tensor, &places, ab_graph_tile_for(graph, spans[s].group, ""));
+    for (size_t s = 0, taken; s < count; s += taken) {
+        taken = 1;
+        if (spans[s].begin == spans[s].end)
+            continue;
+        ab_nest places;
+        taken = fold_spans(spans + s, count - s, &places);
+        ab_graph_assign(graph->contents, tensor, &places, ab_graph_tile_for(graph, spans[s].group, ""));
     }
     return true;
 }
@@ -131,9 +172,38 @@ static int compare_spans(const void *a, const void *b)
     return x->group != y->group ? AB_COMPARE(x->group, y->group) : AB_COMPARE(x->begin, y->begin);
 }
 
-static size_t sort_and_merge(abele_span *spans, size_t count)
+/* Where each tile has one block, its spans are in order already. So many spans are dealt out by tile first.
+ */
+static void sort_spans(span_list *list)
 {
-    AB_SORT(spans, count, compare_spans);
+    const size_t tiles = abele_target_get(abele_graph_target(list->graph), ABELE_TARGET_TILES),
+                 count = list->spans.count;
+    if (count <= tiles) {
+        AB_SORT(list->spans.items, count, compare_spans);
+        return;
+    }
+    size_t *next = AB_NEW(size_t, tiles + 1);
+    abele_span *spans = list->spans.items, *dealt = ab_resize(NULL, count, sizeof *dealt);
+    for (size_t s = 0; s < count; s++)
+        next[spans[s].group + 1]++;
+    for (size_t tile = 0; tile < tiles; tile++)
+        next[tile + 1] += next[tile];
+    for (size_t s = 0; s < count; s++)
+        dealt[next[spans[s].group]++] = spans[s];
+    free(spans);
+    list->spans.items = dealt;
+    for (size_t tile = 0, begin = 0; tile < tiles; begin = next[tile++]) {
+        size_t sorted = begin + 1;
+        while (sorted < next[tile] && dealt[sorted - 1].begin < dealt[sorted].begin)
+            sorted++;
+        if (sorted < next[tile])
+            AB_SORT(dealt + begin, next[tile] - begin, compare_spans);
+    }
+    free(next);
+}
+
+static size_t merge_spans(abele_span *spans, size_t count)
+{
     size_t kept = 0;
     for (size_t s = 0; s < count; s++) {
         if (kept && spans[kept - 1].group == spans[s].group && spans[kept - 1].end == spans[s].begin)
@@ -181,8 +251,9 @@ ptrdiff_t abele_graph_mapping(const abele_graph *graph, const abele_tensor *tens
     }
     if (complete)
         *complete = list.covered == tensor->count;
+    sort_spans(&list);
     *spans = list.spans.items;
-    return (ptrdiff_t)sort_and_merge(list.spans.items, list.spans.count);
+    return (ptrdiff_t)merge_spans(list.spans.items, list.spans.count);
 }
 
 typedef struct tile_census {

@@ -8,10 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-#pragma weak ab_library_widen
-#pragma weak ab_gang_bytes
-#pragma weak ab_gang_set_lane
-
 /* For the cycles of a verdict. */
 static const double cycle_ns = 0.3;
 

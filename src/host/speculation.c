@@ -43,6 +43,7 @@ static ab_library *widen(const ab_speculation *self, const ab_vertex_type *type,
     ab_gang_field *fields = AB_ARENA_COPY(arena, shape.fields, type->field_count);
     for (const ab_guard *guard = self->guards; guard < self->guards + self->guard_count; guard++) {
         fields[guard->field].storage = AB_STORAGE_SHARED;
+        fields[guard->field].has_value = true;
         fields[guard->field].state = (ab_gang_number){AB_SPREAD_CONSTANT, guard->value};
     }
     shape.fields = fields;
