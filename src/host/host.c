@@ -5,8 +5,6 @@
 #include "host/plan.h"
 #include "runtime/machine.h"
 
-#pragma weak ab_gang_width
-
 struct ab_access {
     ab_phase *read, *write;
 };
@@ -149,7 +147,7 @@ static bool optimise(ab_host *host)
     if (host->options.skipped_passes == AB_ALL_PASSES && !host->options.printed_passes)
         return true;
     const ab_tuning *tuning = &host->tuning;
-    const unsigned lanes = host->options.specialise && ab_gang_width ? ab_gang_width() : 0;
+    const unsigned lanes = host->options.specialise ? ab_gang_width() : 0;
     const ab_optimiser_aim aim = {.threads = host->options.threads,
                                   .cache_bytes = tuning->private_cache,
                                   .shared_cache_bytes = tuning->shared_cache,

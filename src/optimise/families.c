@@ -13,8 +13,6 @@
 #include <math.h>
 #include <string.h>
 
-#pragma weak ab_gang_assess
-
 enum { MOST_PLANS = 1024 };
 
 static const double cycles_per_ns = 3;
