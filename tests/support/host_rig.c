@@ -1,5 +1,6 @@
 #include "support/host_rig.h"
 
+#include <assert.h>
 #include <math.h>
 
 static ab_access **plan_accesses(ab_backend *backend, size_t count, const ab_host_handle *handles)
@@ -13,6 +14,7 @@ static ab_access **plan_accesses(ab_backend *backend, size_t count, const ab_hos
 host_rig host_rig_around(abele_executable *executable, ab_backend *backend)
 {
     assert_ok(backend);
+    assert(backend);
     host_rig self = {executable, ab_host_io_create(executable, true), .backend = backend};
     self.flow = ab_flow_create(executable, backend, self.io);
     self.reads = plan_accesses(backend, executable->host_reads.count, executable->host_reads.items);

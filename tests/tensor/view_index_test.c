@@ -29,7 +29,7 @@ static listed_view any_view(view_maker *maker)
 
 static ab_view lowered(view_maker *maker, listed_view view)
 {
-    return ab_tensor_lower(view.tensor, &maker->arena);
+    return ab_tensors_lower(ABELE_INT32, 1, &view.tensor, &maker->arena);
 }
 
 /* The element that has been seen at each place. */
