@@ -226,16 +226,17 @@ static void add_reduction_and_broadcast(writer *self)
 static void add_like_steps(writer *self)
 {
     const abele_tensor *x = subject(self);
-    const size_t dim = below(self, 3), count = AB_MIN(shape_of(x).of[dim], 9), kind = below(self, 4);
+    const size_t dim = below(self, 3), count = AB_MIN(shape_of(x).of[dim], 9), kind = below(self, 5);
     const abele_tensor *to = writable_like(self, x), *results[9];
-    const bool is_in_order = below(self, 3);
+    const bool is_in_order = below(self, 2);
+    x = is_in_order ? x : to;
     for (size_t i = 0; i < count; i++) {
         const size_t at = is_in_order ? i : below(self, count);
         const abele_tensor *in = abele_tensor_slice(x, dim, i, i + 1),
                            *out = abele_tensor_slice(to, dim, at, at + 1);
         const abele_expr *sum = ABELE_APPLY(ADD, ABELE_TENSOR(in), ABELE_TENSOR(out));
         results[i] = out;
-        if (kind == 0)
+        if (kind == 0 || kind == 4)
             add(self, abele_op_assign(out, sum));
         else if (kind == 1)
             results[i] = abele_op_map(self->graph, "each", sum, &self->steps);
@@ -305,7 +306,7 @@ static void add_mix_vertices(writer *self)
                   abele_vertex_connect(vertex, "out", abele_tensor_index(to, v)));
     }
     add(self, abele_program_execute(set));
-    if (below(self, 4) == 0) {
+    if (below(self, 3) == 0) { /* the vertices count their runs */
         add_assignment(self);
         add(self, abele_program_execute(set));
     }
