@@ -281,6 +281,13 @@ static void run_series(void *context)
             of->function(of->in + v * of->length, of->out + v * of->results, (unsigned)of->length);
 }
 
+/* A run for each step, as a loop within one run would keep each series in cache for all its steps. */
+static void run_each_step(void *engine)
+{
+    for (int i = 0; i < STEPS; i++)
+        abele_engine_run(engine, 0);
+}
+
 static void race_series(series of)
 {
     if (!bench_wants(of.work))
@@ -294,11 +301,12 @@ static void race_series(series of)
         abele_vertex_connect(vertex, "in", abele_tensor_index(in, v));
         abele_vertex_connect(vertex, "out", abele_tensor_index(out, v));
     }
-    abele_engine *engine = bench_engine(graph, abele_program_repeat(STEPS, abele_program_execute(set)));
+    abele_engine *engine = bench_engine(graph, abele_program_execute(set));
     of.in = bench_random_floats(VERTICES * of.length);
     of.out = bench_array(VERTICES * of.results, sizeof(float));
     abele_engine_write(engine, "in", of.in, VERTICES * of.length * sizeof(float));
-    bench_compare(of.work, bench_abele(engine), (contender){"OpenMP", run_series, &of}, 4);
+    bench_compare(of.work, (contender){"Abele", run_each_step, engine},
+                  (contender){"OpenMP", run_series, &of}, 4);
     bench_expect(engine, "out", of.out, VERTICES * of.results * sizeof(float));
     bench_free(of.in);
     bench_free(of.out);

@@ -60,6 +60,7 @@ typedef struct stacker {
     ab_dims dims;
     ab_box **boxes; /* by use and member; NULL for a use that is not served */
     AB_ARRAY(stack) stacks;
+    bool has_long_rows; /* which go on across the last dimension's end, so that it cannot be padded */
 
     /* Of the panel in hand. */
     uint32_t panel;
@@ -81,15 +82,18 @@ static bool admit_use(stacker *self, const ab_layout_use *use)
     return true;
 }
 
-static ab_box *find_boxes(const stacker *self, const ab_layout_use *use)
+static ab_box *find_boxes(stacker *self, const ab_layout_use *use)
 {
     ab_box *boxes = AB_NEW(ab_box, use->plan->family->member_count);
-    for (size_t m = 0; m < use->plan->family->member_count; m++)
-        if (!ab_box_of(&self->dims, &ab_member_field(self->program, use->plan, m, use->field)->view,
-                       &boxes[m])) {
+    for (size_t m = 0; m < use->plan->family->member_count; m++) {
+        const ab_field *field = ab_member_field(self->program, use->plan, m, use->field);
+        if (!ab_box_of(&self->dims, &field->view, &boxes[m])) {
             free(boxes);
             return NULL;
         }
+        self->has_long_rows |=
+            field->row_ends || (int64_t)ab_row_size(field) > boxes[m].extent[self->dims.rank - 1];
+    }
     return boxes;
 }
 
@@ -201,6 +205,21 @@ static int compare_keys(const void *a, const void *b)
     return AB_COMPARE(((const stack *)a)->key, ((const stack *)b)->key);
 }
 
+/* Neighbouring rows or planes that are nearly a whole number of pages apart compete for the same cache sets,
+ * and loads from one wait for stores to another. */
+static int64_t padded(const stacker *self, int64_t stride)
+{
+    enum { PAGE = 4096, NEAR = 192, NEIGHBOURS = 4 };
+    const int64_t size =
+        (int64_t)abele_type_size(self->program->executable.variables.items[self->dims.variable].type);
+    for (int64_t apart = 1; stride * size >= PAGE && apart <= NEIGHBOURS; apart++)
+        if ((apart * stride * size + NEAR) % PAGE < 2 * NEAR) {
+            stride += self->layout->width;
+            apart = 0;
+        }
+    return stride;
+}
+
 static void make_panel(stacker *self, stack *stacks, size_t count)
 {
     ab_box frame = {0};
@@ -211,7 +230,7 @@ static void make_panel(stacker *self, stack *stacks, size_t count)
     AB_SORT(stacks, count, compare_keys);
     int64_t size = self->layout->width;
     for (uint32_t d = self->dims.rank; d-- > 0; size *= frame.extent[d])
-        self->strides[d] = size;
+        self->strides[d] = size = self->has_long_rows ? size : padded(self, size);
     bool is_added = false;
     for (unsigned l = 0; l < self->layout->width; l++) {
         if (stacks->members[l] == AB_NO_VERTEX)
@@ -341,8 +360,7 @@ static void claim_inside(const ab_optimised *program, ab_layout *layout, const a
         for (size_t h = host->holdings[around].begin; h < host->holdings[around].end; h++) {
             sink.destination = layout->holdings.items[h].destination;
             for (size_t r = 0; r < regions.count; r++)
-                ab_block_divide(&layout->holdings.items[h].source, &regions.items[r].block, ab_move_collect,
-                                NULL, &sink);
+                ab_move_collect_within(&sink, &layout->holdings.items[h].source, &regions.items[r].block);
         }
     }
     free(regions.items);

@@ -8,6 +8,7 @@
 #include "executable/tree.h"
 #include "optimise/relocation.h"
 #include "tensor/tensor.h"
+#include "tensor/view_index.h"
 
 typedef struct rewriter {
     ab_optimised *program;
@@ -227,6 +228,7 @@ static void rewrite_wave(rewriter *self, const ab_step_list *steps)
         for (size_t m = 0; m < step->move_count; m++)
             ab_relocate_move(self->relocation, &step->moves[m], &self->sink);
     }
+    ab_moves_even_out(&self->sink);
     ab_moves_join(&self->sink, 0, AB_DESTINATION_SIDE);
     ab_moves_join(&self->sink, 0, AB_SOURCE_SIDE);
     for (size_t m = 0; m < moves->count; m++)
@@ -255,12 +257,56 @@ static void rewrite_copies(rewriter *self, const size_t *steps, size_t count)
 
 /* ---- Stretches ---- */
 
+/* The nest's loops in the order of their steps in memory, with the old places as positions and new ones from
+ * `first` on as tags. */
+static ab_nest in_stored_order(const ab_block *block, int64_t first)
+{
+    ab_axis axes[AB_MAX_AXES];
+    ab_block stored = ab_block_turn_round(block, 0, axes);
+    stored.place = first;
+    int64_t size = 1;
+    for (uint32_t d = stored.rank; d-- > 0; size *= axes[d].extent)
+        axes[d].place_stride = size;
+    return ab_nest_of_elements(&stored);
+}
+
+/* A pointwise kernel may take its elements in any order, and the best is that in which `leader` is stored. */
+static void reorder_operands(rewriter *self, ab_kernel_operand *operands, size_t count, ab_view leader)
+{
+    ab_block *blocks = AB_ARENA_COPY(&self->scratch, leader.blocks, leader.block_count);
+    AB_SORT(blocks, leader.block_count, ab_block_compare_elements);
+    for (ab_kernel_operand *operand = operands; operand < operands + count; operand++) {
+        ab_view_index index =
+            ab_view_index_create(operand->view.blocks, operand->view.block_count, &self->scratch);
+        self->sink.moves.count = 0;
+        int64_t first = 0;
+        for (size_t b = 0; b < leader.block_count; first += ab_block_count(&blocks[b++])) {
+            const ab_nest places = in_stored_order(&blocks[b], first);
+            ab_view_index_select(&index, &places, ab_move_collect, &self->sink);
+        }
+        ab_view_index_destroy(&index);
+        operand->view = ab_moves_view(&self->sink.moves, &operand->view, self->arena);
+        operand->view.block_count =
+            ab_blocks_coalesce((ab_block *)operand->view.blocks, operand->view.block_count, self->arena);
+        operand->rank = 1;
+        operand->shape = AB_ARENA_COPY(self->arena, &operand->view.count, 1);
+    }
+}
+
 static size_t rewrite_kernel(rewriter *self, size_t step)
 {
     ab_kernel_step kernel = *ab_step_at(self->program, step)->kernel;
     ab_kernel_operand *operands = AB_ARENA_COPY(self->arena, kernel.operands, kernel.operand_count);
-    for (size_t o = 0; o < kernel.operand_count; o++)
+    const ab_view *leader = NULL;
+    bool may_reorder = self->program->notes.items[step].is_pointwise;
+    for (size_t o = 0; o < kernel.operand_count; o++) {
+        if (!leader && ab_is_view_relocated(self->relocation, &operands[o].view))
+            leader = &operands[o].view;
+        may_reorder &= operands[o].view.count == operands->view.count;
         operands[o].view = ab_relocate_view(self->relocation, &operands[o].view, false, self->arena);
+    }
+    if (leader && may_reorder)
+        reorder_operands(self, operands, kernel.operand_count, *leader);
     kernel.operands = operands;
     return ab_replace_by_kernel(self->program, 1, &step, kernel);
 }

@@ -102,7 +102,7 @@ static void find_ghosts(ghost_query query)
 static void refresh_within_region(const ghost_query *query, const ab_move *ghost)
 {
     query->sink->destination = ghost->destination;
-    ab_block_divide(&ghost->source, query->block, ab_move_collect, NULL, query->sink);
+    ab_move_collect_within(query->sink, &ghost->source, query->block);
 }
 
 void ab_add_refreshes(ab_relocation *self, const ab_block *homes, ab_move_sink *sink)

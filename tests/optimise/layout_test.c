@@ -183,7 +183,6 @@ static void storage_by_block_changes_no_bit(void **state)
     assert_true(counts.relocated > seeds / 4 && counts.with_ghosts > seeds / 10);
 }
 
-#if 0
 static void compiled_gangs_change_no_bit(void **state)
 {
     tally counts = {0};
@@ -191,13 +190,13 @@ static void compiled_gangs_change_no_bit(void **state)
         compare(seed, true, ab_gang_width(), &counts);
     assert_true(counts.fields[AB_WIDE_IN_PLACE] > 0);
 }
-#endif
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(interleaving_changes_no_bit),
         cmocka_unit_test(storage_by_block_changes_no_bit),
+        cmocka_unit_test(compiled_gangs_change_no_bit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
