@@ -59,6 +59,17 @@ static inline size_t ab_type_alignment_needed(const ab_vertex_type *type, size_t
                                    : type->fields[field].alignment;
 }
 
+/* Whether a field is an Input of one 32-bit integer that is always used where it lies. A back end can watch
+ * those while a program runs, and compile the type again for their values. */
+static inline bool ab_type_can_watch(const ab_vertex_type *type, size_t index)
+{
+    const abele_field *field = &type->fields[index];
+    return field->role == ABELE_INPUT && field->form == ABELE_FORM_SCALAR &&
+           (field->type == ABELE_INT32 || field->type == ABELE_UINT32) &&
+           !(type->traits & AB_TRAIT_WRITES_INPUTS) &&
+           ab_type_alignment_needed(type, index) == sizeof(uint32_t);
+}
+
 /* The bytes just before each vertex object. */
 typedef struct ab_vertex_header {
     const struct ab_vertex *origin; /* in the executable */

@@ -53,13 +53,17 @@ static void make(const ab_host *host, ab_build *build)
     build->is_over = true;
 }
 
+bool ab_build_is_promising(const ab_host *host, const ab_build *build)
+{
+    return build->guessed_ns > 0 && build->guessed_ns >= host->tuning.specialise_above_ns;
+}
+
 static void make_if_promising(void *context, size_t number, size_t thread)
 {
     (void)thread;
     const ab_builds *builds = context;
     ab_build *build = builds->all.items[number];
-    if (build->guessed_ns > 0 && build->guessed_ns >= builds->host->tuning.specialise_above_ns &&
-        !atomic_exchange(&build->is_begun, true))
+    if (ab_build_is_promising(builds->host, build) && !atomic_exchange(&build->is_begun, true))
         make(builds->host, build);
 }
 

@@ -33,6 +33,9 @@ void ab_builds_destroy(ab_host *host);
 /* Returns NULL if the options forbid compiling. */
 ab_build *ab_build_add(ab_host *host, ab_build_maker *make, void *context, const char *purpose);
 
+/* Whether it is to be made with the engine. */
+bool ab_build_is_promising(const ab_host *host, const ab_build *build);
+
 /* Makes, on the pool, all the builds that are guessed to repay it and have not begun. */
 void ab_builds_make_promising(ab_host *host);
 

@@ -11,6 +11,9 @@
 /* For the cycles of a verdict. */
 static const double cycle_ns = 0.3;
 
+/* Widening a type takes several times as long as specialising it, so it needs that much more work. */
+static const double slower_to_widen = 4;
+
 /* The gangs of one type. */
 typedef struct widening {
     const ab_vertex_type *type;
@@ -21,8 +24,7 @@ typedef struct widening {
 
 typedef struct known_callee {
     ab_callee *callee;
-    bool gathers;
-    double plain_ns; /* a guess at what its gangs' members would take in one run */
+    double saved_ns; /* a guess at how much less its gangs take than their members would, in one run */
 } known_callee;
 
 struct ab_gang_binder {
@@ -119,7 +121,7 @@ static known_callee *callee_for(ab_gang_binder *binder, const ab_family *family,
         .type = family->type, .gang_shape = &family->shapes[shape], .may_run_plain = may_run_plain};
     if (!keeps_state)
         callee->speculation = ab_speculation_create(host, callee, NULL);
-    AB_PUSH(&binder->callees, (known_callee){callee, family->verdicts[shape].gathers, 0});
+    AB_PUSH(&binder->callees, (known_callee){callee, 0});
     return &binder->callees.items[binder->callees.count - 1];
 }
 
@@ -166,9 +168,7 @@ static void add_build(const ab_gang_binder *binder, size_t first)
         callee->build = build;
         wanted->shapes[wanted->count] = *callee->gang_shape;
         wanted->callees[wanted->count++] = callee;
-        /* Lanes that differ in their indices are slow, and the Inputs' values may well mend that. */
-        const bool is_better_later = known->gathers && callee->speculation;
-        build->guessed_ns += !callee->may_run_plain ? INFINITY : is_better_later ? 0 : known->plain_ns;
+        build->guessed_ns += callee->may_run_plain ? AB_MAX(known->saved_ns, 0) / slower_to_widen : INFINITY;
     }
 }
 
@@ -271,7 +271,6 @@ static void bind_gang(ab_gang_binder *binder, size_t set, const ab_family *famil
     known_callee *known = callee_for(binder, family, gang->shape);
     bound->callee = known->callee;
     bind_members(host, &host->executable->sets.items[set], gang, bound, members);
-    known->plain_ns += host->sets[set].runs * (double)bound->member_count * verdict->plain_cycles * cycle_ns;
 
     ab_field *wide = AB_ARENA_NEW(&host->arena, ab_field, type->field_count);
     ab_vertex *stand_in = AB_ARENA_NEW(&host->arena, ab_vertex, 1);
@@ -294,6 +293,8 @@ static void bind_gang(ab_gang_binder *binder, size_t set, const ab_family *famil
     bound->staging = staging;
     bound->cost_ns = 5 + AB_MAX(verdict->gang_cycles * cycle_ns, (double)bound->bytes / 64) +
                      (staging ? staging->cost_ns : 0);
+    const double plain_ns = (double)bound->member_count * verdict->plain_cycles * cycle_ns;
+    known->saved_ns += host->sets[set].runs * (plain_ns - bound->cost_ns);
 }
 
 /* Families of one set often use the same data, so they take turns, each with gangs enough to warm its code.

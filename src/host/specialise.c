@@ -14,7 +14,7 @@ typedef struct form {
     uint32_t type;
     ab_specialisation shapes;
     double work_ns;       /* a guess, for one run */
-    double plain_work_ns; /* the part of that outside gangs */
+    double plain_work_ns; /* the part of that which will not start in lanes */
     ab_callee *callee;
 } form;
 
@@ -78,12 +78,12 @@ static form *form_of(chooser *self, const ab_bound_vertex *bound)
 }
 
 static void note_forms(chooser *self, const ab_bound_vertex *vertices, size_t count, double runs,
-                       bool are_members)
+                       bool are_in_lanes)
 {
     for (size_t v = 0; v < count; v++) {
         form *found = form_of(self, &vertices[v]);
         found->work_ns += runs * vertices[v].cost_ns;
-        found->plain_work_ns += are_members ? 0 : runs * vertices[v].cost_ns;
+        found->plain_work_ns += are_in_lanes ? 0 : runs * vertices[v].cost_ns;
         AB_PUSH(&self->of_vertices, found);
     }
 }
@@ -190,7 +190,11 @@ void ab_choose_callees(ab_host *host)
     for (size_t s = 0; s < set_count; s++) {
         const ab_bound_set *set = &host->sets[s];
         note_forms(&self, set->vertices, set->count - set->gang_count, set->runs, false);
-        note_forms(&self, set->members, set->member_count, set->runs, true);
+        for (size_t g = set->count - set->gang_count; g < set->count; g++) {
+            const ab_bound_vertex *gang = &set->vertices[g];
+            note_forms(&self, gang->members, gang->member_count, set->runs,
+                       ab_build_is_promising(host, gang->callee->build));
+        }
     }
 
     form **forms = self.forms.items;

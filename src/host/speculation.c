@@ -15,16 +15,6 @@ static const ab_vertex_type *type_of(const ab_speculation *self, const ab_host *
     return &host->executable->vertex_types.items[self->callee->type];
 }
 
-/* Such a field is never staged, so its object always points at it. */
-static bool can_be_watched(const ab_vertex_type *type, size_t index)
-{
-    const abele_field *field = &type->fields[index];
-    return field->role == ABELE_INPUT && field->form == ABELE_FORM_SCALAR &&
-           (field->type == ABELE_INT32 || field->type == ABELE_UINT32) &&
-           !(type->traits & AB_TRAIT_WRITES_INPUTS) &&
-           ab_type_alignment_needed(type, index) == sizeof(uint32_t);
-}
-
 static ab_library *specialise(const ab_speculation *self, const ab_vertex_type *type, ab_arena *arena)
 {
     ab_specialisation shapes = *self->shapes;
@@ -78,7 +68,7 @@ ab_speculation *ab_speculation_create(ab_host *host, const ab_callee *callee, co
     const ab_vertex_type *type = &host->executable->vertex_types.items[callee->type];
     size_t count = 0;
     for (size_t f = 0; f < type->field_count; f++)
-        count += can_be_watched(type, f);
+        count += ab_type_can_watch(type, f);
     if (count == 0)
         return NULL;
     ab_speculation *self = AB_ARENA_NEW(&host->arena, ab_speculation, 1);
@@ -90,7 +80,7 @@ ab_speculation *ab_speculation_create(ab_host *host, const ab_callee *callee, co
                              .shapes = shapes,
                              .seen = AB_ARENA_NEW(&host->arena, _Atomic int64_t, type->field_count)};
     for (size_t f = 0; f < type->field_count; f++)
-        self->seen[f] = can_be_watched(type, f) ? NOTHING : USELESS;
+        self->seen[f] = ab_type_can_watch(type, f) ? NOTHING : USELESS;
     return self;
 }
 

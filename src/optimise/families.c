@@ -267,6 +267,16 @@ static double imbalance(const ab_optimised *program, size_t items)
     return (double)ab_round_up(items, AB_MAX(program->aim.threads, 1)) / (double)items;
 }
 
+/* Lanes that must gather may turn out to agree, and so may integer Inputs, which are often the bounds of
+ * loops. The back end can see that, and the compiler cannot. */
+static bool may_beat_verdict(const ab_family_plan *plan)
+{
+    bool has_integers = false;
+    for (size_t f = 0; f < plan->type->field_count; f++)
+        has_integers |= ab_type_can_watch(plan->type, f);
+    return has_integers || plan->verdicts->gathers;
+}
+
 static void weigh(ab_optimised *program, ab_family_plan *plan)
 {
     const ab_gang_verdict *refused = find_refusal(plan);
@@ -282,8 +292,7 @@ static void weigh(ab_optimised *program, ab_family_plan *plan)
     plan->plain_ns *= imbalance(program, plan->family->member_count) / cycles_per_ns;
     plan->gangs_ns *= imbalance(program, plan->gang_count) / cycles_per_ns;
 
-    /* Lanes that must gather may turn out to agree, which the back end can see and the compiler cannot. */
-    if (program->aim.is_eager || plan->verdicts->gathers)
+    if (program->aim.is_eager || may_beat_verdict(plan))
         return;
     if (plan->gangs_ns > 0.9 * plan->plain_ns)
         give_up_lanes(program, plan,
@@ -352,7 +361,7 @@ void ab_hand_over_gangs(ab_optimised *program)
         ab_family_plan *plan = &program->plans->list.items[p];
         if (plan->width == 1)
             continue;
-        if (plan->family->is_interleaved || program->aim.is_eager || plan->verdicts->gathers ||
+        if (plan->family->is_interleaved || program->aim.is_eager || may_beat_verdict(plan) ||
             ab_gang_step_ns(program, plan) < doubt * ab_plain_step_ns(program, plan)) {
             ab_finish_gangs(program, plan);
             ab_log(AB_LOG_INFO, "%s form %zu gangs of %u lanes, whose data is %s",

@@ -1,5 +1,6 @@
 #include "runtime/copy.h"
 
+#include "runtime/interleave.h"
 #include "tensor/nest.h"
 
 #include <string.h>
@@ -52,6 +53,37 @@ ALWAYS_INLINE void copy_fill(const ab_copy_shape *shape, const ab_copy_pair *pai
     }
 }
 
+/* The last square in each direction overlaps the one before it, unless that side is a multiple of four. */
+ALWAYS_INLINE void transpose_by_quads(char *to, ptrdiff_t to_pitch, const char *from, ptrdiff_t from_pitch,
+                                      ptrdiff_t height, ptrdiff_t width)
+{
+    for (ptrdiff_t top = 0; top < height; top += 4)
+        for (ptrdiff_t left = 0; left < width; left += 4) {
+            const ptrdiff_t y = AB_MIN(top, height - 4), x = AB_MIN(left, width - 4);
+            char *const corner = to + y * to_pitch + x * 4;
+            const char *const source = from + x * from_pitch + y * 4;
+            ab_transpose_quads(
+                (char *[]){corner, corner + to_pitch, corner + 2 * to_pitch, corner + 3 * to_pitch},
+                (const char *[]){source, source + from_pitch, source + 2 * from_pitch,
+                                 source + 3 * from_pitch});
+        }
+}
+
+/* Writes `height` rows of `width` elements. */
+ALWAYS_INLINE void transpose_tile(char *to, ptrdiff_t to_pitch, const char *from, ptrdiff_t from_pitch,
+                                  ptrdiff_t height, ptrdiff_t width, size_t unit)
+{
+    const ptrdiff_t size = (ptrdiff_t)unit;
+    if (unit == 4 && height >= 4 && width >= 4) {
+        transpose_by_quads(to, to_pitch, from, from_pitch, height, width);
+        return;
+    }
+    for (ptrdiff_t y = 0; y < height; y++)
+#pragma GCC unroll 16
+        for (ptrdiff_t x = 0; x < width; x++)
+            memcpy(to + y * to_pitch + x * size, from + x * from_pitch + y * size, unit);
+}
+
 /* Loop 0 is contiguous where it writes and loop 1 where it reads. Square tiles use whole cache lines of both.
  */
 ALWAYS_INLINE void copy_transposed(const ab_copy_shape *shape, const ab_copy_pair *pairs, size_t count,
@@ -68,10 +100,7 @@ ALWAYS_INLINE void copy_transposed(const ab_copy_shape *shape, const ab_copy_pai
                 const ptrdiff_t height = AB_MIN(side, down.count - top),
                                 width = AB_MIN(side, across.count - left);
                 if (height < side || width < side) {
-                    for (ptrdiff_t y = 0; y < height; y++)
-                        for (ptrdiff_t x = 0; x < width; x++)
-                            memcpy(corner + y * down.to + x * size, source + x * across.from + y * size,
-                                   unit);
+                    transpose_tile(corner, down.to, source, across.from, height, width, unit);
                     continue;
                 }
                 /* Rows a power of two apart share cache sets, so each line is visited once, by way of a
@@ -79,10 +108,7 @@ ALWAYS_INLINE void copy_transposed(const ab_copy_shape *shape, const ab_copy_pai
                 char tile[16][AB_CACHE_LINE];
                 for (ptrdiff_t x = 0; x < side; x++)
                     memcpy(tile[x], source + x * across.from, (size_t)(side * size));
-                for (ptrdiff_t y = 0; y < side; y++)
-#pragma GCC unroll 16
-                    for (ptrdiff_t x = 0; x < side; x++)
-                        memcpy(corner + y * down.to + x * size, &tile[x][y * size], unit);
+                transpose_tile(corner, down.to, tile[0], AB_CACHE_LINE, side, side, unit);
             }
 }
 
@@ -180,8 +206,9 @@ static void choose_routine(ab_copy_shape *shape)
         choose(shape, "fill", routines->fill, 1);
         return;
     }
+    const ptrdiff_t shortest_side = piece == 4 ? 4 : SHORT_LOOP;
     for (size_t d = 1; routines->transposed && loops->to == piece && d < shape->rank; d++)
-        if (loops[d].from == piece && loops[d].count >= SHORT_LOOP && loops->count >= SHORT_LOOP) {
+        if (loops[d].from == piece && loops[d].count >= shortest_side && loops->count >= shortest_side) {
             exchange_loops(shape, 1, d);
             choose(shape, "transpose", routines->transposed, 2);
             return;
