@@ -166,7 +166,7 @@ static const char *const pass_names[] = {
 static void each_pass_alone(void **state)
 {
     tally counts[AB_COUNT_OF(pass_names)] = {0};
-    const size_t seeds = seed_count(60);
+    const size_t seeds = seed_count(90);
     for (uint64_t seed = 0; seed < seeds; seed++) {
         trial now;
         begin_trial(&now, seed);
