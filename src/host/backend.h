@@ -40,6 +40,14 @@ static inline char *ab_area_part(const ab_area *area, size_t part)
     return area->pages + part * area->part_bytes;
 }
 
+/* What vertices share, so that the next can find it. They are empty once all are bound. */
+typedef struct ab_binding_tables {
+    ab_table pattern_numbers, staging_numbers, lasting_copies;
+    AB_ARRAY(const struct ab_pattern *) patterns;
+    AB_ARRAY(const struct ab_staged_field *) stagings;
+    AB_ARRAY(int64_t) key; /* of the pattern in hand */
+} ab_binding_tables;
+
 typedef struct ab_host {
     ab_backend backend;
     ab_optimised *optimised;            /* NULL if no pass has run */
@@ -61,8 +69,7 @@ typedef struct ab_host {
     ab_area workspace;      /* for the kernel step that is running */
 
     struct ab_bound_set *sets; /* by the executable's index */
-    struct ab_known_patterns *patterns;
-    ab_table lasting_copies; /* of fields; see vertices.c */
+    ab_binding_tables binding;
     struct ab_builds *builds;
     AB_ARRAY(ab_work *) works;
     AB_ARRAY(struct ab_window *) windows;

@@ -87,31 +87,18 @@ void ab_call_vertices(const ab_caller *caller, const ab_bound_vertex *const *ver
 
 /* ---- Gangs ---- */
 
-/* NULL if no code that has been built suits the gang. */
-static ab_vertex_entry *lanes_entry(const ab_frame *frame, const ab_bound_vertex *gang)
+/* The gang's object points at its Inputs, which are interleaved unless all lanes share them. */
+static bool lanes_hold(const ab_speculation *speculation, const ab_running_gang *lanes, const void *object)
 {
-    const ab_callee *callee = gang->callee;
-    ab_vertex_entry *speculative = speculative_entry(callee);
-    for (size_t m = 0; speculative && m < gang->member_count; m++)
-        if (!ab_speculation_holds(callee->speculation, object_of(frame, &gang->members[m])))
-            speculative = NULL;
-    return speculative ? speculative : callee->entry;
-}
-
-static void call_gang(const ab_caller *caller, const ab_bound_vertex *gang, bool is_plain)
-{
-    ab_vertex_entry *entry = is_plain ? NULL : lanes_entry(caller->frame, gang);
-    if (!entry) {
-        for (size_t m = 0; m < gang->member_count; m++)
-            call_vertex(caller, &gang->members[m]);
-        return;
+    for (const ab_guard *guard = speculation->guards; guard < speculation->guards + speculation->guard_count;
+         guard++) {
+        const uint32_t *values = ab_scalar_in(object, guard->pointer);
+        const bool is_shared = lanes->fields[guard->field].storage == AB_STORAGE_SHARED;
+        for (unsigned lane = 0; lane < lanes->width; lane++)
+            if (values[is_shared ? 0 : lane] != guard->value && lanes->members[lane])
+                return false;
     }
-    void *object = object_of(caller->frame, gang);
-    gather(caller, gang, object);
-    caller->running->gang = gang->lanes;
-    ab_call_entry(caller, gang->callee->type, entry, &object, 1);
-    caller->running->gang = NULL;
-    scatter(caller, gang);
+    return true;
 }
 
 static bool has_lanes(const ab_callee *callee)
@@ -119,11 +106,31 @@ static bool has_lanes(const ab_callee *callee)
     return callee->entry || speculative_entry(callee);
 }
 
+/* Returns false, having changed nothing, if no code that has been built suits the gang. */
+static bool call_lanes(const ab_caller *caller, const ab_bound_vertex *gang)
+{
+    const ab_callee *callee = gang->callee;
+    void *object = object_of(caller->frame, gang);
+    gather(caller, gang, object);
+    ab_vertex_entry *entry = speculative_entry(callee);
+    if (!entry || !lanes_hold(callee->speculation, gang->lanes, object))
+        entry = callee->entry;
+    if (!entry)
+        return false;
+    caller->running->gang = gang->lanes;
+    ab_call_entry(caller, callee->type, entry, &object, 1);
+    caller->running->gang = NULL;
+    scatter(caller, gang);
+    return true;
+}
+
 static void call_gangs(const ab_caller *caller, const ab_bound_vertex *const *gangs, size_t count,
                        bool is_plain)
 {
     for (size_t g = 0; g < count; g++)
-        call_gang(caller, gangs[g], is_plain);
+        if (is_plain || !call_lanes(caller, gangs[g]))
+            for (size_t m = 0; m < gangs[g]->member_count; m++)
+                call_vertex(caller, &gangs[g]->members[m]);
 }
 
 /* ---- Races ---- */
@@ -162,7 +169,7 @@ void ab_call_gangs(const ab_caller *caller, ab_race *race, const ab_bound_vertex
 {
     ab_callee *callee = gangs[0]->callee;
     if (!race || !has_lanes(callee)) {
-        call_gangs(caller, gangs, count, false);
+        call_gangs(caller, gangs, count, !has_lanes(callee));
         return;
     }
     const uint32_t left = atomic_load_explicit(&race->countdown, memory_order_relaxed);

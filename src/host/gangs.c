@@ -185,13 +185,13 @@ void ab_gang_binder_finish(ab_gang_binder *binder)
 
 /* Finds where each lane's field begins, if those are all that gathering needs: every member has one run of
  * elements, with the same rows. An absent lane reads another's, but must not write it. */
-static bool find_runs(ab_host *host, const ab_bound_vertex *gang, size_t index, ab_staged_field *staged)
+static bool find_runs(const ab_host *host, const ab_bound_vertex *gang, size_t index, ab_staged_field *staged,
+                      size_t *starts)
 {
     const ab_running_gang *lanes = gang->lanes;
     const ab_field *first = &gang->members->vertex->fields[index];
     if (staged->is_written && gang->member_count < lanes->width)
         return false;
-    size_t starts[AB_MAX_LANES];
     for (unsigned lane = 0; lane < lanes->width; lane++) {
         const ab_field *field = lanes->members[lane] ? &lanes->members[lane]->fields[index] : first;
         if (field->view.block_count != 1 || !ab_block_is_contiguous(field->view.blocks) || field->row_ends ||
@@ -199,8 +199,8 @@ static bool find_runs(ab_host *host, const ab_bound_vertex *gang, size_t index, 
             return false;
         starts[lane] = ab_field_origin(host, field);
     }
-    staged->runs = (ab_lane_runs){AB_ARENA_COPY(&host->arena, starts, lanes->width), first->view.count,
-                                  lanes->width, (uint32_t)abele_type_size(first->view.type)};
+    staged->runs =
+        (ab_lane_runs){first->view.count, lanes->width, (uint32_t)abele_type_size(first->view.type)};
     return true;
 }
 
@@ -215,7 +215,7 @@ static ab_field wide_state(const ab_bound_vertex *gang, size_t index)
 }
 
 static ab_bound_field bind_wide_field(ab_host *host, const ab_bound_vertex *gang, size_t index,
-                                      const ab_wide_field *wide, ab_staging **staging)
+                                      const ab_wide_field *wide, ab_stager *stager)
 {
     const ab_vertex_type *type = type_of(host, gang->vertex->type);
     const abele_field *described = &type->fields[index];
@@ -233,15 +233,17 @@ static ab_bound_field bind_wide_field(ab_host *host, const ab_bound_vertex *gang
                                   .must_stage = is_gathered,
                                   .must_list = is_rows && gang->lanes->fields[index].has_table,
                                   .is_written = described->role != ABELE_INPUT};
-    ab_staged_field staged = {
-        .pointer = described->offset, .origin = ab_field_origin(host, field), .is_written = needs.is_written};
-    const bool has_runs = is_gathered && find_runs(host, gang, index, &staged);
+    ab_staged_field staged = {.pointer = described->offset, .is_written = needs.is_written};
+    const size_t origin = ab_field_origin(host, field);
+    size_t starts[AB_MAX_LANES];
+    const bool is_one_piece = field->view.block_count == 1 && ab_block_is_contiguous(field->view.blocks),
+               has_runs = is_gathered && !is_one_piece && find_runs(host, gang, index, &staged, starts);
     const ab_pattern *pattern = has_runs && !is_rows ? NULL : ab_pattern_of(host, field, needs);
     assert(!pattern || (pattern->is_staged == is_gathered && (pattern->table != NULL) == needs.must_list));
     staged.pattern = has_runs ? NULL : pattern;
     if (is_gathered)
-        ab_staging_add(host, staging, type, staged);
-    return (ab_bound_field){staged.origin, pattern};
+        ab_staging_add(stager, staged, has_runs ? starts : &origin);
+    return (ab_bound_field){origin, pattern};
 }
 
 /* ---- Gangs ---- */
@@ -281,18 +283,17 @@ static void bind_gang(ab_gang_binder *binder, size_t set, const ab_family *famil
                            AB_MAX(type->alignment, _Alignof(ab_vertex_header)));
 
     ab_bound_field *fields = AB_ARENA_NEW(&host->arena, ab_bound_field, type->field_count);
-    ab_staging *staging = NULL;
+    ab_stager stager = {0};
     for (size_t f = 0; f < type->field_count; f++) {
         wide[f] = is_state_vector(&type->fields[f])      ? wide_state(bound, f)
                   : gang->fields[f].kind == AB_WIDE_NONE ? members->vertex->fields[f]
                                                          : gang->fields[f].field;
-        fields[f] = bind_wide_field(host, bound, f, &gang->fields[f], &staging);
+        fields[f] = bind_wide_field(host, bound, f, &gang->fields[f], &stager);
         bound->bytes += wide[f].view.count * abele_type_size(type->fields[f].type);
     }
     bound->fields = fields;
-    bound->staging = staging;
-    bound->cost_ns = 5 + AB_MAX(verdict->gang_cycles * cycle_ns, (double)bound->bytes / 64) +
-                     (staging ? staging->cost_ns : 0);
+    bound->staging = ab_staging_finish(host, &stager);
+    bound->cost_ns = 5 + AB_MAX(verdict->gang_cycles * cycle_ns, (double)bound->bytes / 64) + stager.cost_ns;
     const double plain_ns = (double)bound->member_count * verdict->plain_cycles * cycle_ns;
     known->saved_ns += host->sets[set].runs * (plain_ns - bound->cost_ns);
 }

@@ -3,12 +3,6 @@
 #include "executable/field_layout.h"
 #include "tensor/nest.h"
 
-typedef struct ab_known_patterns {
-    ab_table numbers;
-    AB_ARRAY(const ab_pattern *) items;
-    AB_ARRAY(int64_t) key; /* of the field in hand */
-} ab_known_patterns;
-
 typedef AB_ARRAY(ab_copy) copy_list;
 
 typedef struct maker {
@@ -194,7 +188,7 @@ static const ab_pattern *make_pattern(ab_host *host, const ab_field *field, ab_f
 /* ---- Finding a pattern again ---- */
 
 /* All that a pattern depends on. */
-static void write_key(ab_known_patterns *known, const ab_host *host, const ab_field *field,
+static void write_key(ab_binding_tables *known, const ab_host *host, const ab_field *field,
                       ab_field_needs needs)
 {
     const ab_view *view = &field->view;
@@ -242,26 +236,13 @@ const ab_pattern *ab_pattern_of(ab_host *host, const ab_field *field, ab_field_n
     if (field->view.block_count > MOST_REGULAR_BLOCKS)
         return make_pattern(host, field, needs);
 
-    if (!host->patterns)
-        host->patterns = AB_NEW(ab_known_patterns, 1);
-    ab_known_patterns *known = host->patterns;
+    ab_binding_tables *known = &host->binding;
     write_key(known, host, field, needs);
     size_t *number =
-        ab_table_slot(&known->numbers, known->key.items, known->key.count * sizeof *known->key.items);
+        ab_table_slot(&known->pattern_numbers, known->key.items, known->key.count * sizeof *known->key.items);
     if (*number == AB_ABSENT) {
-        *number = known->items.count;
-        AB_PUSH(&known->items, make_pattern(host, field, needs));
+        *number = known->patterns.count;
+        AB_PUSH(&known->patterns, make_pattern(host, field, needs));
     }
-    return known->items.items[*number];
-}
-
-void ab_patterns_forget(ab_host *host)
-{
-    if (!host->patterns)
-        return;
-    ab_table_free(&host->patterns->numbers);
-    free(host->patterns->items.items);
-    free(host->patterns->key.items);
-    free(host->patterns);
-    host->patterns = NULL;
+    return known->patterns.items[*number];
 }

@@ -39,7 +39,4 @@ static inline size_t ab_field_origin(const ab_host *host, const ab_field *field)
 /* The pattern of a field that has elements. It lasts as long as the host. */
 const ab_pattern *ab_pattern_of(ab_host *host, const ab_field *field, ab_field_needs needs);
 
-/* Frees what serves only to find patterns again. */
-void ab_patterns_forget(ab_host *host);
-
 #endif

@@ -92,7 +92,7 @@ void ab_speculation_watch(ab_speculation *speculation, const ab_host *host, cons
         const int64_t seen = speculation->seen[f];
         if (seen == USELESS)
             continue;
-        const int64_t value = ab_scalar_in(object, type->fields[f].offset);
+        const int64_t value = *ab_scalar_in(object, type->fields[f].offset);
         if (value != seen)
             speculation->seen[f] = seen == NOTHING && value <= LARGEST_VALUE ? value : USELESS;
     }

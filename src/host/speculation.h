@@ -37,19 +37,19 @@ void ab_speculation_watch(ab_speculation *speculation, const ab_host *host, cons
 /* Whether its build is, or would be, of use to all the vertices that have been watched. */
 bool ab_speculation_is_promising(const ab_speculation *speculation, const ab_host *host);
 
-/* The element of a scalar field. */
-static inline uint32_t ab_scalar_in(const void *object, size_t pointer)
+/* Where a scalar field points. */
+static inline const uint32_t *ab_scalar_in(const void *object, size_t pointer)
 {
     const uint32_t *element;
     memcpy(&element, (const char *)object + pointer, sizeof element);
-    return *element;
+    return element;
 }
 
-/* Whether `entry`, which is not NULL, may run this plain object or its lane. */
+/* Whether `entry`, which is not NULL, may run this plain object. */
 static inline bool ab_speculation_holds(const ab_speculation *speculation, const void *object)
 {
     for (size_t g = 0; g < speculation->guard_count; g++)
-        if (ab_scalar_in(object, speculation->guards[g].pointer) != speculation->guards[g].value)
+        if (*ab_scalar_in(object, speculation->guards[g].pointer) != speculation->guards[g].value)
             return false;
     return true;
 }

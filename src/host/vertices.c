@@ -53,7 +53,7 @@ static ab_location place_copy(ab_host *host, const ab_vertex *vertex, size_t ind
         field->row_count != 1 || !ab_view_is_contiguous(&field->view))
         return (ab_location){AB_IN_SCRATCH, 0};
     const size_t key[] = {vertex->tile, bound->offset, field->view.count * abele_type_size(field->view.type)};
-    size_t *offset = ab_table_slot(&host->lasting_copies, key, sizeof key);
+    size_t *offset = ab_table_slot(&host->binding.lasting_copies, key, sizeof key);
     if (*offset == AB_ABSENT)
         *offset = ab_objects_reserve(host, 0, bound->pattern->scratch_bytes, AB_CACHE_LINE);
     return (ab_location){AB_IN_OBJECTS, (ptrdiff_t)*offset};
@@ -65,23 +65,23 @@ void ab_bind_vertex(ab_host *host, ab_bound_vertex *bound)
     bound->object = ab_objects_reserve(host, sizeof(ab_vertex_header), type->size,
                                        AB_MAX(type->alignment, _Alignof(ab_vertex_header)));
     ab_bound_field *fields = AB_ARENA_NEW(&host->arena, ab_bound_field, type->field_count);
-    ab_staging *staging = NULL;
+    ab_stager stager = {0};
     for (size_t f = 0; f < type->field_count; f++) {
         const ab_field *field = &bound->vertex->fields[f];
         fields[f] = bind_field(host, type, f, field);
         bound->bytes += field->view.count * abele_type_size(type->fields[f].type);
         if (fields[f].pattern && fields[f].pattern->is_staged)
-            ab_staging_add(host, &staging, type,
+            ab_staging_add(&stager,
                            (ab_staged_field){.pointer = type->fields[f].offset,
                                              .copy = place_copy(host, bound->vertex, f, &fields[f]),
                                              .pattern = fields[f].pattern,
-                                             .origin = fields[f].offset,
-                                             .is_written = type->fields[f].role != ABELE_INPUT});
+                                             .is_written = type->fields[f].role != ABELE_INPUT},
+                           &fields[f].offset);
     }
     bound->fields = fields;
-    bound->staging = staging;
+    bound->staging = ab_staging_finish(host, &stager);
     /* Until it has run, nothing says what a vertex costs. A light one gets through 16 bytes a nanosecond. */
-    bound->cost_ns = 3 + (double)bound->bytes / 16 + (staging ? staging->cost_ns : 0);
+    bound->cost_ns = 3 + (double)bound->bytes / 16 + stager.cost_ns;
 }
 
 abele_rows_layout ab_bound_layout(const abele_field *described, const ab_field *field,
@@ -175,6 +175,17 @@ static void bind_set(ab_host *host, ab_gang_binder *gangs, size_t index)
     }
 }
 
+static void free_tables(ab_binding_tables *tables)
+{
+    ab_table_free(&tables->pattern_numbers);
+    ab_table_free(&tables->staging_numbers);
+    ab_table_free(&tables->lasting_copies);
+    free(tables->patterns.items);
+    free(tables->stagings.items);
+    free(tables->key.items);
+    *tables = (ab_binding_tables){0};
+}
+
 void ab_bind_vertices(ab_host *host)
 {
     ab_gang_binder *gangs = ab_gang_binder_create(host);
@@ -182,8 +193,7 @@ void ab_bind_vertices(ab_host *host)
         if (host->sets[s].runs > 0)
             bind_set(host, gangs, s);
     ab_gang_binder_finish(gangs);
-    ab_patterns_forget(host);
-    ab_table_free(&host->lasting_copies);
+    free_tables(&host->binding);
     ab_choose_callees(host);
 }
 

@@ -9,18 +9,20 @@
 /* Both directions are one piece of code, in which one of the two memories is only read. */
 typedef struct memories {
     char *vectors, *base;
+    const size_t *starts;
     bool fills_vectors;
 } memories;
 
 ALWAYS_INLINE void move_elements(ab_lane_runs runs, memories both, size_t size)
 {
-    for (size_t i = 0; i < runs.count; i++)
-#pragma GCC unroll 4
-        for (size_t lane = 0; lane < runs.lanes; lane++) {
-            char *place = both.vectors + (i * runs.lanes + lane) * size,
-                 *element = both.base + runs.starts[lane] + i * size;
-            memcpy(both.fills_vectors ? place : element, both.fills_vectors ? element : place, size);
-        }
+    const size_t pitch = runs.lanes * size;
+    for (size_t lane = 0; lane < runs.lanes; lane++) {
+        char *const places = both.vectors + lane * size, *const elements = both.base + both.starts[lane];
+#pragma GCC unroll 3
+        for (size_t i = 0; i < runs.count; i++)
+            memcpy(both.fills_vectors ? places + i * pitch : elements + i * size,
+                   both.fills_vectors ? elements + i * size : places + i * pitch, size);
+    }
 }
 
 /* The last square overlaps the one before it, unless the count is a multiple of four. */
@@ -28,9 +30,9 @@ ALWAYS_INLINE void move_squares(ab_lane_runs runs, memories both)
 {
     const size_t pitch = (size_t)runs.lanes * 4;
     for (size_t lane = 0; lane < runs.lanes; lane += 4) {
-        char *const a = both.base + runs.starts[lane], *const b = both.base + runs.starts[lane + 1],
-                    *const c = both.base + runs.starts[lane + 2],
-                    *const d = both.base + runs.starts[lane + 3];
+        char *const a = both.base + both.starts[lane], *const b = both.base + both.starts[lane + 1],
+                    *const c = both.base + both.starts[lane + 2],
+                    *const d = both.base + both.starts[lane + 3];
         for (size_t next = 0; next < runs.count; next += 4) {
             const size_t i = AB_MIN(next, runs.count - 4);
             char *const corner = both.vectors + i * pitch + lane * 4;
@@ -51,6 +53,12 @@ ALWAYS_INLINE void move(const ab_lane_runs *runs, memories both)
 {
     if (has_squares(runs))
         move_squares(*runs, both);
+    else if (runs->size == 4 && runs->count == 1) /* as a constant, so that there is no loop for it */
+        move_elements((ab_lane_runs){1, runs->lanes, 4}, both, 4);
+    else if (runs->size == 4 && runs->count == 2)
+        move_elements((ab_lane_runs){2, runs->lanes, 4}, both, 4);
+    else if (runs->size == 4 && runs->count == 3)
+        move_elements((ab_lane_runs){3, runs->lanes, 4}, both, 4);
     else if (runs->size == 4)
         move_elements(*runs, both, 4);
     else if (runs->size == 2)
@@ -61,14 +69,14 @@ ALWAYS_INLINE void move(const ab_lane_runs *runs, memories both)
         move_elements(*runs, both, 8);
 }
 
-void ab_interleave(const ab_lane_runs *runs, char *vectors, const char *base)
+void ab_interleave(const ab_lane_runs *runs, const size_t *starts, char *vectors, const char *base)
 {
-    move(runs, (memories){vectors, (char *)base, true});
+    move(runs, (memories){vectors, (char *)base, starts, true});
 }
 
-void ab_deinterleave(const ab_lane_runs *runs, char *base, const char *vectors)
+void ab_deinterleave(const ab_lane_runs *runs, const size_t *starts, char *base, const char *vectors)
 {
-    move(runs, (memories){(char *)vectors, base, false});
+    move(runs, (memories){(char *)vectors, base, starts, false});
 }
 
 double ab_interleave_cost(const ab_lane_runs *runs)

@@ -6,15 +6,15 @@
 #include <stdint.h>
 
 typedef struct ab_lane_runs {
-    const size_t *starts; /* for each lane, in bytes from the base of the runs */
-    size_t count;         /* of elements in each */
+    size_t count; /* of elements in each */
     uint32_t lanes;
     uint32_t size; /* of an element: 1, 2, 4 or 8 bytes */
 } ab_lane_runs;
 
-/* Element i of lane l is element i * lanes + l of `vectors`. Runs that are written must not overlap. */
-void ab_interleave(const ab_lane_runs *runs, char *vectors, const char *base);
-void ab_deinterleave(const ab_lane_runs *runs, char *base, const char *vectors);
+/* Run l begins at byte starts[l] of `base`. Element i of lane l is element i * lanes + l of `vectors`. Runs
+ * that are written must not overlap. */
+void ab_interleave(const ab_lane_runs *runs, const size_t *starts, char *vectors, const char *base);
+void ab_deinterleave(const ab_lane_runs *runs, const size_t *starts, char *base, const char *vectors);
 
 /* A guess at the nanoseconds of either. */
 double ab_interleave_cost(const ab_lane_runs *runs);

@@ -10,7 +10,7 @@ static void runs_go_into_lanes_and_back(void **state)
     for (uint64_t seed = 0; seed < seed_count(500); seed++) {
         generator random = {seed};
         size_t starts[MOST_LANES];
-        const ab_lane_runs runs = {starts, 1 + random_below(&random, LONGEST), 2U << random_below(&random, 4),
+        const ab_lane_runs runs = {1 + random_below(&random, LONGEST), 2U << random_below(&random, 4),
                                    1U << random_below(&random, 4)};
         const size_t first_slot = random_below(&random, MOST_LANES);
         for (size_t lane = 0; lane < runs.lanes; lane++)
@@ -25,9 +25,9 @@ static void runs_go_into_lanes_and_back(void **state)
                 memcpy(expected + (i * runs.lanes + lane) * runs.size, source + element, runs.size);
                 memcpy(kept + element, source + element, runs.size);
             }
-        ab_interleave(&runs, vectors, source);
+        ab_interleave(&runs, starts, vectors, source);
         assert_memory_equal(vectors, expected, ROOM);
-        ab_deinterleave(&runs, back, vectors);
+        ab_deinterleave(&runs, starts, back, vectors);
         assert_memory_equal(back, kept, ROOM);
     }
 }
