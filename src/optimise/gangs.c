@@ -8,6 +8,7 @@
  * The members of a team then form one gang, or several if they are unlike or want the same lane. */
 #include "optimise/gangs.h"
 
+#include "base/log.h"
 #include "optimise/boxes.h"
 
 #include <math.h>
@@ -256,21 +257,29 @@ static double cost_of(const former *self, grid *found, const spread *tried)
 {
     /* Against the gangs' own work: refreshing and storing a ghost, and fetching everything from memory. */
     const double ghost_cost = 1.5, memory_cost = 0.7;
-    double work = 1, ghosts = 0, bytes = 0;
+    const double cache = (double)self->program->aim.shared_cache_bytes;
+    double work = 1, ghosts = 0, bytes = 0, stalls = 0;
+    for (size_t f = 0; f < self->plan->type->field_count; f++)
+        bytes += self->plan->elements[f] * (double)abele_type_size(self->plan->type->fields[f].type);
     size_t positions[AB_MAX_DIMS];
     for (uint32_t d = 0; d < found->dims.rank; d++) {
-        const ab_fold fold =
+        ab_fold fold =
             ab_fold_parts(found->parts[d].items, found->parts[d].count, tried->widths[d], d == tried->mixed);
+        const size_t run = (size_t)found->parts[d].items->size * self->plan->width *
+                           abele_type_size(self->plan->type->fields[self->anchor].type);
+        if (d > 0 && d + 1 == found->dims.rank && fold.positions > 1 && run < AB_SHORT_RUN && bytes > cache) {
+            if (found->halos[d] <= AB_MOST_ROW_HALO)
+                fold.seams = fold.positions;
+            else
+                stalls = 1;
+        }
         positions[d] = fold.positions;
         work *= fold.work;
         ghosts += found->halos[d] * (double)fold.seams / (double)fold.positions;
     }
-    for (size_t f = 0; f < self->plan->type->field_count; f++)
-        bytes += self->plan->elements[f] * (double)abele_type_size(self->plan->type->fields[f].type);
-    const double room =
-        (double)self->program->aim.shared_cache_bytes * (double)self->count / self->plan->width / bytes;
-    return work * (1 + ghost_cost * ghosts +
-                   (found->has_halos ? memory_cost * fresh_share(positions, found->dims.rank, room) : 0));
+    const double room = cache * (double)self->count / self->plan->width / bytes,
+                 fresh = found->has_halos ? fresh_share(positions, found->dims.rank, room) : 0;
+    return work * (1 + ghost_cost * ghosts + memory_cost * (fresh + stalls));
 }
 
 /* Tries every way to spread `width` lanes over the dimensions from `d` on. */
@@ -302,6 +311,10 @@ static bool queue_by_grid(const former *self)
     spread best = {.cost = INFINITY};
     if (is_grid)
         search_spreads(self, &found, (spread){0}, 0, self->plan->width, &best);
+    for (uint32_t d = 0; is_grid && d < found.dims.rank; d++)
+        ab_log(AB_LOG_DEBUG, "%s cut dimension %u into %zu parts, which take %u lanes%s",
+               ab_family_phrase(self->program, self->plan).text, d, found.parts[d].count, best.widths[d],
+               d == best.mixed ? " whatever their sizes" : "");
     for (uint32_t m = 0; m < self->count; m++)
         self->tickets[m] = (ticket){.member = m};
     for (uint32_t d = 0; is_grid && d < found.dims.rank; d++) {

@@ -19,6 +19,12 @@
 #define AB_STRIDED_NS 0.6    /* to or from one lane alone */
 #define AB_VECTOR_COPY_NS 0.06
 
+/* Memory that is read in runs of fewer bytes than this defeats the prefetcher: a stencil on runs of 1,300
+ * bytes was measured at half speed. So such rows get panels of their own, if their halos add at most this
+ * share. */
+#define AB_SHORT_RUN 4096
+#define AB_MOST_ROW_HALO 0.25
+
 typedef struct ab_seat {
     uint32_t gang, lane;
 } ab_seat;

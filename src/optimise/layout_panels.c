@@ -243,6 +243,58 @@ static void make_panel(stacker *self, stack *stacks, size_t count)
     }
 }
 
+static int compare_starts(const void *a, const void *b)
+{
+    return AB_COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+/* Gives each stack, as its key, the start of the narrowest use's column that its middle lies in. Returns the
+ * share by which the widest use is wider. */
+static double find_columns(const stacker *self, stack *stacks, size_t count)
+{
+    const uint32_t last = self->dims.rank - 1;
+    const stack *narrowest = stacks;
+    int64_t widest = 0;
+    for (const stack *at = stacks; at < stacks + count; at++) {
+        narrowest = at->frame.extent[last] < narrowest->frame.extent[last] ? at : narrowest;
+        widest = AB_MAX(widest, at->frame.extent[last]);
+    }
+    AB_ARRAY(int64_t) starts = {0};
+    for (const stack *at = stacks; at < stacks + count; at++)
+        if (at->use == narrowest->use)
+            AB_PUSH(&starts, at->frame.start[last]);
+    AB_SORT(starts.items, starts.count, compare_starts);
+    for (stack *at = stacks; at < stacks + count; at++) {
+        size_t low = 0;
+        for (size_t step = starts.count; step > 1; step -= step / 2)
+            low += starts.items[low + step / 2] <= at->frame.start[last] + at->frame.extent[last] / 2
+                       ? step / 2
+                       : 0;
+        at->key = starts.items[low];
+    }
+    free(starts.items);
+    return (double)(widest - 1) / (double)narrowest->frame.extent[last] - 1;
+}
+
+/* A large array's short rows are stored column by column, so that a gang's follow each other. */
+static void make_columns(stacker *self, stack *stacks, size_t count)
+{
+    const size_t size = abele_type_size(self->program->executable.variables.items[self->dims.variable].type),
+                 run = (size_t)stacks->frame.extent[self->dims.rank - 1] * self->layout->width * size;
+    if (self->dims.rank == 1 || run >= AB_SHORT_RUN ||
+        2 * self->layout->element_count * size <= self->program->aim.shared_cache_bytes ||
+        find_columns(self, stacks, count) > AB_MOST_ROW_HALO) {
+        make_panel(self, stacks, count);
+        return;
+    }
+    AB_SORT(stacks, count, compare_keys);
+    for (size_t begin = 0, end = 0; begin < count; begin = end) {
+        while (end < count && stacks[end].key == stacks[begin].key)
+            end++;
+        make_panel(self, stacks + begin, end - begin);
+    }
+}
+
 /* How many of the stacks, sorted by their starts, come before the first gap. */
 static size_t count_to_gap(const stack *stacks, size_t count, uint32_t d)
 {
@@ -256,7 +308,7 @@ static size_t count_to_gap(const stack *stacks, size_t count, uint32_t d)
 static void make_panels(stacker *self, stack *stacks, size_t count, uint32_t d)
 {
     if (d == 2 * self->dims.rank) { /* twice round, as a later cut may open a gap in an earlier dimension */
-        make_panel(self, stacks, count);
+        make_columns(self, stacks, count);
         return;
     }
     for (stack *at = stacks; at < stacks + count; at++)
