@@ -11,7 +11,7 @@ static const char harmless_symbols[] =
     "strchr strrchr strstr abs labs llabs div ldiv lldiv qsort bsearch snprintf sprintf abort __assert_fail "
     "__errno_location __cxa_pure_virtual __cxa_begin_catch _ZSt9terminatev __gxx_personality_v0 _ZdlPv* "
     "_ZdaPv* "
-    "_ZTI* _ZTVN10__cxxabiv1* __ubsan_* __mul* __div*";
+    "_ZTI* _ZTVN10__cxxabiv1* __mul* __div* " AB_SANITIZER_SYMBOLS;
 
 static const char heap_symbols[] =
     "malloc calloc realloc aligned_alloc posix_memalign memalign strdup _Znw* _Zna* __cxa_allocate_exception";

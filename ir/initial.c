@@ -31,7 +31,7 @@ static remains read_probe(ab_arena *arena, LLVMValueRef probe, ab_vertex_type *t
             found.lacks_constructor = true;
         } else {
             found.has_effects |= LLVMIsAStoreInst(instruction) ||
-                                 (ir_is_call(instruction) && !ir_calls(instruction, "llvm.* __ubsan_*"));
+                                 (ir_is_call(instruction) && !ir_calls(instruction, "llvm.*"));
         }
     }
     return found;

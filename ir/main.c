@@ -41,6 +41,21 @@ static LLVMTargetMachineRef create_machine(LLVMModuleRef module, ab_ir_effort ef
                                    LLVMCodeModelDefault);
 }
 
+/* Their checks pass on the address of everything, which would then seem to escape. */
+static void remove_sanitizers(const ir_program *program)
+{
+    bool any = false;
+    IR_EACH_FUNCTION (function, program->module)
+        if (ab_is_listed(ir_name(function), AB_SANITIZER_SYMBOLS))
+            IR_EACH_USE (use, function)
+                if (LLVMIsACallInst(LLVMGetUser(use)) && !LLVMGetFirstUse(LLVMGetUser(use))) {
+                    LLVMInstructionEraseFromParent(LLVMGetUser(use));
+                    any = true;
+                }
+    if (any)
+        ir_run(program, "function(simplifycfg,adce)");
+}
+
 /* The analyses look at a simplified copy, so that they cannot change what is built. */
 static void analyse(const ir_program *program, ab_ir_task *task)
 {
@@ -56,6 +71,7 @@ static void analyse(const ir_program *program, ab_ir_task *task)
         if (root)
             LLVMSetLinkage(root, LLVMExternalLinkage);
     }
+    remove_sanitizers(&copy);
     ir_simplify(&copy);
     ir_find_effects(&copy, task);
     ir_find_initial_state(&copy, task);

@@ -4,6 +4,9 @@
 
 #include "ir.h"
 
+/* The functions that clang itself calls for a sanitizer. The program that loads the code has them. */
+#define AB_SANITIZER_SYMBOLS "__ubsan_* __asan_* __sanitizer_* __msan_* __tsan_*"
+
 /* ---- link.c ---- */
 
 /* Sets the program's module to the task's inputs, linked. */

@@ -200,8 +200,7 @@ static bool only_reads(LLVMValueRef function, unsigned argument)
 
 static void follow_call(analysis *self, LLVMValueRef call)
 {
-    if (ir_calls(call,
-                 "llvm.lifetime.* llvm.invariant.* llvm.assume llvm.prefetch* llvm.stackrestore* __ubsan_*"))
+    if (ir_calls(call, "llvm.lifetime.* llvm.invariant.* llvm.assume llvm.prefetch* llvm.stackrestore*"))
         return;
     if (ir_calls(call, "llvm.memcpy.* llvm.memmove.* llvm.memset.*")) {
         LLVMValueRef length = LLVMIsAConstantInt(LLVMGetOperand(call, 2));
@@ -257,9 +256,8 @@ static bool only_measures(LLVMValueRef cast)
 {
     IR_EACH_USE (use, cast) {
         LLVMValueRef user = LLVMGetUser(use);
-        if (!ir_calls(user, "__ubsan_*") &&
-            (LLVMGetInstructionOpcode(user) != LLVMSub || !LLVMIsAPtrToIntInst(LLVMGetOperand(user, 0)) ||
-             !LLVMIsAPtrToIntInst(LLVMGetOperand(user, 1))))
+        if (LLVMGetInstructionOpcode(user) != LLVMSub || !LLVMIsAPtrToIntInst(LLVMGetOperand(user, 0)) ||
+            !LLVMIsAPtrToIntInst(LLVMGetOperand(user, 1)))
             return false;
     }
     return true;

@@ -123,8 +123,7 @@ static void each_field_is_judged_by_itself(void **state)
                          strcmp(expected[i][0], "Keeps") == 0);
     assert_false(linked_type(catalog, "Aligned")->ignores_alignment ||
                  linked_type(catalog, "Keeps")->ignores_alignment);
-    assert_true(linked_type(catalog, "Measures")->ignores_alignment ||
-                getenv("ABELE_CODELET_FLAGS")); /* sanitizers look */
+    assert_true(linked_type(catalog, "Measures")->ignores_alignment);
     ab_catalog_destroy(catalog);
 
     catalog = catalog_of(NULL, "writers.c", c_writers);
