@@ -1,13 +1,13 @@
-/* Turns an access through a choice of pointers into a choice of accesses.
+/* Turns an access at a choice of addresses into a choice of accesses.
  *
- * In: `*(c ? p : q)`, as C++ and LLVM both like to write `c ? *p : *q`. Out: a branch on c, with the access
- * made through p on one side and through q on the other. Exactly one of them runs, at the address that the
- * old one had. Each may then be a plain vector access in a space of its own, where the old one was a gather
- * from two. */
+ * In: `*(c ? p : q)` or `p[c ? i : j]`, as C++ and LLVM both like to write `c ? p[i] : q[j]`. Out: a branch
+ * on c, with the access on each side, and its address worked out for that value of c. Exactly one of them
+ * runs, at the address that the old one had. Each may then be a plain vector access in a space of its own,
+ * where the old one was a gather, perhaps from two. */
 #include "lanes.h"
 
 /* Nested choices multiply. What is left after this many is gathered. */
-enum { MOST_SPLITS = 512, MOST_ARMS = 4 };
+enum { MOST_SPLITS = 512, MOST_ARMS = 4, MOST_DEPTH = 8 };
 
 enum { NONE = 255 };
 
@@ -58,26 +58,49 @@ static void turn_into_selects(lanes_function *self, LLVMValueRef phi)
     LLVMInstructionEraseFromParent(phi);
 }
 
-/* A copy of the user, and of the offsets under its operand, on another base. */
-static LLVMValueRef rebased(lanes_function *self, LLVMValueRef user, unsigned operand, LLVMValueRef base)
+static bool is_address_arithmetic(LLVMValueRef value)
 {
-    LLVMValueRef pointer = LLVMGetOperand(user, operand), copy = LLVMInstructionClone(user);
-    LLVMSetOperand(copy, operand, LLVMIsAGetElementPtrInst(pointer) ? rebased(self, pointer, 0, base) : base);
-    LLVMInsertIntoBuilder(self->builder, copy);
-    return copy;
+    return LLVMIsAGetElementPtrInst(value) || LLVMIsASelectInst(value) || LLVMIsACastInst(value) ||
+           LLVMIsABinaryOperator(value);
 }
 
-static void split(lanes_function *self, LLVMValueRef access, unsigned operand, ir_values *copies)
+/* What a value is if `condition` is `truth`: itself, or a copy of the arithmetic that depends on that. */
+static LLVMValueRef assuming(lanes_function *self, LLVMValueRef value, LLVMValueRef condition, bool truth,
+                             int depth)
 {
-    LLVMValueRef choice = ir_base(LLVMGetOperand(access, operand)), results[2];
+    if (value == condition)
+        return LLVMConstInt(LLVMInt1Type(), truth, false);
+    if (!is_address_arithmetic(value) || depth == MOST_DEPTH)
+        return value;
+    if (LLVMIsASelectInst(value) && LLVMGetOperand(value, 0) == condition)
+        return assuming(self, LLVMGetOperand(value, truth ? 1 : 2), condition, truth, depth + 1);
+    LLVMValueRef copy = NULL;
+    for (unsigned i = 0; i < ir_operand_count(value); i++) {
+        /* A chain of offsets is followed to its base, however long it is. */
+        const bool is_base = i == 0 && LLVMIsAGetElementPtrInst(value);
+        LLVMValueRef operand = assuming(self, LLVMGetOperand(value, i), condition, truth, depth + !is_base);
+        if (operand != LLVMGetOperand(value, i))
+            LLVMSetOperand(copy = copy ? copy : LLVMInstructionClone(value), i, operand);
+    }
+    if (copy)
+        LLVMInsertIntoBuilder(self->builder, copy);
+    return copy ? copy : value;
+}
+
+static void split(lanes_function *self, LLVMValueRef access, unsigned operand, LLVMValueRef condition,
+                  ir_values *copies)
+{
+    LLVMValueRef results[2];
     LLVMBasicBlockRef tail = LLVMGetInstructionParent(access);
     lanes_split_before(self, access);
     LLVMBasicBlockRef arms[2] = {LLVMInsertBasicBlock(tail, ""), LLVMInsertBasicBlock(tail, "")};
-    LLVMBuildCondBr(self->builder, LLVMBuildFreeze(self->builder, LLVMGetOperand(choice, 0), ""), arms[0],
-                    arms[1]);
+    LLVMBuildCondBr(self->builder, LLVMBuildFreeze(self->builder, condition, ""), arms[0], arms[1]);
     for (unsigned i = 0; i < 2; i++) {
         LLVMPositionBuilderAtEnd(self->builder, arms[i]);
-        results[i] = rebased(self, access, operand, LLVMGetOperand(choice, 1 + i));
+        results[i] = LLVMInstructionClone(access);
+        LLVMSetOperand(results[i], operand,
+                       assuming(self, LLVMGetOperand(access, operand), condition, i == 0, 0));
+        LLVMInsertIntoBuilder(self->builder, results[i]);
         AB_APPEND(self->arena, copies, results[i]);
         LLVMBuildBr(self->builder, tail);
     }
@@ -90,7 +113,7 @@ static void split(lanes_function *self, LLVMValueRef access, unsigned operand, i
     LLVMInstructionEraseFromParent(access);
 }
 
-void lanes_split_choices(lanes_function *self)
+void lanes_split_choices_of_pointers(lanes_function *self)
 {
     ir_values accesses = {0};
     IR_EACH_INSTRUCTION (instruction, self->function)
@@ -110,8 +133,39 @@ void lanes_split_choices(lanes_function *self)
     for (size_t i = 0, splits = 0; i < accesses.count && splits < MOST_SPLITS; i++) {
         const unsigned operand = chosen_operand(accesses.items[i], LLVMIsASelectInst);
         if (operand != NONE) {
-            split(self, accesses.items[i], operand, &accesses);
+            LLVMValueRef choice = ir_base(LLVMGetOperand(accesses.items[i], operand));
+            split(self, accesses.items[i], operand, LLVMGetOperand(choice, 0), &accesses);
             splits++;
         }
     }
+}
+
+/* Whether a value varies only with one truth value, which is left in `*condition`. */
+static bool has_two_values(lanes_function *self, LLVMValueRef value, LLVMValueRef *condition, int depth)
+{
+    if (!lanes_is_varying(self, value))
+        return true;
+    if (LLVMTypeOf(value) == LLVMInt1Type())
+        return (*condition = *condition ? *condition : value) == value;
+    bool has_two = is_address_arithmetic(value) && depth < MOST_DEPTH;
+    for (unsigned i = 0; has_two && i < ir_operand_count(value); i++)
+        has_two = has_two_values(self, LLVMGetOperand(value, i), condition, depth + 1);
+    return has_two;
+}
+
+void lanes_split_choices_of_indices(lanes_function *self)
+{
+    /* Splitting spoils the facts, so all is decided first. */
+    ir_values accesses = {0}, conditions = {0};
+    IR_EACH_INSTRUCTION (access, self->function) {
+        LLVMValueRef condition = NULL;
+        if (lanes_address(access) && has_two_values(self, lanes_address(access), &condition, 0) &&
+            condition && !LLVMIsALoadInst(condition) && accesses.count < MOST_SPLITS) {
+            AB_APPEND(self->arena, &accesses, access);
+            AB_APPEND(self->arena, &conditions, condition);
+        }
+    }
+    for (size_t i = 0; i < accesses.count; i++)
+        split(self, accesses.items[i], LLVMIsAStoreInst(accesses.items[i]) ? 1 : 0, conditions.items[i],
+              &(ir_values){0});
 }

@@ -183,8 +183,7 @@ static void define(lanes_emitter *emitter, LLVMValueRef instruction, LLVMValueRe
     copy->value = value;
     copy->stretch = emitter->stretch;
     if (copy->variable)
-        lanes_write(emitter, copy->variable, value,
-                    lanes_is_varying(emitter->function, instruction) ? mask : NULL);
+        lanes_write(emitter, copy->variable, value, mask);
 }
 
 static void clear(const lanes_emitter *emitter, LLVMValueRef variable)
@@ -210,17 +209,36 @@ static void write_arrival(control *self)
     if (earliest == AB_ABSENT || !block->is_awaited)
         return;
     LLVMBasicBlockRef body = lanes_new_block(emitter);
-    LLVMBuildCondBr(emitter->builder, lanes_any(emitter, emitter->mask), body, start_of(self, earliest));
+    LLVMValueRef guard =
+        LLVMBuildCondBr(emitter->builder, lanes_any(emitter, emitter->mask), body, start_of(self, earliest));
+    if (block->is_rare)
+        lanes_mark_unlikely(guard);
     LLVMPositionBuilderAtEnd(emitter->builder, body);
 }
 
-/* Only the lanes of `written` change in the variables, or all if that is NULL. */
-static void write_operations(lanes_emitter *emitter, const lanes_block *block, LLVMValueRef written)
+/* Whether a value of the running block is right only in the lanes that are on. */
+static bool depends_on_mask(lanes_emitter *emitter, LLVMValueRef instruction)
+{
+    bool depends = LLVMIsALoadInst(instruction) || ir_is_call(instruction) || lanes_is_division(instruction);
+    for (unsigned i = 0; i < ir_operand_count(instruction); i++) {
+        LLVMValueRef operand = LLVMGetOperand(instruction, i);
+        depends |= LLVMIsAInstruction(operand) &&
+                   LLVMGetInstructionParent(operand) == LLVMGetInstructionParent(instruction) &&
+                   lanes_copy_of(emitter, operand)->depends_on_mask;
+    }
+    return lanes_copy_of(emitter, instruction)->depends_on_mask =
+               depends && lanes_is_varying(emitter->function, instruction);
+}
+
+/* One group must leave the results of the others as they are. */
+static void write_operations(lanes_emitter *emitter, const lanes_block *block)
 {
     LANES_EACH_IN_BLOCK (instruction, block->scalar)
         if (!LLVMIsAPHINode(instruction) && !LLVMIsATerminatorInst(instruction)) {
             LLVMSetCurrentDebugLocation2(emitter->builder, LLVMInstructionGetDebugLoc(instruction));
-            define(emitter, instruction, lanes_emit_operation(emitter, instruction), written);
+            LLVMValueRef value = lanes_emit_operation(emitter, instruction);
+            define(emitter, instruction, value,
+                   block->keys.count && depends_on_mask(emitter, instruction) ? emitter->mask : NULL);
         }
 }
 
@@ -238,18 +256,18 @@ static void write_operations_by_group(lanes_emitter *emitter, const lanes_block 
 
     LLVMPositionBuilderAtEnd(builder, loop);
     LLVMValueRef left = emitter->mask = LLVMBuildLoad2(builder, emitter->mask_type, variable, "");
-    LLVMValueRef lane = lanes_lowest(emitter, lanes_bits_of(emitter, left));
+
     for (size_t i = 0; i < block->keys.count; i++) {
         LLVMValueRef key = lanes_get(emitter, block->keys.items[i]);
         lanes_copy *copy = lanes_copy_of(emitter, block->keys.items[i]);
         key = LLVMBuildFreeze(builder, key, "");
-        copy->in_group = LLVMBuildExtractElement(builder, key, lane, "");
+        copy->in_group = lanes_first_of(emitter, key);
         copy->group_stretch = emitter->stretch;
         emitter->mask =
             lanes_where(emitter, emitter->mask,
                         LLVMBuildICmp(builder, LLVMIntEQ, key, lanes_splat(emitter, copy->in_group), ""));
     }
-    write_operations(emitter, block, emitter->mask);
+    write_operations(emitter, block);
     left = LLVMBuildXor(builder, left, emitter->mask, "");
     LLVMBuildStore(builder, left, variable);
     LLVMBuildCondBr(builder, lanes_any(emitter, left), loop, after);
@@ -271,7 +289,7 @@ static void write_block(control *self, const version *chosen, size_t number)
     if (block->keys.count)
         write_operations_by_group(emitter, block);
     else
-        write_operations(emitter, block, NULL);
+        write_operations(emitter, block);
     write_terminator(self, LLVMGetBasicBlockTerminator(block->scalar));
 }
 

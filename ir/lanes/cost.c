@@ -7,12 +7,12 @@
 
 #include <math.h>
 
-enum { UNKNOWN_TRIPS = 16, MOST_STEPS = 200 };
+enum { UNKNOWN_TRIPS = 16, RECENT_ITERATIONS = 4, MOST_STEPS = 200, MOST_COMPARED = 48 };
 
 static const double operation_cycles = 0.35, address_cycles = 0.15, division_cycles = 4, call_cycles = 20,
                     gather_cycles = 1.5, /* for each lane */
-    mask_cycles = 1.5, group_cycles = 5, misprediction_cycles = 8, entry_cycles = 15,
-                    recurrence_cycles = 3.5; /* for each operation in the chain */
+    mask_cycles = 1.5, group_cycles = 12, misprediction_cycles = 8, entry_cycles = 15,
+                    slow_latency = 3; /* of reals, loads and products */
 
 /* ---- Typical values ---- */
 
@@ -179,19 +179,6 @@ static loop_summary summarise(lanes_function *self, size_t header)
     return loop;
 }
 
-/* The share of a vertex's visits that take a branch's first edge, as __builtin_expect says; or else a half.
- */
-static double expected_share(LLVMValueRef branch)
-{
-    LLVMValueRef profile = LLVMGetMetadata(branch, LLVMGetMDKindID("prof", 4)), parts[4];
-    const unsigned count = profile ? LLVMGetMDNodeNumOperands(profile) : 0;
-    if (count < 3 || count > AB_COUNT_OF(parts))
-        return 0.5;
-    LLVMGetMDNodeOperands(profile, parts);
-    const double first = (double)LLVMConstIntGetZExtValue(parts[count - 2]);
-    return first / fmax(first + (double)LLVMConstIntGetZExtValue(parts[count - 1]), 1);
-}
-
 static double known_truth(lanes_function *self, const lanes_block *block)
 {
     return first_value(self, LLVMGetCondition(LLVMGetBasicBlockTerminator(block->scalar)));
@@ -202,7 +189,7 @@ static double share_of_edge(lanes_function *self, const lanes_block *block, size
 {
     const double truth = known_truth(self, block);
     const double first =
-        isnan(truth) ? expected_share(LLVMGetBasicBlockTerminator(block->scalar)) : truth != 0;
+        isnan(truth) ? lanes_expected_share(LLVMGetBasicBlockTerminator(block->scalar)) : truth != 0;
     return 1 - pow(edge ? first : 1 - first, is_gang && block->diverges ? self->gang->width : 1);
 }
 
@@ -287,43 +274,78 @@ static double gang_cycles(lanes_function *self, LLVMValueRef instruction)
 
 /* ---- Loops ---- */
 
-/* The longest chain of floating-point operations from a phi to `value`, or -1 if there is none. */
-static int chain_length(lanes_function *self, LLVMValueRef phi, LLVMValueRef value, int *steps)
+static double latency_of_operation(lanes_function *self, LLVMValueRef operation)
+{
+    const double cycles = plain_cycles(self, operation);
+    return cycles == 0 || LLVMIsACastInst(operation) ? 0
+           : cycles >= division_cycles               ? 3 * cycles
+           : is_real(operation) || LLVMIsALoadInst(operation) ||
+                   LLVMGetInstructionOpcode(operation) == LLVMMul
+               ? slow_latency
+               : 1;
+}
+
+/* The cycles of the longest chain of operations from a phi to `value`; negative if there is none. */
+static double chain_cycles(lanes_function *self, LLVMValueRef phi, LLVMValueRef value, ab_table *known)
 {
     if (value == phi)
         return 0;
-    if (!LLVMIsAInstruction(value) || !is_real(value) || (*steps)++ > MOST_STEPS ||
-        lanes_home_of(self, value) < lanes_home_of(self, phi) ||
+    if (!LLVMIsAInstruction(value) || lanes_home_of(self, value) < lanes_home_of(self, phi) ||
         (LLVMIsAPHINode(value) && lanes_home_of(self, value) == lanes_home_of(self, phi)))
         return -1;
-    int longest = -1;
-    for (unsigned i = 0; i < ir_operand_count(value); i++) {
-        const int length = chain_length(self, phi, LLVMGetOperand(value, i), steps);
-        longest = AB_MAX(longest, length);
+    size_t *plus_one = ab_table_slot(known, &value, sizeof value);
+    if (*plus_one == AB_ABSENT) {
+        double longest = -1;
+        for (unsigned i = 0; i < ir_operand_count(value); i++)
+            longest = fmax(longest, chain_cycles(self, phi, LLVMGetOperand(value, i), known));
+        *plus_one = longest < 0 ? 0 : (size_t)(longest + latency_of_operation(self, value) + 1);
     }
-    return longest < 0 || LLVMIsAPHINode(value) ? longest : longest + 1;
+    return (double)*plus_one - 1;
 }
 
-/* The least that an iteration takes, however many operations the core does at once. */
+static bool reads_recent_store(lanes_function *self, size_t header, LLVMValueRef load, LLVMValueRef store)
+{
+    if (lanes_space_of(self, lanes_address(load)) != lanes_space_of(self, lanes_address(store)))
+        return false;
+    const double step = step_of(self, header, lanes_address(store)),
+                 gap = typical(&(moment){self, AB_ABSENT, true, 0}, lanes_address(store)) -
+                       typical(&(moment){self, AB_ABSENT, true, 0}, lanes_address(load));
+    return step == 0 ? gap == 0 : fmod(gap, step) == 0 && gap / step > 0 && gap / step < RECENT_ITERATIONS;
+}
+
+/* Whether an iteration reads what one just before it wrote. */
+static bool recurs_through_memory(lanes_function *self, size_t header)
+{
+    ir_values accesses[2] = {0};
+    for (size_t b = header; b <= self->blocks[header].latch; b++)
+        LANES_EACH_IN_BLOCK (access, self->blocks[b].scalar)
+            if (lanes_address(access) && accesses[LLVMIsAStoreInst(access) != NULL].count < MOST_COMPARED)
+                AB_APPEND(self->arena, &accesses[LLVMIsAStoreInst(access) != NULL], access);
+    for (size_t i = 0; i < accesses[0].count * accesses[1].count; i++)
+        if (reads_recent_store(self, header, accesses[0].items[i / accesses[1].count],
+                               accesses[1].items[i % accesses[1].count]))
+            return true;
+    return false;
+}
+
+/* The least that an iteration of an innermost loop takes, however many operations the core does at once. */
 static double latency_of(lanes_function *self, size_t header)
 {
-    int longest = 0;
+    double longest = recurs_through_memory(self, header) ? 3 * slow_latency : 0;
     LANES_EACH_PHI (phi, self->blocks[header].scalar) {
-        const int length = chain_length(self, phi, lanes_carried(self, phi, true), &(int){0});
-        longest = AB_MAX(longest, length);
+        ab_table known = {0};
+        longest = fmax(longest, chain_cycles(self, phi, lanes_carried(self, phi, true), &known));
+        ab_table_free(&known);
     }
-    return longest * recurrence_cycles;
+    return longest;
 }
 
-/* How many times faster LLVM makes the plain version of an innermost loop by vectorising it. */
+/* How many times faster LLVM makes the plain version of an innermost loop by vectorising it. The only
+ * recurrences that it can, counters and the sums and extremes of integers, are also the only quick ones. */
 static double vectoriser_gain(lanes_function *self, size_t header, const loop_summary *loop)
 {
-    if (loop->exits != 1)
+    if (loop->exits != 1 || latency_of(self, header) >= slow_latency)
         return 1;
-    LANES_EACH_PHI (phi, self->blocks[header].scalar)
-        if (!lanes_has_kind(phi, LLVMIntegerTypeKind) &&
-            !(lanes_has_kind(phi, LLVMPointerTypeKind) && lanes_is_induction(self, phi)))
-            return 1;
     double widest_step = 1;
     for (size_t b = header; b <= self->blocks[header].latch; b++)
         LANES_EACH_IN_BLOCK (instruction, self->blocks[b].scalar) {
@@ -369,7 +391,7 @@ static double call_cost(lanes_function *self, const loop_summary *loops, bool is
         }
         const double gain = is_inner && !is_gang ? vectoriser_gain(self, header, &loops[header]) : 1;
         *(gain > 1.5 ? &vectorised : &scalar) += cycles;
-        total += fmax(cycles / gain, is_inner ? runs[header] * latency_of(self, header) : 0);
+        total += fmax(cycles / gain, is_inner && gain == 1 ? runs[header] * latency_of(self, header) : 0);
     }
     self->gang->plain_vectorises |= vectorised > scalar;
     return fmin(total, 0x1p60);

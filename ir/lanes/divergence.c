@@ -97,6 +97,8 @@ static bool has_one_source(lanes_function *self, LLVMValueRef phi, size_t home)
 
 static bool varies(lanes_function *self, LLVMValueRef instruction, size_t home)
 {
+    if (lanes_fact_of(self, instruction)->is_agreed || ir_calls(instruction, LANES_AGREED "*"))
+        return false;
     if (LLVMIsAPHINode(instruction) && self->blocks[home].is_join && !has_one_source(self, instruction, home))
         return true;
     const bool accesses = lanes_address(instruction) || ir_is_call(instruction);

@@ -17,6 +17,7 @@ typedef struct lanes_copy {
     size_t group_stretch;
     LLVMValueRef variable; /* if other blocks need it */
     LLVMValueRef arriving; /* for a phi: the variable that edges write */
+    bool depends_on_mask;  /* known only in a block that runs by groups */
 } lanes_copy;
 
 typedef struct lanes_emitter {
@@ -36,6 +37,9 @@ typedef struct lanes_emitter {
 lanes_copy *lanes_copy_of(lanes_emitter *self, LLVMValueRef instruction);
 LLVMTypeRef lanes_wide_type(const lanes_emitter *self, LLVMTypeRef type);
 LLVMBasicBlockRef lanes_new_block(const lanes_emitter *self);
+
+/* Tells LLVM that a branch seldom takes its first edge, so that registers are kept for the other. */
+void lanes_mark_unlikely(LLVMValueRef branch);
 
 /* Stack memory, which starts with `initial` unless that is NULL. */
 LLVMValueRef lanes_new_variable(const lanes_emitter *self, LLVMTypeRef type, LLVMValueRef initial);
@@ -68,6 +72,9 @@ LLVMValueRef lanes_where(const lanes_emitter *self, LLVMValueRef mask, LLVMValue
 
 /* The number of the lowest bit that is set. */
 LLVMValueRef lanes_lowest(const lanes_emitter *self, LLVMValueRef bits);
+
+/* The element of the first lane that is on. */
+LLVMValueRef lanes_first_of(const lanes_emitter *self, LLVMValueRef vector);
 
 static inline bool lanes_are_all_on(const lanes_emitter *self)
 {

@@ -2,6 +2,7 @@
 #include "lanes.h"
 
 #include <llvm-c/Target.h>
+#include <math.h>
 
 lanes_fact *lanes_fact_of(lanes_function *self, LLVMValueRef value)
 {
@@ -69,6 +70,17 @@ size_t lanes_result_bytes(const lanes_function *self, LLVMValueRef call)
     return ir_calls(call, "sincos sincosf modf modff")
                ? ir_bytes(self->program, LLVMTypeOf(LLVMGetOperand(call, 0)))
                : 0;
+}
+
+double lanes_expected_share(LLVMValueRef branch)
+{
+    LLVMValueRef profile = LLVMGetMetadata(branch, lanes_profile_kind()), parts[4];
+    const unsigned count = profile ? LLVMGetMDNodeNumOperands(profile) : 0;
+    if (count < 3 || count > AB_COUNT_OF(parts))
+        return 0.5;
+    LLVMGetMDNodeOperands(profile, parts);
+    const double first = (double)LLVMConstIntGetZExtValue(parts[count - 2]);
+    return first / fmax(first + (double)LLVMConstIntGetZExtValue(parts[count - 1]), 1);
 }
 
 bool lanes_has_feature(const lanes_function *self, const char *feature)

@@ -64,6 +64,7 @@ static bool trace(search *self, LLVMValueRef value, bool is_needed, int depth)
     const bool is_given = is_given_number(function, value);
     if (is_given || lanes_is_induction(function, value)) {
         lanes_fact_of(function, value)->outlives_block = true;
+        lanes_fact_of(function, value)->moves_addresses = is_given;
         if (is_needed && !add_key(self, value))
             return false;
         is_needed = false;

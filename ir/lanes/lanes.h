@@ -23,7 +23,9 @@ typedef struct lanes_fact {
     lanes_space *space;
     unsigned misalignment; /* of a pointer: bits whose lowest is the lowest that its offset may have */
     bool is_varying;
-    bool is_grouped; /* an access whose address is uniform in each group of its block */
+    bool is_grouped;      /* an access whose address is uniform in each group of its block */
+    bool moves_addresses; /* a given number that such an address depends on */
+    bool is_agreed;       /* it is taken to be uniform, for an estimate */
     bool outlives_block;
     struct lanes_copy *copy; /* see emit.h */
 } lanes_fact;
@@ -40,6 +42,7 @@ typedef struct lanes_block {
     bool diverges;       /* its lanes may take different successors */
     bool is_awaited;     /* control may come to it when no lane has */
     bool is_join;        /* its lanes may have come by different edges, or at different times */
+    bool is_rare;        /* a branch that leads to it says that few vertices will come */
     ir_values keys;      /* if there are any, it runs once for each group of lanes that agree in them */
 } lanes_block;
 
@@ -88,6 +91,15 @@ bool lanes_is_division(LLVMValueRef instruction); /* of integers, or a remainder
 /* The bytes that a function of libm writes through each pointer that the call gives it; 0 for other calls. */
 size_t lanes_result_bytes(const lanes_function *self, LLVMValueRef call);
 
+static inline unsigned lanes_profile_kind(void)
+{
+    return LLVMGetMDKindID("prof", sizeof "prof" - 1);
+}
+
+/* The share of a vertex's visits that take a branch's first edge, as __builtin_expect says; or else a half.
+ */
+double lanes_expected_share(LLVMValueRef branch);
+
 /* Whether the function is built for a processor with a feature, such as "+avx2". */
 bool lanes_has_feature(const lanes_function *self, const char *feature);
 
@@ -114,9 +126,10 @@ void lanes_inline_everything(const ir_program *program);
 
 /* ---- Rewrites of the scalar function ---- */
 
-void lanes_split_vectors(lanes_function *self);    /* vectors.c */
-void lanes_split_choices(lanes_function *self);    /* choices.c; it needs the order */
-void lanes_expand_transfers(lanes_function *self); /* transfers.c; it needs the spaces */
+void lanes_split_vectors(lanes_function *self);             /* vectors.c */
+void lanes_split_choices_of_pointers(lanes_function *self); /* choices.c; it needs the order */
+void lanes_split_choices_of_indices(lanes_function *self);  /* choices.c; it needs the divergence */
+void lanes_expand_transfers(lanes_function *self);          /* transfers.c; it needs the spaces */
 
 /* ---- order.c ---- */
 
@@ -189,10 +202,18 @@ static inline bool lanes_set_has(const uint64_t *set, size_t block)
 /* The lowest member, or AB_ABSENT. */
 size_t lanes_set_first(const lanes_function *self, const uint64_t *set);
 
-/* ---- groups.c, cost.c, control.c ---- */
+/* ---- groups.c, rounds.c, cost.c and control.c ---- */
 
 void lanes_find_groups(lanes_function *self);
+
+/* Finds the order, the spaces, the divergence and the groups, unless it refuses the function. */
+bool lanes_analyse(lanes_function *self);
+
+/* A function, with a suffix, whose result is its argument in the first lane that is on. */
+#define LANES_AGREED "abele_lanes_agreed"
+
 void lanes_estimate_costs(lanes_function *self);
+void lanes_consider_rounds(lanes_function *self); /* it needs the costs, and corrects them */
 
 /* Appends the wide blocks to the function, and returns the first. */
 LLVMBasicBlockRef lanes_emit(lanes_function *self);

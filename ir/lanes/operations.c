@@ -182,9 +182,8 @@ static LLVMValueRef emit_division(lanes_emitter *self, LLVMValueRef division)
         return divide_one_by_one(self, division, dividend, divisor);
 
     LLVMBasicBlockRef ways[2] = {lanes_new_block(self), lanes_new_block(self)}, after = lanes_new_block(self);
-    LLVMBuildCondBr(builder,
-                    lanes_any(self, lanes_where(self, self->mask, LLVMBuildIsNull(builder, divisor, ""))),
-                    ways[0], ways[1]);
+    LLVMValueRef by_zero = lanes_where(self, self->mask, LLVMBuildIsNull(builder, divisor, ""));
+    lanes_mark_unlikely(LLVMBuildCondBr(builder, lanes_any(self, by_zero), ways[0], ways[1]));
     LLVMValueRef results[2];
     for (size_t i = 0; i < 2; i++) {
         LLVMPositionBuilderAtEnd(builder, ways[i]);
@@ -231,6 +230,8 @@ LLVMValueRef lanes_emit_operation(lanes_emitter *self, LLVMValueRef instruction)
 {
     if (LLVMIsAAllocaInst(instruction))
         return lanes_emit_local(self, instruction);
+    if (ir_calls(instruction, LANES_AGREED "*"))
+        return lanes_first_of(self, lanes_get_wide(self, LLVMGetOperand(instruction, 0)));
     if (!lanes_is_varying(self->function, instruction) || LLVMIsAGetElementPtrInst(instruction) ||
         (LLVMIsAPtrToIntInst(instruction) &&
          lanes_is_interleaved(self->function, LLVMGetOperand(instruction, 0))))

@@ -129,6 +129,9 @@ void lanes_find_order(lanes_function *self)
             if (i == 0 || LLVMGetSuccessor(branch, i) != LLVMGetSuccessor(branch, 0))
                 block->successors[block->successor_count++] =
                     lanes_number_of(self, LLVMGetSuccessor(branch, i));
+        const double share = lanes_expected_share(branch);
+        if (block->successor_count == 2 && (share < 0.02 || share > 0.98))
+            self->blocks[block->successors[share > 0.5]].is_rare = true;
     }
 }
 

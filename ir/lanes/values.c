@@ -21,6 +21,14 @@ LLVMBasicBlockRef lanes_new_block(const lanes_emitter *self)
     return LLVMAppendBasicBlock(self->function->function, "");
 }
 
+void lanes_mark_unlikely(LLVMValueRef branch)
+{
+    static const char name[] = "branch_weights";
+    LLVMValueRef parts[] = {LLVMMDString(name, sizeof name - 1), LLVMConstInt(LLVMInt32Type(), 1, false),
+                            LLVMConstInt(LLVMInt32Type(), 30, false)};
+    LLVMSetMetadata(branch, lanes_profile_kind(), LLVMMDNode(parts, AB_COUNT_OF(parts)));
+}
+
 LLVMValueRef lanes_new_variable(const lanes_emitter *self, LLVMTypeRef type, LLVMValueRef initial)
 {
     LLVMBuilderRef builder = LLVMCreateBuilder();
@@ -145,6 +153,12 @@ LLVMValueRef lanes_lowest(const lanes_emitter *self, LLVMValueRef bits)
     return ir_build_intrinsic(self->builder, "llvm.cttz", 1, &word,
                               ABELE_LIST(LLVMValueRef, LLVMBuildZExt(self->builder, bits, word, ""),
                                          LLVMConstAllOnes(LLVMInt1Type())));
+}
+
+LLVMValueRef lanes_first_of(const lanes_emitter *self, LLVMValueRef vector)
+{
+    return LLVMBuildExtractElement(self->builder, vector, lanes_lowest(self, lanes_bits_of(self, self->mask)),
+                                   "");
 }
 
 LLVMValueRef lanes_blend(const lanes_emitter *self, LLVMValueRef mask, LLVMValueRef on, LLVMValueRef off)

@@ -17,7 +17,8 @@ static const char simplifying[] =
     "function(scalarizer,sroa,early-cse<memssa>," COMBINE ",correlated-propagation,simplifycfg,"
     "loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm),"
     "simplifycfg," COMBINE ","
-    "loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn<no-pre>,sccp," COMBINE ",dse,adce,loop-mssa(licm),"
+    "loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn<no-pre>,sccp," COMBINE
+    ",dse,adce,loop-mssa(licm),loop-load-elim,"
     "simplifycfg<hoist-common-insts>," COMBINE ")";
 
 static const char shaping[] = "function(scalarizer,instsimplify,adce,simplifycfg,lower-switch,mergereturn,"
@@ -76,12 +77,12 @@ static void remove_marks_and_hints(lanes_function *self)
         }
 }
 
-static void split_choices(lanes_function *self)
+static void split_pointers(lanes_function *self)
 {
     if (!lanes_check_instructions(self))
         return;
     lanes_find_order(self);
-    lanes_split_choices(self);
+    lanes_split_choices_of_pointers(self);
 }
 
 static void expand_transfers(lanes_function *self)
@@ -100,21 +101,34 @@ static void remove_blocks_before(LLVMValueRef function, LLVMBasicBlockRef kept)
         LLVMDeleteBasicBlock(LLVMGetFirstBasicBlock(function));
 }
 
-static void analyse(lanes_function *self)
+bool lanes_analyse(lanes_function *self)
 {
     lanes_find_order(self);
     if (!lanes_find_spaces(self) || !lanes_check_memory(self))
-        return;
+        return false;
     lanes_find_divergence(self);
     lanes_find_groups(self);
-    lanes_estimate_costs(self);
+    return true;
 }
 
-static void analyse_and_widen(lanes_function *self)
+static void split_indices(lanes_function *self)
+{
+    if (lanes_analyse(self))
+        lanes_split_choices_of_indices(self);
+}
+
+static void assess(lanes_function *self)
+{
+    if (!lanes_analyse(self))
+        return;
+    lanes_estimate_costs(self);
+    lanes_consider_rounds(self);
+}
+
+static void widen(lanes_function *self)
 {
     static const char narrowest[] = "min-legal-vector-width"; /* without it, LLVM uses the widest registers */
-    analyse(self);
-    if (self->gang->refusal)
+    if (!lanes_analyse(self))
         return;
     remove_blocks_before(self->function, lanes_emit(self));
     LLVMRemoveStringAttributeAtIndex(self->function, IR_WHOLE_FUNCTION, narrowest, sizeof narrowest - 1);
@@ -163,11 +177,15 @@ void ir_widen(const ir_program *program, ab_ir_task *task)
     for_each_gang(program, task, lanes_split_vectors);
     ir_run(program, shaping);
     ir_narrow_through_floats(program);
-    for_each_gang(program, task, split_choices);
+    for_each_gang(program, task, split_pointers);
     ir_run(program, reshaping);
     for_each_gang(program, task, expand_transfers);
     ir_run(program, reshaping);
-    for_each_gang(program, task, task->output == AB_IR_NOTHING ? analyse : analyse_and_widen);
-    if (task->output != AB_IR_NOTHING)
-        ir_run(program, tidying);
+    for_each_gang(program, task, split_indices);
+    ir_run(program, reshaping);
+    for_each_gang(program, task, assess);
+    if (task->output == AB_IR_NOTHING)
+        return;
+    for_each_gang(program, task, widen);
+    ir_run(program, tidying);
 }

@@ -54,7 +54,7 @@ static const kind kinds[] = {
     {'i', 6, {"$w", "$w", "$w", "$n", "(n - 1)", "(n - 1 - $w)", "$u % n", "$w / 2"}},
     {'f', 9, {"$x", "$x", "in[$i]", "in[$i]", "F[$i]", "gain", "0.$nf", "(float)H[$i]", "a[$w % 8]",
               "($f + $f)", "($f - $f)", "($f * $f)", "($f * $f + $f)", "($f / $f)", "($c ? $f : $f)", "-($f)",
-              "($c ? in[$i] : F[$i])", "(*($c ? &a[$n] : &in[$i]))", "(float)$u", "(float)(int)$u", "(float)$d",
+              "($c ? in[$i] : F[$i])", "in[$c ? $n : $w]", "(*($c ? &a[$n] : &in[$i]))", "(float)$u", "(float)(int)$u", "(float)$d",
               "sqrtf($f)", "floorf($f)", "fabsf($f)", "roundf($f)", "sinf($f)", "cosf($f)", "expf($f)", "powf($f, 2)",
               "powf($f, $f)", "fmodf($f, $f)", "fmaf($f, $f, $f)", "sinf($w * 0.$nf)", "a[$u % 8]",
               "(float)((half)$f * H[$i] + (half)$f)", "ROW($n % 3)[$i % ROW_SIZE(1)]", "cells[$i / 3].x"}},

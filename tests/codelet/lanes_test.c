@@ -10,7 +10,8 @@ static const char source[] = POPLAR "#include <algorithm>\n#include <cassert>\n#
 "#define FIELDS Input<Vector<float>> in; InOut<Vector<float>> out; unsigned n;\n"
 "#define TYPE(name, ...) struct name : Vertex { FIELDS bool compute() { __VA_ARGS__; return true; } };\n" CODE(
     TYPE(Stencil, for (unsigned i = 1; i + 1 < n; i++) out[i] = in[i - 1] + in[i] * in[i + 1])
-    TYPE(Recurrence, float x = 0; for (unsigned i = 0; i < n; i++) out[i] = x = x * 0.5f + in[i])
+    TYPE(Recurrence, for (size_t i = 2; i < n; i++) out[i] = out[i - 2] * 0.5f + in[i])
+    TYPE(Hash, unsigned s = n; for (unsigned i = 0; i < n; i++) out[i] = s = (s ^ s >> 7) * 5 + (in[i] > 0))
     TYPE(Backwards, for (unsigned i = n - 1; i > 0; i--) out[i - 1] += out[i] * in[n - 1])
     TYPE(Lookup, for (unsigned i = 0; i < n; i++) out[i] = in[unsigned(in[i] + 4) % n])
     TYPE(Exp, for (unsigned i = 0; i < n; i++) out[i] = std::exp(in[i] * (i % 8 ? 1.f : i % 64 ? 27.f : 300.f)))
@@ -25,6 +26,7 @@ static const char source[] = POPLAR "#include <algorithm>\n#include <cassert>\n#
     static float apply(float (*f)(float), float x) { return f(x); }
     float scale = 3;
     TYPE(Indirect, assert(n > 0); out[0] = apply(twice, in[0]) * scale)
+    TYPE(Flat, for (unsigned y = 1; y < 9; y++) for (unsigned x = 0; x < n; x++) out[y * n + x] = in[y * n - n + x] * out[x])
     TYPE(Store, out[0] = 7)
     TYPE(Divide, out[0] = unsigned(in[0] + 9) / n)
     TYPE(Count, n += in[0] > 0)
@@ -96,8 +98,8 @@ static void check_against_plain(size_t count, const ab_gang_shape *shapes, size_
 
 static void the_standard_library_and_tangled_loops_are_widened(void **state)
 {
-    static const char *const names[] = {"Stencil", "Backwards", "Lookup", "Sorted",
-                                        "Tangled", "Indirect",  "Count"};
+    static const char *const names[] = {"Stencil", "Backwards", "Flat",     "Lookup",
+                                        "Sorted",  "Tangled",   "Indirect", "Count"};
     ab_gang_shape shapes[AB_COUNT_OF(names)];
     for (size_t i = 0; i < AB_COUNT_OF(names); i++)
         shapes[i] = shape_of(names[i], AB_STORAGE_OWNED, AB_SPREAD_PER_LANE, 20);
@@ -198,17 +200,19 @@ static void what_cannot_be_widened_is_refused_with_a_reason(void **state)
 
 static void verdicts_say_what_lanes_would_gain(void **state)
 {
-    enum { STENCIL, LONGER, RECURRENCE, BACKWARDS, LOOKUP, COUNT };
+    enum { STENCIL, LONGER, RECURRENCE, HASH, BACKWARDS, LOOKUP, COUNT };
     const ab_gang_shape shapes[] = {shape_of("Stencil", AB_STORAGE_OWNED, AB_SPREAD_PER_LANE, 200),
                                     shape_of("Stencil", AB_STORAGE_OWNED, AB_SPREAD_PER_LANE, 400),
                                     shape_of("Recurrence", AB_STORAGE_OWNED, AB_SPREAD_PER_LANE, 200),
+                                    shape_of("Hash", AB_STORAGE_OWNED, AB_SPREAD_PER_LANE, 200),
                                     shape_of("Backwards", AB_STORAGE_OWNED, AB_SPREAD_PER_LANE, 200),
                                     shape_of("Lookup", AB_STORAGE_OWNED, AB_SPREAD_PER_LANE, 200)};
     ab_gang_verdict verdicts[COUNT];
     assert_ok(ab_gang_assess(module(), COUNT, shapes, &arena, verdicts));
     for (size_t i = 0; i < COUNT; i++)
         assert_int_equal(verdicts[i].gathers, i == LOOKUP);
-    assert_true(verdicts[STENCIL].plain_vectorises && !verdicts[RECURRENCE].plain_vectorises);
+    assert_true(verdicts[STENCIL].plain_vectorises && !verdicts[RECURRENCE].plain_vectorises &&
+                !verdicts[HASH].plain_vectorises);
     assert_true(fabs(verdicts[LONGER].gang_cycles / verdicts[STENCIL].gang_cycles - 2) < 0.1);
     assert_true(verdicts[STENCIL].gang_cycles > 2 * verdicts[STENCIL].plain_cycles);
     assert_true(verdicts[RECURRENCE].gang_cycles < 1.5 * verdicts[RECURRENCE].plain_cycles);
