@@ -165,8 +165,87 @@ static bool note_and_stop(void *context, const ab_block *piece)
     return false;
 }
 
+/* Two blocks overlap if the distance between their lowest elements is a sum of multiples of their strides,
+ * each within bounds. Views of one array have few candidates for each multiple, from the largest stride down.
+ */
+typedef struct equation {
+    struct term {
+        int64_t stride, least, most; /* of the multiple */
+        int64_t lowest, highest;     /* that the terms after this one can add up to */
+    } terms[2 * AB_MAX_AXES];
+    uint32_t count;
+    int tries_left; /* below 0 once the search has been given up */
+} equation;
+
+/* Returns the block's lowest element. The terms stay in order of falling stride. */
+static int64_t add_terms(equation *self, const ab_block *block, bool is_subtracted)
+{
+    int64_t lowest = block->offset;
+    for (uint32_t d = 0; d < block->rank; d++) {
+        const int64_t stride = labs(block->axes[d].stride), last = block->axes[d].extent - 1;
+        lowest += AB_MIN(block->axes[d].stride, 0) * last;
+        if (stride == 0)
+            continue;
+        uint32_t at = 0;
+        while (at < self->count && self->terms[at].stride > stride)
+            at++;
+        if (at == self->count || self->terms[at].stride != stride) {
+            for (uint32_t later = self->count++; later > at; later--)
+                self->terms[later] = self->terms[later - 1];
+            self->terms[at] = (struct term){.stride = stride};
+        }
+        if (is_subtracted)
+            self->terms[at].least -= last;
+        else
+            self->terms[at].most += last;
+    }
+    return lowest;
+}
+
+static int64_t floor_quotient(int64_t value, int64_t divisor)
+{
+    return divisor == 1 ? value : value / divisor - (value % divisor < 0);
+}
+
+static bool has_solution(equation *self, uint32_t first, int64_t sum)
+{
+    if (first == self->count)
+        return sum == 0;
+    const struct term *term = &self->terms[first];
+    const int64_t most = floor_quotient(sum - term->lowest, term->stride);
+    for (int64_t multiple = AB_MIN(most, term->most);
+         multiple >= term->least && sum - multiple * term->stride <= term->highest; multiple--)
+        if (self->tries_left-- <= 0 || has_solution(self, first + 1, sum - multiple * term->stride))
+            return true;
+    return false;
+}
+
+/* Returns false if that would take long, and otherwise sets `*overlaps`. */
+static bool overlaps_quickly(const ab_block *a, const ab_block *b, bool *overlaps)
+{
+    enum { MOST_TRIES = 64 };
+    equation self;
+    self.count = 0;
+    self.tries_left = MOST_TRIES;
+    const int64_t first = add_terms(&self, a, false), second = add_terms(&self, b, true);
+    int64_t lowest = 0, highest = 0;
+    for (uint32_t t = self.count; t-- > 0;) {
+        struct term *term = &self.terms[t];
+        term->lowest = lowest;
+        term->highest = highest;
+        lowest += term->least * term->stride;
+        highest += term->most * term->stride;
+    }
+    *overlaps = has_solution(&self, 0, second - first);
+    return self.tries_left >= 0;
+}
+
 bool ab_block_overlaps(const ab_block *block, const ab_block *region, ab_element *shared)
 {
+    bool overlaps = false;
+    if ((block->variable != region->variable || overlaps_quickly(block, region, &overlaps)) &&
+        !(overlaps && shared))
+        return overlaps;
     return !ab_block_divide(block, region, note_and_stop, NULL, shared);
 }
 
