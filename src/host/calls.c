@@ -124,13 +124,26 @@ static bool call_lanes(const ab_caller *caller, const ab_bound_vertex *gang)
     return true;
 }
 
+static void call_members(const ab_caller *caller, const ab_bound_vertex *gang)
+{
+    if (!gang->member_step) {
+        for (size_t m = 0; m < gang->member_count; m++)
+            call_vertex(caller, &gang->members[m]);
+        return;
+    }
+    char *first = object_of(caller->frame, gang->members);
+    void *objects[AB_MAX_LANES];
+    for (size_t m = 0; m < gang->member_count; m++)
+        objects[m] = first + m * gang->member_step;
+    call(caller, gang->members->callee, objects, gang->member_count);
+}
+
 static void call_gangs(const ab_caller *caller, const ab_bound_vertex *const *gangs, size_t count,
                        bool is_plain)
 {
     for (size_t g = 0; g < count; g++)
         if (is_plain || !call_lanes(caller, gangs[g]))
-            for (size_t m = 0; m < gangs[g]->member_count; m++)
-                call_vertex(caller, &gangs[g]->members[m]);
+            call_members(caller, gangs[g]);
 }
 
 /* ---- Races ---- */

@@ -94,21 +94,12 @@ static bool same_shape(const ab_gang_shape *a, const ab_gang_shape *b, size_t fi
     return is_same;
 }
 
-/* Whether a gang's object would hold state that its members' objects lack. */
-static bool has_state(const ab_vertex_type *type, const ab_gang_verdict *verdict)
-{
-    for (size_t f = 0; f < type->field_count; f++)
-        if (is_state_vector(&type->fields[f]) || verdict->changes_state[f])
-            return true;
-    return false;
-}
-
 /* The result lasts until the next call. */
 static known_callee *callee_for(ab_gang_binder *binder, const ab_family *family, size_t shape)
 {
     ab_host *host = binder->host;
     const ab_vertex_type *type = type_of(host, family->type);
-    const bool keeps_state = has_state(type, &family->verdicts[shape]),
+    const bool keeps_state = ab_gangs_keep_state(type, &family->verdicts[shape]),
                may_run_plain = !keeps_state && !family->is_interleaved;
     for (size_t c = 0; c < binder->callees.count; c++) {
         const ab_callee *callee = binder->callees.items[c].callee;

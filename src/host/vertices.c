@@ -175,6 +175,17 @@ static void bind_set(ab_host *host, ab_gang_binder *gangs, size_t index)
     }
 }
 
+static size_t member_step(const ab_bound_vertex *gang)
+{
+    const ab_bound_vertex *members = gang->members;
+    const size_t step = gang->member_count > 1 ? members[1].object - members[0].object : 0;
+    for (size_t m = 0; m < gang->member_count; m++)
+        if (members[m].staging || members[m].callee != members->callee ||
+            members[m].object != members->object + m * step)
+            return 0;
+    return step;
+}
+
 static void free_tables(ab_binding_tables *tables)
 {
     ab_table_free(&tables->pattern_numbers);
@@ -195,6 +206,9 @@ void ab_bind_vertices(ab_host *host)
     ab_gang_binder_finish(gangs);
     free_tables(&host->binding);
     ab_choose_callees(host);
+    for (size_t s = 0; s < host->executable->sets.count; s++)
+        for (size_t v = host->sets[s].count - host->sets[s].gang_count; v < host->sets[s].count; v++)
+            host->sets[s].vertices[v].member_step = member_step(&host->sets[s].vertices[v]);
 }
 
 /* ---- Objects ---- */

@@ -42,6 +42,7 @@ typedef struct ab_bound_vertex {
     const ab_running_gang *lanes;
     size_t member_count;
     const struct ab_bound_vertex *members; /* in order of lane */
+    size_t member_step; /* between their objects, if that is even and one call can run them all; else 0 */
 } ab_bound_vertex;
 
 /* What one call costs, as far as that has been measured. */

@@ -164,23 +164,24 @@ static int compare_work(const void *a, const void *b)
     return x->set != y->set ? AB_COMPARE(x->set, y->set) : AB_COMPARE(x->family->type, y->family->type);
 }
 
-/* The first guess may be far too low for a vertex that computes much, so the bar is lower than for compiling.
- */
+/* The first guess may be far too low for a vertex that computes much. So the bar is lower than for compiling,
+ * and a large family need not reach it. */
 static void keep_busy_plans(ab_optimised *program)
 {
-    enum { DOUBT = 8 };
+    enum { DOUBT = 8, MANY_MEMBERS = 128 };
     ab_family_plan *plans = program->plans->list.items;
     double *work = AB_NEW(double, program->executable.vertex_types.count), total = 0;
     for (size_t p = 0; p < program->plans->list.count; p++) {
         work[plans[p].family->type] += plans[p].runs * plans[p].plain_ns;
         total += plans[p].runs * plans[p].plain_ns;
     }
-    const double least =
-        program->aim.is_eager ? 0 : fmax(program->aim.compile_above_ns / DOUBT, least_share * total);
     size_t kept = 0;
-    for (size_t p = 0; p < program->plans->list.count; p++)
-        if (work[plans[p].family->type] >= least)
+    for (size_t p = 0; p < program->plans->list.count; p++) {
+        const double bar =
+            plans[p].family->member_count >= MANY_MEMBERS ? 0 : program->aim.compile_above_ns / DOUBT;
+        if (program->aim.is_eager || work[plans[p].family->type] >= fmax(bar, least_share * total))
             plans[kept++] = plans[p];
+    }
     AB_SORT(plans, kept, compare_work);
     program->plans->list.count = AB_MIN(kept, MOST_PLANS);
     free(work);
@@ -321,6 +322,27 @@ static void judge_gangs(ab_optimised *program)
             weigh(program, plan);
 }
 
+/* A loop whose bounds are data may make the compiler's guess too low as well. */
+static void set_minor_plans_aside(ab_optimised *program)
+{
+    enum { DOUBT = 8 };
+    ab_family_plans *plans = program->plans;
+    double *work = AB_NEW(double, program->executable.vertex_types.count);
+    for (size_t p = 0; p < plans->list.count; p++)
+        work[plans->list.items[p].family->type] +=
+            plans->list.items[p].runs * ab_plain_step_ns(program, &plans->list.items[p]);
+    size_t kept = 0;
+    for (size_t p = 0; p < plans->list.count; p++) {
+        const ab_family_plan plan = plans->list.items[p];
+        if (program->aim.is_eager || work[plan.family->type] >= program->aim.compile_above_ns / DOUBT)
+            plans->list.items[kept++] = plan;
+        else if (plan.width > 1 && !ab_gangs_keep_state(plan.type, plan.verdicts))
+            AB_PUSH(&plans->minor, plan);
+    }
+    plans->list.count = kept;
+    free(work);
+}
+
 /* ---- The passes ---- */
 
 void ab_find_families(ab_optimised *program)
@@ -350,6 +372,7 @@ void ab_find_families(ab_optimised *program)
     }
     ab_form_gangs(program, program->aim.lanes);
     judge_gangs(program);
+    set_minor_plans_aside(program);
 }
 
 void ab_hand_over_gangs(ab_optimised *program)
@@ -357,8 +380,10 @@ void ab_hand_over_gangs(ab_optimised *program)
     /* The back end races gangs that must be transposed against plain calls, so they get the benefit of doubt.
      */
     const double doubt = 1.25;
-    for (size_t p = 0; program->plans && p < program->plans->list.count; p++) {
-        ab_family_plan *plan = &program->plans->list.items[p];
+    const ab_family_plans *plans = program->plans;
+    for (size_t p = 0; plans && p < plans->list.count + plans->minor.count; p++) {
+        ab_family_plan *plan =
+            p < plans->list.count ? &plans->list.items[p] : &plans->minor.items[p - plans->list.count];
         if (plan->width == 1)
             continue;
         if (plan->family->is_interleaved || program->aim.is_eager || may_beat_verdict(plan) ||
@@ -379,6 +404,7 @@ void ab_family_plans_destroy(struct ab_family_plans *plans)
         return;
     ab_arena_free(&plans->arena);
     free(plans->list.items);
+    free(plans->minor.items);
     free(plans);
 }
 

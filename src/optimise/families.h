@@ -52,6 +52,17 @@ typedef struct ab_family {
     const ab_gang_verdict *verdicts;
 } ab_family;
 
+/* Whether its gangs' objects hold state that their members' objects lack, so that they must always run in
+ * lanes. */
+static inline bool ab_gangs_keep_state(const ab_vertex_type *type, const ab_gang_verdict *verdict)
+{
+    for (size_t f = 0; f < type->field_count; f++)
+        if (type->fields[f].role == ABELE_STATE &&
+            (type->fields[f].form != ABELE_FORM_SCALAR || verdict->changes_state[f]))
+            return true;
+    return false;
+}
+
 typedef struct ab_families {
     size_t count;
     const ab_family *items;

@@ -55,6 +55,9 @@ typedef struct ab_family_plan {
 typedef struct ab_family_plans {
     ab_arena arena; /* for what the back end will not see */
     AB_ARRAY(ab_family_plan) list;
+    /* Families with too little work in one run to repay a compilation. No layout may rely on their lanes,
+     * which the back end builds only if it finds that they run often. */
+    AB_ARRAY(ab_family_plan) minor;
 } ab_family_plans;
 
 static inline const ab_field *ab_vertex_field(const ab_optimised *program, const ab_family_plan *plan,

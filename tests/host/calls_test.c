@@ -33,6 +33,10 @@ static const char codelets[] =
     "        turn++;\n"
     "    }\n"
     "};\n"
+    "struct Orbit : Vertex {\n"
+    "    InOut<float> x; unsigned steps;\n"
+    "    void compute() { for (unsigned i = 0; i < steps; i++) *x = 0.9f - *x * *x; }\n"
+    "};\n"
     "struct Stray : Vertex {\n"
     "    InOut<Vector<float>> x; Input<int> at;\n"
     "    __attribute__((no_sanitize(\"address\", \"undefined\", \"thread\"))) void compute() { "
@@ -184,10 +188,12 @@ static void run_and_compare(pair *self, size_t runs)
         if (run % 2)
             ab_builds_wait(self->tested.host);
         for (size_t replica = 0; replica < self->plain.executable->replica_count; replica++) {
-            float found[MOST_VERTICES * SIDE], expected[MOST_VERTICES * SIDE];
+            const size_t count = self->plain.executable->host_reads.items[X].view.count;
+            float *found = AB_NEW(float, 2 * count), *expected = found + count;
             self->tested.backend->read(self->tested.backend, NULL, self->tested.reads[X], replica, found);
             self->plain.backend->read(self->plain.backend, NULL, self->plain.reads[X], replica, expected);
-            expect_same_elements("x", ABELE_FLOAT, self->count * SIDE, found, expected);
+            expect_same_elements("x", ABELE_FLOAT, count, found, expected);
+            free(found);
         }
     }
 }
@@ -298,6 +304,31 @@ static void a_small_map_is_compiled_only_once_it_has_run_often(void **state)
     }
 }
 
+/* With the real thresholds. Their sizes say that the vertices do next to nothing. */
+static void lanes_are_built_at_once_only_for_much_work(void **state)
+{
+    enum { COUNT = 1024 };
+    for (int is_long = 0; is_long < 2 && !is_sanitised(); is_long++) {
+        generator random = {0};
+        abele_graph *graph = begin(1);
+        const abele_tensor *x = add_floats(graph, &random, "x", COUNT);
+        abele_compute_set *set = abele_graph_add_compute_set(graph, "iterate");
+        for (size_t v = 0; v < COUNT; v++) {
+            abele_vertex *vertex = add_vertex(graph, set, "Orbit", v);
+            assert_ok(abele_vertex_connect(vertex, "x", abele_tensor_index(x, v)) &&
+                      abele_vertex_set(vertex, "steps", ABELE_SCALAR(is_long ? 20000 : 20)));
+        }
+        ab_tuning tuning = ab_tuning_for(2);
+        tuning.compile_after_ns = 1;
+        pair self =
+            pair_of(compile_program(graph, abele_program_execute(set)), COUNT, without("fuse"), &tuning);
+        assert_int_equal(self.tested.host->choices->widenings, is_long);
+        run_and_compare(&self, 3);
+        assert_int_equal(self.tested.host->choices->widenings, 1);
+        pair_destroy(&self);
+    }
+}
+
 /* Each vertex sums a box of a cube, whose rows have two strides and begin anywhere. */
 static void check_boxes(const char *type, bool needs_alignment)
 {
@@ -386,6 +417,7 @@ int main(void)
         cmocka_unit_test(gangs_keep_their_state_until_a_reset),
         cmocka_unit_test(a_profile_gives_gangs_time_to_their_step_and_type),
         cmocka_unit_test(a_small_map_is_compiled_only_once_it_has_run_often),
+        cmocka_unit_test(lanes_are_built_at_once_only_for_much_work),
         cmocka_unit_test(a_family_shares_its_tables_and_is_gathered_only_if_it_can_tell),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
