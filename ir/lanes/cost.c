@@ -7,143 +7,12 @@
 
 #include <math.h>
 
-enum { UNKNOWN_TRIPS = 16, RECENT_ITERATIONS = 4, MOST_STEPS = 200, MOST_COMPARED = 48 };
+enum { UNKNOWN_TRIPS = 16, RECENT_ITERATIONS = 4, MOST_COMPARED = 48 };
 
-static const double operation_cycles = 0.35, address_cycles = 0.15, division_cycles = 4, call_cycles = 20,
-                    gather_cycles = 1.5, /* for each lane */
-    mask_cycles = 1.5, group_cycles = 12, misprediction_cycles = 8, entry_cycles = 15,
-                    slow_latency = 3; /* of reals, loads and products */
-
-/* ---- Typical values ---- */
-
-/* The second iteration of `loop`, or the first if that is AB_ABSENT; and the first of every other loop. */
-typedef struct moment {
-    lanes_function *function;
-    size_t loop;
-    bool counts_unknown_as_zero;
-    int steps;
-} moment;
-
-static double typical(moment *at, LLVMValueRef value);
-
-static double typical_operand(moment *at, LLVMValueRef value, unsigned index)
-{
-    return typical(at, LLVMGetOperand(value, index));
-}
-
-static double typical_comparison(LLVMIntPredicate predicate, double difference)
-{
-    const bool if_less = predicate == LLVMIntNE || predicate == LLVMIntULT || predicate == LLVMIntULE ||
-                         predicate == LLVMIntSLT || predicate == LLVMIntSLE,
-               if_equal = predicate == LLVMIntEQ || predicate == LLVMIntULE || predicate == LLVMIntUGE ||
-                          predicate == LLVMIntSLE || predicate == LLVMIntSGE,
-               if_greater = predicate == LLVMIntNE || (!if_less && predicate != LLVMIntEQ);
-    return isnan(difference) ? difference : difference < 0 ? if_less : difference > 0 ? if_greater : if_equal;
-}
-
-static double typical_binary(LLVMValueRef operation, double left, double right)
-{
-    if (!(fabs(left) < 0x1p62 && fabs(right) < 0x1p62))
-        return NAN;
-    switch (LLVMGetInstructionOpcode(operation)) {
-    case LLVMAdd:
-        return left + right;
-    case LLVMSub:
-        return left - right;
-    case LLVMMul:
-        return left * right;
-    case LLVMSDiv:
-    case LLVMUDiv:
-        return trunc(left / right);
-    case LLVMSRem:
-    case LLVMURem:
-        return fmod(left, right);
-    case LLVMShl:
-        return left * exp2(right);
-    case LLVMLShr:
-    case LLVMAShr:
-        return floor(left / exp2(right));
-    case LLVMAnd:
-        return (double)((int64_t)left & (int64_t)right);
-    case LLVMOr:
-        return (double)((int64_t)left | (int64_t)right);
-    case LLVMXor:
-        return (double)((int64_t)left ^ (int64_t)right);
-    case LLVMICmp:
-        return typical_comparison(LLVMGetICmpPredicate(operation), left - right);
-    default:
-        return ir_calls(operation, "llvm.smin.* llvm.umin.*")   ? fmin(left, right)
-               : ir_calls(operation, "llvm.smax.* llvm.umax.*") ? fmax(left, right)
-                                                                : NAN;
-    }
-}
-
-static double typical_phi(moment *at, LLVMValueRef phi)
-{
-    const size_t home = lanes_home_of(at->function, phi), loop = at->loop;
-    if (at->function->blocks[home].loop != home)
-        return typical_operand(at, phi, 0);
-    at->loop = home == loop ? AB_ABSENT : loop;
-    const double value = typical(at, lanes_carried(at->function, phi, home == loop));
-    at->loop = loop;
-    return value;
-}
-
-static double typical_or_unknown(moment *at, LLVMValueRef value)
-{
-    if (LLVMIsAConstantInt(value) && LLVMGetIntTypeWidth(LLVMTypeOf(value)) <= 64)
-        return LLVMTypeOf(value) == LLVMInt1Type() ? !LLVMIsNull(value)
-                                                   : (double)LLVMConstIntGetSExtValue(value);
-    const bool is_load = LLVMIsALoadInst(value);
-    const ab_ir_parameter *given =
-        lanes_parameter(at->function, is_load ? ir_base(lanes_address(value)) : value);
-    if (lanes_has_kind(value, LLVMPointerTypeKind) &&
-        (given || LLVMIsAAllocaInst(value) || LLVMIsConstant(value)))
-        return 0;
-    if (given || is_load)
-        return given && given->has_typical ? (double)given->typical : NAN;
-    if (!LLVMIsAInstruction(value) || at->steps++ > MOST_STEPS)
-        return NAN;
-    if (LLVMIsAPHINode(value))
-        return typical_phi(at, value);
-    if (LLVMIsACastInst(value) || LLVMIsAFreezeInst(value))
-        return typical_operand(at, value, 0);
-    if (LLVMIsASelectInst(value))
-        return typical_operand(at, value, typical_operand(at, value, 0) == 0 ? 2 : 1);
-    if (!LLVMIsAGetElementPtrInst(value))
-        return ir_operand_count(value) < 2
-                   ? NAN
-                   : typical_binary(value, typical_operand(at, value, 0), typical_operand(at, value, 1));
-    const lanes_terms terms = lanes_terms_of(at->function, value);
-    double offset = typical_operand(at, value, 0);
-    for (size_t i = 0; i < terms.count; i++)
-        offset += typical(at, terms.items[i].index) * (double)terms.items[i].bytes;
-    return offset;
-}
-
-/* An integer, or a pointer's offset; NaN if it depends on data. */
-static double typical(moment *at, LLVMValueRef value)
-{
-    const double found = typical_or_unknown(at, value);
-    const bool is_outside =
-        at->counts_unknown_as_zero && isnan(found) &&
-        (!LLVMIsAInstruction(value) ||
-         at->function->blocks[lanes_home_of(at->function, value)].loop == AB_ABSENT ||
-         !lanes_is_innermost(at->function, at->function->blocks[lanes_home_of(at->function, value)].loop));
-    return is_outside ? 0 : found;
-}
-
-static double first_value(lanes_function *self, LLVMValueRef value)
-{
-    return typical(&(moment){self, AB_ABSENT, false, 0}, value);
-}
-
-/* What an iteration adds to a value. */
-static double step_of(lanes_function *self, size_t loop, LLVMValueRef value)
-{
-    return typical(&(moment){self, loop, true, 0}, value) -
-           typical(&(moment){self, AB_ABSENT, true, 0}, value);
-}
+static const double operation_cycles = 0.35, address_cycles = 0.15, division_cycles = 4, call_cycles = 20;
+static const double mask_cycles = 1.5, group_cycles = 12, misprediction_cycles = 8, entry_cycles = 15;
+static const double gather_cycles = 1.5; /* for each lane */
+static const double slow_latency = 3;    /* of reals, loads and products */
 
 /* ---- How often blocks run ---- */
 
@@ -170,8 +39,8 @@ static loop_summary summarise(lanes_function *self, size_t header)
         if (!LLVMIsAICmpInst(test))
             continue;
         LLVMValueRef left = LLVMGetOperand(test, 0), right = LLVMGetOperand(test, 1);
-        const double gap = first_value(self, right) - first_value(self, left),
-                     closing = step_of(self, header, left) - step_of(self, header, right);
+        const double gap = lanes_first_value(self, right) - lanes_first_value(self, left),
+                     closing = lanes_step_of(self, header, left) - lanes_step_of(self, header, right);
         if (isfinite(gap / closing))
             loop.trips = fmin(loop.trips, fmax(floor(gap / closing), 0) + 1);
     }
@@ -181,7 +50,7 @@ static loop_summary summarise(lanes_function *self, size_t header)
 
 static double known_truth(lanes_function *self, const lanes_block *block)
 {
-    return first_value(self, LLVMGetCondition(LLVMGetBasicBlockTerminator(block->scalar)));
+    return lanes_first_value(self, LLVMGetCondition(LLVMGetBasicBlockTerminator(block->scalar)));
 }
 
 /* A gang takes an edge if any of its lanes does. */
@@ -307,9 +176,9 @@ static bool reads_recent_store(lanes_function *self, size_t header, LLVMValueRef
 {
     if (lanes_space_of(self, lanes_address(load)) != lanes_space_of(self, lanes_address(store)))
         return false;
-    const double step = step_of(self, header, lanes_address(store)),
-                 gap = typical(&(moment){self, AB_ABSENT, true, 0}, lanes_address(store)) -
-                       typical(&(moment){self, AB_ABSENT, true, 0}, lanes_address(load));
+    const double step = lanes_step_of(self, header, lanes_address(store)),
+                 gap = lanes_first_offset(self, lanes_address(store)) -
+                       lanes_first_offset(self, lanes_address(load));
     return step == 0 ? gap == 0 : fmod(gap, step) == 0 && gap / step > 0 && gap / step < RECENT_ITERATIONS;
 }
 
@@ -350,7 +219,7 @@ static double vectoriser_gain(lanes_function *self, size_t header, const loop_su
     for (size_t b = header; b <= self->blocks[header].latch; b++)
         LANES_EACH_IN_BLOCK (instruction, self->blocks[b].scalar) {
             const double step = lanes_address(instruction)
-                                    ? fabs(step_of(self, header, lanes_address(instruction))) /
+                                    ? fabs(lanes_step_of(self, header, lanes_address(instruction))) /
                                           (double)ir_bytes(self->program, lanes_accessed_type(instruction))
                                     : 0;
             if (is_library_call(instruction) || !(step <= 4))

@@ -26,6 +26,7 @@ typedef struct lanes_fact {
     bool is_grouped;      /* an access whose address is uniform in each group of its block */
     bool moves_addresses; /* a given number that such an address depends on */
     bool is_agreed;       /* it is taken to be uniform, for an estimate */
+    bool prefetches;      /* an access that also asks for what lies ahead of it */
     bool outlives_block;
     struct lanes_copy *copy; /* see emit.h */
 } lanes_fact;
@@ -202,7 +203,17 @@ static inline bool lanes_set_has(const uint64_t *set, size_t block)
 /* The lowest member, or AB_ABSENT. */
 size_t lanes_set_first(const lanes_function *self, const uint64_t *set);
 
-/* ---- groups.c, rounds.c, cost.c and control.c ---- */
+/* ---- typical.c ---- */
+
+/* An integer, or a pointer's offset, at the first iteration of its loops; NaN if it depends on data. */
+double lanes_first_value(lanes_function *self, LLVMValueRef value);
+
+/* The same, and what an iteration of a loop adds to it, with data from outside innermost loops taken as zero.
+ */
+double lanes_first_offset(lanes_function *self, LLVMValueRef value);
+double lanes_step_of(lanes_function *self, size_t loop, LLVMValueRef value);
+
+/* ---- groups.c, rounds.c, cost.c, prefetch.c and control.c ---- */
 
 void lanes_find_groups(lanes_function *self);
 
@@ -214,6 +225,8 @@ bool lanes_analyse(lanes_function *self);
 
 void lanes_estimate_costs(lanes_function *self);
 void lanes_consider_rounds(lanes_function *self); /* it needs the costs, and corrects them */
+
+void lanes_choose_prefetches(lanes_function *self);
 
 /* Appends the wide blocks to the function, and returns the first. */
 LLVMBasicBlockRef lanes_emit(lanes_function *self);

@@ -217,6 +217,17 @@ static LLVMValueRef access_in_pieces(lanes_emitter *self, LLVMValueRef access, L
     return value ? NULL : reinterpret(self, bits, lanes_wide_type(self, LLVMTypeOf(access)));
 }
 
+static void prefetch_after(const lanes_emitter *self, LLVMValueRef pointer)
+{
+    enum { BYTES_AHEAD = 1536, TO_READ = 0, INTO_ALL_CACHES = 3, OF_DATA = 1 };
+    LLVMTypeRef word = LLVMInt32Type();
+    ir_build_intrinsic(self->builder, "llvm.prefetch", ABELE_LIST(LLVMTypeRef, LLVMTypeOf(pointer)),
+                       ABELE_LIST(LLVMValueRef, offset_by(self, pointer, ir_i64(BYTES_AHEAD), 1),
+                                  LLVMConstInt(word, TO_READ, false),
+                                  LLVMConstInt(word, INTO_ALL_CACHES, false),
+                                  LLVMConstInt(word, OF_DATA, false)));
+}
+
 LLVMValueRef lanes_emit_access(lanes_emitter *self, LLVMValueRef access)
 {
     lanes_function *function = self->function;
@@ -229,6 +240,8 @@ LLVMValueRef lanes_emit_access(lanes_emitter *self, LLVMValueRef access)
 
     LLVMValueRef pointer = (is_grouped ? lanes_get_in_group : lanes_get)(self, lanes_address(access));
     LLVMValueRef value = LLVMIsAStoreInst(access) ? lanes_get_wide(self, LLVMGetOperand(access, 0)) : NULL;
+    if (lanes_fact_of(function, access)->prefetches)
+        prefetch_after(self, pointer);
     const bool is_one_granule =
         ir_bytes(function->program, wide) == space->granule * self->width &&
         lanes_piece_bytes(function, access) == space->granule &&

@@ -130,6 +130,7 @@ static void widen(lanes_function *self)
     static const char narrowest[] = "min-legal-vector-width"; /* without it, LLVM uses the widest registers */
     if (!lanes_analyse(self))
         return;
+    lanes_choose_prefetches(self);
     remove_blocks_before(self->function, lanes_emit(self));
     LLVMRemoveStringAttributeAtIndex(self->function, IR_WHOLE_FUNCTION, narrowest, sizeof narrowest - 1);
     if (LLVMVerifyFunction(self->function, LLVMPrintMessageAction))
