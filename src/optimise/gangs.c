@@ -3,7 +3,7 @@
  *
  * Each member is given a ticket, which names a team and a lane, in one of three ways:
  * - from the member of an earlier family that uses the same data;
- * - from its place in a grid, if the members cut an array along its dimensions;
+ * - from its place in a grid, if the members or at least their tiles cut an array along its dimensions;
  * - from its size and its order in the set.
  * The members of a team then form one gang, or several if they are unlike or want the same lane. */
 #include "optimise/gangs.h"
@@ -28,6 +28,7 @@ typedef struct former {
     ab_part *looks;       /* by member */
     ticket *tickets;
     bool *is_ragged; /* by field, in any member */
+    uint32_t rank;   /* the greatest of the anchors' */
 } former;
 
 const ab_block *ab_main_block(const ab_view *view)
@@ -61,8 +62,9 @@ static ab_part look_of(const former *self, size_t member)
     }
     const ab_view *anchor = &ab_member_field(self->program, self->plan, member, self->anchor)->view;
     const uint32_t free_inner = self->plan->type->fields[self->anchor].form == ABELE_FORM_ROWS;
-    for (uint32_t a = 1; anchor->block_count == 1 && a + free_inner < anchor->blocks->rank; a++)
-        look.kind = mix(look.kind, (uint64_t)anchor->blocks->axes[a].extent);
+    const ab_block *block = anchor->block_count == 1 ? anchor->blocks : &(ab_block){0};
+    for (uint32_t a = block->rank == self->rank; a + free_inner < block->rank; a++)
+        look.kind = mix(look.kind, (uint64_t)block->axes[a].extent);
     return look;
 }
 
@@ -140,6 +142,7 @@ typedef struct grid {
     AB_ARRAY(ab_part) parts[AB_MAX_DIMS];
     double halos[AB_MAX_DIMS]; /* of both sides together, as a share of a part */
     bool has_halos;
+    bool is_of_tiles; /* each member's box is that of its whole tile */
 } grid;
 
 /* Returns NULL unless the field is a box of one variable in every member. */
@@ -204,17 +207,34 @@ static bool find_parts(const former *self, grid *found, uint32_t d, const ab_box
     return is_regular;
 }
 
+static uint32_t tile_of(const former *self, size_t member)
+{
+    return self->program->executable.sets.items[self->plan->set].vertices[self->plan->family->members[member]].tile;
+}
+
+static void widen_to_tiles(const former *self, ab_box *boxes, uint32_t rank)
+{
+    ab_box *hulls = AB_NEW(ab_box, ab_executable_tiles(&self->program->executable));
+    for (size_t m = 0; m < self->count; m++)
+        ab_box_include(&hulls[tile_of(self, m)], &boxes[m], rank);
+    for (size_t m = 0; m < self->count; m++)
+        boxes[m] = hulls[tile_of(self, m)];
+    free(hulls);
+}
+
 static bool find_grid(const former *self, grid *found)
 {
     found->boxes = boxes_of(self, self->anchor, &found->dims);
     if (!found->boxes)
         return false;
+    if (found->is_of_tiles)
+        widen_to_tiles(self, found->boxes, found->dims.rank);
     const size_t input = largest_field(self->plan, false);
     const double surplus =
         input == AB_ABSENT ? 0 : self->plan->elements[input] / self->plan->elements[self->anchor] - 1;
     found->has_halos = surplus > 0;
     ab_dims input_dims;
-    ab_box *inputs = found->has_halos ? boxes_of(self, input, &input_dims) : NULL;
+    ab_box *inputs = found->has_halos && !found->is_of_tiles ? boxes_of(self, input, &input_dims) : NULL;
     const bool is_matched = inputs && input_dims.rank == found->dims.rank;
 
     double cells = 1;
@@ -295,8 +315,8 @@ static void search_spreads(const former *self, grid *found, spread tried, uint32
     tried.widths[last] = width;
     const bool has_rows = self->plan->type->fields[self->anchor].form == ABELE_FORM_ROWS;
     for (tried.mixed = last + 2; tried.mixed-- > 0;) {
-        if (tried.mixed <= last &&
-            (tried.widths[tried.mixed] == 1 || !(tried.mixed == 0 || (tried.mixed == last && has_rows))))
+        const bool may_mix = !found->is_of_tiles && (tried.mixed == 0 || (tried.mixed == last && has_rows));
+        if (tried.mixed <= last && (!may_mix || tried.widths[tried.mixed] == 1))
             continue;
         tried.cost = cost_of(self, found, &tried);
         if (tried.cost < best->cost * 0.999)
@@ -304,9 +324,18 @@ static void search_spreads(const former *self, grid *found, spread tried, uint32
     }
 }
 
-static bool queue_by_grid(const former *self)
+/* Tiles of one size divide their work alike, so the first vertices of each form a team, and so on. */
+static void split_tile_teams(const former *self)
 {
-    grid found = {0};
+    size_t *counts = AB_NEW(size_t, ab_executable_tiles(&self->program->executable));
+    for (ticket *at = self->tickets; at < self->tickets + self->count; at++)
+        at->team = at->team * self->count + counts[tile_of(self, at->member)]++;
+    free(counts);
+}
+
+static bool queue_by_grid(const former *self, bool of_tiles)
+{
+    grid found = {.is_of_tiles = of_tiles};
     const bool is_grid = find_grid(self, &found);
     spread best = {.cost = INFINITY};
     if (is_grid)
@@ -328,6 +357,8 @@ static bool queue_by_grid(const former *self)
             at->lane = at->lane * best.widths[d] + part->lane;
         }
     }
+    if (is_grid && of_tiles)
+        split_tile_teams(self);
     for (uint32_t d = 0; d < AB_MAX_DIMS; d++)
         free(found.parts[d].items);
     free(found.boxes);
@@ -473,16 +504,14 @@ static void form(ab_optimised *program, size_t number, const lead *leads)
 {
     ab_family_plan *plan = &program->plans->list.items[number];
     const size_t count = plan->family->member_count, written = largest_field(plan, true);
-    former self = {program,
-                   plan,
-                   count,
-                   written != AB_ABSENT ? written : largest_field(plan, false),
-                   AB_NEW(ab_part, count),
-                   AB_NEW(ticket, count),
-                   AB_NEW(bool, plan->type->field_count)};
-    for (size_t m = 0; m < count; m++)
+    former self = {program, plan, count, written != AB_ABSENT ? written : largest_field(plan, false),
+                   AB_NEW(ab_part, count), AB_NEW(ticket, count), .is_ragged = AB_NEW(bool, plan->type->field_count)};
+    for (size_t m = 0; m < count; m++) {
         for (size_t f = 0; f < plan->type->field_count; f++)
             self.is_ragged[f] |= ab_member_field(program, plan, m, f)->row_ends != NULL;
+        const ab_view *anchor = &ab_member_field(program, plan, m, self.anchor)->view;
+        self.rank = AB_MAX(self.rank, anchor->block_count == 1 ? anchor->blocks->rank : 0);
+    }
     for (size_t m = 0; m < count; m++)
         self.looks[m] = look_of(&self, m);
 
@@ -492,7 +521,8 @@ static void form(ab_optimised *program, size_t number, const lead *leads)
     plan->root = led != AB_ABSENT && queue_by_lead(&self, led, leader) && try_tickets(&self, &best)
                      ? leader.plan->root
                      : number;
-    if (!is_full_enough(&self, &best) && plan->width > 1 && queue_by_grid(&self) && try_tickets(&self, &best))
+    if (!is_full_enough(&self, &best) && plan->width > 1 &&
+        (queue_by_grid(&self, false) || queue_by_grid(&self, true)) && try_tickets(&self, &best))
         plan->root = number;
     if (!is_full_enough(&self, &best)) {
         queue_by_size(&self);

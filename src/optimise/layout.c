@@ -16,6 +16,9 @@
  * made anyway, from row-major memory and from another layout. */
 static const double ghost_ns = 0.3, conversion_ns = 0.2, exchange_ns = 0.05;
 
+/* Starting the copies of a halo's sides and corners. */
+static const double halo_pieces_ns = 50;
+
 /* Planning a block, spread over the hundred runs that a program is taken to have at least. */
 static const double block_ns = 20;
 
@@ -283,7 +286,11 @@ static double gather_ns_after(const chooser *self, const ab_layout *layout, cons
         return 0;
     if (layout->width == 1)
         return fmax(ab_gang_gather_ns(self->program, use->plan, use->field), moved * AB_VECTOR_COPY_NS);
-    return moved * (use->is_served ? AB_VECTOR_COPY_NS : AB_STRIDED_NS);
+    if (!use->is_served)
+        return moved * AB_STRIDED_NS;
+    const double halos = fmax(ab_use_elements(use) - (double)layout->element_count, 0);
+    return moved * AB_VECTOR_COPY_NS + use->strays * halos * AB_STRIDED_NS +
+           (halos > 0 ? halo_pieces_ns * (double)use->plan->gang_count * (1 + use->strays * (layout->width - 1)) : 0);
 }
 
 static double gain_of(const chooser *self, const ab_layout *layout, const traffic *others)

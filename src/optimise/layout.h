@@ -22,6 +22,7 @@ typedef struct ab_layout_use {
     size_t field;
     bool is_served;   /* the panels are made for its gangs */
     bool is_in_place; /* and it is expected to need no gathering */
+    double strays;    /* else the share of its gangs that find their halos in other lanes than their own */
 
     /* For an Input that reads ghosts: by member, NULL or the field as one block whose variable is a panel's
      * number. */

@@ -419,6 +419,40 @@ static void claim_inside(const ab_optimised *program, ab_layout *layout, const a
     layout->claims = sink.moves;
 }
 
+/* Stands for the gangs and the lanes, counted from its own, in whose panels a member's field begins and ends. */
+static uint64_t neighbours_of(const ab_optimised *program, const ab_layout_use *use, const host_use *host, size_t member)
+{
+    const ab_view *view = &ab_member_field(program, use->plan, member, use->field)->view;
+    const ab_block *main = ab_main_block(view);
+    int64_t ends[2] = {0};
+    if (main)
+        ab_block_bounds(main, &ends[0], &ends[1]);
+    uint64_t sum = 0;
+    for (size_t probe = 0; main && probe < 2 + view->block_count; probe++) {
+        const ab_block element = {.variable = probe < 2 ? main->variable : view->blocks[probe - 2].variable,
+                                  .offset = probe < 2 ? ends[probe] : view->blocks[probe - 2].offset};
+        const size_t found = ab_member_find(&host->finder, &(ab_view){.block_count = 1, .blocks = &element});
+        if (found != AB_ABSENT)
+            sum += (uint64_t)host->use->plan->seats[found].gang * AB_MAX_LANES + host->use->plan->seats[found].lane -
+                   use->plan->seats[member].lane;
+    }
+    return sum;
+}
+
+static double share_of_strays(const ab_optimised *program, const ab_layout_use *use, const host_use *host)
+{
+    enum { SAMPLES = 61 };
+    const ab_family_plan *plan = use->plan;
+    double strays = 0;
+    for (size_t s = 0; s < SAMPLES; s++) {
+        const size_t member = s * plan->family->member_count / SAMPLES;
+        const ab_seat seat = plan->seats[member];
+        const uint32_t mate = plan->seated[seat.gang * plan->width + (seat.lane + 1) % plan->width];
+        strays += mate != AB_NO_VERTEX && neighbours_of(program, use, host, member) != neighbours_of(program, use, host, mate);
+    }
+    return strays / SAMPLES;
+}
+
 static void lodge(const ab_optimised *program, ab_layout *layout, ab_layout_use *use, const host_use *host)
 {
     const bool has_rows = use->plan->type->fields[use->field].form == ABELE_FORM_ROWS;
@@ -428,6 +462,7 @@ static void lodge(const ab_optimised *program, ab_layout *layout, ab_layout_use 
     use->is_in_place = ab_use_elements(use) == ab_use_elements(host->use) ||
                        (ab_use_elements(use) < ab_use_elements(host->use) && own <= around &&
                         (has_rows || ab_plain_gather_ns(program, use->plan, use->field) == 0));
+    use->strays = use->is_in_place ? 0 : share_of_strays(program, use, host);
     if (ab_plan_writes(use->plan, use->field))
         claim_inside(program, layout, use, host);
 }

@@ -257,17 +257,21 @@ static void rewrite_copies(rewriter *self, const size_t *steps, size_t count)
 
 /* ---- Stretches ---- */
 
-/* The nest's loops in the order of their steps in memory, with the old places as positions and new ones from
- * `first` on as tags. */
-static ab_nest in_stored_order(const ab_block *block, int64_t first)
+/* The block's elements in the order of memory, at consecutive places from `first` on. `old` receives a nest with
+ * those places as tags and the former ones as positions. */
+static ab_block in_stored_order(const ab_block *block, int64_t first, ab_axis axes[AB_MAX_AXES], ab_nest *old)
 {
-    ab_axis axes[AB_MAX_AXES];
     ab_block stored = ab_block_turn_round(block, 0, axes);
-    stored.place = first;
+    const int64_t offset = stored.place;
+    *old = ab_nest_of_elements(&stored);
+    old->base[AB_TAG] = first;
     int64_t size = 1;
-    for (uint32_t d = stored.rank; d-- > 0; size *= axes[d].extent)
-        axes[d].place_stride = size;
-    return ab_nest_of_elements(&stored);
+    for (uint32_t d = stored.rank; d-- > 0; size *= axes[d].extent) {
+        old->loops[d].step[AB_TAG] = size;
+        axes[d] = (ab_axis){axes[d].extent, axes[d].place_stride, size};
+    }
+    ab_nest elements = ab_nest_of_elements(&(ab_block){0, stored.rank, offset, first, axes});
+    return ab_nest_to_block(&elements, AB_TAG, block->variable, axes);
 }
 
 /* A pointwise kernel may take its elements in any order, and the best is that in which `leader` is stored. */
@@ -276,18 +280,22 @@ static void reorder_operands(rewriter *self, ab_kernel_operand *operands, size_t
     ab_block *blocks = AB_ARENA_COPY(&self->scratch, leader.blocks, leader.block_count);
     AB_SORT(blocks, leader.block_count, ab_block_compare_elements);
     for (ab_kernel_operand *operand = operands; operand < operands + count; operand++) {
-        ab_view_index index =
-            ab_view_index_create(operand->view.blocks, operand->view.block_count, &self->scratch);
+        const bool leads = ab_views_equal(&operand->view, &leader);
+        ab_view_index index = ab_view_index_create(operand->view.blocks, leads ? 0 : operand->view.block_count, &self->scratch);
         self->sink.moves.count = 0;
         int64_t first = 0;
         for (size_t b = 0; b < leader.block_count; first += ab_block_count(&blocks[b++])) {
-            const ab_nest places = in_stored_order(&blocks[b], first);
-            ab_view_index_select(&index, &places, ab_move_collect, &self->sink);
+            ab_axis axes[AB_MAX_AXES];
+            ab_nest places;
+            const ab_block stored = in_stored_order(&blocks[b], first, axes, &places);
+            if (leads)
+                ab_move_collect(&self->sink, &stored);
+            else
+                ab_view_index_select(&index, &places, ab_move_collect, &self->sink);
         }
         ab_view_index_destroy(&index);
         operand->view = ab_moves_view(&self->sink.moves, &operand->view, self->arena);
-        operand->view.block_count =
-            ab_blocks_coalesce((ab_block *)operand->view.blocks, operand->view.block_count, self->arena);
+        operand->view.block_count = ab_blocks_coalesce((ab_block *)operand->view.blocks, operand->view.block_count, self->arena);
         operand->rank = 1;
         operand->shape = AB_ARENA_COPY(self->arena, &operand->view.count, 1);
     }
