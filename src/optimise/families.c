@@ -3,7 +3,7 @@
  * The first sorts each set's vertices by type. For the families that do much of the work it forms gangs, and
  * asks the compiler what those would cost. The second, once `layout` has had its turn, hands the back end the
  * gangs that may win. */
-#include "optimise/gangs.h"
+#include "optimise/family_plan.h"
 
 #include "base/error.h"
 #include "base/log.h"

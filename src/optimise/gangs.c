@@ -6,10 +6,10 @@
  * - from its place in a grid, if the members or at least their tiles cut an array along its dimensions;
  * - from its size and its order in the set.
  * The members of a team then form one gang, or several if they are unlike or want the same lane. */
-#include "optimise/gangs.h"
+#include "optimise/family_plan.h"
 
 #include "base/log.h"
-#include "optimise/boxes.h"
+#include "optimise/cuboid.h"
 
 #include <math.h>
 #include <string.h>
@@ -138,7 +138,7 @@ static void queue_by_size(const former *self)
 
 typedef struct grid {
     ab_dims dims;
-    ab_box *boxes; /* by member */
+    ab_cuboid *boxes; /* by member */
     AB_ARRAY(ab_part) parts[AB_MAX_DIMS];
     double halos[AB_MAX_DIMS]; /* of both sides together, as a share of a part */
     bool has_halos;
@@ -146,18 +146,18 @@ typedef struct grid {
 } grid;
 
 /* Returns NULL unless the field is a box of one variable in every member. */
-static ab_box *boxes_of(const former *self, size_t field, ab_dims *dims)
+static ab_cuboid *boxes_of(const former *self, size_t field, ab_dims *dims)
 {
     const ab_view *first = &ab_member_field(self->program, self->plan, 0, field)->view;
     if (first->block_count != 1)
         return NULL;
     *dims = ab_dims_of(&self->program->executable, first->blocks->variable);
-    ab_box *boxes = AB_NEW(ab_box, self->count);
+    ab_cuboid *boxes = AB_NEW(ab_cuboid, self->count);
     bool fits = true;
     for (size_t m = 0; m < self->count && fits; m++)
         fits = ab_dims_admit(dims, &ab_member_field(self->program, self->plan, m, field)->view);
     for (size_t m = 0; m < self->count && fits; m++)
-        fits = ab_box_of(dims, &ab_member_field(self->program, self->plan, m, field)->view, &boxes[m]);
+        fits = ab_cuboid_of(dims, &ab_member_field(self->program, self->plan, m, field)->view, &boxes[m]);
     if (fits)
         return boxes;
     free(boxes);
@@ -180,12 +180,12 @@ static int compare_starts(const void *a, const void *b)
 }
 
 /* `inputs` are the boxes that the members read, or NULL. Returns false if like starts have unlike ends. */
-static bool find_parts(const former *self, grid *found, uint32_t d, const ab_box *inputs)
+static bool find_parts(const former *self, grid *found, uint32_t d, const ab_cuboid *inputs)
 {
     ab_table known = {0};
     bool is_regular = true;
     for (size_t m = 0; m < self->count && is_regular; m++) {
-        const ab_box *box = &found->boxes[m];
+        const ab_cuboid *box = &found->boxes[m];
         size_t *number = ab_table_slot(&known, &box->start[d], sizeof *box->start);
         if (*number == AB_ABSENT) {
             /* A part at the edge that lacks a halo indexes its input differently. */
@@ -209,14 +209,16 @@ static bool find_parts(const former *self, grid *found, uint32_t d, const ab_box
 
 static uint32_t tile_of(const former *self, size_t member)
 {
-    return self->program->executable.sets.items[self->plan->set].vertices[self->plan->family->members[member]].tile;
+    return self->program->executable.sets.items[self->plan->set]
+        .vertices[self->plan->family->members[member]]
+        .tile;
 }
 
-static void widen_to_tiles(const former *self, ab_box *boxes, uint32_t rank)
+static void widen_to_tiles(const former *self, ab_cuboid *boxes, uint32_t rank)
 {
-    ab_box *hulls = AB_NEW(ab_box, ab_executable_tiles(&self->program->executable));
+    ab_cuboid *hulls = AB_NEW(ab_cuboid, ab_executable_tiles(&self->program->executable));
     for (size_t m = 0; m < self->count; m++)
-        ab_box_include(&hulls[tile_of(self, m)], &boxes[m], rank);
+        ab_cuboid_include(&hulls[tile_of(self, m)], &boxes[m], rank);
     for (size_t m = 0; m < self->count; m++)
         boxes[m] = hulls[tile_of(self, m)];
     free(hulls);
@@ -234,7 +236,7 @@ static bool find_grid(const former *self, grid *found)
         input == AB_ABSENT ? 0 : self->plan->elements[input] / self->plan->elements[self->anchor] - 1;
     found->has_halos = surplus > 0;
     ab_dims input_dims;
-    ab_box *inputs = found->has_halos && !found->is_of_tiles ? boxes_of(self, input, &input_dims) : NULL;
+    ab_cuboid *inputs = found->has_halos && !found->is_of_tiles ? boxes_of(self, input, &input_dims) : NULL;
     const bool is_matched = inputs && input_dims.rank == found->dims.rank;
 
     double cells = 1;
@@ -504,8 +506,13 @@ static void form(ab_optimised *program, size_t number, const lead *leads)
 {
     ab_family_plan *plan = &program->plans->list.items[number];
     const size_t count = plan->family->member_count, written = largest_field(plan, true);
-    former self = {program, plan, count, written != AB_ABSENT ? written : largest_field(plan, false),
-                   AB_NEW(ab_part, count), AB_NEW(ticket, count), .is_ragged = AB_NEW(bool, plan->type->field_count)};
+    former self = {program,
+                   plan,
+                   count,
+                   written != AB_ABSENT ? written : largest_field(plan, false),
+                   AB_NEW(ab_part, count),
+                   AB_NEW(ticket, count),
+                   .is_ragged = AB_NEW(bool, plan->type->field_count)};
     for (size_t m = 0; m < count; m++) {
         for (size_t f = 0; f < plan->type->field_count; f++)
             self.is_ragged[f] |= ab_member_field(program, plan, m, f)->row_ends != NULL;

@@ -1,6 +1,6 @@
 /* A gang's field is in place if its largest member's block, widened to all lanes, also holds the other
  * members' elements where they belong. Nothing here knows how the variables came to be laid out. */
-#include "optimise/gangs.h"
+#include "optimise/family_plan.h"
 
 #include "executable/field_layout.h"
 #include "optimise/moves.h"

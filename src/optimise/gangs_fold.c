@@ -1,6 +1,6 @@
 /* Like parts are dealt out in long runs, one run to each lane. Then a gang's neighbours are whole gangs, lane
  * for lane, and only the ends of the runs border on other lanes. What is left over shares gangs by size. */
-#include "optimise/gangs.h"
+#include "optimise/family_plan.h"
 
 /* What lanes of different sizes cost a gang, in masks and blends. */
 static const double mixing_cost = 1.1;

@@ -1,6 +1,6 @@
 /* Gangs are sorted by which of their numbers differ among the lanes. Each sort is one shape, in which a
  * number is constant if all its gangs agree. */
-#include "optimise/gangs.h"
+#include "optimise/family_plan.h"
 
 #include "tensor/view_index.h"
 

@@ -290,7 +290,9 @@ static double gather_ns_after(const chooser *self, const ab_layout *layout, cons
         return moved * AB_STRIDED_NS;
     const double halos = fmax(ab_use_elements(use) - (double)layout->element_count, 0);
     return moved * AB_VECTOR_COPY_NS + use->strays * halos * AB_STRIDED_NS +
-           (halos > 0 ? halo_pieces_ns * (double)use->plan->gang_count * (1 + use->strays * (layout->width - 1)) : 0);
+           (halos > 0
+                ? halo_pieces_ns * (double)use->plan->gang_count * (1 + use->strays * (layout->width - 1))
+                : 0);
 }
 
 static double gain_of(const chooser *self, const ab_layout *layout, const traffic *others)

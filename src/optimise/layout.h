@@ -13,7 +13,7 @@
 #ifndef AB_OPTIMISE_LAYOUT_H
 #define AB_OPTIMISE_LAYOUT_H
 
-#include "optimise/gangs.h"
+#include "optimise/family_plan.h"
 #include "optimise/moves.h"
 
 /* One field of a family that has gangs. */

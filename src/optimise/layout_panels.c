@@ -1,6 +1,6 @@
 #include "optimise/layout.h"
 
-#include "optimise/boxes.h"
+#include "optimise/cuboid.h"
 
 #include <string.h>
 
@@ -47,9 +47,9 @@ static const ab_block *keep_view(ab_layout *layout, ab_nest nest, uint32_t panel
 
 /* One gang's boxes in one use. */
 typedef struct stack {
-    size_t spacing; /* numbers the ways in which lanes lie apart */
-    ab_box frame;   /* the first lane's box, as large as any lane's */
-    int64_t key;    /* for sorting */
+    size_t spacing;  /* numbers the ways in which lanes lie apart */
+    ab_cuboid frame; /* the first lane's box, as large as any lane's */
+    int64_t key;     /* for sorting */
     size_t use;
     const uint32_t *members; /* by lane */
 } stack;
@@ -58,7 +58,7 @@ typedef struct stacker {
     const ab_optimised *program;
     ab_layout *layout;
     ab_dims dims;
-    ab_box **boxes; /* by use and member; NULL for a use that is not served */
+    ab_cuboid **boxes; /* by use and member; NULL for a use that is not served */
     AB_ARRAY(stack) stacks;
     bool has_long_rows; /* which go on across the last dimension's end, so that it cannot be padded */
 
@@ -82,12 +82,12 @@ static bool admit_use(stacker *self, const ab_layout_use *use)
     return true;
 }
 
-static ab_box *find_boxes(stacker *self, const ab_layout_use *use)
+static ab_cuboid *find_boxes(stacker *self, const ab_layout_use *use)
 {
-    ab_box *boxes = AB_NEW(ab_box, use->plan->family->member_count);
+    ab_cuboid *boxes = AB_NEW(ab_cuboid, use->plan->family->member_count);
     for (size_t m = 0; m < use->plan->family->member_count; m++) {
         const ab_field *field = ab_member_field(self->program, use->plan, m, use->field);
-        if (!ab_box_of(&self->dims, &field->view, &boxes[m])) {
+        if (!ab_cuboid_of(&self->dims, &field->view, &boxes[m])) {
             free(boxes);
             return NULL;
         }
@@ -122,7 +122,7 @@ static void add_stack(stacker *self, size_t use, const uint32_t *members, ab_tab
     int64_t apart[AB_MAX_LANES * AB_MAX_DIMS];
     stack added = {.use = use, .members = members};
     for (unsigned l = 0; l < self->layout->width; l++) {
-        const ab_box *box = members[l] == AB_NO_VERTEX ? NULL : &self->boxes[use][members[l]];
+        const ab_cuboid *box = members[l] == AB_NO_VERTEX ? NULL : &self->boxes[use][members[l]];
         if (box && added.frame.extent[0] == 0)
             added.frame = *box;
         for (uint32_t d = 0; d < rank; d++) {
@@ -136,12 +136,13 @@ static void add_stack(stacker *self, size_t use, const uint32_t *members, ab_tab
     AB_PUSH(&self->stacks, added);
 }
 
-static ab_move hold_box(const stacker *self, const ab_box *box)
+static ab_move hold_box(const stacker *self, const ab_cuboid *box)
 {
     int64_t place = self->origin;
     for (uint32_t d = 0; d < self->dims.rank; d++)
         place += box->start[d] * self->strides[d];
-    return (ab_move){ab_box_block(&self->dims, box, place, self->strides, &self->layout->arena), self->panel};
+    return (ab_move){ab_cuboid_block(&self->dims, box, place, self->strides, &self->layout->arena),
+                     self->panel};
 }
 
 static bool note_piece(void *context, ab_nest *piece)
@@ -166,13 +167,13 @@ static void bind_reader(stacker *self, const ab_layout_use *use, uint32_t member
 /* The stacks are those of one written use. One claim for all keeps the homes in few pieces. */
 static void claim_boxes(const stacker *self, const stack *stacks, size_t count, unsigned lane)
 {
-    ab_box hull = {0};
+    ab_cuboid hull = {0};
     int64_t volume = 0;
     for (const stack *at = stacks; at < stacks + count; at++) {
-        ab_box_include(&hull, &self->boxes[at->use][at->members[lane]], self->dims.rank);
-        volume += ab_box_volume(&self->boxes[at->use][at->members[lane]], self->dims.rank);
+        ab_cuboid_include(&hull, &self->boxes[at->use][at->members[lane]], self->dims.rank);
+        volume += ab_cuboid_volume(&self->boxes[at->use][at->members[lane]], self->dims.rank);
     }
-    if (volume == ab_box_volume(&hull, self->dims.rank))
+    if (volume == ab_cuboid_volume(&hull, self->dims.rank))
         AB_PUSH(&self->layout->claims, hold_box(self, &hull));
     else
         for (const stack *at = stacks; at < stacks + count; at++)
@@ -180,17 +181,18 @@ static void claim_boxes(const stacker *self, const stack *stacks, size_t count, 
 }
 
 /* The stacks are in the order of their uses. */
-static void fill_lane(stacker *self, const stack *stacks, size_t count, const ab_box *frame, unsigned lane)
+static void fill_lane(stacker *self, const stack *stacks, size_t count, const ab_cuboid *frame, unsigned lane)
 {
-    const ab_box *first = &self->boxes[stacks->use][stacks->members[lane]];
+    const ab_cuboid *first = &self->boxes[stacks->use][stacks->members[lane]];
     self->origin = lane;
     for (uint32_t d = 0; d < self->dims.rank; d++)
         self->origin -= (first->start[d] - stacks->frame.start[d] + frame->start[d]) * self->strides[d];
-    ab_box hull = {0};
+    ab_cuboid hull = {0};
     for (size_t begin = 0, end = 0; begin < count; begin = end) {
         const ab_layout_use *use = &self->layout->uses.items[stacks[begin].use];
         for (; end < count && stacks[end].use == stacks[begin].use; end++) {
-            ab_box_include(&hull, &self->boxes[stacks[end].use][stacks[end].members[lane]], self->dims.rank);
+            ab_cuboid_include(&hull, &self->boxes[stacks[end].use][stacks[end].members[lane]],
+                              self->dims.rank);
             if (use->views)
                 bind_reader(self, use, stacks[end].members[lane]);
         }
@@ -222,9 +224,9 @@ static int64_t padded(const stacker *self, int64_t stride)
 
 static void make_panel(stacker *self, stack *stacks, size_t count)
 {
-    ab_box frame = {0};
+    ab_cuboid frame = {0};
     for (stack *at = stacks; at < stacks + count; at++) {
-        ab_box_include(&frame, &at->frame, self->dims.rank);
+        ab_cuboid_include(&frame, &at->frame, self->dims.rank);
         at->key = (int64_t)at->use;
     }
     AB_SORT(stacks, count, compare_keys);
@@ -350,7 +352,7 @@ bool ab_layout_as_array(const ab_optimised *program, ab_layout *layout)
     if (layout->variables.count > 1 || layout->width == 1)
         return false;
     stacker self = {program, layout, ab_dims_of(&program->executable, *layout->variables.items),
-                    .boxes = AB_NEW(ab_box *, layout->uses.count)};
+                    .boxes = AB_NEW(ab_cuboid *, layout->uses.count)};
     const bool is_array = find_all_boxes(&self);
     if (is_array)
         stack_gangs(&self);
@@ -419,8 +421,10 @@ static void claim_inside(const ab_optimised *program, ab_layout *layout, const a
     layout->claims = sink.moves;
 }
 
-/* Stands for the gangs and the lanes, counted from its own, in whose panels a member's field begins and ends. */
-static uint64_t neighbours_of(const ab_optimised *program, const ab_layout_use *use, const host_use *host, size_t member)
+/* Stands for the gangs and the lanes, counted from its own, in whose panels a member's field begins and ends.
+ */
+static uint64_t neighbours_of(const ab_optimised *program, const ab_layout_use *use, const host_use *host,
+                              size_t member)
 {
     const ab_view *view = &ab_member_field(program, use->plan, member, use->field)->view;
     const ab_block *main = ab_main_block(view);
@@ -433,8 +437,8 @@ static uint64_t neighbours_of(const ab_optimised *program, const ab_layout_use *
                                   .offset = probe < 2 ? ends[probe] : view->blocks[probe - 2].offset};
         const size_t found = ab_member_find(&host->finder, &(ab_view){.block_count = 1, .blocks = &element});
         if (found != AB_ABSENT)
-            sum += (uint64_t)host->use->plan->seats[found].gang * AB_MAX_LANES + host->use->plan->seats[found].lane -
-                   use->plan->seats[member].lane;
+            sum += (uint64_t)host->use->plan->seats[found].gang * AB_MAX_LANES +
+                   host->use->plan->seats[found].lane - use->plan->seats[member].lane;
     }
     return sum;
 }
@@ -448,7 +452,8 @@ static double share_of_strays(const ab_optimised *program, const ab_layout_use *
         const size_t member = s * plan->family->member_count / SAMPLES;
         const ab_seat seat = plan->seats[member];
         const uint32_t mate = plan->seated[seat.gang * plan->width + (seat.lane + 1) % plan->width];
-        strays += mate != AB_NO_VERTEX && neighbours_of(program, use, host, member) != neighbours_of(program, use, host, mate);
+        strays += mate != AB_NO_VERTEX &&
+                  neighbours_of(program, use, host, member) != neighbours_of(program, use, host, mate);
     }
     return strays / SAMPLES;
 }

@@ -257,8 +257,8 @@ static void rewrite_copies(rewriter *self, const size_t *steps, size_t count)
 
 /* ---- Stretches ---- */
 
-/* The block's elements in the order of memory, at consecutive places from `first` on. `old` receives a nest with
- * those places as tags and the former ones as positions. */
+/* The block's elements in the order of memory, at consecutive places from `first` on. `old` receives a nest
+ * with those places as tags and the former ones as positions. */
 static ab_block in_stored_order(const ab_block *block, int64_t first, ab_axis axes[AB_MAX_AXES], ab_nest *old)
 {
     ab_block stored = ab_block_turn_round(block, 0, axes);
@@ -281,7 +281,8 @@ static void reorder_operands(rewriter *self, ab_kernel_operand *operands, size_t
     AB_SORT(blocks, leader.block_count, ab_block_compare_elements);
     for (ab_kernel_operand *operand = operands; operand < operands + count; operand++) {
         const bool leads = ab_views_equal(&operand->view, &leader);
-        ab_view_index index = ab_view_index_create(operand->view.blocks, leads ? 0 : operand->view.block_count, &self->scratch);
+        ab_view_index index =
+            ab_view_index_create(operand->view.blocks, leads ? 0 : operand->view.block_count, &self->scratch);
         self->sink.moves.count = 0;
         int64_t first = 0;
         for (size_t b = 0; b < leader.block_count; first += ab_block_count(&blocks[b++])) {
@@ -295,7 +296,8 @@ static void reorder_operands(rewriter *self, ab_kernel_operand *operands, size_t
         }
         ab_view_index_destroy(&index);
         operand->view = ab_moves_view(&self->sink.moves, &operand->view, self->arena);
-        operand->view.block_count = ab_blocks_coalesce((ab_block *)operand->view.blocks, operand->view.block_count, self->arena);
+        operand->view.block_count =
+            ab_blocks_coalesce((ab_block *)operand->view.blocks, operand->view.block_count, self->arena);
         operand->rank = 1;
         operand->shape = AB_ARENA_COPY(self->arena, &operand->view.count, 1);
     }

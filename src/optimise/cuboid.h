@@ -2,8 +2,8 @@
  *
  * The dimensions come from the strides of the blocks, since programs flatten, pad and reshape their tensors.
  * Dimensions that no block tells apart stay merged. */
-#ifndef AB_OPTIMISE_BOXES_H
-#define AB_OPTIMISE_BOXES_H
+#ifndef AB_OPTIMISE_CUBOID_H
+#define AB_OPTIMISE_CUBOID_H
 
 #include "executable/executable.h"
 
@@ -15,9 +15,9 @@ typedef struct ab_dims {
     int64_t strides[AB_MAX_DIMS]; /* each is a multiple of the next, and the last is 1 */
 } ab_dims;
 
-typedef struct ab_box {
+typedef struct ab_cuboid {
     int64_t start[AB_MAX_DIMS], extent[AB_MAX_DIMS];
-} ab_box;
+} ab_cuboid;
 
 /* One dimension, until views are admitted. */
 ab_dims ab_dims_of(const abele_executable *executable, uint32_t variable);
@@ -27,15 +27,15 @@ ab_dims ab_dims_of(const abele_executable *executable, uint32_t variable);
 bool ab_dims_admit(ab_dims *dims, const ab_view *view);
 
 /* Returns false unless the view, which has been admitted, holds each element of some box once. */
-bool ab_box_of(const ab_dims *dims, const ab_view *view, ab_box *box);
+bool ab_cuboid_of(const ab_dims *dims, const ab_view *view, ab_cuboid *box);
 
-int64_t ab_box_volume(const ab_box *box, uint32_t rank);
+int64_t ab_cuboid_volume(const ab_cuboid *box, uint32_t rank);
 
 /* Makes `hull`, which is empty if it is zeroed, the least box that also holds `box`. */
-void ab_box_include(ab_box *hull, const ab_box *box, uint32_t rank);
+void ab_cuboid_include(ab_cuboid *hull, const ab_cuboid *box, uint32_t rank);
 
 /* The box's elements, at places that begin at `place` and have the given strides. */
-ab_block ab_box_block(const ab_dims *dims, const ab_box *box, int64_t place, const int64_t *place_strides,
-                      ab_arena *arena);
+ab_block ab_cuboid_block(const ab_dims *dims, const ab_cuboid *box, int64_t place,
+                         const int64_t *place_strides, ab_arena *arena);
 
 #endif

@@ -1,4 +1,4 @@
-#include "optimise/boxes.h"
+#include "optimise/cuboid.h"
 
 #include "tensor/nest.h"
 
@@ -46,7 +46,7 @@ static int64_t extent_of(const ab_dims *dims, uint32_t d)
     return (d ? dims->strides[d - 1] : dims->count) / dims->strides[d];
 }
 
-bool ab_box_of(const ab_dims *dims, const ab_view *view, ab_box *box)
+bool ab_cuboid_of(const ab_dims *dims, const ab_view *view, ab_cuboid *box)
 {
     const ab_block *block = view->blocks;
     int64_t rest = block->offset;
@@ -72,7 +72,7 @@ bool ab_box_of(const ab_dims *dims, const ab_view *view, ab_box *box)
     return true;
 }
 
-int64_t ab_box_volume(const ab_box *box, uint32_t rank)
+int64_t ab_cuboid_volume(const ab_cuboid *box, uint32_t rank)
 {
     int64_t volume = 1;
     for (uint32_t d = 0; d < rank; d++)
@@ -80,7 +80,7 @@ int64_t ab_box_volume(const ab_box *box, uint32_t rank)
     return volume;
 }
 
-void ab_box_include(ab_box *hull, const ab_box *box, uint32_t rank)
+void ab_cuboid_include(ab_cuboid *hull, const ab_cuboid *box, uint32_t rank)
 {
     if (hull->extent[0] == 0)
         *hull = *box;
@@ -91,8 +91,8 @@ void ab_box_include(ab_box *hull, const ab_box *box, uint32_t rank)
     }
 }
 
-ab_block ab_box_block(const ab_dims *dims, const ab_box *box, int64_t place, const int64_t *place_strides,
-                      ab_arena *arena)
+ab_block ab_cuboid_block(const ab_dims *dims, const ab_cuboid *box, int64_t place,
+                         const int64_t *place_strides, ab_arena *arena)
 {
     ab_nest nest = {.base = {[AB_TAG] = place}};
     for (uint32_t d = 0; d < dims->rank; d++) {

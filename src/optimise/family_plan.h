@@ -6,8 +6,8 @@
  *   gangs_shapes.c describes gangs to the compiler
  *   gangs_fields.c makes a gang's fields from its members'
  */
-#ifndef AB_OPTIMISE_GANGS_H
-#define AB_OPTIMISE_GANGS_H
+#ifndef AB_OPTIMISE_FAMILY_PLAN_H
+#define AB_OPTIMISE_FAMILY_PLAN_H
 
 #include "optimise/families.h"
 #include "optimise/program.h"
