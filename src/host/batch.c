@@ -135,7 +135,7 @@ __attribute__((always_inline)) static inline void run_vertices(const ab_batch *b
 {
     const ab_callee *callee = batch->key;
     ab_vertex_entry *entry = callee->entry;
-    if (entry && !callee->speculation && caller->frame->replica == 0)
+    if (entry && !ab_speculative_entry(callee) && caller->frame->replica == 0)
         ab_call_entry(caller, callee->type, entry, batch->operands, batch->count);
     else
         ab_call_objects(caller, callee, batch->operands, batch->count);

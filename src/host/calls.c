@@ -7,17 +7,12 @@ static char *object_of(const ab_frame *frame, const ab_bound_vertex *vertex)
     return ab_area_part(&frame->host->objects, frame->replica) + vertex->object;
 }
 
-static ab_vertex_entry *speculative_entry(const ab_callee *callee)
-{
-    return callee->speculation ? callee->speculation->entry : NULL;
-}
-
 /* ---- Plain vertices ---- */
 
 /* One of the vertices may write the Input of the next, so each is checked only when its turn comes. */
 static void call(const ab_caller *caller, const ab_callee *callee, void *const *objects, size_t count)
 {
-    ab_vertex_entry *const entry = callee->entry, *const speculative = speculative_entry(callee);
+    ab_vertex_entry *const entry = callee->entry, *const speculative = ab_speculative_entry(callee);
     if (!entry)
         ab_vertex_code_run(caller->frame->host->code, callee->type, objects, count, caller->frame->replica);
     else if (!speculative)
@@ -103,7 +98,7 @@ static bool lanes_hold(const ab_speculation *speculation, const ab_running_gang 
 
 static bool has_lanes(const ab_callee *callee)
 {
-    return callee->entry || speculative_entry(callee);
+    return callee->entry || ab_speculative_entry(callee);
 }
 
 /* Returns false, having changed nothing, if no code that has been built suits the gang. */
@@ -112,7 +107,7 @@ static bool call_lanes(const ab_caller *caller, const ab_bound_vertex *gang)
     const ab_callee *callee = gang->callee;
     void *object = object_of(caller->frame, gang);
     gather(caller, gang, object);
-    ab_vertex_entry *entry = speculative_entry(callee);
+    ab_vertex_entry *entry = ab_speculative_entry(callee);
     if (!entry || !lanes_hold(callee->speculation, gang->lanes, object))
         entry = callee->entry;
     if (!entry)

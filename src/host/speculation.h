@@ -37,6 +37,12 @@ void ab_speculation_watch(ab_speculation *speculation, const ab_host *host, cons
 /* Whether its build is, or would be, of use to all the vertices that have been watched. */
 bool ab_speculation_is_promising(const ab_speculation *speculation, const ab_host *host);
 
+/* NULL unless code has been built for a callee's values. */
+static inline ab_vertex_entry *ab_speculative_entry(const ab_callee *callee)
+{
+    return callee->speculation ? callee->speculation->entry : NULL;
+}
+
 /* Where a scalar field points. */
 static inline const uint32_t *ab_scalar_in(const void *object, size_t pointer)
 {

@@ -1,5 +1,7 @@
 #include "runtime/engine_lock.h"
 
+#include <string.h>
+
 static bool is_held_here(ab_engine_lock *lock)
 {
     return pthread_equal(atomic_load_explicit(&lock->holder, memory_order_relaxed), pthread_self());
@@ -50,10 +52,25 @@ bool ab_engine_lock_take_idle(ab_engine_lock *lock)
     return false;
 }
 
+/* Setting the mode and putting it back takes as long as a small step, and the caller's is nearly always the
+ * default. Its bytes may include the sticky flags, so they are noted afresh whenever they are not recognised.
+ */
 static void use_default_mode(ab_engine_lock *lock)
 {
     fegetmode(&lock->callers_mode);
+    lock->has_set_mode =
+        !lock->knows_default || memcmp(&lock->callers_mode, &lock->default_mode, sizeof(femode_t)) != 0;
+    if (!lock->has_set_mode)
+        return;
     fesetmode(FE_DFL_MODE);
+    fegetmode(&lock->default_mode);
+    lock->knows_default = true;
+}
+
+static void restore_mode(const ab_engine_lock *lock)
+{
+    if (lock->has_set_mode)
+        fesetmode(&lock->callers_mode);
 }
 
 void ab_engine_lock_begin_run(ab_engine_lock *lock)
@@ -64,7 +81,7 @@ void ab_engine_lock_begin_run(ab_engine_lock *lock)
 
 void ab_engine_lock_end_run(ab_engine_lock *lock)
 {
-    fesetmode(&lock->callers_mode);
+    restore_mode(lock);
     atomic_store_explicit(&lock->is_running, false, memory_order_relaxed);
 }
 
@@ -72,7 +89,7 @@ void ab_engine_lock_pause_run(ab_engine_lock *lock)
 {
     if (!lock)
         return;
-    fesetmode(&lock->callers_mode);
+    restore_mode(lock);
     ab_engine_lock_release(lock);
 }
 

@@ -23,7 +23,8 @@ typedef struct ab_engine_lock {
 
     /* Only the holder touches these. */
     unsigned depth;
-    femode_t callers_mode;
+    femode_t callers_mode, default_mode;
+    bool has_set_mode, knows_default;
 } ab_engine_lock;
 
 /* The holder may take it again. The second does not wait, and returns whether it has the lock. */
