@@ -2,12 +2,11 @@
  * registers. Its results are all that the operators wrote, until the dead ones are pruned.
  *
  * Maps of as many elements are joined if, wherever one writes what another touches, they do so through equal
- * views. Element i of each then depends on element i of the others alone, so doing all operators for one
- * element after another is the same as doing all elements for one operator after another. */
+ * views of one type. Element i of each then depends on element i of the others alone, so doing all operators
+ * for one element after another is the same as doing all elements for one operator after another. */
 #include "ops/map_kernel.h"
 #include "optimise/grouping.h"
 #include "optimise/map_builder.h"
-#include "tensor/view_index.h"
 
 enum {
     /* Beyond these a map gains little more, while its registers outgrow the cache and it compiles slowly. */
@@ -43,7 +42,7 @@ typedef struct fuser {
 
 static bool is_same(const touch *a, const touch *b)
 {
-    return a->lowest == b->lowest && a->highest == b->highest && ab_views_equal(a->view, b->view);
+    return a->lowest == b->lowest && a->highest == b->highest && ab_views_hold_same_values(a->view, b->view);
 }
 
 static void add_touch(joint *self, touch added)

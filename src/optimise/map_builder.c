@@ -3,7 +3,6 @@
 #include "optimise/map_builder.h"
 
 #include "ops/map_code.h"
-#include "tensor/view_index.h"
 
 /* A view that some map has touched, and the value that it holds now. */
 typedef struct binding {
@@ -22,7 +21,7 @@ static binding *binding_of(builder *self, const ab_kernel_operand *operand)
 {
     for (size_t b = self->bindings.count; b-- > 0;)
         if (!operand->needs_copy && !self->bindings.items[b].operand->needs_copy &&
-            ab_views_equal(&self->bindings.items[b].operand->view, &operand->view))
+            ab_views_hold_same_values(&self->bindings.items[b].operand->view, &operand->view))
             return &self->bindings.items[b];
     AB_PUSH(&self->bindings, (binding){operand, AB_ABSENT, false});
     return &self->bindings.items[self->bindings.count - 1];

@@ -274,6 +274,20 @@ static void maps_that_see_a_value_in_different_orders_stay_apart(void **state)
     expect_steps(&s, "fuse", "map reduce map");
 }
 
+static void a_value_that_is_read_as_another_type_keeps_its_bits(void **state)
+{
+    script s = begin();
+    show(&s, next(&s, abele_tensor_reinterpret(next(&s, FLOATS(&s, 100)), ABELE_INT32)));
+    expect_steps(&s, "fuse", "map map");
+
+    s = begin();
+    const abele_tensor *x = FLOATS(&s, 100), *bits = abele_tensor_reinterpret(x, ABELE_INT32);
+    const abele_tensor *whole =
+        abele_op_map(s.graph, NULL, ABELE_CAST(ABELE_INT32, ABELE_TENSOR(x)), &s.steps);
+    show(&s, sum(&s, whole, bits));
+    expect_steps(&s, "fuse, prune", "map");
+}
+
 static void forty_operators_need_no_memory_between_them(void **state)
 {
     enum { COUNT = 1 << 16 };
@@ -413,6 +427,7 @@ int main(void)
         cmocka_unit_test(a_bad_index_ends_the_run_though_nothing_reads_the_result),
         cmocka_unit_test(a_tree_of_maps_becomes_one),
         cmocka_unit_test(maps_that_see_a_value_in_different_orders_stay_apart),
+        cmocka_unit_test(a_value_that_is_read_as_another_type_keeps_its_bits),
         cmocka_unit_test(forty_operators_need_no_memory_between_them),
         cmocka_unit_test(like_steps_become_one),
         cmocka_unit_test(like_steps_that_need_each_other_stay_apart),
