@@ -80,7 +80,7 @@ typedef struct abele_kernel_plan {
 
     /* Each element of the results depends only on the same element of each operand, and not on where it is or
      * on the shapes. The kernel may then be planned and run on parts of its operands, and needs no `touch`.
-     */
+     * With `run_box`, the parts have any rank and may be joined to those of like steps. */
     bool is_pointwise;
 
     /* For a kernel that has `run_box`. A stage ends before the next begins. */
@@ -110,7 +110,7 @@ typedef struct abele_kernel {
 
     /* Visits the regions that a box reads or writes; the operands have no data. Those of an operand that is
      * only read may hold more than it needs, and the others are exact. If this is NULL, each box is taken to
-     * touch all of every operand.
+     * touch all of every operand. A region that reaches outside its operand is an error.
      *
      * With `steering` it is called just before the step runs, with the data of those operands, and the
      * regions of an operand that is updated may hold more too. */

@@ -54,7 +54,7 @@ static bool is_pointwise(const ab_kernel_step *step)
         return false;
     ab_arena arena = {0};
     ab_kernel_call call;
-    fits = ab_kernel_call_plan(&call, step, &arena) && call.plan.is_pointwise;
+    fits = ab_kernel_call_plan(&call, step, &arena) && call.runs_on_parts;
     abele_error_take(NULL);
     ab_arena_free(&arena);
     return fits;

@@ -9,10 +9,11 @@ typedef struct ab_kernel_call {
     abele_kernel_call call;
     abele_array *arrays; /* the call's operands; they have row-major strides and no data */
 
-    /* Chunks have become spaces of one dimension, and no grain is 0. It is pointwise only if it has one
-     * stage, no workspace, operands of one size that is not 0, and a point for each element or else chunks.
+    /* Chunks have become spaces of one dimension, and no grain is 0. It is pointwise only if it has
+     * `run_box`, one stage, no workspace, operands of one size that is not 0, and a point for each element.
      */
     abele_kernel_plan plan;
+    bool runs_on_parts; /* the kernel called itself pointwise, in whatever form */
     size_t first_stage; /* that is not empty, if any is */
     size_t stage_count; /* the stages from this one on are empty, and some before it may be */
 } ab_kernel_call;
@@ -26,11 +27,18 @@ bool ab_kernel_call_plan(ab_kernel_call *call, const ab_kernel_step *step, ab_ar
 void ab_kernel_call_touch(const ab_kernel_call *call, const abele_kernel_call *data, size_t stage,
                           const abele_box *box, abele_region_visitor *visit, void *context);
 
+/* The same for the whole of each stage from `first` on. */
+void ab_kernel_call_touch_stages(const ab_kernel_call *call, const abele_kernel_call *data, size_t first,
+                                 abele_region_visitor *visit, void *context);
+
+/* Fails unless the regions of each whole stage fit their operands, and leave out none of one that is written.
+ */
+bool ab_kernel_call_check_regions(const ab_kernel_call *call, const ab_kernel_step *step);
+
 /* Whether the kernel says what each of its boxes touches, whatever the data. */
 static inline bool ab_kernel_call_is_transparent(const ab_kernel_call *call)
 {
-    return call->plan.is_pointwise ? call->kernel->run_box != NULL
-                                   : call->kernel->touch && !call->plan.steering;
+    return call->plan.is_pointwise || (call->kernel->touch && !call->plan.steering);
 }
 
 /* Whether no two stages touch an element of a written operand, so that each box can have its own copy. */

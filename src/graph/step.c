@@ -104,7 +104,8 @@ static bool plan_kernel(abele_program *program, ab_kernel_details *details)
         const abele_tensor *tensor = program->tensors[t];
         operands[t] = (ab_kernel_operand){.view = {.type = tensor->type, .count = tensor->count},
                                           .rank = tensor->rank,
-                                          .shape = tensor->shape};
+                                          .shape = tensor->shape,
+                                          .use = (unsigned)details->bytes[details->parameter_bytes + t]};
     }
     const ab_kernel_step step = {details->kernel->name,
                                  details->kernel->version,
@@ -114,7 +115,8 @@ static bool plan_kernel(abele_program *program, ab_kernel_details *details)
                                  details->bytes,
                                  0};
     ab_kernel_call call;
-    const bool is_accepted = ab_kernel_call_plan(&call, &step, &arena);
+    const bool is_accepted =
+        ab_kernel_call_plan(&call, &step, &arena) && ab_kernel_call_check_regions(&call, &step);
     details->cycles = call.plan.cycles;
     ab_arena_free(&arena);
     return is_accepted;

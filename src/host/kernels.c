@@ -254,8 +254,7 @@ static bool bind_plain(ab_job_builder *builder, ab_member *member, size_t *works
 {
     const ab_kernel_call *planned = &member->routine->planned;
     bind_whole_operands(builder, member, workspace, bound);
-    bound->is_transparent =
-        !bound->whole && (planned->plan.is_pointwise || ab_kernel_call_is_transparent(planned));
+    bound->is_transparent = !bound->whole && ab_kernel_call_is_transparent(planned);
     if (!planned->plan.is_pointwise) {
         add_stages(builder, member, 0, bound);
         return true;

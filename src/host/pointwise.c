@@ -317,14 +317,21 @@ static bool close_maker(piece_maker *self)
 /* Which operands go through scratch memory. Each is tried if the one before leaves too many pieces. */
 typedef enum staging { ONLY_FRAGMENTED, ALL_BUT_STRIDED, ALL_BUT_CONTIGUOUS } staging;
 
+/* The loops of a piece are the same for all operands, so one that must be row-major binds the others too. */
+static bool follows_strides(const ab_member *member)
+{
+    const size_t count = member->step->operand_count;
+    const uint64_t all = count < 64 ? (UINT64_C(1) << count) - 1 : ABELE_ALL_OPERANDS;
+    return (member->routine->planned.plan.strided & all) == all;
+}
+
 static bool is_staged(const ab_member *member, size_t operand, staging which)
 {
     const ab_view_index *view = &member->views[operand];
     const size_t count = member->step->operands[operand].view.count;
     if (view->count == 1 && ab_block_is_contiguous(view->blocks))
         return false;
-    return !ab_mask_has_operand(member->routine->planned.plan.strided, operand) ||
-           which == ALL_BUT_CONTIGUOUS ||
+    return !follows_strides(member) || which == ALL_BUT_CONTIGUOUS ||
            view->count > (which == ALL_BUT_STRIDED ? 1 : FREE_PIECES + count / LEAST_PIECE);
 }
 

@@ -73,11 +73,7 @@ static void visit_regions(ab_whole_operands *self, abele_region_visitor *visit)
 {
     abele_kernel_call call = self->planned->call;
     call.operands = self->arrays;
-    for (size_t stage = 0; stage < self->planned->stage_count; stage++) {
-        const abele_box box = ab_space_whole(&self->planned->plan.spaces[stage]);
-        if (self->planned->plan.spaces[stage].rank)
-            ab_kernel_call_touch(self->planned, &call, stage, &box, visit, self);
-    }
+    ab_kernel_call_touch_stages(self->planned, &call, 0, visit, self);
 }
 
 static void add_cost(void *context, const abele_region *region)

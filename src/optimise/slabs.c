@@ -324,11 +324,8 @@ static bool are_independent(const slab_maker *self, size_t slabs)
 static bool is_touched_by_later_stage(use at)
 {
     bounder found = {at, UINT32_MAX, nothing, nothing, 0};
-    for (size_t stage = at.member->call.first_stage + 1; stage < at.member->call.stage_count; stage++) {
-        const abele_box box = ab_space_whole(&at.member->call.plan.spaces[stage]);
-        if (at.member->call.plan.spaces[stage].rank)
-            ab_kernel_call_touch(&at.member->call, NULL, stage, &box, bound_region, &found);
-    }
+    ab_kernel_call_touch_stages(&at.member->call, NULL, at.member->call.first_stage + 1, bound_region,
+                                &found);
     return found.count > 0;
 }
 
