@@ -13,6 +13,11 @@
 #include "tensor/tensor.h"
 #include "tensor/view_index.h"
 
+/* One copy of many blocks may have many readers, or run from many places. So that the work stays linear, the
+ * blocks of a copy or a composition beyond the first few come out of a budget, to which each move adds once.
+ */
+enum { FREE_BLOCKS = 16, FIRST_BUDGET = 1 << 16, BUDGET_PER_MOVE = 8 };
+
 /* Times count the steps that have been met, in all stretches. */
 typedef struct variable_state {
     size_t written_at, read_at;
@@ -30,9 +35,16 @@ typedef struct forwarder {
     ab_arena *arena;
     variable_state *variables;
     size_t *set_places; /* how often each compute set stands in the stretches */
+    bool *is_counted;   /* by step: it has added to the budget */
+    size_t budget;
     size_t now, stretch_start;
     size_t step; /* in hand, as liveness knows it */
 } forwarder;
+
+static void spend(forwarder *self, size_t blocks)
+{
+    self->budget -= AB_MIN(self->budget, blocks - AB_MIN(blocks, FREE_BLOCKS));
+}
 
 static void forget_copies(variable_state *variable)
 {
@@ -86,14 +98,15 @@ static bool add_piece(void *context, const ab_block *piece)
 }
 
 /* Appends the blocks that `index` has at the elements of `block`, if it has all of them in few enough. */
-static bool compose(ab_block_sink *sink, const ab_block *block, const ab_view_index *index)
+static bool compose(forwarder *self, ab_block_sink *sink, const ab_block *block, const ab_view_index *index)
 {
     const size_t before = sink->blocks.count;
     const ab_nest elements = ab_nest_of_elements(block);
-    composition self = {*sink, before + 4 * index->count, 0};
+    composition made = {*sink, before + AB_MIN(4 * index->count, FREE_BLOCKS + self->budget), 0};
     const bool is_whole =
-        ab_view_index_select(index, &elements, add_piece, &self) && self.count == ab_block_count(block);
-    *sink = self.sink;
+        ab_view_index_select(index, &elements, add_piece, &made) && made.count == ab_block_count(block);
+    *sink = made.sink;
+    spend(self, sink->blocks.count - before);
     sink->blocks.count = is_whole ? sink->blocks.count : before;
     return is_whole;
 }
@@ -111,7 +124,7 @@ static bool add_originals(forwarder *self, ab_block_sink *sink, const ab_block *
 {
     const ab_view_index *originals = originals_of(self, block->variable);
     const size_t before = sink->blocks.count;
-    if (!originals || !compose(sink, block, originals))
+    if (!originals || !compose(self, sink, block, originals))
         return false;
     for (size_t b = before; b < sink->blocks.count; b++)
         if (self->variables[sink->blocks.items[b].variable].written_at >=
@@ -268,7 +281,7 @@ static bool find_destination(forwarder *self, const ab_step *copy, const ab_view
         ab_block_sink sink = {.arena = self->arena};
         for (size_t b = 0; b < result->block_count && is_found; b++)
             is_found = result->blocks[b].variable == copy->moves->source.variable &&
-                       compose(&sink, &result->blocks[b], &index);
+                       compose(self, &sink, &result->blocks[b], &index);
         *destination = finish_view(result, &sink);
         free(sink.blocks.items);
         ab_view_index_destroy(&index);
@@ -354,11 +367,26 @@ static void note_copies(forwarder *self, const ab_step *step)
     }
 }
 
+/* Whether the step in hand is a copy that the budget allows a look into. */
+static bool follows_copy(forwarder *self)
+{
+    const ab_step *step = ab_step_at(self->program, self->step);
+    if (step->kind != AB_STEP_COPY)
+        return false;
+    self->budget += self->is_counted[self->step] ? 0 : BUDGET_PER_MOVE * step->move_count;
+    self->is_counted[self->step] = true;
+    if (step->move_count > FREE_BLOCKS + self->budget)
+        return false;
+    spend(self, step->move_count);
+    return true;
+}
+
 static void forward_step(forwarder *self, ab_step_list *result)
 {
     ab_optimised *program = self->program;
     const ab_step_kind kind = ab_step_at(program, self->step)->kind;
-    if (kind == AB_STEP_COPY && redirect_result(self, result))
+    const bool is_followed = follows_copy(self);
+    if (is_followed && redirect_result(self, result))
         return;
 
     /* What the step writes is no original for it, though it may still read a copy that it overwrites. */
@@ -369,7 +397,7 @@ static void forward_step(forwarder *self, ab_step_list *result)
             self->variables[use->variable].writer = result->count;
         }
     const size_t step = kind == AB_STEP_KERNEL    ? forward_into_kernel(self)
-                        : kind == AB_STEP_COPY    ? forward_into_copy(self)
+                        : is_followed             ? forward_into_copy(self)
                         : kind == AB_STEP_EXECUTE ? forward_into_set(self)
                                                   : self->step;
     AB_PUSH(result, step);
@@ -378,10 +406,10 @@ static void forward_step(forwarder *self, ab_step_list *result)
     for (const ab_variable_use *use = uses.items; use < uses.items + uses.count; use++) {
         if (use->is_read)
             self->variables[use->variable].read_at = self->now;
-        if (use->is_written && kind != AB_STEP_COPY)
+        if (use->is_written && !is_followed)
             forget_copies(&self->variables[use->variable]);
     }
-    if (kind == AB_STEP_COPY)
+    if (is_followed)
         note_copies(self, ab_step_at(program, step));
 }
 
@@ -399,9 +427,12 @@ static void forward_stretch(void *context, const ab_stretch *stretch, ab_step_li
 void ab_forward_copies(ab_optimised *program)
 {
     const abele_executable *executable = &program->executable;
-    forwarder self = {program, &program->executable.arena,
+    forwarder self = {program,
+                      &program->executable.arena,
                       AB_NEW(variable_state, executable->variables.count),
-                      .set_places = AB_NEW(size_t, executable->sets.count)};
+                      .set_places = AB_NEW(size_t, executable->sets.count),
+                      .is_counted = AB_NEW(bool, executable->steps.count),
+                      .budget = FIRST_BUDGET};
     for (size_t n = 0; n < program->outline.nodes.count; n++) {
         const ab_stretch *stretch = &program->outline.nodes.items[n]->stretch;
         for (size_t s = 0; s < stretch->step_count; s++)
@@ -415,4 +446,5 @@ void ab_forward_copies(ab_optimised *program)
     }
     free(self.variables);
     free(self.set_places);
+    free(self.is_counted);
 }

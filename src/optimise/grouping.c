@@ -65,14 +65,14 @@ void ab_grouping_consider(ab_grouping *self, size_t step)
         if (kept == 0 || self->needed.items[kept - 1] != self->needed.items[n])
             self->needed.items[kept++] = self->needed.items[n];
     self->needed.count = kept;
+    self->latest_needed = 0;
+    for (size_t n = 0; n < kept; n++)
+        self->latest_needed = AB_MAX(self->latest_needed, self->groups.items[self->needed.items[n]].turn);
 }
 
 static bool needs_later_group(const ab_grouping *self, size_t group)
 {
-    for (size_t n = 0; n < self->needed.count; n++)
-        if (self->groups.items[self->needed.items[n]].turn > self->groups.items[group].turn)
-            return true;
-    return false;
+    return self->latest_needed > self->groups.items[group].turn;
 }
 
 bool ab_grouping_may_join(const ab_grouping *self, size_t group)

@@ -19,6 +19,7 @@ typedef struct ab_grouping {
     ab_optimised *program;
     AB_ARRAY(ab_group) groups;
     AB_ARRAY(size_t) needed; /* by the step in hand; each group once */
+    size_t latest_needed;    /* the last of their turns, or 0 */
 
     size_t step, turns;
     struct ab_variable_users *users; /* by variable */

@@ -14,7 +14,9 @@
 enum {
     MOST_MEMBERS = 16,
     MOST_SLABS = 1 << 14,
-    SAMPLED_SLABS = 3 /* are checked for each candidate, and all once the members are settled */
+    MOST_CONTRACTED = 64,
+    MOST_BOUNDED = 64, /* variables that are checked, each by a pass over all the blocks of its operands */
+    SAMPLED_SLABS = 3  /* are checked for each candidate, and all once the members are settled */
 };
 
 /* The part of a slab's bytes that may be read again for every slab. A product packs those anew each time,
@@ -306,13 +308,14 @@ static bool are_independent(const slab_maker *self, size_t slabs)
     variable_list list = list_variables(self);
     const variable_facts *proven = NULL; /* by places, which holds for every variable of that view */
     bool are_apart = true;
+    size_t bounded = 0;
     for (const variable_facts *facts = list.items; facts < list.items + list.count && are_apart; facts++) {
         const use *uses = facts->uses.items;
         if (!facts->is_written || uses[0].member == uses[facts->uses.count - 1].member ||
             (proven && have_same_uses(proven, facts)))
             continue;
         const bool by_places = has_one_view(self, facts);
-        are_apart = are_ranges_apart(self, facts, by_places, slabs);
+        are_apart = ++bounded <= MOST_BOUNDED && are_ranges_apart(self, facts, by_places, slabs);
         proven = by_places ? facts : proven;
     }
     free_variables(&list);
@@ -378,10 +381,10 @@ static size_t add_fused_step(slab_maker *self)
 {
     ab_arena *arena = &self->program->executable.arena;
     variable_list list = list_variables(self);
-    uint32_t *contracted = AB_ARENA_NEW(arena, uint32_t, MOST_MEMBERS * 4);
+    uint32_t *contracted = AB_ARENA_NEW(arena, uint32_t, MOST_CONTRACTED);
     struct ab_fused_member *members = AB_ARENA_NEW(arena, struct ab_fused_member, self->count);
     ab_fusion fusion = {slab_count(self), self->count, members, 0, contracted};
-    for (size_t v = 0; v < list.count && fusion.contracted_count < MOST_MEMBERS * 4; v++)
+    for (size_t v = 0; v < list.count && fusion.contracted_count < MOST_CONTRACTED; v++)
         if (can_contract(self, &list.items[v]))
             contracted[fusion.contracted_count++] = list.items[v].variable;
     free_variables(&list);

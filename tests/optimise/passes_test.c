@@ -202,6 +202,28 @@ static void a_set_that_runs_from_two_places_keeps_its_fields(void **state)
     expect_steps(&s, "forward, prune", "copy compute set copy compute set");
 }
 
+/* To follow it from every place would take time that grows with the square of the program. */
+static void a_large_copy_is_followed_only_from_so_many_places(void **state)
+{
+    enum { PIECES = 500, PLACES = 200 };
+    script s = begin();
+    const abele_tensor *pieces[PIECES], *joined = FLOATS(&s, PIECES), *total = show(&s, FLOATS(&s, PIECES));
+    for (size_t p = 0; p < PIECES; p++)
+        pieces[p] = FLOATS(&s, 1);
+    abele_program *turn = RIG_SEQUENCE(abele_program_copy(abele_tensor_concat(0, PIECES, pieces), joined),
+                                       abele_op_scaled_add(total, NULL, false, joined, ABELE_NUMBER(2)),
+                                       abele_op_fill(joined, ABELE_SCALAR(0)));
+    for (size_t p = 0; p < PLACES; p++)
+        add(&s, abele_program_retain(turn));
+    abele_program_release(turn);
+    host_rig rig = run_with(&s, "forward");
+    size_t forwarded = 0;
+    for (size_t n = rig.executable->steps.count; n < rig.host->executable->steps.count; n++)
+        forwarded += rig.host->executable->steps.items[n].kind == AB_STEP_KERNEL;
+    assert_in_range(forwarded, 1, PLACES / 2);
+    host_rig_destroy(&rig);
+}
+
 /* ---- Prune ---- */
 
 static void dead_maps_and_copies_go_but_vertices_stay(void **state)
@@ -421,6 +443,7 @@ int main(void)
         cmocka_unit_test(a_transpose_that_is_read_twice_is_made_once),
         cmocka_unit_test(a_result_goes_straight_to_where_it_is_copied),
         cmocka_unit_test(a_set_that_runs_from_two_places_keeps_its_fields),
+        cmocka_unit_test(a_large_copy_is_followed_only_from_so_many_places),
         cmocka_unit_test(dead_maps_and_copies_go_but_vertices_stay),
         cmocka_unit_test(what_the_next_run_reads_is_not_dead),
         cmocka_unit_test(work_whose_cycles_are_counted_stays),
