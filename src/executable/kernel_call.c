@@ -84,7 +84,7 @@ typedef struct region_filter {
 static void pass_unless_empty(void *context, const abele_region *region)
 {
     const region_filter *self = context;
-    if (ab_region_count(region) > 0)
+    if (ab_kernel_region_count(region) > 0)
         self->visit(self->context, region);
 }
 
@@ -116,7 +116,7 @@ void ab_kernel_call_touch_stages(const ab_kernel_call *self, const abele_kernel_
 
 static void count_elements(void *counts, const abele_region *region)
 {
-    ((size_t *)counts)[region->operand] += ab_region_count(region);
+    ((size_t *)counts)[region->operand] += ab_kernel_region_count(region);
 }
 
 bool ab_kernel_call_writes_once(const ab_kernel_call *self, const ab_kernel_step *step)

@@ -19,8 +19,8 @@ typedef struct byte_count {
 static void count_bytes(void *context, const abele_region *region)
 {
     byte_count *self = context;
-    self->bytes +=
-        (double)ab_region_count(region) * (double)abele_type_size(self->call->arrays[region->operand].type);
+    self->bytes += (double)ab_kernel_region_count(region) *
+                   (double)abele_type_size(self->call->arrays[region->operand].type);
 }
 
 ab_box_cost ab_box_cost_of(const ab_kernel_call *call, size_t stage, const abele_box *box)

@@ -1,6 +1,6 @@
 #include "executable/kernel_regions.h"
 
-size_t ab_region_count(const abele_region *region)
+size_t ab_kernel_region_count(const abele_region *region)
 {
     size_t count = 1;
     for (size_t d = 0; d < region->rank; d++)
@@ -8,7 +8,7 @@ size_t ab_region_count(const abele_region *region)
     return count;
 }
 
-void ab_region_bounds(const abele_region *region, size_t *first, size_t *end)
+void ab_kernel_region_bounds(const abele_region *region, size_t *first, size_t *end)
 {
     size_t last = 0;
     *first = 0;
@@ -49,8 +49,8 @@ static bool select_outer(const selection *self, ab_nest nest, size_t dims, int64
     return ab_view_index_select(self->operand, &nest, self->visit, self->context);
 }
 
-bool ab_region_select(const abele_region *region, const ab_view_index *operand, ab_block_visitor *visit,
-                      void *context)
+bool ab_kernel_region_select(const abele_region *region, const ab_view_index *operand,
+                             ab_block_visitor *visit, void *context)
 {
     return select_outer(&(selection){region, operand, visit, context}, (ab_nest){0}, region->rank, 1);
 }

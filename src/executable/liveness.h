@@ -3,7 +3,7 @@
  * Programs run in any order and any number of times, and variables last between runs. The host may read, and
  * another run may begin, after any program and at any step that yields to the host. Each branch may be taken,
  * and each loop may go round again. A value is live if, in some such future, a step or a host read needs it
- * before a step overwrites or discards it. A run that fails within a vertex or a kernel is not among those
+ * before a step overwrites or discards it. A run that fails at any other step is not among those
  * futures, so it may leave behind a dead value that a pass has changed.
  *
  * Answers are exact, element by element, except that they are "live" where exactness would be dear: finding

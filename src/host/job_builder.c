@@ -72,11 +72,12 @@ static bool stage_block(void *context, const ab_block *block)
     return true;
 }
 
-void ab_job_stage(ab_job_builder *self, const ab_member *member, const abele_region *region, int64_t base,
-                  bool is_scatter)
+void ab_job_stage(ab_job_builder *self, const ab_kernel_member *member, const abele_region *region,
+                  int64_t base, bool is_scatter)
 {
-    ab_region_select(region, &member->views[region->operand], stage_block,
-                     &(stager){self, member->step->operands[region->operand].view.type, base, is_scatter});
+    ab_kernel_region_select(
+        region, &member->views[region->operand], stage_block,
+        &(stager){self, member->step->operands[region->operand].view.type, base, is_scatter});
 }
 
 void ab_job_call(ab_job_builder *self, const ab_routine *routine, const ab_location *operands, size_t stage,

@@ -10,12 +10,12 @@
 #define AB_WORKSPACE_VARIABLE (UINT32_MAX - 1)
 
 /* A kernel step, or one member of a fused step, while it is being bound. */
-typedef struct ab_member {
+typedef struct ab_kernel_member {
     const ab_kernel_step *step;
     ab_routine *routine;  /* for the whole of its operands */
     ab_view_index *views; /* of each operand; one that lies in the workspace has that as its view */
     ab_block *homes;      /* the first element of each that is used where it lies; else AB_SCRATCH_VARIABLE */
-} ab_member;
+} ab_kernel_member;
 
 typedef struct ab_job_builder {
     ab_host *host;
@@ -43,8 +43,8 @@ ab_location ab_job_locate(const ab_job_builder *builder, const ab_block *block, 
 void ab_job_access_block(ab_job_builder *builder, const ab_block *block, abele_type type, bool is_write);
 
 /* Copies a region of an operand to or from an array in scratch memory whose place 0 is at element `base`. */
-void ab_job_stage(ab_job_builder *builder, const ab_member *member, const abele_region *region, int64_t base,
-                  bool is_scatter);
+void ab_job_stage(ab_job_builder *builder, const ab_kernel_member *member, const abele_region *region,
+                  int64_t base, bool is_scatter);
 
 /* Calls a routine, with a copy of the locations and the box. */
 void ab_job_call(ab_job_builder *builder, const ab_routine *routine, const ab_location *operands,

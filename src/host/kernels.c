@@ -10,7 +10,7 @@ static const double most_copies = 1.5;
 /* ---- Members ---- */
 
 /* Whether the operand can be used where it lies, and if so with what strides. */
-static bool bind_in_place(ab_host *host, ab_member *member, size_t number)
+static bool bind_in_place(ab_host *host, ab_kernel_member *member, size_t number)
 {
     const ab_kernel_operand *operand = &member->step->operands[number];
     abele_array *array = &member->routine->planned.arrays[number];
@@ -33,10 +33,10 @@ static bool bind_in_place(ab_host *host, ab_member *member, size_t number)
     return true;
 }
 
-static bool open_member(ab_host *host, size_t step, ab_member *member)
+static bool open_member(ab_host *host, size_t step, ab_kernel_member *member)
 {
     const ab_kernel_step *kernel = host->executable->steps.items[step].kernel;
-    *member = (ab_member){kernel, .routine = AB_ARENA_NEW(&host->planning, ab_routine, 1)};
+    *member = (ab_kernel_member){kernel, .routine = AB_ARENA_NEW(&host->planning, ab_routine, 1)};
     if (!ab_kernel_call_plan(&member->routine->planned, kernel, &host->planning))
         return false;
     member->views = ab_kernel_index_operands(kernel, &host->planning);
@@ -53,7 +53,7 @@ static bool open_member(ab_host *host, size_t step, ab_member *member)
     return true;
 }
 
-static void close_member(const ab_member *member)
+static void close_member(const ab_kernel_member *member)
 {
     for (size_t o = 0; member->views && o < member->step->operand_count; o++)
         ab_view_index_destroy(&member->views[o]);
@@ -69,7 +69,7 @@ typedef struct extent {
 
 typedef struct box_binder {
     ab_job_builder *builder;
-    const ab_member *member;
+    const ab_kernel_member *member;
     extent *extents; /* by operand */
     bool is_after;   /* the call */
 } box_binder;
@@ -78,13 +78,13 @@ static void measure_region(void *extents, const abele_region *region)
 {
     extent *own = (extent *)extents + region->operand;
     size_t first, end;
-    ab_region_bounds(region, &first, &end);
+    ab_kernel_region_bounds(region, &first, &end);
     *own = (extent){own->count ? AB_MIN(own->first, first) : first, AB_MAX(own->end, end),
-                    own->count + ab_region_count(region), 0};
+                    own->count + ab_kernel_region_count(region), 0};
 }
 
 /* For the caller to free. */
-static extent *measure_box(const ab_member *member, size_t stage, const abele_box *box)
+static extent *measure_box(const ab_kernel_member *member, size_t stage, const abele_box *box)
 {
     extent *extents = AB_NEW(extent, member->step->operand_count);
     ab_kernel_call_touch(&member->routine->planned, NULL, stage, box, measure_region, extents);
@@ -113,11 +113,12 @@ static void bind_region(void *context, const abele_region *region)
         ab_job_stage(self->builder, self->member, region, self->extents[region->operand].base,
                      self->is_after);
     else if (!is_staged && self->is_after && ab_kernel_call_is_transparent(&self->member->routine->planned))
-        ab_region_select(region, &self->member->views[region->operand], note_access,
-                         &(access_note){self->builder, operand});
+        ab_kernel_region_select(region, &self->member->views[region->operand], note_access,
+                                &(access_note){self->builder, operand});
 }
 
-static void add_box(ab_job_builder *builder, const ab_member *member, size_t stage, const abele_box *box)
+static void add_box(ab_job_builder *builder, const ab_kernel_member *member, size_t stage,
+                    const abele_box *box)
 {
     const ab_kernel_call *planned = &member->routine->planned;
     box_binder self = {builder, member, measure_box(member, stage, box), false};
@@ -139,7 +140,7 @@ static void add_box(ab_job_builder *builder, const ab_member *member, size_t sta
     free(self.extents);
 }
 
-static ab_cut cut_stage(const ab_host *host, const ab_member *member, size_t stage)
+static ab_cut cut_stage(const ab_host *host, const ab_kernel_member *member, size_t stage)
 {
     enum { MOST_BOXES = 1 << 14 };
     const ab_kernel_call *planned = &member->routine->planned;
@@ -163,7 +164,8 @@ static void end_stage(ab_job_builder *builder, ab_bound_kernel *bound, size_t st
         bound->cost_ns += items->items[items->count - 1].cost_ns;
 }
 
-static void add_stages(ab_job_builder *builder, const ab_member *member, size_t first, ab_bound_kernel *bound)
+static void add_stages(ab_job_builder *builder, const ab_kernel_member *member, size_t first,
+                       ab_bound_kernel *bound)
 {
     for (size_t stage = first; stage < member->routine->planned.stage_count; stage++) {
         const ab_cut cut = cut_stage(builder->host, member, stage);
@@ -179,7 +181,7 @@ static void add_stages(ab_job_builder *builder, const ab_member *member, size_t 
 /* ---- A plain step ---- */
 
 /* Clears `is_whole[o]` for each operand of which the boxes can have copies of their own. */
-static void find_boxed_operands(const ab_host *host, const ab_member *member, bool *is_whole)
+static void find_boxed_operands(const ab_host *host, const ab_kernel_member *member, bool *is_whole)
 {
     const ab_kernel_call *planned = &member->routine->planned;
     const size_t count = member->step->operand_count;
@@ -204,7 +206,7 @@ static void find_boxed_operands(const ab_host *host, const ab_member *member, bo
 }
 
 /* Moves to the workspace, after its first `bytes`, the operands that are to be copied as a whole. */
-static void bind_whole_operands(ab_job_builder *builder, ab_member *member, size_t *bytes,
+static void bind_whole_operands(ab_job_builder *builder, ab_kernel_member *member, size_t *bytes,
                                 ab_bound_kernel *bound)
 {
     ab_host *host = builder->host;
@@ -245,12 +247,13 @@ static void bind_whole_operands(ab_job_builder *builder, ab_member *member, size
     free(is_whole);
 }
 
-static size_t workspace_of(const ab_member *member)
+static size_t workspace_of(const ab_kernel_member *member)
 {
     return ab_round_up(AB_MIN(member->routine->planned.plan.workspace_bytes, AB_LARGEST_AREA), AB_CACHE_LINE);
 }
 
-static bool bind_plain(ab_job_builder *builder, ab_member *member, size_t *workspace, ab_bound_kernel *bound)
+static bool bind_plain(ab_job_builder *builder, ab_kernel_member *member, size_t *workspace,
+                       ab_bound_kernel *bound)
 {
     const ab_kernel_call *planned = &member->routine->planned;
     bind_whole_operands(builder, member, workspace, bound);
@@ -273,7 +276,7 @@ typedef struct bounds {
 } bounds;
 
 typedef struct contraction {
-    const ab_member *member;
+    const ab_kernel_member *member;
     size_t operand;
     bounds elements;
 } contraction;
@@ -290,11 +293,11 @@ static void widen_by_region(void *context, const abele_region *region)
 {
     contraction *self = context;
     if (region->operand == self->operand)
-        ab_region_select(region, &self->member->views[self->operand], widen_by_block, &self->elements);
+        ab_kernel_region_select(region, &self->member->views[self->operand], widen_by_block, &self->elements);
 }
 
 /* Gives scratch memory to the slab's part of each contracted variable that the member makes. */
-static void place_contracted(ab_job_builder *builder, const ab_member *member, const abele_box *box)
+static void place_contracted(ab_job_builder *builder, const ab_kernel_member *member, const abele_box *box)
 {
     for (size_t o = 0; o < member->step->operand_count; o++) {
         const ab_view *view = &member->step->operands[o].view;
@@ -312,7 +315,7 @@ static void place_contracted(ab_job_builder *builder, const ab_member *member, c
     }
 }
 
-static bool add_slab(ab_job_builder *builder, const ab_member *members, size_t slab)
+static bool add_slab(ab_job_builder *builder, const ab_kernel_member *members, size_t slab)
 {
     const ab_fusion *fusion = builder->fusion;
     for (size_t c = 0; c < fusion->contracted_count; c++)
@@ -333,7 +336,7 @@ static bool add_slab(ab_job_builder *builder, const ab_member *members, size_t s
     return true;
 }
 
-static bool bind_fused(ab_job_builder *builder, const ab_member *members, ab_bound_kernel *bound)
+static bool bind_fused(ab_job_builder *builder, const ab_kernel_member *members, ab_bound_kernel *bound)
 {
     const ab_fusion *fusion = builder->fusion;
     builder->contracted = AB_NEW(ptrdiff_t, fusion->contracted_count);
@@ -341,7 +344,7 @@ static bool bind_fused(ab_job_builder *builder, const ab_member *members, ab_bou
         if (!add_slab(builder, members, slab))
             return false;
     end_stage(builder, bound, 0);
-    const ab_member *last = &members[fusion->member_count - 1];
+    const ab_kernel_member *last = &members[fusion->member_count - 1];
     add_stages(builder, last, last->routine->planned.first_stage + 1, bound);
     bound->is_transparent = true;
     builder->host->choices->fused_steps++;
@@ -352,7 +355,7 @@ ab_bound_kernel *ab_kernel_bind(ab_host *host, size_t step, double runs)
 {
     const ab_fusion *fusion = ab_optimised_fusion(host->optimised, step);
     const size_t count = fusion ? fusion->member_count : 1;
-    ab_member *members = AB_NEW(ab_member, count);
+    ab_kernel_member *members = AB_NEW(ab_kernel_member, count);
     bool is_bound = true;
     for (size_t m = 0; m < count && is_bound; m++)
         is_bound = open_member(host, fusion ? fusion->members[m].step : step, &members[m]);

@@ -25,7 +25,7 @@ typedef struct piece {
 
 typedef struct piece_maker {
     ab_job_builder *builder;
-    const ab_member *member;
+    const ab_kernel_member *member;
     size_t operand_count, leader; /* the operand whose order in memory the loops follow */
     double element_ns;
     size_t job_elements, elements; /* in each job, or 0 if all go in one; in the job in hand */
@@ -249,7 +249,7 @@ static void add_piece(void *context, const ab_block *blocks)
 }
 
 /* Numbers the kernel with its parameters, and with its operands' types and uses. */
-static size_t kind_of(ab_host *host, const ab_member *member)
+static size_t kind_of(ab_host *host, const ab_kernel_member *member)
 {
     const ab_kernel_step *step = member->step;
     const size_t head = sizeof(uintptr_t) + sizeof(size_t),
@@ -284,7 +284,7 @@ static uint32_t find_streamable(const ab_host *host, const ab_kernel_step *step)
     return found;
 }
 
-static piece_maker open_maker(ab_job_builder *builder, const ab_member *member)
+static piece_maker open_maker(ab_job_builder *builder, const ab_kernel_member *member)
 {
     const size_t count = member->step->operand_count;
     const ab_kernel_call *planned = &member->routine->planned;
@@ -318,14 +318,14 @@ static bool close_maker(piece_maker *self)
 typedef enum staging { ONLY_FRAGMENTED, ALL_BUT_STRIDED, ALL_BUT_CONTIGUOUS } staging;
 
 /* The loops of a piece are the same for all operands, so one that must be row-major binds the others too. */
-static bool follows_strides(const ab_member *member)
+static bool follows_strides(const ab_kernel_member *member)
 {
     const size_t count = member->step->operand_count;
     const uint64_t all = count < 64 ? (UINT64_C(1) << count) - 1 : ABELE_ALL_OPERANDS;
     return (member->routine->planned.plan.strided & all) == all;
 }
 
-static bool is_staged(const ab_member *member, size_t operand, staging which)
+static bool is_staged(const ab_kernel_member *member, size_t operand, staging which)
 {
     const ab_view_index *view = &member->views[operand];
     const size_t count = member->step->operands[operand].view.count;
@@ -343,7 +343,7 @@ static void pass_over(void *context, const ab_block *blocks)
 static void add_range(piece_maker *self, size_t begin, size_t end)
 {
     ab_job_builder *builder = self->builder;
-    const ab_member *member = self->member;
+    const ab_kernel_member *member = self->member;
     const size_t count = self->operand_count, total = member->routine->planned.arrays->count;
     const ab_axis line = {(int64_t)total, 1, 1};
     ab_block *staged = AB_NEW(ab_block, count);
@@ -378,7 +378,7 @@ static void add_range(piece_maker *self, size_t begin, size_t end)
     free(staged);
 }
 
-bool ab_pointwise_add_range(ab_job_builder *builder, const ab_member *member, size_t begin, size_t end)
+bool ab_pointwise_add_range(ab_job_builder *builder, const ab_kernel_member *member, size_t begin, size_t end)
 {
     piece_maker self = open_maker(builder, member);
     add_range(&self, begin, end);
@@ -397,7 +397,7 @@ static size_t elements_in_job(const piece_maker *self, size_t count)
     return AB_MAX(AB_MIN(host->tuning.largest_job / element_bytes, share), count / MOST_JOBS + 1);
 }
 
-bool ab_pointwise_add_jobs(ab_job_builder *builder, const ab_member *member)
+bool ab_pointwise_add_jobs(ab_job_builder *builder, const ab_kernel_member *member)
 {
     piece_maker self = open_maker(builder, member);
     const size_t count = member->routine->planned.arrays->count, in_job = elements_in_job(&self, count);

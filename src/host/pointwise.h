@@ -11,9 +11,10 @@
 /* Both fail if the kernel refuses a piece. */
 
 /* Adds elements [begin, end) to the job in hand. */
-bool ab_pointwise_add_range(ab_job_builder *builder, const ab_member *member, size_t begin, size_t end);
+bool ab_pointwise_add_range(ab_job_builder *builder, const ab_kernel_member *member, size_t begin,
+                            size_t end);
 
 /* Makes jobs of all the elements. */
-bool ab_pointwise_add_jobs(ab_job_builder *builder, const ab_member *member);
+bool ab_pointwise_add_jobs(ab_job_builder *builder, const ab_kernel_member *member);
 
 #endif

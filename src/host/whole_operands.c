@@ -80,7 +80,7 @@ static void add_cost(void *context, const abele_region *region)
 {
     const ab_whole_operands *self = context;
     self->operands[region->operand].cost +=
-        AB_MIN(REGION_COST, self->frame->host->tuning.least_steered) + ab_region_count(region);
+        AB_MIN(REGION_COST, self->frame->host->tuning.least_steered) + ab_kernel_region_count(region);
 }
 
 static bool is_copied_by_regions(const ab_whole_operands *self, size_t operand)
@@ -108,7 +108,7 @@ static void copy_region(void *context, const abele_region *region)
     ab_whole_operands *self = context;
     self->in_hand = &self->operands[region->operand];
     if (is_copied_by_regions(self, region->operand) && (!self->is_scattering || self->in_hand->scatter))
-        ab_region_select(region, &self->in_hand->index, copy_block, self);
+        ab_kernel_region_select(region, &self->in_hand->index, copy_block, self);
 }
 
 static void gather(const copied_operand *operand, const ab_frame *frame)

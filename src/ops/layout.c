@@ -1,4 +1,5 @@
 /* Laying a tensor out over tiles, and finding out how one is laid out. */
+#include "base/divisor.h"
 #include "ops/common.h"
 
 /* With less on a tile, the code and the exchange for it cost more than its share of the work saves. */
@@ -49,11 +50,6 @@ bool abele_graph_map_linearly(abele_graph *graph, const abele_tensor *tensor,
     return ok;
 }
 
-static size_t common_divisor(size_t a, size_t b)
-{
-    return b == 0 ? a : common_divisor(b, a % b);
-}
-
 static size_t contiguous_prefix(const abele_tensor *line)
 {
     size_t fits = 1;
@@ -73,7 +69,7 @@ static size_t piece_size(const abele_graph *graph, const abele_tensor *line)
     for (ptrdiff_t i = abele_graph_mapping(graph, line, &spans, &complete); i-- > 0;)
         longest = AB_MAX(longest, spans[i].end - spans[i].begin);
     abele_free(spans);
-    const size_t size = common_divisor(longest, contiguous_prefix(line));
+    const size_t size = ab_gcd(longest, contiguous_prefix(line));
     return size > 1 && abele_tensor_count(line) % size == 0 ? size : 1;
 }
 
@@ -114,7 +110,7 @@ static size_t repeats_along(const abele_graph *graph, const abele_tensor *tensor
         return 1;
     groupings[known] = (abele_grouping){dim, room};
     const size_t piece = piece_size(graph, abele_tensor_flatten(origin_block(tensor, groupings, known + 1)));
-    return piece % block == 0 ? common_divisor(piece / block, room) : 1;
+    return piece % block == 0 ? ab_gcd(piece / block, room) : 1;
 }
 
 ptrdiff_t abele_graph_groupings(const abele_graph *graph, const abele_tensor *tensor,

@@ -8,14 +8,9 @@ typedef struct allocator {
     AB_ARRAY(uint32_t) unused;
 } allocator;
 
-static bool is_computed(const ab_value *value)
-{
-    return ab_operation(value->operation)->arity > 0;
-}
-
 static void emit(allocator *self, ab_value value, uint32_t result)
 {
-    for (size_t i = 0; is_computed(&value) && i < AB_COUNT_OF(value.arguments); i++)
+    for (size_t i = 0; ab_is_computed(&value) && i < AB_COUNT_OF(value.arguments); i++)
         value.arguments[i] = self->registers[value.arguments[i]];
     self->code->instructions[self->instruction_count++] = (ab_instruction){value, result};
 }
@@ -27,7 +22,7 @@ static uint32_t place(allocator *self, const ab_value *values, size_t index)
                                                : (uint32_t)self->code->register_count++;
     for (size_t i = 0; i < AB_COUNT_OF(values->arguments); i++) {
         const uint32_t argument = values[index].arguments[i];
-        if (self->last_uses[argument] == index && is_computed(&values[argument])) {
+        if (self->last_uses[argument] == index && ab_is_computed(&values[argument])) {
             AB_PUSH(&self->unused, self->registers[argument]);
             self->last_uses[argument] = 0;
         }
@@ -45,18 +40,18 @@ ab_map_code *ab_map_code_generate(const ab_value *values, size_t value_count, si
     self.code->output_count = output_count;
     self.code->register_count = output_count + input_count;
     for (size_t v = 0; v < value_count; v++)
-        for (size_t i = 0; is_computed(&values[v]) && i < AB_COUNT_OF(values->arguments); i++)
+        for (size_t i = 0; ab_is_computed(&values[v]) && i < AB_COUNT_OF(values->arguments); i++)
             self.last_uses[values[v].arguments[i]] = v;
     for (size_t r = 0; r < output_count; r++)
         self.last_uses[results[r]] = SIZE_MAX;
 
     const bool ends_in_output =
-        output_count == 1 && results[0] == value_count - 1 && is_computed(&values[results[0]]);
+        output_count == 1 && results[0] == value_count - 1 && ab_is_computed(&values[results[0]]);
     for (size_t v = 0; v < value_count; v++) {
         if (values[v].operation == ABELE_OP_TENSOR) {
             self.registers[v] = (uint32_t)(output_count + values[v].bits);
-        } else if (is_computed(&values[v]) || self.last_uses[v]) { /* a number may have been cast away */
-            self.registers[v] = !is_computed(&values[v])            ? (uint32_t)self.code->register_count++
+        } else if (ab_is_computed(&values[v]) || self.last_uses[v]) { /* a number may have been cast away */
+            self.registers[v] = !ab_is_computed(&values[v])         ? (uint32_t)self.code->register_count++
                                 : ends_in_output && v == results[0] ? 0
                                                                     : place(&self, values, v);
             emit(&self, values[v], self.registers[v]);
@@ -79,7 +74,7 @@ void ab_map_code_lift(const ab_map_code *code, size_t bytes, size_t *registers, 
     for (size_t i = 0; i < ab_map_code_length(bytes); i++) {
         ab_value value = code->instructions[i].value;
         for (size_t a = 0; a < AB_COUNT_OF(value.arguments); a++)
-            value.arguments[a] = is_computed(&value) ? (uint32_t)registers[value.arguments[a]] : 0;
+            value.arguments[a] = ab_is_computed(&value) ? (uint32_t)registers[value.arguments[a]] : 0;
         const bool is_move = value.operation == ABELE_OP_CAST && value.type == value.argument_type;
         registers[code->instructions[i].result] = is_move ? value.arguments[0] : values->count;
         if (!is_move)
@@ -94,7 +89,8 @@ size_t ab_values_prune(ab_values *values, size_t result_count, size_t *results, 
         is_needed[results[r]] = true;
     for (size_t v = values->count; v-- > 0;)
         for (size_t a = 0;
-             is_needed[v] && is_computed(&values->items[v]) && a < AB_COUNT_OF(values->items->arguments); a++)
+             is_needed[v] && ab_is_computed(&values->items[v]) && a < AB_COUNT_OF(values->items->arguments);
+             a++)
             is_needed[values->items[v].arguments[a]] = true;
 
     uint32_t *numbers = AB_NEW(uint32_t, values->count), kept = 0;
@@ -103,7 +99,7 @@ size_t ab_values_prune(ab_values *values, size_t result_count, size_t *results, 
         ab_value value = values->items[v];
         if (!is_needed[v])
             continue;
-        for (size_t a = 0; is_computed(&value) && a < AB_COUNT_OF(value.arguments); a++)
+        for (size_t a = 0; ab_is_computed(&value) && a < AB_COUNT_OF(value.arguments); a++)
             value.arguments[a] = numbers[value.arguments[a]];
         if (value.operation == ABELE_OP_TENSOR) {
             inputs[input_count] = value.bits;

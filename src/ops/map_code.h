@@ -6,6 +6,12 @@
 
 typedef AB_ARRAY(ab_value) ab_values;
 
+/* Whether it is made from other values, as a number or an input is not. */
+static inline bool ab_is_computed(const ab_value *value)
+{
+    return ab_operation(value->operation)->arity > 0;
+}
+
 static inline size_t ab_map_code_length(size_t bytes)
 {
     return (bytes - sizeof(ab_map_code)) / sizeof(ab_instruction);

@@ -41,8 +41,8 @@ typedef struct formula {
     TEST(name, __VA_ARGS__)                                                                                  \
     LOGIC(name, __VA_ARGS__)                                                                                 \
     ONE(name, HALF, __VA_ARGS__)                                                                             \
-    ONE(name, INT8, __VA_ARGS__) ONE(name, UINT8, __VA_ARGS__) ONE(name, INT16, __VA_ARGS__)                 \
-        ONE(name, UINT16, __VA_ARGS__)
+    ONE(name, INT8, __VA_ARGS__)                                                                             \
+    ONE(name, UINT8, __VA_ARGS__) ONE(name, INT16, __VA_ARGS__) ONE(name, UINT16, __VA_ARGS__)
 static const formula formulas[AB_OPERATION_COUNT][AB_TYPE_COUNT] = {
 #include "ops/vector/operations.def"
 };
@@ -93,14 +93,9 @@ typedef struct loop_plan {
     size_t last_pass, array_count;
 } loop_plan;
 
-static bool is_computed(const ab_value *value)
-{
-    return ab_operation(value->operation)->arity > 0;
-}
-
 static bool is_called(const ab_value *value)
 {
-    return is_computed(value) && !formula_of(value).text;
+    return ab_is_computed(value) && !formula_of(value).text;
 }
 
 static void keep_in_array(loop_plan *self, size_t value)
@@ -123,12 +118,12 @@ static loop_plan plan_loop(const ab_map_loop_request *request)
     self.arrays = AB_NEW(size_t, self.values.count);
     for (size_t v = 0; v < self.values.count; v++) {
         const ab_value *value = &self.values.items[v];
-        for (size_t a = 0; is_computed(value) && a < AB_COUNT_OF(value->arguments); a++)
+        for (size_t a = 0; ab_is_computed(value) && a < AB_COUNT_OF(value->arguments); a++)
             self.passes[v] = AB_MAX(self.passes[v], self.passes[value->arguments[a]] + is_called(value));
-        for (size_t a = 0; is_computed(value) && a < AB_COUNT_OF(value->arguments); a++) {
+        for (size_t a = 0; ab_is_computed(value) && a < AB_COUNT_OF(value->arguments); a++) {
             const size_t argument = value->arguments[a];
             if (is_called(value) ||
-                (is_computed(&self.values.items[argument]) && self.passes[argument] < self.passes[v]))
+                (ab_is_computed(&self.values.items[argument]) && self.passes[argument] < self.passes[v]))
                 keep_in_array(&self, argument);
         }
         if (is_called(value))
@@ -137,7 +132,7 @@ static loop_plan plan_loop(const ab_map_loop_request *request)
     }
     /* An output may be an input too, so all are stored in the last pass. */
     for (size_t o = 0; o < request->code->output_count; o++)
-        if (is_computed(&self.values.items[self.registers[o]]) &&
+        if (ab_is_computed(&self.values.items[self.registers[o]]) &&
             self.passes[self.registers[o]] < self.last_pass)
             keep_in_array(&self, self.registers[o]);
     return self;
@@ -225,7 +220,7 @@ static void write_pass(FILE *out, const loop_plan *self, size_t pass)
     for (size_t v = 0; v < self->values.count; v++) {
         const ab_value *value = &self->values.items[v];
         const bool is_made_here = self->passes[v] == pass && !is_called(value);
-        if (self->passes[v] > pass || (is_computed(value) && !is_made_here && !self->arrays[v]))
+        if (self->passes[v] > pass || (ab_is_computed(value) && !is_made_here && !self->arrays[v]))
             continue;
         fprintf(out, "      const %s v%zu = ", type_names[value->type], v);
         if (value->operation == ABELE_OP_NUMBER)

@@ -6,7 +6,7 @@
  * Each member's space is cut in the same proportions. The program is the same if no slab touches what another
  * writes, which is checked on the regions that the kernels declare. Their results never depend on the cuts.
  */
-#include "executable/footprint.h"
+#include "base/divisor.h"
 #include "executable/kernel_cut.h"
 #include "executable/kernel_regions.h"
 #include "optimise/program.h"
@@ -126,11 +126,6 @@ static bool shares_data(const slab_maker *self)
 
 /* ---- The size of slabs ---- */
 
-static size_t common_divisor(size_t a, size_t b)
-{
-    return b ? common_divisor(b, a % b) : a;
-}
-
 static double bytes_in(const slab_maker *self, bool is_slab)
 {
     double bytes = 0;
@@ -146,12 +141,12 @@ static bool size_slabs(slab_maker *self)
 {
     self->rows = 0;
     for (size_t m = 0; m < self->count; m++)
-        self->rows = common_divisor(extent_of(&self->members[m]), self->rows);
+        self->rows = ab_gcd(extent_of(&self->members[m]), self->rows);
     self->slab_rows = 1;
     for (const member *at = self->members; at < self->members + self->count && self->slab_rows < self->rows;
          at++) {
         const size_t grain = space_of(at)->grains[at->dim];
-        self->slab_rows *= grain / common_divisor(thickness_of(self, at), grain);
+        self->slab_rows *= grain / ab_gcd(thickness_of(self, at), grain);
     }
 
     const double cache = (double)self->program->aim.cache_bytes, whole = bytes_in(self, false);
@@ -246,11 +241,11 @@ static void bound_region(void *context, const abele_region *region)
     if (region->operand != self->use.operand)
         return;
     size_t first, end;
-    ab_region_bounds(region, &first, &end);
+    ab_kernel_region_bounds(region, &first, &end);
     widen(&self->places, (int64_t)first, (int64_t)end - 1);
-    self->count += ab_region_count(region);
+    self->count += ab_kernel_region_count(region);
     if (self->variable != UINT32_MAX)
-        ab_region_select(region, &self->use.member->views[region->operand], bound_block, self);
+        ab_kernel_region_select(region, &self->use.member->views[region->operand], bound_block, self);
 }
 
 static const bounds nothing = {INT64_MAX, -1};

@@ -74,7 +74,7 @@ static void touch_pages(void *context, size_t chunk, size_t thread)
 }
 
 /* For a variable that is still all zeros, and of which a view of `count` elements is about to be written. */
-static void share_pages(const ab_storage *storage, ab_pool *pool, uint32_t variable, size_t count)
+static void touch_in_parallel(const ab_storage *storage, ab_pool *pool, uint32_t variable, size_t count)
 {
     const ab_variable *whole = &storage->executable->variables.items[variable];
     const size_t bytes = whole->count * abele_type_size(whole->type);
@@ -98,7 +98,7 @@ static void initialise(const ab_storage *storage, ab_pool *pool, const ab_initia
         if (is_fill && is_zero(initialiser->values, size) && !is_touched[block->variable])
             continue;
         if (!is_touched[block->variable])
-            share_pages(storage, pool, block->variable, initialiser->view.count);
+            touch_in_parallel(storage, pool, block->variable, initialiser->view.count);
         is_touched[block->variable] = true;
 
         for (size_t replica = 0; replica < storage->executable->replica_count; replica++)

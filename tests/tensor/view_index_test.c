@@ -118,7 +118,7 @@ static void a_region_selects_the_places_in_its_box(void **state)
         const ab_view blocks = lowered(&maker, view);
         ab_view_index index = ab_view_index_create(blocks.blocks, blocks.block_count, &maker.arena);
         findings found = no_findings(&maker, view.count);
-        assert_true(ab_region_select(&region, &index, note_block, &found));
+        assert_true(ab_kernel_region_select(&region, &index, note_block, &found));
 
         size_t count = 0, lowest = SIZE_MAX, highest = 0, first, end;
         for (size_t i = 0; i < view.count; i++) {
@@ -130,8 +130,8 @@ static void a_region_selects_the_places_in_its_box(void **state)
             lowest = is_inside ? AB_MIN(lowest, i) : lowest;
             highest = is_inside ? i : highest;
         }
-        ab_region_bounds(&region, &first, &end);
-        assert_true(ab_region_count(&region) == count && first == lowest && end == highest + 1);
+        ab_kernel_region_bounds(&region, &first, &end);
+        assert_true(ab_kernel_region_count(&region) == count && first == lowest && end == highest + 1);
         ab_view_index_destroy(&index);
         view_maker_free(&maker);
     }
