@@ -21,6 +21,9 @@ static const double hopeless_ratio = 1.35;
  * again. */
 static const double least_misplaced = 0.15;
 
+/* What may be lost to seeing whether the spare schedule has become the faster. */
+static const double doubt = 0.015;
+
 enum { HOLDER, RIVAL };
 
 typedef struct ab_search {
@@ -32,6 +35,9 @@ typedef struct ab_search {
     int turn, round;
     double best_ns[2]; /* for an iteration, on each side */
     double trial_ns, trial_iterations;
+
+    ab_schedule spare; /* once the window is settled, if it has one schedule for teams and one without */
+    double spare_ns;   /* for an iteration: as last measured, less the doubt that has grown since */
 } ab_search;
 
 /* ---- Ideas ---- */
@@ -57,12 +63,6 @@ static bool with_measured_costs(ab_window *window, ab_recipe *recipe)
         ab_window_analyse(window);
     *recipe = ab_window_choose(window);
     return is_misplaced || !are_same(recipe, &window->schedule.recipe);
-}
-
-static bool in_teams(ab_window *window, ab_recipe *recipe)
-{
-    const size_t team_threads = AB_MIN(window->host->tuning.team_threads, window->host->options.threads);
-    return window->analysis && team_threads > 1 && ab_window_choose_wavefronts(window, recipe, team_threads);
 }
 
 static bool as_trapezoids(ab_window *window, ab_recipe *recipe)
@@ -125,18 +125,27 @@ static bool halved_otherwise(ab_window *window, ab_recipe *recipe)
     return ab_window_fit_wavefronts(window, recipe) < 1.2 * reads;
 }
 
+static bool scale_cells(const ab_window *window, ab_recipe *recipe, double factor)
+{
+    if (recipe->kind != AB_BY_TRAPEZOIDS)
+        return false;
+    const ab_tuning *tuning = &window->host->tuning;
+    const double bytes = (double)recipe->trapezoids.cell_bytes * factor;
+    const ab_conflicts *conflicts = &window->analysis->conflicts;
+    const double homes = conflicts->homes[conflicts->by_home[conflicts->count - 1]] + 1;
+    recipe->trapezoids.cell_bytes = (size_t)bytes;
+    return bytes >= 2 * conflicts->footprint / homes && 8 * bytes >= (double)tuning->private_cache &&
+           bytes <= 4 * (double)tuning->private_cache;
+}
+
 static bool with_larger_cells(ab_window *window, ab_recipe *recipe)
 {
-    recipe->trapezoids.cell_bytes *= 2;
-    return recipe->kind == AB_BY_TRAPEZOIDS &&
-           recipe->trapezoids.cell_bytes <= window->host->tuning.shared_cache;
+    return scale_cells(window, recipe, 2);
 }
 
 static bool with_smaller_cells(ab_window *window, ab_recipe *recipe)
 {
-    recipe->trapezoids.cell_bytes /= 2;
-    return recipe->kind == AB_BY_TRAPEZOIDS &&
-           8 * recipe->trapezoids.cell_bytes >= window->host->tuning.private_cache;
+    return scale_cells(window, recipe, 0.5);
 }
 
 static const struct {
@@ -144,11 +153,50 @@ static const struct {
     double effort;   /* in analyses */
     bool is_pursued; /* for as long as it wins */
 } ideas[] = {
-    {with_measured_costs, 1, false}, {deeper, 1, true},          {shallower, 1, true},
-    {halved_otherwise, 1, false},    {in_teams, 1, false},       {as_levels, 1, false},
-    {as_trapezoids, 5, false},       {in_other_parts, 1, false}, {with_larger_cells, 1, true},
+    {with_measured_costs, 1, false},
+    {deeper, 1, true},
+    {shallower, 1, true},
+    {halved_otherwise, 1, false},
+    {as_levels, 1, false},
+    {in_other_parts, 1, false},
+    {with_larger_cells, 1, true},
     {with_smaller_cells, 1, true},
+    {as_trapezoids, 5, false},
 };
+
+/* ---- Teams ---- */
+
+/* Whether threads share a cache changes as the system moves them about. A team is then somewhat faster than
+ * threads that work by themselves, or else half as fast; so the window keeps both schedules. */
+static void settle(ab_window *window)
+{
+    ab_search *self = window->search;
+    ab_host *host = window->host;
+    const size_t team_threads = AB_MIN(host->tuning.team_threads, host->options.threads);
+    ab_recipe recipe = window->schedule.recipe;
+    if (!window->analysis || team_threads < 2 ||
+        !ab_window_choose_wavefronts(window, &recipe, team_threads)) {
+        ab_search_end(window);
+        return;
+    }
+    self->spare = ab_schedule_make(window, &recipe, false);
+    ab_window_drop_analysis(window);
+    host->choices->unsettled_windows--;
+}
+
+static void take_the_faster(ab_window *window)
+{
+    ab_search *self = window->search;
+    self->spare_ns -= doubt * self->iteration_ns;
+    if (self->spare_ns >= self->iteration_ns)
+        return;
+    ab_log(AB_LOG_DEBUG, "%zu steps took %.1f us an iteration, and next run %s", window->step_count,
+           self->iteration_ns * 1e-3, ab_recipe_phrase(&self->spare.recipe).text);
+    const ab_schedule holder = window->schedule;
+    window->schedule = self->spare;
+    self->spare = holder;
+    self->spare_ns = self->iteration_ns;
+}
 
 /* ---- Races ---- */
 
@@ -176,7 +224,7 @@ static void find_rival(ab_window *window, double coming_ns)
             return;
         }
     }
-    ab_search_end(window);
+    settle(window);
 }
 
 static void end_race(ab_window *window, bool rival_wins)
@@ -245,7 +293,9 @@ static uint64_t run_slice(ab_window *window, const ab_frame *frame, uint64_t lef
         if (self->trial_ns < tuning->trial_ns)
             return iterations;
         end_trial(window);
-        if (!self->rival.iterations)
+        if (self->spare.iterations)
+            take_the_faster(window);
+        else if (!self->rival.iterations)
             find_rival(window, (double)(left - iterations) * self->iteration_ns);
     }
     return iterations;
@@ -282,8 +332,9 @@ void ab_search_end(ab_window *window)
     if (!window->search)
         return;
     ab_arena_free(&window->search->rival.arena);
+    ab_arena_free(&window->search->spare.arena);
+    window->host->choices->unsettled_windows -= window->search->spare.iterations == 0;
     free(window->search);
     window->search = NULL;
     ab_window_drop_analysis(window);
-    window->host->choices->unsettled_windows--;
 }

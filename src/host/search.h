@@ -4,7 +4,7 @@
  * at how much the caches keep. Between passes, the search plans a rival with the measured costs, or with one
  * thing changed. The two take turns at the program's own iterations, and the faster stays. All schedules give
  * the same bits. Planning and lost time get a fixed share of the work that is done or is sure to come. When
- * the ideas run out the window is settled, and reads no clock and allocates nothing from then on. */
+ * the ideas run out the window is settled, and allocates nothing from then on. */
 #ifndef AB_HOST_SEARCH_H
 #define AB_HOST_SEARCH_H
 

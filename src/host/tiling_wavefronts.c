@@ -16,14 +16,24 @@ enum {
 
 /* ---- Choosing a shape ---- */
 
+/* Diamonds run side by side, and also one above another, each a front's lean behind the last. In a ring the
+ * first fronts of one need the last of those below. */
+static double widest_for_teams(const ab_coordinates *coordinates, uint32_t teams)
+{
+    const ab_dimension *x = coordinates->dimensions, *y = x + 1;
+    const double side_by_side = (double)y->extent / teams,
+                 stacked = sqrt(side_by_side * x->extent * y->slope / x->slope);
+    return floor(x->is_periodic ? side_by_side : fmin(fmax(side_by_side, stacked), y->extent));
+}
+
 double ab_wavefronts_choose(ab_wavefronts *shape, const ab_conflicts *conflicts,
                             const ab_coordinates *coordinates, uint64_t repeats, double cache_bytes)
 {
     if (coordinates->rank == 0)
         return INFINITY;
-    const struct ab_dimension *x = coordinates->dimensions, *y = x + 1, *z = x + 2;
+    const ab_dimension *x = coordinates->dimensions, *y = x + 1, *z = x + 2;
     const uint32_t teams = shape->teams, deepest = ab_tiling_deepest(conflicts, repeats, MOST_ITERATIONS);
-    const double fitting = (cache_bytes / x->bytes - 1) / x->slope;
+    const double fitting = cache_bytes / x->bytes / x->slope;
     double least = INFINITY;
     if (fitting >= 1) {
         *shape = (ab_wavefronts){ab_even_iterations(repeats, (uint32_t)fmin(fitting, deepest)), teams, {1}};
@@ -34,12 +44,14 @@ double ab_wavefronts_choose(ab_wavefronts *shape, const ab_conflicts *conflicts,
     for (int32_t slabs = 1; coordinates->rank > 1; slabs *= 2) {
         const int32_t slab = slabs > 1 ? (z->extent - 1) / slabs + 1 : 0;
         /* A front holds D (1 + lean D / 2) groups, for a diamond that is D wide. */
-        const double lean = x->slope / y->slope, groups = cache_bytes / (y->bytes / slabs);
-        const double width = floor((sqrt(1 + 2 * lean * groups) - 1) / lean), height = width / y->slope;
+        const double lean = x->slope / y->slope,
+                     groups = cache_bytes / (slab ? fmin(z->bytes * slab, y->bytes) : y->bytes);
+        const double widest = floor((sqrt(1 + 2 * lean * groups) - 1) / lean);
+        const double width = fmin(widest, widest_for_teams(coordinates, teams)), height = width / y->slope;
         const uint32_t iterations =
             ab_even_iterations(repeats, (uint32_t)fmax(fmin(DIAMONDS_IN_PASS * height, deepest), 1));
         const double reads = 2 / height + 1.0 / iterations + (slab ? z->slope / slab : 0);
-        if (reads < least && width <= INT32_MAX) {
+        if (reads < least) {
             *shape = (ab_wavefronts){iterations, teams, {1, (int32_t)width, slab}};
             least = reads;
         }
@@ -50,13 +62,6 @@ double ab_wavefronts_choose(ab_wavefronts *shape, const ab_conflicts *conflicts,
 }
 
 /* ---- Ordering the instances ---- */
-
-/* No dependence points backwards along any of these. The first two are the sides of the diamonds. */
-enum { RISING, FALLING, ACROSS, AHEAD, DIRECTIONS };
-
-typedef struct position {
-    int32_t along[DIRECTIONS];
-} position;
 
 /* Fronts run in the order of these numbers. */
 enum { ROW, DIAMOND, SLAB, FRONT, KEYS };
@@ -69,56 +74,107 @@ typedef struct site {
 
 typedef AB_ARRAY(site) site_list;
 
-/* Leaning by itself, and not only by what it follows, a front stays thin at the far edge of the grid. */
-static int32_t lean(const struct ab_dimension *dimension, ab_instance instance, bool is_falling)
+/* Where an instance lies. No dependence points backwards along the sides of the diamonds; nor `across` within
+ * a diamond, nor `ahead` within a slab. A move has no place of its own, and starts from nowhere. */
+typedef struct position {
+    int64_t rising, falling, across, ahead;
+    int64_t keys[FRONT];
+} position;
+
+static const int64_t nowhere = -((int64_t)1 << 40);
+
+typedef struct placer {
+    const ab_conflicts *conflicts;
+    const ab_coordinates *coordinates;
+    const ab_wavefronts *shape;
+    int64_t diamonds, period; /* there are so many in each so much of the second coordinate */
+    position *latest;         /* of each item's latest instance */
+} placer;
+
+static int64_t divide_down(int64_t value, int64_t divisor)
 {
+    return value / divisor - (value % divisor < 0);
+}
+
+/* Leaning by itself, and not only by what it follows, a front stays thin at the far edge of the grid. */
+static int64_t lean(const placer *self, size_t d, ab_instance instance, bool is_falling)
+{
+    if (self->conflicts->items[instance.item].kind == AB_ITEM_MOVE)
+        return nowhere;
+    const ab_dimension *dimension = &self->coordinates->dimensions[d];
     const int32_t at = dimension->of[instance.item];
     return (is_falling ? dimension->extent - 1 - at : at) +
-           (int32_t)(dimension->slope * instance.iteration + 0.5);
+           (int64_t)(dimension->slope * instance.iteration + 0.5);
 }
 
-static position own_position(const ab_coordinates *coordinates, const ab_wavefronts *shape,
-                             ab_instance instance)
+/* An item's neighbours, and after them the item itself. */
+static uint32_t predecessor(const ab_conflicts *conflicts, uint32_t item, uint32_t n)
 {
-    const struct ab_dimension *x = coordinates->dimensions, *y = x + 1, *z = x + 2;
-    return (position){{[RISING] = shape->widths[1] ? lean(y, instance, false) : 0,
-                       [FALLING] = shape->widths[1] ? lean(y, instance, true) : 0,
-                       [ACROSS] = shape->widths[2] ? lean(z, instance, false) : 0,
-                       [AHEAD] = lean(x, instance, false)}};
+    return n < conflicts->first[item + 1] ? conflicts->neighbours[n] : item;
 }
 
-static site site_at(const ab_wavefronts *shape, const position *at, ab_instance instance)
+static void find_diamond(const placer *self, ab_instance instance, position *at)
 {
-    const int32_t width = AB_MAX(shape->widths[1], 1), rising = at->along[RISING] / width;
-    return (site){{[ROW] = (uint32_t)(rising + at->along[FALLING] / width),
-                   [DIAMOND] = (uint32_t)rising,
-                   [SLAB] = (uint32_t)(at->along[ACROSS] / AB_MAX(shape->widths[2], 1)),
-                   [FRONT] = (uint32_t)(at->along[AHEAD] / shape->widths[0])},
-                  instance};
+    const ab_conflicts *conflicts = self->conflicts;
+    at->rising = lean(self, 1, instance, false);
+    at->falling = lean(self, 1, instance, true);
+    for (uint32_t n = conflicts->first[instance.item]; n <= conflicts->first[instance.item + 1]; n++) {
+        const uint32_t other = predecessor(conflicts, instance.item, n);
+        const int32_t wrap = ab_dimension_wrap(&self->coordinates->dimensions[1], instance.item, other);
+        at->rising = AB_MAX(at->rising, self->latest[other].rising + wrap);
+        at->falling = AB_MAX(at->falling, self->latest[other].falling - wrap);
+    }
+    const int64_t falling = divide_down(at->falling * self->diamonds, self->period);
+    at->keys[ROW] = divide_down(at->rising * self->diamonds, self->period) + falling;
+    at->keys[DIAMOND] = -falling - divide_down(-falling, self->diamonds) * self->diamonds;
+}
+
+/* The furthest that the instance, or any that it follows with the same first `shared` keys, is along `d`. */
+static int64_t find_reach(const placer *self, ab_instance instance, const position *at, size_t d, int shared)
+{
+    const ab_conflicts *conflicts = self->conflicts;
+    int64_t reach = lean(self, d, instance, false);
+    for (uint32_t n = conflicts->first[instance.item]; n <= conflicts->first[instance.item + 1]; n++) {
+        const position *other = &self->latest[predecessor(conflicts, instance.item, n)];
+        /* Those in the same row are in the same diamond. */
+        if (other->keys[ROW] == at->keys[ROW] && (shared == SLAB || other->keys[SLAB] == at->keys[SLAB]))
+            reach = AB_MAX(reach, d == 0 ? other->ahead : other->across);
+    }
+    return reach;
 }
 
 /* In program order. */
 static site_list list_sites(const ab_conflicts *conflicts, const ab_coordinates *coordinates,
                             const ab_wavefronts *shape)
 {
+    placer self = {conflicts, coordinates, shape, .latest = AB_NEW(position, conflicts->count)};
+    const int32_t width = shape->widths[1];
+    if (width) {
+        const ab_dimension *y = &coordinates->dimensions[1];
+        self.diamonds = y->is_periodic ? AB_MAX((y->extent + width / 2) / width, 1) : y->extent / width + 2;
+        self.period = y->is_periodic ? y->extent : self.diamonds * width;
+    }
+    for (uint32_t item = 0; item < conflicts->count; item++)
+        self.latest[item] = (position){nowhere, nowhere, nowhere, nowhere, {0}};
+
     site_list sites = {0};
-    position *latest = AB_NEW(position, conflicts->count); /* of each item's latest instance */
-    for (uint32_t iteration = 0; iteration < shape->iterations; iteration++)
-        for (uint32_t item = 0; item < conflicts->count; item++) {
-            const bool is_site = conflicts->items[item].kind != AB_ITEM_MOVE;
-            position at =
-                is_site ? own_position(coordinates, shape, (ab_instance){item, iteration}) : latest[item];
-            for (uint32_t n = conflicts->first[item]; n <= conflicts->first[item + 1]; n++) {
-                const position *other =
-                    &latest[n < conflicts->first[item + 1] ? conflicts->neighbours[n] : item];
-                for (int d = 0; d < DIRECTIONS; d++)
-                    at.along[d] = AB_MAX(at.along[d], other->along[d]);
+    for (ab_instance next = {0}; next.iteration < shape->iterations; next.iteration++)
+        for (next.item = 0; next.item < conflicts->count; next.item++) {
+            position at = {0};
+            if (width)
+                find_diamond(&self, next, &at);
+            if (shape->widths[2]) {
+                at.across = find_reach(&self, next, &at, 2, SLAB);
+                at.keys[SLAB] = divide_down(at.across, shape->widths[2]);
             }
-            latest[item] = at;
-            if (is_site)
-                AB_PUSH(&sites, site_at(shape, &at, (ab_instance){item, iteration}));
+            at.ahead = find_reach(&self, next, &at, 0, FRONT);
+            self.latest[next.item] = at;
+            if (conflicts->items[next.item].kind != AB_ITEM_MOVE)
+                AB_PUSH(&sites, (site){{(uint32_t)at.keys[ROW], (uint32_t)at.keys[DIAMOND],
+                                        (uint32_t)at.keys[SLAB], (uint32_t)(at.ahead / shape->widths[0])},
+                                       next});
         }
-    free(latest);
+    free(self.latest);
     return sites;
 }
 
@@ -193,7 +249,7 @@ static uint32_t bounding_cell(const ab_cells *cells, const ab_conflicts *conflic
     const uint32_t *beyond = !has_more ? NULL : is_latest ? now + count : now - count;
     uint32_t bound = is_latest ? (uint32_t)cells->tasks.count - 1 : 0;
     for (uint32_t n = conflicts->first[item]; n <= conflicts->first[item + 1]; n++) {
-        const uint32_t other = n < conflicts->first[item + 1] ? conflicts->neighbours[n] : item;
+        const uint32_t other = predecessor(conflicts, item, n);
         const uint32_t *of = (is_latest ? other > item : other < item) ? now : beyond;
         if (of)
             bound = is_latest ? AB_MIN(bound, of[other]) : AB_MAX(bound, of[other]);

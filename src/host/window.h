@@ -54,7 +54,7 @@ typedef struct ab_analysis {
 
 typedef struct ab_window {
     ab_schedule schedule;
-    struct ab_search *search; /* NULL once the schedule is settled */
+    struct ab_search *search; /* NULL once there is nothing left to time */
     uint64_t repeats;         /* above 1 only if it is a whole stretch */
 
     ab_host *host;

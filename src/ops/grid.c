@@ -144,7 +144,8 @@ abele_grid *abele_grid_create(abele_graph *graph, const char *name, abele_type t
         !(ab_given(layout.outside.data) &&
           abele_type_convert(type, &outside, layout.outside.type, layout.outside.data, 1)))
         return NULL;
-    ab_grid_choose_blocks(&layout, tiles);
+    ab_grid_choose_blocks(&layout, tiles,
+                          abele_target_get(abele_graph_target(graph), ABELE_TARGET_BYTES_PER_TILE));
     const size_t stored = count_stored(name, &layout);
     const abele_tensor *storage = stored ? abele_graph_add_variable(graph, name, type, 1, &stored) : NULL;
     if (!storage)

@@ -11,6 +11,10 @@ enum {
     LEAST_PER_BLOCK = 4096 /* in a smaller block, starting the vertex and the copies outweighs the cells */
 };
 
+/* Blocks grow until their halos add no more than this, but only while so many of floats would fit a tile. */
+static const double halo_share = 0.25;
+enum { GRIDS_ON_TILE = 8 };
+
 size_t ab_grid_cut(const abele_grid_layout *layout, size_t dim, size_t at)
 {
     const size_t extent = layout->shape[dim], blocks = layout->blocks[dim];
@@ -26,18 +30,24 @@ size_t ab_grid_coordinate(const abele_grid_layout *layout, size_t dim, size_t bl
 
 /* ---- Choosing the blocks ---- */
 
+/* The cells of the largest block, with a halo of that width. */
+static double largest_block(const abele_grid_layout *layout, size_t halo)
+{
+    double cells = 1;
+    for (size_t d = 0; d < layout->rank; d++)
+        cells *= (double)(ab_divide_up(layout->shape[d], layout->blocks[d]) + 2 * halo);
+    return cells;
+}
+
 /* Of one step on the largest block, for which all the others wait. */
 static double cost_of(const abele_grid_layout *layout)
 {
     const size_t last = layout->rank - 1;
-    double stored = 1, rows = 1;
-    for (size_t d = 0; d <= last; d++) {
-        const size_t extent = ab_divide_up(layout->shape[d], layout->blocks[d]);
-        stored *= (double)(extent + 2 * layout->halo);
-        rows *= d < last ? (double)extent : 1;
-    }
+    double rows = 1;
+    for (size_t d = 0; d < last; d++)
+        rows *= (double)ab_divide_up(layout->shape[d], layout->blocks[d]);
     const bool moves_columns = layout->halo > 0 && (layout->blocks[last] > 1 || layout->periodic[last]);
-    return stored + rows * (ROW_COST + (moves_columns ? 2 * COLUMN_COST : 0));
+    return largest_block(layout, layout->halo) + rows * (ROW_COST + (moves_columns ? 2 * COLUMN_COST : 0));
 }
 
 typedef struct search {
@@ -70,16 +80,39 @@ static void try_counts(search *self, size_t dim, size_t budget)
     }
 }
 
-void ab_grid_choose_blocks(abele_grid_layout *layout, size_t tiles)
+static size_t block_count(const abele_grid_layout *layout)
 {
-    size_t cells = 1, given = 1;
-    for (size_t d = 0; d < layout->rank; d++) {
-        cells *= layout->shape[d];
-        given *= AB_MAX(layout->blocks[d], 1);
-    }
+    size_t count = 1;
+    for (size_t d = 0; d < layout->rank; d++)
+        count *= AB_MAX(layout->blocks[d], 1);
+    return count;
+}
+
+static abele_grid_layout cheapest(const abele_grid_layout *layout, size_t most_blocks)
+{
     search self = {.trial = *layout, .least_cost = INFINITY};
-    try_counts(&self, 0, AB_MAX(AB_MIN(tiles, cells / LEAST_PER_BLOCK) / given, 1));
-    *layout = self.best;
+    try_counts(&self, 0, AB_MAX(most_blocks / block_count(layout), 1));
+    return self.best;
+}
+
+void ab_grid_choose_blocks(abele_grid_layout *layout, size_t tiles, size_t tile_bytes)
+{
+    size_t cells = 1;
+    for (size_t d = 0; d < layout->rank; d++)
+        cells *= layout->shape[d];
+    size_t most_blocks = AB_MIN(tiles, cells / LEAST_PER_BLOCK);
+    abele_grid_layout best = cheapest(layout, most_blocks);
+
+    /* On a host, halos take up cache and must be copied, whereas more blocks are no faster. */
+    const double roomy_cells = (double)tile_bytes / (GRIDS_ON_TILE * sizeof(float));
+    while (most_blocks > 1 && largest_block(&best, best.halo) > (1 + halo_share) * largest_block(&best, 0)) {
+        most_blocks = most_blocks * 7 / 8;
+        const abele_grid_layout fewer = cheapest(layout, most_blocks);
+        if (largest_block(&fewer, fewer.halo) > roomy_cells)
+            break;
+        best = fewer;
+    }
+    *layout = best;
 }
 
 /* ---- Giving them tiles ---- */

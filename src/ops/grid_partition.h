@@ -11,7 +11,7 @@ size_t ab_grid_cut(const abele_grid_layout *layout, size_t dim, size_t at);
 size_t ab_grid_coordinate(const abele_grid_layout *layout, size_t dim, size_t block);
 
 /* Replaces the zeros in `layout->blocks`. The counts that are given must fit in `tiles`. */
-void ab_grid_choose_blocks(abele_grid_layout *layout, size_t tiles);
+void ab_grid_choose_blocks(abele_grid_layout *layout, size_t tiles, size_t tile_bytes);
 
 typedef struct ab_grid_seat {
     size_t block, tile;

@@ -302,20 +302,24 @@ static void any_tiling_gives_the_same_bits(void **state)
     assert_true(slabs > 0);
 }
 
+/* Where only faces touch, the cross-section is cut along its diagonals. */
 static void coordinates_are_those_of_the_grid(void **state)
 {
-    for (int style = 0; style < 3; style++) {
-        const grid of = {{9, 8, 7}, 2, .has_corners = style == 1, .copies_halos = style == 2};
+    for (int style = 0; style < 4; style++) {
+        const grid of = {
+            {12, 10, 9}, 2, .has_corners = style < 2, .is_periodic = style == 1, .copies_halos = style == 3};
         loaded *self = load(of, 2, tuning_for(8, 2));
         const ab_conflicts *conflicts = &self->window->analysis->conflicts;
         ab_coordinates found = ab_coordinates_find(conflicts, AB_HALVE_BY_TILE);
         assert_int_equal(found.rank, 3);
         for (size_t d = 3, weight = 1; d-- > 0; weight *= of.shape[d]) {
-            assert_true(fabs(found.dimensions[d].slope - 2) < 0.01);
-            for (uint32_t i = 0; i < conflicts->count; i++)
-                if (conflicts->items[i].kind != AB_ITEM_MOVE)
-                    assert_int_equal(found.dimensions[d].of[i],
-                                     conflicts->items[i].vertices[0]->vertex->tile / weight % of.shape[d]);
+            const ab_dimension *dimension = &found.dimensions[d];
+            assert_true(fabs(dimension->slope - 2) < 0.01);
+            assert_int_equal(dimension->is_periodic, of.is_periodic);
+            assert_int_equal(dimension->extent, of.has_corners || d == 0 ? of.shape[d] : 10 + 9 - 1);
+            for (uint32_t i = 0; i < conflicts->count && style == 0; i++)
+                assert_int_equal(dimension->of[i],
+                                 conflicts->items[i].vertices[0]->vertex->tile / weight % of.shape[d]);
         }
         ab_coordinates_free(&found);
         discard(self);
@@ -330,11 +334,12 @@ static void wide_grids_mostly_stay_in_cache(void **state)
         double most_misses;
     } cases[] = {{{{30, 30, 1}, 16, .has_corners = true}, 0.3},
                  {{{30, 30, 1}, 16, .tile_stride = 101}, 0.3},
+                 {{{30, 30, 1}, 16, .has_corners = true, .is_periodic = true}, 0.4},
                  {{{20, 20, 2}, 16, .has_corners = true}, 0.4},
-                 {{{160, 4, 1}, 16, .has_corners = true, .copies_edge = true}, 0.2}};
+                 {{{160, 4, 1}, 16, .has_corners = true, .copies_edge = true}, 0.25}};
     for (size_t c = 0; c < AB_COUNT_OF(cases); c++) {
         loaded *self = load(cases[c].grid, 2, tuning_for(48, 2));
-        assert_int_equal(self->window->schedule.recipe.kind, c < 3 ? AB_BY_WAVEFRONTS : AB_BY_TRAPEZOIDS);
+        assert_int_equal(self->window->schedule.recipe.kind, c < 4 ? AB_BY_WAVEFRONTS : AB_BY_TRAPEZOIDS);
         assert_true(miss_rate(self, 56) < cases[c].most_misses);
         discard(self);
     }

@@ -175,6 +175,18 @@ static void four_ipus_take_a_quarter_of_a_square_each(void **state)
     abele_graph_release(graph);
 }
 
+static void a_small_cube_takes_fewer_blocks_to_save_halos(void **state)
+{
+    abele_graph *graph = graph_of(1, 1472);
+    abele_grid *grid = abele_grid_create(graph, "cube", ABELE_FLOAT,
+                                         (abele_grid_layout){.rank = 3, .shape = {128, 128, 128}, .halo = 1});
+    assert_in_range(abele_grid_block_count(grid), 140, 200);
+    assert_in_range(8 * sizeof(float) * abele_tensor_count(abele_grid_block_at(grid, 0).with_halo), 1,
+                    abele_target_get(abele_graph_target(graph), ABELE_TARGET_BYTES_PER_TILE));
+    abele_grid_destroy(grid);
+    abele_graph_release(graph);
+}
+
 static void a_large_cube_uses_most_tiles_and_keeps_its_rows_whole(void **state)
 {
     abele_graph *graph = graph_of(1, 1472);
@@ -229,6 +241,7 @@ int main(void)
         cmocka_unit_test(chosen_blocks_cover_grids_of_prime_sizes),
         cmocka_unit_test(blocks_have_a_tile_each_and_ipus_an_even_share),
         cmocka_unit_test(four_ipus_take_a_quarter_of_a_square_each),
+        cmocka_unit_test(a_small_cube_takes_fewer_blocks_to_save_halos),
         cmocka_unit_test(a_large_cube_uses_most_tiles_and_keeps_its_rows_whole),
         cmocka_unit_test(a_grid_keeps_to_its_subgraph),
         cmocka_unit_test(mistakes_are_explained)};
