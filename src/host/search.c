@@ -28,6 +28,7 @@ enum { HOLDER, RIVAL };
 
 typedef struct ab_search {
     size_t idea;              /* the next to try */
+    bool has_won;             /* that idea, before */
     double done_ns, spent_ns; /* on the work, and on the search */
     double iteration_ns;      /* of the holder, lately; 0 at first */
 
@@ -150,19 +151,26 @@ static bool with_smaller_cells(ab_window *window, ab_recipe *recipe)
 
 static const struct {
     idea *apply;
-    double effort;   /* in analyses */
-    bool is_pursued; /* for as long as it wins */
+    double effort;     /* in analyses */
+    bool is_pursued;   /* for as long as it wins */
+    bool has_opposite; /* which is next, and is skipped if it has won */
 } ideas[] = {
-    {with_measured_costs, 1, false},
-    {deeper, 1, true},
-    {shallower, 1, true},
-    {halved_otherwise, 1, false},
-    {as_levels, 1, false},
-    {in_other_parts, 1, false},
-    {with_larger_cells, 1, true},
-    {with_smaller_cells, 1, true},
-    {as_trapezoids, 5, false},
+    {with_measured_costs, 1, false, false},
+    {deeper, 1, true, true},
+    {shallower, 1, true, false},
+    {halved_otherwise, 1, false, false},
+    {as_levels, 1, false, false},
+    {in_other_parts, 1, false, false},
+    {with_larger_cells, 1, true, true},
+    {with_smaller_cells, 1, true, false},
+    {as_trapezoids, 5, false, false},
 };
+
+static void next_idea(ab_search *self)
+{
+    self->idea += 1 + (self->has_won && ideas[self->idea].has_opposite);
+    self->has_won = false;
+}
 
 /* ---- Teams ---- */
 
@@ -206,7 +214,7 @@ static void find_rival(ab_window *window, double coming_ns)
     ab_search *self = window->search;
     const ab_tuning *tuning = &window->host->tuning;
     const double work_ns = self->done_ns + coming_ns;
-    for (; self->idea < AB_COUNT_OF(ideas); self->idea++) {
+    for (; self->idea < AB_COUNT_OF(ideas); next_idea(self)) {
         const double effort_ns = ideas[self->idea].effort * AB_ANALYSIS_NS * (double)window->item_count;
         if (work_ns < LEAST_TRIALS * tuning->trial_ns ||
             self->spent_ns + effort_ns > tuning->search_share * work_ns)
@@ -240,7 +248,9 @@ static void end_race(ab_window *window, bool rival_wins)
         self->iteration_ns = self->best_ns[RIVAL];
         window->host->choices->replans++;
     }
-    self->idea += !rival_wins || !ideas[self->idea].is_pursued;
+    self->has_won |= rival_wins;
+    if (!rival_wins || !ideas[self->idea].is_pursued)
+        next_idea(self);
     self->rival = (ab_schedule){0};
     self->turn = HOLDER;
 }
