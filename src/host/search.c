@@ -168,7 +168,7 @@ static const struct {
 
 static void next_idea(ab_search *self)
 {
-    self->idea += 1 + (self->has_won && ideas[self->idea].has_opposite);
+    self->idea += self->has_won && ideas[self->idea].has_opposite ? 2 : 1;
     self->has_won = false;
 }
 

@@ -33,7 +33,7 @@ double ab_wavefronts_choose(ab_wavefronts *shape, const ab_conflicts *conflicts,
         return INFINITY;
     const ab_dimension *x = coordinates->dimensions, *y = x + 1, *z = x + 2;
     const uint32_t teams = shape->teams, deepest = ab_tiling_deepest(conflicts, repeats, MOST_ITERATIONS);
-    const double fitting = cache_bytes / x->bytes / x->slope;
+    const double fitting = cache_bytes / x->bytes / x->slope + 0.25; /* the cache's size is only a guess */
     double least = INFINITY;
     if (fitting >= 1) {
         *shape = (ab_wavefronts){ab_even_iterations(repeats, (uint32_t)fmin(fitting, deepest)), teams, {1}};
