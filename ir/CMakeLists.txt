@@ -11,6 +11,7 @@ if(llvm_major LESS 19)
                       "clang-19 and llvm-19-dev, or set ABELE_LLVM_CONFIG")
 endif()
 find_library(ABELE_LLVM_LIBRARY NAMES LLVM-${llvm_major} LLVM HINTS ${llvm_libdir} REQUIRED)
+file(REAL_PATH ${ABELE_LLVM_LIBRARY} llvm_library) # Debian's links to it are only in the package for developers
 
 # LLVM reads no bitcode that is newer than itself, so the compiler is that of the same release.
 set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/codelet/toolchain/programs.c DIRECTORY ${PROJECT_SOURCE_DIR} APPEND
@@ -21,7 +22,7 @@ add_executable(abele_ir ${ir_sources})
 set_target_properties(abele_ir PROPERTIES OUTPUT_NAME abele-ir RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec
                                           INSTALL_RPATH_USE_LINK_PATH ON)
 target_include_directories(abele_ir SYSTEM PRIVATE ${llvm_includedir})
-target_link_libraries(abele_ir PRIVATE abele_internals ${ABELE_LLVM_LIBRARY})
+target_link_libraries(abele_ir PRIVATE abele_internals ${llvm_library})
 target_link_options(abele_ir PRIVATE -Wl,--as-needed)
 add_dependencies(abele abele_ir)
 install(TARGETS abele_ir RUNTIME DESTINATION libexec)

@@ -2,7 +2,7 @@
 
 #include "executable/executable.h"
 
-const ab_archive_format ab_executable_format = {"ABELEEXE", 1, "executable"};
+const ab_archive_format ab_executable_format = {"ABELEEXE", 2, "executable"};
 
 const int ab_variable_kind_codes[] = {AB_VARIABLE_PLAIN, AB_VARIABLE_CONSTANT, AB_VARIABLE_REPLICA_INDEX,
                                       AB_VARIABLE_RANDOM_STATE, AB_VARIABLE_TEMPORARY};

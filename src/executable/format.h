@@ -1,4 +1,6 @@
-/* The executable's file, version 1. abele/executable.h has the functions that write and read it.
+/* The executable's file, version 2. abele/executable.h has the functions that write and read it.
+ *
+ * Version 1 differs only in its modules, each of which says its own layout.
  *
  * This is the definition: the structures in memory are free to differ, and to change. Within the container of
  * base/archive.h, each name below is a number, unless it is quoted (a string) or has a rule. [x] is a count

@@ -175,7 +175,7 @@ static void a_type_comes_from_the_build_that_can_run_it(void **state)
     assert_int_equal(result_of(catalog, "Filled"), 5);
 
     rig r = rig_open(catalog, "Bumps");
-    int out;
+    int out = 0;
     set_scalar(&r, "out", &out);
     rig_run(&r);
     r.entry = ab_library_entry(r.library, linked_type(catalog, "IpuOnly")->index);

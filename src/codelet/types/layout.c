@@ -163,16 +163,14 @@ static void archive_findings(ab_archive *archive, ab_codelet_type *type)
     AB_ARCHIVE(archive, type->is_alternative, 1);
     AB_ARCHIVE(archive, type->is_external, 1);
     AB_ARCHIVE(archive, type->is_idle, 1);
-    const uint64_t flags = ab_archive_number(
-        archive, type->public.ignores_alignment | (unsigned)type->public.keeps_pointers << 1, 3);
-    AB_ARCHIVE_SET(archive, type->public.ignores_alignment, flags & 1);
-    AB_ARCHIVE_SET(archive, type->public.keeps_pointers, flags >> 1);
+    AB_ARCHIVE(archive, type->public.ignores_alignment, 1);
+    AB_ARCHIVE(archive, type->public.keeps_pointers, 1);
     if (!ab_archive_number(archive, type->public.writes != NULL, 1))
         return;
     size_t count = type->public.field_count;
     AB_ARCHIVE_ARRAY(archive, type->public.writes, count);
     ab_archive_require(archive, count == type->public.field_count, "a vertex's fields do not agree");
-    for (size_t f = 0; f < count; f++)
+    for (size_t f = 0; type->public.writes && f < count; f++)
         AB_ARCHIVE(archive, ((bool *)type->public.writes)[f], 1);
 }
 
