@@ -1,5 +1,7 @@
 #include "tensor/nest.h"
 
+#include "base/divisor.h"
+
 #include <assert.h>
 
 ab_nest ab_nest_of_range(int64_t position, int64_t tag, int64_t count)
@@ -157,16 +159,6 @@ static carry first_carry(const ab_nest *nest, ab_nest_channel channel, int64_t d
     }
 }
 
-static int64_t greatest_common_divisor(int64_t a, int64_t b)
-{
-    while (b) {
-        const int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 /* Turns a loop into `periods` iterations of one of `period`, dropping what is left over. */
 static void factor_loop(ab_nest *nest, uint32_t loop, int64_t periods, int64_t period)
 {
@@ -184,7 +176,7 @@ bool ab_nest_split(const ab_nest *nest, ab_nest_channel channel, int64_t divisor
     while (!never_carries(&rest, channel, divisor)) {
         const carry at = first_carry(&rest, channel, divisor);
         const int64_t extent = rest.loops[at.loop].extent;
-        const int64_t period = divisor / greatest_common_divisor(divisor, at.step);
+        const int64_t period = divisor / (int64_t)ab_gcd((size_t)divisor, (size_t)at.step);
 
         /* The remainders repeat, so whole periods become an outer loop that leaves them alone. Where each
          * period is a row, start them at the beginning of one. */
