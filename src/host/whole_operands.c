@@ -26,6 +26,15 @@ struct ab_whole_operands {
     bool is_scattering;
 };
 
+/* The regions are asked for again after the step, so what steers them must stay as it was. */
+static bool has_steady_steering(const ab_kernel_call *planned, const ab_kernel_step *kernel)
+{
+    for (size_t o = 0; o < kernel->operand_count; o++)
+        if (ab_mask_has_operand(planned->plan.steering, o) && kernel->operands[o].use & ABELE_OPERAND_WRITE)
+            return false;
+    return planned->kernel->touch && planned->plan.steering;
+}
+
 ab_whole_operands *ab_whole_operands_plan(ab_host *host, size_t step, const ab_kernel_call *planned,
                                           const bool *is_copied, const ab_location *locations)
 {
@@ -33,6 +42,7 @@ ab_whole_operands *ab_whole_operands_plan(ab_host *host, size_t step, const ab_k
     ab_whole_operands *self = AB_ARENA_NEW(&host->arena, ab_whole_operands, 1);
     *self = (ab_whole_operands){
         kernel, .operands = AB_ARENA_NEW(&host->arena, copied_operand, kernel->operand_count)};
+    const bool steers = planned && has_steady_steering(planned, kernel);
     for (size_t o = 0; o < kernel->operand_count; o++) {
         const ab_kernel_operand *operand = &kernel->operands[o];
         copied_operand *copied = &self->operands[o];
@@ -41,8 +51,7 @@ ab_whole_operands *ab_whole_operands_plan(ab_host *host, size_t step, const ab_k
             copied->gather = ab_phase_plan_view(host, step, &operand->view, false);
         if (is_copied[o] && operand->use & ABELE_OPERAND_WRITE)
             copied->scatter = ab_phase_plan_view(host, step, &operand->view, true);
-        copied->is_steered = copied->gather && planned && planned->kernel->touch && planned->plan.steering &&
-                             !ab_mask_has_operand(planned->plan.steering, o) &&
+        copied->is_steered = copied->gather && steers && !ab_mask_has_operand(planned->plan.steering, o) &&
                              operand->view.count > host->tuning.least_steered;
         if (copied->is_steered) {
             copied->index =

@@ -78,6 +78,48 @@ static void an_operand_without_strides_is_row_major_whatever_the_others_are(void
     abele_engine_destroy(engine);
 }
 
+/* ---- Steering ---- */
+
+enum { LOG, CURSOR };
+
+static bool plan_append(const abele_kernel_call *call, abele_kernel_plan *plan)
+{
+    *plan = (abele_kernel_plan){.spaces = {{1, {1}}}, .steering = 1 << CURSOR};
+    return true;
+}
+
+static void touch_append(const abele_kernel_call *call, size_t stage, const abele_box *box,
+                         abele_region_visitor *visit, void *context)
+{
+    const size_t at = (size_t) * (const int32_t *)call->operands[CURSOR].data;
+    visit(context, &(abele_region){LOG, 1, call->operands[LOG].shape, &at, &(size_t){at + 1}});
+    visit(context, &(abele_region){CURSOR, 1, call->operands[CURSOR].shape, box->begin, box->end});
+}
+
+static bool run_append(const abele_kernel_call *call, size_t stage, const abele_box *box)
+{
+    int32_t *log = call->operands[LOG].data, *cursor = call->operands[CURSOR].data;
+    log[(*cursor)++] = 7;
+    return true;
+}
+
+static void a_kernel_may_change_the_operand_that_steers_it(void **state)
+{
+    assert_ok(abele_kernel_register(&(abele_kernel){sizeof(abele_kernel), "append", .plan = plan_append,
+                                                    .run_box = run_append, .touch = touch_append}));
+    abele_graph *graph = rig_graph(1);
+    const abele_tensor *log =
+        abele_tensor_concat(0, ABELE_TENSORS(add_ints(graph, "head", ABELE_DIMS(3)),
+                                             add_ints(graph, "tail", ABELE_DIMS(1 << 16))));
+    const abele_operand operands[] = {{log, ABELE_OPERAND_UPDATE},
+                                      {add_ints(graph, "cursor", ABELE_DIMS(1)), ABELE_OPERAND_UPDATE}};
+    abele_engine *engine = rig_engine(graph, abele_program_kernel("append", 2, operands, NULL, 0));
+    rig_write(engine, "head", 1, 2, 3);
+    assert_ok(abele_engine_run(engine, 0));
+    assert_holds(engine, "head", 7, 2, 3);
+    abele_engine_destroy(engine);
+}
+
 /* ---- Mistakes ---- */
 
 static abele_kernel_plan declared_plan;
@@ -144,6 +186,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_kernel_with_chunks_sees_the_shapes_that_it_was_given),
         cmocka_unit_test(an_operand_without_strides_is_row_major_whatever_the_others_are),
+        cmocka_unit_test(a_kernel_may_change_the_operand_that_steers_it),
         cmocka_unit_test(work_in_the_wrong_form_is_refused),
         cmocka_unit_test(regions_that_do_not_fit_the_operands_are_refused),
     };
