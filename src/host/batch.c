@@ -18,20 +18,18 @@ typedef struct ab_sampler {
 
 typedef struct builder {
     AB_ARRAY(ab_batch) batches;
-    AB_ARRAY(float) guessed_ns;
+    float *guessed_ns; /* for each; there is room for one for each operand */
     char *next_operand;
 } builder;
 
 static void append(builder *self, ab_batch like, const void *operand, size_t size, double cost_ns)
 {
     ab_batch *last = self->batches.count ? &self->batches.items[self->batches.count - 1] : NULL;
-    if (last && last->kind == like.kind && last->key == like.key && last->count < UINT32_MAX) {
+    if (last && last->kind == like.kind && last->key == like.key && last->count < UINT32_MAX)
         last->count++;
-        self->guessed_ns.items[self->guessed_ns.count - 1] += (float)cost_ns;
-    } else {
+    else
         AB_PUSH(&self->batches, (ab_batch){like.kind, 1, like.key, self->next_operand});
-        AB_PUSH(&self->guessed_ns, (float)cost_ns);
-    }
+    self->guessed_ns[self->batches.count - 1] += (float)cost_ns;
     memcpy(self->next_operand, operand, size);
     self->next_operand += size;
 }
@@ -63,7 +61,7 @@ static ab_stopwatch *add_stopwatch(const ab_host *host, const builder *self, con
                                    const uint32_t *order, size_t count)
 {
     ab_timer *timer = host->options.timer;
-    if (!timer || count == 0 || items[order ? *order : 0].step == AB_ABSENT)
+    if (!timer || self->batches.count == 0 || items[order ? *order : 0].step == AB_ABSENT)
         return NULL;
     ab_stopwatch *watch = ab_timer_add_stopwatch(timer, self->batches.count);
     for (size_t i = 0, batch = 0, taken = 0; i < count; i++) {
@@ -95,7 +93,7 @@ static ab_sampler *add_sampler(ab_arena *arena, const builder *self)
     if (copies == self->batches.count)
         return NULL;
     ab_sampler *sampler = ab_arena_alloc_aligned(arena, sizeof *sampler, AB_CACHE_LINE);
-    sampler->guessed_ns = AB_ARENA_COPY(arena, self->guessed_ns.items, self->guessed_ns.count);
+    sampler->guessed_ns = AB_ARENA_COPY(arena, self->guessed_ns, self->batches.count);
     return sampler;
 }
 
@@ -108,7 +106,8 @@ ab_batches ab_batches_make(ab_host *host, ab_arena *arena, const ab_item *items,
         bytes += vertices ? vertices * sizeof(void *) : sizeof(ab_copy_pair);
     }
 
-    builder self = {.next_operand = ab_arena_alloc(arena, bytes, 1)};
+    builder self = {.guessed_ns = AB_NEW(float, bytes / sizeof(void *)),
+                    .next_operand = ab_arena_alloc(arena, bytes, 1)};
     for (size_t i = 0; i < count; i++) {
         const ab_item *item = &items[order ? order[i] : i];
         if (item->kind == AB_ITEM_JOB)
@@ -125,7 +124,7 @@ ab_batches ab_batches_make(ab_host *host, ab_arena *arena, const ab_item *items,
                                 AB_ARENA_COPY(arena, self.batches.items, self.batches.count),
                                 add_sampler(arena, &self), add_stopwatch(host, &self, items, order, count)};
     free(self.batches.items);
-    free(self.guessed_ns.items);
+    free(self.guessed_ns);
     return batches;
 }
 

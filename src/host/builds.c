@@ -112,7 +112,8 @@ static void begin(ab_builds *builds, ab_build *build)
 void ab_build_charge(const ab_host *host, ab_build *build, uint64_t nanoseconds)
 {
     const uint64_t enough_ns = host->tuning.compile_after_ns;
-    if (!build || !enough_ns || build->is_over || (build->spent_ns += nanoseconds) < enough_ns)
+    if (!build || !enough_ns || build->is_over ||
+        atomic_fetch_add(&build->spent_ns, nanoseconds) + nanoseconds < enough_ns)
         return;
     ab_builds *builds = host->builds;
     if (atomic_exchange(&builds->is_claimed, true))

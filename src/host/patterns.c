@@ -3,6 +3,8 @@
 #include "executable/field_layout.h"
 #include "tensor/nest.h"
 
+#include <assert.h>
+
 typedef AB_ARRAY(ab_copy) copy_list;
 
 typedef struct maker {
@@ -119,6 +121,7 @@ static void stage(maker *self, ab_pattern *pattern)
     ab_arena *arena = &self->host->arena;
     const size_t grain = ab_divide_up(self->needs.alignment, self->size);
     size_t length = 0;
+    assert(field->row_count > 0);
     if (field->row_ends || self->needs.must_list) {
         self->table = AB_ARENA_NEW(arena, abele_row_entry, field->row_count);
         for (size_t row = 0; row < field->row_count; row++) {

@@ -51,9 +51,9 @@ static bool ends_window(const planner *self, size_t index)
 }
 
 /* Whether the step would be a second run, in the window, of vertices that nothing else keeps in order. */
-static bool would_meet_itself(const planner *self, const ab_window *at, const ab_step *step)
+static bool would_overlap_own_run(const planner *self, const ab_window *at, const ab_step *step)
 {
-    if (step->kind != AB_STEP_EXECUTE || !self->host->sets[step->index].may_meet_itself)
+    if (step->kind != AB_STEP_EXECUTE || !self->host->sets[step->index].can_overlap_own_runs)
         return false;
     for (size_t s = 0; s < at->step_count; s++)
         if (step_at(self, at->steps[s])->kind == AB_STEP_EXECUTE &&
@@ -74,7 +74,7 @@ static ab_window next_window(const planner *self, const ab_stretch *stretch, siz
         const ab_step *step = step_at(self, index);
         const size_t sets = next.set_count + (step->kind != AB_STEP_COPY),
                      items = next.item_count + ab_step_item_count(self->host, index);
-        if (next.step_count && (is_opaque(self, index) || would_meet_itself(self, &next, step) ||
+        if (next.step_count && (is_opaque(self, index) || would_overlap_own_run(self, &next, step) ||
                                 sets > MOST_SETS_IN_WINDOW || items > AB_MOST_ITEMS_IN_WINDOW))
             break;
         next.set_count = sets;

@@ -105,7 +105,7 @@ static int compare_tiles(const void *a, const void *b)
     return x->tile != y->tile ? AB_COMPARE(x->tile, y->tile) : AB_COMPARE(x, y);
 }
 
-static bool may_meet_itself(const ab_host *host, const ab_bound_vertex *bound)
+static bool can_overlap_own_runs(const ab_host *host, const ab_bound_vertex *bound)
 {
     const ab_vertex_type *type = &host->executable->vertex_types.items[bound->vertex->type];
     bool changes_object = bound->staging || bound->lanes;
@@ -170,7 +170,7 @@ static void bind_set(ab_host *host, ab_gang_binder *gangs, size_t index)
 
     for (size_t v = 0; v < bound->count; v++) {
         bound->cost_ns += bound->vertices[v].cost_ns;
-        bound->may_meet_itself |= may_meet_itself(host, &bound->vertices[v]);
+        bound->can_overlap_own_runs |= can_overlap_own_runs(host, &bound->vertices[v]);
         count_choices(host, &bound->vertices[v]);
     }
 }

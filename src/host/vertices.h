@@ -63,7 +63,8 @@ typedef struct ab_bound_set {
     bool is_serial;        /* it runs in order on the calling thread */
     bool has_hidden_state; /* its vertices touch more than their fields */
     bool has_globals;
-    bool may_meet_itself; /* a vertex changes its own object, but has no conflicts that keep two runs apart */
+    /* A vertex changes its own object, but has no conflicts that keep two runs apart. */
+    bool can_overlap_own_runs;
     double cost_ns;
 } ab_bound_set;
 

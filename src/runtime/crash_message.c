@@ -81,6 +81,8 @@ static void say_wide_field(message *self, const ab_running_gang *gang, const ab_
 {
     const size_t size = abele_type_size(field->type);
     const int64_t bytes = (int64_t)(crash->address - (uintptr_t)data), vector = (int64_t)(size * gang->width);
+    if (size == 0 || vector == 0)
+        return;
     const int64_t within = (bytes % vector + vector) % vector;
     const ab_vertex *member = gang->members[(size_t)within / size];
     ab_crash alone = *crash;
