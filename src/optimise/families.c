@@ -7,8 +7,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "executable/field_layout.h"
-#include "runtime/copy.h"
+#include "tensor/view_index.h"
 
 #include <math.h>
 #include <string.h>
@@ -19,61 +18,6 @@ static const double cycles_per_ns = 3;
 
 /* A type with less than this share of the vertices' work does not repay a compilation. */
 static const double least_share = 0.01;
-
-/* ---- Costs ---- */
-
-static double gather_ns(const ab_field *field)
-{
-    const size_t size = abele_type_size(field->view.type);
-    const ab_field_layout layout = ab_field_layout_of(field, size);
-    free(layout.starts);
-    double total = 0;
-    for (size_t b = 0; layout.spacing == AB_ROWS_SCATTERED && b < field->view.block_count; b++) {
-        ab_copy_pair pair;
-        const ab_copy_shape shape = ab_copy_shape_of(&field->view.blocks[b], size, &pair);
-        total += ab_copy_cost(&shape);
-    }
-    return total;
-}
-
-/* An Output is gathered too, since what its vertex leaves unwritten must be kept. */
-static double trips(const ab_family_plan *plan, size_t field)
-{
-    return ab_plan_writes(plan, field) ? 2 : 1;
-}
-
-double ab_plain_gather_ns(const ab_optimised *program, const ab_family_plan *plan, size_t field)
-{
-    enum { SAMPLES = 16, PRIME = 7919 };
-    const size_t count = plan->family->member_count, samples = AB_MIN(count, SAMPLES);
-    double total = 0;
-    for (size_t s = 0; s < samples && plan->elements[field] > 0; s++)
-        total += gather_ns(ab_member_field(program, plan, (s * count + s * PRIME % count) / samples, field));
-    return total * (double)count / (double)samples * trips(plan, field);
-}
-
-double ab_gang_gather_ns(const ab_optimised *program, const ab_family_plan *plan, size_t field)
-{
-    if (plan->width == 1)
-        return ab_plain_gather_ns(program, plan, field);
-    return plan->is_shared[field] ? 0 : plan->elements[field] * AB_TRANSPOSE_NS * trips(plan, field);
-}
-
-double ab_plain_step_ns(const ab_optimised *program, const ab_family_plan *plan)
-{
-    double total = plan->plain_ns;
-    for (size_t f = 0; f < plan->type->field_count; f++)
-        total += ab_plain_gather_ns(program, plan, f);
-    return total;
-}
-
-double ab_gang_step_ns(const ab_optimised *program, const ab_family_plan *plan)
-{
-    double total = plan->gangs_ns;
-    for (size_t f = 0; f < plan->type->field_count; f++)
-        total += ab_gang_gather_ns(program, plan, f);
-    return total;
-}
 
 ab_phrase ab_family_phrase(const ab_optimised *program, const ab_family_plan *plan)
 {
@@ -117,24 +61,75 @@ static ab_families families_of(const ab_compute_set *set, ab_arena *arena)
     return families;
 }
 
-static double *count_runs(const ab_optimised *program)
+typedef struct schedule {
+    double *runs, *looped_runs; /* by set */
+    double copy_runs;           /* of the commonest copy */
+} schedule;
+
+static schedule count_runs(const ab_optimised *program)
 {
-    double *runs = AB_NEW(double, program->executable.sets.count);
+    enum { SHORTEST_LOOP = 4 };
+    schedule counted = {AB_NEW(double, program->executable.sets.count),
+                        AB_NEW(double, program->executable.sets.count), 0};
     for (size_t n = 0; n < program->outline.nodes.count; n++) {
         const ab_stretch *stretch = &program->outline.nodes.items[n]->stretch;
-        for (size_t s = 0; s < stretch->step_count; s++)
-            if (ab_step_at(program, stretch->steps[s])->kind == AB_STEP_EXECUTE)
-                runs[ab_step_at(program, stretch->steps[s])->index] +=
-                    stretch->frequency * (double)stretch->repeats;
+        const double runs = stretch->frequency * (double)stretch->repeats;
+        for (size_t s = 0; s < stretch->step_count; s++) {
+            const ab_step *step = ab_step_at(program, stretch->steps[s]);
+            if (step->kind == AB_STEP_COPY)
+                counted.copy_runs = fmax(counted.copy_runs, runs);
+            if (step->kind != AB_STEP_EXECUTE)
+                continue;
+            counted.runs[step->index] += runs;
+            counted.looped_runs[step->index] += stretch->repeats >= SHORTEST_LOOP ? runs : 0;
+        }
     }
-    return runs;
+    return counted;
+}
+
+/* Whether the middle member's Inputs partly overlap another's. */
+static bool has_overlapping_inputs(const ab_optimised *program, const ab_family_plan *plan)
+{
+    enum { MOST_TRIED = 64 };
+    const size_t count = plan->family->member_count, middle = count / 2;
+    for (size_t f = 0; f < plan->type->field_count; f++) {
+        const ab_view *own = &ab_member_field(program, plan, middle, f)->view;
+        for (size_t m = middle - AB_MIN(middle, MOST_TRIED);
+             !ab_plan_writes(plan, f) && m < AB_MIN(count, middle + MOST_TRIED); m++) {
+            const ab_view *other = &ab_member_field(program, plan, m, f)->view;
+            if (own->count > 1 && own->block_count <= MOST_TRIED && !ab_views_equal(own, other) &&
+                ab_views_overlap(own, other, NULL))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Families that share data share lanes, so if one has neighbours all are taken to. */
+static void find_halos(ab_optimised *program, double copy_runs)
+{
+    ab_family_plan *plans = program->plans->list.items, *end = plans + program->plans->list.count;
+    bool has_halos = false;
+    for (ab_family_plan *plan = plans; plan < end; plan++) {
+        const bool overlaps = has_overlapping_inputs(program, plan);
+        plan->has_copies = !overlaps && 2 * copy_runs >= plan->runs;
+        has_halos |= overlaps || plan->has_copies;
+    }
+    for (ab_family_plan *plan = plans; plan < end; plan++) {
+        plan->has_halos = has_halos;
+        plan->gangs_ns = plan->plain_ns = ab_with_memory_ns(program, plan, 1, plan->plain_ns);
+    }
 }
 
 /* Vertices that see each other's writes in place, or share an element between two fields, stay as they are.
  */
-static void add_plan(ab_optimised *program, uint32_t set, ab_family *family, double runs)
+static void add_plan(ab_optimised *program, uint32_t set, ab_family *family, const schedule *counted)
 {
-    ab_family_plan plan = {family, set, &program->executable.vertex_types.items[family->type], runs,
+    ab_family_plan plan = {family,
+                           set,
+                           &program->executable.vertex_types.items[family->type],
+                           counted->runs[set],
+                           .is_looped = 2 * counted->looped_runs[set] > counted->runs[set],
                            .width = 1};
     const size_t field_count = plan.type->field_count;
     plan.elements = AB_ARENA_NEW(&program->plans->arena, double, field_count);
@@ -293,12 +288,14 @@ static void weigh(ab_optimised *program, ab_family_plan *plan)
     plan->plain_ns *= imbalance(program, plan->family->member_count) / cycles_per_ns;
     plan->gangs_ns *= imbalance(program, plan->gang_count) / cycles_per_ns;
 
-    if (program->aim.is_eager || may_beat_verdict(plan))
-        return;
-    if (plan->gangs_ns > 0.9 * plan->plain_ns)
+    plan->plain_ns = ab_with_memory_ns(program, plan, 1, plan->plain_ns);
+    plan->gangs_ns = ab_with_memory_ns(program, plan, plan->width, plan->gangs_ns);
+
+    double plain_ns = ab_best_plain_step_ns(program, plan);
+    if (!program->aim.is_eager && !may_beat_verdict(plan) && plan->gangs_ns > 0.95 * plain_ns)
         give_up_lanes(program, plan,
                       ab_phrase_of("a step would take about %.0f us, against %.0f us", plan->gangs_ns * 1e-3,
-                                   plan->plain_ns * 1e-3)
+                                   plain_ns * 1e-3)
                           .text);
 }
 
@@ -350,16 +347,18 @@ void ab_find_families(ab_optimised *program)
     abele_executable *executable = &program->executable;
     program->plans = AB_NEW(ab_family_plans, 1);
     program->families = AB_ARENA_NEW(&executable->arena, ab_families, executable->sets.count);
-    double *runs = count_runs(program);
+    const schedule counted = count_runs(program);
     for (uint32_t s = 0; s < executable->sets.count; s++) {
-        if (runs[s] == 0)
+        if (counted.runs[s] == 0)
             continue;
         program->families[s] = families_of(&executable->sets.items[s], &executable->arena);
         for (size_t f = 0; f < program->families[s].count; f++)
-            add_plan(program, s, (ab_family *)&program->families[s].items[f], runs[s]);
+            add_plan(program, s, (ab_family *)&program->families[s].items[f], &counted);
     }
-    free(runs);
+    free(counted.runs);
+    free(counted.looped_runs);
     keep_busy_plans(program);
+    find_halos(program, counted.copy_runs);
     if (program->aim.lanes < 2 || program->plans->list.count == 0)
         return;
 
@@ -375,6 +374,15 @@ void ab_find_families(ab_optimised *program)
     set_minor_plans_aside(program);
 }
 
+static bool can_still_share(const ab_optimised *program, const ab_family_plan *plan)
+{
+    for (size_t f = 0; f < plan->type->field_count; f++)
+        for (size_t m = 0; plan->is_shared[f] && m < plan->family->member_count; m++)
+            if (!ab_field_has_plain_rows(ab_member_field(program, plan, m, f)))
+                return false;
+    return true;
+}
+
 void ab_hand_over_gangs(ab_optimised *program)
 {
     /* The back end races gangs that must be transposed against plain calls, so they get the benefit of doubt.
@@ -386,8 +394,10 @@ void ab_hand_over_gangs(ab_optimised *program)
             p < plans->list.count ? &plans->list.items[p] : &plans->minor.items[p - plans->list.count];
         if (plan->width == 1)
             continue;
-        if (plan->family->is_interleaved || program->aim.is_eager || may_beat_verdict(plan) ||
-            ab_gang_step_ns(program, plan) < doubt * ab_plain_step_ns(program, plan)) {
+        if (!can_still_share(program, plan)) {
+            give_up_lanes(program, plan, "what they all read is laid out for other vertices");
+        } else if (plan->family->is_interleaved || program->aim.is_eager || may_beat_verdict(plan) ||
+                   ab_gang_step_ns(program, plan) < doubt * ab_plain_step_ns(program, plan)) {
             ab_finish_gangs(program, plan);
             ab_log(AB_LOG_INFO, "%s form %zu gangs of %u lanes, whose data is %s",
                    ab_family_phrase(program, plan).text, plan->gang_count, plan->width,

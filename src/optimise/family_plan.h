@@ -1,6 +1,7 @@
 /* A family while it is being planned: the parts that the passes `families`, `layout` and `gangs` share.
  *
  *   families.c     finds the families that are worth the trouble, and has their gangs formed and judged
+ *   family_costs.c says what a step would cost
  *   gangs.c        puts a family's vertices into gangs
  *   gangs_fold.c   deals the parts of one dimension out to lanes
  *   gangs_shapes.c describes gangs to the compiler
@@ -18,6 +19,10 @@
 #define AB_TRANSPOSE_NS 0.25 /* to or from lanes, a gang at a time */
 #define AB_STRIDED_NS 0.6    /* to or from one lane alone */
 #define AB_VECTOR_COPY_NS 0.06
+#define AB_GHOST_NS(width) ((width) > 1 ? 0.3 : 0.6) /* keeping it up to date */
+
+/* The share by which layouts may enlarge variables. */
+#define AB_MOST_GROWTH 0.3
 
 /* Memory that is read in runs of fewer bytes than this defeats the prefetcher: a stencil on runs of 1,300
  * bytes was measured at half speed. So such rows get panels of their own, if their halos add at most this
@@ -33,7 +38,10 @@ typedef struct ab_family_plan {
     ab_family *family;
     uint32_t set;
     const ab_vertex_type *type;
-    double runs; /* of the set, in one run of each program */
+    double runs;     /* of the set, in one run of each program */
+    bool is_looped;  /* mostly in loops of pure work, which the back end can block in time */
+    bool has_halos;  /* the members of this or another family read each other's results */
+    bool has_copies; /* which run as often as it does, and so probably exchange its halos */
 
     /* A family that gains nothing from lanes has gangs of width 1, for it may gain from storage by block. */
     unsigned width;
@@ -49,7 +57,7 @@ typedef struct ab_family_plan {
     size_t shape_count;
     ab_gang_shape *shapes;
     ab_gang_verdict *verdicts;
-    double plain_ns, gangs_ns; /* of one step, apart from gathering */
+    double plain_ns, gangs_ns; /* of one step, with each field contiguous */
 } ab_family_plan;
 
 typedef struct ab_family_plans {
@@ -82,20 +90,34 @@ static inline bool ab_plan_writes(const ab_family_plan *plan, size_t field)
     return plan->type->fields[field].role == ABELE_OUTPUT || plan->type->fields[field].role == ABELE_INOUT;
 }
 
+/* Of the fields that are written, or of the others; AB_ABSENT if none has an element. */
+size_t ab_largest_field(const ab_family_plan *plan, bool is_written);
+
 /* The largest block of a view, or NULL if it has none. */
 const ab_block *ab_main_block(const ab_view *view);
 
-/* ---- families.c ---- */
+/* ---- family_costs.c ---- */
 
 /* What gathering a field costs in one step of plain calls, with its variables as the user has them. */
 double ab_plain_gather_ns(const ab_optimised *program, const ab_family_plan *plan, size_t field);
 
-/* The same for gangs, or for plain calls if the width is 1. */
-double ab_gang_gather_ns(const ab_optimised *program, const ab_family_plan *plan, size_t field);
+/* What a field costs in one step of the plan's gangs, or plain calls if the width is 1, because its variables
+ * are as the user has them: in gathering, and in waiting for rows that lie far apart. */
+double ab_row_major_ns(const ab_optimised *program, const ab_family_plan *plan, size_t field);
+
+/* One step in gangs of this width, with each field contiguous, given its time with all data in cache and no
+ * halos to exchange. */
+double ab_with_memory_ns(const ab_optimised *program, const ab_family_plan *plan, unsigned width,
+                         double in_cache_ns);
 
 /* One step with its variables as the user has them, in plain calls and in gangs. */
 double ab_plain_step_ns(const ab_optimised *program, const ab_family_plan *plan);
 double ab_gang_step_ns(const ab_optimised *program, const ab_family_plan *plan);
+
+/* About the least that one step of plain calls could take, if need be with storage by block. */
+double ab_best_plain_step_ns(const ab_optimised *program, const ab_family_plan *plan);
+
+/* ---- families.c ---- */
 
 /* For the log: "the 8832 Jacobi vertices of 'step'". */
 ab_phrase ab_family_phrase(const ab_optimised *program, const ab_family_plan *plan);
@@ -141,7 +163,7 @@ typedef struct ab_fold {
 bool ab_sizes_may_mix(int64_t a, int64_t b);
 
 /* Gives each part a position and one of `width` lanes. It leaves them in the order of their numbers. */
-ab_fold ab_fold_parts(ab_part *parts, size_t count, unsigned width, bool may_mix);
+ab_fold ab_fold_parts(ab_part *parts, size_t count, unsigned width, bool may_mix, bool has_halos);
 
 /* ---- gangs_shapes.c ---- */
 

@@ -129,7 +129,7 @@ static gang_list seat_members(const former *self)
 
 static void queue_by_size(const former *self)
 {
-    ab_fold_parts(self->looks, self->count, self->plan->width, true);
+    ab_fold_parts(self->looks, self->count, self->plan->width, true, self->plan->has_halos);
     for (uint32_t m = 0; m < self->count; m++)
         self->tickets[m] = (ticket){self->looks[m].position, self->looks[m].lane, m};
 }
@@ -164,7 +164,7 @@ static ab_cuboid *boxes_of(const former *self, size_t field, ab_dims *dims)
     return NULL;
 }
 
-static size_t largest_field(const ab_family_plan *plan, bool is_written)
+size_t ab_largest_field(const ab_family_plan *plan, bool is_written)
 {
     size_t largest = AB_ABSENT;
     for (size_t f = 0; f < plan->type->field_count; f++)
@@ -231,10 +231,10 @@ static bool find_grid(const former *self, grid *found)
         return false;
     if (found->is_of_tiles)
         widen_to_tiles(self, found->boxes, found->dims.rank);
-    const size_t input = largest_field(self->plan, false);
+    const size_t input = ab_largest_field(self->plan, false);
     const double surplus =
         input == AB_ABSENT ? 0 : self->plan->elements[input] / self->plan->elements[self->anchor] - 1;
-    found->has_halos = surplus > 0;
+    found->has_halos = surplus > 0 && self->plan->has_halos;
     ab_dims input_dims;
     ab_cuboid *inputs = found->has_halos && !found->is_of_tiles ? boxes_of(self, input, &input_dims) : NULL;
     const bool is_matched = inputs && input_dims.rank == found->dims.rank;
@@ -285,8 +285,8 @@ static double cost_of(const former *self, grid *found, const spread *tried)
         bytes += self->plan->elements[f] * (double)abele_type_size(self->plan->type->fields[f].type);
     size_t positions[AB_MAX_DIMS];
     for (uint32_t d = 0; d < found->dims.rank; d++) {
-        ab_fold fold =
-            ab_fold_parts(found->parts[d].items, found->parts[d].count, tried->widths[d], d == tried->mixed);
+        ab_fold fold = ab_fold_parts(found->parts[d].items, found->parts[d].count, tried->widths[d],
+                                     d == tried->mixed, self->plan->has_halos);
         const size_t run = (size_t)found->parts[d].items->size * self->plan->width *
                            abele_type_size(self->plan->type->fields[self->anchor].type);
         if (d > 0 && d + 1 == found->dims.rank && fold.positions > 1 && run < AB_SHORT_RUN && bytes > cache) {
@@ -349,8 +349,8 @@ static bool queue_by_grid(const former *self, bool of_tiles)
     for (uint32_t m = 0; m < self->count; m++)
         self->tickets[m] = (ticket){.member = m};
     for (uint32_t d = 0; is_grid && d < found.dims.rank; d++) {
-        const ab_fold fold =
-            ab_fold_parts(found.parts[d].items, found.parts[d].count, best.widths[d], d == best.mixed);
+        const ab_fold fold = ab_fold_parts(found.parts[d].items, found.parts[d].count, best.widths[d],
+                                           d == best.mixed, self->plan->has_halos);
         for (ticket *at = self->tickets; at < self->tickets + self->count; at++) {
             const ab_part *part =
                 bsearch(&(ab_part){.start = found.boxes[at->member].start[d]}, found.parts[d].items,
@@ -425,6 +425,8 @@ size_t ab_member_find(const ab_member_finder *finder, const ab_view *view)
     member_search search = {finder->middles, middle_of(block), AB_ABSENT, 0};
     ab_region_index_search(finder->index, &(ab_block){.variable = block->variable, .offset = search.middle},
                            0, note_member, &search);
+    if (search.nearest == AB_ABSENT) /* the middle of a contiguous block may be in the halo of its rows */
+        ab_region_index_search(finder->index, block, 0, note_member, &search);
     return search.nearest;
 }
 
@@ -505,11 +507,11 @@ static bool is_full_enough(const former *self, const gang_list *gangs)
 static void form(ab_optimised *program, size_t number, const lead *leads)
 {
     ab_family_plan *plan = &program->plans->list.items[number];
-    const size_t count = plan->family->member_count, written = largest_field(plan, true);
+    const size_t count = plan->family->member_count, written = ab_largest_field(plan, true);
     former self = {program,
                    plan,
                    count,
-                   written != AB_ABSENT ? written : largest_field(plan, false),
+                   written != AB_ABSENT ? written : ab_largest_field(plan, false),
                    AB_NEW(ab_part, count),
                    AB_NEW(ticket, count),
                    .is_ragged = AB_NEW(bool, plan->type->field_count)};

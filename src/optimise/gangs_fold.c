@@ -1,5 +1,6 @@
-/* Like parts are dealt out in long runs, one run to each lane. Then a gang's neighbours are whole gangs, lane
- * for lane, and only the ends of the runs border on other lanes. What is left over shares gangs by size. */
+/* Where there are halos, like parts are dealt out in long runs, one run to each lane. Then a gang's
+ * neighbours are whole gangs, lane for lane, and only the ends of the runs border on other lanes. Elsewhere
+ * neighbours share a gang, as they tend to take the same branches. What is left over shares gangs by size. */
 #include "optimise/family_plan.h"
 
 /* What lanes of different sizes cost a gang, in masks and blends. */
@@ -41,7 +42,7 @@ static int compare_positions(const void *a, const void *b)
 }
 
 /* Gives out positions in no special order, and returns how many. */
-static uint32_t deal(ab_part *parts, size_t count, unsigned width, bool may_mix)
+static uint32_t deal(ab_part *parts, size_t count, unsigned width, bool may_mix, bool has_halos)
 {
     AB_SORT(parts, count, compare_parts);
     uint32_t positions = 0, open = 0, taken = 0;
@@ -51,7 +52,7 @@ static uint32_t deal(ab_part *parts, size_t count, unsigned width, bool may_mix)
             end++;
         const size_t run = (end - begin) / width;
         for (size_t p = 0; p < run * width; p++)
-            parts[begin + p].position = positions + (uint32_t)(p % run);
+            parts[begin + p].position = positions + (uint32_t)(has_halos ? p % run : p / width);
         positions += (uint32_t)run;
         for (ab_part *part = parts + begin + run * width; part < parts + end; part++) {
             const bool joins =
@@ -79,9 +80,9 @@ static bool continues(const position *before, const position *after)
     return is_seamless;
 }
 
-ab_fold ab_fold_parts(ab_part *parts, size_t count, unsigned width, bool may_mix)
+ab_fold ab_fold_parts(ab_part *parts, size_t count, unsigned width, bool may_mix, bool has_halos)
 {
-    ab_fold fold = {.positions = deal(parts, count, width, may_mix)};
+    ab_fold fold = {.positions = deal(parts, count, width, may_mix, has_halos)};
     position *positions = AB_NEW(position, fold.positions);
     double useful = 0;
     for (ab_part *part = parts; part < parts + count; part++) {

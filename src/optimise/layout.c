@@ -12,9 +12,9 @@
 
 #include <math.h>
 
-/* In nanoseconds for each element: keeping a ghost up to date; and what converting adds to a copy that is
- * made anyway, from row-major memory and from another layout. */
-static const double ghost_ns = 0.3, conversion_ns = 0.2, exchange_ns = 0.05;
+/* What converting adds to a copy that is made anyway, in nanoseconds for each element: from row-major memory,
+ * and from another layout. */
+static const double conversion_ns = 0.2, exchange_ns = 0.05;
 
 /* Starting the copies of a halo's sides and corners. */
 static const double halo_pieces_ns = 50;
@@ -22,8 +22,8 @@ static const double halo_pieces_ns = 50;
 /* Planning a block, spread over the hundred runs that a program is taken to have at least. */
 static const double block_ns = 20;
 
-/* The memory that layouts may add: a share of the variables', or a few pages for a small program. */
-static const double most_growth = 0.3, free_bytes = 1 << 20;
+/* The memory that layouts may add beyond AB_MOST_GROWTH, which is for small programs. */
+static const double free_bytes = 1 << 20;
 
 /* What steps other than gangs do with a variable, in one run of each program. */
 typedef struct traffic {
@@ -285,7 +285,7 @@ static double gather_ns_after(const chooser *self, const ab_layout *layout, cons
     if (use->is_in_place)
         return 0;
     if (layout->width == 1)
-        return fmax(ab_gang_gather_ns(self->program, use->plan, use->field), moved * AB_VECTOR_COPY_NS);
+        return fmax(ab_row_major_ns(self->program, use->plan, use->field), moved * AB_VECTOR_COPY_NS);
     if (!use->is_served)
         return moved * AB_STRIDED_NS;
     const double halos = fmax(ab_use_elements(use) - (double)layout->element_count, 0);
@@ -302,12 +302,12 @@ static double gain_of(const chooser *self, const ab_layout *layout, const traffi
         held += (double)ab_block_count(&layout->holdings.items[h].source);
     for (const ab_layout_use *use = layout->uses.items; use < layout->uses.items + layout->uses.count;
          use++) {
-        gain += use->plan->runs * (ab_gang_gather_ns(self->program, use->plan, use->field) -
-                                   gather_ns_after(self, layout, use));
+        gain += use->plan->runs *
+                (ab_row_major_ns(self->program, use->plan, use->field) - gather_ns_after(self, layout, use));
         if (ab_plan_writes(use->plan, use->field))
             writes += use->plan->runs * ab_use_elements(use) / (double)layout->element_count;
     }
-    return gain - ghost_ns * writes * fmax(held - (double)layout->element_count, 0) -
+    return gain - AB_GHOST_NS(layout->width) * writes * fmax(held - (double)layout->element_count, 0) -
            others->ns * (layout->width > 1 ? 1 : exchange_ns / conversion_ns) -
            block_ns * (double)layout->holdings.count * (1 + others->touches);
 }
@@ -355,7 +355,7 @@ static double most_gain(const chooser *self, const ab_layout *layout)
 {
     double gain = 0;
     for (const ab_layout_use *use = layout->uses.items; use < layout->uses.items + layout->uses.count; use++)
-        gain += use->plan->runs * ab_gang_gather_ns(self->program, use->plan, use->field);
+        gain += use->plan->runs * ab_row_major_ns(self->program, use->plan, use->field);
     return gain;
 }
 
@@ -384,7 +384,7 @@ static void consider(chooser *self, offer *made)
         return;
     /* Each may grow by its own share, and the spare bytes go to those who come first. */
     const double size = (double)abele_type_size(first_variable(self, layout)->type),
-                 share = most_growth * size * (double)layout->element_count,
+                 share = AB_MOST_GROWTH * size * (double)layout->element_count,
                  allowance = share + self->spare_bytes - size * others.largest_gather;
     if (others.obstacle)
         return decline(self, made, others.obstacle);
@@ -439,7 +439,7 @@ static void weigh_together(chooser *self)
         const ab_phrase times =
             ab_phrase_of("its vertices would take about %.2f ms in a run, against %.2f ms", with[root] * 1e-6,
                          without[root] * 1e-6);
-        if (at->is_taken && !self->program->aim.is_eager && with[root] > 0.9 * without[root])
+        if (at->is_taken && !self->program->aim.is_eager && with[root] > 0.95 * without[root])
             decline(self, at, times.text);
         else if (at->is_taken)
             ab_log(AB_LOG_INFO, "%s is stored %s, in %zu panels and %.0f more bytes: %s",
@@ -452,7 +452,7 @@ static void weigh_together(chooser *self)
     free(parents);
 }
 
-static bool has_gathered_fields(const ab_optimised *program)
+static bool may_gain_by_block(const ab_optimised *program)
 {
     for (size_t p = 0; p < program->plans->list.count; p++) {
         const ab_family_plan *plan = &program->plans->list.items[p];
@@ -477,7 +477,7 @@ void ab_choose_layouts(ab_optimised *program)
 {
     if (!program->plans || program->plans->list.count == 0)
         return;
-    if (has_gathered_fields(program))
+    if (may_gain_by_block(program))
         ab_form_gangs(program, 1);
     chooser self = {program, AB_NEW(traffic, program->executable.variables.count), .spare_bytes = free_bytes};
     make_offers(&self);

@@ -40,6 +40,18 @@ static void add_candidates(homer *self, const ab_move_list *moves, ab_regions *r
     }
 }
 
+/* Where holdings do not, claims would only cut them up. */
+static bool overlap(const ab_move_list *holdings)
+{
+    ab_block *blocks = AB_NEW(ab_block, holdings->count);
+    for (size_t h = 0; h < holdings->count; h++)
+        blocks[h] = holdings->items[h].source;
+    const bool do_overlap =
+        ab_view_has_aliases(&(ab_view){.block_count = holdings->count, .blocks = blocks}, NULL);
+    free(blocks);
+    return do_overlap;
+}
+
 static bool note_taker(void *context, const ab_region *region)
 {
     ((homer *)context)->taker = &region->block;
@@ -115,7 +127,8 @@ bool ab_layout_find_homes(const abele_executable *executable, ab_layout *layout)
     self.open.arena = &self.scratch;
     ab_regions regions = {0};
     add_candidates(&self, &layout->holdings, &regions);
-    add_candidates(&self, &layout->claims, &regions);
+    if (overlap(&self.candidates))
+        add_candidates(&self, &layout->claims, &regions);
     self.index = ab_region_index_create(regions.items, regions.count);
     self.budget = FREE_PIECES + PIECES_PER_CANDIDATE * (self.candidates.count + layout->variables.count);
     bool fits = true;
