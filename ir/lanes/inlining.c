@@ -51,6 +51,10 @@ void lanes_inline_everything(const ir_program *program)
 {
     use_wide_maths(program);
     IR_EACH_FUNCTION (function, program->module) {
+        /* UBSan's tests are of addresses as a plain vertex has them. */
+        IR_EACH_INSTRUCTION (instruction, function)
+            if (ir_calls(instruction, "__ubsan_handle_*"))
+                LLVMInstructionEraseFromParent(instruction);
         if (LLVMGetLinkage(function) != LLVMInternalLinkage)
             continue;
         LLVMRemoveEnumAttributeAtIndex(function, IR_WHOLE_FUNCTION, ir_attribute("optnone"));
@@ -58,10 +62,6 @@ void lanes_inline_everything(const ir_program *program)
         LLVMAddAttributeAtIndex(
             function, IR_WHOLE_FUNCTION,
             LLVMCreateEnumAttribute(LLVMGetGlobalContext(), ir_attribute("alwaysinline"), 0));
-        /* UBSan's tests are of addresses as a plain vertex has them. */
-        IR_EACH_INSTRUCTION (instruction, function)
-            if (ir_calls(instruction, "__ubsan_handle_*"))
-                LLVMInstructionEraseFromParent(instruction);
     }
     /* The first round shows where calls through pointers go. */
     ir_run(program, "globaldce,inferattrs," ROUND "," ROUND);
