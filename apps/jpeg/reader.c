@@ -1,6 +1,7 @@
 #include "reader.h"
 
 #include "exif.h"
+#include "overrun.h"
 #include "source.h"
 
 #include <errno.h>
@@ -19,6 +20,7 @@ typedef struct reader {
     struct jpeg_error_mgr errors;
     struct jpeg_progress_mgr progress;
     file_source source;
+    overrun_watch overrun;
     jmp_buf escape;
     char fault[FAULT_SIZE];
 
@@ -54,6 +56,8 @@ static void handle_error(j_common_ptr decoder)
     reader *self = (reader *)decoder;
     if (self->source.has_run_out)
         give_up_on_cut_file(self);
+    if (self->errors.msg_code == JERR_INPUT_EOF)
+        give_up(self, "its data ends too soon");
     char message[JMSG_LENGTH_MAX];
     self->errors.format_message(decoder, message);
     give_up(self, "%s", self->errors.msg_code == JERR_FILE_READ ? strerror(self->source.error) : message);
@@ -105,7 +109,7 @@ static bool zeros_are_flat_blocks(const struct jpeg_decompress_struct *decoder)
 }
 
 /* Returns whether the picture is whole. The rest of the file is then padding or a trailer, and is not read.
- * Arithmetic coding goes on past the end of its data by design, so only a marker shows that none is missing.
+ * Arithmetic coding goes on past the end of its data by design, so it must at least end in a marker.
  */
 static bool end_scan(reader *self)
 {
@@ -120,10 +124,11 @@ static bool end_scan(reader *self)
     return is_whole;
 }
 
-/* libjpeg calls this between the rows of a scan that it reads in one go, and after the last. */
+/* libjpeg calls this before each row of a scan that it reads in one go, and after the last. */
 static void watch_for_end_of_scan(j_common_ptr decoder)
 {
     reader *self = (reader *)decoder;
+    overrun_watch_scan(&self->overrun, &self->decoder);
     if (self->decoder.input_iMCU_row == self->decoder.total_iMCU_rows)
         end_scan(self);
 }
@@ -294,6 +299,7 @@ static void read_all_scans(reader *self)
     jpeg_start_decompress(decoder);
     bool is_whole = false;
     for (int status = JPEG_REACHED_SOS; !has_too_many && status != JPEG_REACHED_EOI;) {
+        overrun_watch_scan(&self->overrun, decoder);
         status = jpeg_consume_input(decoder);
         if (status == JPEG_SCAN_COMPLETED)
             is_whole = end_scan(self);
@@ -330,6 +336,7 @@ static void decode(reader *self, job *file)
         }
     } else if (self->options->has_host_idct) {
         jpeg_start_decompress(decoder);
+        overrun_watch_scan(&self->overrun, decoder);
         stream_samples(self);
         end_scan(self);
     } else {

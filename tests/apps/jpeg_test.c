@@ -352,6 +352,33 @@ static void a_file_that_is_cut_anywhere_in_its_data_fails(void **state)
     }
 }
 
+static void arithmetic_data_that_is_cut_before_a_marker_fails(void **state)
+{
+    for (scan_order order = ONE_SCAN; order <= SCAN_PER_COMPONENT; order++) {
+        make_jpeg("whole.jpg", (jpeg_recipe){320, 240, JCS_YCbCr, "22", 75, SCENE_WAVES, order, 0, true});
+        const size_t end = find_marker("whole.jpg", JPEG_EOI, true);
+        for (size_t tenths = 2; tenths < 5; tenths++)
+            splice_file("whole.jpg", ab_phrase_of("closed-%zu.jpg", tenths).text, end * tenths / 10, end, "",
+                        0);
+        for (int on_host = 0; on_host < 2; on_host++)
+            assert_refused(command("sh", "-c", "\"$0\" closed-*.jpg -o closed/ --idct $1", program,
+                                   on_host ? "host" : "tiles"),
+                           1, "ends too soon");
+        assert_int_equal(count_files("closed/closed*"), 0);
+    }
+}
+
+static void arithmetic_data_may_end_long_before_a_regular_picture_does(void **state)
+{
+    static const scene scenes[] = {SCENE_WHITE, SCENE_CHEQUERS};
+    for (size_t s = 0; s < 2 * AB_COUNT_OF(scenes); s++) {
+        make_jpeg("regular.jpg", (jpeg_recipe){648, 488, JCS_YCbCr, "22", 75, scenes[s / 2],
+                                               s % 2 ? PROGRESSIVE : ONE_SCAN, 0, true});
+        assert_succeeds(DECODE("regular.jpg", "-o", "regular.ppm"));
+        assert_decoded("regular.jpg", "regular.ppm");
+    }
+}
+
 static void png_files_keep_the_orientation_and_no_other_exif(void **state)
 {
     static const char segments[] = "\xFF\xE1\0\x08http:/"
@@ -498,6 +525,8 @@ int main(void)
         cmocka_unit_test(padding_stray_bytes_and_trailers_change_nothing),
         cmocka_unit_test(a_picture_that_really_ends_in_zeros_may_be_padded),
         cmocka_unit_test(a_file_that_is_cut_anywhere_in_its_data_fails),
+        cmocka_unit_test(arithmetic_data_that_is_cut_before_a_marker_fails),
+        cmocka_unit_test(arithmetic_data_may_end_long_before_a_regular_picture_does),
         cmocka_unit_test(png_files_keep_the_orientation_and_no_other_exif),
         cmocka_unit_test(a_replaced_output_keeps_its_permissions_and_spares_other_drafts),
         cmocka_unit_test(pictures_sent_to_stdout_follow_one_another_in_its_file),
