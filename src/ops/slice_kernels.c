@@ -467,10 +467,39 @@ static inline __attribute__((always_inline)) bool move_lines(mover *self, size_t
     return true;
 }
 
+/* Gathering single elements by 32-bit offsets costs a few instructions each, so nothing is decided in the
+ * loop. A negative offset reads as one past the extent. `bytes` is a constant. */
+static inline __attribute__((always_inline)) bool gather_elements(mover *self, size_t group, share part,
+                                                                  size_t bytes)
+{
+    const abele_array *offsets = self->offsets, *table = self->table, *windows = self->windows;
+    const size_t dim = self->parameters->dims[0], extent = AB_MIN(table->shape[dim], (size_t)INT32_MAX);
+    const ptrdiff_t size = (ptrdiff_t)bytes, entry_bytes = table->strides[dim] * size;
+    const uint32_t *starts = (const uint32_t *)offsets->data + (ptrdiff_t)group * offsets->strides[0];
+    const char *entries = (const char *)table->data + (ptrdiff_t)group * table->strides[0] * size;
+    char *gathered = (char *)windows->data + (ptrdiff_t)group * windows->strides[0] * size;
+    for (size_t number = part.first, last = part.last; number < last; number++)
+        if (starts[number] < extent)
+            memcpy(gathered + number * bytes, entries + (ptrdiff_t)starts[number] * entry_bytes, bytes);
+        else if (!move_any(self, group, number, part))
+            return false;
+    return true;
+}
+
+static bool gathers_elements(const mover *self)
+{
+    return !self->is_update && self->axes[0].size == 1 && abele_type_size(self->offsets->type) == 4 &&
+           self->offsets->strides[1] == 1 && self->windows->strides[1] == 1;
+}
+
 static bool move_windows(mover *self, size_t group, share part)
 {
     if (self->offsets->shape[2] == 1 && self->windows->shape[self->parameters->dims[0] + 1] == 1 &&
         self->axis_count == 1) {
+        if (gathers_elements(self) && self->element_bytes == 4)
+            return gather_elements(self, group, part, 4);
+        if (gathers_elements(self) && self->element_bytes == 2)
+            return gather_elements(self, group, part, 2);
         const bool copies_elements =
             part.end - part.begin == 1 &&
             (!self->is_update || self->parameters->combination == ABELE_COMBINE_REPLACE);
