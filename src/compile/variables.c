@@ -28,8 +28,11 @@ static bool compile_variable(ab_compiler *compiler, uint32_t number, ab_placemen
     const abele_tensor *whole = source->whole;
     const ab_block block = {number, whole->count > 1, 0, 0, &(ab_axis){(int64_t)whole->count, 1, 1}};
     list->placements.count = list->covered = 0;
-    ab_compile_find_tiles(compiler, &(ab_view){whole->type, whole->count, whole->count > 0, &block},
-                          ab_placement_collect, list);
+    if (!ab_compile_find_tiles(compiler, &(ab_view){whole->type, whole->count, whole->count > 0, &block},
+                               ab_placement_collect, list)) {
+        ab_error_prefix("variable %s", ab_tensor_phrase(whole).text);
+        return false;
+    }
 
     ab_element gap;
     if (list->covered != whole->count && ab_mapping_find_gap(&source->mapping, &block, &gap))

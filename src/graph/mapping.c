@@ -1,5 +1,6 @@
 #include "graph/mapping.h"
 
+#include "tensor/piece_sample.h"
 #include "tensor/pieces.h"
 
 /* Programs interleave assigning and looking up, and an index cannot grow. So the assignments are indexed in
@@ -165,6 +166,68 @@ static bool drop_hidden(ab_mapping *mapping)
     return !pieces.is_full;
 }
 
+/* ---- A lookup that follows only a sample of the pieces ---- */
+
+typedef struct survey {
+    const ab_mapping *mapping;
+    const ab_block *block;
+    ab_piece_sample *sample;
+    ab_block_sink pieces;
+} survey;
+
+static bool probe_piece(void *context, const ab_block *piece)
+{
+    survey *self = context;
+    if (ab_piece_sample_keeps(self->sample, ab_block_count(piece)))
+        AB_PUSH(&self->pieces.blocks, ab_block_keep(piece, self->pieces.arena));
+    return self->pieces.blocks.count < AB_UNCOUNTED_PIECES;
+}
+
+static bool pass_over(void *context, const ab_block *piece)
+{
+    ab_piece_sample_keeps(((survey *)context)->sample, ab_block_count(piece));
+    return true;
+}
+
+static bool probe_assignment(void *context, const ab_region *region)
+{
+    survey *self = context;
+    self->pieces.blocks.count = 0;
+    ab_piece_sample_open(self->sample, ab_block_count(self->block));
+    bool going_on =
+        ab_block_divide_sample(self->block, &region->block, self->sample, probe_piece, pass_over, self);
+    while (going_on && self->pieces.blocks.count) {
+        const ab_block piece = self->pieces.blocks.items[--self->pieces.blocks.count];
+        const ab_region *cover = find_cover(self->mapping, &piece, region->owner + 1);
+        ab_piece_sample_open(self->sample, ab_block_count(&piece));
+        going_on =
+            cover ? ab_block_divide_sample(&piece, &cover->block, self->sample, pass_over, probe_piece, self)
+                  : ab_piece_sample_count(self->sample, ab_block_count(&piece), 1);
+    }
+    return going_on;
+}
+
+static void walk_probes(void *context, ab_piece_sample *sample)
+{
+    survey *self = context;
+    ab_arena arena = {0};
+    self->sample = sample;
+    self->pieces = (ab_block_sink){.arena = &arena};
+    search(self->mapping, self->block, 0, probe_assignment, self);
+    free(self->pieces.blocks.items);
+    ab_arena_free(&arena);
+}
+
+/* Fails if a sample shows that looking the block up would, which can take gigabytes to find out. */
+static bool is_worth_finding(const ab_mapping *mapping, const ab_block *block)
+{
+    survey self = {.mapping = mapping, .block = block};
+    return !ab_piece_sample_condemns((size_t)ab_block_count(block), walk_probes, &self) ||
+           ab_blocks_fit("a tile mapping", AB_MOST_BLOCKS + 1);
+}
+
+/* ---- Looking up ---- */
+
 typedef struct lookup {
     ab_mapping *mapping;
     const ab_block *block;
@@ -230,6 +293,8 @@ bool ab_mapping_find(ab_mapping *mapping, const ab_block *block, ab_placement_vi
     if (!mapping->is_scattered && (block->rank == 0 || (block->rank == 1 && block->axes[0].stride > 0)))
         return find_along_line(mapping, block, visit, context);
     update_levels(mapping);
+    if (!is_worth_finding(mapping, block))
+        return false;
     if (mapping->wasted > WASTE_PER_SWEPT * mapping->regions.count && !drop_hidden(mapping))
         return false;
     ab_arena arena = {0};

@@ -93,6 +93,15 @@ static bool may_have_rows_in_place(const row_survey *self)
     return false;
 }
 
+/* Whether the field can be taken a run at a time. */
+static bool rows_fit(const ab_field *field)
+{
+    size_t runs = 0;
+    for (size_t b = 0; b < field->view.block_count; b++)
+        runs += (size_t)ab_block_run_count(&field->view.blocks[b]);
+    return ab_blocks_fit("a field, as the IPU model cuts it into rows,", runs);
+}
+
 /* Lays the rows that are not in place out in `temporary`, notes their sources, and returns the new view. */
 static ab_view stage_rows(row_survey *self, uint32_t temporary, bool stages_all, size_t *length)
 {
@@ -101,7 +110,7 @@ static ab_view stage_rows(row_survey *self, uint32_t temporary, bool stages_all,
     stages_all = stages_all || !may_have_rows_in_place(self);
     const bool is_padded = field->row_count > 1 && self->grain > 1 &&
                            (field->row_ends || field->view.count / field->row_count % (size_t)self->grain);
-    if (stages_all && !is_padded) {
+    if ((stages_all && !is_padded) || !rows_fit(field)) {
         for (size_t b = 0; b < field->view.block_count; b++)
             AB_PUSH(&self->sources.blocks, field->view.blocks[b]);
         *length = field->view.count;

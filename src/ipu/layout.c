@@ -5,6 +5,7 @@
 
 #include "ipu/planner.h"
 #include "tensor/nest.h"
+#include "tensor/pieces.h"
 #include "tensor/region.h"
 #include "tensor/tensor.h"
 
@@ -65,6 +66,14 @@ static int compare_regions(const void *a, const void *b)
     return ab_block_compare_elements(&((const ab_region *)a)->block, &((const ab_region *)b)->block);
 }
 
+static bool runs_fit(const ab_regions *regions)
+{
+    size_t runs = 0;
+    for (size_t r = 0; r < regions->count; r++)
+        runs += (size_t)ab_block_run_count(&regions->items[r].block);
+    return ab_blocks_fit("a variable, as the IPU model lays it out,", runs);
+}
+
 /* Replaces the regions by their contiguous runs, or else by fewer regions, and sorts them. */
 static void regroup(ab_regions *regions, ab_arena *arena, bool into_runs)
 {
@@ -89,7 +98,7 @@ static int64_t pack(ab_ipu_layout *layout, ab_regions *regions, uint32_t allocat
     const int64_t grain = shared_grain == AB_ABSENT ? 1 : (int64_t)shared_grain;
     if (regions->count > 1)
         regroup(regions, &layout->arena, false);
-    if (shared_grain != AB_ABSENT && !packing_keeps_rows(regions, grain))
+    if (shared_grain != AB_ABSENT && !packing_keeps_rows(regions, grain) && runs_fit(regions))
         regroup(regions, &layout->arena, true);
 
     int64_t end = 0;

@@ -22,7 +22,7 @@ typedef struct resolver {
     const abele_tensor *tensor; /* of the task in hand */
     size_t part;
     unsigned nesting;
-    ab_part_filter *enters;
+    ab_part_visitor *visit_part; /* or NULL */
     ab_block_visitor *visit;
     void *context;
 } resolver;
@@ -38,7 +38,7 @@ static bool add_task(resolver *self, const abele_tensor *tensor, bool is_transla
 {
     if (self->pending.count >= MOST_PENDING && self->nesting < MOST_NESTED)
         return resolve((resolver){.nesting = self->nesting + 1,
-                                  .enters = self->enters,
+                                  .visit_part = self->visit_part,
                                   .visit = self->visit,
                                   .context = self->context},
                        (task){tensor, is_translated, *nest});
@@ -61,7 +61,8 @@ static bool enter_part(void *context, ab_nest *piece)
     }
     piece->base[AB_POSITION] -= begin;
     const abele_tensor *part = join->parts[self->part].tensor;
-    return (self->enters && !self->enters(self->context, part, piece)) || add_task(self, part, false, piece);
+    return self->visit_part ? self->visit_part(self->context, part, piece)
+                            : add_task(self, part, false, piece);
 }
 
 static bool postpone(void *context, ab_nest *piece)
@@ -118,17 +119,24 @@ static bool resolve(resolver self, task next)
     return going_on;
 }
 
-bool ab_tensor_resolve_some(const abele_tensor *tensor, const ab_nest *places, ab_part_filter *enters,
-                            ab_block_visitor *visit, void *context)
+static bool finish_at_once(void *context, ab_nest *piece)
 {
-    return resolve((resolver){.enters = enters, .visit = visit, .context = context},
-                   (task){tensor, false, *places});
+    const resolver *self = context;
+    return resolve(*self, (task){self->tensor, true, *piece});
+}
+
+bool ab_tensor_resolve_once(const abele_tensor *tensor, const ab_nest *places, ab_piece_sample *sample,
+                            ab_part_visitor *visit_part, ab_block_visitor *visit, void *context)
+{
+    resolver self = {.tensor = tensor, .visit_part = visit_part, .visit = visit, .context = context};
+    return ab_nest_translate_sample(places, tensor->rank, tensor->shape, tensor->strides, tensor->offset,
+                                    sample, finish_at_once, &self);
 }
 
 bool ab_tensor_resolve(const abele_tensor *tensor, const ab_nest *places, ab_block_visitor *visit,
                        void *context)
 {
-    return ab_tensor_resolve_some(tensor, places, NULL, visit, context);
+    return resolve((resolver){.visit = visit, .context = context}, (task){tensor, false, *places});
 }
 
 bool ab_tensor_each_block(const abele_tensor *tensor, ab_block_visitor *visit, void *context)

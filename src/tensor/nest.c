@@ -68,6 +68,14 @@ void ab_nest_narrow(ab_nest *nest, uint32_t loop, int64_t begin, int64_t count)
         nest->loops[loop] = nest->loops[--nest->rank];
 }
 
+int64_t ab_nest_count(const ab_nest *nest)
+{
+    int64_t count = 1;
+    for (uint32_t d = 0; d < nest->rank; d++)
+        count *= nest->loops[d].extent;
+    return count;
+}
+
 void ab_nest_range(const ab_nest *nest, ab_nest_channel channel, int64_t *lowest, int64_t *highest)
 {
     *lowest = *highest = nest->base[channel];
@@ -169,9 +177,11 @@ static void factor_loop(ab_nest *nest, uint32_t loop, int64_t periods, int64_t p
     nest->loops[loop].extent = period;
 }
 
-bool ab_nest_split(const ab_nest *nest, ab_nest_channel channel, int64_t divisor, ab_nest_visitor *visit,
-                   void *context)
+bool ab_nest_split_sample(const ab_nest *nest, ab_nest_channel channel, int64_t divisor,
+                          ab_piece_sample *sample, ab_nest_visitor *visit, void *context)
 {
+    if (sample && ab_piece_sample_skips(sample, ab_nest_count(nest)))
+        return true;
     ab_nest rest = *nest;
     while (!never_carries(&rest, channel, divisor)) {
         const carry at = first_carry(&rest, channel, divisor);
@@ -187,14 +197,14 @@ bool ab_nest_split(const ab_nest *nest, ab_nest_channel channel, int64_t divisor
         ab_nest piece = rest;
         if (done) {
             ab_nest_narrow(&piece, at.loop, 0, done);
-            if (!ab_nest_split(&piece, channel, divisor, visit, context))
+            if (!ab_nest_split_sample(&piece, channel, divisor, sample, visit, context))
                 return false;
         }
         if (periods >= 2) {
             piece = rest;
             ab_nest_narrow(&piece, at.loop, done, periods * period);
             factor_loop(&piece, at.loop, periods, period);
-            if (!ab_nest_split(&piece, channel, divisor, visit, context))
+            if (!ab_nest_split_sample(&piece, channel, divisor, sample, visit, context))
                 return false;
             done += periods * period;
         }
@@ -203,6 +213,12 @@ bool ab_nest_split(const ab_nest *nest, ab_nest_channel channel, int64_t divisor
         ab_nest_narrow(&rest, at.loop, done, extent - done);
     }
     return visit(context, &rest);
+}
+
+bool ab_nest_split(const ab_nest *nest, ab_nest_channel channel, int64_t divisor, ab_nest_visitor *visit,
+                   void *context)
+{
+    return ab_nest_split_sample(nest, channel, divisor, NULL, visit, context);
 }
 
 /* ---- Comparisons ---- */
@@ -256,6 +272,7 @@ bool ab_nest_clip(const ab_nest *nest, ab_nest_channel channel, int64_t begin, i
 typedef struct translation {
     const ab_axis *digits; /* the dimensions still to do, last first */
     size_t count;
+    ab_piece_sample *sample;
     ab_nest_visitor *visit;
     void *context;
 } translation;
@@ -283,7 +300,8 @@ static bool peel_digit(void *context, ab_nest *piece)
 static bool translate_digits(const translation *rest, ab_nest *nest)
 {
     if (rest->count > 1)
-        return ab_nest_split(nest, AB_POSITION, rest->digits->extent, peel_digit, (void *)rest);
+        return ab_nest_split_sample(nest, AB_POSITION, rest->digits->extent, rest->sample, peel_digit,
+                                    (void *)rest);
 
     const int64_t stride = rest->count ? rest->digits->stride : 0;
     nest->base[AB_POSITION] = nest->base[AB_WORKING] + nest->base[AB_POSITION] * stride;
@@ -296,6 +314,12 @@ static bool translate_digits(const translation *rest, ab_nest *nest)
 
 bool ab_nest_translate(const ab_nest *nest, size_t rank, const size_t *shape, const int64_t *strides,
                        int64_t offset, ab_nest_visitor *visit, void *context)
+{
+    return ab_nest_translate_sample(nest, rank, shape, strides, offset, NULL, visit, context);
+}
+
+bool ab_nest_translate_sample(const ab_nest *nest, size_t rank, const size_t *shape, const int64_t *strides,
+                              int64_t offset, ab_piece_sample *sample, ab_nest_visitor *visit, void *context)
 {
     ab_axis digits[ABELE_MAX_RANK + 1];
     size_t count = 0;
@@ -312,5 +336,5 @@ bool ab_nest_translate(const ab_nest *nest, size_t rank, const size_t *shape, co
     start.base[AB_WORKING] = offset;
     for (uint32_t d = 0; d < start.rank; d++)
         start.loops[d].step[AB_WORKING] = 0;
-    return translate_digits(&(translation){digits, count, visit, context}, &start);
+    return translate_digits(&(translation){digits, count, sample, visit, context}, &start);
 }

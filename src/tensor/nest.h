@@ -9,6 +9,7 @@
 #define AB_TENSOR_NEST_H
 
 #include "tensor/block.h"
+#include "tensor/piece_sample.h"
 
 typedef enum ab_nest_channel {
     AB_TAG,      /* carried along untouched; it becomes a block's place */
@@ -45,6 +46,8 @@ ab_block ab_nest_to_block(ab_nest *nest, ab_nest_channel order, uint32_t variabl
 /* Keeps iterations [begin, begin + count) of one loop. A loop of one iteration is removed. */
 void ab_nest_narrow(ab_nest *nest, uint32_t loop, int64_t begin, int64_t count);
 
+int64_t ab_nest_count(const ab_nest *nest);
+
 void ab_nest_range(const ab_nest *nest, ab_nest_channel channel, int64_t *lowest, int64_t *highest);
 
 /* Sets channel `to` to channel `from` plus `shift`. */
@@ -58,6 +61,10 @@ bool ab_nest_channels_equal(const ab_nest *nest, ab_nest_channel a, ab_nest_chan
 bool ab_nest_split(const ab_nest *nest, ab_nest_channel channel, int64_t divisor, ab_nest_visitor *visit,
                    void *context);
 
+/* The same, leaving out pieces in which `sample`, unless it is NULL, has no probe. */
+bool ab_nest_split_sample(const ab_nest *nest, ab_nest_channel channel, int64_t divisor,
+                          ab_piece_sample *sample, ab_nest_visitor *visit, void *context);
+
 /* Sets channel `to` of such a piece to the remainder of channel `from`. */
 void ab_nest_remainder(ab_nest *piece, ab_nest_channel to, ab_nest_channel from, int64_t divisor);
 
@@ -69,5 +76,9 @@ bool ab_nest_clip(const ab_nest *nest, ab_nest_channel channel, int64_t begin, i
 /* Takes each position as a row-major index into `shape`, and replaces it by offset + sum(index * strides). */
 bool ab_nest_translate(const ab_nest *nest, size_t rank, const size_t *shape, const int64_t *strides,
                        int64_t offset, ab_nest_visitor *visit, void *context);
+
+/* The same, leaving out pieces in which `sample`, unless it is NULL, has no probe. */
+bool ab_nest_translate_sample(const ab_nest *nest, size_t rank, const size_t *shape, const int64_t *strides,
+                              int64_t offset, ab_piece_sample *sample, ab_nest_visitor *visit, void *context);
 
 #endif

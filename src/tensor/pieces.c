@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/headroom.h"
 #include "base/size.h"
-#include "base/table.h"
+#include "tensor/piece_sample.h"
 #include "tensor/region.h"
 #include "tensor/tensor.h"
 
@@ -40,106 +40,81 @@ bool ab_list_may_grow(size_t count)
     return !doubles || ab_blocks_fit("a view, as other views and tile mappings cut it,", count + 1);
 }
 
-/* ---- Counting a view's pieces ----
- * This walks the view as lowering would. But a view that is joined to itself again and again is a small graph
- * with many paths, which ask for the same places of the same parts. So each such request is walked only once,
- * and its count is kept. */
+/* ---- Sampling a view's pieces ---- */
 
-/* Once there have been so many different requests, the rest are simply walked. */
-enum { MOST_KEPT = 1 << 16 };
+/* A walk that has to keep so many nests is left to the exact count. */
+enum { MOST_WAITING = 1 << 16 };
 
-/* Places in a part, without their tags, which do not change how they are cut. */
-typedef struct request {
-    const abele_tensor *part;
-    int64_t base, rank;
-    struct {
-        int64_t extent, step;
-    } loops[AB_MAX_AXES];
-} request;
+typedef struct probed {
+    const abele_tensor *tensor;
+    const abele_tensor *paired; /* where the tags of its blocks are looked up next, or NULL */
+    ab_nest places;
+} probed;
 
-typedef struct tally {
-    request of;
-    size_t pieces;
-    size_t first_waiting; /* the requests from here on are still to be added */
-} tally;
+typedef struct survey {
+    const abele_tensor *whole, *whole_paired;
+    ab_piece_sample *sample;
+    const abele_tensor *paired; /* of the nest in hand */
+    AB_ARRAY(probed) waiting;
+} survey;
 
-typedef struct census {
-    AB_ARRAY(tally) open; /* each was asked for by the one before */
-    AB_ARRAY(request) waiting;
-    ab_table counted; /* from a request to its pieces */
-    size_t opened;
-    size_t walked; /* blocks that have been visited, each a different piece of the view */
-} census;
-
-static request request_for(const abele_tensor *part, const ab_nest *places)
+static bool probe_part(void *context, const abele_tensor *part, const ab_nest *places)
 {
-    request made = {part, places->base[AB_POSITION], places->rank, {{0}}};
-    for (uint32_t d = 0; d < places->rank; d++) {
-        made.loops[d].extent = places->loops[d].extent;
-        made.loops[d].step = places->loops[d].step[AB_POSITION];
-    }
-    return made;
+    survey *self = context;
+    if (ab_piece_sample_keeps(self->sample, ab_nest_count(places)))
+        AB_PUSH(&self->waiting, (probed){part, self->paired, *places});
+    return self->waiting.count < MOST_WAITING;
 }
 
-static bool enter_or_wait(void *context, const abele_tensor *part, const ab_nest *places)
+static bool probe_block(void *context, const ab_block *block)
 {
-    census *self = context;
-    if (!part->join || self->opened + self->waiting.count >= MOST_KEPT)
+    survey *self = context;
+    const int64_t count = ab_block_count(block);
+    if (!ab_piece_sample_keeps(self->sample, count))
         return true;
-    AB_PUSH(&self->waiting, request_for(part, places));
-    return false;
+    if (!self->paired)
+        return ab_piece_sample_count(self->sample, count, ab_block_region_count(block));
+    AB_PUSH(&self->waiting, (probed){self->paired, NULL, ab_nest_of_places(block)});
+    return self->waiting.count < MOST_WAITING;
 }
+
+static void walk_probes(void *context, ab_piece_sample *sample)
+{
+    survey *self = context;
+    self->sample = sample;
+    self->waiting.count = 0;
+    probed next = {self->whole, self->whole_paired, ab_nest_of_range(0, 0, (int64_t)self->whole->count)};
+    for (;; next = self->waiting.items[--self->waiting.count]) {
+        self->paired = next.paired;
+        ab_piece_sample_open(sample, ab_nest_count(&next.places));
+        if (!ab_tensor_resolve_once(next.tensor, &next.places, sample, probe_part, probe_block, self) ||
+            self->waiting.count == 0)
+            return;
+    }
+}
+
+static bool is_condemned(const abele_tensor *tensor, const abele_tensor *paired)
+{
+    survey self = {.whole = tensor, .whole_paired = paired};
+    const bool verdict = ab_piece_sample_condemns(tensor->count, walk_probes, &self);
+    free(self.waiting.items);
+    return verdict;
+}
+
+/* ---- Counting them ---- */
 
 static bool count_block(void *count, const ab_block *block)
 {
     return (*(size_t *)count += ab_block_region_count(block)) <= AB_MOST_BLOCKS;
 }
 
-static bool count_walked(void *context, const ab_block *block)
-{
-    return count_block(&((census *)context)->walked, block);
-}
-
-static void open_tally(census *self, request of)
-{
-    ab_nest places = {.rank = (uint32_t)of.rank, .base[AB_POSITION] = of.base};
-    for (uint32_t d = 0; d < places.rank; d++)
-        places.loops[d] = (ab_loop){of.loops[d].extent, {[AB_POSITION] = of.loops[d].step}};
-    const size_t before = self->walked, first_waiting = self->waiting.count;
-    ab_tensor_resolve_some(of.part, &places, enter_or_wait, count_walked, self);
-    AB_PUSH(&self->open, (tally){of, self->walked - before, first_waiting});
-    self->opened++;
-}
-
 size_t ab_tensor_count_pieces(const abele_tensor *tensor)
 {
-    census self = {0};
-    const ab_nest all = ab_nest_of_range(0, 0, (int64_t)tensor->count);
-    open_tally(&self, request_for(tensor, &all));
-    size_t most = 0;
-    while (self.open.count) {
-        tally *top = &self.open.items[self.open.count - 1];
-        most = AB_MAX(self.walked, AB_MAX(most, top->pieces));
-        if (most > AB_MOST_BLOCKS)
-            break;
-        if (self.waiting.count == top->first_waiting) {
-            *ab_table_slot(&self.counted, &top->of, sizeof top->of) = top->pieces;
-            self.open.count--;
-            continue;
-        }
-        const request next = self.waiting.items[self.waiting.count - 1];
-        const size_t pieces = ab_table_get(&self.counted, &next, sizeof next);
-        if (pieces == AB_ABSENT) {
-            open_tally(&self, next);
-        } else {
-            top->pieces += pieces;
-            self.waiting.count--;
-        }
-    }
-    free(self.open.items);
-    free(self.waiting.items);
-    ab_table_free(&self.counted);
-    return most;
+    size_t count = 0;
+    if (is_condemned(tensor, NULL))
+        return AB_MOST_BLOCKS + 1;
+    ab_tensor_each_block(tensor, count_block, &count);
+    return count;
 }
 
 bool ab_tensor_pieces_fit(const char *verb, const abele_tensor *tensor)
@@ -164,7 +139,11 @@ static bool count_sources(void *context, const ab_block *block)
 bool ab_tensor_pairs_fit(const char *verb, const abele_tensor *from, const abele_tensor *to)
 {
     pairing self = {from, 0};
-    if (to->count > AB_MOST_BLOCKS && from->count == to->count)
+    if (to->count <= AB_MOST_BLOCKS || from->count != to->count)
+        return true;
+    if (is_condemned(to, from))
+        self.count = AB_MOST_BLOCKS + 1;
+    else
         ab_tensor_each_block(to, count_sources, &self);
     return self.count <= AB_UNCOUNTED_PIECES ||
            ab_blocks_fit(ab_phrase_of("%s: %s, paired with %s,", verb, ab_tensor_phrase(from).text,

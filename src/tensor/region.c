@@ -104,6 +104,7 @@ bool ab_regions_add(ab_regions *regions, ab_arena *arena, const ab_block *block,
 typedef struct division {
     const ab_axis *axes;
     uint32_t rank, variable;
+    ab_piece_sample *sample;
     ab_block_visitor *inside, *outside;
     void *context;
 } division;
@@ -137,7 +138,7 @@ static bool within_span(void *context, ab_nest *piece)
     const division *rest = context;
     if (rest->rank == 0 || rest->axes->stride == 1)
         return hand_over(rest, rest->inside, piece);
-    return ab_nest_split(piece, AB_WORKING, rest->axes->stride, drop_digit, context);
+    return ab_nest_split_sample(piece, AB_WORKING, rest->axes->stride, rest->sample, drop_digit, context);
 }
 
 static bool test_span(division *rest, const ab_nest *nest)
@@ -149,12 +150,18 @@ static bool test_span(division *rest, const ab_nest *nest)
 bool ab_block_divide(const ab_block *block, const ab_block *region, ab_block_visitor *inside,
                      ab_block_visitor *outside, void *context)
 {
+    return ab_block_divide_sample(block, region, NULL, inside, outside, context);
+}
+
+bool ab_block_divide_sample(const ab_block *block, const ab_block *region, ab_piece_sample *sample,
+                            ab_block_visitor *inside, ab_block_visitor *outside, void *context)
+{
     if (block->variable != region->variable)
         return !outside || outside(context, block);
     ab_nest nest = ab_nest_of_elements(block);
     ab_nest_assign(&nest, AB_WORKING, AB_POSITION, -region->offset);
-    return test_span(&(division){region->axes, region->rank, block->variable, inside, outside, context},
-                     &nest);
+    return test_span(
+        &(division){region->axes, region->rank, block->variable, sample, inside, outside, context}, &nest);
 }
 
 static bool note_and_stop(void *context, const ab_block *piece)

@@ -6,6 +6,7 @@
 #define AB_TENSOR_REGION_H
 
 #include "tensor/block.h"
+#include "tensor/piece_sample.h"
 
 typedef struct ab_region {
     ab_block block;
@@ -25,6 +26,10 @@ size_t ab_block_region_count(const ab_block *block);
 /* Cuts `block` into pieces inside and outside the region, each with its places. `outside` may be NULL. */
 bool ab_block_divide(const ab_block *block, const ab_block *region, ab_block_visitor *inside,
                      ab_block_visitor *outside, void *context);
+
+/* The same, leaving out pieces in which `sample`, unless it is NULL, has no probe. */
+bool ab_block_divide_sample(const ab_block *block, const ab_block *region, ab_piece_sample *sample,
+                            ab_block_visitor *inside, ab_block_visitor *outside, void *context);
 
 /* Whether the two share an element. If so and `shared` is not NULL, it receives one. */
 bool ab_block_overlaps(const ab_block *block, const ab_block *region, ab_element *shared);

@@ -98,12 +98,13 @@ bool ab_tensor_pairs_fit(const char *verb, const abele_tensor *from, const abele
 bool ab_tensor_resolve(const abele_tensor *tensor, const ab_nest *places, ab_block_visitor *visit,
                        void *context);
 
-/* Whether to go on into `places` of a part of a join. */
-typedef bool ab_part_filter(void *context, const abele_tensor *part, const ab_nest *places);
+/* Receives `places` of a part of a join. Returns false to stop. */
+typedef bool ab_part_visitor(void *context, const abele_tensor *part, const ab_nest *places);
 
-/* The same, leaving out what `enters` turns away. */
-bool ab_tensor_resolve_some(const abele_tensor *tensor, const ab_nest *places, ab_part_filter *enters,
-                            ab_block_visitor *visit, void *context);
+/* The first level of that: what lies in the parts of a join goes to `visit_part` instead. Pieces in which
+ * `sample` has no probe may be left out. */
+bool ab_tensor_resolve_once(const abele_tensor *tensor, const ab_nest *places, ab_piece_sample *sample,
+                            ab_part_visitor *visit_part, ab_block_visitor *visit, void *context);
 
 /* Resolves every place, in no special order. */
 bool ab_tensor_each_block(const abele_tensor *tensor, ab_block_visitor *visit, void *context);

@@ -112,6 +112,70 @@ static void a_block_that_would_need_billions_of_regions_gives_its_bounds(void **
     ab_arena_free(&arena);
 }
 
+/* Reverses the dimensions of a box again and again, each time with strides that the last knows nothing of. */
+static const abele_tensor *scramble(const abele_tensor *view, size_t a, size_t b, size_t c, size_t turns)
+{
+    for (size_t turn = 0; turn < turns; turn++)
+        view = abele_tensor_permute(abele_tensor_reshape(view, ABELE_DIMS(a, b, c)), ABELE_DIMS(2, 1, 0));
+    return abele_tensor_flatten(view);
+}
+
+static void unrelated_strides_in_a_view_or_a_copy_are_refused(void **state)
+{
+    enum { A = 1009, B = 1013, C = 1019 };
+    abele_graph *graph = small_graph(1);
+    const abele_tensor *box = add_mapped(graph, (size_t)A * B * C), *other = add_mapped(graph, box->count);
+    assert_too_many(abele_graph_add_host_read(graph, "read", scramble(box, A, B, C, 5)), "2^24 pieces");
+    assert_too_many(abele_program_copy(scramble(box, A, B, C, 1), scramble(other, B, C, A, 1)),
+                    "paired with");
+    abele_graph_release(graph);
+}
+
+/* Whichever end of it is cut first, it looks as if it had a piece for each of its 2^33 elements. */
+static void a_fine_pattern_that_repeats_is_not_mistaken_for_many_pieces(void **state)
+{
+    enum { A = 23, B = 29, C = 31, REPEATS = 1 << 19 };
+    abele_graph *graph = small_graph(1);
+    const abele_tensor *fine = scramble(add_mapped(graph, (size_t)A * B * C), A, B, C, 4),
+                       *repeated = abele_tensor_broadcast(fine, 0, REPEATS);
+    const size_t pieces = ab_tensor_count_pieces(fine);
+    assert_true(pieces > fine->count / 8);
+    assert_in_range(ab_tensor_count_pieces(join(join(fine, repeated), fine)), pieces, 4 * pieces);
+    abele_graph_release(graph);
+}
+
+static void a_sample_spares_a_view_that_is_within_the_limit(void **state)
+{
+    enum { A = 101, B = 103, C = 107, COPIES = 60 };
+    abele_graph *graph = small_graph(1);
+    const abele_tensor *parts[COPIES];
+    for (size_t p = 0; p < COPIES; p++)
+        parts[p] = scramble(add_mapped(graph, (size_t)A * B * C), A, B, C, 2);
+    const size_t each = ab_tensor_count_pieces(parts[0]), most = AB_MIN(AB_MOST_BLOCKS / each, COPIES - 1);
+    parts[most] = add_mapped(graph, (size_t)1 << 26);
+    assert_true(most * each > AB_MOST_BLOCKS / 2);
+    assert_int_equal(ab_tensor_count_pieces(abele_tensor_concat(0, most + 1, parts)), most * each + 1);
+    abele_graph_release(graph);
+}
+
+static void a_mapping_that_unrelated_strides_cut_up_is_refused_when_it_is_compiled(void **state)
+{
+    static const size_t strides[] = {101, 103, 107, 109, 113};
+    abele_graph *graph = small_graph(2);
+    const abele_tensor *whole = add_mapped(graph, (size_t)1 << 36);
+    for (size_t s = 0; s < AB_COUNT_OF(strides); s++)
+        assert_ok(abele_graph_map(graph, abele_tensor_subsample(whole, 0, strides[s]), 1));
+    assert_ok(abele_graph_add_host_read(graph, "read", whole));
+    abele_program *program = abele_program_sequence(0, NULL);
+    assert_too_many(abele_compile(graph, 1, &program, NULL), "'vast'", "2^24 pieces");
+    assert_too_many(abele_graph_clone(graph, "clone", ABELE_INT32, whole, ABELE_CLONE_DEFAULT),
+                    "2^24 pieces");
+
+    assert_ok(abele_graph_map(graph, whole, 0));
+    assert_int_equal(abele_graph_count_tiles(graph, whole), 1);
+    abele_graph_release(graph);
+}
+
 static void a_list_stops_growing_at_the_limit(void **state)
 {
     ab_block_sink sink = {.blocks.count = AB_MOST_BLOCKS};
@@ -124,9 +188,7 @@ static void lowering_is_right_when_tasks_are_finished_at_once(void **state)
 {
     enum { A = 37, B = 41, C = 43, COUNT = A * B * C, TURNS = 3 };
     abele_graph *graph = small_graph(1);
-    const abele_tensor *view = add_mapped(graph, COUNT);
-    for (size_t turn = 0; turn < TURNS; turn++)
-        view = abele_tensor_permute(abele_tensor_reshape(view, ABELE_DIMS(A, B, C)), ABELE_DIMS(2, 1, 0));
+    const abele_tensor *view = scramble(add_mapped(graph, COUNT), A, B, C, TURNS);
     abele_run *runs;
     const ptrdiff_t count = abele_tensor_runs(view, &runs);
     size_t place = 0;
@@ -149,6 +211,10 @@ int main(void)
         cmocka_unit_test(a_view_that_grows_from_its_own_slices_is_refused_wherever_it_is_used),
         cmocka_unit_test(billions_of_intervals_are_refused_before_any_is_listed),
         cmocka_unit_test(a_block_that_would_need_billions_of_regions_gives_its_bounds),
+        cmocka_unit_test(unrelated_strides_in_a_view_or_a_copy_are_refused),
+        cmocka_unit_test(a_fine_pattern_that_repeats_is_not_mistaken_for_many_pieces),
+        cmocka_unit_test(a_sample_spares_a_view_that_is_within_the_limit),
+        cmocka_unit_test(a_mapping_that_unrelated_strides_cut_up_is_refused_when_it_is_compiled),
         cmocka_unit_test(a_list_stops_growing_at_the_limit),
         cmocka_unit_test(lowering_is_right_when_tasks_are_finished_at_once),
     };
