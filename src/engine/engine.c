@@ -41,10 +41,14 @@ struct abele_engine {
 
 static void free_engine(abele_engine *engine);
 
+/* The last reference is never given up: a prefetch on another thread may still enter and leave. */
 static void release(abele_engine *engine)
 {
-    if (--engine->references == 0)
-        free_engine(engine);
+    unsigned held = engine->references;
+    while (held > 1)
+        if (atomic_compare_exchange_weak(&engine->references, &held, held - 1))
+            return;
+    free_engine(engine);
 }
 
 /* `leave`, and this or `enter_idle`, bracket every call that touches what an engine can change. */
@@ -143,7 +147,7 @@ static void write_report_at_exit(abele_engine *engine)
 static void free_engine(abele_engine *engine)
 {
     const bool owes_report = ab_auto_report_withdraw(engine->report);
-    enter(engine); /* the callbacks that are destroyed here may still call it */
+    ab_engine_lock_take(&engine->lock);
     if (owes_report)
         write_report(engine);
     ab_auto_report_destroy(engine->report);
