@@ -41,3 +41,18 @@ ab_phrase ab_size_phrase(size_t bytes)
     const size_t tenths = (bytes >> 10 * (power - 1)) * 10 / 1024;
     return ab_phrase_of("%zu bytes (%zu.%zu %ciB)", bytes, tenths / 10, tenths % 10, prefixes[power - 1]);
 }
+
+ab_phrase ab_scaled_phrase(double number, double step, size_t unit_count, const char *const *units)
+{
+    size_t unit = 0;
+    for (; unit + 1 < unit_count && number >= step; unit++)
+        number /= step;
+    const int decimals = unit == 0 || number >= 100 ? 0 : number >= 10 ? 1 : 2;
+    return ab_phrase_of("%.*f %s", decimals, number, units[unit]);
+}
+
+ab_phrase ab_bytes_phrase(double bytes)
+{
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
+    return bytes == 1 ? ab_phrase_of("1 byte") : ab_scaled_phrase(bytes, 1024, AB_COUNT_OF(units), units);
+}

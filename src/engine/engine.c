@@ -10,6 +10,7 @@
 #include "engine/handles.h"
 #include "engine/options.h"
 #include "engine/recorder.h"
+#include "ipu/overflow.h"
 #include "profile/summary.h"
 #include "profile/write.h"
 #include "runtime/machine.h"
@@ -187,7 +188,7 @@ static bool check_tile_memory(const abele_engine *engine, bool overflow_is_error
             abele_error_raise(ABELE_ERROR_MEMORY, "%s", report);
         else
             abele_warn_once(
-                "%s. The run goes on with larger tiles (the option abele.outOfMemoryIsError stops it)",
+                "%s The run goes on with larger tiles (the option abele.outOfMemoryIsError stops it)",
                 report);
         free(report);
     }

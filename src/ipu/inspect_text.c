@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "ipu/clock.h"
 #include "ipu/inspect.h"
+#include "ipu/overflow.h"
 
 #include <inttypes.h>
 

@@ -190,9 +190,6 @@ static inline bool ab_ipu_is_overfull(const ab_ipu_plan *plan, const ab_ipu_tile
            ab_ipu_code_bytes(tile) > ab_ipu_room_for_code(plan);
 }
 
-/* Says how far the worst tile is over its memory and what fills it, for the caller to free. */
-char *ab_ipu_plan_describe_overflow(const ab_ipu_plan *plan);
-
 /* Holds every schedule to ab_schedule_check. Fails with ABELE_ERROR_RUNTIME, naming the stage and the breach.
  */
 bool ab_ipu_plan_check(const ab_ipu_plan *plan);

@@ -1,33 +1,11 @@
 /* Tiles that are over their memory, or nearly so while the others have room. */
-#include "profile/budget.h"
+#include "ipu/overflow.h"
 #include "profile/findings.h"
 #include "profile/words.h"
 
 #include <math.h>
 
 static const double nearly_full = 0.85, uneven = 2;
-
-enum { LISTED = 4 };
-
-/* The largest allocations of a tile, which has at least its stack. */
-typedef struct largest_parts {
-    size_t count;
-    const ab_ipu_allocation *items[LISTED];
-} largest_parts;
-
-static largest_parts largest_on(const ab_ipu_plan *plan, const ab_ipu_tile *tile)
-{
-    double *sizes = AB_NEW(double, tile->allocation_count);
-    for (size_t a = 0; a < tile->allocation_count; a++)
-        sizes[a] = (double)plan->allocations.items[tile->allocations[a]].bytes;
-    size_t *order = ab_rank(tile->allocation_count, sizes);
-    largest_parts largest = {1, {&plan->allocations.items[tile->allocations[order[0]]]}};
-    for (; largest.count < AB_MIN(tile->allocation_count, LISTED); largest.count++)
-        largest.items[largest.count] = &plan->allocations.items[tile->allocations[order[largest.count]]];
-    free(order);
-    free(sizes);
-    return largest;
-}
 
 /* "variable 'v' (600 KiB)" */
 static ab_phrase part_phrase(const ab_ipu_plan *plan, const ab_ipu_allocation *part)
@@ -56,11 +34,9 @@ static ab_phrase overfull_phrase(const ab_ipu_plan *plan)
                         plan->overfull_tiles == 1 ? "is" : "are");
 }
 
-static void find_excess_code(ab_findings *findings, const ab_ipu_plan *plan)
+static void find_excess_code(ab_findings *findings, const ab_ipu_plan *plan, const ab_ipu_overflow *overflow)
 {
-    size_t worst = 0;
-    for (size_t t = 0; t < plan->tile_count; t++)
-        worst = ab_ipu_code_bytes(&plan->tiles[t]) > ab_ipu_code_bytes(&plan->tiles[worst]) ? t : worst;
+    const size_t worst = overflow->tile;
     const ab_ipu_tile *tile = &plan->tiles[worst];
     const double code = (double)ab_ipu_code_bytes(tile), room = (double)ab_ipu_room_for_code(plan);
     AB_PUSH(findings,
@@ -74,12 +50,12 @@ static void find_excess_code(ab_findings *findings, const ab_ipu_plan *plan)
                              overfull_phrase(plan).text, ab_bytes_phrase(code).text,
                              ab_bytes_phrase((double)tile->category_bytes[AB_MEMORY_EXCHANGE_CODE]).text,
                              ab_bytes_phrase(room).text),
-                         .advice = "Repeat steps in loops, or exchange fewer and longer runs.",
+                         .advice = overflow->advice,
                          .about = {AB_ABSENT, worst, AB_ABSENT},
                          .figures = {{"overBytes", code - room}, {"tiles", (double)plan->overfull_tiles}}});
 }
 
-static char *describe_excess_data(const ab_ipu_plan *plan, const largest_parts *largest, double mean)
+static char *describe_excess_data(const ab_ipu_plan *plan, const ab_ipu_overflow *overflow)
 {
     const ab_ipu_tile *tile = &plan->tiles[plan->fullest_tile];
     ab_text text;
@@ -87,55 +63,38 @@ static char *describe_excess_data(const ab_ipu_plan *plan, const largest_parts *
     fprintf(out,
             "%s A tile has %s, and the mean tile needs %s. This one needs %s, of which %s is always live",
             overfull_phrase(plan).text, ab_bytes_phrase((double)plan->parameters.memory_bytes).text,
-            ab_bytes_phrase(round(mean)).text, ab_bytes_phrase((double)tile->bytes).text,
+            ab_bytes_phrase(round(overflow->mean_bytes)).text, ab_bytes_phrase((double)tile->bytes).text,
             ab_bytes_phrase((double)tile->always_live_bytes).text);
-    for (size_t p = 0; p < largest->count; p++)
+    for (size_t p = 0; p < overflow->largest_count; p++)
         fprintf(out, "%s %s",
-                p == 0                   ? ". The most goes to"
-                : p + 1 < largest->count ? ","
-                                         : " and",
-                part_phrase(plan, largest->items[p]).text);
+                p == 0                            ? ". The most goes to"
+                : p + 1 < overflow->largest_count ? ","
+                                                  : " and",
+                part_phrase(plan, overflow->largest[p]).text);
     fputc('.', out);
     return ab_text_close(&text);
-}
-
-static const char *advice_on_excess(const ab_ipu_allocation *largest, bool others_have_room)
-{
-    if (!others_have_room)
-        return "Use more IPUs, or keep less on them at one time: narrower types, remote buffers, or "
-               "WriteUndef "
-               "to end the lives of variables. Even the mean tile is over, so evening them out is not "
-               "enough.";
-    if (largest->category == AB_MEMORY_TEMPORARY)
-        return "Divide that step's work among more tiles, or map its data where it is used, so that less is "
-               "copied to this tile. The others have room.";
-    return largest->variable == AB_ABSENT
-               ? "Move some of this tile's vertices and variables to other tiles, which have room."
-               : "Map this tile's largest variables over more tiles. The others have room.";
 }
 
 void ab_find_memory_faults(ab_findings *findings, const ab_analysis *analysis)
 {
     const ab_ipu_plan *plan = analysis->plan;
     const ab_ipu_tile *tile = &plan->tiles[plan->fullest_tile];
-    const largest_parts parts = largest_on(plan, tile);
-    const ab_ipu_allocation *largest = parts.items[0];
+    const ab_ipu_overflow overflow = ab_ipu_overflow_of(plan);
+    const ab_ipu_allocation *largest = overflow.largest[0];
     const ab_subject about = {AB_ABSENT, plan->fullest_tile, largest->variable};
     const double bytes = (double)tile->bytes, room = (double)plan->parameters.memory_bytes;
-    double mean = 0;
-    for (size_t t = 0; t < plan->tile_count; t++)
-        mean += (double)plan->tiles[t].bytes / (double)plan->tile_count;
+    const double mean = overflow.mean_bytes;
 
-    if (plan->overfull_tiles > 0 && bytes <= room) {
-        find_excess_code(findings, plan);
+    if (overflow.is_of_code) {
+        find_excess_code(findings, plan, &overflow);
     } else if (plan->overfull_tiles > 0) {
         AB_PUSH(findings, (ab_finding){.kind = "out-of-memory",
                                        .severity = AB_SEVERITY_ERROR,
                                        .title = ab_format("Tile %zu is %s over, %s", about.tile,
                                                           ab_bytes_phrase(bytes - room).text,
                                                           cause_phrase(plan, tile, largest).text),
-                                       .detail = describe_excess_data(plan, &parts, mean),
-                                       .advice = advice_on_excess(largest, mean <= room),
+                                       .detail = describe_excess_data(plan, &overflow),
+                                       .advice = overflow.advice,
                                        .about = about,
                                        .figures = {{"overBytes", bytes - room},
                                                    {"largestBytes", (double)largest->bytes},

@@ -2,6 +2,7 @@
  * figures are the IPU model's, for one replica, except for the host's elapsed time. */
 #include "profile/summary.h"
 
+#include "ipu/overflow.h"
 #include "profile/analysis.h"
 #include "profile/words.h"
 
@@ -90,7 +91,7 @@ static void put_tiles(FILE *out, const ab_ipu_plan *plan)
     fprintf(out, "    %s tile(s) out of memory\n", ab_grouped(plan->overfull_tiles).text);
     if (plan->overfull_tiles) {
         char *report = ab_ipu_plan_describe_overflow(plan);
-        fprintf(out, "    %s.\n", report);
+        fprintf(out, "    %s\n", report);
         free(report);
     }
 }

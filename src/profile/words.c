@@ -33,29 +33,10 @@ ab_phrase ab_each_run_phrase(double runs)
                             : ab_phrase_of("on each of %s runs", ab_rounded(runs).text);
 }
 
-/* Three digits or more of `number`, in the largest of the units that it has one of. */
-static ab_phrase scaled(double number, double step, size_t unit_count, const char *const *units)
-{
-    size_t unit = 0;
-    for (; unit + 1 < unit_count && number >= step; unit++)
-        number /= step;
-    return ab_phrase_of("%.*f %s",
-                        unit == 0 || number >= 100 ? 0
-                        : number >= 10             ? 1
-                                                   : 2,
-                        number, units[unit]);
-}
-
-ab_phrase ab_bytes_phrase(double bytes)
-{
-    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
-    return bytes == 1 ? ab_phrase_of("1 byte") : scaled(bytes, 1024, AB_COUNT_OF(units), units);
-}
-
 ab_phrase ab_duration_phrase(double nanoseconds)
 {
     static const char *const units[] = {"ns", "us", "ms", "s"};
-    return scaled(nanoseconds, 1000, AB_COUNT_OF(units), units);
+    return ab_scaled_phrase(nanoseconds, 1000, AB_COUNT_OF(units), units);
 }
 
 /* ---- Names ---- */

@@ -2,7 +2,7 @@
 #ifndef AB_PROFILE_WORDS_H
 #define AB_PROFILE_WORDS_H
 
-#include "base/text.h"
+#include "base/size.h"
 #include "ipu/plan.h"
 
 /* "1,234,567" */
@@ -16,9 +16,6 @@ ab_phrase ab_counted(double number, const char *one, const char *many);
 
 /* "in one run", "on each of 50 runs" */
 ab_phrase ab_each_run_phrase(double runs);
-
-/* "512 bytes", "12.0 KiB" */
-ab_phrase ab_bytes_phrase(double bytes);
 
 /* "250 ns", "1.25 ms" */
 ab_phrase ab_duration_phrase(double nanoseconds);

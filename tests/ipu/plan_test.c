@@ -1,5 +1,6 @@
 /* The exchanges and the memory that the plan gives to small programs. */
 #include "ipu/model_rig.h"
+#include "ipu/overflow.h"
 
 #include <abele/kernel.h>
 
@@ -13,6 +14,10 @@ static const char constrained_codelets[] =
     "struct [[poplar::constraint(\"region(*a) != region(*b)\")]] InRegions : Vertex {\n"
     "  InOut<Vector<int>> a, b;\n"
     "  void compute() { a[0] += b[0]; }\n"
+    "};\n"
+    "struct AlignedRows : Vertex {\n"
+    "  Vector<Input<Vector<int, VectorLayout::SPAN, 8>>> rows;\n"
+    "  void compute() {}\n"
     "};\n";
 
 static abele_program *keep_apart(abele_graph *graph, const char *type, const abele_tensor *a,
@@ -351,13 +356,47 @@ static void an_overfull_tile_runs_unless_that_is_an_error(void **state)
         const abele_settings settings = {
             .struct_size = sizeof settings, .option_count = 2, .options = options};
         assert_fails(abele_engine_create(abele_executable_retain(executable), &settings), ABELE_ERROR_MEMORY,
-                     "Out of memory", "tile 1", "has 638976", "'first' (400000), 'second' (400000)");
+                     "Out of memory", "tile 1 is 161 KiB over its 624 KiB",
+                     "'first' (391 KiB), 'second' (391 KiB)", "over more tiles");
     }
     int found[4];
     abele_engine *engine = engine_in("model", executable);
     assert_ok(abele_engine_run(engine, 0) && abele_engine_read(engine, "small", found, sizeof found));
     assert_memory_equal(found, ((int[]){0, 0, 0, 1}), sizeof found);
     abele_engine_destroy(engine);
+}
+
+static void spreading_is_not_advised_when_every_tile_is_full(void **state)
+{
+    abele_graph *graph = graph_for("ipu2", 1);
+    const abele_tensor *vast =
+        abele_graph_add_variable(graph, "vast", ABELE_INT32, ABELE_DIMS((size_t)1 << 28));
+    assert_ok(abele_graph_map(graph, vast, 0) && abele_graph_add_host_read(graph, "vast", vast));
+    ab_ipu_plan *plan = plan_of(graph, abele_program_sequence(0, NULL));
+    char *message = ab_ipu_plan_describe_overflow(plan);
+    assert_true(strstr(message, "'vast' (1.00 GiB)") && strstr(message, "Use more IPUs"));
+    assert_null(strstr(message, "more tiles"));
+    free(message);
+    free_plan(plan);
+}
+
+static void a_padded_field_with_billions_of_runs_is_refused(void **state)
+{
+    abele_graph *graph = small_graph(2);
+    assert_ok(abele_graph_add_codelet_text(graph, NULL, "constrained.cpp", constrained_codelets));
+    const abele_tensor *rows =
+        abele_graph_add_variable(graph, "rows", ABELE_INT32, ABELE_DIMS(2, (size_t)1 << 31));
+    const abele_tensor *odd_rows = abele_tensor_slice(abele_tensor_subsample(rows, 1, 2), 1, 1, 1 << 30);
+    abele_compute_set *set = abele_graph_add_compute_set(graph, "set");
+    abele_vertex *vertex = abele_graph_add_vertex(graph, set, "AlignedRows");
+    assert_ok(abele_graph_map(graph, rows, 0) && abele_vertex_connect(vertex, "rows", odd_rows) &&
+              abele_graph_map_vertex(graph, vertex, 1));
+    abele_program *program = abele_program_execute(set);
+    abele_executable *executable = abele_compile(graph, 1, &program, NULL);
+    assert_ok(executable);
+    assert_fails(ab_ipu_plan_create(executable), ABELE_ERROR_OVERFLOW, "into rows", "2^24 pieces");
+    abele_executable_release(executable);
+    abele_graph_release(graph);
 }
 
 static void code_must_fit_in_region_0(void **state)
@@ -373,7 +412,7 @@ static void code_must_fit_in_region_0(void **state)
         assert_true(plan->tiles[plan->fullest_tile].bytes < plan->parameters.memory_bytes);
         assert_int_equal(plan->overfull_tiles, copies == 4000 ? 0 : 2);
         char *message = plan->overfull_tiles ? ab_ipu_plan_describe_overflow(plan) : NULL;
-        assert_true(!message || strstr(message, "code must fit in the 131072 of region 0"));
+        assert_true(!message || strstr(message, "code must fit in the 128 KiB of region 0"));
         free(message);
         free_plan(plan);
     }
@@ -424,6 +463,8 @@ int main(void)
         cmocka_unit_test(write_undef_ends_a_life),
         cmocka_unit_test(a_chain_of_outputs_needs_two_buffers),
         cmocka_unit_test(an_overfull_tile_runs_unless_that_is_an_error),
+        cmocka_unit_test(spreading_is_not_advised_when_every_tile_is_full),
+        cmocka_unit_test(a_padded_field_with_billions_of_runs_is_refused),
         cmocka_unit_test(code_must_fit_in_region_0),
         cmocka_unit_test(a_long_chain_of_variables_takes_turns_at_two_addresses),
         cmocka_unit_test(an_exponential_tree_is_planned_at_once),
