@@ -4,6 +4,7 @@
 #define ABELE_BINDING_H
 
 #include <abele/codelet.h>
+#include <abele/engine.h>
 #include <abele/executable.h>
 #include <abele/ops.h>
 
@@ -19,6 +20,12 @@ ABELE_API ABELE_MUST_USE char *abele_json_quote(const char *text);
 
 /* A JSON number in any locale, or "null" for one that is not finite. */
 ABELE_API ABELE_MUST_USE char *abele_json_number(double number);
+
+/* Gives what each print step writes to `write`, in one call, instead of to stderr; NULL goes back to stderr.
+ * If it returns false the run fails. It is called as a stream's callbacks are. */
+ABELE_API bool abele_engine_redirect_prints(abele_engine *engine,
+                                            bool (*write)(void *context, const char *text, size_t size),
+                                            void *context);
 
 /* ---- Files ---- */
 

@@ -474,6 +474,17 @@ bool abele_engine_write_row(abele_engine *engine, const char *buffer, size_t rep
 
 /* ---- Connections ---- */
 
+bool abele_engine_redirect_prints(abele_engine *engine,
+                                  bool (*write)(void *context, const char *text, size_t size), void *context)
+{
+    if (!ab_given(engine))
+        return false;
+    enter(engine);
+    engine->io->write_print = write;
+    engine->io->print_context = context;
+    return leave(engine, true);
+}
+
 bool abele_engine_connect_buffer(abele_engine *engine, const char *stream, void *data, size_t bytes)
 {
     size_t index;

@@ -92,7 +92,7 @@ static void show_view(const ab_flow *flow, const ab_flow_node *node, size_t view
                     flow->staging);
 }
 
-static void print(const ab_flow *flow, const ab_flow_node *node, size_t replica)
+static bool print(const ab_flow *flow, const ab_flow_node *node, size_t replica)
 {
     const char *title = node->step->text;
     ab_text text;
@@ -101,10 +101,10 @@ static void print(const ab_flow *flow, const ab_flow_node *node, size_t replica)
     show_view(flow, node, 0, replica, out, (size_t)column, node->step->format);
     fputc('\n', out);
 
-    /* One write, so that the prints of engines on other threads do not cut into it. */
     char *whole = ab_text_close(&text);
-    fwrite(whole, 1, text.size, stderr);
+    const bool is_written = ab_host_io_print(flow->io, whole, text.size);
     free(whole);
+    return is_written;
 }
 
 static bool abort_run(const ab_flow *flow, const ab_flow_node *node, size_t replica)
@@ -154,8 +154,7 @@ __attribute__((noinline)) static bool run_in_replica(const ab_flow *flow, const 
     case AB_STEP_CALL_HOST:
         return ab_host_caller_call(flow->io->functions[step->index], node->ports, replica, flow->staging);
     case AB_STEP_PRINT:
-        print(flow, node, replica);
-        return true;
+        return print(flow, node, replica);
     case AB_STEP_CYCLE_STAMP:
         write_cycles(node->ports, replica, read_cycles(node->ports, replica));
         return true;

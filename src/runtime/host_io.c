@@ -1,7 +1,10 @@
 #include "runtime/host_io.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/pages.h"
+
+#include <stdio.h>
 
 /* Far longer than a thread takes to wake and copy a transfer. A prefetch that waits costs this only once. */
 enum { GRACE_NANOSECONDS = 200000000 };
@@ -44,6 +47,19 @@ bool ab_host_io_end_run(ab_host_io *io)
     for (size_t i = 0; i < io->executable->streams.count; i++)
         ok &= ab_host_stream_end_run(io->streams[i], deadline);
     return ok;
+}
+
+bool ab_host_io_print(const ab_host_io *io, const char *text, size_t size)
+{
+    if (!io->write_print) {
+        fwrite(text, 1, size, stderr);
+        return true;
+    }
+    const ab_host_io before = *io; /* another thread may redirect the prints during the pause */
+    ab_engine_lock_pause_run(io->callbacks.lock);
+    const bool ok = before.write_print(before.print_context, text, size);
+    ab_engine_lock_resume_run(io->callbacks.lock);
+    return ok || ab_fail(ABELE_ERROR_CALLBACK, "the callback for printed tensors failed");
 }
 
 void ab_host_io_destroy(ab_host_io *io)

@@ -69,6 +69,26 @@ TEST(anEngineNeedsADeviceThatFits)
     CHECK_THROWS(stream_connection_error, "ends before", engine.readTensor("value", &value + 1, &value));
 }
 
+TEST(tensorsArePrintedToTheStreamThatIsSet)
+{
+    Bench bench;
+    Engine engine = bench.load(PrintTensor("t", bench.counting({3})));
+    std::ostringstream first, second;
+    engine.setPrintTensorStream(first);
+    engine.run();
+    engine.setPrintTensorStream(second);
+    engine.run();
+    CHECK(first.str() == "t: [0 1 2]\n" && second.str() == first.str());
+
+    struct : std::streambuf {
+        int overflow(int) override { throw std::range_error("full"); }
+    } full;
+    std::ostream failing(&full);
+    failing.exceptions(std::ios::badbit);
+    engine.setPrintTensorStream(failing);
+    CHECK_THROWS(std::range_error, "full", engine.run());
+}
+
 TEST(bracesAreSeveralProgramsAndLoadingAgainResets)
 {
     Bench bench;

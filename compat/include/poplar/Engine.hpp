@@ -2,6 +2,7 @@
 #ifndef ABELE_POPLAR_ENGINE_HPP
 #define ABELE_POPLAR_ENGINE_HPP
 
+#include <abele/binding.h>
 #include <abele/engine.h>
 #include <abele/inspect.h>
 #include <poplar/Device.hpp>
@@ -284,6 +285,17 @@ public:
     {
         const abele_host_callback functions = std::move(callback).toAbele();
         abele::compat::check(abele_engine_connect_function(toAbele(), handle.c_str(), replica, functions));
+    }
+
+    // Where PrintTensor writes. The stream must last as long as the engine runs.
+    void setPrintTensorStream(std::ostream &out)
+    {
+        const auto write = [](void *stream, const char *text, std::size_t size) {
+            return abele::compat::guarded([=] {
+                static_cast<std::ostream *>(stream)->write(text, static_cast<std::streamsize>(size)).flush();
+            });
+        };
+        abele::compat::check(abele_engine_redirect_prints(toAbele(), write, &out));
     }
 
     // ---- Profiles ----
