@@ -226,10 +226,10 @@ int main(int argc, char **argv)
     setenv("HL_NUM_THREADS", threads, true);
 
     measure_memory("halo, peak memory, 16 IPUs");
-    race("halo, two waves, block 100", (layout){1, 100, true}, false, 1.25);
-    race("halo, two waves, block 100 (Halide)", (layout){1, 100, true}, true, 1);
-    race("halo, stitched, block 100", (layout){1, 100, false}, false, 1);
-    race("halo, two waves, small block 10", (layout){1, 10, true}, false, 0.5);
+    race("halo, two waves, block 100", (layout){1, 100, true}, false, 1.5);
+    race("halo, two waves, block 100 (Halide)", (layout){1, 100, true}, true, 1.05);
+    race("halo, stitched, block 100", (layout){1, 100, false}, false, 1.4);
+    race("halo, two waves, small block 10", (layout){1, 10, true}, false, 1.2);
     measure_growth("halo, build, two waves", true);
     measure_growth("halo, build, stitched", false);
     return 0;

@@ -97,7 +97,7 @@ static ab_window *plan_window(planner *self, const ab_window *outline, double ru
         ab_window_analyse(window);
     }
     const ab_recipe recipe = ab_window_choose(window);
-    window->schedule = ab_schedule_make(window, &recipe, true);
+    window->schedule = ab_window_schedule_make(window, &recipe, true);
     if (window->analysis)
         ab_log(AB_LOG_INFO, "%zu steps (%zu items over %.1f MiB, %lu iterations) run %s", window->step_count,
                window->analysis->items.count, window->analysis->conflicts.footprint / (1 << 20),
@@ -224,7 +224,7 @@ bool ab_work_run(const ab_work *work, const ab_frame *frame)
             if (action->window && action->window->search)
                 ab_search_run(action->window, frame);
             else if (action->window)
-                ab_schedule_run(&action->window->schedule, frame, action->window->repeats);
+                ab_window_schedule_run(&action->window->schedule, frame, action->window->repeats);
             else if (action->phase)
                 ab_phase_run(action->phase, frame);
             else if (action->gather)

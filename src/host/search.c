@@ -32,13 +32,14 @@ typedef struct ab_search {
     double done_ns, spent_ns; /* on the work, and on the search */
     double iteration_ns;      /* of the holder, lately; 0 at first */
 
-    ab_schedule rival; /* which has no iterations if there is none */
+    ab_window_schedule rival; /* which has no iterations if there is none */
     int turn, round;
     double best_ns[2]; /* for an iteration, on each side */
     double trial_ns, trial_iterations;
 
-    ab_schedule spare; /* once the window is settled, if it has one schedule for teams and one without */
-    double spare_ns;   /* for an iteration: as last measured, less the doubt that has grown since */
+    ab_window_schedule
+        spare;       /* once the window is settled, if it has one schedule for teams and one without */
+    double spare_ns; /* for an iteration: as last measured, less the doubt that has grown since */
 } ab_search;
 
 /* ---- Ideas ---- */
@@ -187,7 +188,7 @@ static void settle(ab_window *window)
         ab_search_end(window);
         return;
     }
-    self->spare = ab_schedule_make(window, &recipe, false);
+    self->spare = ab_window_schedule_make(window, &recipe, false);
     ab_window_drop_analysis(window);
     host->choices->unsettled_windows--;
 }
@@ -200,7 +201,7 @@ static void take_the_faster(ab_window *window)
         return;
     ab_log(AB_LOG_DEBUG, "%zu steps took %.1f us an iteration, and next run %s", window->step_count,
            self->iteration_ns * 1e-3, ab_recipe_phrase(&self->spare.recipe).text);
-    const ab_schedule holder = window->schedule;
+    const ab_window_schedule holder = window->schedule;
     window->schedule = self->spare;
     self->spare = holder;
     self->spare_ns = self->iteration_ns;
@@ -222,7 +223,7 @@ static void find_rival(ab_window *window, double coming_ns)
         const uint64_t start = ab_nanoseconds();
         ab_recipe recipe = window->schedule.recipe;
         if (ideas[self->idea].apply(window, &recipe))
-            self->rival = ab_schedule_make(window, &recipe, false);
+            self->rival = ab_window_schedule_make(window, &recipe, false);
         self->spent_ns += (double)(ab_nanoseconds() - start);
         if (self->rival.iterations) {
             self->turn = RIVAL;
@@ -251,7 +252,7 @@ static void end_race(ab_window *window, bool rival_wins)
     self->has_won |= rival_wins;
     if (!rival_wins || !ideas[self->idea].is_pursued)
         next_idea(self);
-    self->rival = (ab_schedule){0};
+    self->rival = (ab_window_schedule){0};
     self->turn = HOLDER;
 }
 
@@ -286,12 +287,12 @@ static uint64_t run_slice(ab_window *window, const ab_frame *frame, uint64_t lef
 {
     ab_search *self = window->search;
     const ab_tuning *tuning = &window->host->tuning;
-    const ab_schedule *schedule = self->turn == RIVAL ? &self->rival : &window->schedule;
+    const ab_window_schedule *schedule = self->turn == RIVAL ? &self->rival : &window->schedule;
     const double passes =
         self->iteration_ns > 0 ? tuning->trial_ns / self->iteration_ns / schedule->iterations : 0;
     const uint64_t iterations = AB_MIN(left, ((uint64_t)passes + 1) * schedule->iterations);
     const uint64_t start = ab_nanoseconds();
-    ab_schedule_run(schedule, frame, iterations);
+    ab_window_schedule_run(schedule, frame, iterations);
     const double elapsed_ns = (double)(ab_nanoseconds() - start);
     self->done_ns += elapsed_ns;
 
@@ -317,7 +318,7 @@ void ab_search_run(ab_window *window, const ab_frame *frame)
     while (left && window->search && !ab_error_relay_has_error(frame->host->failure))
         left -= run_slice(window, frame, left);
     if (!ab_error_relay_has_error(frame->host->failure))
-        ab_schedule_run(&window->schedule, frame, left);
+        ab_window_schedule_run(&window->schedule, frame, left);
 }
 
 void ab_search_begin(ab_window *window)

@@ -94,7 +94,7 @@ const char *ab_window_reason_to_skip(const ab_window *window, double runs, bool 
     return NULL;
 }
 
-static void list_items(const ab_window *window, ab_analysis *analysis)
+static void list_items(const ab_window *window, ab_window_analysis *analysis)
 {
     ab_host *host = window->host;
     const bool cuts_moves =
@@ -117,7 +117,7 @@ static void list_items(const ab_window *window, ab_analysis *analysis)
 
 void ab_window_analyse(ab_window *window)
 {
-    ab_analysis *analysis = window->analysis = AB_NEW(ab_analysis, 1);
+    ab_window_analysis *analysis = window->analysis = AB_NEW(ab_window_analysis, 1);
     list_items(window, analysis);
     window->is_dense =
         !ab_conflicts_find(&analysis->conflicts, window->host, analysis->items.items, analysis->items.count);
@@ -127,7 +127,7 @@ void ab_window_analyse(ab_window *window)
 
 void ab_window_drop_analysis(ab_window *window)
 {
-    ab_analysis *analysis = window->analysis;
+    ab_window_analysis *analysis = window->analysis;
     if (!analysis)
         return;
     for (size_t h = 0; h < AB_HALVINGS; h++)
@@ -164,7 +164,7 @@ double ab_window_correct_costs(ab_window *window)
 
 /* ---- Recipes ---- */
 
-static const ab_coordinates *coordinates_of(ab_analysis *analysis, ab_halving halving)
+static const ab_coordinates *coordinates_of(ab_window_analysis *analysis, ab_halving halving)
 {
     if (!analysis->has_coordinates[halving])
         analysis->coordinates[halving] = ab_coordinates_find(&analysis->conflicts, halving);
@@ -279,30 +279,27 @@ static void plan_step_by_step(const ab_window *window, ab_arena *arena, phase_li
     }
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return AB_COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
+/* In program order, each thread's share of a level's copies tends to be that of the vertices. */
 static void plan_level_by_level(const ab_window *window, ab_arena *arena, phase_list *phases)
 {
     const ab_conflicts *conflicts = &window->analysis->conflicts;
-    uint32_t *order = ab_duplicate(conflicts->order, conflicts->count * sizeof *order);
-    for (uint32_t begin = 0, end = 0; begin < conflicts->count; begin = end) {
-        while (end < conflicts->count && conflicts->levels[order[end]] == conflicts->levels[order[begin]])
-            end++;
-        /* In program order, each thread's share of the copies tends to be that of the vertices. */
-        AB_SORT(order + begin, end - begin, compare_numbers);
-        AB_PUSH(phases,
-                ab_phase_plan(window->host, arena, conflicts->items, order + begin, end - begin, true));
-    }
+    const uint32_t levels = conflicts->levels[conflicts->order[conflicts->count - 1]] + 1;
+    uint32_t *order = AB_NEW(uint32_t, conflicts->count), *next = AB_NEW(uint32_t, levels);
+    for (uint32_t i = conflicts->count; i-- > 0;)
+        next[conflicts->levels[conflicts->order[i]]] = i;
+    for (uint32_t item = 0; item < conflicts->count; item++)
+        order[next[conflicts->levels[item]]++] = item;
+    for (uint32_t level = 0, begin = 0; level < levels; begin = next[level++])
+        AB_PUSH(phases, ab_phase_plan(window->host, arena, conflicts->items, order + begin,
+                                      next[level] - begin, true));
     free(order);
+    free(next);
 }
 
-ab_schedule ab_schedule_make(ab_window *window, const ab_recipe *recipe, bool is_first)
+ab_window_schedule ab_window_schedule_make(ab_window *window, const ab_recipe *recipe, bool is_first)
 {
     ab_host *host = window->host;
-    ab_schedule schedule = {*recipe, .iterations = 1};
+    ab_window_schedule schedule = {*recipe, .iterations = 1};
     if (recipe->kind == AB_BY_STEP || recipe->kind == AB_BY_LEVEL) {
         ab_arena *arena = is_first ? &host->arena : &schedule.arena;
         phase_list phases = {0};

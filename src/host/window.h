@@ -35,25 +35,25 @@ typedef struct ab_recipe {
     double cache_bytes; /* that each thread of their teams was taken to bring; 0 if no wave was fitted */
 } ab_recipe;
 
-typedef struct ab_schedule {
+typedef struct ab_window_schedule {
     ab_recipe recipe;
     ab_arena arena;      /* holds it, unless the host's does */
     uint32_t iterations; /* in a pass */
     ab_task_graph *tasks;
     size_t phase_count; /* 0 if there are tasks */
     ab_phase *const *phases;
-} ab_schedule;
+} ab_window_schedule;
 
-typedef struct ab_analysis {
+typedef struct ab_window_analysis {
     ab_arena arena;
     ab_items items;
     ab_conflicts conflicts;
     ab_coordinates coordinates[AB_HALVINGS];
     bool has_coordinates[AB_HALVINGS];
-} ab_analysis;
+} ab_window_analysis;
 
 typedef struct ab_window {
-    ab_schedule schedule;
+    ab_window_schedule schedule;
     struct ab_search *search; /* NULL once there is nothing left to time */
     uint64_t repeats;         /* above 1 only if it is a whole stretch */
 
@@ -62,7 +62,7 @@ typedef struct ab_window {
     size_t step_count, set_count, item_count; /* kernels count as sets */
     bool is_opaque;                           /* its items do not say all that they touch */
     bool is_dense;                            /* an analysis has found nothing of use */
-    ab_analysis *analysis;                    /* or NULL */
+    ab_window_analysis *analysis;             /* or NULL */
 } ab_window;
 
 /* Why the window, if it is to run `runs` times, is not worth analysing; or NULL. */
@@ -95,10 +95,11 @@ bool ab_window_choose_wavefronts(ab_window *window, ab_recipe *recipe, size_t te
 /* ---- Schedules ---- */
 
 /* A window's first schedule shares the phases of whole steps with other windows. */
-ab_schedule ab_schedule_make(ab_window *window, const ab_recipe *recipe, bool is_first);
+ab_window_schedule ab_window_schedule_make(ab_window *window, const ab_recipe *recipe, bool is_first);
 
 /* Stops early if a kernel fails. */
-static inline void ab_schedule_run(const ab_schedule *schedule, const ab_frame *frame, uint64_t iterations)
+static inline void ab_window_schedule_run(const ab_window_schedule *schedule, const ab_frame *frame,
+                                          uint64_t iterations)
 {
     if (schedule->tasks) {
         ab_task_graph_run(schedule->tasks, frame, iterations);

@@ -220,7 +220,7 @@ static void discard(loaded *self)
 static ab_tiling tiling_of(const loaded *self)
 {
     const ab_recipe *recipe = &self->window->schedule.recipe;
-    const ab_analysis *analysis = self->window->analysis;
+    const ab_window_analysis *analysis = self->window->analysis;
     return recipe->kind == AB_BY_TRAPEZOIDS
                ? ab_tile_trapezoids(self->window->host, &analysis->conflicts, recipe->trapezoids)
                : ab_tile_wavefronts(self->window->host, &analysis->conflicts,
@@ -294,7 +294,7 @@ static void any_tiling_gives_the_same_bits(void **state)
                 slabs += recipe.wavefronts.widths[2] > 0;
             }
             ab_arena_free(&window->schedule.arena);
-            window->schedule = ab_schedule_make(window, &recipe, false);
+            window->schedule = ab_window_schedule_make(window, &recipe, false);
             run_and_check(self);
         }
         discard(self);
@@ -398,7 +398,7 @@ static void measured_costs_spread_slow_vertices_in_the_first_run(void **state)
     run_and_check(self);
     assert_int_equal(self->choices.rivals, 1);
 
-    ab_schedule again = ab_schedule_make(self->window, &self->window->schedule.recipe, false);
+    ab_window_schedule again = ab_window_schedule_make(self->window, &self->window->schedule.recipe, false);
     assert_in_range(again.phases[0]->chunks[0].items->count, 1, 2);
     ab_arena_free(&again.arena);
     discard(self);
