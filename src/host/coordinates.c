@@ -316,11 +316,11 @@ static bool find_dimension(const surveyor *self, ab_halving halving, bool is_fir
         by_side = side_must_gain * complete(self, &side);
     }
     *found = by_side < by_cut ? side : cut;
-    free(by_side < by_cut ? cut.of : side.of);
-    if (!isinf(fmin(by_cut, by_side)))
-        return true;
-    free(found->of);
-    return false;
+    const bool is_found = !isinf(fmin(by_cut, by_side));
+    found->of = is_found ? ab_duplicate(found->of, self->conflicts->count * sizeof *found->of) : NULL;
+    free(cut.of);
+    free(side.of);
+    return is_found;
 }
 
 ab_coordinates ab_coordinates_find(const ab_conflicts *conflicts, ab_halving halving)

@@ -8,7 +8,9 @@
 enum {
     /* Work shorter than this many trials in all is left alone. */
     LEAST_TRIALS = 10,
-    ROUNDS = 3
+    ROUNDS = 3,
+    /* Each slice of a loop ends in a barrier, so between races they grow, up to this many trials. */
+    LONGEST_SLICE = 128
 };
 
 /* After each round of a race, the rival's best time over the holder's decides if it is outside these. */
@@ -37,8 +39,10 @@ typedef struct ab_search {
     double best_ns[2]; /* for an iteration, on each side */
     double trial_ns, trial_iterations;
 
-    ab_window_schedule
-        spare;       /* once the window is settled, if it has one schedule for teams and one without */
+    double slice_trials; /* in the next slice */
+
+    /* A settled window may have one schedule for teams and one without. */
+    ab_window_schedule spare;
     double spare_ns; /* for an iteration: as last measured, less the doubt that has grown since */
 } ab_search;
 
@@ -205,6 +209,7 @@ static void take_the_faster(ab_window *window)
     window->schedule = self->spare;
     self->spare = holder;
     self->spare_ns = self->iteration_ns;
+    self->slice_trials = 1;
 }
 
 /* ---- Races ---- */
@@ -228,6 +233,7 @@ static void find_rival(ab_window *window, double coming_ns)
         if (self->rival.iterations) {
             self->turn = RIVAL;
             self->round = 0;
+            self->slice_trials = 1;
             self->best_ns[HOLDER] = self->best_ns[RIVAL] = INFINITY;
             window->host->choices->rivals++;
             return;
@@ -281,15 +287,16 @@ static void end_trial(ab_window *window)
     self->trial_ns = self->trial_iterations = 0;
 }
 
-/* Runs whole passes, enough to end the trial in hand, but no more than `left` iterations. Returns how many.
+/* Runs whole passes, enough for a trial at least, up to `left` iterations. Returns how many.
  */
 static uint64_t run_slice(ab_window *window, const ab_frame *frame, uint64_t left)
 {
     ab_search *self = window->search;
     const ab_tuning *tuning = &window->host->tuning;
     const ab_window_schedule *schedule = self->turn == RIVAL ? &self->rival : &window->schedule;
-    const double passes =
-        self->iteration_ns > 0 ? tuning->trial_ns / self->iteration_ns / schedule->iterations : 0;
+    const double passes = self->iteration_ns > 0 ? self->slice_trials * tuning->trial_ns /
+                                                       self->iteration_ns / schedule->iterations
+                                                 : 0;
     const uint64_t iterations = AB_MIN(left, ((uint64_t)passes + 1) * schedule->iterations);
     const uint64_t start = ab_nanoseconds();
     ab_window_schedule_run(schedule, frame, iterations);
@@ -304,6 +311,7 @@ static uint64_t run_slice(ab_window *window, const ab_frame *frame, uint64_t lef
         if (self->trial_ns < tuning->trial_ns)
             return iterations;
         end_trial(window);
+        self->slice_trials = self->rival.iterations ? 1 : fmin(2 * self->slice_trials + 1, LONGEST_SLICE);
         if (self->spare.iterations)
             take_the_faster(window);
         else if (!self->rival.iterations)

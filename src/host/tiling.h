@@ -61,7 +61,7 @@ uint32_t ab_tiling_deepest(const ab_conflicts *conflicts, uint64_t repeats, size
 /* The iterations, up to `most`, that cut the loop into the fewest passes, as equal as may be. */
 static inline uint32_t ab_even_iterations(uint64_t repeats, uint32_t most)
 {
-    return (uint32_t)((repeats - 1) / ((repeats - 1) / most + 1) + 1);
+    return (uint32_t)((repeats - 1) / ((repeats - 1) / AB_MAX(most, 1) + 1) + 1);
 }
 
 #endif
