@@ -10,7 +10,9 @@
 #include "base/pages.h"
 #include "check/finite.h"
 #include "check/phrases.h"
+#include "check/regions.h"
 #include "check/transfers.h"
+#include "executable/kernel_registry.h"
 #include "runtime/port.h"
 
 #include <math.h>
@@ -134,7 +136,7 @@ static void inspect_guard(const session *self, size_t number, const char *data, 
     finding->what = ab_format("%s writes element %td of operand %zu, which has %zu elements, from %s on",
                               kernel_phrase(self).text, begin / size - (begin % size < 0), number,
                               view->count, start.text);
-    finding->hint = "Check the bounds of the kernel's chunks";
+    finding->hint = "Check the bounds of the kernel's chunks or boxes";
 }
 
 static void inspect_input(const session *self, size_t operand, const char *data)
@@ -169,6 +171,22 @@ static void inspect(const session *self, const char *memory)
         else if (p < self->operand_count)
             inspect_input(self, p, memory + at->offset);
     }
+}
+
+/* The session's arrays are those of the run that has just ended. The built-in kernels' tests do this for
+ * them. */
+static void inspect_regions(const session *self)
+{
+    const size_t operand = ab_kernel_is_built_in(self->run->kernel->name)
+                               ? AB_ABSENT
+                               : ab_find_undeclared_touch(self->run, self->arrays);
+    ab_tally_entry *finding = operand == AB_ABSENT ? NULL : count(self, AB_FAULT_OUT_OF_BOUNDS, operand);
+    if (!finding)
+        return;
+    finding->what = ab_format("%s gives other results when each box has only its regions of operand %zu",
+                              kernel_phrase(self).text, operand);
+    finding->hint =
+        "Make `touch` visit all that a box reads and writes, and let no result depend on the cuts";
 }
 
 /* ---- Definedness ---- */
@@ -275,6 +293,7 @@ bool ab_kernels_run(ab_replay_observer *observer, const ab_replay_kernel_run *ru
     }
     if (ok) {
         inspect(&self, memory);
+        inspect_regions(&self);
         follow_origins(&self, memory);
         for (size_t o = 0; o < operands; o++)
             if (self.parts[o].use & ABELE_OPERAND_WRITE)

@@ -78,3 +78,8 @@ const abele_kernel *ab_kernel_find_newest(const char *name)
     return ab_fail(ABELE_ERROR_UNKNOWN_VERTEX, "no kernel '%s' is registered%s", name,
                    ab_suggestion_phrase(&suggestion).text);
 }
+
+bool ab_kernel_is_built_in(const char *name)
+{
+    return strncmp(name, "abele.", strlen("abele.")) == 0;
+}

@@ -8,4 +8,7 @@
 const abele_kernel *ab_kernel_find(const char *name, uint32_t version);
 const abele_kernel *ab_kernel_find_newest(const char *name);
 
+/* Whether the name is that of one of the operator library's kernels. */
+bool ab_kernel_is_built_in(const char *name);
+
 #endif

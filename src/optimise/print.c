@@ -8,6 +8,8 @@ static void print_variable(const ab_optimised *program, uint32_t variable, FILE 
 {
     fprintf(out, " %%%u:%s", variable,
             ab_plain_phrase(program->executable.variables.items[variable].name).text);
+    if (ab_variable_home(&program->executable, variable) != variable)
+        fprintf(out, "@%%%u", ab_variable_home(&program->executable, variable));
 }
 
 static void print_variables(const ab_optimised *program, ab_variable_uses uses, bool written, FILE *out)

@@ -4,9 +4,8 @@
  * Vertices and other kernels stay, since they may print or fail. Where the program counts its own cycles,
  * each kernel keeps a result: it means that work to be done. */
 #include "executable/footprint.h"
+#include "executable/kernel_registry.h"
 #include "optimise/map_builder.h"
-
-#include <string.h>
 
 #define REMOVED (AB_ABSENT - 1)
 
@@ -64,8 +63,8 @@ static size_t fate_of(const pruner *self, size_t number)
     const ab_step *step = ab_step_at(self->program, number);
     if (step->kind == AB_STEP_COPY)
         return prune_copy(self->program, number);
-    const bool is_built_in = self->program->notes.items[number].is_pointwise &&
-                             strncmp(step->kernel->name, "abele.", strlen("abele.")) == 0;
+    const bool is_built_in =
+        self->program->notes.items[number].is_pointwise && ab_kernel_is_built_in(step->kernel->name);
     return is_built_in ? prune_kernel(self, number) : number;
 }
 

@@ -110,8 +110,11 @@ static bool fits_beside(const abele_tensor *first, const abele_tensor *part, siz
     bool shapes_fit = part->rank == first->rank;
     for (size_t d = 0; d < first->rank && shapes_fit; d++)
         shapes_fit = d == dim || part->shape[d] == first->shape[d];
-    return (shapes_fit && part->type == first->type) ||
-           ab_fail(shapes_fit ? ABELE_ERROR_TYPE : ABELE_ERROR_SHAPE,
+    if (shapes_fit && part->type != first->type)
+        return ab_fail(ABELE_ERROR_TYPE, "concat: part %zu is %s and part 0 is %s; cast them to one type",
+                       index, ab_tensor_phrase(part).text, ab_tensor_phrase(first).text);
+    return shapes_fit ||
+           ab_fail(ABELE_ERROR_SHAPE,
                    "concat: part %zu is %s and part 0 is %s, but they may differ only in dimension %zu",
                    index, ab_tensor_phrase(part).text, ab_tensor_phrase(first).text, dim);
 }

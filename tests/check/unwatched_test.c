@@ -63,6 +63,49 @@ static void it_says_once_what_it_cannot_see(void **state)
     assert_non_null(strstr(log, "cannot see inside the kernel poke"));
 }
 
+/* out[i] = in[i] + in[i + 1]. The parameter is how far past a box `touch` says that it reads. */
+static bool plan_pairs(const abele_kernel_call *call, abele_kernel_plan *plan)
+{
+    plan->spaces[0] = (abele_space){.rank = 1, .extents = {call->operands[0].count}};
+    return true;
+}
+
+static void touch_pairs(const abele_kernel_call *call, size_t stage, const abele_box *box,
+                        abele_region_visitor *visit, void *context)
+{
+    const size_t end = box->end[0] + *(const size_t *)call->parameters;
+    visit(context, &(abele_region){0, 1, call->operands[0].shape, box->begin, box->end});
+    visit(context, &(abele_region){1, 1, call->operands[1].shape, box->begin, &end});
+}
+
+static bool run_pairs(const abele_kernel_call *call, size_t stage, const abele_box *box)
+{
+    const float *in = call->operands[1].data;
+    for (size_t i = box->begin[0]; i < box->end[0]; i++)
+        ((float *)call->operands[0].data)[i] = in[i] + in[i + 1];
+    return true;
+}
+
+static abele_engine *adding_pairs(size_t halo)
+{
+    assert_ok(abele_kernel_register(&(abele_kernel){.struct_size = sizeof(abele_kernel),
+                                                    .name = "pairs",
+                                                    .plan = plan_pairs,
+                                                    .run_box = run_pairs,
+                                                    .touch = touch_pairs}));
+    abele_graph *graph = rig_graph(1);
+    const abele_operand operands[] = {
+        {rig_vector(graph, "out", ABELE_FLOAT, 20), ABELE_OPERAND_WRITE},
+        {add_defined(graph, "in", ABELE_FLOAT, 0, ABELE_DIMS(21)), ABELE_OPERAND_READ}};
+    return checked(graph, abele_program_kernel("pairs", 2, operands, &halo, sizeof halo));
+}
+
+static void a_kernel_that_touches_more_than_it_says(void **state)
+{
+    assert_clean(adding_pairs(1));
+    assert_finds(adding_pairs(0), "out-of-bounds:", "Kernel 'pairs'", "only its regions of operand 1");
+}
+
 static void a_registered_function(void **state)
 {
     assert_clean(poking(false, 1, 3, true));
@@ -88,6 +131,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_says_once_what_it_cannot_see),
         cmocka_unit_test(a_registered_function),
+        cmocka_unit_test(a_kernel_that_touches_more_than_it_says),
         cmocka_unit_test(a_kernel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
