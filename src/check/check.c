@@ -6,6 +6,7 @@
 #include "check/sets.h"
 #include "check/transfers.h"
 #include "codelet/words.h"
+#include "executable/kernel_registry.h"
 
 #include <abele/binding.h>
 
@@ -16,7 +17,7 @@ static ab_checker *checker_of(ab_backend *backend)
 
 static void list_name(FILE *out, ab_table *listed, const char *kind, const char *name)
 {
-    if (ab_starts_with(name, "abele.") || ab_starts_with(name, "abele_"))
+    if (ab_kernel_is_built_in(name) || ab_starts_with(name, "abele_"))
         return; /* the operator library's code is Abele's to answer for */
     size_t *slot = ab_table_slot(listed, name, strlen(name));
     if (*slot == AB_ABSENT)

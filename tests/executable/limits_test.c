@@ -237,7 +237,8 @@ static void huge_variables_are_inspected_without_their_elements(void **state)
     const abele_tensor *x = abele_graph_add_variable(graph, "x", ABELE_FLOAT, ABELE_DIMS(1ULL << 36, 32));
     const abele_tensor *left = abele_tensor_slice(x, 1, 0, 16),
                        *y = abele_graph_add_variable(graph, "y", ABELE_FLOAT, ABELE_DIMS(1ULL << 40));
-    assert_ok(abele_graph_map(graph, x, 0) && abele_graph_map(graph, y, 1));
+    assert_ok(abele_graph_map(graph, x, 0) && abele_graph_map(graph, y, 1) &&
+              abele_graph_add_host_read(graph, "y", y));
     const scratch_path path = save(graph, abele_program_copy(left, y));
     expect_capped(inspect, path.text, NULL);
     expect_capped(make_engine, path.text, "memory");
