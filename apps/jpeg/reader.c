@@ -15,6 +15,9 @@
 
 enum { MOST_ROWS = MAX_SAMP_FACTOR * BLOCK_SIDE }; /* of a plane, in a band */
 
+/* Arithmetic decoding never finds its place again after a gap, so it ends far from where its data does. */
+enum { MOST_STRAY_BYTES = 64 };
+
 typedef struct reader {
     struct jpeg_decompress_struct decoder; /* first, so that libjpeg's callbacks find the rest */
     struct jpeg_error_mgr errors;
@@ -118,6 +121,8 @@ static bool end_scan(reader *self)
         give_up_on_cut_file(self);
     if (source_is_amid_zeros(decoder) && !zeros_are_flat_blocks(decoder))
         give_up(self, "its data ends too soon, and zeros follow");
+    if (decoder->arith_code && source_count_leftovers(decoder, MOST_STRAY_BYTES) > MOST_STRAY_BYTES)
+        give_up(self, "its blocks end before their data does, so some of that is missing or wrong");
     const bool is_whole = has_every_component(decoder) && has_coefficients(decoder, 0, BLOCK_AREA);
     if (is_whole)
         decoder->unread_marker = JPEG_EOI;

@@ -134,3 +134,15 @@ bool source_is_amid_zeros(j_decompress_ptr decoder)
            memcmp(next - sizeof zeros, zeros, sizeof zeros) == 0 && look_ahead(decoder, 1) &&
            *source->manager.next_input_byte == 0;
 }
+
+size_t source_count_leftovers(j_decompress_ptr decoder, size_t most)
+{
+    size_t count = 0;
+    for (size_t at = 0; !decoder->unread_marker && count <= most && look_ahead(decoder, at + 2); at++) {
+        const JOCTET *here = decoder->src->next_input_byte + at;
+        if (here[0] == MARK && here[1] != 0)
+            break;
+        count += here[0] != 0;
+    }
+    return count;
+}

@@ -30,4 +30,7 @@ size_t source_count_scans(j_decompress_ptr decoder, size_t most);
  * so that is the only sign of a file that was cut short and then filled out. */
 bool source_is_amid_zeros(j_decompress_ptr decoder);
 
+/* Counts the unread bytes before the next marker that are not zero, stopping at `most` + 1. */
+size_t source_count_leftovers(j_decompress_ptr decoder, size_t most);
+
 #endif

@@ -368,6 +368,21 @@ static void arithmetic_data_that_is_cut_before_a_marker_fails(void **state)
     }
 }
 
+static void arithmetic_data_with_a_gap_fails(void **state)
+{
+    make_jpeg("whole.jpg", (jpeg_recipe){320, 240, JCS_GRAYSCALE, "11", 75, SCENE_NOISE, ONE_SCAN, 0, true});
+    const size_t end = find_marker("whole.jpg", JPEG_EOI, true);
+    for (size_t tenths = 1; tenths < 8; tenths++)
+        splice_file("whole.jpg", ab_phrase_of("gap-%zu.jpg", tenths).text, end * tenths / 10,
+                    end * tenths / 10 + 512, "", 0);
+    assert_refused(command("sh", "-c", "\"$0\" gap-*.jpg -o gaps/", program), 1, "some of that is missing");
+    assert_int_equal(count_files("gaps/gap*"), 0);
+
+    splice_file("whole.jpg", "stray.jpg", end, end, "\0\0\0\0stray", 9);
+    assert_succeeds(DECODE("stray.jpg", "-o", "stray.pgm"));
+    assert_decoded("whole.jpg", "stray.pgm");
+}
+
 static void arithmetic_data_may_end_long_before_a_regular_picture_does(void **state)
 {
     static const scene scenes[] = {SCENE_WHITE, SCENE_CHEQUERS};
@@ -526,6 +541,7 @@ int main(void)
         cmocka_unit_test(a_picture_that_really_ends_in_zeros_may_be_padded),
         cmocka_unit_test(a_file_that_is_cut_anywhere_in_its_data_fails),
         cmocka_unit_test(arithmetic_data_that_is_cut_before_a_marker_fails),
+        cmocka_unit_test(arithmetic_data_with_a_gap_fails),
         cmocka_unit_test(arithmetic_data_may_end_long_before_a_regular_picture_does),
         cmocka_unit_test(png_files_keep_the_orientation_and_no_other_exif),
         cmocka_unit_test(a_replaced_output_keeps_its_permissions_and_spares_other_drafts),
