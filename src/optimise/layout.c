@@ -12,9 +12,13 @@
 
 #include <math.h>
 
-/* What converting adds to a copy that is made anyway, in nanoseconds for each element: from row-major memory,
- * and from another layout. */
-static const double conversion_ns = 0.2, exchange_ns = 0.05;
+/* How a step other than gangs reaches a variable that has been laid out anew. */
+typedef enum reach {
+    EXCHANGED, /* copied or mapped to another such variable, whole vectors at a time */
+    CONVERTED, /* copied to or from row-major memory */
+    GATHERED,  /* element by element, for a kernel or a plain vertex */
+    REACH_COUNT
+} reach;
 
 /* Starting the copies of a halo's sides and corners. */
 static const double halo_pieces_ns = 50;
@@ -27,7 +31,7 @@ static const double free_bytes = 1 << 20;
 
 /* What steps other than gangs do with a variable, in one run of each program. */
 typedef struct traffic {
-    double ns;             /* that interleaving it would add */
+    double elements[REACH_COUNT];
     double touches;        /* how many times over they refer to all of it */
     double largest_gather; /* elements that one would need a copy of at once */
     const char *obstacle;  /* why it must stay as it is, or NULL */
@@ -46,8 +50,9 @@ typedef struct chooser {
     AB_ARRAY(offer) offers;
     double spare_bytes;
 
-    double frequency, rate; /* of the work in hand, and its nanoseconds for each element */
-    double gathered;
+    /* Of the work in hand. */
+    double frequency, gathered;
+    reach reach;
 } chooser;
 
 /* Sets that are numbered from 0, each of which is at first its own parent. */
@@ -144,16 +149,17 @@ static bool note_block(void *context, const ab_block *block, ab_use use)
     if (!seen->is_wanted || use == AB_USE_DISCARD)
         return true;
     const double count = (double)ab_block_count(block);
-    seen->ns += self->frequency * self->rate * count * (use == AB_USE_UPDATE || use == AB_USE_OUTPUT ? 2 : 1);
+    seen->elements[self->reach] +=
+        self->frequency * count * (use == AB_USE_UPDATE || use == AB_USE_OUTPUT ? 2 : 1);
     seen->touches += count / (double)self->program->executable.variables.items[block->variable].count;
     seen->largest_gather = fmax(seen->largest_gather, self->gathered);
     return true;
 }
 
-static void note_view(chooser *self, const ab_view *view, ab_use use, double rate, bool is_gathered)
+static void note_view(chooser *self, const ab_view *view, ab_use use, reach how, bool is_whole)
 {
-    self->rate = rate;
-    self->gathered = is_gathered ? (double)view->count : 0;
+    self->reach = how;
+    self->gathered = is_whole ? (double)view->count : 0;
     ab_view_footprint(view, use, note_block, self);
 }
 
@@ -175,9 +181,8 @@ static void note_family(chooser *self, uint32_t set, const ab_family *family, co
                 pin(self, view, "a vertex sees writes to it through another field");
             else if (plan && plan->is_shared[f])
                 pin(self, view, "all lanes of a gang read the same part of it");
-            else if (!plan)
-                note_view(self, view, ab_field_use(type, vertex, f), view->count > 1 ? AB_STRIDED_NS : 0,
-                          true);
+            else if (!plan && view->count > 1)
+                note_view(self, view, ab_field_use(type, vertex, f), GATHERED, true);
         }
     }
 }
@@ -195,21 +200,38 @@ static void note_set(chooser *self, uint32_t set)
     }
 }
 
+/* A pointwise kernel runs in the order of storage, which suits all its operands only if all are laid out
+ * alike. */
+static void note_kernel(chooser *self, const ab_kernel_step *kernel, bool is_pointwise)
+{
+    const ab_kernel_operand *end = kernel->operands + kernel->operand_count;
+    bool are_alike = is_pointwise;
+    for (const ab_kernel_operand *operand = kernel->operands; operand < end && are_alike; operand++) {
+        const ab_block *block = ab_main_block(&operand->view);
+        int64_t lowest = 0, highest = 0;
+        if (block)
+            ab_block_bounds(block, &lowest, &highest);
+        are_alike = lowest == highest || self->traffic[block->variable].is_wanted;
+    }
+    for (const ab_kernel_operand *operand = kernel->operands; operand < end; operand++)
+        note_view(self, &operand->view, ab_operand_use(operand->use), are_alike ? EXCHANGED : GATHERED,
+                  !is_pointwise);
+}
+
 static void note_step(chooser *self, size_t number)
 {
     const ab_step *step = ab_step_at(self->program, number);
     if (step->kind == AB_STEP_EXECUTE)
         note_set(self, step->index);
-    for (size_t o = 0; step->kind == AB_STEP_KERNEL && o < step->kernel->operand_count; o++)
-        note_view(self, &step->kernel->operands[o].view, ab_operand_use(step->kernel->operands[o].use),
-                  AB_STRIDED_NS, !self->program->notes.items[number].is_pointwise);
+    if (step->kind == AB_STEP_KERNEL)
+        note_kernel(self, step->kernel, self->program->notes.items[number].is_pointwise);
     for (size_t m = 0; step->kind == AB_STEP_COPY && m < step->move_count; m++) {
         const ab_move *move = &step->moves[m];
         self->gathered = 0;
-        self->rate =
+        self->reach =
             self->traffic[move->source.variable].is_wanted && self->traffic[move->destination].is_wanted
-                ? exchange_ns
-                : conversion_ns;
+                ? EXCHANGED
+                : CONVERTED;
         ab_move_footprint(move, note_block, self);
     }
 }
@@ -224,7 +246,7 @@ static void note_traffic(chooser *self)
             frequencies[node->stretch.steps[s]] += node->stretch.frequency * (double)node->stretch.repeats;
         self->frequency = node->stretch.frequency;
         for (size_t v = 0; node->step && v < node->step->view_count; v++)
-            note_view(self, &node->step->views[v], AB_USE_READ, conversion_ns, false);
+            note_view(self, &node->step->views[v], AB_USE_READ, CONVERTED, false);
     }
     for (size_t s = 0; s < executable->steps.count; s++) {
         self->frequency = frequencies[s];
@@ -236,9 +258,9 @@ static void note_traffic(chooser *self)
     /* Many handles are for setting up and for looking in now and then. */
     self->frequency = 0.5;
     for (size_t h = 0; h < executable->host_reads.count; h++)
-        note_view(self, &executable->host_reads.items[h].view, AB_USE_READ, conversion_ns, false);
+        note_view(self, &executable->host_reads.items[h].view, AB_USE_READ, CONVERTED, false);
     for (size_t h = 0; h < executable->host_writes.count; h++)
-        note_view(self, &executable->host_writes.items[h].view, AB_USE_READ, conversion_ns, false);
+        note_view(self, &executable->host_writes.items[h].view, AB_USE_READ, CONVERTED, false);
 }
 
 /* ---- One layout ---- */
@@ -270,12 +292,33 @@ static traffic traffic_of(const chooser *self, const ab_layout *layout)
     for (size_t v = 0; v < layout->variables.count; v++) {
         const traffic *own = &self->traffic[layout->variables.items[v]];
         const ab_variable *variable = &self->program->executable.variables.items[layout->variables.items[v]];
-        total.ns += own->ns;
+        for (size_t a = 0; a < REACH_COUNT; a++)
+            total.elements[a] += own->elements[a];
         total.touches += own->touches * (double)variable->count / (double)layout->element_count;
         total.largest_gather = fmax(total.largest_gather, own->largest_gather);
         total.obstacle = own->obstacle ? own->obstacle : total.obstacle;
     }
     return total;
+}
+
+static bool has_unequal_lanes(const ab_layout_use *use)
+{
+    const ab_gang_field *field = &use->plan->shapes->fields[use->field];
+    return field->size.spread == AB_SPREAD_PER_LANE || field->row_size.spread == AB_SPREAD_PER_LANE;
+}
+
+/* What the layout would add to the other steps and to the host's copies. The figures are nanoseconds for each
+ * element: lanes of unequal sizes cannot be transposed together, and those that lie far apart are many
+ * streams. */
+static double others_ns(const ab_layout *layout, const traffic *others)
+{
+    const double *elements = others->elements;
+    if (layout->width == 1)
+        return AB_VECTOR_COPY_NS * (elements[CONVERTED] + 2 * elements[GATHERED]);
+    const ab_layout_use *first = layout->uses.items;
+    const double converted = has_unequal_lanes(first) ? 1.3 : first->plan->has_halos ? 0.45 : 0.2;
+    return 0.03 * elements[EXCHANGED] + converted * elements[CONVERTED] +
+           fmax(converted, AB_STRIDED_NS) * elements[GATHERED];
 }
 
 /* What a use would spend on gathering in one step. */
@@ -308,8 +351,7 @@ static double gain_of(const chooser *self, const ab_layout *layout, const traffi
             writes += use->plan->runs * ab_use_elements(use) / (double)layout->element_count;
     }
     return gain - AB_GHOST_NS(layout->width) * writes * fmax(held - (double)layout->element_count, 0) -
-           others->ns * (layout->width > 1 ? 1 : exchange_ns / conversion_ns) -
-           block_ns * (double)layout->holdings.count * (1 + others->touches);
+           others_ns(layout, others) - block_ns * (double)layout->holdings.count * (1 + others->touches);
 }
 
 static double added_bytes_of(const chooser *self, const ab_layout *layout)
@@ -321,7 +363,7 @@ static double added_bytes_of(const chooser *self, const ab_layout *layout)
            (double)abele_type_size(first_variable(self, layout)->type);
 }
 
-/* Whether the host is the only one to write what the panels hold, or steps of the program are. */
+/* The back end writes the other kinds itself, and would leave their ghosts behind. */
 static bool holds_ordinary_variables(const chooser *self, const ab_layout *layout)
 {
     for (size_t h = 0; h < layout->holdings.count; h++) {
@@ -388,7 +430,7 @@ static void consider(chooser *self, offer *made)
                  allowance = share + self->spare_bytes - size * others.largest_gather;
     if (others.obstacle)
         return decline(self, made, others.obstacle);
-    if (!is_eager && layout->width > 1 && others.ns >= most_gain(self, layout))
+    if (!is_eager && others_ns(layout, &others) >= most_gain(self, layout))
         return decline(self, made,
                        "converting it for other steps and for the host would cost more than it saves");
     if (allowance < 0 || !make_panels(self, layout, allowance))

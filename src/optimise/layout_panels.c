@@ -34,13 +34,34 @@ static uint32_t add_panel(const ab_optimised *program, ab_layout *layout, size_t
     return (uint32_t)layout->panels.count - 1;
 }
 
-/* The block whose elements are the nest's positions in a panel. */
-static const ab_block *keep_view(ab_layout *layout, ab_nest nest, uint32_t panel)
+/* The block whose elements are the nest's positions. */
+static const ab_block *keep_block(ab_layout *layout, ab_nest nest, uint32_t variable)
 {
     ab_axis axes[AB_MAX_AXES];
-    const ab_block block = ab_nest_to_block(&nest, AB_TAG, panel, axes),
+    const ab_block block = ab_nest_to_block(&nest, AB_TAG, variable, axes),
                    kept = ab_block_keep(&block, &layout->arena);
     return AB_ARENA_COPY(&layout->arena, &kept, 1);
+}
+
+static bool is_written(const ab_layout *layout)
+{
+    for (const ab_layout_use *use = layout->uses.items; use < layout->uses.items + layout->uses.count; use++)
+        if (matches_first(layout, use) && ab_plan_writes(use->plan, use->field))
+            return true;
+    return false;
+}
+
+/* The block that a member writes, if `read` could be that with a halo; or NULL. */
+static const ab_block *written_like(const ab_optimised *program, const ab_layout_use *use, uint32_t member,
+                                    const ab_block *read)
+{
+    const size_t field = ab_largest_field(use->plan, true);
+    const ab_block *written =
+        field == AB_ABSENT ? NULL : ab_main_block(&ab_member_field(program, use->plan, member, field)->view);
+    for (uint32_t a = 0; written && a < read->rank; a++)
+        if (written->rank != read->rank || written->axes[a].extent > read->axes[a].extent)
+            return NULL;
+    return written;
 }
 
 /* ---- As an array ---- */
@@ -161,7 +182,7 @@ static void bind_reader(stacker *self, const ab_layout_use *use, uint32_t member
         ab_nest_of_elements(ab_member_field(self->program, use->plan, member, use->field)->view.blocks);
     self->piece_count = 0;
     if (ab_nest_translate(&elements, self->dims.rank, shape, self->strides, self->origin, note_piece, self))
-        use->views[member] = keep_view(self->layout, self->piece, self->panel);
+        use->views[member] = keep_block(self->layout, self->piece, self->panel);
 }
 
 /* The stacks are those of one written use. One claim for all keeps the homes in few pieces. */
@@ -178,6 +199,24 @@ static void claim_boxes(const stacker *self, const stack *stacks, size_t count, 
     else
         for (const stack *at = stacks; at < stacks + count; at++)
             AB_PUSH(&self->layout->claims, hold_box(self, &self->boxes[at->use][at->members[lane]]));
+}
+
+/* Where no gang writes the variable, the best homes are still those inside the halos, for then a copy from
+ * what the gangs do write keeps to its lanes. The halos are taken to be even all round. */
+static void claim_middle(const stacker *self, const ab_layout_use *use, uint32_t member, ab_cuboid hull)
+{
+    const ab_block *read = ab_member_field(self->program, use->plan, member, use->field)->view.blocks,
+                   *written = written_like(self->program, use, member, read);
+    for (uint32_t a = 0; written && a < read->rank; a++)
+        for (uint32_t d = 0; d < self->dims.rank; d++) {
+            const int64_t margin = (read->axes[a].extent - written->axes[a].extent) / 2;
+            if (self->dims.strides[d] == read->axes[a].stride && 2 * margin < hull.extent[d]) {
+                hull.start[d] += margin;
+                hull.extent[d] -= 2 * margin;
+            }
+        }
+    if (written)
+        AB_PUSH(&self->layout->claims, hold_box(self, &hull));
 }
 
 /* The stacks are in the order of their uses. */
@@ -199,6 +238,8 @@ static void fill_lane(stacker *self, const stack *stacks, size_t count, const ab
         if (!use->views)
             claim_boxes(self, stacks + begin, end - begin, lane);
     }
+    if (!is_written(self->layout))
+        claim_middle(self, &self->layout->uses.items[stacks->use], stacks->members[lane], hull);
     AB_PUSH(&self->layout->holdings, hold_box(self, &hull));
 }
 
@@ -374,6 +415,23 @@ typedef struct host_use {
     } * holdings; /* by member */
 } host_use;
 
+/* As claim_middle does, in the largest of a member's holdings. */
+static void claim_largest(const ab_optimised *program, ab_layout *layout, const ab_layout_use *use,
+                          uint32_t member, const ab_move *holdings, size_t count)
+{
+    const ab_move *largest = holdings;
+    for (size_t h = 1; h < count; h++)
+        largest =
+            ab_block_count(&holdings[h].source) > ab_block_count(&largest->source) ? &holdings[h] : largest;
+    const ab_block *written = written_like(program, use, member, &largest->source);
+    ab_nest nest = ab_nest_of_elements(&largest->source);
+    for (uint32_t a = written ? nest.rank : 0; a-- > 0;)
+        ab_nest_narrow(&nest, a, (nest.loops[a].extent - written->axes[a].extent) / 2,
+                       written->axes[a].extent);
+    AB_PUSH(&layout->claims,
+            (ab_move){*keep_block(layout, nest, largest->source.variable), largest->destination});
+}
+
 static void give_panel(const ab_optimised *program, ab_layout *layout, const host_use *host, size_t gang)
 {
     const ab_layout_use *use = host->use;
@@ -390,7 +448,9 @@ static void give_panel(const ab_optimised *program, ab_layout *layout, const hos
         ab_lane_each_block(&lanes, l, ab_move_collect, &sink);
         host->holdings[member] = (struct span){begin, sink.moves.count};
         if (use->views)
-            use->views[member] = keep_view(layout, ab_lane_places(&lanes, l), sink.destination);
+            use->views[member] = keep_block(layout, ab_lane_places(&lanes, l), sink.destination);
+        if (!is_written(layout))
+            claim_largest(program, layout, use, member, sink.moves.items + begin, sink.moves.count - begin);
         for (size_t h = begin; !use->views && h < sink.moves.count; h++)
             AB_PUSH(&layout->claims, sink.moves.items[h]);
     }

@@ -398,11 +398,70 @@ static void relocate_host_views(rewriter *self)
     }
 }
 
+typedef struct slicer {
+    ab_move_sink sink;
+    int64_t span; /* elements of a panel that stay in cache together */
+} slicer;
+
+/* Cuts a block along its longest strides into slices that lie within the span. */
+static void add_slices(slicer *self, ab_nest nest, uint32_t variable)
+{
+    uint32_t outer = 0;
+    for (uint32_t d = 1; d < nest.rank; d++)
+        outer = labs(nest.loops[d].step[AB_POSITION]) > labs(nest.loops[outer].step[AB_POSITION]) ? d : outer;
+    const int64_t stride = nest.rank ? labs(nest.loops[outer].step[AB_POSITION]) : 0,
+                  extent = nest.loops[outer].extent,
+                  thickness = stride ? AB_MAX(self->span / stride, 1) : extent;
+    if (stride == 0 || thickness >= extent) {
+        ab_axis axes[AB_MAX_AXES];
+        const ab_block block = ab_nest_to_block(&nest, AB_TAG, variable, axes);
+        ab_move_collect(&self->sink, &block);
+        return;
+    }
+    for (int64_t begin = 0; begin < extent; begin += thickness) {
+        ab_nest slice = nest;
+        ab_nest_narrow(&slice, outer, begin, AB_MIN(thickness, extent - begin));
+        add_slices(self, slice, variable);
+    }
+}
+
+/* A column, whose elements are few for its span, would fall into very many slices. */
+static bool is_worth_slicing(const ab_block *block, int64_t span)
+{
+    enum { FEWEST_IN_SLICE = 1024 };
+    int64_t lowest, highest;
+    ab_block_bounds(block, &lowest, &highest);
+    return highest - lowest > span &&
+           ab_block_count(block) / ((highest - lowest) / AB_MAX(span, 1)) >= FEWEST_IN_SLICE;
+}
+
+/* Lanes that could not be joined would each go through all of a panel's cache lines, so they take turns. */
+static ab_view in_turns(ab_optimised *program, ab_view view)
+{
+    ab_arena *arena = &program->executable.arena;
+    slicer self = {{.arena = arena}, (int64_t)(2 * program->aim.cache_bytes / abele_type_size(view.type))};
+    for (const ab_block *block = view.blocks; block < view.blocks + view.block_count; block++)
+        if (!is_worth_slicing(block, self.span))
+            AB_PUSH(&self.sink.moves, (ab_move){*block, 0});
+        else
+            add_slices(&self, ab_nest_of_elements(block), block->variable);
+    ab_block *blocks = AB_ARENA_NEW(arena, ab_block, self.sink.moves.count);
+    for (size_t m = 0; m < self.sink.moves.count; m++)
+        blocks[m] = self.sink.moves.items[m].source;
+    AB_SORT(blocks, self.sink.moves.count, ab_block_compare_elements);
+    view.block_count = self.sink.moves.count;
+    view.blocks = blocks;
+    free(self.sink.moves.items);
+    return view;
+}
+
 ab_view ab_optimised_view(ab_optimised *optimised, const ab_view *view, bool is_written)
 {
-    return optimised->relocation
-               ? ab_relocate_view(optimised->relocation, view, is_written, &optimised->executable.arena)
-               : *view;
+    if (!optimised->relocation)
+        return *view;
+    const ab_view moved =
+        ab_relocate_view(optimised->relocation, view, is_written, &optimised->executable.arena);
+    return ab_is_view_relocated(optimised->relocation, view) ? in_turns(optimised, moved) : moved;
 }
 
 void ab_apply_layouts(ab_optimised *program, size_t count, ab_layout *const *layouts)

@@ -112,8 +112,8 @@ void ab_move_collect_within(ab_move_sink *sink, const ab_block *source, const ab
     }
 }
 
-/* Joins the first few of `count` moves, and returns how many. */
-static size_t join_first(const ab_move *moves, size_t count, ab_move_side side, ab_arena *arena,
+/* Joins the first few of `count` moves, and returns how many. They may be up to `gap` elements apart. */
+static size_t join_first(const ab_move *moves, size_t count, ab_move_side side, int64_t gap, ab_arena *arena,
                          ab_move *joined)
 {
     const ab_block *first = &moves->source;
@@ -122,7 +122,8 @@ static size_t join_first(const ab_move *moves, size_t count, ab_move_side side, 
         return 1;
     const int64_t stride = moves[1].source.offset - first->offset,
                   place_stride = moves[1].source.place - first->place;
-    if ((side == AB_SOURCE_SIDE ? stride : place_stride) != run_length(first, side))
+    const int64_t apart = side == AB_SOURCE_SIDE ? stride : place_stride;
+    if (apart != run_length(first, side) && (apart < 1 || apart > gap))
         return 1;
     size_t taken = 1;
     while (taken < count && compare_forms(moves, &moves[taken]) == 0 &&
@@ -142,7 +143,7 @@ static size_t join_first(const ab_move *moves, size_t count, ab_move_side side, 
     return taken;
 }
 
-void ab_moves_join(ab_move_sink *sink, size_t first, ab_move_side side)
+static void join(ab_move_sink *sink, size_t first, ab_move_side side, int64_t gap)
 {
     ab_move_list *list = &sink->moves;
     for (size_t before = SIZE_MAX; list->count > first + 1 && list->count < before;) {
@@ -152,10 +153,17 @@ void ab_moves_join(ab_move_sink *sink, size_t first, ab_move_side side)
         list->count = first;
         for (size_t m = first; m < before;) {
             ab_move joined;
-            m += join_first(list->items + m, before - m, side, sink->arena, &joined);
+            m += join_first(list->items + m, before - m, side, gap, sink->arena, &joined);
             list->items[list->count++] = joined;
         }
     }
+}
+
+void ab_moves_join(ab_move_sink *sink, size_t first, ab_move_side side)
+{
+    enum { WIDEST_GAP = 4 }; /* as between lanes that are neighbours in an outer dimension */
+    join(sink, first, side, 0);
+    join(sink, first, side, WIDEST_GAP);
 }
 
 static int compare_strides(const ab_move *a, const ab_move *b)

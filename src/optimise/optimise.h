@@ -38,8 +38,8 @@ const abele_executable *ab_optimised_executable(const ab_optimised *optimised);
 /* What runs in place of one of the flow's stretches. Any other stretch is returned as it is. */
 ab_stretch ab_optimised_stretch(const ab_optimised *optimised, const ab_stretch *stretch);
 
-/* Where the elements of one of the original's views now are. A view for writing may have several at a place.
- */
+/* Where the elements of one of the original's views now are, with the blocks in the best order for copying. A
+ * view for writing may have several elements at a place. */
 ab_view ab_optimised_view(ab_optimised *optimised, const ab_view *view, bool is_written);
 
 /* Kernel steps that run together, a slab at a time: slab s of a member is its first stage from

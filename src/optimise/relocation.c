@@ -42,6 +42,44 @@ void ab_relocate_block(const ab_relocation *self, const ab_block *block, ab_move
     each_home(self, block, ab_move_collect, sink);
 }
 
+typedef struct home_search {
+    const ab_view_index *homes;
+    const ab_block *block;
+    ab_arena *arena;
+    ab_block_visitor *visit;
+    void *context;
+} home_search;
+
+static bool visit_part(void *context, const ab_region *region)
+{
+    const home_search *self = context;
+    ab_move_sink parts = {.arena = self->arena};
+    ab_move_collect_within(&parts, self->block, &region->block);
+    for (size_t p = 0; p < parts.moves.count; p++) {
+        const ab_nest elements = ab_nest_of_elements(&parts.moves.items[p].source);
+        ab_view_index_select(&(ab_view_index){1, &self->homes->blocks[region->owner], NULL}, &elements,
+                             self->visit, self->context);
+    }
+    free(parts.moves.items);
+    return true;
+}
+
+/* Slower, but what a home has of the block comes in one piece if it is a box, so that lanes get like pieces.
+ */
+static void each_whole_home(const ab_relocation *self, const ab_block *block, ab_arena *arena,
+                            ab_block_visitor *visit, void *context)
+{
+    home_search search = {&self->homes[block->variable], block, arena, visit, context};
+    if (!search.homes->places) {
+        each_home(self, block, visit, context);
+        return;
+    }
+    ab_block anonymous = *block; /* as the index has its places */
+    anonymous.variable = 0;
+    search.block = &anonymous;
+    ab_region_index_search(search.homes->places, &anonymous, 0, visit_part, &search);
+}
+
 /* ---- Moves ---- */
 
 typedef struct mover {
@@ -65,13 +103,14 @@ static bool add_moves_from(void *context, const ab_block *source)
     ab_axis axes[AB_MAX_AXES];
     const ab_block destination = ab_block_turn_round(source, self->destination, axes);
     self->source = source->variable;
-    each_home(self->relocation, &destination, add_move_to, self);
+    each_whole_home(self->relocation, &destination, self->sink->arena, add_move_to, self);
     return true;
 }
 
 void ab_relocate_move(const ab_relocation *self, const ab_move *move, ab_move_sink *sink)
 {
-    each_home(self, &move->source, add_moves_from, &(mover){self, sink, 0, move->destination});
+    each_whole_home(self, &move->source, sink->arena, add_moves_from,
+                    &(mover){self, sink, 0, move->destination});
 }
 
 /* ---- Ghosts ---- */
@@ -139,7 +178,7 @@ ab_view ab_relocate_view(ab_relocation *self, const ab_view *view, bool with_gho
     ab_arena scratch = {0};
     ab_move_sink sink = {.arena = &scratch};
     for (size_t b = 0; b < view->block_count; b++)
-        ab_relocate_block(self, &view->blocks[b], &sink);
+        each_whole_home(self, &view->blocks[b], &scratch, ab_move_collect, &sink);
     const bool is_relocated = ab_is_view_relocated(self, view);
     if (is_relocated)
         ab_moves_join(&sink, 0, AB_SOURCE_SIDE);

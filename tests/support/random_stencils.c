@@ -303,9 +303,12 @@ abele_executable *random_stencils_create(uint64_t seed, bool compiled)
     add_handles(&self);
 
     abele_program *loop = abele_program_sequence(0, NULL);
+    const bool copies_back = self.edge != EXCHANGED && below(&self, 4) == 0;
     const size_t form = below(&self, 3) == 0;
     for (size_t side = 0; side < 2; side++) {
-        abele_program_add(&loop, sweep(&self, &self.cut, side, below(&self, 8) ? form : !form));
+        abele_program_add(&loop, side && copies_back
+                                     ? abele_program_copy(self.inner[1], self.inner[0])
+                                     : sweep(&self, &self.cut, side, below(&self, 8) ? form : !form));
         abele_program_add(&loop, interlude(&self));
     }
     abele_program *program =
