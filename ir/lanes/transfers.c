@@ -37,6 +37,12 @@ static void write_unit(LLVMBuilderRef builder, const transfer *t, LLVMValueRef i
                      t->alignments[0]);
 }
 
+static bool may_overlap(lanes_function *self, const transfer *t)
+{
+    const lanes_space *to = lanes_space_of(self, t->to), *from = lanes_space_of(self, t->from);
+    return to == from || (to->has_fields && from->has_fields && !self->gang->fields_are_disjoint);
+}
+
 static void write_loop(lanes_function *self, const transfer *t, LLVMValueRef call, LLVMValueRef count)
 {
     LLVMBuilderRef builder = self->builder;
@@ -47,7 +53,7 @@ static void write_loop(lanes_function *self, const transfer *t, LLVMValueRef cal
     LLVMPositionBuilderAtEnd(builder, loop);
     LLVMValueRef done = LLVMBuildPhi(builder, LLVMInt64Type(), ""), index = done;
     LLVMValueRef next = LLVMBuildNUWAdd(builder, done, one, "");
-    if (LLVMIsAMemMoveInst(call) && lanes_space_of(self, t->to) == lanes_space_of(self, t->from))
+    if (LLVMIsAMemMoveInst(call) && may_overlap(self, t))
         index = LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntULE, t->to, t->from, ""), done,
                                 LLVMBuildSub(builder, count, next, ""), "");
     write_unit(builder, t, index, read_unit(builder, t, index));

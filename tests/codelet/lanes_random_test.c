@@ -5,8 +5,6 @@
  * is zero. */
 #include "lanes_rig.h"
 
-#include "base/text.h"
-
 enum { TYPES_IN_SOURCE = 10, TRIALS = 12, SIZE = 12, ROWS = 4 };
 
 static const char common_source[] = "#include <ipudef.h>\n#include <math.h>\n#include <string.h>\n" CODE(
@@ -264,7 +262,8 @@ static void check_source(uint64_t seed)
 
 static void lanes_give_the_bits_of_plain_calls(void **state)
 {
-    for (uint64_t seed = 0; seed < seed_count(4); seed++)
+    const size_t seeds = seed_count(build_without_ubsan() ? 2 : 4);
+    for (uint64_t seed = 0; seed < seeds; seed++)
         check_source(seed);
 }
 

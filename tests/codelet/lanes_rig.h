@@ -4,6 +4,7 @@
 
 #include "rig.h"
 
+#include "base/text.h"
 #include "codelet/gang.h"
 #include "codelet/module.h"
 #include "codelet/types/layout.h"
@@ -11,6 +12,17 @@
 #include <sys/mman.h>
 
 enum { MOST_FIELDS = 32, MOST_ROWS = 256 };
+
+/* Widened code has no checks of UBSan's, and they would make the plain calls take minutes to compile. Returns
+ * whether codelets are built with sanitizers at all. */
+static inline bool build_without_ubsan(void)
+{
+    const char *flags = getenv("ABELE_CODELET_FLAGS");
+    if (!flags || !strstr(flags, "-fsanitize"))
+        return false;
+    setenv("ABELE_CODELET_FLAGS", ab_phrase_of("%s -fno-sanitize=undefined", flags).text, true);
+    return true;
+}
 
 /* Memory that has an inaccessible page just after it, or just before. */
 typedef struct fenced {

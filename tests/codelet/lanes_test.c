@@ -27,6 +27,7 @@ static const char source[] = POPLAR "#include <algorithm>\n#include <cassert>\n#
     float scale = 3;
     TYPE(Indirect, assert(n > 0); out[0] = apply(twice, in[0]) * scale)
     TYPE(Flat, for (unsigned y = 1; y < 9; y++) for (unsigned x = 0; x < n; x++) out[y * n + x] = in[y * n - n + x] * out[x])
+    TYPE(Move, memmove(&out[0], &in[0], n * sizeof(float)))
     TYPE(Store, out[0] = 7)
     TYPE(Divide, out[0] = unsigned(in[0] + 9) / n)
     TYPE(Count, n += in[0] > 0)
@@ -168,6 +169,21 @@ static void lanes_that_are_off_neither_store_nor_fault(void **state)
     ab_library_unload(library);
 }
 
+static void fields_may_overlap(void **state)
+{
+    ab_gang_shape shape = shape_of("Move", AB_STORAGE_OWNED, AB_SPREAD_UNIFORM, 3);
+    shape.fields_are_disjoint = false;
+    shape.may_lack_lanes = true;
+    ab_library *library = widen(1, &shape);
+    float data[4 * AB_MAX_LANES] = {0};
+    for (size_t i = 0; i < 4; i++)
+        data[i * shape.width] = (float)i;
+    run_gang(library, 0, lone_gang("Move", &shape, data, data + shape.width, 3));
+    for (size_t i = 1; i < 4; i++)
+        assert_true(data[i * shape.width] == (float)(i - 1));
+    ab_library_unload(library);
+}
+
 static void what_cannot_be_widened_is_refused_with_a_reason(void **state)
 {
     static const char *const cases[][2] = {{"Prints", "it prints"},
@@ -220,6 +236,7 @@ static void verdicts_say_what_lanes_would_gain(void **state)
 
 static int compile(void **state)
 {
+    build_without_ubsan();
     catalog = catalog_of("-w", "lanes.cpp", source);
     return 0;
 }
@@ -236,6 +253,7 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_standard_library_and_tangled_loops_are_widened),
                                        cmocka_unit_test(maths_gives_the_bits_of_libm),
                                        cmocka_unit_test(lanes_that_are_off_neither_store_nor_fault),
+                                       cmocka_unit_test(fields_may_overlap),
                                        cmocka_unit_test(what_cannot_be_widened_is_refused_with_a_reason),
                                        cmocka_unit_test(verdicts_say_what_lanes_would_gain)};
     return cmocka_run_group_tests(tests, compile, discard);

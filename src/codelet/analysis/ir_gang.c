@@ -7,6 +7,7 @@ static void archive_gang(ab_archive *archive, ab_ir_gang *gang)
 {
     ab_archive_string(archive, &gang->symbol);
     AB_ARCHIVE(archive, gang->width, AB_MAX_LANES);
+    AB_ARCHIVE(archive, gang->fields_are_disjoint, 1);
     AB_ARCHIVE_ARRAY(archive, gang->parameters.items, gang->parameters.count);
     for (size_t i = 0; i < gang->parameters.count; i++) {
         ab_ir_parameter *parameter = &gang->parameters.items[i];

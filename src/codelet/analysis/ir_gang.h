@@ -21,6 +21,7 @@ typedef struct ab_ir_parameter {
 typedef struct ab_ir_gang {
     const char *symbol;
     unsigned width;
+    bool fields_are_disjoint;
     AB_ARRAY(ab_ir_parameter) parameters;
 
     /* As in ab_gang_verdict. A function that is refused already need not exist. */

@@ -169,7 +169,9 @@ ab_ir_gang ab_gang_entry_write(FILE *out, ab_arena *arena, const ab_codelet_type
     writer self = {.arena = arena,
                    .type = &type->public,
                    .shape = shape,
-                   .gang = {.symbol = ab_arena_format(arena, "%s_lane", symbol), .width = shape->width}};
+                   .gang = {.symbol = ab_arena_format(arena, "%s_lane", symbol),
+                            .width = shape->width,
+                            .fields_are_disjoint = shape->fields_are_disjoint}};
     ab_text_open(&self.parameters);
     ab_text_open(&self.arguments);
     ab_text_open(&self.before);
