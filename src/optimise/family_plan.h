@@ -1,11 +1,11 @@
 /* A family while it is being planned: the parts that the passes `families`, `layout` and `gangs` share.
  *
- *   families.c     finds the families that are worth the trouble, and has their gangs formed and judged
- *   family_costs.c says what a step would cost
- *   gangs.c        puts a family's vertices into gangs
- *   gangs_fold.c   deals the parts of one dimension out to lanes
- *   gangs_shapes.c describes gangs to the compiler
- *   gangs_fields.c makes a gang's fields from its members'
+ *   family_passes.c  finds the families that are worth the trouble, and has their gangs formed and judged
+ *   family_costs.c   says what a step would cost
+ *   gangs.c          puts a family's vertices into gangs
+ *   gangs_fold.c     deals the parts of one dimension out to lanes
+ *   gangs_shapes.c   describes gangs to the compiler
+ *   gangs_fields.c   makes a gang's fields from its members'
  */
 #ifndef AB_OPTIMISE_FAMILY_PLAN_H
 #define AB_OPTIMISE_FAMILY_PLAN_H
@@ -96,6 +96,15 @@ size_t ab_largest_field(const ab_family_plan *plan, bool is_written);
 /* The largest block of a view, or NULL if it has none. */
 const ab_block *ab_main_block(const ab_view *view);
 
+/* For the log: "the 8832 Jacobi vertices of 'step'". */
+ab_phrase ab_family_phrase(const ab_optimised *program, const ab_family_plan *plan);
+
+/* Whether the field is one block whose rows are contiguous. */
+bool ab_field_has_plain_rows(const ab_field *field);
+
+/* NULL is ignored. */
+void ab_family_plans_destroy(ab_family_plans *plans);
+
 /* ---- family_costs.c ---- */
 
 /* What gathering a field costs in one step of plain calls, with its variables as the user has them. */
@@ -116,11 +125,6 @@ double ab_gang_step_ns(const ab_optimised *program, const ab_family_plan *plan);
 
 /* About the least that one step of plain calls could take, if need be with storage by block. */
 double ab_best_plain_step_ns(const ab_optimised *program, const ab_family_plan *plan);
-
-/* ---- families.c ---- */
-
-/* For the log: "the 8832 Jacobi vertices of 'step'". */
-ab_phrase ab_family_phrase(const ab_optimised *program, const ab_family_plan *plan);
 
 /* ---- gangs.c ---- */
 
@@ -174,9 +178,6 @@ void ab_find_gang_shapes(ab_optimised *program, ab_family_plan *plan, const bool
 void ab_gang_number_note(ab_gang_number *number, uint64_t value, bool is_first);
 
 /* ---- gangs_fields.c ---- */
-
-/* Whether the field is one block whose rows are contiguous. */
-bool ab_field_has_plain_rows(const ab_field *field);
 
 /* One field of a gang's members. Ragged rows count as one. */
 typedef struct ab_lanes {

@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "optimise/cuboid.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -30,15 +31,6 @@ typedef struct former {
     bool *is_ragged; /* by field, in any member */
     uint32_t rank;   /* the greatest of the anchors' */
 } former;
-
-const ab_block *ab_main_block(const ab_view *view)
-{
-    const ab_block *largest = view->block_count ? view->blocks : NULL;
-    for (size_t b = 1; b < view->block_count; b++)
-        if (ab_block_count(&view->blocks[b]) > ab_block_count(largest))
-            largest = &view->blocks[b];
-    return largest;
-}
 
 static uint64_t mix(uint64_t hash, uint64_t value)
 {
@@ -120,6 +112,7 @@ static gang_list seat_members(const former *self)
             AB_PUSH(&gangs, (ab_gang){0});
             memset(gangs.items[g].members, 0xFF, sizeof gangs.items[g].members);
         }
+        assert(gangs.items);
         gangs.items[g].members[comer->lane] = comer->member;
     }
     return gangs;
@@ -162,16 +155,6 @@ static ab_cuboid *boxes_of(const former *self, size_t field, ab_dims *dims)
         return boxes;
     free(boxes);
     return NULL;
-}
-
-size_t ab_largest_field(const ab_family_plan *plan, bool is_written)
-{
-    size_t largest = AB_ABSENT;
-    for (size_t f = 0; f < plan->type->field_count; f++)
-        if (plan->elements[f] > 0 && ab_plan_writes(plan, f) == is_written &&
-            (largest == AB_ABSENT || plan->elements[f] > plan->elements[largest]))
-            largest = f;
-    return largest;
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -287,6 +270,7 @@ static double cost_of(const former *self, grid *found, const spread *tried)
     for (uint32_t d = 0; d < found->dims.rank; d++) {
         ab_fold fold = ab_fold_parts(found->parts[d].items, found->parts[d].count, tried->widths[d],
                                      d == tried->mixed, self->plan->has_halos);
+        assert(found->parts[d].items);
         const size_t run = (size_t)found->parts[d].items->size * self->plan->width *
                            abele_type_size(self->plan->type->fields[self->anchor].type);
         if (d > 0 && d + 1 == found->dims.rank && fold.positions > 1 && run < AB_SHORT_RUN && bytes > cache) {

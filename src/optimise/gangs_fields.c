@@ -18,16 +18,6 @@ typedef struct widener {
     ab_block tried;
 } widener;
 
-bool ab_field_has_plain_rows(const ab_field *field)
-{
-    if (field->view.block_count != 1)
-        return false;
-    const ab_block *block = field->view.blocks;
-    const ab_axis *inner = block->rank ? &block->axes[block->rank - 1] : NULL;
-    const size_t run = inner && inner->stride == 1 ? (size_t)inner->extent : 1;
-    return field->row_ends ? run == field->view.count : run % ab_row_size(field) == 0;
-}
-
 static size_t rows_of(const ab_field *field)
 {
     return field->row_ends ? 1 : field->row_count;

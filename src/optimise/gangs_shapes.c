@@ -4,6 +4,7 @@
 
 #include "tensor/view_index.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* Each shape is compiled. If there are more sorts, the rarest share the last shape. */
@@ -143,6 +144,7 @@ static void sort_gangs(const ab_optimised *program, ab_family_plan *plan, bool *
             *number = tallies.count;
             AB_PUSH(&tallies, (tally){0, *number});
         }
+        assert(tallies.items);
         tallies.items[*number].gangs++;
         gang->shape = (uint32_t)*number;
     }

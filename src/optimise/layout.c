@@ -5,11 +5,12 @@
  * other step and for the host. Families and the layouts that they use then stand or fall together, against
  * the best that those families could do with the variables left alone. layout_rewrite.c says why the program
  * is the same. */
-#include "optimise/layout.h"
-
 #include "base/log.h"
 #include "executable/footprint.h"
+#include "optimise/layout_homes.h"
+#include "optimise/layout_rewrite.h"
 
+#include <assert.h>
 #include <math.h>
 
 /* How a step other than gangs reaches a variable that has been laid out anew. */
@@ -126,6 +127,7 @@ static void make_offers(chooser *self)
     }
     for (uint32_t v = 0; v < executable->variables.count; v++)
         if (self->traffic[v].is_wanted) {
+            assert(self->offers.items);
             ab_layout *layout = &self->offers.items[offer_of[root_of(parents, v)] - 1].layout;
             AB_PUSH(&layout->variables, v);
             layout->element_count += executable->variables.items[v].count;

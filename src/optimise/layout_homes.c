@@ -1,6 +1,6 @@
 /* An element's home is the first claim that has it, or else the first holding, or else a place in one more
  * panel that holds the rest. */
-#include "optimise/layout.h"
+#include "optimise/layout_homes.h"
 
 typedef struct homer {
     ab_layout *layout;

@@ -2,7 +2,7 @@
  * made read their ghosts. Work that writes a home is followed by a copy to its ghosts, and the host writes
  * both at once. So ghosts equal their homes between any two steps, and no step reads an element that it
  * writes. */
-#include "optimise/layout.h"
+#include "optimise/layout_rewrite.h"
 
 #include "executable/footprint.h"
 #include "executable/tree.h"

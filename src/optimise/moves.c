@@ -212,7 +212,7 @@ void ab_moves_even_out(ab_move_sink *sink)
     AB_SORT(sink->moves.items, count, compare_lanes);
     for (size_t begin = 0, end; begin < count; begin = end) {
         const ab_move *moves = sink->moves.items;
-        int64_t extents[AB_MAX_AXES];
+        int64_t extents[AB_MAX_AXES] = {0};
         for (end = begin; end < count && compare_strides(&moves[begin], &moves[end]) == 0 &&
                           moves[end].source.offset == moves[begin].source.offset + (int64_t)(end - begin) &&
                           moves[end].source.place == moves[begin].source.place + (int64_t)(end - begin);

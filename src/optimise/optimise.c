@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/option.h"
-#include "optimise/program.h"
+#include "optimise/family_plan.h"
 #include "optimise/share.h"
 
 #include <string.h>
@@ -71,6 +71,8 @@ ab_optimised *ab_optimise(const abele_executable *executable, const ab_backend_o
             ab_program_print(program, stderr);
         }
     }
+    ab_family_plans_destroy(program->plans);
+    program->plans = NULL;
     ab_program_close(program);
     return program;
 }

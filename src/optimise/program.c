@@ -335,8 +335,6 @@ void ab_program_close(ab_optimised *self)
     forget_liveness(self);
     free(self->marks);
     self->marks = NULL;
-    ab_family_plans_destroy(self->plans);
-    self->plans = NULL;
 }
 
 const abele_executable *ab_optimised_executable(const ab_optimised *self)

@@ -89,9 +89,6 @@ void ab_rewrite_every_stretch(ab_optimised *program, ab_stretch_rewriter *rewrit
 /* Writes each stretch, a step to a line. */
 void ab_program_print(ab_optimised *program, FILE *out);
 
-/* NULL is ignored. */
-void ab_family_plans_destroy(struct ab_family_plans *plans);
-
 /* ---- The passes; each one's file says what it does ---- */
 
 void ab_forward_copies(ab_optimised *program);

@@ -7,6 +7,8 @@
 #include "optimise/optimise.h"
 #include "runtime/flow.h"
 
+#include <assert.h>
+
 typedef struct tally {
     size_t relocated, with_ghosts, fields[AB_WIDE_GATHERED + 1], partial_gangs;
 } tally;
@@ -149,7 +151,7 @@ static void compare(uint64_t seed, bool compiled, unsigned lanes, tally *counts)
     tuning.forced_lanes = lanes;
     ab_backend *host = ab_host_create_tuned(
         executable, &(ab_backend_options){1 + seed % 3, .specialise = compiled}, &tuning, NULL);
-    assert_ok(plain && host);
+    assert(plain && host);
     check_optimised(executable, ab_host_optimised(host), counts);
     const word_list expected = run_thrice(executable, plain), found = run_thrice(executable, host);
     for (size_t i = 0; i < expected.count; i++)

@@ -203,7 +203,7 @@ static abele_program *sweep(maker *self, const cutting *cut, size_t from, size_t
 static const abele_tensor *some_of(maker *self, size_t side, size_t count)
 {
     const size_t total = abele_tensor_count(self->stored[side]),
-                 step = 1 + below(self, AB_MIN(total / count, 9)), span = (count - 1) * step + 1,
+                 step = 1 + below(self, AB_MIN(total / AB_MAX(count, 1), 9)), span = (count - 1) * step + 1,
                  first = below(self, total - span + 1);
     const abele_tensor *some =
         abele_tensor_subsample(abele_tensor_slice(self->stored[side], 0, first, first + span), 0, step);

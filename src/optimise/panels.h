@@ -1,17 +1,8 @@
-/* The parts of the pass `layout`.
- *
- * A variable that is laid out anew is replaced by panels. A panel is a plain variable that holds some old
+/* A variable that is laid out anew is replaced by panels. A panel is a plain variable that holds some old
  * elements for each lane, interleaved. Each old element has one home among the panels, which all that writes
- * it uses. Any other place that holds it is a ghost, and is brought up to date after every such write.
- *
- *   layout.c          weighs each layout, and decides
- *   layout_panels.c   makes the panels
- *   layout_homes.c    chooses each element's home
- *   relocation.c      takes views and moves to the homes and the ghosts
- *   layout_rewrite.c  does that to the whole program
- */
-#ifndef AB_OPTIMISE_LAYOUT_H
-#define AB_OPTIMISE_LAYOUT_H
+ * it uses. Any other place that holds it is a ghost, and is brought up to date after every such write. */
+#ifndef AB_OPTIMISE_PANELS_H
+#define AB_OPTIMISE_PANELS_H
 
 #include "optimise/family_plan.h"
 #include "optimise/moves.h"
@@ -53,7 +44,7 @@ static inline double ab_use_elements(const ab_layout_use *use)
     return use->plan->elements[use->field];
 }
 
-/* ---- layout_panels.c: each serves the uses whose gangs match the first's ---- */
+/* ---- Making panels, for the uses whose gangs match the first's ---- */
 
 /* For one variable whose fields are boxes with contiguous rows. Gangs whose lanes lie equally far apart share
  * a panel, and with it their halos. Returns false if the fields are not like that. */
@@ -64,14 +55,5 @@ void ab_layout_by_gang(const ab_optimised *program, ab_layout *layout, bool with
 
 /* Forgets the panels. */
 void ab_layout_clear(ab_layout *layout);
-
-/* ---- layout_homes.c ---- */
-
-/* Adds a panel for the elements that none holds. Returns false if the homes would be in too many pieces. */
-bool ab_layout_find_homes(const abele_executable *executable, ab_layout *layout);
-
-/* ---- layout_rewrite.c ---- */
-
-void ab_apply_layouts(ab_optimised *program, size_t count, ab_layout *const *layouts);
 
 #endif

@@ -1,8 +1,8 @@
-#include "optimise/layout.h"
+#include "optimise/panels.h"
 
 #include "optimise/cuboid.h"
 
-#include <string.h>
+#include <assert.h>
 
 void ab_layout_clear(ab_layout *layout)
 {
@@ -306,6 +306,7 @@ static double find_columns(const stacker *self, stack *stacks, size_t count)
     for (const stack *at = stacks; at < stacks + count; at++)
         if (at->use == narrowest->use)
             AB_PUSH(&starts, at->frame.start[last]);
+    assert(starts.items);
     AB_SORT(starts.items, starts.count, compare_starts);
     for (stack *at = stacks; at < stacks + count; at++) {
         size_t low = 0;

@@ -19,12 +19,6 @@ static const double cycles_per_ns = 3;
 /* A type with less than this share of the vertices' work does not repay a compilation. */
 static const double least_share = 0.01;
 
-ab_phrase ab_family_phrase(const ab_optimised *program, const ab_family_plan *plan)
-{
-    return ab_phrase_of("the %zu %s vertices of '%s'", plan->family->member_count, plan->type->name,
-                        program->executable.sets.items[plan->set].name);
-}
-
 /* ---- Finding families ---- */
 
 typedef struct typed_vertex {
@@ -406,19 +400,4 @@ void ab_hand_over_gangs(ab_optimised *program)
             give_up_lanes(program, plan, "transposing their data at each call would cost more than it saves");
         }
     }
-}
-
-void ab_family_plans_destroy(struct ab_family_plans *plans)
-{
-    if (!plans)
-        return;
-    ab_arena_free(&plans->arena);
-    free(plans->list.items);
-    free(plans->minor.items);
-    free(plans);
-}
-
-ab_families ab_optimised_families(const ab_optimised *optimised, size_t set)
-{
-    return optimised->families ? optimised->families[set] : (ab_families){0};
 }
