@@ -39,7 +39,7 @@ static const char source[] = POPLAR "#include <algorithm>\n#include <cassert>\n#
     TYPE(Recursive, out[0] = depth(n))
     TYPE(Aligned, out[0] = uintptr_t(&in[0]) % 8)
     TYPE(Stretchy, float a[n]; for (unsigned i = 0; i < n; i++) a[i] = in[i]; out[0] = a[n / 2])
-    TYPE(Huge, float a[100000] = {}; a[n] = 1; out[0] = a[unsigned(in[0] + 4)])
+    TYPE(Huge, float a[8200] = {}; a[n] = 1; out[0] = a[unsigned(in[0] + 4)])
     TYPE(Compares, out[0] = memcmp(&in[0], &out[0], n)));
 /* clang-format on */
 
@@ -201,6 +201,8 @@ static void what_cannot_be_widened_is_refused_with_a_reason(void **state)
     for (size_t i = 0; i < COUNT; i++)
         shapes[i] =
             shape_of(cases[i][0], i + 1 < COUNT ? AB_STORAGE_OWNED : AB_STORAGE_SHARED, AB_SPREAD_UNIFORM, 9);
+    for (size_t i = 0; i < COUNT; i++)
+        shapes[i].width = AB_MAX_LANES;
     ab_gang_verdict verdicts[COUNT + 1];
     ab_library *library = ab_library_widen(module(), COUNT + 1, shapes, &arena, verdicts);
     assert_ok(library);
