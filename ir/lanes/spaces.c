@@ -183,8 +183,8 @@ unsigned lanes_piece_bytes(lanes_function *self, LLVMValueRef access)
 
 uint64_t lanes_local_bytes(lanes_function *self, LLVMValueRef local)
 {
+    const unsigned granule = lanes_space_of(self, local)->granule;
     const uint64_t each =
         LLVMABISizeOfType(LLVMGetModuleDataLayout(self->program->module), LLVMGetAllocatedType(local));
-    return ab_round_up(each * LLVMConstIntGetZExtValue(LLVMGetOperand(local, 0)),
-                       lanes_space_of(self, local)->granule);
+    return ab_round_up(each * LLVMConstIntGetZExtValue(LLVMGetOperand(local, 0)), AB_MAX(granule, 1));
 }

@@ -43,20 +43,20 @@ typedef enum ab_gang_storage {
 
 /* Members that the field's form lacks are ignored. */
 typedef struct ab_gang_field {
-    ab_gang_storage storage;
     ab_gang_number size;     /* of a vector, or the number of rows */
     ab_gang_number row_size; /* of every row, unless they are ragged */
     ab_gang_number stride;   /* of rows without a table; never per lane */
-    bool has_table;          /* of the offsets of rows, which all lanes share */
-    bool is_ragged;          /* the table gives the rows' sizes too */
     ab_gang_number state;    /* a state scalar; per lane if the code changes it (see ab_gang_verdict) */
+    ab_gang_storage storage;
+    bool has_table; /* of the offsets of rows, which all lanes share */
+    bool is_ragged; /* the table gives the rows' sizes too */
     bool has_value; /* a scalar Input whose element is `state.value` in every gang, and is compiled in */
 } ab_gang_field;
 
 typedef struct ab_gang_shape {
     size_t type_index;
-    unsigned width;              /* a power of two from 2 to AB_MAX_LANES; ab_gang_width() is the fastest */
     const ab_gang_field *fields; /* one for each field of the type */
+    unsigned width;              /* a power of two from 2 to AB_MAX_LANES; ab_gang_width() is the fastest */
     bool fields_are_disjoint;    /* no element that is written is reached through two fields */
     bool may_lack_lanes;
 } ab_gang_shape;

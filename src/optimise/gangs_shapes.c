@@ -103,7 +103,7 @@ static void begin_shape(ab_optimised *program, const ab_family_plan *plan, const
         fields[f].stride =
             (ab_gang_number){AB_SPREAD_UNIFORM, number_of(&plan->type->fields[f], field, ROW_SIZE)};
     }
-    *shape = (ab_gang_shape){plan->type->index, plan->width, fields, .fields_are_disjoint = true};
+    *shape = (ab_gang_shape){plan->type->index, fields, plan->width, .fields_are_disjoint = true};
 }
 
 static void add_to_shape(ab_gang_shape *shape, size_t field_count, const bool *sort, const uint64_t *values,

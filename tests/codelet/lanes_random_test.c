@@ -80,8 +80,7 @@ static const kind kinds[] = {
                "for (unsigned $v = $u % 4; $v < 7; $v += 2) { $l }", "for (unsigned $v = 0; $v < 3; $v++) { $l }",
                "for (unsigned $v = 0; $v < 7 && ($c); $v++) { $l }",
                "for (const float *p = in; p != in + n; p++) { const unsigned $v = p - in; x0 = tame(x0 + *p); $l }"}},
-    {'m', 17, {"{ float2 r = *(const float2 *)&in[$i / 2] * (float2){$f, $f}; "
-               "*(float2 *)&F[$i / 2] = (float2){tame(r.y), tame(r.x)}; }",
+    {'m', 17, {"{ float2 r = *(const float2 *)&in[$i / 2] * $f; *(float2 *)&F[$i / 2] = (float2){tame(r.y), tame(r.x)}; }",
                "{ half4 r = *(half4 *)&H[$i / 2]; *(half4 *)&H[$n / 2] = r * (half)0.5f - r.wzyx * (half)0.25f; }",
                "memcpy(a, in + $n / 2, $n / 2 * sizeof(float));", "memcpy(F, in, $i * sizeof(float));",
                "memcpy(B, keys, $i);", "memmove(U + $n / 2, U + $n / 2, $i / 2 * 4);", "memset(U, (int)$u, $i * 3);",

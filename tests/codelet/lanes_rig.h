@@ -39,17 +39,16 @@ static inline fenced fence(size_t bytes, bool is_at_end)
 }
 
 typedef struct trial {
+    rig lanes[AB_MAX_LANES], gang;
     const ab_vertex_type *type;
     const ab_gang_shape *shape;
-    unsigned absent;                  /* a bit for each lane */
-    uint32_t shortfall[AB_MAX_LANES]; /* by which a lane's per-lane numbers are below the shape's values */
-
-    rig lanes[AB_MAX_LANES], gang;
     fenced gang_object;
     size_t counts[MOST_FIELDS]; /* of each lane's elements */
     char *plain[MOST_FIELDS];   /* one lane after another */
     fenced wide[MOST_FIELDS];
     abele_row_entry tables[MOST_FIELDS][1 + AB_MAX_LANES][MOST_ROWS]; /* the gang's, and then each lane's */
+    uint32_t shortfall[AB_MAX_LANES]; /* by which a lane's per-lane numbers are below the shape's values */
+    unsigned absent;                  /* a bit for each lane */
 } trial;
 
 static inline uint64_t number_in_lane(const trial *self, ab_gang_number number, unsigned lane)
@@ -144,7 +143,7 @@ static inline trial *trial_create(const ab_vertex_type *type, const ab_gang_shap
             fill_field(self, f, random);
         for (unsigned lane = 0; ab_field_is_inline(field) && lane <= shape->width; lane++)
             memcpy((lane < shape->width ? &self->lanes[lane] : &self->gang)->object + field->offset,
-                   &(uint64_t){number_in_lane(self, shape->fields[f].state, lane % shape->width)},
+                   &(uint64_t){number_in_lane(self, shape->fields[f].state, lane < shape->width ? lane : 0)},
                    abele_type_size(field->type));
     }
     self->gang_object = fence(ab_round_up(ab_gang_bytes(type, shape), 8), true);

@@ -52,6 +52,8 @@ static const ab_vertex_type *type_named(const char *name)
 {
     const ab_vertex_type *type = linked_type(catalog, name);
     assert_ok(type);
+    if (!type)
+        abort();
     return type;
 }
 
