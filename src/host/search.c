@@ -311,7 +311,8 @@ static uint64_t run_slice(ab_window *window, const ab_frame *frame, uint64_t lef
         if (self->trial_ns < tuning->trial_ns)
             return iterations;
         end_trial(window);
-        self->slice_trials = self->rival.iterations ? 1 : fmin(2 * self->slice_trials + 1, LONGEST_SLICE);
+        self->slice_trials =
+            self->rival.iterations ? 1 : fmin(4 * elapsed_ns / tuning->trial_ns, LONGEST_SLICE);
         if (self->spare.iterations)
             take_the_faster(window);
         else if (!self->rival.iterations)

@@ -21,7 +21,7 @@ ab_tuning ab_tuning_for(size_t threads)
         .least_steered = 1024,
         .fuse_above_ns = 20000,
         .task_ns = 500,
-        .search_share = 1.0 / 16,
+        .search_share = 0.02,
         .trial_ns = 2e6,
         .specialise_above_ns = 1e6,
         .compile_after_ns = 30000000,

@@ -184,9 +184,9 @@ double ab_window_fit_wavefronts(ab_window *window, ab_recipe *recipe)
         return reads;
 
     /* One column cannot be dealt out, but trapezoids cut it into bands. More of them even out the load, as
-     * long as they are wider than the gaps between them. */
+     * long as they are much wider than the gaps between them. */
     const double gap = 2 * coordinates->dimensions->slope * wave->iterations,
-                 bands = coordinates->dimensions->extent / (gap * threads);
+                 bands = coordinates->dimensions->extent / (2 * gap * threads);
     recipe->kind = AB_BY_TRAPEZOIDS;
     recipe->trapezoids = (ab_trapezoids){wave->iterations, threads * (uint32_t)fmax(fmin(bands, 4), 1),
                                          window->host->tuning.private_cache};
