@@ -137,7 +137,7 @@ static void store(analysis *self, targets place, size_t bytes, targets value)
         else
             grow(self, &self->held[f % FIELDS], value);
     }
-    if (bytes < sizeof(void *))
+    if (bytes < sizeof(void *) && !(bytes == 1 && has(&place, GLOBAL)))
         return;
     self->result.keeps_pointers |= lasts && has_fields(&value);
     if (lasts || has(&place, ELSEWHERE))
@@ -194,7 +194,8 @@ static bool only_reads(LLVMValueRef function, unsigned argument)
     LLVMAttributeRef memory =
         LLVMGetEnumAttributeAtIndex(function, IR_WHOLE_FUNCTION, ir_attribute("memory"));
     return (memory && !(LLVMGetEnumAttributeValue(memory) & WRITES_ARGUMENTS)) ||
-           LLVMGetEnumAttributeAtIndex(function, argument + 1, ir_attribute("readonly")) ||
+           (LLVMGetEnumAttributeAtIndex(function, argument + 1, ir_attribute("readonly")) &&
+            !ab_starts_with(ir_name(function), "strto")) || /* those store a pointer into it */
            (argument >= LLVMCountParams(function) && strstr(ir_name(function), "printf"));
 }
 

@@ -80,6 +80,14 @@ static bool decides_loop(LLVMValueRef read)
     return decides;
 }
 
+static bool reaches(const ir_reach *reach, LLVMValueRef function)
+{
+    for (size_t i = 0; i < reach->count; i++)
+        if (reach->items[i].global == function)
+            return true;
+    return false;
+}
+
 /* `constant` is a pointer to memory that no worker changes, or NULL. */
 static bool function_waits(const ir_program *program, LLVMValueRef function, LLVMValueRef constant)
 {
@@ -90,7 +98,10 @@ static bool function_waits(const ir_program *program, LLVMValueRef function, LLV
         LLVMValueRef callee = ir_callee(instruction);
         if (callee && !LLVMIsDeclaration(callee)) {
             const ir_reach called = ir_reach_from(program, callee);
-            if (has_polls(&called) && leads_to(instruction, instruction))
+            if (has_polls(&called) && (leads_to(instruction, instruction) || reaches(&called, function)))
+                return true;
+        } else if (ir_is_call(instruction) && !callee && !is_barrier(instruction)) {
+            if (leads_to(instruction, instruction)) /* the pointer may lead to any of the type's polls */
                 return true;
         } else if (is_poll(instruction) || (has_barrier_in_loop && reads_shared_memory(instruction) &&
                                             ir_base(LLVMGetOperand(instruction, 0)) != constant)) {

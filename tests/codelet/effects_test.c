@@ -22,6 +22,10 @@ static const char writers[] = POPLAR "#include <print.h>\n#include <algorithm>\n
     struct Prints : Fields { void compute() { printf("%s %p", (char *)a.data(), b.data()); } };
     struct Measures : Fields { void compute() { *out = (a.end() - a.begin()) + memcmp(a.data(), b.data(), a.size()); } };
     struct Atomic : Fields { void compute() { __atomic_fetch_add(&a[0], b[0], __ATOMIC_RELAXED); } };
+    struct Smuggles : Fields {
+        void compute() { int *p = a.data(); for (int i = 0; i < b[0]; i++) ((char *)&kept)[i] = ((char *)&p)[i]; *kept = 1; }
+    };
+    struct Parses : Fields { void compute() { char *end; *out = strtol((char *)a.data(), &end, 10); *end = 0; } };
     struct Truncates : Fields { void compute() { *out = *(int *)((unsigned)a.data() + 4); } };
     struct Aligned : Fields { void compute() { *out = (unsigned)a.data() % 4 + 3; } };
 );
@@ -61,6 +65,12 @@ static const char waiters[] = POPLAR "#include <atomic>\n" CODE(
     struct Idles : Team {
         void compute(unsigned w) { while (flags[0] != 5 - w) asm volatile("nop" ::: "memory"); out[w] = flags[0]++; }
     };
+    static bool is_turn(volatile unsigned *flag, unsigned w) { return *flag == 5 - w; }
+    static bool is_due(volatile unsigned *flag, unsigned w) { return *flag >= 5 - w; }
+    static bool (*const tests[])(volatile unsigned *, unsigned) = {is_turn, is_due};
+    struct Asks : Team { void compute(unsigned w) { while (!tests[w % 2](flags.data(), w)) {} out[w] = flags[0]++; } };
+    static void await(volatile unsigned *flag, unsigned w) { if (!is_turn(flag, w)) await(flag, w); }
+    struct Recurs : Team { void compute(unsigned w) { await(flags.data(), w); out[w] = flags[0]++; } };
     struct Tallies : Team {
         void compute(unsigned w) { for (unsigned i = 0; i < out.size(); i++) __atomic_fetch_add(&out[i], w, __ATOMIC_RELAXED); }
     };
@@ -116,6 +126,8 @@ static void each_field_is_judged_by_itself(void **state)
     ab_catalog *catalog = catalog_of("-w", "writers.cpp", writers);
     for (size_t i = 0; i < sizeof expected / sizeof *expected; i++)
         expect_writes(catalog, expected[i][0], expected[i][1]);
+    expect_writes(catalog, "Smuggles", " a");
+    expect_writes(catalog, "Parses", " a out");
     assert_fails(ab_catalog_find(catalog, "Truncates"), ABELE_ERROR_UNSUPPORTED, "writers.cpp:5", "32 bits");
     assert_int_equal(result_of(catalog, "Aligned"), 3);
     for (size_t i = 0; i < sizeof expected / sizeof *expected; i++)
@@ -161,6 +173,8 @@ static void workers_that_wait_take_turns(void **state)
     expect_team(catalog, "Rotates", true, (unsigned[]){14, 15, 10, 11, 12, 13});
     expect_team(catalog, "Backwards", true, (unsigned[]){5, 4, 3, 2, 1, 0});
     expect_team(catalog, "Idles", true, (unsigned[]){5, 4, 3, 2, 1, 0});
+    expect_team(catalog, "Asks", true, (unsigned[]){5, 4, 3, 2, 1, 0});
+    expect_team(catalog, "Recurs", true, (unsigned[]){5, 4, 3, 2, 1, 0});
     expect_team(catalog, "Tallies", false, (unsigned[]){25, 26, 27, 28, 29, 30});
     expect_team(catalog, "Streams", false, (unsigned[WORKERS]){0});
     ab_catalog_destroy(catalog);
