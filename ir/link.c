@@ -1,7 +1,8 @@
 /* Joins the sources' modules into one.
  *
  * An alternative is a second build of a source, with __IPU__ defined. It keeps its own version of each
- * function that the program has already, but shares its mutable variables, so that a tile has one of each. */
+ * function that the program has already. It shares the mutable variables that start alike in both, so that a
+ * tile has one of each, which is constructed once. */
 #include "passes.h"
 
 #include <llvm-c/BitReader.h>
@@ -39,6 +40,19 @@ static LLVMValueRef find_definition(LLVMModuleRef module, const char *name)
     return found && !LLVMIsDeclaration(found) ? found : NULL;
 }
 
+/* Each module has types and addresses of its own, so those are not compared. */
+static bool is_same_constant(LLVMValueRef a, LLVMValueRef b)
+{
+    if (a == b || (LLVMIsNull(a) && LLVMIsNull(b)) || (LLVMIsUndef(a) && LLVMIsUndef(b)) ||
+        (LLVMIsAGlobalValue(a) && LLVMIsAGlobalValue(b)))
+        return true;
+    bool is_same = !LLVMIsAGlobalValue(a) && !LLVMIsAGlobalValue(b) && ir_operand_count(a) > 0 &&
+                   ir_operand_count(a) == ir_operand_count(b);
+    for (unsigned i = 0; is_same && i < ir_operand_count(a); i++)
+        is_same = is_same_constant(LLVMGetOperand(a, i), LLVMGetOperand(b, i));
+    return is_same;
+}
+
 static void settle_clashes(const ir_program *program, LLVMModuleRef alternative)
 {
     const ir_values globals = ir_globals(&(ir_program){.arena = program->arena, .module = alternative});
@@ -49,7 +63,8 @@ static void settle_clashes(const ir_program *program, LLVMModuleRef alternative)
         ir_make_internal(own);
         if (is_mutable(own) && is_mutable(first) &&
             ir_bytes(program, LLVMGlobalGetValueType(own)) ==
-                ir_bytes(program, LLVMGlobalGetValueType(first))) {
+                ir_bytes(program, LLVMGlobalGetValueType(first)) &&
+            is_same_constant(LLVMGetInitializer(own), LLVMGetInitializer(first))) {
             LLVMSetInitializer(own, NULL);
             LLVMSetLinkage(own, LLVMExternalLinkage);
             if (is_local(first))
@@ -58,16 +73,73 @@ static void settle_clashes(const ir_program *program, LLVMModuleRef alternative)
     }
 }
 
+/* Empties a constructor of an alternative, unless it has to do with a variable that is not shared. */
+static void skip_if_repeated(const ir_program *program, LLVMValueRef constructor)
+{
+    const ir_reach reach = ir_reach_from(program, constructor);
+    for (size_t i = 0; i < reach.count; i++)
+        if (is_mutable(reach.items[i].global) && !LLVMIsDeclaration(reach.items[i].global))
+            return;
+    LLVMBuilderRef builder = LLVMCreateBuilder();
+    LLVMPositionBuilderAtEnd(builder, LLVMInsertBasicBlock(LLVMGetFirstBasicBlock(constructor), ""));
+    LLVMBuildRetVoid(builder);
+    LLVMDisposeBuilder(builder);
+}
+
+/* clang gives each variable a function, and lists one that calls them all beside the source's own. */
+static void skip_repeated_constructors(const ir_program *program, LLVMModuleRef alternative)
+{
+    IR_EACH_FUNCTION (function, alternative)
+        if (ab_starts_with(ir_name(function), "__cxx_global_var_init"))
+            skip_if_repeated(program, function);
+    LLVMValueRef list = LLVMGetNamedGlobal(alternative, "llvm.global_ctors");
+    for (unsigned i = 0; list && i < ir_operand_count(LLVMGetInitializer(list)); i++) {
+        LLVMValueRef function = LLVMGetOperand(LLVMGetOperand(LLVMGetInitializer(list), i), 1);
+        if (find_definition(program->module, ir_name(function)))
+            skip_if_repeated(program, function);
+    }
+}
+
+/* While the modules are joined, a static's name begins with its source's number and this. */
+#define SOURCE_MARK "#"
+
+static LLVMModuleRef parse_marking_statics(const ir_program *program, ab_bytes bitcode, size_t source)
+{
+    LLVMModuleRef module = parse(bitcode);
+    IR_EACH_VARIABLE (variable, module)
+        if (LLVMGetLinkage(variable) == LLVMInternalLinkage && is_mutable(variable)) {
+            const char *name =
+                ab_arena_format(program->arena, "%zu" SOURCE_MARK "%s", source, ir_name(variable));
+            LLVMSetValueName2(variable, name, strlen(name));
+        }
+    return module;
+}
+
+static void unmark_statics(const ir_program *program)
+{
+    IR_EACH_VARIABLE (variable, program->module) {
+        const char *mark = strstr(ir_name(variable), SOURCE_MARK);
+        if (mark) {
+            ir_make_internal(variable);
+            LLVMSetValueName2(variable, ab_arena_strdup(program->arena, mark + 1), strlen(mark + 1));
+        }
+    }
+}
+
 void ir_link(ir_program *program, const ab_ir_task *task)
 {
-    program->module = parse(task->inputs.items[0]);
+    program->module = parse_marking_statics(program, task->inputs.items[0], 0);
     for (size_t i = 1; i < task->inputs.count; i++)
-        LLVMLinkModules2(program->module, parse(task->inputs.items[i]));
+        LLVMLinkModules2(program->module, parse_marking_statics(program, task->inputs.items[i], i));
     for (size_t i = 0; i < task->alternatives.count; i++) {
-        LLVMModuleRef alternative = parse(task->alternatives.items[i]);
+        if (task->alternatives.items[i].size == 0)
+            continue;
+        LLVMModuleRef alternative = parse_marking_statics(program, task->alternatives.items[i], i);
         settle_clashes(program, alternative);
+        skip_repeated_constructors(program, alternative);
         LLVMLinkModules2(program->module, alternative);
     }
+    unmark_statics(program);
 }
 
 ab_symbols ir_symbols(const ir_program *program)

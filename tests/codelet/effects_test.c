@@ -209,6 +209,30 @@ static void a_type_comes_from_the_build_that_can_run_it(void **state)
     ab_catalog_destroy(catalog);
 }
 
+static void a_second_build_leaves_the_globals_of_the_first_alone(void **state)
+{
+    ab_catalog *catalog =
+        catalog_of(NULL, "first.cpp", POPLAR "static int count = 100; int bump() { return ++count; }\n");
+    assert_ok(ab_catalog_add_text(
+        catalog, NULL, "second.cpp",
+        POPLAR "struct Out : Vertex { Output<int> out; };\n"
+               "int bump(), made; static int count = 100; struct Maker { Maker() { made++; } } maker;\n"
+               "__attribute__((constructor)) static void prepare() { made += 10; }\n"
+               "#ifdef __IPU__\n"
+               "int table[] = {7, 8}; static int lanes() { return 6; } int only = lanes();\n"
+               "struct Looks : Out { void compute() { *out = 10 * table[0] + only; } };\n"
+               "struct Counts : Out { void compute() { bump(); *out = ++count; } };\n"
+               "#else\n"
+               "int table[] = {1, 2}; static int lanes() { return 1; }\n"
+               "#endif\n"
+               "const int width = lanes();\n"
+               "struct Made : Out { void compute() { *out = 100 * width + made; } };\n"));
+    assert_int_equal(result_of(catalog, "Made"), 111);
+    assert_int_equal(result_of(catalog, "Looks"), 76);
+    assert_int_equal(result_of(catalog, "Counts"), 101);
+    ab_catalog_destroy(catalog);
+}
+
 static void an_empty_body_does_not_stand_for_assembly(void **state)
 {
     ab_catalog *catalog = catalog_of(NULL, "builds.cpp", builds);
@@ -284,6 +308,7 @@ int main(void)
         cmocka_unit_test(each_field_is_judged_by_itself),
         cmocka_unit_test(workers_that_wait_take_turns),
         cmocka_unit_test(a_type_comes_from_the_build_that_can_run_it),
+        cmocka_unit_test(a_second_build_leaves_the_globals_of_the_first_alone),
         cmocka_unit_test(an_empty_body_does_not_stand_for_assembly),
         cmocka_unit_test(a_source_may_bring_its_own_types),
         cmocka_unit_test(declared_alignments_are_not_relied_on),

@@ -42,7 +42,7 @@ typedef enum ab_ir_output {
 typedef AB_ARRAY(ab_bytes) ab_bitcodes;
 
 typedef struct ab_ir_task {
-    ab_bitcodes inputs, alternatives; /* to link; see ir/link.c */
+    ab_bitcodes inputs, alternatives; /* to link; see ir/link.c. Alternative i, unless empty, is of input i */
     ab_ir_effort effort;
     ab_ir_output output;
     ab_words exports;  /* if there are none, the types are analysed, and those that can run are exported */

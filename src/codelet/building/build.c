@@ -95,7 +95,12 @@ static bool describe_task(ab_arena *scratch, ab_module *module, const ab_units *
             task->effort = AB_IR_UNOPTIMISED;
     }
     for (const ab_unit *unit = units->items; unit < units->items + units->count; unit++) {
-        AB_APPEND(scratch, unit->is_alternative ? &task->alternatives : &task->inputs, unit->bitcode);
+        if (unit->is_alternative) {
+            task->alternatives.items[task->inputs.count - 1] = unit->bitcode;
+        } else {
+            AB_APPEND(scratch, &task->inputs, unit->bitcode);
+            AB_APPEND(scratch, &task->alternatives, ab_bytes_of(""));
+        }
         append_text(&module->arena, &linked->assembly, unit->outer_assembly);
         linked->depends_on_workers |= unit->depends_on_workers;
         if (!gather_types(scratch, module, unit, &task->types))
