@@ -131,6 +131,13 @@ static void other_registers_need_the_hardware(void **state)
     assert_fails(linked_type(*state, "Hardware"), ABELE_ERROR_UNSUPPORTED, "__builtin_ipu_uput");
 }
 
+static void maths_refuses_lanes_that_a_float_would_round(void **state)
+{
+    assert_fails(
+        ab_catalog_add_text(*state, NULL, "wide.cpp", "int2 f(int2 a) { return __builtin_ipu_max(a, a); }"),
+        ABELE_ERROR_CODELET, "cannot hold these lanes");
+}
+
 static void c_has_the_same_builtins(void **state)
 {
     ab_catalog *catalog = catalog_of(NULL, "builtins.c", in_c);
@@ -145,6 +152,7 @@ int main(void)
         cmocka_unit_test(each_worker_starts_with_empty_accumulators),
         cmocka_unit_test(a_random_mask_keeps_its_share),
         cmocka_unit_test(other_registers_need_the_hardware),
+        cmocka_unit_test(maths_refuses_lanes_that_a_float_would_round),
         cmocka_unit_test(c_has_the_same_builtins),
     };
     return cmocka_run_group_tests(tests, compile, destroy);

@@ -47,6 +47,9 @@ inline abele_half in_each_lane(Function function, abele_half first, Rest... rest
 template <class Function, class T, int Lanes, class... Rest>
 inline vector<T, Lanes> in_each_lane(Function function, vector<T, Lanes> first, Rest... rest)
 {
+    static_assert(
+        sizeof(T) < sizeof(float) || std::is_same<T, float>::value,
+        "maths on vectors is done in float, which cannot hold these lanes; use operators, or convert them");
     for (int i = 0; i < Lanes; i++)
         first[i] = static_cast<T>(function(static_cast<float>(first[i]), static_cast<float>(rest[i])...));
     return first;
