@@ -245,6 +245,10 @@ static void an_empty_body_does_not_stand_for_assembly(void **state)
     assert_fails(linked_type(catalog, "my::Routine"), ABELE_ERROR_UNSUPPORTED, "my::Routine", "does nothing");
     assert_ok(linked_type(catalog, "Rout"));
     assert_int_equal(result_of(catalog, "Backed"), 4);
+    assert_ok(ab_catalog_add_text(catalog, NULL, "unbuilt.cpp",
+                                  POPLAR "struct Unbuilt : Vertex { Output<int> out; void compute() {\n"
+                                         "#ifdef __IPU__\n#include <colossus/absent.h>\n#endif\n} };\n"));
+    assert_fails(ab_catalog_find(catalog, "Unbuilt"), ABELE_ERROR_UNSUPPORTED, "does nothing");
     ab_catalog_destroy(catalog);
 }
 

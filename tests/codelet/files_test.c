@@ -251,6 +251,43 @@ static void headers_that_only_an_ipu_reads_are_followed(void **state)
     ab_catalog_destroy(catalog);
 }
 
+static void what_the_preprocessor_does_not_list_is_read_again(void **state)
+{
+    const scratch_path mended = write_scratch_file(
+        "mended.c", "#ifdef __IPU__\n#include \"mended.h\"\n" C_VERTEX("V", "N") "#endif\n");
+    write_scratch_file("mended.h", "#error not yet\n");
+    ab_catalog *catalog = ab_catalog_create(WORKERS);
+    assert_ok(add_file(catalog, NULL, mended));
+    assert_null(ab_catalog_lookup(catalog, "V"));
+    ab_catalog_destroy(catalog);
+    write_scratch_file("mended.h", "#define N 3\n");
+    assert_int_equal(result_of_file(WORKERS, NULL, mended), 3);
+
+    const scratch_path embeds = write_scratch_file(
+        "embeds.c", "static const char data[] = {\n#embed \"data\"\n};\n" C_VERTEX("V", "data[0]"));
+    write_scratch_file("data", "a");
+    assert_int_equal(result_of_file(WORKERS, "-w", embeds), 'a');
+    write_scratch_file("data", "b");
+    assert_int_equal(result_of_file(WORKERS, "-w", embeds), 'b');
+}
+
+static void a_new_warning_does_not_stop_a_stored_source(void **state)
+{
+    ab_catalog *catalog = catalog_of("-Werror", "strict.c", "static int spare;\n" C_VERTEX("V", "9"));
+    ab_module *module = ab_catalog_find(catalog, "V")->module;
+    ab_words_add(&module->arena, &module->sources.items[0].options.warnings, "-Wunused-variable");
+    module->linked.machine.low++;
+    assert_int_equal(result_of(catalog, "V"), 9);
+    ab_catalog_destroy(catalog);
+}
+
+static void char_is_signed_unless_a_flag_says_otherwise(void **state)
+{
+    const scratch_path source = write_scratch_file("char.c", C_VERTEX("V", "(char)200"));
+    assert_int_equal(result_of_file(WORKERS, NULL, source), -56);
+    assert_int_equal(result_of_file(WORKERS, "-funsigned-char", source), 200);
+}
+
 static void popc_takes_the_flags_of_real_builds(void **state)
 {
     const scratch_path header = write_scratch_file("flags #1.h", "#define N 6\n"),
@@ -383,6 +420,9 @@ int main(void)
         cmocka_unit_test(threads_and_processes_fill_one_cache),
         cmocka_unit_test(popc_lists_the_code),
         cmocka_unit_test(headers_that_only_an_ipu_reads_are_followed),
+        cmocka_unit_test(what_the_preprocessor_does_not_list_is_read_again),
+        cmocka_unit_test(a_new_warning_does_not_stop_a_stored_source),
+        cmocka_unit_test(char_is_signed_unless_a_flag_says_otherwise),
         cmocka_unit_test(popc_takes_the_flags_of_real_builds),
         cmocka_unit_test(a_level_suits_every_cpu_that_has_it),
         cmocka_unit_test(generated_code_is_built_and_found),

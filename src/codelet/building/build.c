@@ -162,7 +162,7 @@ static bool build(ab_workspace *workspace, ab_module *module, ab_build_mode mode
                                             .is_checked = mode.is_checked};
         const size_t first = units.count;
         if (source->language != AB_ASSEMBLY &&
-            !ab_units_build(compilation, &units, &module->arena, source, &manifest->system_headers))
+            !ab_units_build(compilation, &units, &module->arena, source, manifest))
             return false;
         source->home = AB_SOURCE_STORED;
         ab_source_digest(source, &manifest->linked);

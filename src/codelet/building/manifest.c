@@ -142,11 +142,14 @@ bool ab_manifest_get(const ab_manifest_query *query, ab_manifest *manifest)
 
 void ab_manifest_put(const ab_manifest_query *query, ab_manifest *manifest)
 {
+    if (manifest->lacks_headers)
+        return;
     for (size_t s = 0; s < manifest->sources.count; s++) {
         const ab_source *source = &manifest->sources.items[s];
-        bool is_repeatable = query->is_stored[s] || !(ab_source_mentions(source, "__has_include") ||
-                                                      ab_source_mentions(source, "__TIME") ||
-                                                      ab_source_mentions(source, "__DATE__"));
+        bool is_repeatable =
+            query->is_stored[s] ||
+            !(ab_source_mentions(source, "__has_include") || ab_source_mentions(source, "#embed") ||
+              ab_source_mentions(source, "__TIME") || ab_source_mentions(source, "__DATE__"));
         for (size_t f = 1; !query->is_stored[s] && f < source->files.count; f++)
             is_repeatable &= is_older(&source->files.items[f], query->time);
         if (!is_repeatable)

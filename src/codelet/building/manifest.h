@@ -10,6 +10,7 @@
 typedef struct ab_manifest {
     ab_sources sources; /* with the user's headers */
     ab_words system_headers;
+    bool lacks_headers; /* the preprocessor failed for one of a source's builds, so it cannot be kept */
     ab_bytes warnings;
     ab_digest linked;        /* the key of what was built */
     ab_digest system, names; /* set by ab_manifest_put */

@@ -81,6 +81,8 @@ ab_module *ab_module_open(const char *name, const char *text, size_t flag_count,
             return stored;
         ab_module *fresh = ab_module_rebuild(stored, workers, (ab_build_mode){0});
         ab_module_release(stored);
+        if (!fresh)
+            ab_error_prefix("'%s' was built for another target or version, and must be built again", name);
         return fresh;
     }
 

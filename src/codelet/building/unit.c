@@ -197,10 +197,28 @@ static const char *language_hint(const ab_source *source)
                   : " as C++ (ABELE_VERTEX is for C, so end the file's name in .c)";
 }
 
+/* A stored source has been accepted once, perhaps by another compiler, and cannot be edited. */
+static ab_source forgive_if_stored(ab_arena *arena, const ab_source *given)
+{
+    const ab_words *warnings = &given->options.warnings;
+    bool is_strict = false;
+    for (size_t i = 0; i < warnings->count; i++)
+        is_strict |= ab_is_listed(warnings->items[i], "-Werror* -pedantic-errors");
+    ab_source source = *given;
+    if (is_strict && given->home == AB_SOURCE_STORED) {
+        source.options.warnings = (ab_words){0};
+        ab_words_add_array(arena, &source.options.warnings, warnings->count, warnings->items);
+        ab_words_add(arena, &source.options.warnings, "-w");
+    }
+    return source;
+}
+
 bool ab_units_build(ab_compilation compilation, ab_units *units, ab_arena *arena, ab_source *captured,
-                    ab_words *system_headers)
+                    ab_manifest *manifest)
 {
     ab_workspace *workspace = compilation.workspace;
+    const ab_source source = forgive_if_stored(workspace->arena, compilation.source);
+    compilation.source = &source;
     const char *messages[2] = {"", ""};
     bool is_built = false;
     for (int is_for_ipu = 0; is_for_ipu < 2; is_for_ipu++) {
@@ -213,13 +231,21 @@ bool ab_units_build(ab_compilation compilation, ab_units *units, ab_arena *arena
             return false;
         }
         const ab_scan *scan = &b.rewritten.scan;
-        ab_words_add_array(workspace->arena, system_headers, scan->system_headers.count,
+        ab_words_add_array(workspace->arena, &manifest->system_headers, scan->system_headers.count,
                            scan->system_headers.items);
+        manifest->lacks_headers |= !b.preprocessed.data && compilation.source->home != AB_SOURCE_STORED;
         if (compilation.source->home != AB_SOURCE_STORED &&
             !ab_source_capture(arena, captured, workspace, &scan->user_headers))
             return false;
         if (b.preprocessed.data && !ab_source_mentions(captured, "__IPU"))
             break;
+    }
+    if (is_built && *messages[1]) {
+        ab_log(AB_LOG_INFO, "codelet '%s' does not compile with __IPU__:\n%s", captured->name, messages[1]);
+        /* What an empty compute() stands for may be in the part that did not compile. */
+        const ab_codelet_types *types = &units->items[units->count - 1].types;
+        for (size_t i = 0; i < types->count; i++)
+            types->items[i].is_external = true;
     }
     const bool differ = *messages[1] && !ab_same(messages[0], messages[1]);
     return is_built || ab_fail(ABELE_ERROR_CODELET, "cannot compile '%s'%s:\n%s%s%s", captured->name,

@@ -2,6 +2,7 @@
 #ifndef AB_CODELET_BUILDING_UNIT_H
 #define AB_CODELET_BUILDING_UNIT_H
 
+#include "codelet/building/manifest.h"
 #include "codelet/toolchain/compiler.h"
 #include "codelet/types/layout.h"
 
@@ -20,9 +21,8 @@ typedef AB_ARRAY(ab_unit) ab_units;
  * compiles, or fails with ABELE_ERROR_CODELET if neither does. Each comes through the cache, into the
  * workspace's arena.
  *
- * The user's headers are captured in `captured`, from `arena`, and the system's are added to
- * `system_headers`. */
+ * The user's headers are captured in `captured`, from `arena`, and the system's are noted in `manifest`. */
 bool ab_units_build(ab_compilation compilation, ab_units *units, ab_arena *arena, ab_source *captured,
-                    ab_words *system_headers);
+                    ab_manifest *manifest);
 
 #endif

@@ -5,7 +5,7 @@
 
 /* For every step, the preprocessor included, as they set macros. They follow the user's, and so prevail. */
 static const char common_flags[] =
-    "-Qunused-arguments -fPIC -fsigned-char -fno-strict-aliasing -ffp-contract=off -fno-math-errno "
+    "-Qunused-arguments -fPIC -fno-strict-aliasing -ffp-contract=off -fno-math-errno "
     "-fno-trapping-math "
     "-fmax-type-align=4 -fno-stack-protector -fexcess-precision=16 -Xclang -fnative-half-type "
     "-Xclang -fnative-half-arguments-and-returns";
@@ -48,7 +48,8 @@ static ab_words begin_command(const ab_compilation *compilation)
 
     ab_words command = {0};
     ab_words_add(arena, &command, ab_program_require(arena, AB_CLANG),
-                 ab_arena_format(arena, "-std=%s", standard), ab_level_flag(compilation->level),
+                 ab_arena_format(arena, "-std=%s", standard), "-fsigned-char",
+                 ab_level_flag(compilation->level),
                  source->options.is_unoptimised && !compilation->is_checked ? "-O0" : "-O3");
     ab_words_add_array(arena, &command, source->options.code.count, source->options.code.items);
     add_flags(compilation->workspace, &command, common_flags);
