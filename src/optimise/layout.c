@@ -24,8 +24,8 @@ typedef enum reach {
 /* Starting the copies of a halo's sides and corners. */
 static const double halo_pieces_ns = 50;
 
-/* Planning a block, spread over the hundred runs that a program is taken to have at least. */
-static const double block_ns = 20;
+/* Planning a block, spread over as many runs as it takes to repay a compilation. */
+static const double block_ns = 4;
 
 /* The memory that layouts may add beyond AB_MOST_GROWTH, which is for small programs. */
 static const double free_bytes = 1 << 20;
@@ -258,7 +258,7 @@ static void note_traffic(chooser *self)
     free(frequencies);
 
     /* Many handles are for setting up and for looking in now and then. */
-    self->frequency = 0.5;
+    self->frequency = 0.25;
     for (size_t h = 0; h < executable->host_reads.count; h++)
         note_view(self, &executable->host_reads.items[h].view, AB_USE_READ, CONVERTED, false);
     for (size_t h = 0; h < executable->host_writes.count; h++)
