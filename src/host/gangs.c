@@ -205,6 +205,16 @@ static ab_field wide_state(const ab_bound_vertex *gang, size_t index)
     return wide;
 }
 
+/* Code that expects a table reads it even if no row has an element. */
+static const ab_pattern *list_empty_rows(ab_host *host, const ab_bound_vertex *gang, size_t index)
+{
+    size_t row_count = 0;
+    for (size_t m = 0; m < gang->member_count; m++)
+        row_count = AB_MAX(row_count, gang->members[m].vertex->fields[index].row_count);
+    const ab_pattern pattern = {.table = AB_ARENA_NEW(&host->arena, abele_row_entry, row_count + 1)};
+    return AB_ARENA_COPY(&host->arena, &pattern, 1);
+}
+
 static ab_bound_field bind_wide_field(ab_host *host, const ab_bound_vertex *gang, size_t index,
                                       const ab_wide_field *wide, ab_stager *stager)
 {
@@ -215,14 +225,15 @@ static ab_bound_field bind_wide_field(ab_host *host, const ab_bound_vertex *gang
     if (is_state_vector(described))
         return (ab_bound_field){.offset =
                                     ab_objects_reserve(host, 0, field->view.count * size, AB_CACHE_LINE)};
-    if (wide->kind == AB_WIDE_NONE || field->view.block_count == 0)
-        return (ab_bound_field){0};
+    const bool is_rows = described->form == ABELE_FORM_ROWS, is_gathered = wide->kind == AB_WIDE_GATHERED,
+               has_table = is_rows && gang->lanes->fields[index].has_table;
+    if (wide->kind == AB_WIDE_NONE)
+        return (ab_bound_field){.pattern = has_table ? list_empty_rows(host, gang, index) : NULL};
 
-    const bool is_rows = described->form == ABELE_FORM_ROWS, is_gathered = wide->kind == AB_WIDE_GATHERED;
     const ab_field_needs needs = {.alignment = (uint32_t)size,
                                   .lanes = wide->kind == AB_WIDE_SHARED ? 1 : gang->lanes->width,
                                   .must_stage = is_gathered,
-                                  .must_list = is_rows && gang->lanes->fields[index].has_table,
+                                  .must_list = has_table,
                                   .is_written = described->role != ABELE_INPUT};
     ab_staged_field staged = {.pointer = described->offset, .is_written = needs.is_written};
     const size_t origin = ab_field_origin(host, field);
@@ -331,7 +342,7 @@ void ab_gang_write_object(const ab_host *host, const ab_bound_vertex *gang, size
         const abele_field *described = &type->fields[f];
         const ab_field *field = &gang->vertex->fields[f];
         const bool is_state = is_state_vector(described);
-        if (!is_state && field->view.block_count == 0)
+        if (!is_state && field->view.block_count == 0 && !gang->fields[f].pattern)
             continue;
         const bool is_shared = !is_state && lanes->fields[f].storage == AB_STORAGE_SHARED;
         abele_rows_layout layout =

@@ -26,7 +26,7 @@ typedef struct ab_callee {
 
 typedef struct ab_bound_field {
     size_t offset;             /* in the storage, or for state among a replica's objects */
-    const ab_pattern *pattern; /* NULL for state, and if there are no elements */
+    const ab_pattern *pattern; /* NULL for state, and where none is needed */
 } ab_bound_field;
 
 typedef struct ab_bound_vertex {

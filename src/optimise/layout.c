@@ -181,6 +181,8 @@ static void note_family(chooser *self, uint32_t set, const ab_family *family, co
             const ab_view *view = &vertex->fields[f].view;
             if (vertex->fields[f].binding == AB_BIND_SHARED)
                 pin(self, view, "a vertex sees writes to it through another field");
+            else if (type->keeps_pointers || type->traits & AB_TRAIT_GLOBALS)
+                pin(self, view, "a vertex may keep a pointer into it");
             else if (plan && plan->is_shared[f])
                 pin(self, view, "all lanes of a gang read the same part of it");
             else if (!plan && view->count > 1)

@@ -42,6 +42,17 @@ static const char codelets[] =
     "    __attribute__((no_sanitize(\"address\", \"undefined\", \"thread\"))) void compute() { "
     "x.abele_data[*at.abele_data] = 1; }\n"
     "};\n"
+    "struct Spread : Vertex {\n"
+    "    InOut<float> x; Vector<Input<Vector<float>>> rows;\n"
+    "    void compute() { for (const auto &row : rows) { *x += 1; for (float y : row) *x += y; } }\n"
+    "};\n"
+    "struct Halve : Vertex {\n"
+    "    InOut<Vector<float>> x;\n"
+    "    void compute() { for (float &y : x) y /= 2; }\n"
+    "};\n"
+    "static float *kept;\n"
+    "struct Keep : Vertex { InOut<Vector<float>> x; void compute() { kept = &x[0]; } };\n"
+    "struct Recall : Vertex { InOut<float> x; void compute() { *x += kept[1]; } };\n"
     "typedef Vector<Input<Vector<float, VectorLayout::SPAN, 8>>> Pairs;\n"
     "struct Sum : Vertex {\n"
     "    Pairs in; Output<float> out;\n"
@@ -256,6 +267,52 @@ static void gangs_keep_their_state_until_a_reset(void **state)
     }
 }
 
+/* The rarest sorts of gang share one shape, so one with ragged rows may lend its code to one with none. */
+static void a_gang_whose_rows_are_all_empty_has_a_table_if_its_code_reads_one(void **state)
+{
+    enum { ROWS = 3, COUNT = 8 + 8 + 3 + 3 };
+    generator random = {0};
+    abele_graph *graph = begin(1);
+    const abele_tensor *x = add_floats(graph, &random, "x", COUNT),
+                       *pool = add_floats(graph, &random, "pool", POOL);
+    abele_compute_set *set = abele_graph_add_compute_set(graph, "spread");
+    for (size_t v = 0; v < COUNT; v++) {
+        abele_vertex *vertex = add_vertex(graph, set, "Spread", v);
+        assert_ok(abele_vertex_connect(vertex, "x", abele_tensor_index(x, v)) &&
+                  abele_vertex_resize(vertex, "rows", ROWS));
+        for (size_t row = 0; row < ROWS; row++)
+            assert_ok(abele_vertex_connect_row(vertex, "rows", row, run_of(pool, v, v % 2 ? row + 1 : 0)));
+    }
+    ab_tuning tuning = late_tuning(4);
+    tuning.specialise_above_ns = 0;
+    pair self = pair_of(compile_program(graph, abele_program_execute(set)), COUNT, without("fuse"), &tuning);
+    run_and_compare(&self, 6);
+    assert_true(is_sanitised() || self.tested.host->choices->widenings == 3);
+    pair_destroy(&self);
+}
+
+static void a_pointer_in_a_global_stays_good_when_others_would_interleave_its_data(void **state)
+{
+    generator random = {0};
+    abele_graph *graph = begin(1);
+    const abele_tensor *x = add_floats(graph, &random, "x", TILES),
+                       *data = add_floats(graph, &random, "data", TILES * SIDE);
+    const char *const types[] = {"Halve", "Keep", "Recall"};
+    abele_program *steps[AB_COUNT_OF(types)];
+    for (size_t t = 0; t < AB_COUNT_OF(types); t++) {
+        abele_compute_set *set = abele_graph_add_compute_set(graph, types[t]);
+        for (size_t v = 0; v < TILES; v++)
+            assert_ok(abele_vertex_connect(add_vertex(graph, set, types[t], v), "x",
+                                           t < 2 ? run_of(data, v * SIDE, SIDE) : abele_tensor_index(x, v)));
+        steps[t] = abele_program_execute(set);
+    }
+    const ab_tuning tuning = late_tuning(TILES);
+    pair self = pair_of(compile_program(graph, RIG_SEQUENCE(steps[0], steps[1], steps[2])), TILES,
+                        without("fuse"), &tuning);
+    run_and_compare(&self, 3);
+    pair_destroy(&self);
+}
+
 static void a_profile_gives_gangs_time_to_their_step_and_type(void **state)
 {
     generator random = {0};
@@ -415,6 +472,8 @@ int main(void)
         cmocka_unit_test(values_are_compiled_in_and_checked_before_each_call),
         cmocka_unit_test(values_that_differ_are_not_compiled_in),
         cmocka_unit_test(gangs_keep_their_state_until_a_reset),
+        cmocka_unit_test(a_gang_whose_rows_are_all_empty_has_a_table_if_its_code_reads_one),
+        cmocka_unit_test(a_pointer_in_a_global_stays_good_when_others_would_interleave_its_data),
         cmocka_unit_test(a_profile_gives_gangs_time_to_their_step_and_type),
         cmocka_unit_test(a_small_map_is_compiled_only_once_it_has_run_often),
         cmocka_unit_test(lanes_are_built_at_once_only_for_much_work),
