@@ -4,8 +4,10 @@
 
 #include "base/error.h"
 #include "codelet/library.h"
-#include "host/host.h"
+#include "host/choices.h"
+#include "host/tuning.h"
 #include "optimise/optimise.h"
+#include "runtime/backend.h"
 #include "runtime/copy.h"
 #include "runtime/pool.h"
 #include "runtime/stopwatch.h"

@@ -1,4 +1,6 @@
 /* The host back end's face to the flow. Requests are only noted until `prepare`, when all are known. */
+#include "host/host.h"
+
 #include "base/log.h"
 #include "base/pages.h"
 #include "codelet/gang.h"

@@ -18,6 +18,7 @@
 #ifndef AB_HOST_HOST_H
 #define AB_HOST_HOST_H
 
+#include "host/choices.h"
 #include "host/tuning.h"
 #include "runtime/backend.h"
 #include "runtime/storage.h"
@@ -31,15 +32,7 @@ const ab_storage *ab_host_storage(const ab_backend *backend);
 /* What it runs; NULL if all passes were skipped. */
 const struct ab_optimised *ab_host_optimised(const ab_backend *backend);
 
-/* What the planner chose, so that tests can tell which paths they have reached. */
-typedef struct ab_host_choices {
-    size_t phases, task_graphs, blocked_loops, staged_vertices, listed_fields, specialisations;
-    size_t wavefronts, rivals, replans, unsettled_windows;
-    size_t patterns, gathered_gangs, widenings, speculations;
-    size_t fused_steps, native_loops, steered_operands, jobs_in_task_graphs;
-} ab_host_choices;
-
-/* The same with other numbers. The back end adds to `choices`, which must outlive it. */
+/* Like ab_host_create, with other numbers. The back end adds to `choices`, which must outlive it. */
 ab_backend *ab_host_create_tuned(const abele_executable *executable, const ab_backend_options *options,
                                  const ab_tuning *tuning, ab_host_choices *choices);
 

@@ -2,6 +2,7 @@
 #include "support/small_graph.h"
 
 #include "host/backend.h"
+#include "host/host.h"
 #include "runtime/flow.h"
 
 #include <time.h>

@@ -1,6 +1,7 @@
 /* What the planner decides for loops over grids, and that every schedule gives the bits of a plain loop. */
 #include "support/small_graph.h"
 
+#include "host/host.h"
 #include "host/search.h"
 #include "runtime/flow.h"
 

@@ -5,6 +5,7 @@
 #include "support/support.h"
 
 #include "host/backend.h"
+#include "host/host.h"
 #include "runtime/flow.h"
 
 typedef struct host_rig {
