@@ -16,7 +16,7 @@ bool ab_field_has_plain_rows(const ab_field *field)
     const ab_block *block = field->view.blocks;
     const ab_axis *inner = block->rank ? &block->axes[block->rank - 1] : NULL;
     const size_t run = inner && inner->stride == 1 ? (size_t)inner->extent : 1;
-    return field->row_ends ? run == field->view.count : run % ab_row_size(field) == 0;
+    return field->row_ends ? run == field->view.count : run % AB_MAX(ab_row_size(field), 1) == 0;
 }
 
 size_t ab_largest_field(const ab_family_plan *plan, bool is_written)

@@ -114,7 +114,7 @@ static word_list run_thrice(const abele_executable *executable, ab_backend *back
     enum { MOST_HANDLES = 3 };
     ab_host_io *io = ab_host_io_create(executable, false);
     ab_flow *flow = ab_flow_create(executable, backend, io);
-    ab_access *reads[MOST_HANDLES], *writes[MOST_HANDLES];
+    ab_access *reads[MOST_HANDLES] = {0}, *writes[MOST_HANDLES] = {0};
     for (size_t h = 0; h < executable->host_writes.count; h++)
         writes[h] = backend->plan_access(backend, &executable->host_writes.items[h].view);
     for (size_t h = 0; h < executable->host_reads.count; h++)
