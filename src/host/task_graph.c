@@ -173,7 +173,7 @@ static void run_task(const execution *self, uint32_t number, uint32_t repetition
     const uint32_t iterations =
         repetition + 1 < self->repetitions ? graph->iterations : self->last_iterations;
     for (uint32_t s = graph->tasks[number].first_segment; s < graph->tasks[number + 1].first_segment; s++)
-        if (graph->segments[s].iteration < iterations)
+        if (graph->segments[s].iteration < iterations && !ab_error_relay_has_error(self->frame.host->failure))
             ab_batches_run(&graph->segments[s].batches, &self->frame, thread);
     *state_of(graph, number) = 2 * repetition + 2;
     ab_word_wake(state_of(graph, number), &graph->sleepers);

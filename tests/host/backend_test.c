@@ -1,4 +1,5 @@
 /* What the host back end promises about vertices with effects, about failures, and about running. */
+#include "support/host_rig.h"
 #include "support/rig.h"
 
 #include "base/memory.h"
@@ -257,6 +258,44 @@ static void a_failure_on_a_worker_reaches_the_caller(void **state)
     abele_engine_destroy(engine);
 }
 
+static bool plan_refusal(const abele_kernel_call *call, abele_kernel_plan *plan)
+{
+    plan->spaces[0] = (abele_space){1, {call->operands->count}, .operations = 1};
+    return plan->is_pointwise = true;
+}
+
+static bool run_refusal(const abele_kernel_call *call, size_t stage, const abele_box *box)
+{
+    abele_error_raise(ABELE_ERROR_INDEX, "it always fails");
+    return false;
+}
+
+static void a_fused_loop_runs_no_more_vertices_once_a_kernel_has_failed(void **state)
+{
+    enum { COUNT = 1 << 16, PART = COUNT / 16, REPEATS = 1000 };
+    assert_ok(abele_kernel_register(
+        &(abele_kernel){sizeof(abele_kernel), "refusal", 0, .plan = plan_refusal, .run_box = run_refusal}));
+    abele_graph *graph = rig_graph(1);
+    const abele_tensor *turns = rig_vector(graph, "turns", ABELE_INT32, COUNT);
+    const abele_operand checked = {turns, ABELE_OPERAND_UPDATE};
+    abele_program *body = abele_program_kernel("refusal", 1, &checked, NULL, 0);
+    for (size_t at = 0; at < COUNT; at += 2 * PART)
+        body = abele_program_append(body, rig_affine(abele_tensor_slice(turns, 0, at, at + 2 * PART), 1, 1));
+    ab_tuning tuning = ab_tuning_for(2);
+    tuning.search_share = 0;
+    tuning.fuse_above_ns = 0;
+    tuning.private_cache = tuning.shared_cache = tuning.largest_job = PART * sizeof(int32_t);
+    host_rig rig = host_rig_create(compile_program(graph, abele_program_repeat(REPEATS, body)),
+                                   (ab_backend_options){.threads = 2}, &tuning);
+    assert_true(rig.host->choices->jobs_in_task_graphs > 0);
+    assert_fails(ab_flow_run(rig.flow, 0), ABELE_ERROR_INDEX, "it always fails");
+    int32_t *found = host_rig_read(&rig, 0);
+    for (size_t i = 0; i < COUNT; i++)
+        assert_in_range(found[i], 0, REPEATS / 4);
+    free(found);
+    host_rig_destroy(&rig);
+}
+
 /* ---- Counting allocations ---- */
 
 static atomic_size_t allocations;
@@ -347,6 +386,7 @@ int main(void)
         cmocka_unit_test(returning_false_gives_one_warning),
         cmocka_unit_test(returning_false_may_end_the_run_after_its_set),
         cmocka_unit_test(a_failure_on_a_worker_reaches_the_caller),
+        cmocka_unit_test(a_fused_loop_runs_no_more_vertices_once_a_kernel_has_failed),
         cmocka_unit_test(settled_runs_allocate_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
