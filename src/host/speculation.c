@@ -44,6 +44,8 @@ static ab_library *make_speculation(const ab_host *host, void *context)
 {
     ab_speculation *self = context;
     const ab_vertex_type *type = type_of(self, host);
+    if (self->entry) /* the child of a fork begins again, but the guards of code in use must stay */
+        return NULL;
     self->guard_count = 0;
     for (size_t f = 0; f < type->field_count; f++) {
         const int64_t seen = self->seen[f];
@@ -57,8 +59,8 @@ static ab_library *make_speculation(const ab_host *host, void *context)
     ab_library *library = (self->shapes ? specialise : widen)(self, type, &arena);
     ab_arena_free(&arena);
     if (library) {
-        self->entry = ab_library_entry(library, 0);
         ab_count_choice(&host->choices->speculations, 1);
+        self->entry = ab_library_entry(library, 0);
     }
     return library;
 }

@@ -221,8 +221,7 @@ static void assess_module(ab_optimised *program, ab_family_plan *first)
     const bool is_assessed =
         !module || ab_gang_assess(module, shapes.count, shapes.items, &program->executable.arena, verdicts);
     abele_error_take(&cause);
-    if (waiting.code != ABELE_OK)
-        abele_error_raise(waiting.code, "%s", waiting.message);
+    ab_error_restore(&waiting);
     for (ab_family_plan *plan = first; plan < end; plan++) {
         if (!is_unjudged(plan, module))
             continue;

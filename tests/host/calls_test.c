@@ -247,6 +247,36 @@ static void values_that_differ_are_not_compiled_in(void **state)
     pair_destroy(&self);
 }
 
+/* Once the code is in the cache, much of a build is loading it. A sanitizer's own locks are not ready for a
+ * fork beside a thread. */
+static void the_child_of_a_fork_during_a_build_makes_its_own(void **state)
+{
+    generator random = {0};
+    abele_executable *executable = compile_products(&random, 6, 1, false);
+    const ab_tuning tuning = late_tuning(0);
+    for (unsigned delay_us = 0; delay_us < 1500 && !is_sanitised(); delay_us += 150) {
+        pair self = pair_of(abele_executable_retain(executable), 6,
+                            (ab_backend_options){.threads = 1, .specialise = true}, &tuning);
+        set_sides(&self, 3, 3);
+        run_and_compare(&self, 1);
+        usleep(delay_us);
+        const pid_t child = fork();
+        if (child == 0) {
+            setenv("CMOCKA_TEST_ABORT", "1", true);
+            alarm(60);
+            run_and_compare(&self, 4);
+            const bool is_built = self.tested.host->choices->speculations > 0;
+            pair_destroy(&self);
+            _exit(!is_built);
+        }
+        int status = 0;
+        assert_int_equal(waitpid(child, &status, 0), child);
+        assert_int_equal(status, 0);
+        pair_destroy(&self);
+    }
+    abele_executable_release(executable);
+}
+
 static void gangs_keep_their_state_until_a_reset(void **state)
 {
     for (uint64_t seed = 0; seed < seed_count(2); seed++) {
@@ -471,6 +501,7 @@ int main(void)
         cmocka_unit_test(a_crash_in_a_gang_names_the_vertex),
         cmocka_unit_test(values_are_compiled_in_and_checked_before_each_call),
         cmocka_unit_test(values_that_differ_are_not_compiled_in),
+        cmocka_unit_test(the_child_of_a_fork_during_a_build_makes_its_own),
         cmocka_unit_test(gangs_keep_their_state_until_a_reset),
         cmocka_unit_test(a_gang_whose_rows_are_all_empty_has_a_table_if_its_code_reads_one),
         cmocka_unit_test(a_pointer_in_a_global_stays_good_when_others_would_interleave_its_data),
