@@ -8,9 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-/* For the cycles of a verdict. */
-static const double cycle_ns = 0.3;
-
 /* Widening a type takes several times as long as specialising it, so it needs that much more work. */
 static const double slower_to_widen = 4;
 
@@ -295,8 +292,9 @@ static void bind_gang(ab_gang_binder *binder, size_t set, const ab_family *famil
     }
     bound->fields = fields;
     bound->staging = ab_staging_finish(host, &stager);
-    bound->cost_ns = 5 + AB_MAX(verdict->gang_cycles * cycle_ns, (double)bound->bytes / 64) + stager.cost_ns;
-    const double plain_ns = (double)bound->member_count * verdict->plain_cycles * cycle_ns;
+    bound->cost_ns =
+        5 + AB_MAX(verdict->gang_cycles * AB_CYCLE_NS, (double)bound->bytes / 64) + stager.cost_ns;
+    const double plain_ns = (double)bound->member_count * verdict->plain_cycles * AB_CYCLE_NS;
     known->saved_ns += host->sets[set].runs * (plain_ns - bound->cost_ns);
 }
 

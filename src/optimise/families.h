@@ -10,6 +10,9 @@
 
 #define AB_NO_VERTEX UINT32_MAX
 
+/* For the cycles of a verdict. */
+#define AB_CYCLE_NS (1.0 / 3)
+
 typedef enum ab_wide_kind {
     AB_WIDE_NONE,     /* state, or a field in which no lane has an element */
     AB_WIDE_SHARED,   /* an Input that is the same view in every lane; the field is any member's own */

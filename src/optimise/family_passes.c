@@ -14,8 +14,6 @@
 
 enum { MOST_PLANS = 1024 };
 
-static const double cycles_per_ns = 3;
-
 /* A type with less than this share of the vertices' work does not repay a compilation. */
 static const double least_share = 0.01;
 
@@ -278,8 +276,8 @@ static void weigh(ab_optimised *program, ab_family_plan *plan)
         plan->plain_ns += plan->verdicts[plan->gangs[plan->seats[m].gang].shape].plain_cycles;
     for (size_t g = 0; g < plan->gang_count; g++)
         plan->gangs_ns += plan->verdicts[plan->gangs[g].shape].gang_cycles;
-    plan->plain_ns *= imbalance(program, plan->family->member_count) / cycles_per_ns;
-    plan->gangs_ns *= imbalance(program, plan->gang_count) / cycles_per_ns;
+    plan->plain_ns *= imbalance(program, plan->family->member_count) * AB_CYCLE_NS;
+    plan->gangs_ns *= imbalance(program, plan->gang_count) * AB_CYCLE_NS;
 
     plan->plain_ns = ab_with_memory_ns(program, plan, 1, plan->plain_ns);
     plan->gangs_ns = ab_with_memory_ns(program, plan, plan->width, plan->gangs_ns);

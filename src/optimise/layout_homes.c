@@ -58,12 +58,6 @@ static bool note_taker(void *context, const ab_region *region)
     return false;
 }
 
-static bool ignore(void *context, const ab_block *block)
-{
-    (void)context, (void)block;
-    return true;
-}
-
 /* Appends to the homes what candidates from `first` on leave of a move. */
 static bool add_what_is_left(homer *self, const ab_move *move, size_t first)
 {
@@ -76,7 +70,7 @@ static bool add_what_is_left(homer *self, const ab_move *move, size_t first)
             AB_PUSH(&self->layout->homes,
                     (ab_move){ab_block_keep(&piece.source, &self->layout->arena), piece.destination});
         else
-            ab_block_divide(&piece.source, self->taker, ignore, ab_move_collect, &self->open);
+            ab_block_divide(&piece.source, self->taker, ab_block_ignore, ab_move_collect, &self->open);
     }
     return self->open.moves.count == 0;
 }

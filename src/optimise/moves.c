@@ -55,7 +55,7 @@ static bool has_nested_places(const ab_block *block)
     return true;
 }
 
-static bool go_on(void *context, const ab_block *block)
+bool ab_block_ignore(void *context, const ab_block *block)
 {
     (void)context, (void)block;
     return true;
@@ -63,7 +63,7 @@ static bool go_on(void *context, const ab_block *block)
 
 static bool stop(void *context, const ab_block *block)
 {
-    return !go_on(context, block);
+    return !ab_block_ignore(context, block);
 }
 
 /* Narrows the nest of a block with nested places to the box that has these two places as its corners. */
@@ -106,7 +106,7 @@ void ab_move_collect_within(ab_move_sink *sink, const ab_block *source, const ab
         return;
     ab_axis axes[AB_MAX_AXES];
     const ab_block box = ab_nest_to_block(&nest, AB_TAG, source->variable, axes);
-    if (ab_block_count(&box) == count && ab_block_divide(&box, region, go_on, stop, NULL)) {
+    if (ab_block_count(&box) == count && ab_block_divide(&box, region, ab_block_ignore, stop, NULL)) {
         sink->moves.count = first;
         ab_move_collect(sink, &box);
     }

@@ -16,6 +16,9 @@ typedef struct ab_move_sink {
 /* A visitor whose context is an ab_move_sink. */
 bool ab_move_collect(void *sink, const ab_block *source);
 
+/* A visitor that does nothing. */
+bool ab_block_ignore(void *context, const ab_block *block);
+
 /* Collects the part of `source` that lies in a region, as one move if it is a box of the source's loops. */
 void ab_move_collect_within(ab_move_sink *sink, const ab_block *source, const ab_block *region);
 
