@@ -8,6 +8,27 @@
 #include <llvm-c/BitReader.h>
 #include <llvm-c/Linker.h>
 
+/* A bool function that ends without a `return`, as compute() often does, gives true. clang returns whatever
+ * is in the local that it keeps for the result, which is the only kind of one bit that it returns. */
+static void default_to_true(LLVMValueRef function)
+{
+    IR_EACH_INSTRUCTION (instruction, function) {
+        LLVMValueRef load = LLVMIsAReturnInst(instruction) && ir_operand_count(instruction)
+                                ? LLVMIsALoadInst(LLVMGetOperand(instruction, 0))
+                                : NULL;
+        LLVMValueRef result = load ? LLVMIsAAllocaInst(LLVMGetOperand(load, 0)) : NULL;
+        if (!result || LLVMGetAllocatedType(result) != LLVMInt1Type())
+            continue;
+        LLVMValueRef start = result;
+        while (LLVMIsAAllocaInst(start))
+            start = LLVMGetNextInstruction(start);
+        LLVMBuilderRef builder = LLVMCreateBuilder();
+        LLVMPositionBuilderBefore(builder, start);
+        LLVMBuildStore(builder, LLVMConstAllOnes(LLVMInt1Type()), result);
+        LLVMDisposeBuilder(builder);
+    }
+}
+
 static LLVMModuleRef parse(ab_bytes bitcode)
 {
     LLVMModuleRef module;
@@ -19,6 +40,8 @@ static LLVMModuleRef parse(ab_bytes bitcode)
     IR_EACH_VARIABLE (variable, module)
         if (ab_is_listed(ir_name(variable), "llvm.used llvm.compiler.used"))
             LLVMDeleteGlobal(variable);
+    IR_EACH_FUNCTION (function, module)
+        default_to_true(function);
     return module;
 }
 

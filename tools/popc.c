@@ -82,8 +82,11 @@ static int run(char **arguments, const char **inputs, const char **flags)
             else if (IS(argument, "-S", "--S") && !IS(usual_output, "a.ll"))
                 usual_output = "a.s";
             if (*arguments && IS(argument, "-I", "-isystem", "-iquote", "-include", "-D", "-U", "--target",
-                                 "-target", "-x", "-idirafter", "-mllvm", "-Xclang", "-MF", "-MT", "-MQ"))
+                                 "-target", "-x", "-idirafter", "-mllvm", "-Xclang", "-MF", "-MT", "-MQ")) {
+                if (IS(*arguments, "-X") && arguments[1]) /* which passes on one word at a time */
+                    arguments++;
                 flags[flag_count++] = *arguments++;
+            }
         }
     }
     if (abele_codelets_build(output ? output : usual_output, input_count, inputs, flag_count, flags))

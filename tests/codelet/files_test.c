@@ -285,7 +285,7 @@ static void char_is_signed_unless_a_flag_says_otherwise(void **state)
 {
     const scratch_path source = write_scratch_file("char.c", C_VERTEX("V", "(char)200"));
     assert_int_equal(result_of_file(WORKERS, NULL, source), -56);
-    assert_int_equal(result_of_file(WORKERS, "-funsigned-char", source), 200);
+    assert_int_equal(result_of_file(WORKERS, "-X -mllvm -X -ipu-only -funsigned-char", source), 200);
 }
 
 static void popc_takes_the_flags_of_real_builds(void **state)
@@ -295,7 +295,8 @@ static void popc_takes_the_flags_of_real_builds(void **state)
                        source = write_scratch_file("flags.c", "#include \"flags #1.h\"\n" C_VERTEX("V", "N"));
     assert_int_equal(exit_status(START_POPC("--target", "[\"ipu2\", \"cpu\"]", "-ffast-math", "-fno-rtti",
                                             "-flto", "-fno-strict-overflow", "-mllvm", "-ipu-only", "-Wl,-x",
-                                            "-MD", "-MT", "all", source.text, "-o", package.text)),
+                                            "-X", "-mllvm", "-X", "-inline-threshold=100", "-MD", "-MT",
+                                            "all", source.text, "-o", package.text)),
                      0);
     assert_int_equal(result_of_file(WORKERS, NULL, package), 6);
     char *rule = ab_file_read(scratch_file("flags.d").text, &(size_t){0});

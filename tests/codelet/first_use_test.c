@@ -4,6 +4,9 @@
 #include "base/memory.h"
 #include "support/small_graph.h"
 
+#include <signal.h>
+#include <sys/stat.h>
+
 /* clang-format off */
 static const char constructed[] = POPLAR "#include <print.h>\n" CODE(
     int global = 3;
@@ -73,37 +76,126 @@ static void state_starts_as_it_is_constructed(void **state)
                  "not an Abele executable, but a codelet file");
 }
 
-static void slips_are_explained(void **state)
+static void a_missing_return_gives_true(void **state)
 {
-    static const char good[] = C_FIELDS "ABELE_VERTEX(V) { *self->out.data = 1; return true; }\n";
-    ab_catalog *catalog = ab_catalog_create(WORKERS);
-    assert_fails(
-        ab_catalog_add_text(catalog, NULL, "v.c", C_FIELDS "ABELE_VERTEX(V) { *self->out.data = 1; }\n"),
-        ABELE_ERROR_CODELET, "v.c:2:", "return-type");
-    assert_fails(ab_catalog_add_text(catalog, NULL, "v.cpp", good), ABELE_ERROR_CODELET, "name in .c)");
-    assert_fails(ab_catalog_add_text(catalog, NULL, "v.c", POPLAR), ABELE_ERROR_CODELET, "name in .cpp)");
+    /* clang-format off */
+    static const char text[] = POPLAR CODE(
+        struct Never : Vertex { Output<int> out; bool compute() { for (int i = 0; *out < 10; i++) *out += i; } };
+        struct Sometimes : Vertex { Output<int> out; bool compute() { if (*out) return false; *out = 4; } };
+    );
+    /* clang-format on */
+    for (int is_optimised = 0; is_optimised < 2; is_optimised++) {
+        ab_catalog *catalog = catalog_of(is_optimised ? "-w" : "-w -g -O0", "ends.cpp", text);
+        assert_int_equal(result_of(catalog, "Never"), 10);
+        rig r = rig_open(catalog, "Sometimes");
+        int out = 0;
+        set_scalar(&r, "out", &out);
+        assert_int_equal(rig_run(&r), 0);
+        assert_int_equal(rig_run(&r), 1);
+        ab_library_unload(r.library);
+        ab_catalog_destroy(catalog);
+    }
+}
 
-    const scratch_path wide = scratch_file("wide.c"), source = write_scratch_file("good.c", good);
-    assert_ok(ab_file_write(wide.text, u"\ufeffint n;", sizeof u"int n;"));
-    assert_fails(ab_catalog_add_files(catalog, NULL, ABELE_PATHS(wide.text)), ABELE_ERROR_FILE, "wide.c",
-                 "UTF-16");
-    assert_fails(abele_codelets_build(wide.text, ABELE_PATHS(source.text), 0, NULL), ABELE_ERROR_ARGUMENT,
-                 "wide.c", "named like a source");
-
-    setenv("ABELE_CLANG", "ccache gcc", 1);
-    assert_fails(ab_catalog_add_text(catalog, NULL, "v.c", good), ABELE_ERROR_CODELET, "ABELE_CLANG",
-                 "no arguments");
+static void a_cast_from_an_integer_of_its_size_keeps_a_vectors_bits(void **state)
+{
+    /* clang-format off */
+    ab_catalog *catalog = catalog_of(NULL, "casts.cpp", POPLAR CODE(
+        struct Out : Vertex { Output<int> out; };
+        volatile unsigned one_two = 0x40003c00;
+        static int digits(half2 h) { return 10 * h.x + h.y; }
+        struct Kept : Out { void compute() { *out = digits((half2)one_two) * 100 + digits(-(half2)*&one_two * 2); } };
+        struct Wide : Out { void compute() { *out = ((int2)(uint64_t(7) << 32 | 3)).y; } };
+        constexpr half2 threes = (half2)3.0f;
+        struct Filled : Out { void compute() { short n = 4; *out = digits((half2)n) + digits(threes) + ((float2)1).y; } };
+        namespace own { struct half2 { int n; explicit half2(int n) : n(n + 1) {} }; int f(int n) { return ((half2)n).n; } }
+        int second_half() { int half4 = 5; return (half4) * 2; }
+        struct Others : Out {
+            int operator()(half2) const { return sizeof(half2) * 100; }
+            void compute() {
+                half4 h = {1, 2, 3, 4};
+                int char2 = 1;
+                if (char2) *out = (*this)((half2){0, 0}) + digits((half2)h.zw) + own::f((char2) * 999);
+            }
+        };
+    ));
+    /* clang-format on */
+    assert_int_equal(result_of(catalog, "Kept"), 1200 - 24);
+    assert_int_equal(result_of(catalog, "Wide"), 7);
+    assert_int_equal(result_of(catalog, "Filled"), 44 + 33 + 1);
+    assert_int_equal(result_of(catalog, "Others"), 400 + 34 + 1000);
     ab_catalog_destroy(catalog);
-}
+    }
 
-int main(void)
-{
-    setenv("ABELE_CACHE_DIR", scratch_file("cache").text, 1);
-    setenv("ABELE_LOG_LEVEL", "warn", 1);
-    setenv("ABELE_LOG_DEST", write_scratch_file("log", "").text, 1);
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(state_starts_as_it_is_constructed),
-        cmocka_unit_test(slips_are_explained),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}
+    static scratch_path log_path;
+    static volatile int is_released;
+
+    /* Ends the wait once something is logged, or after half a minute. */
+    static void release_if_logged(int signal)
+    {
+        static volatile sig_atomic_t ticks;
+        struct stat status;
+        is_released = (stat(log_path.text, &status) == 0 && status.st_size > 0) || ++ticks > 300;
+    }
+
+    static void workers_that_wait_in_vain_are_named(void **state)
+    {
+        /* clang-format off */
+    ab_catalog *catalog = catalog_of(NULL, "stuck.cpp", POPLAR CODE(
+        struct Stuck : MultiVertex { Input<int> go; void compute(unsigned w) { while (w < 4 && !*(volatile int *)&*go) {} } };
+    ));
+        /* clang-format on */
+        rig r = rig_open(catalog, "Stuck");
+        set_scalar(&r, "go", (void *)&is_released);
+        log_path = scratch_file("log");
+        assert_int_equal(truncate(log_path.text, 0), 0);
+        sigaction(SIGALRM, &(struct sigaction){.sa_handler = release_if_logged, .sa_flags = SA_RESTART},
+                  NULL);
+        ualarm(100000, 100000);
+        const size_t failures = rig_run(&r);
+        ualarm(0, 0);
+        assert_int_equal(failures, 0);
+        char *log = ab_file_read(log_path.text, &(size_t){0});
+        assert_true(log && strstr(log, "'Stuck'") && strstr(log, "2 of its 6 workers"));
+        free(log);
+        ab_library_unload(r.library);
+        ab_catalog_destroy(catalog);
+    }
+
+    static void slips_are_explained(void **state)
+    {
+        static const char good[] = C_FIELDS "ABELE_VERTEX(V) { *self->out.data = 1; return true; }\n";
+        ab_catalog *catalog = ab_catalog_create(WORKERS);
+        assert_fails(
+            ab_catalog_add_text(catalog, NULL, "v.c", C_FIELDS "ABELE_VERTEX(V) { *self->out.data = 1; }\n"),
+            ABELE_ERROR_CODELET, "v.c:2:", "return-type");
+        assert_fails(ab_catalog_add_text(catalog, NULL, "v.cpp", good), ABELE_ERROR_CODELET, "name in .c)");
+        assert_fails(ab_catalog_add_text(catalog, NULL, "v.c", POPLAR), ABELE_ERROR_CODELET, "name in .cpp)");
+
+        const scratch_path wide = scratch_file("wide.c"), source = write_scratch_file("good.c", good);
+        assert_ok(ab_file_write(wide.text, u"\ufeffint n;", sizeof u"int n;"));
+        assert_fails(ab_catalog_add_files(catalog, NULL, ABELE_PATHS(wide.text)), ABELE_ERROR_FILE, "wide.c",
+                     "UTF-16");
+        assert_fails(abele_codelets_build(wide.text, ABELE_PATHS(source.text), 0, NULL), ABELE_ERROR_ARGUMENT,
+                     "wide.c", "named like a source");
+
+        setenv("ABELE_CLANG", "ccache gcc", 1);
+        assert_fails(ab_catalog_add_text(catalog, NULL, "v.c", good), ABELE_ERROR_CODELET, "ABELE_CLANG",
+                     "no arguments");
+        ab_catalog_destroy(catalog);
+    }
+
+    int main(void)
+    {
+        setenv("ABELE_CACHE_DIR", scratch_file("cache").text, 1);
+        setenv("ABELE_LOG_LEVEL", "warn", 1);
+        setenv("ABELE_LOG_DEST", write_scratch_file("log", "").text, 1);
+        const struct CMUnitTest tests[] = {
+            cmocka_unit_test(state_starts_as_it_is_constructed),
+            cmocka_unit_test(a_missing_return_gives_true),
+            cmocka_unit_test(a_cast_from_an_integer_of_its_size_keeps_a_vectors_bits),
+            cmocka_unit_test(workers_that_wait_in_vain_are_named),
+            cmocka_unit_test(slips_are_explained),
+        };
+        return cmocka_run_group_tests(tests, NULL, NULL);
+    }

@@ -44,7 +44,8 @@ static inline void abele_note_running(const abele_vertex_header *volatile *runni
 
 /* As ab_services has it. The loader fills it in. */
 __attribute__((weak)) struct abele_services_table {
-    size_t (*take_turns)(size_t (*worker)(void *, uint32_t), void *context, uint32_t first, uint32_t end);
+    size_t (*take_turns)(const char *type, size_t (*worker)(void *, uint32_t), void *context, uint32_t first,
+                         uint32_t end);
     void (*end_turn)(void);
 } abele_services;
 
@@ -90,10 +91,9 @@ enum { ABELE_NEEDS_NOTHING, ABELE_NEEDS_CONTEXT, ABELE_NEEDS_TURNS };
 
 /* Runs vertices through `entry`. If they need it, that is one worker at a time, with the builtins told where
  * they are. */
-__attribute__((always_inline)) static inline size_t abele_run(uint32_t needs, abele_entry *entry,
-                                                              void *const *vertices, size_t count,
-                                                              uint32_t first_worker, uint32_t end_worker,
-                                                              const abele_vertex_header *volatile *running)
+__attribute__((always_inline)) static inline size_t
+abele_run(const char *type, uint32_t needs, abele_entry *entry, void *const *vertices, size_t count,
+          uint32_t first_worker, uint32_t end_worker, const abele_vertex_header *volatile *running)
 {
     if (needs == ABELE_NEEDS_NOTHING)
         return entry(vertices, count, first_worker, end_worker, running);
@@ -102,7 +102,7 @@ __attribute__((always_inline)) static inline size_t abele_run(uint32_t needs, ab
         abele_call call = {entry, vertices + i, running};
         abele_tile_context = ((const abele_vertex_header *)vertices[i])[-1];
         if (needs == ABELE_NEEDS_TURNS)
-            failures += abele_services.take_turns(abele_run_worker, &call, first_worker, end_worker);
+            failures += abele_services.take_turns(type, abele_run_worker, &call, first_worker, end_worker);
         else
             for (uint32_t worker = first_worker; worker < end_worker; worker++)
                 failures += abele_run_worker(&call, worker);

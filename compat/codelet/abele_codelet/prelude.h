@@ -60,6 +60,34 @@ inline void *operator new(size_t, abele_place place)
 
 namespace abele_codelet {
 
+/* Abele turns (half2)x into (half2)(cast_to<half2>)x. An integer of the vector's size then keeps its bits, as
+ * in Graphcore's compiler, where clang would put its value in every lane. A long has 32 bits there. */
+template <class To> struct cast_to {
+    To value;
+
+    template <class From> static constexpr bool keeps_bits()
+    {
+        return !std::is_class<To>::value && std::is_integral<From>::value &&
+               (__is_same(From, long) || __is_same(From, unsigned long) ? 4 : sizeof(From)) == sizeof(To);
+    }
+    template <class From, only_if<keeps_bits<From>(), int> = 0>
+    __attribute__((always_inline)) constexpr explicit cast_to(From from)
+        : value(
+              __builtin_bit_cast(To, (typename std::conditional<sizeof(To) == 4, unsigned, From>::type) from))
+    {
+    }
+    template <class From, only_if<!keeps_bits<From>() && !std::is_class<From>::value, int> = 0>
+    __attribute__((always_inline)) constexpr explicit cast_to(From from) : value((To)from)
+    {
+    }
+    template <class From, only_if<std::is_class<typename std::remove_reference<From>::type>::value, int> = 0>
+    __attribute__((always_inline)) constexpr explicit cast_to(From &&from)
+        : value((To) static_cast<From &&>(from))
+    {
+    }
+    __attribute__((always_inline)) constexpr operator To() const { return value; }
+};
+
 /* The result of a builtin that only the hardware has. */
 struct hardware_value {
     template <class T> operator T() const;

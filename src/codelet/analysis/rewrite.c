@@ -114,6 +114,37 @@ static void rewrite_constraint(rewriter *r, size_t index)
     ab_scan_replace(r->scan, index, close, "");
 }
 
+/* Whether the token's word is anywhere given a value, and so may be a variable's name. */
+static bool is_assigned(const ab_scan *scan, const ab_token *word)
+{
+    for (size_t i = 0; i < scan->tokens.count; i++)
+        if (scan->tokens.items[i].length == word->length &&
+            memcmp(scan->tokens.items[i].text, word->text, word->length) == 0 &&
+            ab_token_is(scan, i + 1, "="))
+            return true;
+    return false;
+}
+
+/* Whether the token is all of the type in a cast such as (half2)bits, to a vector as small as an integer. */
+static bool is_vector_cast(const ab_scan *scan, size_t i)
+{
+    const bool is_floating = ab_token_is(scan, i, "half2 half4 float2");
+    if (!(is_floating ||
+          ab_token_is(scan, i, "char2 char4 uchar2 uchar4 short2 short4 ushort2 ushort4 int2 uint2")) ||
+        i < 2 || i + 2 >= scan->tokens.count || !ab_token_is(scan, i - 1, "(") ||
+        !ab_token_is(scan, i + 1, ")"))
+        return false;
+    if (scan->tokens.items[i - 2].kind == AB_TOKEN_WORD && !ab_token_is(scan, i - 2, "return"))
+        return false; /* a call, a declaration, a condition or sizeof */
+    if (scan->tokens.items[i + 2].kind == AB_TOKEN_WORD)
+        return !ab_token_is(scan, i + 2,
+                            "const volatile noexcept throw override final mutable constexpr requires "
+                            "try asm __asm* __attribute* __restrict* and or xor");
+    /* A variable may well be called int2, and be multiplied. */
+    return ab_token_is(scan, i + 2, "( ~") || (is_floating && *scan->tokens.items[i + 2].text == '*' &&
+                                               !is_assigned(scan, &scan->tokens.items[i]));
+}
+
 static void rewrite_token(rewriter *r, size_t i)
 {
     const ab_scan *scan = r->scan;
@@ -127,6 +158,10 @@ static void rewrite_token(rewriter *r, size_t i)
     else if (ab_token_is(scan, i, "poplar") && ab_token_is(scan, i + 3, "constraint") &&
              ab_token_is(scan, i + 4, "("))
         rewrite_constraint(r, i);
+    else if (is_vector_cast(scan, i))
+        insert_after(
+            r, token,
+            ab_arena_format(r->arena, ")(::abele_codelet::cast_to<%.*s>", (int)token->length, token->text));
     else if (ab_token_is(scan, i, r->how.narrows_sizes ? "int64_t uint64_t size_t" : "int64_t uint64_t"))
         token->replacement = ab_arena_format(r->arena, "abele_%.*s", (int)token->length, token->text);
 }

@@ -252,9 +252,12 @@ static void write_entry(FILE *out, const request *wanted)
     write_choice(out, &strided, needs_tabled ? &tabled : NULL);
     fprintf(out,
             "    }\n    return failures;\n}\n__attribute__((weak)) size_t %s%s\n{\n"
-            "    return abele_run(%s" AB_SYMBOL_NEEDS ", %s_plain, vertices, count, %s, running);\n}\n",
-            wanted->symbol, entry_parameters, wanted->own, wanted->symbol,
-            type->traits & AB_TRAIT_MULTI ? "first, end" : "0, 1");
+            "    return abele_run(\"",
+            wanted->symbol, entry_parameters);
+    for (const char *letter = type->name; *letter; letter++)
+        fprintf(out, "\\%03o", (unsigned char)*letter);
+    fprintf(out, "\", %s" AB_SYMBOL_NEEDS ", %s_plain, vertices, count, %s, running);\n}\n", wanted->own,
+            wanted->symbol, type->traits & AB_TRAIT_MULTI ? "first, end" : "0, 1");
 }
 
 /* The compiler's messages name what is written next as this file. */

@@ -1,14 +1,19 @@
 #include "codelet/loading/turns.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/process.h"
 
+#include <abele/binding.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
 /* A worker's stack is larger than all the memory of a tile. Below it lies a guard as large. */
 enum { STACK_BYTES = 2 << 20 };
+
+/* A loop that polls may also count, or work, so a wait cannot be known to be endless. */
+enum { PATIENCE_SECONDS = 3 };
 
 /* It lies at the top of its own stack. */
 typedef struct coroutine {
@@ -87,7 +92,7 @@ static bool give_turn(team *self, coroutine *worker)
     return self->has_ended;
 }
 
-size_t ab_take_turns(ab_worker *worker, void *context, uint32_t first, uint32_t end)
+size_t ab_take_turns(const char *type, ab_worker *worker, void *context, uint32_t first, uint32_t end)
 {
     if (end - first == 1)
         return worker(context, first);
@@ -96,13 +101,24 @@ size_t ab_take_turns(ab_worker *worker, void *context, uint32_t first, uint32_t 
     for (uint32_t number = end; number-- > first;)
         unfinished = start(&self, number, unfinished);
     current = &self;
+    uint32_t returned = 0;
+    uint64_t warning_time = ab_nanoseconds() + PATIENCE_SECONDS * UINT64_C(1000000000);
     for (coroutine **link = &unfinished; unfinished; link = *link ? link : &unfinished) {
         coroutine *next = *link;
         if (give_turn(&self, next)) {
             *link = next->next;
             give_back(next);
-        } else {
-            link = &next->next;
+            returned++;
+            continue;
+        }
+        link = &next->next;
+        if (ab_nanoseconds() > warning_time) {
+            abele_warn_once("a vertex of type '%s' has run for %d seconds, and %u of its %u workers have "
+                            "returned. If the "
+                            "others wait for those, or all for each other, it will never end; every worker "
+                            "must reach each barrier",
+                            type, PATIENCE_SECONDS, returned, end - first);
+            warning_time = UINT64_MAX;
         }
     }
     current = NULL;

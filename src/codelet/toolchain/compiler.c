@@ -11,9 +11,10 @@ static const char common_flags[] =
     "-Xclang -fnative-half-arguments-and-returns";
 
 /* Each tile has statics of its own, which are never destroyed, and nothing is ever thrown. Microsoft's
- * dialect lets a pointer be cast to 32 bits, as it is beside assembly. */
-static const char cpp_flags[] =
-    "-fno-threadsafe-statics -fno-c++-static-destructors -fignore-exceptions -fms-extensions";
+ * dialect lets a pointer be cast to 32 bits, as it is beside assembly. A function may end without its
+ * `return`; see ir/link.c. */
+static const char cpp_flags[] = "-fno-threadsafe-statics -fno-c++-static-destructors -fignore-exceptions "
+                                "-fms-extensions -fno-strict-return";
 
 /* What older compilers let pass is no error. */
 static const char lenient_flags[] =

@@ -145,6 +145,9 @@ bool ab_options_parse(ab_arena *arena, size_t count, const char *const *flags, a
             if (ab_starts_with(flag, valued_flags[j]))
                 name = valued_flags[j];
 
+        /* -X passes on one word, so it comes again before a flag's value. */
+        if (name && !flag[strlen(name)] && i + 2 < count && flags[i + 1] && ab_same(flags[i + 1], "-X"))
+            i++;
         const char *value = !name                ? ""
                             : flag[strlen(name)] ? flag + strlen(name)
                             : ++i < count        ? flags[i]
