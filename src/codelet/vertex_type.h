@@ -70,13 +70,14 @@ static inline bool ab_type_can_watch(const ab_vertex_type *type, size_t index)
            ab_type_alignment_needed(type, index) == sizeof(uint32_t);
 }
 
-/* The bytes just before each vertex object. */
+/* The bytes just before each vertex object. Stored code of the first release finds the members from `origin`
+ * on where they are, so any new one goes first. */
 typedef struct ab_vertex_header {
-    const struct ab_vertex *origin; /* in the executable */
-    uint32_t *random_state;         /* the tile's, [workers][4]; NULL without AB_TRAIT_RANDOM */
-    uint32_t tile;                  /* within the replica */
-    uint32_t tiles_per_ipu;
     const struct ab_backend *backend; /* for the cycle counter */
+    const struct ab_vertex *origin;   /* in the executable */
+    uint32_t *random_state;           /* the tile's, [workers][4]; NULL without AB_TRAIT_RANDOM */
+    uint32_t tile;                    /* within the replica */
+    uint32_t tiles_per_ipu;
 } ab_vertex_header;
 
 /* Runs `count` vertex objects in order, and returns how many of the calls returned false. For a MultiVertex

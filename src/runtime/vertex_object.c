@@ -7,8 +7,8 @@ void ab_vertex_object_write_header(void *object, const abele_executable *executa
 {
     const bool draws = executable->vertex_types.items[vertex->type].traits & AB_TRAIT_RANDOM;
     ((ab_vertex_header *)object)[-1] =
-        (ab_vertex_header){vertex, draws ? random_state : NULL, vertex->tile,
-                           (uint32_t)executable->target.values[ABELE_TARGET_TILES_PER_IPU], backend};
+        (ab_vertex_header){backend, vertex, draws ? random_state : NULL, vertex->tile,
+                           (uint32_t)executable->target.values[ABELE_TARGET_TILES_PER_IPU]};
 }
 
 void ab_vertex_object_write_field(void *object, const abele_field *described, const ab_field *field,

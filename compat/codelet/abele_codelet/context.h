@@ -13,10 +13,10 @@ typedef struct abele_backend {
 
 /* The bytes just before each vertex object, as ab_vertex_header lays them out. */
 typedef struct abele_vertex_header {
+    const abele_backend *backend;
     const void *origin;
     uint32_t *random_state;
     uint32_t tile, tiles_per_ipu;
-    const abele_backend *backend;
 } abele_vertex_header;
 
 /* The accumulators are read two at a time, along a chain of pairs. */

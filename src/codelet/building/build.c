@@ -233,8 +233,28 @@ ab_module *ab_module_rebuild(const ab_module *module, size_t workers, ab_build_m
     return ab_module_build(fresh, mode);
 }
 
+bool ab_module_fall_back(ab_module *module)
+{
+    if (!module->linked.code.size || !module->sources.count ||
+        !ab_digest_equal(module->linked.machine, ab_first_machine_digest()))
+        return false;
+    abele_error cause;
+    abele_error_take(&cause);
+    if (!atomic_exchange(&module->uses_first_code, true))
+        ab_log(
+            AB_LOG_WARN,
+            "codelet '%s' cannot be built again, so the code that an earlier version of Abele stored is run. "
+            "That is slower, and needs this kind of CPU and this C library. The cause: %s",
+            module->sources.items->name, cause.message);
+    return true;
+}
+
 ab_module *ab_module_for_here(ab_module *module)
 {
+    if (module->uses_first_code)
+        return ab_fail(ABELE_ERROR_CODELET,
+                       "codelet '%s' is from an earlier version of Abele, and cannot be built again",
+                       module->sources.items->name);
     ab_module *built = ab_module_suits(module) ? ab_module_retain(module)
                                                : ab_module_rebuild(module, module->workers,
                                                                    (ab_build_mode){.is_for_this_cpu = true});

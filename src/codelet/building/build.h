@@ -27,6 +27,7 @@ struct ab_module {
     size_t workers;
     ab_sources sources;
     ab_linked linked;
+    atomic_bool uses_first_code; /* see ab_module_fall_back */
 };
 
 /* Zeroed, it gives code to run, as the sources' flags ask. */
@@ -53,6 +54,10 @@ bool ab_module_suits(const ab_module *module);
 
 /* A new reference to the module if it suits this machine, and otherwise to one built again for it. */
 ab_module *ab_module_for_here(ab_module *module);
+
+/* For when building a stored module again has failed. If the first release built its code, and would run that
+ * on this machine, it turns the error into a warning, sets `uses_first_code` and returns true. */
+bool ab_module_fall_back(ab_module *module);
 
 /* Whether any source asks for -O0. */
 bool ab_module_is_unoptimised(const ab_module *module);

@@ -70,16 +70,32 @@ static bool add_source(ab_module *module, const char *name, const char *text, co
     return true;
 }
 
+/* For code that cannot be examined. Only code that is known to draw random numbers looks for their state. */
+static void assume_the_worst(ab_module *module)
+{
+    for (size_t i = 0; i < module->linked.types.count; i++) {
+        ab_vertex_type *type = &module->linked.types.items[i].public;
+        type->traits |= AB_TRAIT_WRITES_INPUTS | AB_TRAIT_IN_ORDER | AB_TRAIT_GLOBALS;
+        type->keeps_pointers = true;
+    }
+}
+
 ab_module *ab_module_open(const char *name, const char *text, size_t flag_count, const char *const *flags,
                           size_t workers)
 {
     if (!text && is_package(name)) {
         ab_module *stored = ab_package_read(name);
+        if (!stored)
+            return NULL;
+        const bool suits_target = stored->workers == workers || !stored->linked.depends_on_workers;
         /* The first release's findings were guesses, and it kept no bitcode. */
-        if (!stored || ((stored->linked.bitcode.size || !stored->linked.types.count) &&
-                        (stored->workers == workers || !stored->linked.depends_on_workers)))
+        if (suits_target && (stored->linked.bitcode.size || !stored->linked.types.count))
             return stored;
         ab_module *fresh = ab_module_rebuild(stored, workers, (ab_build_mode){0});
+        if (!fresh && suits_target && ab_module_fall_back(stored)) {
+            assume_the_worst(stored);
+            return stored;
+        }
         ab_module_release(stored);
         if (!fresh)
             ab_error_prefix("'%s' was built for another target or version, and must be built again", name);

@@ -19,7 +19,8 @@ static bool list_entries(ab_arena *arena, const ab_module *module, const ab_modu
                                "vertex type '%s' is not the same when it is compiled on this machine; build "
                                "the .gp file or the executable again here",
                                wanted->public.name);
-            symbol = ab_type_symbol(arena, found, "");
+            symbol = ab_type_symbol(arena, found,
+                                    built->uses_first_code && found->uses_context ? "_in_context" : "");
         }
         AB_APPEND(arena, symbols, symbol);
     }
@@ -38,7 +39,11 @@ ab_library *ab_library_open_as(const ab_module *module, const ab_module *built)
 
 ab_library *ab_library_load(ab_module *module)
 {
+    if (module->uses_first_code)
+        return ab_library_open_as(module, module);
     ab_module *built = ab_module_for_here(module);
+    if (!built && ab_module_fall_back(module))
+        return ab_library_open_as(module, module);
     ab_library *library = built ? ab_library_open_as(module, built) : NULL;
     ab_module_release(built);
     return library;

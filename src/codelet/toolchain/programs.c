@@ -120,7 +120,6 @@ static void identify_cpu(void)
     struct utsname system;
     if (uname(&system) == 0)
         ab_digest_add_string(&cpu_digest, system.machine);
-    ab_digest_add_string(&cpu_digest, gnu_get_libc_version());
     FILE *file = fopen("/proc/cpuinfo", "re");
     char *line = NULL;
     size_t room = 0;
@@ -130,13 +129,27 @@ static void identify_cpu(void)
     free(line);
     if (file)
         fclose(file);
+    ab_digest_add_string(&cpu_digest, gnu_get_libc_version());
+}
+
+static ab_digest this_cpu(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, identify_cpu);
+    return cpu_digest;
+}
+
+ab_digest ab_first_machine_digest(void)
+{
+    ab_digest digest = this_cpu();
+    ab_digest_add_string(&digest, "11b2bdf494d958b0ff1b0818132789ef"); /* its ab_codelet_fingerprint */
+    ab_digest_add_string(&digest, ab_environment_flags());
+    return digest;
 }
 
 ab_digest ab_machine_digest(unsigned level)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, identify_cpu);
-    ab_digest digest = level == AB_THIS_CPU ? cpu_digest : (ab_digest){.low = level};
+    ab_digest digest = level == AB_THIS_CPU ? this_cpu() : (ab_digest){.low = level};
     ab_digest_add_string(&digest, ab_codelet_fingerprint);
     ab_digest_add_string(&digest, AB_LLVM_MAJOR);
     ab_digest_add_string(&digest, ab_environment_flags());

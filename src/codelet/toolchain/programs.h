@@ -27,4 +27,7 @@ bool ab_cpu_has_level(unsigned level);
  * and for AB_THIS_CPU the CPU and the C library too. */
 ab_digest ab_machine_digest(unsigned level);
 
+/* What the first release stored with the code that it built on a machine like this one. */
+ab_digest ab_first_machine_digest(void);
+
 #endif
