@@ -3,8 +3,8 @@
  */
 #include "base/error.h"
 #include "base/file.h"
-#include "codelet/types/layout.h"
 #include "codelet/module.h"
+#include "codelet/types/layout.h"
 #include "executable/format.h"
 #include "executable/tree.h"
 #include "executable/validate.h"

@@ -1,8 +1,8 @@
 /* Writing an executable in the newest version of format.h. */
 #include "base/error.h"
 #include "base/file.h"
-#include "codelet/types/layout.h"
 #include "codelet/module.h"
+#include "codelet/types/layout.h"
 #include "executable/executable.h"
 #include "executable/format.h"
 

@@ -18,7 +18,8 @@ static ab_copy plan_copy(const move_cutter *self, const ab_block *block)
 {
     ab_host *host = self->host;
     if (self->way == TO_VARIABLE)
-        return ab_storage_plan_move(&host->storage, &host->shapes, &(ab_move){*block, self->destination});
+        return ab_storage_plan_move(&host->storage, &host->shapes, &(ab_move){*block, self->destination},
+                                    self->size);
     return (self->way == TO_OTHER_MEMORY ? ab_storage_plan_gather
                                          : ab_storage_plan_scatter)(&host->storage, &host->shapes, block, 0);
 }

@@ -460,6 +460,12 @@ static size_t number_of(const chooser *self, const ab_layout_use *use)
     return (size_t)(use->plan - self->program->plans->list.items);
 }
 
+/* A layout cannot be undone once runs show better, so it has to win by as much as its guesses may be out. */
+static double most_share_of_time(const ab_layout *layout)
+{
+    return layout->width > 1 ? 0.8 : 0.95;
+}
+
 static void weigh_together(chooser *self)
 {
     const ab_family_plan *plans = self->program->plans->list.items;
@@ -485,8 +491,9 @@ static void weigh_together(chooser *self)
         const ab_phrase times =
             ab_phrase_of("its vertices would take about %.2f ms in a run, against %.2f ms", with[root] * 1e-6,
                          without[root] * 1e-6);
-        if (at->is_taken && !self->program->aim.is_eager && with[root] > 0.95 * without[root])
-            decline(self, at, times.text);
+        if (at->is_taken && !self->program->aim.is_eager &&
+            with[root] > most_share_of_time(&at->layout) * without[root])
+            decline(self, at, ab_phrase_of("%s, which is too little gain", times.text).text);
         else if (at->is_taken)
             ab_log(AB_LOG_INFO, "%s is stored %s, in %zu panels and %.0f more bytes: %s",
                    phrase_of(self, &at->layout).text,

@@ -18,33 +18,47 @@ enum {
     TOUCHED_AT_ONCE = 2 << 20 /* a huge page */
 };
 
+static size_t bytes_of(const ab_variable *variable)
+{
+    return variable->count * abele_type_size(variable->type);
+}
+
+/* One that has been laid out anew is stored in others, which have its name. */
+static ab_phrase largest_phrase(const abele_executable *executable)
+{
+    const ab_variable *first = executable->variables.items, none = {.name = ""}, *stored = &none,
+                      *unstored = &none;
+    for (size_t v = 0; v < executable->variables.count; v++) {
+        const ab_variable **largest = first[v].residence == AB_UNSTORED ? &unstored : &stored;
+        *largest = bytes_of(&first[v]) > bytes_of(*largest) ? &first[v] : *largest;
+    }
+    for (size_t v = 0; v < executable->variables.count && bytes_of(unstored) > bytes_of(stored); v++)
+        if (first[v].residence != AB_UNSTORED && first[v].name == unstored->name)
+            stored = unstored;
+    return ab_phrase_of("the graph's data (its largest variable is '%s', of %zu bytes)", stored->name,
+                        bytes_of(stored));
+}
+
 bool ab_storage_create(ab_storage *storage, const abele_executable *executable, ab_page_use use)
 {
     *storage = (ab_storage){.executable = executable, .offsets = AB_NEW(size_t, executable->variables.count)};
     const size_t limit = (size_t)1 << 56; /* beyond any machine, and far from overflow */
-    const char *largest = "";
-    size_t end = 0, largest_bytes = 0, staggered = 0;
+    size_t end = 0, staggered = 0;
     for (uint32_t v = 0; v < executable->variables.count; v++) {
         const ab_variable *variable = &executable->variables.items[v];
         if (variable->residence == AB_UNSTORED || ab_variable_home(executable, v) != v)
             continue;
-        const size_t bytes = variable->count * abele_type_size(variable->type);
+        const size_t bytes = bytes_of(variable);
         if (bytes >= STAGGERED_FROM)
             end = ab_round_up(end, PAGE) + staggered++ * STAGGER % PAGE;
         storage->offsets[v] = end;
         end = AB_MIN(ab_round_up(end + bytes, AB_CACHE_LINE), limit);
-        if (bytes > largest_bytes) {
-            largest = variable->name;
-            largest_bytes = bytes;
-        }
     }
     for (uint32_t v = 0; v < executable->variables.count; v++)
         storage->offsets[v] = storage->offsets[ab_variable_home(executable, v)];
     storage->replica_bytes = ab_round_up(end + OVERREAD, PAGE);
-    storage->pages = ab_pages_reserve(
-        storage->replica_bytes * executable->replica_count, use,
-        ab_phrase_of("the graph's data (its largest variable is '%s', of %zu bytes)", largest, largest_bytes)
-            .text);
+    storage->pages = ab_pages_reserve(storage->replica_bytes * executable->replica_count, use,
+                                      largest_phrase(executable).text);
     return storage->pages != NULL;
 }
 
@@ -155,7 +169,9 @@ ab_copy ab_storage_plan_scatter(const ab_storage *storage, ab_copy_shapes *shape
                         storage->offsets[block->variable], places);
 }
 
-ab_copy ab_storage_plan_move(const ab_storage *storage, ab_copy_shapes *shapes, const ab_move *move)
+ab_copy ab_storage_plan_move(const ab_storage *storage, ab_copy_shapes *shapes, const ab_move *move,
+                             size_t size)
 {
-    return ab_storage_plan_gather(storage, shapes, &move->source, storage->offsets[move->destination]);
+    return ab_copy_plan(shapes, &move->source, size, storage->offsets[move->destination],
+                        storage->offsets[move->source.variable]);
 }

@@ -48,12 +48,15 @@ static inline void *ab_storage_address(const ab_storage *storage, size_t replica
     return ab_storage_replica(storage, replica) + ab_storage_offset(storage, element);
 }
 
-/* Copies whose base on the storage's side is the start of a replica. The first two go between a block's
+/* Copies whose base on the storage's side is the start of a replica. These go between a block's
  * elements and its places, which count from byte `places` of other memory. */
 ab_copy ab_storage_plan_gather(const ab_storage *storage, ab_copy_shapes *shapes, const ab_block *block,
                                size_t places);
 ab_copy ab_storage_plan_scatter(const ab_storage *storage, ab_copy_shapes *shapes, const ab_block *block,
                                 size_t places);
-ab_copy ab_storage_plan_move(const ab_storage *storage, ab_copy_shapes *shapes, const ab_move *move);
+
+/* The elements are of `size` bytes, whatever the variables hold: a rank packs all types into one. */
+ab_copy ab_storage_plan_move(const ab_storage *storage, ab_copy_shapes *shapes, const ab_move *move,
+                             size_t size);
 
 #endif

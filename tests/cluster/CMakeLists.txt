@@ -14,7 +14,9 @@ target_link_libraries(cluster_scenarios PRIVATE abele MPI::MPI_C Threads::Thread
 add_executable(cluster_standard_library ../compat/launched.cpp)
 target_compile_features(cluster_standard_library PRIVATE cxx_std_17)
 target_link_libraries(cluster_standard_library PRIVATE abele)
-set_target_properties(cluster_same_bits cluster_scenarios cluster_standard_library
+# It holds the library, which looks for the IR tool in ../libexec.
+set_target_properties(cluster_same_bits PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+set_target_properties(cluster_scenarios cluster_standard_library
                       PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_dependencies(cluster_same_bits abele_command)
 add_dependencies(cluster_scenarios abele_command)
