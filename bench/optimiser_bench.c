@@ -340,12 +340,13 @@ static const abele_tensor *add_softmax(script *to, const abele_tensor *x)
 static inline float sum_about(const float *row, float centre, bool squares)
 {
     float partials[LANES] = {0}, total = 0;
-    for (size_t i = 0; i < WIDTH; i += LANES)
+    for (size_t i = 0; i < WIDTH; i += LANES) {
 #pragma omp simd
         for (size_t lane = 0; lane < LANES; lane++) {
             const float term = row[i + lane] - centre;
             partials[lane] += squares ? term * term : term;
         }
+    }
 #pragma omp simd reduction(+ : total)
     for (size_t lane = 0; lane < LANES; lane++)
         total += partials[lane];

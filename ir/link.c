@@ -101,7 +101,8 @@ static void skip_if_repeated(const ir_program *program, LLVMValueRef constructor
 {
     const ir_reach reach = ir_reach_from(program, constructor);
     for (size_t i = 0; i < reach.count; i++)
-        if (is_mutable(reach.items[i].global) && !LLVMIsDeclaration(reach.items[i].global))
+        if (is_mutable(reach.items[i].global) && !LLVMIsDeclaration(reach.items[i].global) &&
+            LLVMGetLinkage(reach.items[i].global) != LLVMPrivateLinkage) /* as a sanitizer's records are */
             return;
     LLVMBuilderRef builder = LLVMCreateBuilder();
     LLVMPositionBuilderAtEnd(builder, LLVMInsertBasicBlock(LLVMGetFirstBasicBlock(constructor), ""));

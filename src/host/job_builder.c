@@ -60,9 +60,10 @@ static bool stage_block(void *context, const ab_block *block)
     const ab_copy copy =
         ab_copy_plan(&builder->host->shapes, &source, size, (size_t)to.offset, (size_t)from.offset);
 
-    ab_command *last = builder->commands.count ? &builder->commands.items[builder->commands.count - 1] : NULL;
-    if (last && !last->routine && last->copies.shape == copy.shape && last->to == to.area &&
-        last->from == from.area)
+    AB_RESERVE(&builder->commands, builder->commands.count + 1);
+    ab_command *last = &builder->commands.items[AB_MAX(builder->commands.count, 1) - 1];
+    if (builder->commands.count && !last->routine && last->copies.shape == copy.shape &&
+        last->to == to.area && last->from == from.area)
         last->copies.count++;
     else
         AB_PUSH(&builder->commands,

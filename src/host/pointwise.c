@@ -394,7 +394,7 @@ static size_t elements_in_job(const piece_maker *self, size_t count)
         element_bytes += abele_type_size(self->member->step->operands[o].view.type);
     const double worthwhile = (double)host->tuning.share_above_ns / 4 / self->element_ns;
     const size_t share = AB_MAX(count / (host->options.threads * AB_CHUNKS_PER_THREAD), (size_t)worthwhile);
-    return AB_MAX(AB_MIN(host->tuning.largest_job / element_bytes, share), count / MOST_JOBS + 1);
+    return AB_MAX(AB_MIN(host->tuning.largest_job / AB_MAX(element_bytes, 1), share), count / MOST_JOBS + 1);
 }
 
 bool ab_pointwise_add_jobs(ab_job_builder *builder, const ab_kernel_member *member)

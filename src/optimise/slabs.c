@@ -11,6 +11,8 @@
 #include "executable/kernel_regions.h"
 #include "optimise/program.h"
 
+#include <assert.h>
+
 enum {
     MOST_MEMBERS = 16,
     MOST_SLABS = 1 << 14,
@@ -190,6 +192,7 @@ static variable_list list_variables(const slab_maker *self)
                     *place = list.count;
                     AB_PUSH(&list, (variable_facts){.variable = block->variable});
                 }
+                assert(list.items);
                 variable_facts *facts = &list.items[*place];
                 const use *last = facts->uses.count ? &facts->uses.items[facts->uses.count - 1] : NULL;
                 if (!last || last->member != at || last->operand != o)

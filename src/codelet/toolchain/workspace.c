@@ -232,15 +232,17 @@ static bool blame_machine(const ab_job *job, int status, const char *messages)
                               "the compiler '%s' %s:\n%s", job->program, signs[i][1], messages);
             return true;
         }
+    /* clang has room to say this once the linker, which had none, has removed its output. */
+    const bool is_silent = !*messages || ab_starts_with(messages, "clang: error: linker command failed");
     if (WIFSIGNALED(status))
         abele_error_raise(ABELE_ERROR_CODELET, "the compiler '%s' was ended by signal %d (%s)", job->program,
                           WTERMSIG(status), strsignal(WTERMSIG(status)));
-    else if (!*messages)
+    else if (is_silent)
         abele_error_raise(ABELE_ERROR_CODELET,
                           "the compiler '%s' ended with status %d, and gave no output and no message; check "
                           "that it works, and that TMPDIR or /tmp has room",
                           job->program, WEXITSTATUS(status));
-    return WIFSIGNALED(status) || !*messages;
+    return WIFSIGNALED(status) || is_silent;
 }
 
 bool ab_job_finish(ab_workspace *workspace, ab_job *job, ab_bytes input, ab_bytes *output,

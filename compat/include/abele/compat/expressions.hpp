@@ -111,6 +111,7 @@ public:
                                          " expressions need as many outputs, but have " +
                                          std::to_string(outs.size()));
         std::vector<const abele_tensor *> to;
+        to.reserve(outs.size());
         for (const poplar::Tensor &out : outs)
             to.push_back(checkOperator(out.toAbele()));
         const abele_popops_map call = toAbele();
