@@ -26,7 +26,7 @@ namespace {
 struct Corner : Bench {
     Tensor with(Type type, const Shape &shape, const Floats &numbers)
     {
-        const Tensor tensor = graph.addVariable(type, shape, VariableMappingMethod::LINEAR, "given");
+        Tensor tensor = graph.addVariable(type, shape, VariableMappingMethod::LINEAR, "given");
         graph.setInitialValue(tensor, ArrayRef<float>(numbers));
         return tensor;
     }
@@ -304,6 +304,7 @@ TEST(movingQuartersKeepsTheirMetadata)
         rearrange::regroupTensor(b.graph, table, b.steps, set, {1, 2}, {0, 2})};
     b.steps.add(Execute(set));
     std::vector<Tensor> bytes;
+    bytes.reserve(moved.size());
     for (const Tensor &tensor : moved)
         bytes.push_back(tensor.getMetadata().reinterpret(UNSIGNED_CHAR).flatten());
     CHECK(b.after(concat(bytes)) == Floats(moved.size(), 131));

@@ -1,6 +1,5 @@
 #include "support/host_rig.h"
 
-#include <assert.h>
 #include <math.h>
 
 static ab_access **plan_accesses(ab_backend *backend, size_t count, const ab_host_handle *handles)
@@ -14,7 +13,8 @@ static ab_access **plan_accesses(ab_backend *backend, size_t count, const ab_hos
 host_rig host_rig_around(abele_executable *executable, ab_backend *backend)
 {
     assert_ok(backend);
-    assert(backend);
+    if (!backend)
+        abort(); /* the analyser does not know that a failed assertion leaves the test */
     host_rig self = {executable, ab_host_io_create(executable, true), .backend = backend};
     self.flow = ab_flow_create(executable, backend, self.io);
     self.reads = plan_accesses(backend, executable->host_reads.count, executable->host_reads.items);

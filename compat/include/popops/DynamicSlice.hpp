@@ -132,6 +132,7 @@ struct SlicePlanningParameters {
 inline std::vector<SlicePlan> planMultiple(const std::vector<SlicePlanningParameters> &all)
 {
     std::vector<SlicePlan> plans;
+    plans.reserve(all.size());
     for (const SlicePlanningParameters &one : all)
         plans.push_back(SlicePlan::abelePlanned(one.optionFlags));
     return plans;
