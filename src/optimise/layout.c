@@ -460,10 +460,11 @@ static size_t number_of(const chooser *self, const ab_layout_use *use)
     return (size_t)(use->plan - self->program->plans->list.items);
 }
 
-/* A layout cannot be undone once runs show better, so it has to win by as much as its guesses may be out. */
-static double most_share_of_time(const ab_layout *layout)
+/* A layout cannot be undone once runs show better, so it has to win by as much as its guesses may be out.
+ * Those for gangs that still gather some field are the roughest. */
+static double most_share_of_time(const ab_layout *layout, bool still_gathers)
 {
-    return layout->width > 1 ? 0.8 : 0.95;
+    return layout->width > 1 && still_gathers ? 0.8 : 0.95;
 }
 
 static void weigh_together(chooser *self)
@@ -484,15 +485,19 @@ static void weigh_together(chooser *self)
         without[root_of(parents, p)] +=
             plans[p].runs * fmin(in_gangs, ab_plain_step_ns(self->program, &plans[p]));
     }
-    for (const offer *at = offers; at < end; at++)
-        with[root_of(parents, number_of(self, at->layout.uses.items))] -= at->is_taken ? at->gain_ns : 0;
+    bool *still_gathers = AB_NEW(bool, count);
+    for (const offer *at = offers; at < end; at++) {
+        const size_t root = root_of(parents, number_of(self, at->layout.uses.items));
+        with[root] -= at->is_taken ? at->gain_ns : 0;
+        still_gathers[root] |= !at->is_taken;
+    }
     for (offer *at = offers; at < end; at++) {
         const size_t root = root_of(parents, number_of(self, at->layout.uses.items));
         const ab_phrase times =
             ab_phrase_of("its vertices would take about %.2f ms in a run, against %.2f ms", with[root] * 1e-6,
                          without[root] * 1e-6);
         if (at->is_taken && !self->program->aim.is_eager &&
-            with[root] > most_share_of_time(&at->layout) * without[root])
+            with[root] > most_share_of_time(&at->layout, still_gathers[root]) * without[root])
             decline(self, at, ab_phrase_of("%s, which is too little gain", times.text).text);
         else if (at->is_taken)
             ab_log(AB_LOG_INFO, "%s is stored %s, in %zu panels and %.0f more bytes: %s",
@@ -500,6 +505,7 @@ static void weigh_together(chooser *self)
                    at->layout.width > 1 ? "interleaved by lane" : "by block", at->layout.panels.count,
                    at->added_bytes, times.text);
     }
+    free(still_gathers);
     free(without);
     free(with);
     free(parents);
