@@ -84,6 +84,10 @@ static void a_missing_return_gives_true(void **state)
         struct Sometimes : Vertex { Output<int> out; bool compute() { if (*out) return false; *out = 4; } };
     );
     /* clang-format on */
+    /* UBSan rightly stops at this slip, so these codelets are built without the sanitizers. */
+    const char *given = getenv("ABELE_CODELET_FLAGS");
+    char *flags = ab_strdup(given ? given : "");
+    unsetenv("ABELE_CODELET_FLAGS");
     for (int is_optimised = 0; is_optimised < 2; is_optimised++) {
         ab_catalog *catalog = catalog_of(is_optimised ? "-w" : "-w -g -O0", "ends.cpp", text);
         assert_int_equal(result_of(catalog, "Never"), 10);
@@ -95,6 +99,8 @@ static void a_missing_return_gives_true(void **state)
         ab_library_unload(r.library);
         ab_catalog_destroy(catalog);
     }
+    setenv("ABELE_CODELET_FLAGS", flags, 1);
+    free(flags);
 }
 
 static void a_cast_from_an_integer_of_its_size_keeps_a_vectors_bits(void **state)
