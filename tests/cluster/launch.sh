@@ -66,7 +66,10 @@ host() {
 
   # From an installation with an awkward path, and through a wrapper.
   mkdir -p "my é/lib" && cp -a "$(dirname "$abele")"/../lib/libabele{.so*,_mpi.so} "my é/lib"
-  LD_LIBRARY_PATH="$work/my é/lib" launch 2 --all-ranks env "$scenarios" plain </dev/null || fail --all-ranks
+  # clang leaves a sanitizer's runtime to the program, so a sanitized library cannot be preloaded into a wrapper.
+  wrapper=env
+  if grep -qa __asan_init "my é/lib/libabele_mpi.so"; then wrapper=; fi
+  LD_LIBRARY_PATH="$work/my é/lib" launch 2 --all-ranks $wrapper "$scenarios" plain </dev/null || fail --all-ranks
   [ "$(grep -c '^sum' out)" = 2 ] || fail "--all-ranks did not print twice"
 
   # Without abele launch.
