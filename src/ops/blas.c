@@ -16,10 +16,6 @@
  * half as fast when rows are a power of two apart. */
 #define LEAST_TO_PACK 96
 
-/* An IPU tile's multiply-accumulates per cycle. */
-#define HALF_PRODUCTS_PER_CYCLE 64
-#define FLOAT_PRODUCTS_PER_CYCLE 16
-
 /* How many products of halves an IPU's matrix unit adds up before it meets the running sum. */
 #define PRODUCTS_PER_PARTIAL 16
 
@@ -27,6 +23,10 @@
 #define PARTIALS_IN_CACHE 16384
 
 enum { FIRST_INPUT = 1, SECOND_INPUT };
+
+#define scale_float(scale) ((float)(scale))
+#define scale_double(scale) (scale)
+#define scale_uint32_t(scale) ((uint32_t)(int64_t)AB_MAX(AB_MIN(scale, 0x1p62), -0x1p62))
 
 #define DEFINE_LOOPS(real)                                                                                   \
     static void loop_##real(const ab_product *p)                                                             \
@@ -38,11 +38,12 @@ enum { FIRST_INPUT = 1, SECOND_INPUT };
                 for (size_t i = 0; i < p->depth; i++)                                                        \
                     sum += a[row * p->a.row_stride + i * p->a.column_stride] *                               \
                            b[i * p->b.row_stride + column * p->b.column_stride];                             \
-                *c = (real)p->scale * sum + (p->accumulate ? *c : 0);                                        \
+                *c = scale_##real(p->scale) * sum + (p->accumulate ? *c : 0);                                \
             }                                                                                                \
     }
 DEFINE_LOOPS(float)
 DEFINE_LOOPS(double)
+DEFINE_LOOPS(uint32_t)
 
 static obj_t attach(num_t type, size_t rows, size_t columns, ab_matrix matrix)
 {
@@ -54,6 +55,10 @@ static obj_t attach(num_t type, size_t rows, size_t columns, ab_matrix matrix)
 
 static void multiply(ab_product p)
 {
+    if (p.type == ABELE_UINT32) {
+        loop_uint32_t(&p);
+        return;
+    }
     if (!p.is_packed && p.depth <= MOST_FOR_LOOPS / AB_MAX(p.rows * p.columns, 1)) {
         (p.type == ABELE_FLOAT ? loop_float : loop_double)(&p);
         return;
@@ -119,7 +124,8 @@ void ab_multiply(ab_product product)
 
 bool ab_product_packs(const ab_product *whole, size_t *row_grain, size_t *column_grain)
 {
-    if (whole->has_half_partials || AB_MIN(whole->rows, AB_MIN(whole->columns, whole->depth)) < LEAST_TO_PACK)
+    if (whole->has_half_partials || whole->type == ABELE_UINT32 ||
+        AB_MIN(whole->rows, AB_MIN(whole->columns, whole->depth)) < LEAST_TO_PACK)
         return false;
     bli_init();
     cntx_t *context = bli_gks_query_cntx();
@@ -131,27 +137,47 @@ bool ab_product_packs(const ab_product *whole, size_t *row_grain, size_t *column
     return true;
 }
 
+static bool is_narrow_integer(abele_type type)
+{
+    return type >= ABELE_CHAR && type <= ABELE_UINT32;
+}
+
 abele_type ab_product_type(abele_type a, abele_type b, abele_type result)
 {
-    if (a == b && ab_is_floating(a) && ab_is_floating(result))
-        return a == ABELE_DOUBLE || result == ABELE_DOUBLE ? ABELE_DOUBLE : ABELE_FLOAT;
-    if (ab_is_floating(a) && ab_is_floating(b) && ab_is_floating(result))
+    if (a != b)
         abele_error_raise(ABELE_ERROR_TYPE, "the inputs need one type, but are %s and %s", abele_type_name(a),
                           abele_type_name(b));
+    else if (ab_is_floating(a) && ab_is_floating(result))
+        return a == ABELE_DOUBLE || result == ABELE_DOUBLE ? ABELE_DOUBLE : ABELE_FLOAT;
+    else if (is_narrow_integer(a) && is_narrow_integer(result))
+        return ABELE_UINT32;
     else
         abele_error_raise(ABELE_ERROR_TYPE,
-                          "only half, float and double are supported, not %s; cast to one of them",
-                          abele_type_name(!ab_is_floating(a)   ? a
-                                          : !ab_is_floating(b) ? b
-                                                               : result));
+                          "the inputs and the result must all be floating, or all be integers of up to 32 "
+                          "bits, but are %s and %s; cast them",
+                          abele_type_name(a), abele_type_name(result));
     return ABELE_NO_TYPE;
 }
 
-uint64_t ab_product_cycles(abele_type input, size_t outputs, size_t depth)
+abele_type ab_factor_type(const abele_tensor *input)
 {
-    const double rate = input == ABELE_HALF ? HALF_PRODUCTS_PER_CYCLE : FLOAT_PRODUCTS_PER_CYCLE;
-    const double cycles = (double)outputs * (1 + (double)depth / rate);
-    return (uint64_t)AB_MIN(cycles, 0x1p60);
+    return abele_tensor_type(input) == ABELE_QUARTER ? ABELE_FLOAT : abele_tensor_type(input);
+}
+
+const abele_tensor *ab_factor_of(const abele_tensor *input, abele_program **before)
+{
+    if (abele_tensor_type(input) != ABELE_QUARTER)
+        return input;
+    const abele_tensor *floats =
+        abele_graph_add_like(abele_tensor_graph(input), abele_tensor_name(input), ABELE_FLOAT, 1, &input);
+    if (!*before)
+        *before = abele_program_sequence(0, NULL);
+    return abele_program_add(before, abele_op_convert(input, floats)) ? floats : NULL;
+}
+
+abele_program *ab_after(abele_program *before, abele_program *step)
+{
+    return before ? abele_program_sequence(2, (abele_program *[]){before, step}) : step;
 }
 
 /* The second input follows the first, in the stage's space and in the workspace. */

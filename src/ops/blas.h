@@ -12,7 +12,7 @@ typedef struct ab_matrix {
 
 /* c = scale * a * b, plus c if `accumulate` is set. */
 typedef struct ab_product {
-    abele_type type; /* of all three: float or double */
+    abele_type type; /* of all three: float, double or unsigned */
     size_t rows, columns, depth;
     ab_matrix a, b, c; /* the column stride of c is 1 */
     double scale;
@@ -41,8 +41,11 @@ static inline bool ab_has_half_partials(abele_type partials, const abele_tensor 
            abele_tensor_type(result) == ABELE_HALF;
 }
 
-/* What one IPU tile takes for `outputs` sums of `depth` products. */
-uint64_t ab_product_cycles(abele_type input, size_t outputs, size_t depth);
+/* Kernels are given floats for quarters. The steps that make them are added to `before`, which may be NULL.
+ */
+abele_type ab_factor_type(const abele_tensor *input);
+const abele_tensor *ab_factor_of(const abele_tensor *input, abele_program **before);
+abele_program *ab_after(abele_program *before, abele_program *step);
 
 /* Inputs of another type than the one to compute in are widened into the workspace, in a stage of their own.
  * They are operands 1 and 2 of the call, which have one type, and the stage has a point for each element. */

@@ -4,6 +4,7 @@
  */
 #include "ops/blas.h"
 #include "ops/box.h"
+#include "ops/linear_layout.h"
 #include "ops/window.h"
 
 #include <string.h>
@@ -160,7 +161,7 @@ typedef struct line {
                     out[i] = in[start + (int64_t)i * l->slide->per_output];                                  \
         }                                                                                                    \
     }
-DEFINE_GATHER(float)
+DEFINE_GATHER(uint32_t)
 DEFINE_GATHER(double)
 
 /* Where, in a channel of the input, the line lies that `tap_line` meets at `output_line`; -1 for zeros. Lines
@@ -204,8 +205,8 @@ static void lay_out_patches(const geometry *g, const char *channels, size_t begi
                 continue;
             const void *from = channels + (size_t)source * size;
             void *to = patches + (tap * count + at - begin + l.first - at % width) * size;
-            if (g->type == ABELE_FLOAT)
-                gather_float(&l, from, to);
+            if (g->type != ABELE_DOUBLE)
+                gather_uint32_t(&l, from, to);
             else
                 gather_double(&l, from, to);
         }
@@ -379,7 +380,7 @@ static bool prepare(convolution *c, abele_type type, const abele_tensor *input, 
     if (!ab_given(input) || !ab_given(weights) || (window_count > 0 && !ab_given(windows)))
         return false;
     *c = (convolution){.input = input, .weights = weights};
-    if (ab_product_type(abele_tensor_type(input), abele_tensor_type(weights), type) &&
+    if (ab_product_type(ab_factor_type(input), ab_factor_type(weights), type) &&
         fit_windows(c, window_count, windows))
         return true;
     ab_error_prefix("convolution of %s with %s", ab_operand_phrase(input).text,
@@ -389,17 +390,20 @@ static bool prepare(convolution *c, abele_type type, const abele_tensor *input, 
 
 static abele_program *convolution_step(convolution *c, const abele_tensor *to, abele_type partials)
 {
+    abele_program *before = NULL;
+    const abele_tensor *input = ab_factor_of(c->input, &before), *weights = ab_factor_of(c->weights, &before);
     abele_operand operands[] = {[OUTPUT] = {to, ABELE_OPERAND_WRITE},
-                                [INPUT] = {c->input, ABELE_OPERAND_READ},
-                                [WEIGHTS] = {c->weights, ABELE_OPERAND_READ}};
+                                [INPUT] = {input, ABELE_OPERAND_READ},
+                                [WEIGHTS] = {weights, ABELE_OPERAND_READ}};
     if (c->rank == 0) { /* the kernel wants an innermost dimension */
         c->slides[c->rank++] = (ab_slide){.end = 1, .per_output = 1, .dilation = 1};
         for (size_t o = 0; o < AB_COUNT_OF(operands); o++)
             operands[o].tensor =
                 abele_tensor_expand(operands[o].tensor, ABELE_DIMS(abele_tensor_rank(operands[o].tensor)));
     }
-    return abele_program_kernel(convolution_kernel.name, AB_COUNT_OF(operands), operands, c->slides,
-                                c->rank * sizeof *c->slides + ab_has_half_partials(partials, c->input, to));
+    return ab_after(before, abele_program_kernel(
+                                convolution_kernel.name, AB_COUNT_OF(operands), operands, c->slides,
+                                c->rank * sizeof *c->slides + ab_has_half_partials(partials, c->input, to)));
 }
 
 abele_program *abele_poplin_convolve_into(const abele_tensor *to, const abele_tensor *input,
@@ -431,7 +435,7 @@ const abele_tensor *abele_op_convolve(abele_graph *graph, const char *name, abel
     if (!ab_given(steps) || !ab_given(*steps) || !prepare(&c, type, input, weights, window_count, windows))
         return NULL;
     const abele_tensor *output =
-        ab_add_spread(graph, name ? name : "convolution", type, IMAGE_DIMS + c.rank, c.shape);
+        ab_add_convolution_result(graph, name ? name : "convolution", type, input, weights, c.shape);
     return ab_add_named(steps, name, convolution_step(&c, output, ABELE_FLOAT)) ? output : NULL;
 }
 

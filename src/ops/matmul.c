@@ -8,6 +8,7 @@
  * between back ends. */
 #include "ops/blas.h"
 #include "ops/box.h"
+#include "ops/linear_layout.h"
 
 #include <string.h>
 
@@ -246,7 +247,7 @@ static bool check_inputs(const abele_tensor *a, const abele_tensor *b, abele_typ
 {
     if (!ab_given(a) || !ab_given(b))
         return false;
-    if (fit_shapes(a, b, shape) && ab_product_type(abele_tensor_type(a), abele_tensor_type(b), type))
+    if (fit_shapes(a, b, shape) && ab_product_type(ab_factor_type(a), ab_factor_type(b), type))
         return true;
     ab_error_prefix("matmul of %s and %s", ab_operand_phrase(a).text, ab_operand_phrase(b).text);
     return false;
@@ -279,9 +280,10 @@ static abele_program *matmul_step(const abele_tensor *to, const abele_tensor *a,
                        ab_operand_phrase(a).text, ab_operand_phrase(b).text,
                        ab_shape_phrase(rank, shape).text, ab_operand_phrase(to).text);
 
+    abele_program *before = NULL;
     to = as_groups(to);
-    a = as_groups(a);
-    b = as_groups(b);
+    a = as_groups(ab_factor_of(a, &before));
+    b = as_groups(ab_factor_of(b, &before));
     if (is_column_major(to)) { /* (AB)' = B'A' */
         const abele_tensor *first = a;
         to = transposed(to);
@@ -294,7 +296,8 @@ static abele_program *matmul_step(const abele_tensor *to, const abele_tensor *a,
                                       [A] = {how.transposed_a ? transposed(a) : a, ABELE_OPERAND_READ},
                                       [B] = {how.transposed_b ? transposed(b) : b, ABELE_OPERAND_READ},
                                       [SCALE] = {scale, ABELE_OPERAND_READ}};
-    return abele_program_kernel(matmul_kernel.name, scale ? 4 : 3, operands, &how, sizeof how);
+    return ab_after(before,
+                    abele_program_kernel(matmul_kernel.name, scale ? 4 : 3, operands, &how, sizeof how));
 }
 
 abele_program *abele_op_matmul_into(const abele_tensor *to, const abele_tensor *a, const abele_tensor *b)
@@ -333,7 +336,6 @@ const abele_tensor *abele_op_matmul(abele_graph *graph, const char *name, abele_
     size_t shape[ABELE_MAX_RANK];
     if (!ab_given(steps) || !ab_given(*steps) || !check_inputs(a, b, type, shape))
         return NULL;
-    const abele_tensor *product =
-        ab_add_spread(graph, name ? name : "matmul", type, abele_tensor_rank(a), shape);
+    const abele_tensor *product = ab_add_product_result(graph, name ? name : "matmul", type, a, b, shape);
     return ab_add_named(steps, name, abele_op_matmul_into(product, a, b)) ? product : NULL;
 }

@@ -82,8 +82,7 @@ static double *convolve_by_loops(const problem *p, size_t count)
     return expected;
 }
 
-static void check_convolution(abele_graph *graph, generator *random, size_t rank, size_t least, size_t most,
-                              size_t channels)
+static problem any_problem(generator *random, size_t rank, size_t least, size_t most, size_t channels)
 {
     const size_t batch = 1 + random_below(random, 2), groups = 1 + random_below(random, 2);
     const size_t outs = 1 + random_below(random, 5);
@@ -103,7 +102,12 @@ static void check_convolution(abele_graph *graph, generator *random, size_t rank
         p.outputs[dim] = transformed(positions, &window->output, true);
         p.output_shape[2 + dim] = p.outputs[dim].count;
     }
+    return p;
+}
 
+static void check_convolution(abele_graph *graph, generator *random, problem p)
+{
+    const size_t rank = p.rank;
     const abele_type type = any_floating_type(random), result = any_floating_type(random);
     p.input = any_operand(graph, random, type, -4, 4, 0.25, 2 + rank, p.input_shape);
     p.weights = any_operand(graph, random, type, -4, 4, 0.25, 3 + rank, p.weight_shape);
@@ -126,7 +130,7 @@ static void check_convolution(abele_graph *graph, generator *random, size_t rank
 static void check_small(abele_graph *graph, generator *random)
 {
     const size_t rank = random_below(random, MOST_RANK + 1), channels = random_below(random, 5);
-    check_convolution(graph, random, rank, rank == 1 ? 0 : 3, 9, channels);
+    check_convolution(graph, random, any_problem(random, rank, rank == 1 ? 0 : 3, 9, channels));
 }
 
 static void small_convolutions_match_loops(void **state)
@@ -136,12 +140,77 @@ static void small_convolutions_match_loops(void **state)
 
 static void check_large(abele_graph *graph, generator *random)
 {
-    check_convolution(graph, random, 2, 20, 32, 24);
+    check_convolution(graph, random, any_problem(random, 2, 20, 32, 24));
 }
 
 static void images_of_several_chunks_match_loops(void **state)
 {
     for_seeds(6, check_large);
+}
+
+/* The loss is the sum of the outputs, each weighted by `gradient`. */
+static double loss_of(const problem *p, operand gradient)
+{
+    const size_t count = abele_tensor_count(gradient.tensor);
+    double loss = 0, *outputs = convolve_by_loops(p, count);
+    for (size_t i = 0; i < count; i++)
+        loss += outputs[i] * gradient.values[i];
+    free(outputs);
+    return loss;
+}
+
+/* They are exact, as the loss is linear in either operand. */
+static double *finite_differences(const problem *p, operand gradient, operand varied)
+{
+    const size_t count = abele_tensor_count(varied.tensor);
+    double *differences = calloc(count + 1, sizeof *differences);
+    const double loss = loss_of(p, gradient);
+    for (size_t i = 0; i < count; i++) {
+        varied.values[i] += 1;
+        differences[i] = loss_of(p, gradient) - loss;
+        varied.values[i] -= 1;
+    }
+    return differences;
+}
+
+static void check_gradients(abele_graph *graph, generator *random)
+{
+    const size_t rank = random_below(random, 3), kind = random_below(random, 3);
+    problem p = any_problem(random, rank, 2, 6, 1 + random_below(random, 2));
+    const abele_type type = any_floating_type(random);
+    p.input = any_operand(graph, random, type, -4, 4, 0.25, 2 + rank, p.input_shape);
+    p.weights = any_operand(graph, random, type, -4, 4, 0.25, 3 + rank, p.weight_shape);
+    const operand gradient = any_operand(graph, random, type, -4, 4, 0.25, 2 + rank, p.output_shape),
+                  varied = kind == 0 ? p.input : p.weights;
+    double *expected = finite_differences(&p, gradient, varied);
+    for (size_t i = 0; kind == 2 && i < abele_tensor_count(varied.tensor); i++)
+        expected[i] = varied.values[i] - expected[i] / 2;
+    abele_program *step =
+        kind == 0   ? abele_op_convolve_input_gradient(varied.tensor, gradient.tensor, p.weights.tensor, rank,
+                                                       p.windows)
+        : kind == 1 ? abele_op_convolve_weight_gradient(varied.tensor, gradient.tensor, p.input.tensor, rank,
+                                                        p.windows)
+                    : abele_op_convolve_weight_update(varied.tensor, ABELE_NUMBER(-0.5), gradient.tensor,
+                                                      p.input.tensor, rank, p.windows);
+    check_numbers(graph, step, varied.tensor, expected, 0);
+    abele_program_release(step);
+    free_operands(p.input, p.weights, gradient);
+}
+
+static void gradients_match_finite_differences(void **state)
+{
+    for_seeds(150, check_gradients);
+}
+
+static void integers_wrap(void **state)
+{
+    const abele_tensor *image = add_counting(*state, "image", ABELE_INT32, ABELE_DIMS(1, 1, 4));
+    const abele_tensor *filter = add_counting(*state, "filter", ABELE_INT32, ABELE_DIMS(1, 1, 1, 2));
+    assert_ok(
+        abele_graph_set_initial(*state, filter, (abele_values){ABELE_INT32, 2, (int32_t[]){-3, INT32_MAX}}));
+    abele_program *steps = abele_program_sequence(0, NULL);
+    const abele_tensor *output = abele_op_convolve(*state, NULL, ABELE_INT32, image, filter, 0, NULL, &steps);
+    assert_leaves(*state, steps, output, INT32_MAX, -5, INT32_MAX - 8);
 }
 
 static void mismatches_name_both_operands(void **state)
@@ -184,6 +253,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(small_convolutions_match_loops),
                                        cmocka_unit_test(images_of_several_chunks_match_loops),
+                                       cmocka_unit_test(gradients_match_finite_differences),
+                                       graph_test(integers_wrap),
                                        graph_test(mismatches_name_both_operands),
                                        graph_test(the_kernel_refuses_a_rule_that_could_overflow)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -139,8 +139,7 @@ static void mismatches_name_both_operands(void **state)
                  "'halves'");
     assert_fails(abele_op_matmul(*state, NULL, ABELE_FLOAT, a, abele_tensor_flatten(b), &steps),
                  ABELE_ERROR_SHAPE, "ranks");
-    assert_fails(abele_op_matmul_into(ints, ints, ints), ABELE_ERROR_TYPE,
-                 "only half, float and double are supported, not int");
+    assert_fails(abele_op_matmul_into(a, ints, ints), ABELE_ERROR_TYPE, "are int and float");
     assert_fails(abele_op_matmul_into(a, a, b), ABELE_ERROR_SHAPE, "gives {2, 2}", "{2, 3}");
     assert_fails(abele_op_matmul_add(a, ABELE_TENSOR(ints), a, b), ABELE_ERROR_SHAPE, "scale", "'ints'");
     assert_true(abele_program_is_empty(steps));

@@ -2,7 +2,10 @@
  *
  * Operands are any views of half, float or double, and the two inputs have one type. Sums are kept as floats,
  * or as doubles if any operand is double, and rounded once to the type of the result. The result has the
- * same bits for any mapping and any number of threads; another kind of CPU may add in another order. */
+ * same bits for any mapping and any number of threads; another kind of CPU may add in another order.
+ *
+ * Inputs may also be quarter, which their metadata turns into floats exactly. Or the inputs and the result
+ * may all be integers of up to 32 bits, whose sums wrap. */
 #ifndef ABELE_OPS_LINEAR_H
 #define ABELE_OPS_LINEAR_H
 
@@ -71,6 +74,24 @@ abele_op_convolve(abele_graph *graph, const char *name, abele_type type, const a
 ABELE_API ABELE_MUST_USE abele_program *
 abele_op_convolve_into(const abele_tensor *to, const abele_tensor *input, const abele_tensor *weights,
                        size_t window_count, const abele_window *windows);
+
+/* The gradients of that convolution. `windows` are its own, and `gradient` has the shape of its result. These
+ * write the gradient at its input or its weights to `to`, which has the shape of that operand. */
+ABELE_API ABELE_MUST_USE abele_program *abele_op_convolve_input_gradient(const abele_tensor *to,
+                                                                         const abele_tensor *gradient,
+                                                                         const abele_tensor *weights,
+                                                                         size_t window_count,
+                                                                         const abele_window *windows);
+ABELE_API ABELE_MUST_USE abele_program *abele_op_convolve_weight_gradient(const abele_tensor *to,
+                                                                          const abele_tensor *gradient,
+                                                                          const abele_tensor *input,
+                                                                          size_t window_count,
+                                                                          const abele_window *windows);
+
+/* Adds `scale` times the gradient at the weights to `to`. The scale is as for abele_op_matmul_add. */
+ABELE_API ABELE_MUST_USE abele_program *
+abele_op_convolve_weight_update(const abele_tensor *to, const abele_expr *scale, const abele_tensor *gradient,
+                                const abele_tensor *input, size_t window_count, const abele_window *windows);
 
 /* A view of weights with `out` and `in` swapped and each spatial dimension reversed, as the gradient at a
  * convolution's input needs them. */
