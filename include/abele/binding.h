@@ -264,6 +264,10 @@ ABELE_API ptrdiff_t abele_compute_set_number(const abele_compute_set *set);
 /* Takes a vertex back out of its set, as when it turns out that it cannot be connected. */
 ABELE_API bool abele_vertex_remove(abele_vertex *vertex);
 
+/* Makes the IPU model count cycles from vertices' code where it can, even if they have estimates, as on
+ * hardware. Estimates are still compared with the count. It holds for the root graph and all within it. */
+ABELE_API bool abele_graph_make_estimates_advisory(abele_graph *graph);
+
 /* Makes `steps`, which are kernel steps and copies, part of `set`. Whenever the set runs they run first, in
  * the order in which they were added, and then its vertices. */
 ABELE_API bool abele_compute_set_add_steps(abele_compute_set *set, abele_program *steps);

@@ -60,6 +60,7 @@ static bool estimate(const ab_contents *graph, const abele_vertex *source, ab_ve
             return ab_fail(ABELE_ERROR_CALLBACK, "the estimator failed for %s",
                            ab_vertex_phrase(source).text);
     }
+    vertex->is_estimate_advisory = vertex->has_estimate && graph->estimates_are_advisory;
     return true;
 }
 

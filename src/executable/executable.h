@@ -93,6 +93,7 @@ typedef struct ab_vertex {
     uint32_t type; /* index into `vertex_types` */
     uint32_t tile;
     bool has_estimate;
+    bool is_estimate_advisory; /* it has one, but a count from its code prevails */
     abele_estimate estimate;
     const ab_field *fields; /* one for each field of the type */
 } ab_vertex;

@@ -15,11 +15,9 @@
  *   variable     "name" kind type count [extent] [block tile]
  *   initialiser  view value_count bytes
  *   vertex_type  0 layout | 1 module_number module index       a module is left out if its number is not new
- *   set          "name" [vertex_type_number tile has_estimate cycles flops [field]]
- *   field        view row_count [row_end]? bytes? binding
- *   handle       "name" view [extent]                          first the host's reads, then its writes
- *   stream       "name" kind type count
- *   buffer       "name" type count rows
+ *   set          "name" [vertex_type_number tile estimate cycles flops [field]]; estimate is 0 for none, 2 if
+ * advisory field        view row_count [row_end]? bytes? binding handle       "name" view [extent] first the
+ * host's reads, then its writes stream       "name" kind type count buffer       "name" type count rows
  *   function     "name" input_count output_count [type count]
  *   step         kind index number "name" "text"? [child] [view] [[extent]]? and for some kinds more:
  *     copy       [block destination]

@@ -194,7 +194,9 @@ static ab_vertex read_vertex(ab_archive *archive, const abele_executable *execut
 {
     ab_vertex vertex = {.type = read_word(archive)};
     vertex.tile = read_word(archive);
-    vertex.has_estimate = read_flag(archive);
+    const uint64_t estimate = read_number(archive, 2);
+    vertex.has_estimate = estimate > 0;
+    vertex.is_estimate_advisory = estimate > 1;
     vertex.estimate.cycles = read_number(archive, UINT64_MAX);
     vertex.estimate.flops = read_number(archive, UINT64_MAX);
     if (ab_archive_require(archive, vertex.type < executable->vertex_types.count, "a vertex has no type"))

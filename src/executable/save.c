@@ -150,8 +150,9 @@ static void write_sets(ab_archive *archive, const abele_executable *executable)
         write_string(archive, set->name);
         for (size_t v = 0, vertices = write_count(archive, set->vertex_count); v < vertices; v++) {
             const ab_vertex *vertex = &set->vertices[v];
-            WRITE_NUMBERS(archive, vertex->type, vertex->tile, vertex->has_estimate, vertex->estimate.cycles,
-                          vertex->estimate.flops);
+            WRITE_NUMBERS(archive, vertex->type, vertex->tile,
+                          (uint64_t)vertex->has_estimate + vertex->is_estimate_advisory,
+                          vertex->estimate.cycles, vertex->estimate.flops);
             WRITE_LIST(archive, executable->vertex_types.items[vertex->type].field_count, vertex->fields,
                        write_field);
         }

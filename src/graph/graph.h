@@ -90,6 +90,7 @@ typedef struct ab_contents {
     AB_ARRAY(ab_initial_values) initial_values;
     AB_ARRAY(abele_compute_set *) sets;
     AB_ARRAY(ab_type_estimator) estimators;
+    bool estimates_are_advisory;
     ab_named_tensors host_reads, host_writes;
     AB_ARRAY(abele_stream *) streams;
     AB_ARRAY(abele_remote_buffer *) remote_buffers;

@@ -104,6 +104,14 @@ bool abele_graph_set_estimator(abele_graph *graph, const char *type_name, abele_
     return type != NULL;
 }
 
+bool abele_graph_make_estimates_advisory(abele_graph *graph)
+{
+    if (!ab_given(graph))
+        return false;
+    graph->contents->estimates_are_advisory = true;
+    return true;
+}
+
 ptrdiff_t abele_compute_set_number(const abele_compute_set *set)
 {
     return ab_given(set) ? (ptrdiff_t)set->number : -1;
