@@ -128,6 +128,7 @@ static const rule step[] = {ONE("kind", TEXT),
                             SOME("hostNs", COUNT, OR_NULL),
                             SOME("split", TEXT, OR_NULL),
                             INTO("vertexTypes", LIST, "vertexTypes"),
+                            INTO("variables", LIST | OPTIONAL, "variables"),
                             HAS("phases", LIST, phase),
                             END};
 

@@ -1,4 +1,5 @@
 /* Programs, their tree, and its steps. */
+#include "executable/footprint.h"
 #include "profile/writer.h"
 
 static json_t *nanoseconds_json(bool is_measured, double nanoseconds)
@@ -69,6 +70,35 @@ static json_t *types_json(const ab_compute_set *set, const ab_compute_set **last
     return types;
 }
 
+enum { MOST_VARIABLES_OF_STEP = 16 };
+
+typedef struct variable_list {
+    const size_t *numbers;
+    json_t *listed;
+} variable_list;
+
+static bool list_variable(void *context, const ab_block *block, ab_use use)
+{
+    const variable_list *self = context;
+    const size_t number = self->numbers[block->variable];
+    bool is_new = number != AB_ABSENT && use != AB_USE_DISCARD;
+    for (size_t v = 0; v < json_array_size(self->listed) && is_new; v++)
+        is_new = ab_item_count(self->listed, v) != number;
+    if (is_new)
+        ab_append_count(self->listed, (double)number);
+    return json_array_size(self->listed) < MOST_VARIABLES_OF_STEP;
+}
+
+static json_t *touched_json(const ab_writer *self, const ab_ipu_stage *stage)
+{
+    const abele_executable *executable = self->plan->executable;
+    variable_list list = {self->variable_numbers, json_array()};
+    for (size_t s = 0; s < stage->step_count; s++)
+        if (!ab_step_footprint(executable, &executable->steps.items[stage->steps[s]], list_variable, &list))
+            break;
+    return list.listed;
+}
+
 static json_t *step_json(ab_writer *self, size_t index, size_t weight, const ab_compute_set **last_users)
 {
     const ab_ipu_stage *stage = &self->plan->stages.items[index];
@@ -77,15 +107,16 @@ static json_t *step_json(ab_writer *self, size_t index, size_t weight, const ab_
         if (stage->phases[p].kind != AB_PHASE_PRELOAD)
             json_array_append_new(phases, phase_json(self, &stage->phases[p], weight));
     const double nanoseconds = self->analysis->stage_nanoseconds[index];
-    return AB_OBJECT(
-        {"kind", json_string(ab_step_kind_name(stage->kind))},
-        {"name", ab_name(ab_stage_name(self->plan, stage).text)},
-        {"described", json_boolean(stage->kind == AB_STEP_COPY && !*stage->name)},
-        {"merged", ab_index(stage->step_count)}, {"runs", ab_count(self->analysis->stage_runs[index])},
-        {"cycles", ab_count((double)stage->cycles)},
-        {"hostNs", nanoseconds_json(nanoseconds >= 0, nanoseconds)},
-        {"split", split_json(self, &stage->split)},
-        {"vertexTypes", types_json(ab_stage_set(self->plan, stage), last_users)}, {"phases", phases});
+    return AB_OBJECT({"kind", json_string(ab_step_kind_name(stage->kind))},
+                     {"name", ab_name(ab_stage_name(self->plan, stage).text)},
+                     {"described", json_boolean(stage->kind == AB_STEP_COPY && !*stage->name)},
+                     {"merged", ab_index(stage->step_count)},
+                     {"runs", ab_count(self->analysis->stage_runs[index])},
+                     {"cycles", ab_count((double)stage->cycles)},
+                     {"hostNs", nanoseconds_json(nanoseconds >= 0, nanoseconds)},
+                     {"split", split_json(self, &stage->split)},
+                     {"vertexTypes", types_json(ab_stage_set(self->plan, stage), last_users)},
+                     {"variables", touched_json(self, stage)}, {"phases", phases});
 }
 
 static json_t *steps_json(ab_writer *self)

@@ -2,87 +2,10 @@
 #ifndef ABELE_PVA_REPORT_HPP
 #define ABELE_PVA_REPORT_HPP
 
-#include <abele/compat/ownership.hpp>
-#include <abele/profile.h>
-
-#include <cstdint>
-#include <vector>
-
-namespace abele {
-namespace compat {
-
-// Shares a profile, so that a chain of accessors may start from a temporary.
-class ProfilePart {
-public:
-    explicit ProfilePart(abele_profile *owned) : profile_(check(owned), abele_profile_destroy) {}
-
-    // Abele's own.
-    std::string render(abele_profile_format format) const
-    {
-        return takeText(abele_profile_render(profile_.get(), format));
-    }
-
-protected:
-    std::uint64_t count(const char *path) const
-    {
-        double number = 0;
-        check(abele_profile_number(profile_.get(), path, &number));
-        return static_cast<std::uint64_t>(number);
-    }
-
-    std::string text(const char *path) const { return check(abele_profile_string(profile_.get(), path)); }
-
-    std::vector<std::uint64_t> series(const char *path) const
-    {
-        Owned<std::uint64_t> values;
-        const std::size_t tiles = checkCount(abele_profile_series(profile_.get(), path, values.slot()));
-        return {values.get(), values.get() + tiles};
-    }
-
-private:
-    std::shared_ptr<abele_profile> profile_;
-};
-
-} // namespace compat
-} // namespace abele
+#include <pva/Memory.hpp>
+#include <pva/Programs.hpp>
 
 namespace pva {
-
-class MemoryWithAndWithoutGaps {
-public:
-    MemoryWithAndWithoutGaps(std::uint64_t with, std::uint64_t without) : with_(with), without_(without) {}
-    std::uint64_t includingGaps() const { return with_; }
-    std::uint64_t excludingGaps() const { return without_; }
-
-private:
-    std::uint64_t with_, without_;
-};
-
-class TileMemory {
-public:
-    TileMemory(MemoryWithAndWithoutGaps total, std::uint64_t alwaysLive)
-        : total_(total), alwaysLive_(alwaysLive)
-    {
-    }
-    MemoryWithAndWithoutGaps total() const { return total_; }
-    std::uint64_t alwaysLiveBytes() const { return alwaysLive_; }
-    std::uint64_t notAlwaysLiveBytes() const { return total_.excludingGaps() - alwaysLive_; }
-
-private:
-    MemoryWithAndWithoutGaps total_;
-    std::uint64_t alwaysLive_;
-};
-
-class Tile {
-public:
-    Tile(unsigned id, TileMemory memory) : id_(id), memory_(memory) {}
-    unsigned tileId() const { return id_; }
-    TileMemory memory() const { return memory_; }
-
-private:
-    unsigned id_;
-    TileMemory memory_;
-};
 
 class Graph : public abele::compat::ProfilePart {
 public:
@@ -118,7 +41,51 @@ public:
                    alwaysLive = series("memory/alwaysLiveBytes");
         std::vector<Tile> all;
         for (unsigned tile = 0; tile < with.size(); ++tile)
-            all.emplace_back(tile, TileMemory({with[tile], without[tile]}, alwaysLive[tile]));
+            all.emplace_back(tile, TileMemory(*this, tile, {with[tile], without[tile]}, alwaysLive[tile]));
+        return all;
+    }
+
+    // The nodes of the program tree, and then the phases of the steps.
+    std::vector<std::shared_ptr<Program>> programs() const
+    {
+        std::vector<std::shared_ptr<Program>> all;
+        for (std::uint64_t node = 0, nodes = count("nodes"); node < nodes; ++node)
+            all.push_back(Program::ofNode(*this, node));
+        for (std::uint64_t step = 0, steps = count("steps"); step < steps; ++step)
+            Program::addPhases(*this, step, count(item("steps", step) + "phases"), all);
+        return all;
+    }
+
+    // With the steps of operators, which have no vertices.
+    std::vector<ComputeSet> computeSets() const
+    {
+        std::vector<ComputeSet> all;
+        for (const auto &program : programs())
+            for (const ComputeSet &set : program->computeSets())
+                all.push_back(set);
+        return all;
+    }
+};
+
+class ExecutionReport : public abele::compat::ProfilePart {
+public:
+    explicit ExecutionReport(const ProfilePart &whole) : ProfilePart(whole) {}
+
+    // A profile counts runs and keeps no order, so all the runs of a step come together.
+    std::vector<ExecutionStep> steps() const
+    {
+        const std::size_t most = 10000000;
+        std::vector<ExecutionStep> all;
+        for (std::uint64_t step = 0, listed = count("counted") ? count("steps") : 0; step < listed; ++step) {
+            std::vector<std::shared_ptr<Program>> phases;
+            Program::addPhases(*this, step, count(item("steps", step) + "phases"), phases);
+            const std::uint64_t runs = phases.empty() ? 0 : count(item("steps", step) + "runs");
+            if (runs > most || all.size() + runs * phases.size() > most)
+                throw poplar::poplar_error("the profile has more than 10,000,000 steps to list; profile a "
+                                           "shorter run");
+            for (std::uint64_t run = 0; run < runs; ++run)
+                all.insert(all.end(), phases.begin(), phases.end());
+        }
         return all;
     }
 };
@@ -134,6 +101,7 @@ class Report : public abele::compat::ProfilePart {
 public:
     using ProfilePart::ProfilePart;
     CompilationReport compilation() const { return CompilationReport(*this); }
+    ExecutionReport execution() const { return ExecutionReport(*this); }
     PoplarVersion poplarVersion() const { return PoplarVersion(*this); }
 };
 
