@@ -2,11 +2,12 @@
 #ifndef ABELE_POPLIN_CONV_PARAMS_HPP
 #define ABELE_POPLIN_CONV_PARAMS_HPP
 
-#include <abele/ops/linear.h>
+#include <abele/poplin.h>
 #include <poplar/Graph.hpp>
 #include <poputil/exceptions.hpp>
 
 #include <tuple>
+#include <vector>
 
 namespace poplin {
 
@@ -137,10 +138,13 @@ public:
     {
         return truncated(kernelShape, kernelTransform, dim);
     }
-    unsigned getTransformedInputSize(unsigned dim) const { return static_cast<unsigned>(measure(dim).input); }
+    unsigned getTransformedInputSize(unsigned dim) const
+    {
+        return transformed(inputFieldShape, inputTransform, dim);
+    }
     unsigned getTransformedKernelSize(unsigned dim) const
     {
-        return static_cast<unsigned>(measure(dim).weights);
+        return transformed(kernelShape, kernelTransform, dim);
     }
     std::size_t getUntransformedOutputSize(unsigned dim) const { return measure(dim).positions; }
     std::size_t getOutputSize(unsigned dim) const { return measure(dim).output; }
@@ -153,14 +157,8 @@ public:
         return field;
     }
 
-    void validate() const
-    {
-        const std::vector<abele_window> windows = toAbele();
-        abele_window_extents extents;
-        for (std::size_t d = 0; d < windows.size(); ++d)
-            abele::compat::checkOperator(
-                abele_poplin_window_measure(&windows[d], inputFieldShape[d], kernelShape[d], &extents));
-    }
+    void validate() const;
+    ConvParams canonicalize() const;
 
     std::vector<abele_window> toAbele() const
     {
@@ -186,20 +184,19 @@ public:
     friend bool operator!=(const ConvParams &a, const ConvParams &b) { return !(a == b); }
 
 private:
-    std::tuple<poplar::Type, poplar::Type, Shape, Shape, Shape, InputTransform, InputTransform,
+    std::tuple<poplar::Type, poplar::Type, std::size_t, Shape, Shape, Shape, InputTransform, InputTransform,
                OutputTransform>
     tied() const
     {
-        return std::make_tuple(
-            inputType, outputType,
-            Shape{batchSize, inputChannelsPerConvGroup, outputChannelsPerConvGroup, numConvGroups},
-            inputFieldShape, kernelShape, inputTransform, kernelTransform, outputTransform);
+        return std::make_tuple(inputType, outputType, batchSize, inputFieldShape, kernelShape,
+                               Shape{inputChannelsPerConvGroup, outputChannelsPerConvGroup, numConvGroups},
+                               inputTransform, kernelTransform, outputTransform);
     }
 
     static abele_transform along(const InputTransform &t, std::size_t d)
     {
-        return {t.truncationLower[d], t.truncationUpper[d], t.dilation[d],
-                t.paddingLower[d],    t.paddingUpper[d],    t.flip[d]};
+        return {t.truncationLower.at(d), t.truncationUpper.at(d), t.dilation.at(d),
+                t.paddingLower.at(d),    t.paddingUpper.at(d),    t.flip.at(d)};
     }
 
     void checkLengths(const std::string &member, std::initializer_list<std::size_t> lengths) const
@@ -226,13 +223,168 @@ private:
         return extents;
     }
 
-    unsigned truncated(const Shape &shape, const InputTransform &t, unsigned dim) const
+    static unsigned transformed(const Shape &shape, const InputTransform &t, unsigned dim)
     {
-        measure(dim);
+        const abele_window alone = {along(t, dim), abele_transform(), abele_transform()};
+        abele_window_extents extents;
+        abele::compat::checkOperator(abele_window_measure(&alone, shape.at(dim), 1, &extents));
+        return static_cast<unsigned>(extents.input);
+    }
+
+    static unsigned truncated(const Shape &shape, const InputTransform &t, unsigned dim)
+    {
+        transformed(shape, t, dim); // refuses to truncate more than there is
         return static_cast<unsigned>(shape[dim]) - t.truncationLower[dim] - t.truncationUpper[dim];
     }
 };
 
 } // namespace poplin
+
+namespace abele {
+namespace compat {
+
+// Too many dimensions are left for the C call to refuse.
+inline abele_poplin_params paramsOf(const poplin::ConvParams &p)
+{
+    const std::vector<abele_window> windows = p.toAbele();
+    abele_poplin_params params = {p.inputType.toAbele(),
+                                  p.outputType.toAbele(),
+                                  p.batchSize,
+                                  p.numConvGroups,
+                                  p.inputChannelsPerConvGroup,
+                                  p.outputChannelsPerConvGroup,
+                                  windows.size(),
+                                  {},
+                                  {},
+                                  {}};
+    for (std::size_t d = 0; d < windows.size() && d < ABELE_MAX_FIELD_RANK; ++d) {
+        params.field[d] = p.inputFieldShape[d];
+        params.kernel[d] = p.kernelShape[d];
+        params.windows[d] = windows[d];
+    }
+    return params;
+}
+
+template <class Transform> void setEnds(Transform &to, std::size_t d, const abele_transform &from)
+{
+    to.truncationLower[d] = from.truncate_lower;
+    to.truncationUpper[d] = from.truncate_upper;
+    to.paddingLower[d] = from.pad_lower;
+    to.paddingUpper[d] = from.pad_upper;
+}
+
+inline poplin::ConvParams convParamsOf(const abele_poplin_params &params)
+{
+    poplin::ConvParams p(poplar::Type(params.input_type), poplar::Type(params.output_type), params.batch,
+                         std::vector<std::size_t>(params.field, params.field + params.rank),
+                         std::vector<std::size_t>(params.kernel, params.kernel + params.rank), params.inputs,
+                         params.outputs, params.groups);
+    for (std::size_t d = 0; d < params.rank; ++d) {
+        const abele_window &window = params.windows[d];
+        setEnds(p.inputTransform, d, window.input);
+        setEnds(p.kernelTransform, d, window.weights);
+        setEnds(p.outputTransform, d, window.output);
+        p.inputTransform.dilation[d] = window.input.step;
+        p.kernelTransform.dilation[d] = window.weights.step;
+        p.outputTransform.stride[d] = window.output.step;
+        p.inputTransform.flip[d] = window.input.flip;
+        p.kernelTransform.flip[d] = window.weights.flip;
+    }
+    return p;
+}
+
+inline poplin::ConvParams rewritten(const poplin::ConvParams &p, bool (*rewrite)(abele_poplin_params *))
+{
+    abele_poplin_params params = paramsOf(p);
+    checkOperator(rewrite(&params));
+    return convParamsOf(params);
+}
+
+template <class Number> std::size_t hashOf(const std::vector<Number> &numbers)
+{
+    return std::hash<std::string>()(
+        std::string(reinterpret_cast<const char *>(numbers.data()), numbers.size() * sizeof(Number)));
+}
+
+template <class Transform>
+std::size_t hashOf(const Transform &t, const std::vector<unsigned> &steps, std::size_t flips)
+{
+    return hashOf(std::vector<std::size_t>{hashOf(t.truncationLower), hashOf(t.truncationUpper),
+                                           hashOf(steps), hashOf(t.paddingLower), hashOf(t.paddingUpper),
+                                           flips});
+}
+
+} // namespace compat
+} // namespace abele
+
+namespace poplin {
+
+inline void ConvParams::validate() const
+{
+    const abele_poplin_params params = abele::compat::paramsOf(*this);
+    abele::compat::checkOperator(abele_poplin_params_check(&params));
+}
+
+inline ConvParams ConvParams::canonicalize() const
+{
+    return abele::compat::rewritten(*this, abele_poplin_params_canonicalise);
+}
+
+inline std::ostream &operator<<(std::ostream &out, const ConvParams &p)
+{
+    const abele_poplin_params params = abele::compat::paramsOf(p);
+    return out << abele::compat::takeText(
+               abele::compat::checkOperator(abele_poplin_params_describe(&params)));
+}
+
+// Reads the rest of the stream as JSON. See abele_poplin_params_read.
+inline std::istream &operator>>(std::istream &in, ConvParams &p)
+{
+    const std::string json{std::istreambuf_iterator<char>(in), std::istreambuf_iterator<char>()};
+    ConvParams sizes = p;
+    sizes.kernelShape.resize(p.getNumFieldDims());
+    sizes.inputTransform = sizes.kernelTransform = p.getNumFieldDims();
+    sizes.outputTransform = p.getNumFieldDims();
+    abele_poplin_params params = abele::compat::paramsOf(sizes);
+    abele::compat::checkOperator(abele_poplin_params_read(json.c_str(), &params));
+    p = abele::compat::convParamsOf(params);
+    return in;
+}
+
+inline std::size_t hash_value(const ConvParams::InputTransform &t)
+{
+    return abele::compat::hashOf(t, t.dilation, std::hash<std::vector<bool>>()(t.flip));
+}
+
+inline std::size_t hash_value(const ConvParams::OutputTransform &t)
+{
+    return abele::compat::hashOf(t, t.stride, 0);
+}
+
+} // namespace poplin
+
+namespace std {
+
+template <> struct hash<poplin::ConvParams::InputTransform> {
+    size_t operator()(const poplin::ConvParams::InputTransform &t) const { return poplin::hash_value(t); }
+};
+
+template <> struct hash<poplin::ConvParams::OutputTransform> {
+    size_t operator()(const poplin::ConvParams::OutputTransform &t) const { return poplin::hash_value(t); }
+};
+
+template <> struct hash<poplin::ConvParams> {
+    size_t operator()(const poplin::ConvParams &p) const
+    {
+        using abele::compat::hashOf;
+        return hashOf(vector<size_t>{
+            static_cast<size_t>(p.inputType.toAbele()), static_cast<size_t>(p.outputType.toAbele()),
+            p.batchSize, hashOf(p.inputFieldShape), hashOf(p.kernelShape), p.inputChannelsPerConvGroup,
+            p.outputChannelsPerConvGroup, p.numConvGroups, poplin::hash_value(p.inputTransform),
+            poplin::hash_value(p.kernelTransform), poplin::hash_value(p.outputTransform)});
+    }
+};
+
+} // namespace std
 
 #endif

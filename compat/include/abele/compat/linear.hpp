@@ -1,55 +1,45 @@
-// The options of poplin's matrix products and convolutions. All but partialsType and those that
-// preArrangeMatMulInputRHS reads steer an IPU's planner, and are only checked.
+// What the forwarding functions of poplin share: its options, and the sizes of products.
 #ifndef ABELE_COMPAT_LINEAR_HPP
 #define ABELE_COMPAT_LINEAR_HPP
 
+#include <abele/compat/operators.hpp>
 #include <abele/compat/options.hpp>
+#include <abele/poplin.h>
 
 namespace abele {
 namespace compat {
 
-inline OptionTable productRules()
+inline abele_poplin_options poplinOptions(abele_poplin_call call, const poplar::OptionFlags &flags)
 {
-    return {option::type("partialsType"),
-            option::real("availableMemoryProportion", 0),
-            option::text("planConstraints"),
-            option::boolean("use128BitConvUnitLoad"),
-            option::boolean("enableMultiStageReduce"),
-            option::boolean("enableFastReduce"),
-            option::boolean("remapOutputTensor"),
-            option::boolean("disableSRForAMPVertices"),
-            option::ignored("enableSingleInputReduce")};
+    const std::vector<abele_option> list = listOf(flags);
+    abele_poplin_options options = abele_poplin_options();
+    options.struct_size = sizeof options;
+    check(abele_poplin_options_read(call, list.size(), list.data(), &options));
+    return options;
 }
 
-inline Options matMulOptions(const poplar::OptionFlags &flags)
+inline abele_poplin_options matMulOptions(const poplar::OptionFlags &flags)
 {
-    return Options(
-        "matMul", flags,
-        joined(productRules(), {option::choice("fullyConnectedPass",
-                                               "NONE|INFERENCE_FWD|TRAINING_FWD|TRAINING_BWD|TRAINING_WU"),
-                                option::boolean("inputRHSIsPreArranged"), option::boolean("gatherOutput")}));
+    return poplinOptions(ABELE_POPLIN_MATMUL, flags);
 }
 
-// A sum is never divided among tiles or IPUs, so the types in which its parts would travel change nothing.
-inline Options convolutionOptions(const poplar::OptionFlags &flags)
+inline abele_poplin_options convolutionOptions(const poplar::OptionFlags &flags)
 {
-    return Options(
-        "convolution", flags,
-        joined(productRules(),
-               {option::choice("pass", "NONE|NONE_MATMUL|INFERENCE_FWD|TRAINING_FWD|TRAINING_BWD|TRAINING_WU|"
-                                       "FC_INFERENCE_FWD|FC_TRAINING_FWD|FC_TRAINING_BWD|FC_TRAINING_WU"),
-                option::type("partialsType.interTile"), option::type("partialsType.interIPU"),
-                option::text("planConstraintsOutputFilename"), option::boolean("enableConvDithering"),
-                option::boolean("disableTransformations"), option::boolean("insertTransformsCycleCountProgs"),
-                option::boolean("gatherConvOutput"), option::boolean("enableTileLevelExpandDims"),
-                option::boolean("experimental.convTransformsEstimates"),
-                option::boolean("experimental.slicVmac16"), option::ignored("enableAmpHalfEnginesPlan"),
-                option::ignored("enableTransformsConvTable")}));
+    return poplinOptions(ABELE_POPLIN_CONVOLUTION, flags);
 }
 
-inline abele_type partialsOf(const Options &options)
+// The result points into the shapes.
+inline abele_poplin_product productOf(const poplar::Type &inputType, const poplar::Type &outputType,
+                                      const std::vector<std::size_t> &aShape,
+                                      const std::vector<std::size_t> &bShape)
 {
-    return options.type("partialsType", poplar::FLOAT).toAbele();
+    return {inputType.toAbele(), outputType.toAbele(), aShape.size(),
+            aShape.data(),       bShape.size(),        bShape.data()};
+}
+
+inline poplar::DebugContext orNamed(const poplar::DebugContext &context, const char *name)
+{
+    return context.toAbele() ? context : poplar::DebugContext(name);
 }
 
 } // namespace compat

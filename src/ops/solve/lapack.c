@@ -1,0 +1,186 @@
+/* The only file that calls LAPACK, which is column-major and so sees each matrix transposed.
+ *
+ * Nearly all the time goes into matrix products, so this file gives LAPACK Abele's in place of the reference
+ * BLAS's. LAPACK has no LU without pivots, and its triangular solve makes no use of products, so those two
+ * halve their matrix until a plain solve is left. */
+#include "ops/solve/lapack.h"
+
+#include "ops/blas.h"
+#include "ops/common.h"
+
+#include <assert.h>
+#include <string.h>
+
+/* Up to this side, a triangle is solved without products. */
+#define MOST_FOR_SUBSTITUTION 8
+
+/* The work space for each row, with which LAPACK takes its largest blocks. */
+#define WORK_PER_ROW 64
+
+/* Fortran takes everything by reference, and then the length of each word. */
+#define SIZE(size) (&(int){(int)(size)})
+#define EITHER(type, name) ((type) == ABELE_FLOAT ? s##name##_ : d##name##_)
+
+typedef void potrf(const char *triangle, const int *n, void *a, const int *lda, int *info, size_t);
+typedef void gelqf(const int *m, const int *n, void *a, const int *lda, void *tau, void *work,
+                   const int *lwork, int *info);
+typedef void orglq(const int *m, const int *n, const int *k, void *a, const int *lda, const void *tau,
+                   void *work, const int *lwork, int *info);
+typedef void trsm(const char *side, const char *triangle, const char *transpose, const char *diagonal,
+                  const int *m, const int *n, const void *alpha, const void *a, const int *lda, void *b,
+                  const int *ldb, size_t, size_t, size_t, size_t);
+potrf spotrf_, dpotrf_;
+gelqf sgelqf_, dgelqf_;
+orglq sorglq_, dorglq_;
+trsm strsm_, dtrsm_;
+
+/* ---- What LAPACK calls ---- */
+
+#define DEFINE_GEMM(name, real, of_type)                                                                     \
+    void name(const char *of_a, const char *of_b, const int *m, const int *n, const int *k,                  \
+              const real *alpha, void *a, const int *lda, void *b, const int *ldb, const real *beta,         \
+              void *c, const int *ldc, size_t, size_t);                                                      \
+    void name(const char *of_a, const char *of_b, const int *m, const int *n, const int *k,                  \
+              const real *alpha, void *a, const int *lda, void *b, const int *ldb, const real *beta,         \
+              void *c, const int *ldc, size_t a_length, size_t b_length)                                     \
+    {                                                                                                        \
+        assert(*beta == 1 && a_length > 0 && b_length > 0);                                                  \
+        add_product((ab_product){.type = (of_type),                                                          \
+                                 .rows = (size_t)*n,                                                         \
+                                 .columns = (size_t)*m,                                                      \
+                                 .depth = (size_t)*k,                                                        \
+                                 .a = transposed(b, *of_b, *ldb),                                            \
+                                 .b = transposed(a, *of_a, *lda),                                            \
+                                 .c = transposed(c, 'N', *ldc),                                              \
+                                 .scale = *alpha});                                                          \
+    }
+
+static ab_matrix transposed(void *data, char operation, int leading)
+{
+    return operation == 'N' ? (ab_matrix){data, (size_t)leading, 1} : (ab_matrix){data, 1, (size_t)leading};
+}
+
+static void add_product(ab_product product)
+{
+    product.accumulate = true;
+    if (product.rows > 0 && product.columns > 0 && product.depth > 0)
+        ab_multiply(product);
+}
+
+DEFINE_GEMM(sgemm_, float, ABELE_FLOAT)
+DEFINE_GEMM(dgemm_, double, ABELE_DOUBLE)
+
+/* For a bad argument, which is a fault of this file. LAPACK's own would need the Fortran runtime. */
+void xerbla_(const char *routine, const int *argument, size_t length);
+void xerbla_(const char *routine, const int *argument, size_t length)
+{
+    fprintf(stderr, "abele: argument %d of %.*s is wrong\n", *argument, (int)length, routine);
+    abort();
+}
+
+/* ---- Solves and factors ---- */
+
+static const void *one_of(abele_type type)
+{
+    static const float as_float = 1;
+    static const double as_double = 1;
+    return type == ABELE_FLOAT ? (const void *)&as_float : &as_double;
+}
+
+static void subtract_product(ab_dense c, ab_dense a, ab_dense b)
+{
+    add_product((ab_product){.type = c.type,
+                             .rows = c.rows,
+                             .columns = c.columns,
+                             .depth = a.columns,
+                             .a = {a.data, a.stride, 1},
+                             .b = {b.data, b.stride, 1},
+                             .c = {c.data, c.stride, 1},
+                             .scale = -1});
+}
+
+static ab_dense rows_of(ab_dense matrix, size_t top, size_t count)
+{
+    return ab_dense_part(matrix, top, 0, count, matrix.columns);
+}
+
+void ab_dense_solve(ab_dense a, abele_triangle triangle, ab_dense b)
+{
+    if (a.rows <= MOST_FOR_SUBSTITUTION) {
+        EITHER(a.type, trsm)
+        ("R", triangle.is_lower ? "U" : "L", "N", triangle.has_unit_diagonal ? "U" : "N", SIZE(b.columns),
+         SIZE(b.rows), one_of(a.type), a.data, SIZE(a.stride), b.data, SIZE(b.stride), 1, 1, 1, 1);
+        return;
+    }
+    /* The half that depends on no other is solved first. */
+    const size_t early = a.rows / 2, late = a.rows - early;
+    const size_t first = triangle.is_lower ? 0 : late, second = triangle.is_lower ? early : 0;
+    ab_dense_solve(ab_dense_part(a, first, first, early, early), triangle, rows_of(b, first, early));
+    subtract_product(rows_of(b, second, late), ab_dense_part(a, second, first, late, early),
+                     rows_of(b, first, early));
+    ab_dense_solve(ab_dense_part(a, second, second, late, late), triangle, rows_of(b, second, late));
+}
+
+size_t ab_dense_cholesky(ab_dense a, bool is_lower)
+{
+    int failed_at = 0;
+    EITHER(a.type, potrf)(is_lower ? "U" : "L", SIZE(a.rows), a.data, SIZE(a.stride), &failed_at, 1);
+    return failed_at > 0 ? (size_t)failed_at - 1 : a.rows;
+}
+
+void ab_dense_lu(ab_dense a)
+{
+    const size_t half = AB_MIN(a.rows, a.columns) / 2, below = a.rows - half, right = a.columns - half;
+    if (half == 0) {
+        /* One pivot, which divides the column below it. */
+        if (a.rows > 1)
+            EITHER(a.type, trsm)
+        ("L", "L", "N", "N", SIZE(1), SIZE(a.rows - 1), one_of(a.type), a.data, SIZE(1), ab_dense_at(a, 1, 0),
+         SIZE(a.stride), 1, 1, 1, 1);
+        return;
+    }
+    const ab_dense top_right = ab_dense_part(a, 0, half, half, right),
+                   rest = ab_dense_part(a, half, half, below, right);
+    ab_dense_lu(ab_dense_part(a, 0, 0, a.rows, half));
+    ab_dense_solve(ab_dense_part(a, 0, 0, half, half), (abele_triangle){true, true}, top_right);
+    subtract_product(rest, ab_dense_part(a, half, 0, below, half), top_right);
+    ab_dense_lu(rest);
+}
+
+size_t ab_dense_qr_work(size_t rows, size_t columns)
+{
+    return (WORK_PER_ROW + 1) * AB_MAX(rows, columns);
+}
+
+/* LAPACK skips a column that is already zero below the diagonal. Reflecting it only negates its row of r. */
+#define DEFINE_REFLECT_SKIPPED(real)                                                                         \
+    static void reflect_skipped_##real(ab_dense a, void *scales, size_t count)                               \
+    {                                                                                                        \
+        for (size_t i = 0; i < count; i++) {                                                                 \
+            __typeof__(real) *row = ab_dense_at(a, i, 0), *scale = (real *)scales + i;                       \
+            if (*scale != 0 || row[i] == 0)                                                                  \
+                continue;                                                                                    \
+            *scale = 2;                                                                                      \
+            for (size_t column = i; column < a.columns; column++)                                            \
+                row[column] = -row[column];                                                                  \
+        }                                                                                                    \
+    }
+DEFINE_REFLECT_SKIPPED(float)
+DEFINE_REFLECT_SKIPPED(double)
+
+void ab_dense_qr(ab_dense a, ab_dense q, void *work)
+{
+    const size_t count = AB_MIN(a.rows, a.columns), side = AB_MAX(a.rows, a.columns),
+                 size = abele_type_size(a.type);
+    char *scales = work, *rest = scales + side * size;
+    int ignored;
+    EITHER(a.type, gelqf)
+    (SIZE(a.columns), SIZE(a.rows), a.data, SIZE(a.stride), scales, rest, SIZE(WORK_PER_ROW * side),
+     &ignored);
+    (a.type == ABELE_FLOAT ? reflect_skipped_float : reflect_skipped_double)(a, scales, count);
+    for (size_t row = 0; row < a.rows; row++)
+        memcpy(ab_dense_at(q, row, 0), ab_dense_at(a, row, 0), count * size);
+    EITHER(a.type, orglq)
+    (SIZE(a.rows), SIZE(a.rows), SIZE(count), q.data, SIZE(q.stride), scales, rest, SIZE(WORK_PER_ROW * side),
+     &ignored);
+}
