@@ -1,0 +1,12 @@
+// The gates of a GRU, in the order of ABELE_CELL_GRU.
+#ifndef ABELE_POPNN_GRU_DEF_HPP
+#define ABELE_POPNN_GRU_DEF_HPP
+
+enum BasicGruCellUnit {
+    BASIC_GRU_CELL_RESET_GATE,
+    BASIC_GRU_CELL_UPDATE_GATE,
+    BASIC_GRU_CELL_CANDIDATE,
+    BASIC_GRU_CELL_NUM_UNITS
+};
+
+#endif
