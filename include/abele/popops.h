@@ -77,6 +77,68 @@ abele_popops_update_add_at(abele_graph *graph, const char *name, const abele_ten
                            const abele_tensor *windows, size_t dim, size_t count, const uint32_t *offsets,
                            abele_offset_rule rule, const abele_tensor *scale);
 
+/* For each i, copies lengths[i] entries of dimension 0 from from_offsets[i] on to to_offsets[i] on, in order.
+ * A range is cut short at the end of either tensor. The entries of both have equally many elements. */
+ABELE_API ABELE_MUST_USE abele_program *
+abele_popops_copy_ranges(const abele_tensor *to, const abele_tensor *from, const abele_tensor *lengths,
+                         const abele_tensor *from_offsets, const abele_tensor *to_offsets);
+
+/* ---- Circular buffers ---- */
+
+typedef struct abele_popops_ring {
+    const abele_tensor *entries; /* along dimension 0 */
+    const abele_tensor *newest;  /* the index of that entry: ABELE_UINT32 of shape {1} */
+} abele_popops_ring;
+
+ABELE_API bool abele_popops_add_ring(abele_graph *graph, const char *name, abele_type type, size_t size,
+                                     size_t rank, const size_t *shape, abele_popops_ring *ring);
+
+/* Puts `entry` in place of the oldest. */
+ABELE_API ABELE_MUST_USE abele_program *abele_popops_ring_push(abele_popops_ring ring,
+                                                               const abele_tensor *entry);
+
+/* A copy of the entry that was pushed `age` before the newest. */
+ABELE_API ABELE_MUST_USE const abele_tensor *abele_popops_ring_read(abele_graph *graph, const char *name,
+                                                                    abele_popops_ring ring, size_t age,
+                                                                    abele_program **steps);
+
+/* ---- Tensors from the host ---- */
+
+/* A new matrix whose rows go round the tiles in packets of 1,024 bytes, as if `offset` bytes came before it.
+ * `*indices` is a new ABELE_UINT32 for each row, on the tile where that begins. */
+ABELE_API ABELE_MUST_USE const abele_tensor *abele_popops_add_packets(abele_graph *graph, const char *name,
+                                                                      abele_type type, size_t rank,
+                                                                      const size_t *shape, size_t offset,
+                                                                      const abele_tensor **indices);
+
+/* A new image of bytes, halves or floats, whose last extent is 3, with whole pixels on each tile. */
+ABELE_API ABELE_MUST_USE const abele_tensor *abele_popops_add_image(abele_graph *graph, const char *name,
+                                                                    abele_type type, size_t rank,
+                                                                    const size_t *shape);
+
+/* (image * scale - offsets) * scales, with a fourth channel of zeros. Bytes give halves. */
+ABELE_API ABELE_MUST_USE const abele_tensor *
+abele_popops_normalise_image(abele_graph *graph, const char *name, const abele_tensor *image, float scale,
+                             const abele_tensor *offsets, const abele_tensor *scales, abele_program **steps);
+
+/* ---- Scalars ---- */
+
+/* Adds `step` to the counter, and gives an ABELE_UINT32 on `tile` that is 1 unless it is then the limit. */
+ABELE_API ABELE_MUST_USE const abele_tensor *abele_popops_advance(abele_graph *graph, const char *name,
+                                                                  const abele_tensor *counter,
+                                                                  const abele_tensor *limit, int64_t step,
+                                                                  size_t tile, abele_program **steps);
+
+/* A bool: whether one half or float changes by less than the fraction `tolerance` as the other type. */
+ABELE_API ABELE_MUST_USE const abele_tensor *abele_popops_cast_is_close(abele_graph *graph, const char *name,
+                                                                        const abele_tensor *scalar,
+                                                                        abele_type type, double tolerance,
+                                                                        abele_program **steps);
+
+/* The same of a number on the host. */
+ABELE_API bool abele_popops_number_cast_is_close(double number, abele_type from, abele_type to,
+                                                 double tolerance, bool *is_close);
+
 ABELE_END_DECLARATIONS
 
 #endif

@@ -5,6 +5,10 @@
 #include "graph/program.h"
 
 #include <abele/binding.h>
+#include <abele/kernel.h>
+#include <abele/quarter.h>
+
+#include <string.h>
 
 static const abele_tensor **metadata_of(const ab_view_space *space, uint32_t variable)
 {
@@ -58,29 +62,6 @@ void ab_graph_add_metadata(abele_graph *graph, const abele_tensor *whole)
     *metadata_of(whole->space, whole->variable) = metadata;
 }
 
-/* ---- Copying ---- */
-
-typedef struct search {
-    const ab_view_space *space;
-    const abele_tensor *found;
-} search;
-
-static bool lacks_metadata(void *context, const ab_block *block)
-{
-    search *self = context;
-    self->found = *metadata_of(self->space, block->variable);
-    return !self->found;
-}
-
-/* The metadata of what `from` has in the block's places, if any. */
-static const abele_tensor *metadata_opposite(const abele_tensor *from, const ab_block *block)
-{
-    const ab_nest places = ab_nest_of_places(block);
-    search self = {from->space, NULL};
-    ab_tensor_resolve(from, &places, lacks_metadata, &self);
-    return self.found;
-}
-
 static bool note_element(void *element, const ab_block *block)
 {
     int64_t *address = element;
@@ -89,21 +70,166 @@ static bool note_element(void *element, const ab_block *block)
     return true;
 }
 
-/* Whether this is the first time that the byte is met. Many variables may share one. */
-static bool is_new(ab_table *met, const abele_tensor *metadata)
-{
-    int64_t address[2];
-    ab_tensor_each_block(metadata, note_element, address);
-    size_t *slot = ab_table_slot(met, address, sizeof address);
-    const bool is_first = *slot == AB_ABSENT;
-    *slot = 0;
-    return is_first;
-}
-
 static bool always_agree(const abele_tensor *a, const abele_tensor *b)
 {
     const uint8_t *first = abele_tensor_constant_value(a), *second = abele_tensor_constant_value(b);
-    return abele_tensor_overlaps(a, b) || (first && second && *first == *second);
+    return a == b || abele_tensor_overlaps(a, b) || (first && second && *first == *second);
+}
+
+typedef struct comparison {
+    const abele_tensor *first;
+    bool differs;
+} comparison;
+
+static bool compare_with_first(void *context, const ab_block *block)
+{
+    comparison *self = context;
+    const abele_tensor *own = *metadata_of(self->first->space, block->variable);
+    self->differs = own && !always_agree(own, self->first);
+    return !self->differs;
+}
+
+static const abele_tensor *repeated(const abele_tensor *byte, size_t times)
+{
+    return abele_tensor_broadcast(abele_tensor_flatten(byte), 0, times);
+}
+
+const abele_tensor *abele_tensor_metadata_of_each(const abele_tensor *tensor)
+{
+    if (!ab_given(tensor) || !ab_tensor_pieces_fit("metadata", tensor))
+        return NULL;
+    comparison all = {abele_tensor_metadata(tensor), false};
+    if (!all.first)
+        return ab_fail(ABELE_ERROR_TYPE,
+                       "%s has no FP8 metadata, so its elements have no values; give it some",
+                       ab_tensor_phrase(tensor).text);
+    ab_tensor_each_block(tensor, compare_with_first, &all);
+    if (!all.differs)
+        return abele_tensor_reshape(repeated(all.first, tensor->count), tensor->rank, tensor->shape);
+
+    abele_run *runs = NULL;
+    const ptrdiff_t count = abele_tensor_runs(tensor, &runs);
+    if (count < 0)
+        return NULL;
+    const abele_tensor **parts = AB_NEW(const abele_tensor *, (size_t)count);
+    for (ptrdiff_t r = 0; r < count; r++) {
+        const abele_tensor *own = *metadata_of(tensor->space, (uint32_t)runs[r].variable);
+        parts[r] = repeated(own ? own : all.first, runs[r].end - runs[r].begin);
+    }
+    const abele_tensor *joined = abele_tensor_concat(0, (size_t)count, parts);
+    free(parts);
+    abele_free(runs);
+    return abele_tensor_reshape(joined, tensor->rank, tensor->shape);
+}
+
+/* ---- Copying ----
+ * Elements with different metadata cannot share a variable. Whether they do differ is known at run time. */
+
+static bool plan_merge(const abele_kernel_call *call, abele_kernel_plan *plan)
+{
+    const abele_array *operands = call->operands;
+    if (call->operand_count != 2 || operands[0].type != ABELE_UINT8 || operands[1].type != ABELE_UINT8 ||
+        operands[0].count == 0 || operands[1].count != 1)
+        return ab_fail(ABELE_ERROR_ARGUMENT, "merging metadata takes some bytes and gives one");
+    plan->chunks[0] = 1;
+    plan->cycles = operands[0].count;
+    return true;
+}
+
+/* The parameters are the name of what is written, for the message. */
+static bool run_merge(const abele_kernel_call *call, size_t stage, size_t chunk)
+{
+    (void)stage, (void)chunk;
+    const uint8_t *bytes = call->operands[0].data;
+    for (size_t i = 1; i < call->operands[0].count; i++)
+        if (bytes[i] != bytes[0])
+            return ab_fail(
+                ABELE_ERROR_RUNTIME,
+                "FP8 elements with the metadata 0x%02x and 0x%02x were copied to where '%.*s' must "
+                "serve for both; cast them to one format and scale first",
+                bytes[0], bytes[i], (int)AB_MIN(call->parameter_bytes, 200),
+                call->parameter_bytes ? (const char *)call->parameters : "");
+    *(uint8_t *)call->operands[1].data = bytes[0];
+    return true;
+}
+
+static const abele_kernel merge_kernel = {.struct_size = sizeof(abele_kernel),
+                                          .name = "abele.merge_metadata",
+                                          .plan = plan_merge,
+                                          .run = run_merge};
+
+__attribute__((constructor)) static void register_merge(void)
+{
+    abele_kernel_register(&merge_kernel);
+}
+
+/* One byte of metadata that a copy writes. Many variables may share it. */
+typedef struct target {
+    const abele_tensor *byte;
+    AB_ARRAY(const abele_tensor *) sources;
+} target;
+
+typedef struct pairing {
+    const ab_view_space *space;
+    AB_ARRAY(target) targets;
+    ab_table by_address, pairs;
+    size_t current; /* the target of the blocks that are being visited */
+} pairing;
+
+static void choose_target(pairing *self, const abele_tensor *byte)
+{
+    int64_t address[2];
+    ab_tensor_each_block(byte, note_element, address);
+    size_t *slot = ab_table_slot(&self->by_address, address, sizeof address);
+    if (*slot == AB_ABSENT) {
+        *slot = self->targets.count;
+        AB_PUSH(&self->targets, (target){.byte = byte});
+    }
+    self->current = *slot;
+}
+
+static bool add_source(void *context, const ab_block *block)
+{
+    pairing *self = context;
+    const abele_tensor *source = *metadata_of(self->space, block->variable);
+    if (!source)
+        return true;
+    int64_t pair[3] = {[2] = (int64_t)self->current};
+    ab_tensor_each_block(source, note_element, pair);
+    size_t *slot = ab_table_slot(&self->pairs, pair, sizeof pair);
+    target *to = &self->targets.items[self->current];
+    if (*slot == AB_ABSENT && (to->sources.count == 0 || !always_agree(source, to->sources.items[0])))
+        AB_PUSH(&to->sources, abele_tensor_flatten(source));
+    *slot = 0;
+    return true;
+}
+
+static void find_pairs(pairing *self, const abele_tensor *from, const abele_tensor *to)
+{
+    ab_arena arena = {0};
+    const ab_view view = ab_tensor_lower(to, &arena);
+    for (const ab_block *block = view.blocks; block != view.blocks + view.block_count; block++) {
+        const abele_tensor *byte = *metadata_of(to->space, block->variable);
+        if (!byte)
+            continue;
+        const size_t known = self->targets.count;
+        choose_target(self, byte);
+        const ab_nest places = ab_nest_of_places(block);
+        if (from->count == to->count)
+            ab_tensor_resolve(from, &places, add_source, self);
+        else if (self->current == known)
+            ab_tensor_each_block(from, add_source, self);
+    }
+    ab_arena_free(&arena);
+}
+
+static abele_program *merge(const target *self)
+{
+    const char *name = abele_tensor_name(self->byte);
+    const abele_operand operands[] = {
+        {ab_tensor_concat(0, self->sources.count, self->sources.items), ABELE_OPERAND_READ},
+        {self->byte, ABELE_OPERAND_WRITE}};
+    return abele_program_kernel(merge_kernel.name, 2, operands, name, strlen(name));
 }
 
 abele_program *abele_program_copy_metadata(abele_program *program, const abele_tensor *from,
@@ -111,40 +237,49 @@ abele_program *abele_program_copy_metadata(abele_program *program, const abele_t
 {
     if (!ab_given(program) || !ab_given(from) || !ab_graph_owns("copy", from->space->graph, to))
         return ab_program_discard(program);
-    const abele_tensor *first = to->type == ABELE_QUARTER ? abele_tensor_metadata(from) : NULL;
-    if (!first)
+    if (to->type != ABELE_QUARTER || to->count == 0 || !abele_tensor_metadata(from))
         return program;
     if (!ab_tensor_pieces_fit("copy", to))
         return ab_program_discard(program);
 
-    ab_arena arena = {0};
-    ab_table met = {0};
+    pairing pairs = {.space = to->space};
+    find_pairs(&pairs, from, to);
     AB_ARRAY(const abele_tensor *) sources = {0}, targets = {0};
-    const ab_view view = ab_tensor_lower(to, &arena);
-    for (size_t b = 0; b < view.block_count && program; b++) {
-        const abele_tensor *target = *metadata_of(to->space, view.blocks[b].variable);
-        const abele_tensor *source =
-            from->count == to->count ? metadata_opposite(from, &view.blocks[b]) : first;
-        if (!source || !target || !is_new(&met, target) || always_agree(source, target))
+    for (size_t t = 0; t < pairs.targets.count && program; t++) {
+        const target *one = &pairs.targets.items[t];
+        if (one->sources.count == 0 ||
+            (one->sources.count == 1 && always_agree(one->sources.items[0], one->byte)))
             continue;
-        if (abele_tensor_has_constants(target)) {
+        if (abele_tensor_has_constants(one->byte)) {
             abele_error_raise(
                 ABELE_ERROR_WRITE_CONFLICT,
                 "a copy from %s also writes the metadata of %s, which is a constant; make that a "
                 "variable, or reinterpret both as unsigned char to copy the bytes alone",
                 ab_tensor_phrase(from).text, ab_tensor_phrase(to).text);
             program = ab_program_discard(program);
+        } else if (one->sources.count > 1) {
+            /* Into a temporary, so that every source is read before any target is written. */
+            abele_graph *graph = to->space->graph;
+            target merged = *one;
+            merged.byte = abele_graph_clone(graph, abele_tensor_name(one->byte), ABELE_UINT8, one->byte,
+                                            ABELE_CLONE_DEFAULT);
+            program = abele_program_append(program, merged.byte ? merge(&merged) : NULL);
+            AB_PUSH(&sources, abele_tensor_flatten(merged.byte));
+        } else {
+            AB_PUSH(&sources, one->sources.items[0]);
         }
-        AB_PUSH(&sources, abele_tensor_flatten(source));
-        AB_PUSH(&targets, abele_tensor_flatten(target));
+        AB_PUSH(&targets, abele_tensor_flatten(one->byte));
     }
     if (program && targets.count)
         program = abele_program_append(program,
                                        abele_program_copy(ab_tensor_concat(0, sources.count, sources.items),
                                                           ab_tensor_concat(0, targets.count, targets.items)));
+    for (size_t t = 0; t < pairs.targets.count; t++)
+        free(pairs.targets.items[t].sources.items);
+    free(pairs.targets.items);
     free(sources.items);
     free(targets.items);
-    ab_table_free(&met);
-    ab_arena_free(&arena);
+    ab_table_free(&pairs.by_address);
+    ab_table_free(&pairs.pairs);
     return program;
 }

@@ -1,6 +1,7 @@
 /* Setting every element to one value: as a kernel step, or as vertices in the caller's compute set.
  * The value is converted once, so both deal only in bits of the element's width. */
 #include "ops/box.h"
+#include "ops/quarter.h"
 #include "ops/walk.h"
 
 /* A tile stores this much in a cycle. */
@@ -92,16 +93,15 @@ static bool prepare_fill(const abele_tensor *tensor, abele_values value, element
 
     *bits = (element){0};
     const abele_type type = abele_tensor_type(tensor);
-    /* Zero is the one number with the same bits in every FP8 format. */
-    double number;
-    if (type == ABELE_QUARTER && value.type != type &&
-        abele_type_convert(ABELE_DOUBLE, &number, value.type, value.data, 1) && number == 0)
-        return true;
+    if (type == ABELE_QUARTER)
+        return ab_quarter_constant("fill", tensor, value, (uint8_t *)bits);
     return abele_type_convert(type, bits, value.type, value.data, 1);
 }
 
 abele_program *abele_op_fill(const abele_tensor *tensor, abele_values value)
 {
+    if (ab_needs_metadata(tensor, value))
+        return ab_fill_quarters(tensor, value);
     element bits;
     if (!prepare_fill(tensor, value, &bits) || !ab_drop_aliases(1, &tensor))
         return NULL;

@@ -3,6 +3,8 @@
 
 #include "ops/map_code.h"
 
+#include <abele/quarter.h>
+
 /* What messages call an expression: its operation if it is only one, and else "map". */
 static const char *verb_of(const abele_expr *expr)
 {
@@ -196,6 +198,8 @@ abele_program *abele_op_convert(const abele_tensor *from, const abele_tensor *to
                        ab_operand_phrase(from).text, ab_operand_phrase(to).text);
     if (abele_tensor_type(from) == abele_tensor_type(to))
         return abele_program_copy(from, to);
+    if (abele_tensor_type(from) == ABELE_QUARTER || abele_tensor_type(to) == ABELE_QUARTER)
+        return abele_op_convert_quarters(from, to, false);
     from = abele_tensor_reshape(from, abele_tensor_rank(to), abele_tensor_shape(to));
     return abele_op_assign(to, ABELE_CAST(abele_tensor_type(to), ABELE_TENSOR(from)));
 }

@@ -1,6 +1,6 @@
 /* Padding, as a concatenation of views. Dimensions are padded from the last to the first, so a corner belongs
  * to the margin of the outer dimension. */
-#include "ops/common.h"
+#include "ops/quarter.h"
 
 typedef struct padding {
     enum { CONSTANT, ELEMENT, EDGE, REFLECTION } kind;
@@ -108,6 +108,12 @@ const abele_tensor *abele_graph_pad(abele_graph *graph, const abele_tensor *tens
     if (value.count != 1)
         return ab_fail(ABELE_ERROR_SHAPE, "pad of %s takes one value, not %zu",
                        ab_operand_phrase(tensor).text, value.count);
+    uint8_t quarter;
+    if (abele_tensor_type(tensor) == ABELE_QUARTER) {
+        if (!ab_quarter_constant("pad", tensor, value, &quarter))
+            return NULL;
+        value = (abele_values){ABELE_QUARTER, 1, &quarter};
+    }
     return pad(&(padding){CONSTANT, .graph = graph, .value = value, .tiles = tiles}, tensor, count, margins);
 }
 

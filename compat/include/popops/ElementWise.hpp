@@ -121,6 +121,15 @@ inline void mapWithOutput(poplar::Graph &graph, expr::TernaryOpType operation, c
 
 // ---- Operations by name ----
 
+// Whether PopLibs lets a number of type T meet a tensor of `type`.
+template <class T> void checkTypes(poplar::Type type, T)
+{
+    if (std::is_floating_point<T>::value ? type != poplar::FLOAT && type != poplar::HALF
+                                         : type.toAbele() != abele::compat::typeOf<T>())
+        throw std::runtime_error("a number of type " + poplar::Type(abele::compat::typeOf<T>()).toString() +
+                                 " does not go with a tensor of " + type.toString());
+}
+
 #define ABELE_IF_NUMBER template <class T, abele::compat::IfNumber<T> = 0>
 
 #define ABELE_UNARY(name, OPERATION)                                                                         \

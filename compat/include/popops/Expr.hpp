@@ -3,7 +3,9 @@
 #define ABELE_POPOPS_EXPR_HPP
 
 #include <poplar/Tensor.hpp>
+#include <poplar/TypeTraits.hpp>
 #include <popops/ExprOp.hpp>
+#include <popops/ExprOpUtils.hpp>
 #include <poputil/exceptions.hpp>
 
 namespace abele {
@@ -29,6 +31,19 @@ public:
     }
     virtual std::unique_ptr<Expr> clone() const = 0;
 
+    // An identifier that tells expressions apart, with the types of the tensors for their placeholders.
+    inline std::string name(const std::vector<poplar::Tensor> &tensors) const;
+    inline void print(std::ostream &out, unsigned indent = 0, bool prettyPrint = true) const;
+
+    bool deepEquals(const Expr &other) const
+    {
+        bool same = operation_ == other.operation_ && type_ == other.type_ &&
+                    storedType_ == other.storedType_ && bits_ == other.bits_;
+        for (std::size_t i = 0; same && this != &other && i < arguments_.size(); ++i)
+            same = arguments_[i]->deepEquals(*other.arguments_[i]);
+        return same;
+    }
+
     template <class T> bool isA() const { return getAs<T>() != nullptr; }
     template <class T> T *getAs() { return dynamic_cast<T *>(this); }
     template <class T> const T *getAs() const { return dynamic_cast<const T *>(this); }
@@ -48,6 +63,9 @@ protected:
     }
     Expr(const Expr &) = default;
     Expr &operator=(const Expr &) = default;
+
+    inline std::string operationName() const;
+    inline std::string argumentNames(const std::vector<poplar::Tensor> &tensors) const;
 
     friend class abele::compat::Expressions;
     abele_operation operation_;
@@ -83,6 +101,7 @@ public:
 
     operator Expr &() { return *expr_; }
     operator const Expr &() const { return *expr_; }
+    std::string name(const std::vector<poplar::Tensor> &tensors) const { return expr_->name(tensors); }
 
 private:
     std::unique_ptr<Expr> expr_;
@@ -97,7 +116,55 @@ public:
         std::memcpy(&bits_, &value, sizeof value);
     }
 
+    Const(poplar::TypeTraits traits, poplar::Type type, const char *data) : ExprType(ABELE_OP_NUMBER, {})
+    {
+        type_ = type;
+        storedType_ =
+            !type.isFloatingPoint() && traits.isIntegral && traits.size == abele_type_size(type.toAbele())
+                ? poplar::Type(type.toAbele())
+                : poplar::Type(traits.toAbele());
+        abele::compat::checkOperator(
+            abele_type_convert(storedType_.toAbele(), &bits_, storedType_.toAbele(), data, 1));
+    }
+
     const poplar::Type &getType() const { return type_; }
+
+    // The number as it was given, and what it was given as.
+    char *getData() const { return reinterpret_cast<char *>(const_cast<std::uint64_t *>(&bits_)); }
+    poplar::TypeTraits getTypeTraits() const
+    {
+        const abele_type type = storedType_.toAbele();
+        const std::size_t size = abele_type_size(type);
+        const bool isFloat = storedType_.isFloatingPoint();
+        return {size, size, !isFloat, isFloat,
+                type != ABELE_BOOL && type != abele::compat::integerType(size, false)};
+    }
+
+    std::uint64_t getDataForUnsignedIntegral() const
+    {
+        if (getTypeTraits().isSigned)
+            throw poputil::poplibs_error("the number " + printValue() + " is a " + type_.toString() +
+                                         ", and no unsigned integer");
+        return bits_;
+    }
+
+    // A float is spelled as a literal of C++.
+    std::string printValue() const
+    {
+        std::ostringstream out;
+        out.imbue(std::locale::classic());
+        if (storedType_.isFloatingPoint())
+            out << std::setprecision(9) << static_cast<float>(getDataAsDouble());
+        else if (storedType_ == poplar::LONGLONG)
+            out << static_cast<std::int64_t>(bits_);
+        else if (getTypeTraits().isSigned)
+            out << static_cast<std::int64_t>(getDataAsDouble());
+        else
+            out << bits_;
+        return out.str() + (type_ != poplar::FLOAT                     ? ""
+                            : out.str().find('.') == std::string::npos ? ".f"
+                                                                       : "f");
+    }
 
     double getDataAsDouble() const
     {
@@ -139,6 +206,7 @@ class UnaryOp : public ExprType<UnaryOp> {
 public:
     UnaryOp(UnaryOpType operation, const Expr &a) : ExprType(operation, {&a}) {}
     UnaryOpType getOpType() const { return static_cast<UnaryOpType>(operation_); }
+    std::string exprName(const std::vector<poplar::Tensor> &tensors) const { return argumentNames(tensors); }
     const Expr &getArg() const { return *arguments_[0]; }
 };
 
@@ -146,6 +214,7 @@ class BinaryOp : public ExprType<BinaryOp> {
 public:
     BinaryOp(BinaryOpType operation, const Expr &a, const Expr &b) : ExprType(operation, {&a, &b}) {}
     BinaryOpType getOpType() const { return static_cast<BinaryOpType>(operation_); }
+    std::string exprName(const std::vector<poplar::Tensor> &tensors) const { return argumentNames(tensors); }
     const Expr &getLHS() const { return *arguments_[0]; }
     const Expr &getRHS() const { return *arguments_[1]; }
 };
@@ -157,10 +226,84 @@ public:
     {
     }
     TernaryOpType getOpType() const { return static_cast<TernaryOpType>(operation_); }
+    std::string exprName(const std::vector<poplar::Tensor> &tensors) const { return argumentNames(tensors); }
     const Expr &getArg0() const { return *arguments_[0]; }
     const Expr &getArg1() const { return *arguments_[1]; }
     const Expr &getArg2() const { return *arguments_[2]; }
 };
+
+inline std::string Expr::operationName() const
+{
+    using ostream_ext::operator<<;
+    std::ostringstream out;
+    if (arguments_.size() == 1)
+        out << static_cast<UnaryOpType>(operation_);
+    else if (arguments_.size() == 2)
+        out << static_cast<BinaryOpType>(operation_);
+    else
+        out << static_cast<TernaryOpType>(operation_);
+    return out.str();
+}
+
+inline std::string Expr::argumentNames(const std::vector<poplar::Tensor> &tensors) const
+{
+    std::string names;
+    for (const auto &argument : arguments_)
+        names += (names.empty() ? "" : "_") + argument->name(tensors);
+    return names;
+}
+
+inline std::string Expr::name(const std::vector<poplar::Tensor> &tensors) const
+{
+    const auto shortName = [](poplar::Type type) -> std::string {
+        return type == poplar::UNSIGNED_INT     ? "uint"
+               : type == poplar::UNSIGNED_SHORT ? "ushort"
+                                                : type.toString().str();
+    };
+    std::string text = isA<Const>()         ? getAs<Const>()->printValue()
+                       : isA<PlaceHolder>() ? shortName(tensors.at(bits_ - 1).elementType()) + '_' +
+                                                  std::to_string(bits_) + '_'
+                       : isA<Cast>() ? "Cast_" + argumentNames(tensors) + '_' + shortName(type_)
+                                     : operationName() + "u_" + argumentNames(tensors) + "_d";
+    for (const char *pair : {".z", "-m", "+p", " _"})
+        std::replace(text.begin(), text.end(), pair[0], pair[1]);
+    return text;
+}
+
+inline void Expr::print(std::ostream &out, unsigned indent, bool prettyPrint) const
+{
+    out << std::string(prettyPrint ? indent : 0, ' ');
+    if (isA<Const>()) {
+        out << "Const(" << getAs<Const>()->printValue();
+    } else if (isA<PlaceHolder>()) {
+        out << "PlaceHolder(" << bits_;
+    } else if (isA<Cast>()) {
+        out << "Cast(" << type_ << ',';
+    } else {
+        const std::string words = operationName();
+        for (std::size_t i = 0; i < words.size(); ++i)
+            if (words[i] != '_')
+                out << (i == 0 || words[i - 1] == '_' ? words[i]
+                                                      : std::tolower(words[i], std::locale::classic()));
+        out << '(';
+    }
+    for (const auto &argument : arguments_) {
+        out << (&argument == arguments_.data() ? "" : ",") << (prettyPrint ? "\n" : "");
+        argument->print(out, indent + 2, prettyPrint);
+    }
+    out << ')';
+}
+
+inline bool deepEquals(const Expr &a, const Expr &b)
+{
+    return a.deepEquals(b);
+}
+
+inline std::ostream &operator<<(std::ostream &out, const Expr &expr)
+{
+    expr.print(out);
+    return out;
+}
 
 #define ABELE_UNARY(Name, OPERATION)                                                                         \
     struct Name : UnaryOp {                                                                                  \

@@ -3,7 +3,10 @@
 #define ABELE_POPOPS_LOOP_HPP
 
 #include <abele/compat/operators.hpp>
+#include <abele/popops.h>
 #include <poplar/Graph.hpp>
+#include <poputil/DebugInfo.hpp>
+#include <poputil/VertexTemplates.hpp>
 
 #include <functional>
 
@@ -66,6 +69,15 @@ inline poplar::program::Sequence countedForLoop(poplar::Graph &graph, int begin,
 {
     return countedForLoop(graph, abele::compat::addCounter(graph, limit.elementType(), {}, context), begin,
                           limit, step, body, context);
+}
+
+inline poplar::Tensor addForLoopCounterVertex(poplar::Graph &graph, const poplar::Tensor &counter,
+                                              const poplar::Tensor &limit, int step, unsigned tile,
+                                              poplar::program::Sequence &steps,
+                                              const poplar::DebugContext &context)
+{
+    return abele::compat::resultOf(abele_popops_advance(graph.toAbele(), context.toAbele(), counter.toAbele(),
+                                                        limit.toAbele(), step, tile, steps.abeleSteps()));
 }
 
 } // namespace popops

@@ -3,6 +3,7 @@
 #define ABELE_POPOPS_REARRANGE_HPP
 
 #include <abele/compat/operators.hpp>
+#include <gccs/CompilerFeatures.hpp>
 #include <poplar/Graph.hpp>
 #include <poputil/VarStructure.hpp>
 
@@ -111,6 +112,25 @@ inline poplar::Tensor regroupIfBeneficial(poplar::Graph &graph, const poplar::Te
 {
     return regroupIfPossible(graph, tensor, steps, {tensor.rank() - 1, static_cast<unsigned>(extent)},
                              context);
+}
+
+// `matrices` gives the flat input and output for each number in the mapping. Each is transposed on the tiles
+// of its output.
+inline void addTransposeVertices(
+    poplar::Graph &graph, const poplar::ComputeSet &set, const poplar::Type &, unsigned rows,
+    unsigned columns, const poplar::Graph::TileToTensorMapping &mapping,
+    const std::function<std::pair<const poplar::Tensor, const poplar::Tensor>(std::size_t)> &matrices,
+    const poplar::DebugContext & = {})
+{
+    for (const abele_span &span : abele::compat::toSpans(mapping))
+        for (std::size_t i = span.begin; i < span.end; ++i) {
+            const auto ends = matrices(i);
+            if (!abele_graph_count_tiles(graph.toAbele(), ends.second.toAbele()))
+                graph.setTileMapping(ends.second, static_cast<unsigned>(span.group));
+            abele::compat::checkOperator(abele_op_copy_in_set(
+                graph.toAbele(), set.toAbele(), ends.first.reshape({rows, columns}).transpose().toAbele(),
+                ends.second.toAbele()));
+        }
 }
 
 } // namespace rearrange

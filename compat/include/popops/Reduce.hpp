@@ -180,7 +180,9 @@ inline void reduceMany(poplar::Graph &graph, const std::vector<SingleReduceOp> &
         else
             reduceWithOutput(graph, one.in, outputs[i], one.dims, one.params, work, name, options);
     }
-    steps.add(work);
+    std::vector<poplar::ComputeSet> sets;
+    abele::compat::addToSets(graph, sets, work, context);
+    steps.add(poplar::program::Execute(sets.front()));
     outputs = std::move(results);
 }
 

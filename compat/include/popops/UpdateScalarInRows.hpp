@@ -5,6 +5,7 @@
 #include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
 #include <popops/EncodingConstants.hpp>
+#include <popops/ExprOp.hpp>
 
 namespace popops {
 

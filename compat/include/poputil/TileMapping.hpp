@@ -3,6 +3,7 @@
 #define ABELE_POPUTIL_TILE_MAPPING_HPP
 
 #include <abele/compat/across.hpp>
+#include <abele/compat/use_tracker.hpp>
 #include <poplar/Graph.hpp>
 #include <poputil/DebugInfo.hpp>
 #include <poputil/exceptions.hpp>
@@ -76,6 +77,74 @@ inline void mapTensorLinearly(poplar::Graph &graph, const poplar::Tensor &tensor
 inline void mapTensorLinearly(poplar::Graph &graph, const poplar::Tensor &tensor)
 {
     mapTensorLinearlyWithOffset(graph, tensor);
+}
+
+// With the offset for a tensor that is to follow it round the tiles.
+inline std::pair<poplar::Graph::TileToTensorMapping, unsigned>
+calcLinearTileMappingAndNewOffset(const poplar::Graph &graph, const poplar::Tensor &tensor,
+                                  unsigned offset = 0)
+{
+    const unsigned tiles = graph.getTarget().getNumTiles();
+    auto mapping = calcLinearTileMapping(graph, tensor, offset);
+    mapping.resize(tiles);
+    return {mapping, static_cast<unsigned>((offset + calcLinearTileMapping(graph, tensor).size()) % tiles)};
+}
+
+inline std::size_t chooseMappingOffset(std::size_t tiles, const std::vector<std::size_t> &shape,
+                                       std::size_t seed = 0)
+{
+    return abele::compat::checkOperatorCount(
+        abele_poputil_choose_tile(tiles, shape.size(), shape.data(), seed));
+}
+
+inline unsigned getTileImbalance(const poplar::Graph::TileToTensorMapping &mapping,
+                                 unsigned minElementsPerTile = 0, unsigned grainSize = 1)
+{
+    const auto spans = abele::compat::toSpans(mapping);
+    return static_cast<unsigned>(abele_poputil_imbalance(spans.size(), spans.data(), mapping.size(),
+                                                         std::max(minElementsPerTile, grainSize)));
+}
+
+inline unsigned getTileImbalance(const poplar::Graph &graph, const poplar::Tensor &tensor,
+                                 unsigned minElementsPerTile = 0, unsigned grainSize = 1)
+{
+    const abele_tensor *ordered = tensor.toAbele();
+    abele::compat::checkOperator(abele_tensor_reorder(1, &ordered));
+    return getTileImbalance(graph.getTileMapping(poplar::Tensor::fromAbele(ordered)), minElementsPerTile,
+                            grainSize);
+}
+
+inline std::pair<poplar::Tensor, unsigned> cloneAndExpandAliasing(poplar::Graph &graph,
+                                                                  const poplar::Tensor &tensor,
+                                                                  unsigned offset = 0,
+                                                                  const poplar::DebugContext &context = {})
+{
+    std::size_t tile = offset;
+    const poplar::Tensor clone = abele::compat::resultOf(
+        abele_poputil_clone_expanded(graph.toAbele(), context.toAbele(), tensor.toAbele(), &tile));
+    return {clone, static_cast<unsigned>(tile)};
+}
+
+inline bool dimIsSplitOverTiles(const poplar::Graph &graph, const poplar::Tensor &tensor, unsigned dim)
+{
+    return abele::compat::checkOperatorCount(
+               abele_poputil_is_split(graph.toAbele(), tensor.toAbele(), dim, 1)) != 0;
+}
+
+inline bool dimIsSplitOverIPUs(const poplar::Graph &graph, const poplar::Tensor &tensor, unsigned dim)
+{
+    return graph.getTarget().getNumIPUs() > 1 &&
+           abele::compat::checkOperatorCount(abele_poputil_is_split(graph.toAbele(), tensor.toAbele(), dim,
+                                                                    graph.getTarget().getTilesPerIPU())) != 0;
+}
+
+inline poplar::Tensor createBroadcastOperand(poplar::Graph &graph, const poplar::Tensor &tensor,
+                                             const poplar::Type &type, unsigned dim,
+                                             bool ditherMapping = false,
+                                             const poplar::DebugContext &context = {})
+{
+    return abele::compat::resultOf(abele_poputil_add_broadcast_operand(
+        graph.toAbele(), context.toAbele(), type.toAbele(), tensor.toAbele(), dim, ditherMapping));
 }
 
 } // namespace poputil

@@ -2,8 +2,13 @@
 #ifndef ABELE_POPUTIL_UTIL_HPP
 #define ABELE_POPUTIL_UTIL_HPP
 
+#include <abele/compat/operators.hpp>
+#include <abele/popops.h>
+#include <abele/poputil.h>
 #include <poplar/Device.hpp>
 #include <poplar/Graph.hpp>
+#include <poplar/IeeeHalf.hpp>
+#include <poplar/MetadataCreation.hpp>
 #include <poplar/Quarter.hpp>
 #include <poputil/exceptions.hpp>
 
@@ -109,6 +114,99 @@ cloneN(poplar::Graph &graph, const poplar::Tensor &tensor, unsigned count,
        poplar::TensorCloneMethod method = poplar::TensorCloneMethod::PRESERVE_ORDER_UNLESS_ALIASES)
 {
     return graph.cloneN(tensor, count, context, method);
+}
+
+inline void mergeAdjacentRegions(std::vector<std::vector<poplar::Interval>> &mapping)
+{
+    auto spans = abele::compat::toSpans(mapping);
+    mapping = abele::compat::fromSpans(spans.data(), abele_poputil_merge_spans(spans.size(), spans.data()),
+                                       mapping.size());
+}
+
+inline void mergeAdjacentRegions(std::vector<poplar::Interval> &regions)
+{
+    std::vector<std::vector<poplar::Interval>> mapping(1, regions);
+    poputil::mergeAdjacentRegions(mapping);
+    regions = mapping.front();
+}
+
+inline std::vector<poplar::Interval>
+calculateUnshufflingIntervals(const std::vector<poplar::Interval> &intervals)
+{
+    auto spans = abele::compat::toSpans(intervals);
+    abele_poputil_unshuffle_spans(spans.size(), spans.data());
+    return abele::compat::fromSpans(spans.data(), spans.size(), 1).front();
+}
+
+inline std::size_t intervalSequenceNumElements(const std::vector<std::vector<poplar::Interval>> &lists)
+{
+    std::size_t count = 0;
+    for (const poplar::Interval &interval : poputil::flattenIntervals(lists))
+        count += interval.size();
+    return count;
+}
+
+template <class T> std::size_t flattenIndex(const std::vector<T> &shape, const std::vector<T> &coordinates)
+{
+    if (shape.size() != coordinates.size())
+        throw poplibs_error("flattenIndex: a shape of rank " + std::to_string(shape.size()) + " was given " +
+                            std::to_string(coordinates.size()) + " coordinates");
+    std::size_t index = 0;
+    for (std::size_t dim = 0; dim < shape.size(); ++dim)
+        index = index * static_cast<std::size_t>(shape[dim]) + static_cast<std::size_t>(coordinates[dim]);
+    return index;
+}
+
+// Sizes that add up to `total` and differ by at most 1, the larger first.
+inline std::vector<int> balancedPartition(int total, int parts)
+{
+    if (parts < 1)
+        throw poplibs_error("balancedPartition: " + std::to_string(total) + " cannot be cut into " +
+                            std::to_string(parts) + " parts");
+    std::vector<int> sizes(static_cast<std::size_t>(parts), total / parts);
+    std::fill_n(sizes.begin(), total % parts, total / parts + 1);
+    return sizes;
+}
+
+inline double castToDeviceHalfValue(const poplar::Target &, double number)
+{
+    return poplar::IeeeHalf(static_cast<float>(number));
+}
+
+inline bool checkAccuracyWhenCast(const poplar::Target &, double number, poplar::Type from, poplar::Type to,
+                                  double tolerance)
+{
+    bool isClose = false;
+    abele::compat::checkOperator(
+        abele_popops_number_cast_is_close(number, from.toAbele(), to.toAbele(), tolerance, &isClose));
+    return isClose;
+}
+
+inline poplar::Tensor factorDims(const poplar::Tensor &tensor, const std::vector<std::size_t> &factors,
+                                 unsigned startDim = 0)
+{
+    return abele::compat::resultOf(
+        abele_poputil_factor_dims(tensor.toAbele(), startDim, factors.size(), factors.data()));
+}
+
+inline poplar::Tensor unfactorDims(const poplar::Tensor &tensor, unsigned count, unsigned startDim = 0)
+{
+    return abele::compat::resultOf(abele_poputil_unfactor_dims(tensor.toAbele(), startDim, count));
+}
+
+// These two are templates, so that Poplar's of the same names are chosen where both are seen.
+template <class = void>
+poplar::Tensor createConstantMetadataTensor(poplar::Graph &graph, poplar::QuarterMetadata::Format format,
+                                            int scale)
+{
+    return poplar::createConstantMetadataTensor(graph, format, scale).flatten();
+}
+
+template <class = void>
+poplar::Tensor createVariableMetadataTensor(poplar::Graph &graph, poplar::QuarterMetadata::Format format,
+                                            int scale)
+{
+    return poplar::createVariableMetadataTensor(graph, format, scale).flatten();
 }
 
 } // namespace poputil

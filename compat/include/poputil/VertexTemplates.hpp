@@ -50,6 +50,13 @@ std::string templateVertex(const std::string &name, const Arguments &...argument
     return list.empty() ? name : name + list + '>';
 }
 
+// The arguments and the closing bracket, from the opening one if they are the `first`.
+template <class... Arguments> std::string templateVertexParams(bool first, const Arguments &...arguments)
+{
+    const std::string list = templateVertex("", arguments...);
+    return first ? list : list.empty() ? ">" : ',' + list.substr(1);
+}
+
 } // namespace poputil
 
 #endif
