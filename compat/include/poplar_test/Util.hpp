@@ -211,6 +211,24 @@ void copy(const poplar::Target &target, const poplar::Type &type, poplar::Quarte
     copy(target, type, metadata, from, to.data(), abele::compat::lengthOf(to, 0));
 }
 
+// ---- Both ways, between several multi_arrays and a buffer for each ----
+
+template <class T, std::size_t rank, template <class, std::size_t, class> class Array, class Allocator>
+void copy(const poplar::Target &target, const poplar::Type &type,
+          const std::vector<Array<T, rank, Allocator>> &from, const std::vector<std::unique_ptr<char[]>> &to)
+{
+    for (std::size_t i = 0; i < from.size(); ++i)
+        copy(target, from[i], type, to.at(i).get());
+}
+
+template <class T, std::size_t rank, template <class, std::size_t, class> class Array, class Allocator>
+void copy(const poplar::Target &target, const poplar::Type &type,
+          const std::vector<std::unique_ptr<char[]>> &from, std::vector<Array<T, rank, Allocator>> &to)
+{
+    for (std::size_t i = 0; i < from.size(); ++i)
+        copy(target, type, from[i].get(), to.at(i));
+}
+
 } // namespace poplar_test
 
 #endif
