@@ -28,7 +28,7 @@ typedef enum abele_poplin_pass {
     ABELE_POPLIN_WEIGHT_UPDATE
 } abele_poplin_pass;
 
-/* The options that have an effect. Wherever a pointer to them is taken, NULL gives the defaults. */
+/* The options that matter here. Wherever a pointer to them is taken, NULL gives the defaults. */
 typedef struct abele_poplin_options {
     size_t struct_size;
     abele_type partials;      /* partialsType: float by default; see abele_poplin_matmul_into */
@@ -36,12 +36,18 @@ typedef struct abele_poplin_options {
     abele_poplin_pass pass;   /* pass, or fullyConnectedPass */
     bool is_prearranged;      /* inputRHSIsPreArranged */
     size_t block_size;        /* blockSize, or 0 */
+    bool is_serial;           /* planType */
+    bool counts_transforms;   /* insertTransformsCycleCountProgs */
 } abele_poplin_options;
 
 /* Fills in `read`, whose `struct_size` is set. An unknown key or a bad value, within `planConstraints` too,
  * fails with ABELE_ERROR_OPTION. */
 ABELE_API bool abele_poplin_options_read(abele_poplin_call call, size_t count, const abele_option *options,
                                          abele_poplin_options *read);
+
+/* Fails if convolutions that are to run in parallel differ in an option that they must share. */
+ABELE_API bool abele_poplin_options_agree(const abele_poplin_options *of_all, size_t count,
+                                          const abele_poplin_options *of_each);
 
 /* ---- The sizes of a convolution ---- */
 
@@ -164,6 +170,11 @@ ABELE_API ABELE_MUST_USE const abele_tensor *abele_poplin_create_matrix(abele_gr
                                                                         abele_poplin_operand operand,
                                                                         const abele_poplin_product *product,
                                                                         const abele_poplin_options *options);
+
+/* The same for the product of two tensors. */
+ABELE_API ABELE_MUST_USE const abele_tensor *
+abele_poplin_create_product(abele_graph *graph, const char *name, abele_type type, const abele_tensor *a,
+                            const abele_tensor *b, const abele_poplin_options *options);
 
 /* `to` may overlap the inputs. */
 ABELE_API ABELE_MUST_USE abele_program *abele_poplin_multiply(abele_graph *graph, const abele_tensor *to,

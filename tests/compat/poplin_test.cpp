@@ -91,6 +91,11 @@ TEST(multi_convolutions_train)
     poplin::convolutionWeightUpdate(t.graph, deltas, w, x, params, t.floats({}, {2}), t.steps);
     poplin::convolutionBiasUpdate(t.graph, deltas, bias, 3.0F, {}, t.steps);
     CHECK(t.leaves(w, {-9, -2}) && t.leaves(bias, {4}));
+    CHECK_THROWS(poputil::poplibs_error, "0 and 1 differ",
+                 multi::convolution(
+                     t.graph,
+                     {{x, w, params, {}}, {x, w, params, {{"insertTransformsCycleCountProgs", "true"}}}},
+                     false, t.steps));
     CHECK_THROWS(invalid_option, "planType",
                  multi::createInput(t.graph, {{params, {}, "x"}}, 0, {{"planType", "both"}}));
 }

@@ -213,8 +213,9 @@ inline poplar::Tensor matMul(poplar::Graph &graph, const poplar::Tensor &a, cons
                              const poplar::DebugContext &context = {},
                              const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
 {
-    poplar::Tensor product = createMatMulOutput(graph, a.elementType(), outputType, a.shape(), b.shape(),
-                                                abele::compat::orNamed(context, "matmul"), options);
+    const abele_poplin_options read = abele::compat::matMulOptions(options);
+    poplar::Tensor product = abele::compat::resultOf(abele_poplin_create_product(
+        graph.toAbele(), context.toAbele(), outputType.toAbele(), a.toAbele(), b.toAbele(), &read));
     matMulWithOutput(graph, a, b, product, steps, context, options);
     return product;
 }

@@ -6,6 +6,23 @@
 
 #include <vector>
 
+namespace abele {
+namespace compat {
+
+template <class Arguments>
+void checkTogether(const std::vector<Arguments> &all, const poplar::OptionFlags &flags)
+{
+    const abele_poplin_options ofAll = poplinOptions(ABELE_POPLIN_MULTI_CONVOLUTION, flags);
+    std::vector<abele_poplin_options> ofEach;
+    ofEach.reserve(all.size());
+    for (const Arguments &one : all)
+        ofEach.push_back(convolutionOptions(one.options));
+    checkOperator(abele_poplin_options_agree(&ofAll, ofEach.size(), ofEach.data()));
+}
+
+} // namespace compat
+} // namespace abele
+
 namespace poplin {
 namespace multiconv {
 
@@ -64,7 +81,7 @@ inline void weightsTransposeChansFlipXY(poplar::Graph &graph, std::vector<Convol
                                         poplar::program::Sequence &steps, const poplar::OptionFlags &options,
                                         const poplar::DebugContext &context, PlanningCache *)
 {
-    abele::compat::poplinOptions(ABELE_POPLIN_MULTI_CONVOLUTION, options);
+    abele::compat::checkTogether(all, options);
     if (from.size() != all.size())
         throw poputil::poplibs_error("weightsTransposeChansFlipXY: " + std::to_string(from.size()) +
                                      " tensors of weights are given for " + std::to_string(all.size()) +
@@ -79,7 +96,7 @@ inline std::vector<poplar::Tensor> convolution(poplar::Graph &graph, const std::
                                                const poplar::OptionFlags &options = {},
                                                PlanningCache * = nullptr)
 {
-    abele::compat::poplinOptions(ABELE_POPLIN_MULTI_CONVOLUTION, options);
+    abele::compat::checkTogether(all, options);
     std::vector<poplar::Tensor> results;
     results.reserve(all.size());
     for (const ConvolutionArgs &one : all)
@@ -93,7 +110,7 @@ calculateWeightDeltas(poplar::Graph &graph, const std::vector<CalculateWeightDel
                       poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
                       const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
 {
-    abele::compat::poplinOptions(ABELE_POPLIN_MULTI_CONVOLUTION, options);
+    abele::compat::checkTogether(all, options);
     std::vector<poplar::Tensor> results;
     results.reserve(all.size());
     for (const CalculateWeightDeltasArgs &one : all)
@@ -107,7 +124,7 @@ inline void convolutionWeightUpdate(poplar::Graph &graph, const std::vector<Conv
                                     const poplar::DebugContext &context = {},
                                     const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
 {
-    abele::compat::poplinOptions(ABELE_POPLIN_MULTI_CONVOLUTION, options);
+    abele::compat::checkTogether(all, options);
     for (const ConvWeightUpdateArgs &one : all)
         poplin::convolutionWeightUpdate(graph, one.zDeltas, one.weights, one.activations, one.params,
                                         one.scale, steps, context, one.options);
@@ -118,7 +135,7 @@ inline void convolutionWeightUpdate(poplar::Graph &graph, const std::vector<Conv
                                     const poplar::DebugContext &context = {},
                                     const poplar::OptionFlags &options = {}, PlanningCache * = nullptr)
 {
-    abele::compat::poplinOptions(ABELE_POPLIN_MULTI_CONVOLUTION, options);
+    abele::compat::checkTogether(all, options);
     for (const ConvWeightUpdateArgsScalar &one : all)
         poplin::convolutionWeightUpdate(graph, one.zDeltas, one.weights, one.activations, one.params,
                                         one.scale, steps, context, one.options);

@@ -15,7 +15,17 @@ enum {
 };
 
 /* The rows whose values are used. */
-enum { PARTIALS, PROPORTION, PASS, LAYER_PASS, PREARRANGED, BLOCK_SIZE, CONSTRAINTS };
+enum {
+    PARTIALS,
+    PROPORTION,
+    PASS,
+    LAYER_PASS,
+    PREARRANGED,
+    BLOCK_SIZE,
+    CONSTRAINTS,
+    PLAN_TYPE,
+    COUNTS_TRANSFORMS
+};
 
 #define FLAG(key)                                                                                            \
     {                                                                                                        \
@@ -49,6 +59,8 @@ static const struct {
              [PREARRANGED] = {PRODUCT, FLAG("inputRHSIsPreArranged")},
              [BLOCK_SIZE] = {SOLVER, {"blockSize", ABELE_OPTION_INTEGER, NULL, 1, HUGE_VAL}},
              [CONSTRAINTS] = {BOTH, TEXT("planConstraints")},
+             [PLAN_TYPE] = {MULTI, CHOICE("planType", "parallel|serial")},
+             [COUNTS_TRANSFORMS] = {CONVOLUTION, FLAG("insertTransformsCycleCountProgs")},
              {BOTH, FLAG("use128BitConvUnitLoad")},
              {BOTH, FLAG("enableMultiStageReduce")},
              {BOTH, FLAG("enableFastReduce")},
@@ -60,12 +72,10 @@ static const struct {
              {CONVOLUTION, TEXT("planConstraintsOutputFilename")},
              {CONVOLUTION, FLAG("enableConvDithering")},
              {CONVOLUTION, FLAG("disableTransformations")},
-             {CONVOLUTION, FLAG("insertTransformsCycleCountProgs")},
              {CONVOLUTION, FLAG("gatherConvOutput")},
              {CONVOLUTION, FLAG("enableTileLevelExpandDims")},
              {CONVOLUTION, FLAG("experimental.convTransformsEstimates")},
              {CONVOLUTION, FLAG("experimental.slicVmac16")},
-             {MULTI, CHOICE("planType", "serial|parallel")},
              {MULTI, {"perConvReservedTiles", ABELE_OPTION_INTEGER, NULL, 0, UINT32_MAX}},
              {MULTI, {"cycleBackOff", ABELE_OPTION_REAL, NULL, -HUGE_VAL, HUGE_VAL}},
              {QR, {"rowsPerIteration", ABELE_OPTION_INTEGER, NULL, 1, HUGE_VAL}},
@@ -128,5 +138,22 @@ bool abele_poplin_options_read(abele_poplin_call call, size_t count, const abele
     read->pass = (abele_poplin_pass)(values[values[PASS].text ? PASS : LAYER_PASS].integer % PASS_COUNT);
     read->is_prearranged = values[PREARRANGED].integer;
     read->block_size = (size_t)values[BLOCK_SIZE].integer;
+    read->is_serial = values[PLAN_TYPE].integer;
+    read->counts_transforms = values[COUNTS_TRANSFORMS].integer;
+    return true;
+}
+
+bool abele_poplin_options_agree(const abele_poplin_options *of_all, size_t count,
+                                const abele_poplin_options *of_each)
+{
+    of_all = ab_poplin_options_or_defaults(of_all);
+    if (!of_all || !ab_poplin_options_or_defaults(of_each))
+        return false;
+    for (size_t i = 1; of_each && !of_all->is_serial && i < count; i++)
+        if (of_each[i].counts_transforms != of_each[0].counts_transforms)
+            return ab_fail(
+                ABELE_ERROR_OPTION,
+                "multiconv: convolutions 0 and %zu differ in %s; make them agree, or set planType to serial",
+                i, table[COUNTS_TRANSFORMS].rule.key);
     return true;
 }

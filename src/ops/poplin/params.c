@@ -138,7 +138,8 @@ static bool check_product(const abele_poplin_product *product)
         return false;
     return (rank >= 2 && rank <= ABELE_MAX_RANK && product->b_rank == rank && a[rank - 1] == b[rank - 2] &&
             memcmp(a, b, (rank - 2) * sizeof *a) == 0) ||
-           ab_fail(ABELE_ERROR_SHAPE, "matmul of %s and %s: the shapes must be {..., m, k} and {..., k, n}",
+           ab_fail(ABELE_ERROR_SHAPE,
+                   "%s and %s cannot be multiplied: the shapes must be {..., m, k} and {..., k, n}",
                    ab_shape_phrase(rank, a).text, ab_shape_phrase(product->b_rank, b).text);
 }
 
@@ -173,4 +174,20 @@ bool abele_poplin_product_params(const abele_poplin_product *product, abele_popl
     for (size_t dim = 0; dim < rank - 2; dim++)
         params->groups *= product->a_shape[dim];
     return true;
+}
+
+const abele_tensor *abele_poplin_create_product(abele_graph *graph, const char *name, abele_type type,
+                                                const abele_tensor *a, const abele_tensor *b,
+                                                const abele_poplin_options *options)
+{
+    if (!ab_given(a) || !ab_given(b))
+        return NULL;
+    const abele_poplin_product product = {abele_tensor_type(a), type,
+                                          abele_tensor_rank(a), abele_tensor_shape(a),
+                                          abele_tensor_rank(b), abele_tensor_shape(b)};
+    if (check_product(&product))
+        return abele_poplin_create_matrix(graph, name ? name : "matmul", ABELE_POPLIN_OUTPUT, &product,
+                                          options);
+    ab_error_prefix("matmul of '%s' and '%s'", abele_tensor_name(a), abele_tensor_name(b));
+    return NULL;
 }
