@@ -26,14 +26,6 @@ static bool is_pointer(LLVMValueRef value)
     return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMPointerTypeKind;
 }
 
-/* 0 for what is neither a pointer nor an integer of at most 64 bits. */
-static unsigned bits_of(LLVMValueRef value)
-{
-    LLVMTypeRef type = LLVMTypeOf(value);
-    const unsigned bits = LLVMGetTypeKind(type) == LLVMIntegerTypeKind ? LLVMGetIntTypeWidth(type) : 0;
-    return is_pointer(value) ? 64 : bits <= 64 ? bits : 0;
-}
-
 static uint64_t magnitude(uint64_t step)
 {
     return (int64_t)step < 0 ? -step : step;
@@ -73,7 +65,7 @@ static bool add_leaf(walk w, LLVMValueRef value, uint64_t factor)
     if (ir_loop_holds(w.loop, value) && value != w.open_phi)
         return false;
     if (!is_pointer(value))
-        return add_term(w.sum, (ir_term){value, w.is_signed && bits_of(value) < 64, factor});
+        return add_term(w.sum, (ir_term){value, w.is_signed && ir_bits_of(value) < 64, factor});
     w.sum->base = value;
     return true;
 }
@@ -95,20 +87,10 @@ static bool add_phi(walk w, LLVMValueRef phi, uint64_t factor)
 
 static bool add_address(walk w, LLVMValueRef address)
 {
-    LLVMTypeRef type = LLVMGetGEPSourceElementType(address);
-    for (int i = 1; i < LLVMGetNumOperands(address); i++) {
-        LLVMValueRef index = LLVMGetOperand(address, (unsigned)i);
-        if (i > 1 && LLVMGetTypeKind(type) == LLVMStructTypeKind) {
-            const unsigned member = (unsigned)LLVMConstIntGetZExtValue(index);
-            w.sum->constant += LLVMOffsetOfElement(w.loop->layout, type, member);
-            type = LLVMStructGetTypeAtIndex(type, member);
-            continue;
-        }
-        type = i > 1 ? LLVMGetElementType(type) : type;
-        if ((bits_of(index) != 64 && !LLVMIsAConstantInt(index)) ||
-            !add_value(w, index, LLVMABISizeOfType(w.loop->layout, type)))
+    for (ir_address_walk term = ir_address_begin(w.loop->layout, address); ir_address_next(&term);)
+        if ((ir_bits_of(term.index) != 64 && !LLVMIsAConstantInt(term.index)) ||
+            !add_value(w, term.index, term.scale))
             return false;
-    }
     return add_value(w, LLVMGetOperand(address, 0), 1);
 }
 
@@ -126,7 +108,7 @@ static bool add_widened(walk w, LLVMValueRef value, unsigned bits, bool is_signe
 
 static bool add_value(walk w, LLVMValueRef value, uint64_t factor)
 {
-    if (!bits_of(value))
+    if (!ir_bits_of(value))
         return false;
     if (LLVMIsAConstantInt(value)) {
         w.sum->constant += factor * (uint64_t)LLVMConstIntGetSExtValue(value);
@@ -157,7 +139,7 @@ static bool add_value(walk w, LLVMValueRef value, uint64_t factor)
         return add_value(w, left, factor);
     case LLVMZExt:
     case LLVMSExt:
-        return add_widened(w, left, bits_of(left), opcode == LLVMSExt, factor);
+        return add_widened(w, left, ir_bits_of(left), opcode == LLVMSExt, factor);
     case LLVMAnd:
         return constant && (constant & (constant + 1)) == 0 &&
                add_widened(w, left, (unsigned)__builtin_popcountll(constant), false, factor);
@@ -211,8 +193,8 @@ static bool find_counter(ir_loop *loop, LLVMValueRef test, bool goes_on_if_true)
         !ir_affine_of(loop, LLVMGetOperand(test, side), &loop->counter))
         return false;
     const uint64_t size = magnitude(loop->counter.step);
-    return size > 0 && size <= MAX_STEP && bits_of(loop->bound) > 1 &&
-           (bits_of(loop->bound) > MAX_COUNT_BITS || size >> (bits_of(loop->bound) - 1) == 0) &&
+    return size > 0 && size <= MAX_STEP && ir_bits_of(loop->bound) > 1 &&
+           (ir_bits_of(loop->bound) > MAX_COUNT_BITS || size >> (ir_bits_of(loop->bound) - 1) == 0) &&
            comparison_of(loop->predicate)->direction * (int64_t)loop->counter.step >= 0;
 }
 

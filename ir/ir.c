@@ -83,6 +83,36 @@ LLVMValueRef ir_base(LLVMValueRef pointer)
     return pointer;
 }
 
+ir_address_walk ir_address_begin(LLVMTargetDataRef layout, LLVMValueRef address)
+{
+    return (ir_address_walk){
+        .layout = layout, .address = address, .type = LLVMGetGEPSourceElementType(address)};
+}
+
+bool ir_address_next(ir_address_walk *walk)
+{
+    if (++walk->operand >= ir_operand_count(walk->address))
+        return false;
+    walk->index = LLVMGetOperand(walk->address, walk->operand);
+    if (walk->operand > 1 && LLVMGetTypeKind(walk->type) == LLVMStructTypeKind) {
+        const unsigned member = (unsigned)LLVMConstIntGetZExtValue(walk->index);
+        walk->index = ir_i64(LLVMOffsetOfElement(walk->layout, walk->type, member));
+        walk->scale = 1;
+        walk->type = LLVMStructGetTypeAtIndex(walk->type, member);
+    } else {
+        walk->type = walk->operand > 1 ? LLVMGetElementType(walk->type) : walk->type;
+        walk->scale = LLVMABISizeOfType(walk->layout, walk->type);
+    }
+    return true;
+}
+
+unsigned ir_bits_of(LLVMValueRef value)
+{
+    LLVMTypeRef type = LLVMTypeOf(value);
+    const unsigned bits = LLVMGetTypeKind(type) == LLVMIntegerTypeKind ? LLVMGetIntTypeWidth(type) : 0;
+    return LLVMGetTypeKind(type) == LLVMPointerTypeKind ? 64 : bits <= 64 ? bits : 0;
+}
+
 size_t ir_bytes(const ir_program *program, LLVMTypeRef type)
 {
     return LLVMStoreSizeOfType(LLVMGetModuleDataLayout(program->module), type);
@@ -158,6 +188,20 @@ void ir_run(const ir_program *program, const char *passes)
 void ir_run_keeping_loops(const ir_program *program, const char *passes)
 {
     run(program, passes, false);
+}
+
+void ir_remove_sanitizers(const ir_program *program)
+{
+    bool any = false;
+    IR_EACH_FUNCTION (function, program->module)
+        if (ab_is_listed(ir_name(function), AB_SANITIZER_SYMBOLS))
+            IR_EACH_USE (use, function)
+                if (LLVMIsACallInst(LLVMGetUser(use)) && !LLVMGetFirstUse(LLVMGetUser(use))) {
+                    LLVMInstructionEraseFromParent(LLVMGetUser(use));
+                    any = true;
+                }
+    if (any)
+        ir_run(program, "function(simplifycfg,adce)");
 }
 
 void ir_simplify(const ir_program *program)

@@ -10,6 +10,9 @@
 #include <llvm-c/Core.h>
 #include <llvm-c/TargetMachine.h>
 
+/* The functions that clang itself calls for a sanitizer. The program that loads the code has them. */
+#define AB_SANITIZER_SYMBOLS "__ubsan_* __asan_* __sanitizer_* __msan_* __tsan_*"
+
 typedef struct ir_program {
     ab_arena *arena;
     LLVMTargetMachineRef machine;
@@ -63,6 +66,23 @@ bool ir_calls(LLVMValueRef value, const char *names);
 /* A pointer without its offsets. */
 LLVMValueRef ir_base(LLVMValueRef pointer);
 
+/* The terms that a getelementptr adds to its pointer, one at a time: each is `index` times `scale` bytes. */
+typedef struct ir_address_walk {
+    LLVMValueRef index;
+    uint64_t scale;
+
+    LLVMTargetDataRef layout;
+    LLVMValueRef address;
+    LLVMTypeRef type;
+    unsigned operand;
+} ir_address_walk;
+
+ir_address_walk ir_address_begin(LLVMTargetDataRef layout, LLVMValueRef address);
+bool ir_address_next(ir_address_walk *walk);
+
+/* 0 for what is neither a pointer nor an integer of at most 64 bits. */
+unsigned ir_bits_of(LLVMValueRef value);
+
 size_t ir_bytes(const ir_program *program, LLVMTypeRef type);
 
 /* The kind of an attribute, and the index of those that are on no parameter. */
@@ -93,6 +113,9 @@ void ir_run(const ir_program *program, const char *passes);
 
 /* The same, but LLVM's ready-made pipelines unroll no loop. */
 void ir_run_keeping_loops(const ir_program *program, const char *passes);
+
+/* Removes the calls of sanitizers' checks, which pass on the address of everything. */
+void ir_remove_sanitizers(const ir_program *program);
 
 /* Inlines all that is not large, and turns locals into values. It moves no access and removes no effect. */
 void ir_simplify(const ir_program *program);

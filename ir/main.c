@@ -41,21 +41,6 @@ static LLVMTargetMachineRef create_machine(LLVMModuleRef module, ab_ir_effort ef
                                    LLVMCodeModelDefault);
 }
 
-/* Their checks pass on the address of everything, which would then seem to escape. */
-static void remove_sanitizers(const ir_program *program)
-{
-    bool any = false;
-    IR_EACH_FUNCTION (function, program->module)
-        if (ab_is_listed(ir_name(function), AB_SANITIZER_SYMBOLS))
-            IR_EACH_USE (use, function)
-                if (LLVMIsACallInst(LLVMGetUser(use)) && !LLVMGetFirstUse(LLVMGetUser(use))) {
-                    LLVMInstructionEraseFromParent(LLVMGetUser(use));
-                    any = true;
-                }
-    if (any)
-        ir_run(program, "function(simplifycfg,adce)");
-}
-
 /* The analyses look at a simplified copy, so that they cannot change what is built. */
 static void analyse(const ir_program *program, ab_ir_task *task)
 {
@@ -71,7 +56,7 @@ static void analyse(const ir_program *program, ab_ir_task *task)
         if (root)
             LLVMSetLinkage(root, LLVMExternalLinkage);
     }
-    remove_sanitizers(&copy);
+    ir_remove_sanitizers(&copy);
     ir_simplify(&copy);
     ir_find_effects(&copy, task);
     ir_find_initial_state(&copy, task);
@@ -126,7 +111,9 @@ static void perform(ab_arena *arena, ab_ir_task *task)
     ir_keep_only(&program, &task->exports);
     if (task->effort == AB_IR_CHECKED)
         ir_instrument(&program);
-    if (task->gangs.count)
+    if (task->is_priced)
+        ir_price(&program, task);
+    else if (task->gangs.count)
         ir_widen(&program, task);
     else
         ir_optimise(&program, task->effort);

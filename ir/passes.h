@@ -4,9 +4,6 @@
 
 #include "ir.h"
 
-/* The functions that clang itself calls for a sanitizer. The program that loads the code has them. */
-#define AB_SANITIZER_SYMBOLS "__ubsan_* __asan_* __sanitizer_* __msan_* __tsan_*"
-
 /* ---- link.c ---- */
 
 /* Sets the program's module to the task's inputs, linked. */
@@ -27,6 +24,9 @@ typedef AB_ARRAY(ir_reached) ir_reach;
 
 /* All that `root` names, directly or not, nearest first. Taking a function's address counts as calling it. */
 ir_reach ir_reach_from(const ir_program *program, LLVMValueRef root);
+
+/* The innermost line in `files` of a location and those that it was inlined into. */
+ab_code_line ir_users_line(ab_arena *arena, const ab_words *files, LLVMMetadataRef location);
 
 /* "at heat.cpp:12, " for the innermost line in `files` on the way to an instruction of reached item `from`,
  * or "". */
@@ -87,6 +87,11 @@ void ir_narrow_through_floats(const ir_program *program);
 /* ---- lanes/widen.c, which takes the place of ir_optimise ---- */
 
 void ir_widen(const ir_program *program, ab_ir_task *task);
+
+/* ---- worker/worker.c, which does too ---- */
+
+/* Sets the task's `prices`: with the outline if it wants no output, and otherwise for metered code. */
+void ir_price(const ir_program *program, ab_ir_task *task);
 
 /* ---- optimise.c ---- */
 

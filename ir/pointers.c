@@ -171,19 +171,11 @@ static bool may_hold_address(LLVMTypeRef type)
 
 static int64_t offset_after(const analysis *self, LLVMValueRef step, int64_t offset)
 {
-    LLVMTargetDataRef layout = LLVMGetModuleDataLayout(self->program->module);
-    LLVMTypeRef type = LLVMGetGEPSourceElementType(step);
-    for (unsigned i = 1; i <= LLVMGetNumIndices(step); i++) {
-        if (offset == ANY_OFFSET || !LLVMIsAConstantInt(LLVMGetOperand(step, i)))
+    for (ir_address_walk term = ir_address_begin(LLVMGetModuleDataLayout(self->program->module), step);
+         ir_address_next(&term);) {
+        if (offset == ANY_OFFSET || !LLVMIsAConstantInt(term.index))
             return ANY_OFFSET;
-        const uint64_t index = (uint64_t)LLVMConstIntGetSExtValue(LLVMGetOperand(step, i));
-        if (i > 1 && LLVMGetTypeKind(type) == LLVMStructTypeKind) {
-            offset = (int64_t)((uint64_t)offset + LLVMOffsetOfElement(layout, type, (unsigned)index));
-            type = LLVMStructGetTypeAtIndex(type, (unsigned)index);
-        } else {
-            type = i > 1 ? LLVMGetElementType(type) : type;
-            offset = (int64_t)((uint64_t)offset + index * LLVMABISizeOfType(layout, type));
-        }
+        offset = (int64_t)((uint64_t)offset + (uint64_t)LLVMConstIntGetSExtValue(term.index) * term.scale);
     }
     return offset;
 }

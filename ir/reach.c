@@ -43,8 +43,7 @@ ir_reach ir_reach_from(const ir_program *program, LLVMValueRef root)
     return self.reach;
 }
 
-/* "" unless the location, or one that it was inlined into, is in one of `files`. */
-static const char *users_line(ab_arena *arena, const ab_words *files, LLVMMetadataRef location)
+ab_code_line ir_users_line(ab_arena *arena, const ab_words *files, LLVMMetadataRef location)
 {
     for (; location; location = LLVMDILocationGetInlinedAt(location)) {
         LLVMMetadataRef file = LLVMDIScopeGetFile(LLVMDILocationGetScope(location));
@@ -57,19 +56,19 @@ static const char *users_line(ab_arena *arena, const ab_words *files, LLVMMetada
         const char *path = ab_absolute_path(
             arena, *name == '/' ? name : ab_arena_format(arena, "%.*s/%s", (int)length, directory, name));
         if (ab_words_have(files, path))
-            return ab_arena_format(arena, "at %s:%u, ", path, LLVMDILocationGetLine(location));
+            return (ab_code_line){path, LLVMDILocationGetLine(location)};
     }
-    return "";
+    return (ab_code_line){"", 0};
 }
 
 const char *ir_place(const ir_program *program, const ab_words *files, const ir_reach *reach, size_t from,
                      LLVMValueRef instruction)
 {
     for (; from != AB_ABSENT; instruction = reach->items[from].instruction, from = reach->items[from].from) {
-        const char *place =
-            instruction ? users_line(program->arena, files, LLVMInstructionGetDebugLoc(instruction)) : "";
-        if (*place)
-            return place;
+        const ab_code_line line = ir_users_line(program->arena, files,
+                                                instruction ? LLVMInstructionGetDebugLoc(instruction) : NULL);
+        if (line.number)
+            return ab_arena_format(program->arena, "at %s:%u, ", line.file, line.number);
     }
     return "";
 }

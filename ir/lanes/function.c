@@ -96,20 +96,9 @@ bool lanes_has_feature(const lanes_function *self, const char *feature)
 lanes_terms lanes_terms_of(const lanes_function *self, LLVMValueRef offsetting)
 {
     LLVMTargetDataRef layout = LLVMGetModuleDataLayout(self->program->module);
-    LLVMTypeRef type = LLVMGetGEPSourceElementType(offsetting);
     lanes_terms terms = {0};
-    for (unsigned i = 1; i < ir_operand_count(offsetting); i++) {
-        LLVMValueRef index = LLVMGetOperand(offsetting, i);
-        if (i > 1 && LLVMGetTypeKind(type) == LLVMStructTypeKind) {
-            const unsigned member = (unsigned)LLVMConstIntGetZExtValue(index);
-            AB_APPEND(self->arena, &terms,
-                      (lanes_term){ir_i64(LLVMOffsetOfElement(layout, type, member)), 1});
-            type = LLVMStructGetTypeAtIndex(type, member);
-        } else {
-            type = i > 1 ? LLVMGetElementType(type) : type;
-            AB_APPEND(self->arena, &terms, (lanes_term){index, LLVMABISizeOfType(layout, type)});
-        }
-    }
+    for (ir_address_walk term = ir_address_begin(layout, offsetting); ir_address_next(&term);)
+        AB_APPEND(self->arena, &terms, (lanes_term){term.index, term.scale});
     return terms;
 }
 

@@ -1,127 +1,68 @@
-/* Finds the loops of a function, and puts its blocks in the order in which a gang visits them.
+/* Puts the blocks of a function in the order in which a gang visits them.
  *
  * In: a function with two-way branches and one return, in LLVM's simplified loop form: each loop has one
  * entry and one edge back. Out: `blocks`, in which every other edge leads forward, each loop is a range that
  * ends with its latch, and the return comes last. Nothing is changed. */
+#include "../loops.h"
 #include "lanes.h"
 
-typedef AB_ARRAY(struct node *) node_list;
-
-typedef struct node {
-    LLVMBasicBlockRef block;
-    node_list predecessors, successors; /* but for edges back */
-    struct node *loop, *outer, *latch;
-    bool is_open;    /* the search is within it */
-    size_t unplaced; /* predecessors */
-    size_t number;
-} node;
-
-typedef struct search {
-    ab_arena *arena;
-    ab_table numbers;
-    node_list nodes, finished;
-} search;
-
-static node *visit(search *self, LLVMBasicBlockRef block)
-{
-    size_t *number = ab_table_slot(&self->numbers, &block, sizeof block);
-    if (*number != AB_ABSENT)
-        return self->nodes.items[*number];
-    node *own = AB_ARENA_NEW(self->arena, node, 1);
-    *own = (node){.block = block, .is_open = true};
-    *number = self->nodes.count;
-    AB_APPEND(self->arena, &self->nodes, own);
-    LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
-    for (unsigned i = 0; i < LLVMGetNumSuccessors(branch); i++) {
-        node *next = visit(self, LLVMGetSuccessor(branch, i));
-        if (next->is_open) {
-            next->latch = own;
-        } else {
-            AB_APPEND(self->arena, &own->successors, next);
-            AB_APPEND(self->arena, &next->predecessors, own);
-            next->unplaced++;
-        }
-    }
-    own->is_open = false;
-    AB_APPEND(self->arena, &self->finished, own);
-    return own;
-}
-
-/* Gives a loop all that leads to `member`. The loops within it have been found already. */
-static void claim(node *header, node *member)
-{
-    if (member->loop) {
-        for (member = member->loop; member->outer;)
-            member = member->outer;
-        if (member == header)
-            return;
-        member->outer = header;
-    } else {
-        member->loop = header;
-    }
-    for (size_t i = 0; i < member->predecessors.count; i++)
-        claim(header, member->predecessors.items[i]);
-}
-
 /* The latest that is ready, so that what a block dominates follows it. */
-static node *take_next(node_list *ready, const node *loop)
+static ir_node *take_next(ir_nodes *ready, const ir_node *loop)
 {
     size_t chosen = ready->count - 1;
     for (size_t i = 0; i < ready->count; i++) {
-        const node *candidate = ready->items[i];
+        const ir_node *candidate = ready->items[i];
         if ((candidate->latch ? candidate->outer : candidate->loop) == loop &&
             !LLVMIsAReturnInst(LLVMGetBasicBlockTerminator(candidate->block)))
             chosen = i;
     }
-    node *next = ready->items[chosen];
+    ir_node *next = ready->items[chosen];
     memmove(ready->items + chosen, ready->items + chosen + 1,
             (--ready->count - chosen) * sizeof *ready->items);
     return next;
 }
 
-static void number_nodes(ab_arena *arena, node *entry)
+/* Returns the place in the order of each node. */
+static size_t *number_nodes(ab_arena *arena, const ir_nodes *nodes)
 {
-    node_list ready = {0};
-    AB_APPEND(arena, &ready, entry);
-    const node *loop = NULL;
+    size_t *numbers = AB_ARENA_NEW(arena, size_t, nodes->count);
+    size_t *placed = AB_ARENA_NEW(arena, size_t, nodes->count); /* of each one's predecessors */
+    ir_nodes ready = {0};
+    AB_APPEND(arena, &ready, nodes->items[0]);
+    const ir_node *loop = NULL;
     for (size_t number = 0; ready.count; number++) {
-        node *next = take_next(&ready, loop);
-        next->number = number;
+        ir_node *next = take_next(&ready, loop);
+        numbers[next->index] = number;
         loop = next->loop && next->loop->latch == next ? next->loop->outer : next->loop;
-        for (size_t i = next->successors.count; i-- > 0;)
-            if (--next->successors.items[i]->unplaced == 0)
-                AB_APPEND(arena, &ready, next->successors.items[i]);
+        for (size_t i = next->successors.count; i-- > 0;) {
+            ir_node *successor = next->successors.items[i];
+            if (++placed[successor->index] == successor->predecessors.count)
+                AB_APPEND(arena, &ready, successor);
+        }
     }
+    return numbers;
 }
 
-static size_t number_or_absent(const node *member)
+static size_t number_or_absent(const size_t *numbers, const ir_node *member)
 {
-    return member ? member->number : AB_ABSENT;
+    return member ? numbers[member->index] : AB_ABSENT;
 }
 
 void lanes_find_order(lanes_function *self)
 {
-    search found = {.arena = self->arena};
-    node *entry = visit(&found, LLVMGetEntryBasicBlock(self->function));
-    ab_table_free(&found.numbers);
-    for (size_t i = 0; i < found.finished.count; i++) {
-        node *header = found.finished.items[i];
-        if (header->latch) {
-            header->loop = header;
-            claim(header, header->latch);
-        }
-    }
-    number_nodes(self->arena, entry);
+    ir_graph found = ir_graph_of(self->arena, self->function);
+    ab_table_free(&found.indices);
+    const size_t *numbers = number_nodes(self->arena, &found.nodes);
 
     self->block_count = found.nodes.count;
     self->blocks = AB_ARENA_NEW(self->arena, lanes_block, self->block_count);
     for (size_t i = 0; i < found.nodes.count; i++) {
-        const node *own = found.nodes.items[i];
-        *ab_table_slot(&self->numbers, &own->block, sizeof own->block) = own->number;
-        self->blocks[own->number] = (lanes_block){.scalar = own->block,
-                                                  .loop = number_or_absent(own->loop),
-                                                  .outer = number_or_absent(own->outer),
-                                                  .latch = number_or_absent(own->latch)};
+        const ir_node *own = found.nodes.items[i];
+        *ab_table_slot(&self->numbers, &own->block, sizeof own->block) = numbers[i];
+        self->blocks[numbers[i]] = (lanes_block){.scalar = own->block,
+                                                 .loop = number_or_absent(numbers, own->loop),
+                                                 .outer = number_or_absent(numbers, own->outer),
+                                                 .latch = number_or_absent(numbers, own->latch)};
     }
     for (lanes_block *block = self->blocks; block < self->blocks + self->block_count; block++) {
         LLVMValueRef branch = LLVMGetBasicBlockTerminator(block->scalar);

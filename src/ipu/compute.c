@@ -3,13 +3,10 @@
 #include "base/text.h"
 #include "executable/field_layout.h"
 #include "ipu/traffic.h"
+#include "ipu/workers.h"
 #include "runtime/copy.h"
 #include "tensor/pieces.h"
 #include "tensor/tensor.h"
-
-/* What a vertex with no estimate is taken to cost, in worker cycles. A published five-point stencil took 9.2
- * for each cell, which is two elements of its fields. */
-enum { FALLBACK_START_CYCLES = 20, FALLBACK_ELEMENT_CYCLES = 4 };
 
 typedef struct lowering {
     ab_planner *planner;
@@ -315,7 +312,7 @@ static void bind_vertex(lowering *self, const ab_vertex *vertex, ab_view *views)
             each_pair(self, &views[at->first], &views[at->second], at, separate);
 }
 
-/* ---- Time and memory ---- */
+/* ---- State, and the whole ---- */
 
 uint64_t ab_ipu_vertex_state_bytes(const ab_ipu_plan *plan, const ab_vertex *vertex)
 {
@@ -332,80 +329,6 @@ uint64_t ab_ipu_vertex_state_bytes(const ab_ipu_plan *plan, const ab_vertex *ver
             bytes += pointer * (described->form == ABELE_FORM_ROWS ? 2 + vertex->fields[f].row_count : 2);
     }
     return ab_round_up(bytes, AB_WORD_BYTES);
-}
-
-uint64_t ab_ipu_vertex_cycles(const ab_ipu_plan *plan, const ab_vertex *vertex)
-{
-    if (vertex->has_estimate)
-        return vertex->estimate.cycles;
-    const ab_vertex_type *type = &plan->executable->vertex_types.items[vertex->type];
-    uint64_t elements = 0;
-    for (size_t f = 0; f < type->field_count; f++)
-        elements += type->fields[f].role == ABELE_STATE ? 0 : vertex->fields[f].view.count;
-    if (type->traits & (AB_TRAIT_MULTI | AB_TRAIT_SUPERVISOR))
-        elements = ab_divide_up(elements, type->traits & AB_TRAIT_MULTI ? plan->parameters.workers : 1);
-    return FALLBACK_START_CYCLES + FALLBACK_ELEMENT_CYCLES * elements;
-}
-
-static int compare_tiles(const void *a, const void *b)
-{
-    const ab_vertex *x = *(const ab_vertex *const *)a, *y = *(const ab_vertex *const *)b;
-    return x->tile != y->tile ? AB_COMPARE(x->tile, y->tile) : AB_COMPARE(x, y);
-}
-
-/* Workers take turns, so each of a worker's cycles is `workers` of the tile's. The next vertex goes to the
- * worker that is free first; a MultiVertex takes them all, and a supervisor's cycles are the tile's own. */
-static uint64_t tile_cycles(const ab_ipu_plan *plan, const ab_vertex *const *vertices, size_t count,
-                            uint64_t *workers, double *idle_cycles)
-{
-    const uint32_t worker_count = plan->parameters.workers;
-    uint64_t together = 0, longest = 0;
-    for (uint32_t w = 0; w < worker_count; w++)
-        workers[w] = 0;
-    for (size_t v = 0; v < count; v++) {
-        const unsigned traits = plan->executable->vertex_types.items[vertices[v]->type].traits;
-        const uint64_t cycles = ab_ipu_vertex_cycles(plan, vertices[v]);
-        if (traits & (AB_TRAIT_MULTI | AB_TRAIT_SUPERVISOR)) {
-            together += traits & AB_TRAIT_MULTI ? cycles * worker_count : cycles;
-            continue;
-        }
-        uint32_t idlest = 0;
-        for (uint32_t w = 1; w < worker_count; w++)
-            idlest = workers[w] < workers[idlest] ? w : idlest;
-        workers[idlest] += cycles;
-        longest = AB_MAX(longest, workers[idlest]);
-    }
-    for (uint32_t w = 0; w < worker_count; w++)
-        *idle_cycles += (double)(longest - workers[w]);
-    return together + longest * worker_count;
-}
-
-static void add_compute_phase(ab_planner *planner, const ab_compute_set *set)
-{
-    const ab_ipu_plan *plan = planner->plan;
-    ab_ipu_phase phase = {.kind = AB_PHASE_COMPUTE};
-    const ab_vertex **vertices = AB_NEW(const ab_vertex *, set->vertex_count);
-    for (size_t v = 0; v < set->vertex_count; v++) {
-        const ab_vertex *vertex = vertices[v] = &set->vertices[v];
-        phase.is_fallback |= !vertex->has_estimate;
-        planner->state_bytes[vertex->tile] += ab_ipu_vertex_state_bytes(plan, vertex);
-        const uint32_t key[] = {vertex->type, vertex->tile};
-        size_t *known = ab_table_slot(&planner->types_on_tiles, key, sizeof key);
-        planner->code_bytes[vertex->tile] += *known == AB_ABSENT ? plan->parameters.vertex_code_bytes : 0;
-        *known = 0;
-    }
-    AB_SORT(vertices, set->vertex_count, compare_tiles);
-
-    uint64_t *workers = AB_NEW(uint64_t, plan->parameters.workers);
-    for (size_t first = 0, end = 0; first < set->vertex_count; first = end) {
-        while (end < set->vertex_count && vertices[end]->tile == vertices[first]->tile)
-            end++;
-        ab_plan_load(planner, vertices[first]->tile,
-                     tile_cycles(plan, vertices + first, end - first, workers, &phase.idle_cycles));
-    }
-    ab_plan_phase(planner, phase);
-    free(workers);
-    free(vertices);
 }
 
 void ab_plan_compute_set(ab_planner *planner, const ab_compute_set *set, ab_ipu_stage *stage)
@@ -427,7 +350,7 @@ void ab_plan_compute_set(ab_planner *planner, const ab_compute_set *set, ab_ipu_
                                               .copy_count = self.preloads.count,
                                               .copies = AB_ARENA_COPY(&plan->arena, self.preloads.items,
                                                                       self.preloads.count)});
-    add_compute_phase(planner, set);
+    ab_plan_workers(planner, set);
 
     ab_traffic outgoing = {.planner = planner};
     for (size_t c = 0; c < self.outgoing.count; c++)

@@ -6,6 +6,7 @@
 #include "ipu/allocator.h"
 #include "ipu/layout.h"
 #include "ipu/traffic.h"
+#include "ipu/vertex_cycles.h"
 #include "runtime/flow_plan.h"
 
 #include <inttypes.h>
@@ -168,6 +169,7 @@ ab_ipu_plan *ab_ipu_plan_create(const abele_executable *executable)
         ab_plan_allocation(plan, "stack", AB_MEMORY_STACK, tile, plan->parameters.stack_bytes);
     const bool had_error = ab_error_pending();
     plan->layout = ab_layout_create(plan);
+    plan->vertex_counts = ab_vertex_counts_create(executable);
 
     ab_arena scratch = {0};
     ab_planner planner = {.plan = plan,
@@ -199,6 +201,14 @@ ab_ipu_plan *ab_ipu_plan_create(const abele_executable *executable)
     return NULL;
 }
 
+const ab_compute_set *ab_stage_set(const ab_ipu_plan *plan, const ab_ipu_stage *stage)
+{
+    const abele_executable *executable = plan->executable;
+    return stage->kind == AB_STEP_EXECUTE
+               ? &executable->sets.items[executable->steps.items[*stage->steps].index]
+               : NULL;
+}
+
 void ab_ipu_plan_destroy(ab_ipu_plan *plan)
 {
     if (!plan)
@@ -209,6 +219,7 @@ void ab_ipu_plan_destroy(ab_ipu_plan *plan)
             ab_schedule_free(&plan->stages.items[s].phases[p].schedule);
         }
     ab_layout_destroy(plan->layout);
+    ab_vertex_counts_destroy(plan->vertex_counts);
     free(plan->allocations.items);
     free(plan->stages.items);
     free(plan->nodes.items);

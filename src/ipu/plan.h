@@ -27,7 +27,7 @@ typedef enum ab_ipu_category {
     AB_MEMORY_TEMPORARY,    /* snapshots, gathered fields and operands, and buffers for rearrangement */
     AB_MEMORY_VERTEX_STATE, /* edge pointers, sizes and state fields */
     AB_MEMORY_EXCHANGE_CODE,
-    AB_MEMORY_CODE, /* of control and of vertices; an assumed size */
+    AB_MEMORY_CODE, /* of control and of vertices; see ab_worker_type */
     AB_MEMORY_STACK,
     AB_MEMORY_CATEGORIES
 } ab_ipu_category;
@@ -97,7 +97,7 @@ typedef struct ab_ipu_phase {
     uint64_t cycles;      /* after that, on the slowest tile */
     uint64_t bytes;       /* that are delivered */
     double idle_cycles;   /* of compute, over all tiles: the turns of workers that have nothing to do */
-    bool is_fallback;     /* the cycles rest on a guess: some vertex has no estimate, or it is a kernel */
+    bool is_fallback;     /* the cycles rest on a guess: see ab_is_guess for vertices */
     bool is_global;       /* its sync spans IPUs */
     size_t load_count;
     const ab_ipu_load *loads; /* by ascending tile */
@@ -163,6 +163,8 @@ typedef struct ab_ipu_plan {
     AB_ARRAY(ab_ipu_node) nodes;
     size_t *programs; /* the node of each, AB_ABSENT if it does nothing */
 
+    struct ab_vertex_counts *vertex_counts; /* see vertex_cycles.h */
+
     /* For ab_ipu_plan_locate and ab_ipu_plan_find_work. */
     struct ab_ipu_layout *layout;
     ab_table work_nodes;
@@ -194,8 +196,9 @@ static inline bool ab_ipu_is_overfull(const ab_ipu_plan *plan, const ab_ipu_tile
  */
 bool ab_ipu_plan_check(const ab_ipu_plan *plan);
 
-/* A vertex's estimate, or else the fallback, in the cycles of one worker; and the memory for its state. */
-uint64_t ab_ipu_vertex_cycles(const ab_ipu_plan *plan, const ab_vertex *vertex);
+/* The compute set that a stage runs, or NULL. */
+const ab_compute_set *ab_stage_set(const ab_ipu_plan *plan, const ab_ipu_stage *stage);
+
 uint64_t ab_ipu_vertex_state_bytes(const ab_ipu_plan *plan, const ab_vertex *vertex);
 
 /* The located form of a view of the executable's variables. */

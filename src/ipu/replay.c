@@ -205,7 +205,9 @@ static bool run_stage(ab_replayer *self, size_t index, size_t replica)
 {
     const ab_ipu_stage *stage = &self->plan->stages.items[index];
     char *memory = ab_replay_part(&self->memory, replica);
-    ab_ipu_clock_run(&self->clocks[replica], stage);
+    const bool is_metered = ab_meter_has_stage(self->meter, index); /* so its time is known only after */
+    if (!is_metered)
+        ab_ipu_clock_run(&self->clocks[replica], stage);
     ab_replay_copy(&self->stages[index].restores, memory, memory);
     for (size_t p = 0; p < stage->phase_count; p++) {
         ab_replay_copy(&self->stages[index].phases[p], memory, memory);
@@ -213,6 +215,8 @@ static bool run_stage(ab_replayer *self, size_t index, size_t replica)
         if (stage->phases[p].kind == AB_PHASE_COMPUTE && !ab_replay_compute(self, index, replica))
             return false;
     }
+    if (is_metered)
+        ab_ipu_clock_run(&self->clocks[replica], stage);
     ab_replay_copy(&self->stages[index].saves, memory, memory);
     for (size_t s = 0; self->observer && s < stage->step_count; s++)
         self->observer->follow(self->observer, &self->plan->executable->steps.items[stage->steps[s]],
@@ -300,6 +304,7 @@ ab_ipu_time ab_replay_end_run(ab_backend *backend)
         ab_ipu_clock_meet(&self->clocks[replica], end);
     const ab_ipu_time elapsed = ab_ipu_time_since(&self->clocks->time, &self->at_last_end);
     self->at_last_end = self->clocks->time;
+    ab_meter_settle(self->meter);
     return elapsed;
 }
 
@@ -314,6 +319,7 @@ static void destroy(ab_backend *backend)
     for (size_t replica = 0; replica < self->plan->executable->replica_count; replica++)
         ab_ipu_clock_free(&self->clocks[replica]);
     ab_vertex_code_unload(self->code);
+    ab_meter_destroy(self->meter);
     if (self->observer)
         self->observer->destroy(self->observer);
     ab_copy_shapes_free(&self->shapes);
@@ -389,7 +395,9 @@ ab_backend *ab_replay_create(const abele_executable *executable, const ab_backen
     ab_replayer *self = create(executable);
     if (!self)
         return NULL;
-    self->code = ab_vertex_code_load(executable, options, 1);
+    self->meter = options->threaded_workers ? NULL : ab_meter_create(self->plan);
+    self->code = self->meter ? ab_vertex_code_load_with(executable, options, 1, ab_meter_loader(self->meter))
+                             : ab_vertex_code_load(executable, options, 1);
     if (self->code)
         return &self->backend;
     destroy(&self->backend);

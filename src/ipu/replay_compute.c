@@ -41,7 +41,7 @@ static const ab_step *step_of(const ab_replayer *self, size_t stage)
 
 static const ab_compute_set *set_of(const ab_replayer *self, size_t stage)
 {
-    return &self->plan->executable->sets.items[step_of(self, stage)->index];
+    return ab_stage_set(self->plan, &self->plan->stages.items[stage]);
 }
 
 /* Takes the next `bytes` of what `*used` counts. */
@@ -94,6 +94,16 @@ static bound_field bind_field(ab_replayer *self, const abele_field *described, c
     return bound;
 }
 
+static void give_table(ab_replayer *self, abele_rows_layout *rows)
+{
+    if (rows->table)
+        return;
+    abele_row_entry *table = AB_ARENA_NEW(&self->arena, abele_row_entry, (size_t)rows->size + 1);
+    for (ptrdiff_t row = 0; row < rows->size; row++)
+        table[row] = (abele_row_entry){row * rows->stride, rows->row_size};
+    rows->table = table;
+}
+
 static bool find_random_state(ab_replayer *self, uint32_t tile, size_t *offset)
 {
     const abele_executable *executable = self->plan->executable;
@@ -129,6 +139,8 @@ static bool bind_vertices(ab_replayer *self, size_t stage)
             ab_field field = vertex->fields[f];
             field.view = *located++;
             bound->fields[f] = bind_field(self, &type->fields[f], &field, vertex->tile);
+            if (type->fields[f].form == ABELE_FORM_ROWS && ab_meter_has_type(self->meter, vertex->type))
+                give_table(self, &bound->fields[f].layout);
         }
     }
     return true;
@@ -166,8 +178,11 @@ static bool run_vertices(ab_replayer *self, size_t stage, size_t replica)
         objects[v] = ab_replay_part(&self->objects, replica) + self->stages[stage].vertices[v].object;
     if (self->observer)
         return self->observer->run_vertices(self->observer, step_of(self, stage)->index, objects, replica);
-    for (size_t v = 0; v < set->vertex_count; v++)
-        ab_vertex_code_run(self->code, set->vertices[v].type, &objects[v], 1, replica);
+    if (ab_meter_has_stage(self->meter, stage))
+        ab_meter_run(self->meter, self->code, stage, objects, replica);
+    else
+        for (size_t v = 0; v < set->vertex_count; v++)
+            ab_vertex_code_run(self->code, set->vertices[v].type, &objects[v], 1, replica);
     return ab_vertex_code_check(self->code);
 }
 

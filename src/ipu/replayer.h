@@ -3,6 +3,7 @@
 #define AB_IPU_REPLAYER_H
 
 #include "ipu/replay.h"
+#include "ipu/worker_meter.h"
 #include "runtime/copy.h"
 #include "runtime/vertex_code.h"
 
@@ -31,6 +32,7 @@ typedef struct ab_replayer {
     ab_ipu_plan *plan;
     ab_vertex_code *code;         /* either this */
     ab_replay_observer *observer; /* or this is NULL */
+    ab_meter *meter;              /* may be NULL */
     ab_arena arena;
     ab_copy_shapes shapes;
 

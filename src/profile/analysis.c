@@ -1,14 +1,9 @@
 #include "profile/analysis.h"
 
-#include <math.h>
+#include "codelet/words.h"
 
-const ab_compute_set *ab_stage_set(const ab_ipu_plan *plan, const ab_ipu_stage *stage)
-{
-    const abele_executable *executable = plan->executable;
-    return stage->kind == AB_STEP_EXECUTE
-               ? &executable->sets.items[executable->steps.items[*stage->steps].index]
-               : NULL;
-}
+#include <math.h>
+#include <string.h>
 
 double ab_phase_work(const ab_ipu_phase *phase)
 {
@@ -207,7 +202,8 @@ static void share_host_time(ab_analysis *self)
 
 /* ---- The census ---- */
 
-static void count_vertex(ab_census *census, const ab_ipu_plan *plan, const ab_vertex *vertex, double runs)
+static void count_vertex(ab_census *census, const ab_ipu_plan *plan, const ab_vertex *vertex,
+                         ab_vertex_count count, double runs)
 {
     const ab_vertex_type *type = &plan->executable->vertex_types.items[vertex->type];
     for (size_t i = 0; i < type->field_count; i++)
@@ -216,7 +212,7 @@ static void count_vertex(ab_census *census, const ab_ipu_plan *plan, const ab_ve
         else
             census->edges += vertex->fields[i].row_count;
     const uint64_t state_bytes = ab_ipu_vertex_state_bytes(plan, vertex);
-    const uint64_t cycles = ab_ipu_vertex_cycles(plan, vertex);
+    const uint64_t cycles = ab_vertex_cycles(vertex, count);
     census->vertices++;
     census->state_bytes += state_bytes;
 
@@ -225,7 +221,38 @@ static void count_vertex(ab_census *census, const ab_ipu_plan *plan, const ab_ve
     of_type->state_bytes += state_bytes;
     of_type->cycles += cycles;
     of_type->total_cycles += (double)cycles * runs;
-    of_type->is_fallback |= !vertex->has_estimate;
+    of_type->is_fallback |= ab_is_guess(vertex, count);
+    of_type->uses_estimates |= ab_uses_estimate(vertex, count);
+    of_type->count_kind = of_type->count_kind == AB_COUNT_GUESSED ? AB_COUNT_GUESSED : count.kind;
+    if (vertex->has_estimate && count.kind > AB_COUNT_GUESSED) {
+        of_type->estimated_cycles += (double)vertex->estimate.cycles * runs;
+        of_type->counted_cycles += count.cycles * runs;
+    }
+}
+
+static void count_set(ab_analysis *self, const ab_compute_set *set, double runs)
+{
+    const ab_set_count *counted = ab_count_set(self->plan->vertex_counts, set);
+    for (size_t v = 0; v < set->vertex_count; v++)
+        count_vertex(&self->census, self->plan, &set->vertices[v], counted->vertices[v], runs);
+    for (size_t i = 0; i < counted->types.count; i++) {
+        const ab_type_lines *at = &counted->types.items[i];
+        ab_type_census *type = &self->census.types[at->type];
+        const ab_worker_code *code = ab_code_of_type(self->plan->vertex_counts, at->type);
+        for (size_t line = type->lines.count; line < code->lines.count; line++)
+            AB_APPEND(&self->arena, &type->lines, (ab_line_census){code->lines.items[line], 0});
+        for (size_t line = 0; line < code->lines.count; line++)
+            type->lines.items[line].cycles += at->cycles[line] * runs;
+    }
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const ab_line_census *a = left, *b = right;
+    if (a->cycles != b->cycles)
+        return AB_COMPARE(b->cycles, a->cycles);
+    return a->line.number != b->line.number ? AB_COMPARE(a->line.number, b->line.number)
+                                            : strcmp(a->line.file, b->line.file);
 }
 
 static void take_census(ab_analysis *self)
@@ -239,8 +266,14 @@ static void take_census(ab_analysis *self)
         for (size_t p = 0; p < stage->phase_count; p++)
             census->exchanges += stage->phases[p].kind == AB_PHASE_EXCHANGE;
         const ab_compute_set *set = ab_stage_set(plan, stage);
-        for (size_t v = 0; set && v < set->vertex_count; v++)
-            count_vertex(census, plan, &set->vertices[v], self->stage_runs[s]);
+        if (set)
+            count_set(self, set, self->stage_runs[s]);
+    }
+    for (size_t t = 0; t < plan->executable->vertex_types.count; t++) {
+        ab_type_census *type = &census->types[t];
+        AB_SORT(type->lines.items, type->lines.count, compare_lines);
+        while (type->lines.count && type->lines.items[type->lines.count - 1].cycles < 0.5)
+            type->lines.count--;
     }
 }
 

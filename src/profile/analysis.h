@@ -3,17 +3,27 @@
 #ifndef AB_PROFILE_ANALYSIS_H
 #define AB_PROFILE_ANALYSIS_H
 
+#include "ipu/vertex_cycles.h"
 #include "profile/records.h"
 
 /* The largest integer that every reader of JSON keeps exact. */
 #define AB_LARGEST_COUNT 9007199254740992.0
 
+typedef struct ab_line_census {
+    ab_code_line line;
+    double cycles; /* of workers, in all runs, by the count from the code */
+} ab_line_census;
+
 /* Of the vertices that a program can reach. */
 typedef struct ab_type_census {
     uint64_t vertices, state_bytes;
-    uint64_t cycles;     /* of workers, in one pass over them all */
-    double total_cycles; /* in all runs */
-    bool is_fallback;
+    uint64_t cycles;                  /* of workers, in one pass over them all */
+    double total_cycles;              /* in all runs */
+    bool is_fallback, uses_estimates; /* for some vertex */
+    ab_count_kind count_kind;
+    double estimated_cycles,
+        counted_cycles;             /* in all runs, of those that have an estimate and a sure count */
+    AB_ARRAY(ab_line_census) lines; /* the costliest first */
 } ab_type_census;
 
 typedef struct ab_census {
@@ -46,9 +56,6 @@ static inline double ab_stage_total(const ab_analysis *analysis, size_t stage)
 {
     return analysis->stage_runs[stage] * (double)analysis->plan->stages.items[stage].cycles;
 }
-
-/* The compute set that a stage runs, or NULL. */
-const ab_compute_set *ab_stage_set(const ab_ipu_plan *plan, const ab_ipu_stage *stage);
 
 /* The cycles of a phase on all its tiles together. */
 double ab_phase_work(const ab_ipu_phase *phase);

@@ -10,9 +10,7 @@ static const double uneven = 1.5, few = 0.25, mostly_idle = 0.6;
 
 static const char *guess_caveat(const ab_ipu_phase *phase)
 {
-    return phase->is_fallback
-               ? " Some vertices have no cycle estimate, so theirs are guessed from their sizes."
-               : "";
+    return phase->is_fallback ? " The cycles of some of its vertices are a guess." : "";
 }
 
 static void find_imbalance(ab_findings *findings, const ab_analysis *analysis, size_t index,

@@ -92,6 +92,7 @@ ab_findings ab_findings_of(const ab_analysis *analysis)
     ab_find_copy_faults(&findings, analysis);
     ab_find_gathered_fields(&findings, analysis);
     ab_find_idleness(&findings, analysis);
+    ab_find_code_faults(&findings, analysis);
     merge_repeats(&findings);
     AB_SORT(findings.items, findings.count, compare_findings);
     keep_first_of_each_kind(&findings);

@@ -43,6 +43,7 @@ double ab_share_at_stake(const ab_analysis *analysis, double stake, double least
 void ab_find_memory_faults(ab_findings *findings, const ab_analysis *analysis);
 void ab_find_copy_faults(ab_findings *findings, const ab_analysis *analysis);
 void ab_find_gathered_fields(ab_findings *findings, const ab_analysis *analysis);
+void ab_find_code_faults(ab_findings *findings, const ab_analysis *analysis);
 void ab_find_idleness(ab_findings *findings, const ab_analysis *analysis);
 
 #endif

@@ -177,8 +177,7 @@ static void put_cycles(FILE *out, const ab_ipu_plan *plan, const ab_ipu_time *ti
     }
     put_share(out, "sync cycles", ab_time_waiting(time), time->cycles);
     if (time->is_fallback)
-        fputs("  Some cycles are a fallback: those of kernels, collectives and the vertex types marked *.\n",
-              out);
+        fputs("  Some cycles are a fallback: those of collectives and the vertex types marked *.\n", out);
 }
 
 typedef struct kernel_cost {
@@ -219,6 +218,26 @@ static void put_kernels(FILE *out, const ab_ipu_plan *plan)
     free(costs.items);
 }
 
+/* The costliest few of each type. */
+static void put_lines(FILE *out, const ab_analysis *analysis)
+{
+    enum { LISTED_LINES = 3 };
+    const abele_executable *executable = analysis->plan->executable;
+    const char *heading = "\n  Worker cycles by source line (all runs, counted from the code):\n";
+    for (size_t t = 0; t < executable->vertex_types.count; t++) {
+        const ab_type_census *type = &analysis->census.types[t];
+        for (size_t i = 0; i < AB_MIN(type->lines.count, LISTED_LINES); i++) {
+            fputs(heading, out);
+            heading = "";
+            put(out, 2,
+                ab_phrase_of("%s in %s", ab_line_phrase(type->lines.items[i].line).text,
+                             ab_short_name(executable->vertex_types.items[t].name).text)
+                    .text,
+                ab_rounded(type->lines.items[i].cycles).text);
+        }
+    }
+}
+
 static void put_execution(FILE *out, const ab_analysis *analysis)
 {
     const ab_ipu_plan *plan = analysis->plan;
@@ -239,6 +258,7 @@ static void put_execution(FILE *out, const ab_analysis *analysis)
         put_by_type(out, 2, executable->vertex_types.items[i].name, type,
                     ab_phrase_of("%s%s", type->is_fallback ? "* " : "", ab_grouped(type->cycles).text).text);
     }
+    put_lines(out, analysis);
     put_kernels(out, plan);
 
     fputc('\n', out);

@@ -62,6 +62,13 @@ ab_phrase ab_inner_name(const char *name)
     return cut(name, LONGEST_INNER_NAME);
 }
 
+ab_phrase ab_line_phrase(ab_code_line line)
+{
+    const char *slash = strrchr(line.file, '/');
+    return line.number ? ab_phrase_of("%s:%u", ab_short_name(slash ? slash + 1 : line.file).text, line.number)
+                       : (ab_phrase){"code without a line"};
+}
+
 ab_phrase ab_variable_name(const abele_executable *executable, size_t variable)
 {
     const char *name = executable->variables.items[variable].name;

@@ -3,6 +3,7 @@
 #define AB_PROFILE_WORDS_H
 
 #include "base/size.h"
+#include "codelet/worker_code.h"
 #include "ipu/plan.h"
 
 /* "1,234,567" */
@@ -25,6 +26,9 @@ ab_phrase ab_short_name(const char *name);
 
 /* The same as part of another name, cut to 40. */
 ab_phrase ab_inner_name(const char *name);
+
+/* "heat.cpp:12", without the folder. */
+ab_phrase ab_line_phrase(ab_code_line line);
 
 /* Its name, or "variable 3". */
 ab_phrase ab_variable_name(const abele_executable *executable, size_t variable);

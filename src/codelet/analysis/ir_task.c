@@ -42,6 +42,8 @@ static void archive_task(ab_archive *archive, ab_ir_task *task)
     AB_ARCHIVE(archive, task->output, AB_IR_NOTHING);
     ab_words_archive(archive, &task->exports);
     ab_ir_gangs_archive(archive, &task->gangs);
+    AB_ARCHIVE(archive, task->is_priced, 1);
+    ab_worker_code_archive(archive, &task->prices);
     ab_types_archive(archive, &task->types, false);
     ab_words_archive(archive, &task->files);
     AB_ARCHIVE(archive, task->has_assembly, 1);

@@ -7,6 +7,7 @@
 #include "codelet/analysis/ir_gang.h"
 #include "codelet/toolchain/workspace.h"
 #include "codelet/types/layout.h"
+#include "codelet/worker_code.h"
 
 /* The symbols of a usable type. With no suffix, it is the general entry point. */
 #define AB_SYMBOL_CALL "_call"       /* bool (void *object, uint32_t worker): runs compute() */
@@ -47,6 +48,8 @@ typedef struct ab_ir_task {
     ab_ir_output output;
     ab_words exports;  /* if there are none, the types are analysed, and those that can run are exported */
     ab_ir_gangs gangs; /* exported functions to widen */
+    bool is_priced;    /* the `types` are to be priced for an IPU's worker, and any output is to be metered */
+    ab_worker_code prices;
 
     /* For the analysis, which adds its findings to the types. */
     ab_codelet_types types;

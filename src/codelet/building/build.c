@@ -85,10 +85,9 @@ static void append_text(ab_arena *arena, ab_bytes *text, ab_bytes more)
 static bool describe_task(ab_arena *scratch, ab_module *module, const ab_units *units, ab_ir_task *task)
 {
     ab_linked *linked = &module->linked;
+    ab_module_list_files(module, scratch, &task->files);
     for (const ab_source *source = module->sources.items;
          source < module->sources.items + module->sources.count; source++) {
-        for (size_t f = 0; f < source->files.count; f++)
-            AB_APPEND(scratch, &task->files, source->files.items[f].path);
         if (source->language == AB_ASSEMBLY)
             append_text(&module->arena, &linked->assembly, source->files.items[0].text);
         else if (source->options.is_unoptimised && task->effort == AB_IR_OPTIMISED)

@@ -62,6 +62,9 @@ bool ab_module_fall_back(ab_module *module);
 /* Whether any source asks for -O0. */
 bool ab_module_is_unoptimised(const ab_module *module);
 
+/* Adds the paths of the user's files. */
+void ab_module_list_files(const ab_module *module, ab_arena *arena, ab_words *paths);
+
 /* Covers the sources, their flags and the number of workers. */
 ab_digest ab_module_digest(const ab_module *module);
 

@@ -67,6 +67,13 @@ void ab_module_add_sources(ab_module *module, const ab_module *other)
                       ab_source_copy(&module->arena, &other->sources.items[i]));
 }
 
+void ab_module_list_files(const ab_module *module, ab_arena *arena, ab_words *paths)
+{
+    for (size_t s = 0; s < module->sources.count; s++)
+        for (size_t f = 0; f < module->sources.items[s].files.count; f++)
+            AB_APPEND(arena, paths, module->sources.items[s].files.items[f].path);
+}
+
 ab_digest ab_module_digest(const ab_module *module)
 {
     ab_digest digest = {0};

@@ -52,7 +52,7 @@ bool ab_checked_module_waits(const ab_checked_module *checked, const ab_vertex_t
 
 ab_library *ab_checked_module_load(const ab_checked_module *checked, const ab_hooks *hooks)
 {
-    ab_library *library = ab_library_open_as(checked->module, checked->built);
+    ab_library *library = ab_library_open_as(checked->module, checked->built, checked->built->linked.code);
     ab_hooks *attached = library ? ab_library_symbol(library, "abele_hooks_attached") : NULL;
     if (!attached) {
         ab_library_unload(library);

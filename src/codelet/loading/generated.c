@@ -25,9 +25,9 @@ static bool compile_into(ab_workspace *workspace, const char *text, const ab_mod
     ab_job *tool = ab_ir_start(workspace);
     ab_bytes *inputs = AB_ARENA_NEW(arena, ab_bytes, 2);
     inputs[0] = module->linked.bitcode;
-    task->inputs = (ab_bitcodes){inputs, 2, 2};
+    task->inputs = (ab_bitcodes){inputs, text ? 2 : 1, 2};
     task->effort = ab_module_is_unoptimised(module) ? AB_IR_UNOPTIMISED : AB_IR_OPTIMISED;
-    return ab_compile_generated(workspace, AB_C_TO_BITCODE, text, &inputs[1]) &&
+    return (!text || ab_compile_generated(workspace, AB_C_TO_BITCODE, text, &inputs[1])) &&
            ab_ir_finish(workspace, tool, arena, task);
 }
 
@@ -35,13 +35,14 @@ static void archive_answer(ab_archive *archive, void *entry)
 {
     ab_ir_task *task = entry;
     ab_ir_gangs_archive(archive, &task->gangs);
+    ab_worker_code_archive(archive, &task->prices);
     ab_bytes_archive(archive, &task->code);
 }
 
 bool ab_generate(ab_arena *arena, const char *text, const ab_module *module, ab_ir_task *task)
 {
     ab_digest key = ab_machine_digest(AB_THIS_CPU);
-    ab_digest_add_string(&key, text);
+    ab_digest_add_string(&key, text ? text : "");
     if (module) {
         const ab_bytes question = ab_ir_task_write(arena, task);
         ab_digest_add(&key, question.data, question.size);
@@ -52,7 +53,9 @@ bool ab_generate(ab_arena *arena, const char *text, const ab_module *module, ab_
         *task = answer;
         return true;
     }
-    ab_workspace *workspace = ab_program_require(arena, AB_CLANG) ? ab_workspace_create() : NULL;
+    const bool needs_clang = text || task->output != AB_IR_NOTHING;
+    ab_workspace *workspace =
+        !needs_clang || ab_program_require(arena, AB_CLANG) ? ab_workspace_create() : NULL;
     const bool ok = workspace && (module ? compile_into(workspace, text, module, arena, task)
                                          : compile_alone(workspace, text, arena, &task->code));
     if (ok)

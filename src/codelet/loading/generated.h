@@ -4,8 +4,9 @@
 
 #include "codelet/analysis/ir_task.h"
 
-/* `module` is what the code calls, built for this machine, or NULL. The task says what to export, widen and
- * make; its `code` and `gangs` become the answer, in `arena`. */
+/* `module` is what the code calls, built for this machine, or NULL; with a module, `text` may be NULL. The
+ * task says what to export, widen, price and make; its `code`, `gangs` and `prices` become the answer, in
+ * `arena`. */
 bool ab_generate(ab_arena *arena, const char *text, const ab_module *module, ab_ir_task *task);
 
 #endif

@@ -27,12 +27,12 @@ static bool list_entries(ab_arena *arena, const ab_module *module, const ab_modu
     return true;
 }
 
-ab_library *ab_library_open_as(const ab_module *module, const ab_module *built)
+ab_library *ab_library_open_as(const ab_module *module, const ab_module *built, ab_bytes code)
 {
     ab_arena arena = {0};
     ab_words symbols = {0};
     ab_library *library =
-        list_entries(&arena, module, built, &symbols) ? ab_library_open(built->linked.code, &symbols) : NULL;
+        list_entries(&arena, module, built, &symbols) ? ab_library_open(code, &symbols) : NULL;
     ab_arena_free(&arena);
     return library;
 }
@@ -40,11 +40,11 @@ ab_library *ab_library_open_as(const ab_module *module, const ab_module *built)
 ab_library *ab_library_load(ab_module *module)
 {
     if (module->uses_first_code)
-        return ab_library_open_as(module, module);
+        return ab_library_open_as(module, module, module->linked.code);
     ab_module *built = ab_module_for_here(module);
     if (!built && ab_module_fall_back(module))
-        return ab_library_open_as(module, module);
-    ab_library *library = built ? ab_library_open_as(module, built) : NULL;
+        return ab_library_open_as(module, module, module->linked.code);
+    ab_library *library = built ? ab_library_open_as(module, built, built->linked.code) : NULL;
     ab_module_release(built);
     return library;
 }

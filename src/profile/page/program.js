@@ -96,12 +96,35 @@ function structureCard() {
     return card('Structure', 'A part that is used twice counts both uses', tree);
 }
 
+/** @param {VertexType} type */
+function basisOf(type) {
+    const basis = type.basis ?? (type.guessed ? 'sizes' : 'estimate');
+    return type.guessed ? `${basis}, guessed` : basis;
+}
+
+function sourceLinesCard() {
+    const rows = profile.vertexTypes.flatMap(type => (type.lines ?? []).map(line => ({type, ...line})));
+    const whole = total(rows.map(row => row.cycles));
+    /** @type {Column<typeof rows[number]>[]} */
+    const columns = [
+        nameColumn('Line', row => (row.line ? `${row.file.split('/').pop()}:${row.line}` : 'none')),
+        nameColumn('Vertex type', row => row.type.name),
+        numberColumn('Worker cycles', row => row.cycles),
+        numberColumn(
+            'Share',
+            row => fractionOf(row.cycles, whole),
+            share => shareBar(share, 'compute'),
+        ),
+    ];
+    return rows.length > 0 && new Table(rows, columns, {sortBy: 3}).inCard('Source lines');
+}
+
 function vertexTypesCard() {
     const whole = total(profile.vertexTypes.map(type => type.cycles));
     /** @type {Column<VertexType>[]} */
     const columns = [
         nameColumn('Vertex type', type => type.name),
-        {title: 'Estimate', value: type => (type.guessed ? 'guessed' : 'given')},
+        {title: 'Cycles from', value: basisOf},
         numberColumn('Vertices', type => type.vertices),
         numberColumn('State', type => type.stateBytes, formatBytes),
         numberColumn('Worker cycles', type => type.cycles),
@@ -141,6 +164,7 @@ function programView() {
             detail,
             structureCard(),
             profile.vertexTypes.length > 0 && vertexTypesCard(),
+            sourceLinesCard(),
         ),
         select(choice) {
             const step = choice.step ?? costliest;

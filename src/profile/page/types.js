@@ -38,7 +38,7 @@
 
 /**
  * @typedef {{name: string, vertices: number, stateBytes: number, cycles: number, guessed: boolean,
- *     hostNs: ?number}} VertexType
+ *     basis?: string, lines?: {file: string, line: number, cycles: number}[], hostNs: ?number}} VertexType
  */
 
 /** @typedef {{step: (?number)[], phase: number[], begin: number[], end: number[], starts: Series[]}} Timeline */
