@@ -161,8 +161,8 @@ static void check_layer(abele_graph *graph, generator *random)
     const operand *o = p.operands;
     abele_program *steps = abele_program_sequence(0, NULL);
     abele_recurrent_results results;
-    abele_recurrent_gradients at;
-    abele_recurrent_weights at_weights;
+    abele_recurrent_gradients at = {0};
+    abele_recurrent_weights at_weights = {0};
     assert_ok(abele_op_recurrent(graph, NULL, &p.layer, ABELE_KEEP_FOR_GRADIENTS, &results, &steps));
     assert_ok(abele_op_recurrent_gradient(graph, NULL, &p.layer, &results, o[AT_OUTPUTS].tensor,
                                           (abele_recurrent_state){o[AT_OUTPUT].tensor, o[AT_CELL].tensor},
@@ -264,7 +264,7 @@ static void mistakes_are_named_and_add_nothing(void **state)
     REFUSES(activation, (abele_activation)99, ABELE_ERROR_ARGUMENT, "activation number 99");
     assert_true(abele_program_is_empty(steps));
 
-    abele_recurrent_gradients at;
+    abele_recurrent_gradients at = {0};
     assert_ok(abele_op_recurrent(graph, NULL, &good, ABELE_KEEP_OUTPUTS, &results, &steps));
     assert_fails(abele_op_recurrent_gradient(graph, NULL, &good, &results, NULL, results.final, &at, &steps),
                  ABELE_ERROR_ARGUMENT, "saved");
@@ -290,8 +290,8 @@ static void no_steps_leave_the_initial_state(void **state)
                                    .initial = {add_counting(graph, "h", ABELE_FLOAT, ABELE_DIMS(1, 2))}};
     abele_program *steps = abele_program_sequence(0, NULL);
     abele_recurrent_results results;
-    abele_recurrent_gradients at;
-    abele_recurrent_weights at_weights;
+    abele_recurrent_gradients at = {0};
+    abele_recurrent_weights at_weights = {0};
     assert_ok(abele_op_recurrent(graph, NULL, &layer, ABELE_KEEP_FOR_GRADIENTS, &results, &steps) &&
               abele_op_recurrent_gradient(graph, NULL, &layer, &results, NULL, results.final, &at, &steps) &&
               abele_op_recurrent_weight_gradient(graph, NULL, ABELE_FLOAT, &layer, &results, at.sums,

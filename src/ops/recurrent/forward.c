@@ -78,10 +78,12 @@ static const abele_tensor *weigh_inputs(ab_pass *pass)
     const abele_recurrent *layer = pass->layer;
     if (!layer->weights.input)
         return layer->input;
+    const abele_tensor *weights = ab_pass_matrix(pass, layer->weights.input, 0, pass->gates);
     const abele_tensor *product =
-        ab_pass_multiply(pass, pass->type, abele_tensor_flatten_dims(layer->input, 0, 2),
-                         ab_pass_matrix(pass, layer->weights.input, 0, pass->gates));
-    return abele_tensor_reshape_dims(product, 0, 1, ABELE_DIMS(pass->length, pass->batch));
+        ab_pass_sequence(pass, pass->type, ABELE_DIMS(pass->batch, pass->gates * pass->size));
+    ab_pass_add(pass, abele_op_matmul_into(abele_tensor_flatten_dims(product, 0, 2),
+                                           abele_tensor_flatten_dims(layer->input, 0, 2), weights));
+    return product;
 }
 
 static abele_recurrent_results run_forward(ab_pass *pass, abele_recurrent_keep keep)

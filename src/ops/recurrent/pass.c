@@ -152,6 +152,16 @@ const abele_tensor *ab_pass_multiply(ab_pass *pass, abele_type type, const abele
     return noted(pass, abele_op_matmul(pass->graph, pass->name, type, a, b, pass->into));
 }
 
+const abele_tensor *ab_pass_sequence(ab_pass *pass, abele_type type, size_t rank, const size_t *shape)
+{
+    size_t whole[ABELE_MAX_RANK] = {pass->length};
+    memcpy(whole + 1, shape, rank * sizeof *whole);
+    if (pass->length == 0)
+        return ab_pass_variable(pass, type, rank + 1, whole);
+    const abele_slicing by_step = {.dim_count = ABELE_DIMS(0)};
+    return noted(pass, abele_graph_add_sliceable(pass->graph, pass->name, type, rank + 1, whole, &by_step));
+}
+
 const abele_tensor *ab_pass_dense(ab_pass *pass, const abele_tensor *tensor)
 {
     if (!tensor || abele_tensor_is_contiguous(tensor))
@@ -240,10 +250,8 @@ const abele_tensor *ab_pass_collect(ab_pass *pass, const abele_tensor *entry)
 {
     if (!entry)
         return NULL;
-    const size_t rank = abele_tensor_rank(entry);
-    size_t shape[ABELE_MAX_RANK] = {pass->length};
-    memcpy(shape + 1, abele_tensor_shape(entry), rank * sizeof *shape);
-    const abele_tensor *sequence = ab_pass_variable(pass, abele_tensor_type(entry), rank + 1, shape);
+    const abele_tensor *sequence =
+        ab_pass_sequence(pass, abele_tensor_type(entry), abele_tensor_rank(entry), abele_tensor_shape(entry));
     pass->work =
         abele_program_append(pass->work, pass->layer->lengths ? abele_op_fill(sequence, ABELE_SCALAR(0))
                                                               : abele_program_write_undef(sequence));

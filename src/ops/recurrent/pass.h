@@ -66,6 +66,9 @@ const abele_tensor *ab_pass_activate(ab_pass *pass, abele_activation activation,
 const abele_tensor *ab_pass_multiply(ab_pass *pass, abele_type type, const abele_tensor *a,
                                      const abele_tensor *b);
 
+/* A new variable with an entry of this shape for each step. Every entry is spread over the tiles. */
+const abele_tensor *ab_pass_sequence(ab_pass *pass, abele_type type, size_t rank, const size_t *shape);
+
 /* `tensor` if it is contiguous, and otherwise a copy that is. */
 const abele_tensor *ab_pass_dense(ab_pass *pass, const abele_tensor *tensor);
 
