@@ -40,6 +40,8 @@ foreach(package ${abele_poplar_packages})
   endforeach()
 endforeach()
 
+install(DIRECTORY cmake/gccs DESTINATION lib/cmake)
+
 # For pkg-config.
 configure_file(cmake/abele.pc.in ${staging}/abele.pc @ONLY)
 install(FILES ${staging}/abele.pc DESTINATION lib/pkgconfig)
