@@ -2,6 +2,7 @@
 #ifndef ABELE_POPLAR_DEVICE_HPP
 #define ABELE_POPLAR_DEVICE_HPP
 
+#include <abele/poplar.h>
 #include <poplar/Target.hpp>
 
 #include <vector>
@@ -35,6 +36,24 @@ public:
     unsigned getId() const { return id_; }
     const Target &getTarget() const { return target_; }
     bool supportsRemoteBuffers() const { return true; }
+
+    // The numbers of its IPUs.
+    std::vector<unsigned> getDriverIDs() const
+    {
+        std::vector<unsigned> ids(target_.getNumIPUs());
+        std::size_t first = 0;
+        if (abele_device_ipus(id_) == ids.size())
+            abele::compat::checkCount(abele_device_parts(id_, 1, &first));
+        std::iota(ids.begin(), ids.end(), static_cast<unsigned>(first));
+        return ids;
+    }
+
+    // Abele's version, since it stands where the driver would.
+    void getDriverVersion(unsigned &major, unsigned &minor, unsigned &point) const
+    {
+        char dot;
+        std::istringstream(abele_version()) >> major >> dot >> minor >> dot >> point;
+    }
 
 private:
     friend class DeviceManager;

@@ -39,6 +39,15 @@ public:
         return getDevices(options)[id];
     }
 
+    std::vector<unsigned> getChildDeviceIds(unsigned parent, unsigned ipusPerChild = 1) const
+    {
+        std::size_t first = 0;
+        std::vector<unsigned> ids(
+            abele::compat::checkCount(abele_device_parts(parent, ipusPerChild, &first)));
+        std::iota(ids.begin(), ids.end(), static_cast<unsigned>(first));
+        return ids;
+    }
+
     std::size_t getNumDevices() const { return getDevices().size(); }
 };
 

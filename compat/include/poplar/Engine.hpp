@@ -206,6 +206,17 @@ public:
         writeTensor(handle, begin, end);
     }
 
+    template <class = void> void readTensor(const StringRef &handle, QuarterMetadata &metadata, Buffer to)
+    {
+        readTensor(handle, metadata, to.data, static_cast<char *>(to.data) + to.bytes);
+    }
+
+    template <class = void>
+    void writeTensor(const StringRef &handle, const QuarterMetadata &metadata, ConstBuffer from)
+    {
+        writeTensor(handle, metadata, from.data, static_cast<const char *>(from.data) + from.bytes);
+    }
+
     template <class = void>
     void copyFromRemoteBuffer(const StringRef &handle, Buffer to, std::size_t row, unsigned replica = 0)
     {

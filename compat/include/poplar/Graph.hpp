@@ -29,6 +29,7 @@
 #include <poplar/TypeConversion.hpp>
 #include <poplar/TypeTraits.hpp>
 #include <poplar/VariableMappingMethod.hpp>
+#include <poplar/replication_factor.hpp>
 
 namespace abele {
 namespace compat {
@@ -43,11 +44,6 @@ inline std::string metadataHandle(const std::string &handle)
 } // namespace abele
 
 namespace poplar {
-
-struct replication_factor {
-    explicit replication_factor(unsigned replicas) : value(replicas) {}
-    unsigned value;
-};
 
 // The SDK version whose interface these headers follow, and then Abele's own.
 inline std::string versionString()
@@ -192,27 +188,33 @@ public:
     Tensor addConstant(const Type &type, const GivenTensor &metadata, const Sizes &shape, Values values,
                        const DebugContext &context = {})
     {
-        return withMetadata(addConstant(type, shape, values, context), metadata);
+        if (type != QUARTER || !metadata.valid())
+            return addConstant(type, shape, values, context);
+        return Tensor::fromAbele(
+            abele_graph_add_quarter_constant(toAbele(), context.toAbele(), metadata.toAbele(), shape.size(),
+                                             shape.data(), values.toAbele(shape.product())));
     }
 
     template <class T, IfValue<T> = 0>
     Tensor addConstant(const Type &type, const GivenTensor &metadata, const Sizes &shape, T value,
                        const DebugContext &context = {})
     {
-        return withMetadata(addConstant(type, shape, value, context), metadata);
+        return addConstant(type, metadata, shape, Values(&value, 1), context);
     }
 
     template <class T, IfValue<T> = 0>
     Tensor addConstant(const Type &type, const GivenTensor &metadata, const Sizes &shape,
                        std::initializer_list<T> values, const DebugContext &context = {})
     {
-        return withMetadata(addConstant(type, shape, values, context), metadata);
+        return addConstant(type, metadata, shape, Values(values.begin(), values.size()), context);
     }
 
     Tensor addConstant(const Type &type, const GivenTensor &metadata, const Sizes &shape, const void *values,
                        const TypeTraits &traits, bool broadcast, const DebugContext &context = {})
     {
-        return withMetadata(addConstant(type, shape, values, traits, broadcast, context), metadata);
+        return addConstant(type, metadata, shape,
+                           Values(abele_values{traits.toAbele(), broadcast ? 1 : shape.product(), values}),
+                           context);
     }
 
     // The calls that end in Half take the bits of halves.
@@ -622,6 +624,14 @@ public:
         return function;
     }
 
+    FunctionBuffer addFunctionBuffer(const Function &function, FunctionBufferMappingType)
+    {
+        check(abele::compat::given(function.body_.get(), "Function"));
+        FunctionBuffer buffer;
+        buffer.body_ = function.body_;
+        return buffer;
+    }
+
     // ---- The host ----
     // Options and flags here tune an IPU's transfers, and change no value.
 
@@ -697,6 +707,29 @@ public:
         describe(out, format == SerializationFormat::JSON ? ABELE_GRAPH_JSON : ABELE_GRAPH_BINARY, programs);
     }
 
+    // See abele_tensors_encode.
+    void serializeTensors(std::ostream &out, ArrayRef<Tensor> tensors, SerializationFormat format) const
+    {
+        requireBinary("serializeTensors", format);
+        std::size_t size = 0;
+        const abele::compat::Owned<char> bytes(static_cast<char *>(check(abele_tensors_encode(
+            toAbele(), tensors.size(), abele::compat::toHandles(tensors).data(), &size))));
+        if (!out.write(bytes.get(), static_cast<std::streamsize>(size)).flush())
+            throw poplar_error("serializeTensors: the stream could not be written");
+    }
+
+    std::vector<Tensor> deserializeTensors(std::istream &in, SerializationFormat format)
+    {
+        requireBinary("deserializeTensors", format);
+        const std::string bytes(std::istreambuf_iterator<char>(in), {});
+        abele::compat::Owned<const abele_tensor *> handles;
+        std::vector<Tensor> tensors(abele::compat::checkCount(
+            abele_tensors_decode(toAbele(), bytes.data(), bytes.size(), handles.slot())));
+        for (std::size_t i = 0; i < tensors.size(); ++i)
+            tensors[i] = Tensor::fromAbele(handles[i]);
+        return tensors;
+    }
+
     void outputVertexGraph(std::ostream &out, const abele::compat::Programs &programs = {}) const
     {
         describe(out, ABELE_GRAPH_VERTEX_DOT, programs);
@@ -742,6 +775,12 @@ private:
         return metadata.valid()
                    ? Tensor::fromAbele(abele_tensor_share_metadata(made.toAbele(), metadata.toAbele()))
                    : made;
+    }
+
+    static void requireBinary(const std::string &call, SerializationFormat format)
+    {
+        if (format != SerializationFormat::Binary)
+            throw poplar_error(call + " has no JSON form; ask for SerializationFormat::Binary");
     }
 
     static Values halves(ArrayRef<std::uint16_t> bits)

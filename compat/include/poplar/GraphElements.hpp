@@ -13,7 +13,8 @@ class Graph;
 
 namespace program {
 class Call;
-}
+class Copy;
+} // namespace program
 
 class ComputeSet {
 public:
@@ -79,11 +80,17 @@ class Function {
 private:
     friend class Graph;
     friend class program::Call;
+    friend class program::Copy;
     abele::compat::ProgramReference body_;
 };
 
-// Code is never moved off the tiles, so nothing makes or takes one of these. Frameworks name the class.
-class FunctionBuffer {};
+// A function's code, which an IPU would keep off its tiles until program::Copy loads it.
+class FunctionBuffer {
+private:
+    friend class Graph;
+    friend class program::Copy;
+    abele::compat::ProgramReference body_;
+};
 
 class HostFunction {
 public:

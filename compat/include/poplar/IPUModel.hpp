@@ -54,6 +54,11 @@ struct IPUModel {
     std::vector<GlobalExchangeConstraint> globalExchangeConstraints;
     unsigned globalSyncCycles = 0;
 
+    // It takes its matrix engine from IPUVersion, and warns if these are changed.
+    unsigned fp32ConvUnitInputLoadElemsPerCycle = 2, fp16ConvUnitInputLoadElemsPerCycle = 4,
+             fp8ConvUnitInputLoadElemsPerCycle = 8, fp16ConvUnitMaxPipelineDepth = 4,
+             fp16InFp16OutConvUnitsPerTile = 16, fp16InFp32OutConvUnitsPerTile = 16;
+
     // HALF is IEEE binary16 whatever `accurateHalf` says.
     Device createDevice(const OptionFlags &options = {}, bool /* accurateHalf */ = false,
                         unsigned id = 0) const
@@ -63,6 +68,8 @@ struct IPUModel {
             abele_warn_once(
                 "IPUModel: globalExchangeConstraints and globalSyncCycles do not change the cycles "
                 "that Abele models");
+        if (matrixEngine() != IPUModel(IPUVersion).matrixEngine())
+            abele_warn_once("IPUModel: the ConvUnit members do not change the cycles that Abele models");
         const Target target = Target::fromAbele(
             abele_target_copy(Target::createIPUTarget(numIPUs, IPUVersion).toAbele()), TargetType::IPU_MODEL);
         return {target.with(ABELE_TARGET_TILES_PER_IPU, tilesPerIPU)
@@ -79,6 +86,13 @@ struct IPUModel {
     }
 
 private:
+    std::array<unsigned, 6> matrixEngine() const
+    {
+        return {{fp32ConvUnitInputLoadElemsPerCycle, fp16ConvUnitInputLoadElemsPerCycle,
+                 fp8ConvUnitInputLoadElemsPerCycle, fp16ConvUnitMaxPipelineDepth,
+                 fp16InFp16OutConvUnitsPerTile, fp16InFp32OutConvUnitsPerTile}};
+    }
+
     IPUModel(std::string version, const Target &usual)
         : IPUVersion(std::move(version)), tilesPerIPU(usual.getTilesPerIPU()),
           numWorkerContexts(usual.getNumWorkerContexts()), memoryBytesPerTile(usual.getBytesPerTile()),

@@ -25,6 +25,15 @@ inline Tensor createVariableMetadataTensor(Graph &graph, QuarterMetadata::Format
     return metadata;
 }
 
+// With a scale that is known only at run time.
+inline Tensor createVariableMetadataTensor(Graph &graph, QuarterMetadata::Format format, const Tensor &scale,
+                                           program::Sequence &steps, const DebugContext &context = {})
+{
+    return Tensor::fromAbele(abele_op_quarter_metadata(graph.toAbele(), context.toAbele(),
+                                                       QuarterMetadata(format, 0).getBinary(),
+                                                       scale.toAbele(), steps.abeleSteps()));
+}
+
 } // namespace poplar
 
 #endif

@@ -13,6 +13,9 @@ namespace poplar {
 
 class ProfileValue {
 public:
+    using Boolean = bool;
+    using Number = double;
+    using String = std::string;
     using Map = std::map<std::string, ProfileValue>;
     using Vector = std::vector<ProfileValue>;
 
@@ -40,6 +43,8 @@ public:
             appendEntry(ProfileValue(member.first).json_ + ':' + member.second.json_);
         json_ += '}';
     }
+
+    const char *toAbele() const { return json_.c_str(); }
 
     friend std::ostream &operator<<(std::ostream &out, const ProfileValue &value)
     {

@@ -133,6 +133,16 @@ public:
     {
     }
 
+    // The host can always reach all code, so there is nothing to move.
+    Copy(const FunctionBuffer &from, const Function &to, const DebugContext &context = {})
+        : Program(nothing(), context)
+    {
+        abele::compat::check(abele::compat::given(from.body_.get(), "FunctionBuffer"));
+        if (from.body_.get() != to.body_.get())
+            throw control_program_error("Copy: a FunctionBuffer can be loaded only into the Function that "
+                                        "it was made from");
+    }
+
 private:
     static Tensor noRows(const Tensor &any) { return any.flatten().slice(0, 0); }
 };

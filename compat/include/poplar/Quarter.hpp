@@ -1,5 +1,4 @@
-// What gives the bytes of a QUARTER tensor their values. Abele stores and copies both, and computes with
-// neither. abele/binding.h gives the bits.
+// What gives the bytes of a QUARTER tensor their values. abele/quarter.h gives the bits.
 #ifndef ABELE_POPLAR_QUARTER_HPP
 #define ABELE_POPLAR_QUARTER_HPP
 
@@ -29,6 +28,11 @@ public:
     signed char getScale() const { return static_cast<signed char>((binary_ & 0x1f) - (binary_ & 0x20)); }
     unsigned char getBinary() const { return binary_; }
 
+    std::string toString() const
+    {
+        return (getFormat() == Format::F143 ? "F143, scale " : "F152, scale ") + std::to_string(getScale());
+    }
+
     friend bool operator==(QuarterMetadata a, QuarterMetadata b) { return a.binary_ == b.binary_; }
     friend bool operator!=(QuarterMetadata a, QuarterMetadata b) { return a.binary_ != b.binary_; }
 
@@ -43,7 +47,7 @@ ABELE_PRINTABLE_ENUM(QuarterMetadata::Format, "F152", "F143")
 
 template <class = void> std::ostream &operator<<(std::ostream &out, const QuarterMetadata &metadata)
 {
-    return out << metadata.getFormat() << ", scale " << static_cast<int>(metadata.getScale());
+    return out << metadata.toString();
 }
 
 } // namespace poplar

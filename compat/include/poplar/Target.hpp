@@ -41,6 +41,7 @@ public:
         abele::compat::checkDeviceOptions("createIPUTarget", options);
         Target result = fromAbele(abele_target_create(system.c_str(), ipus));
         result.system_ = system;
+        result.options_ = options;
         return result;
     }
 
@@ -60,11 +61,13 @@ public:
     {
         Target result = fromAbele(abele_target_copy(toAbele()), type_);
         result.system_ = system_;
+        result.options_ = options_;
         abele::compat::check(abele_target_set(result.target_.get(), parameter, value));
         return result;
     }
 
     TargetType getTargetType() const { return type_; }
+    const OptionFlags &getTargetOptions() const { return options_; }
     const StringRef &getTargetSystemString() const { return system_; }
     const StringRef &getTargetArchString() const
     {
@@ -135,6 +138,7 @@ private:
     std::shared_ptr<abele_target> target_; // never changed once it is shared
     TargetType type_ = TargetType::CPU;
     StringRef system_, architecture_;
+    OptionFlags options_;
 };
 
 } // namespace poplar

@@ -66,8 +66,9 @@ struct graph_memory_allocation_error : poplar_error {
     }
 };
 
-enum class RecoveryAction { IPU_RESET, PARTITION_RESET, FULL_RESET, POWER_CYCLE };
-ABELE_PRINTABLE_ENUM(RecoveryAction, "IPU_RESET", "PARTITION_RESET", "FULL_RESET", "POWER_CYCLE")
+enum class RecoveryAction { IPU_RESET, PARTITION_RESET, FULL_RESET, POWER_CYCLE, LINK_RESET };
+ABELE_PRINTABLE_ENUM(RecoveryAction, "IPU_RESET", "PARTITION_RESET", "FULL_RESET", "POWER_CYCLE",
+                     "LINK_RESET")
 
 // A fault of the hardware, so Abele never throws one. Programs do, to test how they recover.
 struct recoverable_runtime_error : system_runtime_error {
