@@ -233,9 +233,20 @@ abele_statistics ab_norm_statistics(const ab_norm *self, double epsilon, bool is
     return (abele_statistics){abele_tensor_flatten(results[0]), abele_tensor_flatten(results[1])};
 }
 
+/* A statistic is repeated for each channel of its group, so that a loop along the channels is not cut short.
+ */
+static const abele_tensor *by_channel(const ab_norm *self, const abele_tensor *statistic)
+{
+    const size_t *shape = self->shape;
+    if (!statistic || !self->kind.has_groups || shape[FIELD] == 1 || shape[MAJOR] == 1 || shape[MINOR] == 1)
+        return statistic;
+    const size_t repeated[] = {shape[BATCH], shape[MAJOR], shape[MINOR], 1};
+    return map(self, AS(self->wide, abele_tensor_broadcast_to(statistic, AB_NORM_RANK, repeated)));
+}
+
 static const abele_tensor *statistic(const ab_norm *self, const char *role, const abele_tensor *const *given)
 {
-    return given ? seen_as(self, role, *given, self->statistic_shape) : NULL;
+    return given ? by_channel(self, seen_as(self, role, *given, self->statistic_shape)) : NULL;
 }
 
 static const abele_tensor *parameter(const ab_norm *self, const char *role, const abele_tensor *const *given)
@@ -297,6 +308,8 @@ static const abele_tensor *input_gradient(const ab_norm *self, const backward *i
     const abele_tensor *means[] = {moments.products, moments.sums};
     if (!take_means(self, wide, 2, means))
         return NULL;
+    for (size_t i = 0; i < 2; i++)
+        means[i] = by_channel(self, means[i]);
     const abele_expr *x = AS(wide, in->x), *gradient = AS(wide, in->gradient),
                      *inverse = AS(wide, in->inverse_deviation);
     const abele_expr *whitened = TIMES(MINUS(x, AS(wide, in->mean)), inverse),

@@ -7,6 +7,9 @@
 /* Elements that are converted at once, if they have to be gathered or scattered. */
 #define BLOCK 256
 
+/* Up to this, whole vectors are copied faster in place than by a call. */
+#define SHORT_BYTES 512
+
 AB_INLINED void copy_words(uint32_t *restrict to, ptrdiff_t to_stride, const uint32_t *restrict from,
                            ptrdiff_t from_stride, ptrdiff_t length)
 {
@@ -21,11 +24,16 @@ AB_INLINED void copy_lines(const ab_patch *to, const ab_patch *from, size_t line
     const ptrdiff_t to_pitch = to->line_stride * (ptrdiff_t)bytes,
                     from_pitch = from->line_stride * (ptrdiff_t)bytes;
     const ptrdiff_t to_stride = to->stride, from_stride = from->stride;
+    const bool is_short_and_whole = to_stride == 1 && from_stride == 1 &&
+                                    length * bytes % AB_CACHE_LINE == 0 && length * bytes <= SHORT_BYTES;
     for (ptrdiff_t line = 0; line < (ptrdiff_t)lines; line++) {
         void *out = to->data + line * to_pitch;
         const void *in = from->data + line * from_pitch;
         if (bytes == sizeof(uint32_t) && to_stride == 1 && from_stride == 2)
             copy_words(out, 1, in, 2, (ptrdiff_t)length);
+        else if (is_short_and_whole)
+            for (size_t at = 0; at < length * bytes; at += AB_CACHE_LINE)
+                memcpy((char *)out + at, (const char *)in + at, AB_CACHE_LINE);
         else
             ab_copy_line(out, to_stride, in, from_stride, length, bytes);
     }

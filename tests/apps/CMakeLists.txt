@@ -5,6 +5,7 @@ target_link_libraries(apps_halo_test PRIVATE PkgConfig::picture_libraries)
 add_dependencies(apps_jpeg_test abele-jpeg)
 add_dependencies(apps_probe_test abele-probe abele_command)
 add_dependencies(apps_halo_test abele-halo abele_command)
+add_dependencies(apps_train_test train)
 
 add_executable(damaged-probe damaged_read.c $<TARGET_OBJECTS:abele-probe>)
 target_link_libraries(damaged-probe PRIVATE app_common ${CMAKE_DL_LIBS})

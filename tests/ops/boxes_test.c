@@ -5,6 +5,7 @@
 #include "support/every_kernel.h"
 
 #include <abele/binding.h>
+#include <abele/popnn.h>
 
 #define MOST_OPERANDS 8
 
@@ -244,6 +245,29 @@ static void fills_and_labels_keep_to_their_boxes(void **state)
     check_kernels(compiled(*state, steps), 6);
 }
 
+static void pools_norms_and_regions_keep_to_their_boxes(void **state)
+{
+    abele_graph *graph = *state;
+    abele_program *steps = abele_program_sequence(0, NULL);
+    const abele_pool_window windows[] = {{3, 2, 4, -1}, {2, 3, 1, 1}};
+    for (size_t rank = 3; rank <= 4; rank++) {
+        const abele_tensor *x = add(graph, ABELE_HALF, rank, (size_t[]){2, 70, 11, 5});
+        for (size_t is_max = 0; is_max < 2; is_max++) {
+            const abele_pool how = {is_max ? ABELE_REDUCE_MAX : ABELE_REDUCE_ADD, rank - 2, windows, true};
+            const abele_tensor *y = abele_op_pool(graph, NULL, x, how, &steps);
+            assert_ok(abele_op_pool_gradient(graph, NULL, x, y, y, how, &steps));
+        }
+        assert_ok(abele_op_statistics(graph, NULL, x, 7, 1, &steps).mean);
+    }
+    const abele_tensor *images = add(graph, ABELE_FLOAT, ABELE_DIMS(3, 4, 5, 5)),
+                       *boxes = add(graph, ABELE_FLOAT, ABELE_DIMS(6, 4)),
+                       *samples = add(graph, ABELE_INT32, ABELE_DIMS(6));
+    const abele_roi_align how = {2, 3, 2, 1.5, false};
+    const abele_tensor *bins = abele_popnn_roi_align(graph, NULL, images, boxes, samples, how, &steps);
+    assert_ok(abele_popnn_roi_align_gradient(graph, NULL, images, boxes, samples, bins, how, &steps));
+    check_kernels(compiled(graph, steps), 3);
+}
+
 static void windows_keep_to_their_boxes(void **state)
 {
     static const struct {
@@ -423,6 +447,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_kernel_keeps_to_its_boxes),
                                        graph_test(fills_and_labels_keep_to_their_boxes),
+                                       graph_test(pools_norms_and_regions_keep_to_their_boxes),
                                        graph_test(windows_keep_to_their_boxes),
                                        graph_test(sorts_keep_to_their_boxes),
                                        graph_test(products_keep_to_their_boxes),

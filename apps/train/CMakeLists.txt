@@ -1,0 +1,1 @@
+abele_add_app(train UNINSTALLED SOURCES train.c)
