@@ -51,7 +51,8 @@ static layout layout_of(const abele_kernel_call *call, unsigned task)
     const size_t columns = call->operand_count == 2 ? 0
                            : task == AB_SOLVE       ? AB_MIN(last->shape[COLUMNS], STRIP)
                                                     : last->shape[COLUMNS];
-    layout l = {.square = {type, NULL, rows, rows, rows}, .rectangle = {type, NULL, rows, columns, columns}};
+    layout l = {.square = {type, NULL, rows, rows, rows, false},
+                .rectangle = {type, NULL, rows, columns, columns, false}};
     l.rectangle_offset = ab_round_up(rows * rows * size, AB_CACHE_LINE);
     l.work_offset = l.rectangle_offset + ab_round_up(rows * columns * size, AB_CACHE_LINE);
     l.bytes = l.work_offset + (task == AB_QR ? ab_dense_qr_work(rows, columns) * size : 0);

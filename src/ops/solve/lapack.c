@@ -1,8 +1,8 @@
-/* The only file that calls LAPACK, which is column-major and so sees each matrix transposed.
+/* The only file that calls LAPACK, which is column-major and so sees a row-major matrix transposed.
  *
- * Nearly all the time goes into matrix products, so this file gives LAPACK Abele's in place of the reference
- * BLAS's. LAPACK has no LU without pivots, and its triangular solve makes no use of products, so those two
- * halve their matrix until a plain solve is left. */
+ * The reference BLAS is slow, so as much work as can be is done as Abele's matrix products. LAPACK's QR is
+ * given those in place of the BLAS's. The others halve their matrix, with a product between the halves, until
+ * a small one is left; LAPACK has no LU without pivots in any case. */
 #include "ops/solve/lapack.h"
 
 #include "ops/blas.h"
@@ -13,6 +13,9 @@
 
 /* Up to this side, a triangle is solved without products. */
 #define MOST_FOR_SUBSTITUTION 8
+
+/* Up to this side, LAPACK finds a Cholesky factor alone. */
+#define MOST_FOR_POTRF 32
 
 /* The work space for each row, with which LAPACK takes its largest blocks. */
 #define WORK_PER_ROW 64
@@ -87,16 +90,36 @@ static const void *one_of(abele_type type)
     return type == ABELE_FLOAT ? (const void *)&as_float : &as_double;
 }
 
+static ab_dense turned(ab_dense matrix)
+{
+    return (ab_dense){matrix.type, matrix.data,   matrix.columns,
+                      matrix.rows, matrix.stride, !matrix.is_column_major};
+}
+
+static ab_matrix strides_of(ab_dense m)
+{
+    return m.is_column_major ? (ab_matrix){m.data, 1, m.stride} : (ab_matrix){m.data, m.stride, 1};
+}
+
 static void subtract_product(ab_dense c, ab_dense a, ab_dense b)
 {
-    add_product((ab_product){.type = c.type,
-                             .rows = c.rows,
-                             .columns = c.columns,
-                             .depth = a.columns,
-                             .a = {a.data, a.stride, 1},
-                             .b = {b.data, b.stride, 1},
-                             .c = {c.data, c.stride, 1},
-                             .scale = -1});
+    if (c.is_column_major)
+        subtract_product(turned(c), turned(b), turned(a));
+    else
+        add_product((ab_product){.type = c.type,
+                                 .rows = c.rows,
+                                 .columns = c.columns,
+                                 .depth = a.columns,
+                                 .a = strides_of(a),
+                                 .b = strides_of(b),
+                                 .c = strides_of(c),
+                                 .scale = -1});
+}
+
+/* LAPACK's word for a triangle of the matrix. */
+static const char *triangle_word(ab_dense matrix, bool is_lower)
+{
+    return is_lower == matrix.is_column_major ? "L" : "U";
 }
 
 static ab_dense rows_of(ab_dense matrix, size_t top, size_t count)
@@ -107,9 +130,12 @@ static ab_dense rows_of(ab_dense matrix, size_t top, size_t count)
 void ab_dense_solve(ab_dense a, abele_triangle triangle, ab_dense b)
 {
     if (a.rows <= MOST_FOR_SUBSTITUTION) {
+        const ab_dense seen = b.is_column_major ? b : turned(b);
         EITHER(a.type, trsm)
-        ("R", triangle.is_lower ? "U" : "L", "N", triangle.has_unit_diagonal ? "U" : "N", SIZE(b.columns),
-         SIZE(b.rows), one_of(a.type), a.data, SIZE(a.stride), b.data, SIZE(b.stride), 1, 1, 1, 1);
+        (b.is_column_major ? "L" : "R", triangle_word(a, triangle.is_lower),
+         a.is_column_major == b.is_column_major ? "N" : "T", triangle.has_unit_diagonal ? "U" : "N",
+         SIZE(seen.rows), SIZE(seen.columns), one_of(a.type), a.data, SIZE(a.stride), b.data, SIZE(b.stride),
+         1, 1, 1, 1);
         return;
     }
     /* The half that depends on no other is solved first. */
@@ -123,9 +149,23 @@ void ab_dense_solve(ab_dense a, abele_triangle triangle, ab_dense b)
 
 size_t ab_dense_cholesky(ab_dense a, bool is_lower)
 {
-    int failed_at = 0;
-    EITHER(a.type, potrf)(is_lower ? "U" : "L", SIZE(a.rows), a.data, SIZE(a.stride), &failed_at, 1);
-    return failed_at > 0 ? (size_t)failed_at - 1 : a.rows;
+    if (is_lower)
+        a = turned(a);
+    if (a.rows <= MOST_FOR_POTRF) {
+        int failed_at = 0;
+        EITHER(a.type, potrf)(triangle_word(a, false), SIZE(a.rows), a.data, SIZE(a.stride), &failed_at, 1);
+        return failed_at > 0 ? (size_t)failed_at - 1 : a.rows;
+    }
+    const size_t half = a.rows / 2, rest = a.rows - half;
+    const ab_dense first = ab_dense_part(a, 0, 0, half, half),
+                   between = ab_dense_part(a, 0, half, half, rest),
+                   last = ab_dense_part(a, half, half, rest, rest);
+    const size_t found = ab_dense_cholesky(first, false);
+    if (found < half)
+        return found;
+    ab_dense_solve(turned(first), (abele_triangle){.is_lower = true}, between);
+    subtract_product(last, turned(between), between);
+    return half + ab_dense_cholesky(last, false);
 }
 
 void ab_dense_lu(ab_dense a)
