@@ -105,14 +105,14 @@ static void mistakes_name_the_tensor_and_leave_the_set_whole(void **state)
     assert_leaves(graph, abele_program_execute(set), numbers, 0, 1);
 }
 
-static void fp8_can_only_be_zeroed(void **state)
+static void fp8_without_metadata_can_only_be_zeroed(void **state)
 {
     const abele_tensor *bytes = add_counting(*state, "bytes", ABELE_UINT8, ABELE_DIMS(2));
     const abele_tensor *fp8 = abele_tensor_reinterpret(bytes, ABELE_QUARTER);
     uint8_t *values = values_after(*state, abele_op_fill(fp8, ABELE_SCALAR(0)), bytes);
     assert_int_equal(values[1], 0);
     free(values);
-    assert_fails(abele_op_fill(fp8, ABELE_SCALAR(1)), ABELE_ERROR_UNSUPPORTED, "quarter");
+    assert_fails(abele_op_fill(fp8, ABELE_SCALAR(1)), ABELE_ERROR_TYPE, "no FP8 metadata");
 }
 
 int main(void)
@@ -121,7 +121,7 @@ int main(void)
         cmocka_unit_test(any_view_of_any_type_is_filled),
         graph_test(chunks_may_end_within_a_row),
         graph_test(mistakes_name_the_tensor_and_leave_the_set_whole),
-        graph_test(fp8_can_only_be_zeroed),
+        graph_test(fp8_without_metadata_can_only_be_zeroed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,10 @@
 #include "support/rig.h"
 
 #include <abele/binding.h>
+#include <abele/ops/ctc.h>
+#include <abele/ops/spline.h>
+#include <abele/ops/statistics.h>
+#include <abele/popops.h>
 #include <math.h>
 
 /* What each use begins with. */
@@ -135,6 +139,60 @@ static const abele_tensor *vertices(scene *s)
 }
 
 /* The fixtures hold these by name, so a use that changes needs a new name. */
+static abele_ctc ctc_of(scene *s) { return (abele_ctc){sizeof(abele_ctc), abele_tensor_reshape(s->x, ABELE_DIMS(1, 2, 3)), add(s, ABELE_INT32, ABELE_DIMS(2), VALUES(1)), .blank = 1}; }
+
+static const abele_tensor *ctc_loss(scene *s) { const abele_ctc ctc = ctc_of(s); const abele_tensor *gradient; return abele_op_ctc_loss(s->graph, NULL, ABELE_FLOAT, &ctc, abele_tensor_expand(s->labels, ABELE_DIMS(1)), ctc.lengths, &gradient, &s->steps); }
+
+static const abele_tensor *ctc_decode(scene *s) { const abele_ctc ctc = ctc_of(s); abele_ctc_decoding found = {0}; abele_op_ctc_decode(s->graph, NULL, &ctc, 2, 2, &found, &s->steps); return found.log_probabilities; }
+
+static const abele_tensor *quarters(scene *s)
+{
+    const abele_tensor *fp8 = add(s, ABELE_QUARTER, ABELE_DIMS(2, 3), VALUES(0));
+    after(s,
+          abele_op_convert(abele_op_map(s->graph, NULL, ABELE_APPLY(SQUARE, ABELE_TENSOR(s->x)), &s->steps),
+                           fp8),
+          fp8);
+    return after(s, abele_op_convert(fp8, s->x), s->x);
+}
+
+static const abele_tensor *merge(scene *s)
+{
+    const abele_tensor *parts[3];
+    for (size_t i = 0; i < 3; i++)
+        parts[i] = add(s, ABELE_QUARTER, ABELE_DIMS(i < 2 ? 1 : 2), VALUES(0));
+    for (size_t i = 0; i < 2; i++)
+        assert_ok(abele_graph_set_initial(s->graph, abele_tensor_metadata(parts[i]), ABELE_SCALAR(7)));
+    return after(s, abele_program_copy(abele_tensor_concat(0, 2, parts), parts[2]),
+                 abele_tensor_metadata(parts[2]));
+}
+
+static const abele_tensor *histogram(scene *s)
+{
+    const abele_tensor *counts = add(s, ABELE_UINT32, ABELE_DIMS(3), VALUES(0));
+    const abele_tensor *levels = add(s, ABELE_FLOAT, ABELE_DIMS(2), VALUES(2, 5));
+    return after(s, abele_op_histogram(s->graph, NULL, counts, s->x, levels, false, false), counts);
+}
+
+static const abele_tensor *ranges(scene *s)
+{
+    const abele_tensor *to = add(s, ABELE_FLOAT, ABELE_DIMS(2, 3), VALUES(9));
+    const abele_tensor *one = add(s, ABELE_UINT32, ABELE_DIMS(1), VALUES(1));
+    return after(s, abele_popops_copy_ranges(to, s->x, one, one, abele_tensor_slice(s->labels, 0, 1, 2)), to);
+}
+
+static const abele_tensor *spline(scene *s)
+{
+    const abele_tensor *basis = add(s, ABELE_FLOAT, ABELE_DIMS(2, 2), VALUES(0));
+    const abele_tensor *indices = add(s, ABELE_INT32, ABELE_DIMS(2, 2), VALUES(0));
+    const abele_tensor *points = add(s, ABELE_FLOAT, ABELE_DIMS(2, 1), VALUES(0.5, 0));
+    after(s,
+          abele_op_spline_basis(basis, indices, points, add(s, ABELE_INT32, ABELE_DIMS(1), VALUES(2)),
+                                add(s, ABELE_UINT8, ABELE_DIMS(1), VALUES(1)), 1),
+          basis);
+    return abele_op_spline_weighting(s->graph, NULL, s->x, abele_tensor_expand(s->x, ABELE_DIMS(2)), basis,
+                                     indices, &s->steps);
+}
+
 static const struct {
     const char *name;
     const abele_tensor *(*build)(scene *s);
@@ -154,7 +212,14 @@ static const struct {
             {"extreme", extreme, {0, 1}},
             {"correct", correct, {8}},
             {"draw", draw, {8, 8}},
-            {"vertices", vertices, {7, 7, 3, 1, 5, 3}}};
+            {"ctc loss", ctc_loss, {-3, -6}},
+            {"ctc decode", ctc_decode, {5, 3, 6, 4}},
+            {"histogram", histogram, {1, 3, 2}},
+            {"ranges", ranges, {6, 2, 4, 9, 9, 9}},
+            {"vertices", vertices, {7, 7, 3, 1, 5, 3}},
+            {"quarters", quarters, {1, 24, 8, 32, 4, 16}},
+            {"merge", merge, {7}},
+            {"spline", spline, {31.5, 28}}};
 
 size_t every_kernel_count(void)
 {
