@@ -71,12 +71,27 @@ static bool add_batch(const char *what, const abele_slicing *slicing, size_t bat
 
 /* ---- Mapping ---- */
 
+/* A variable in which each row is contiguous. The first `kept` dimensions keep their places. */
+static const abele_tensor *add_rows(abele_graph *graph, const char *name, abele_type type,
+                                    const window_shape *shape, size_t kept)
+{
+    size_t order[ABELE_MAX_RANK] = {0}, stored[ABELE_MAX_RANK] = {0}, placed = 0;
+    for (int is_inner = 0; is_inner < 2; is_inner++)
+        for (size_t dim = 0; dim < shape->rank; dim++)
+            if ((dim >= kept && !shape->is_row[dim]) == is_inner) {
+                order[dim] = placed;
+                stored[placed++] = shape->extents[dim];
+            }
+    return abele_tensor_permute(abele_graph_add_variable(graph, name, type, shape->rank, stored), shape->rank,
+                                order);
+}
+
 /* A variable whose columns are shared out between the tiles, each with all its rows. Windows then move within
  * tiles, and keep all of them busy. The tiles that are left over take parts of long columns. */
 static const abele_tensor *add_by_columns(abele_graph *graph, const char *name, abele_type type,
-                                          const window_shape *shape)
+                                          const window_shape *shape, size_t kept)
 {
-    const abele_tensor *variable = abele_graph_add_variable(graph, name, type, shape->rank, shape->extents);
+    const abele_tensor *variable = add_rows(graph, name, type, shape, kept);
     if (abele_tensor_count(variable) == 0)
         return variable;
 
@@ -117,7 +132,7 @@ const abele_tensor *abele_graph_add_sliceable(abele_graph *graph, const char *na
 {
     window_shape table, window;
     return find_window("sliceable tensor", rank, shape, slicing, &table, &window)
-               ? add_by_columns(graph, name, type, &table)
+               ? add_by_columns(graph, name, type, &table, slicing->grouped)
                : NULL;
 }
 
@@ -130,7 +145,7 @@ const abele_tensor *abele_graph_add_windows(abele_graph *graph, const char *name
     return (batch_rank == 0 || ab_given(batch)) &&
                    find_window(what, rank, shape, slicing, &table, &windows) &&
                    add_batch(what, slicing, batch_rank, batch, &windows)
-               ? add_by_columns(graph, name, type, &windows)
+               ? add_by_columns(graph, name, type, &windows, windows.rank)
                : NULL;
 }
 
@@ -225,7 +240,7 @@ const abele_tensor *abele_op_slice(abele_graph *graph, const char *name, const a
     window_shape shape;
     if (!ab_given(steps) || !ab_given(*steps) || !find_windows("slice", tensor, offsets, slicing, &shape))
         return NULL;
-    const abele_tensor *windows = add_by_columns(graph, name, abele_tensor_type(tensor), &shape);
+    const abele_tensor *windows = add_by_columns(graph, name, abele_tensor_type(tensor), &shape, shape.rank);
     return ab_add_named(steps, name, abele_op_slice_into(windows, tensor, offsets, slicing)) ? windows : NULL;
 }
 

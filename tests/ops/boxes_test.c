@@ -55,8 +55,9 @@ static void make_operands(trial *self, abele_array *operands, size_t limit)
         const abele_array *array = &operands[o];
         for (size_t i = 0; self->step->operands[o].use & ABELE_OPERAND_READ && i < array->count; i++) {
             const double value = (double)random_below(self->random, 7 * limit) / 7;
-            abele_type_convert(array->type, (char *)array->data + i * abele_type_size(array->type),
-                               ABELE_DOUBLE, &value, 1);
+            abele_type_convert(array->type == ABELE_QUARTER ? ABELE_UINT8 : array->type,
+                               (char *)array->data + i * abele_type_size(array->type), ABELE_DOUBLE, &value,
+                               1);
         }
     }
 }
@@ -69,17 +70,17 @@ static abele_kernel_call call_with(const trial *self, const abele_array *operand
     return call;
 }
 
-static void run_box(const trial *self, const abele_array *operands, size_t stage, const abele_box *box)
+static bool try_box(const trial *self, const abele_array *operands, size_t stage, const abele_box *box)
 {
     const abele_kernel *kernel = self->planned.kernel;
     abele_kernel_call call = call_with(self, operands);
     const size_t bytes = ab_round_up(self->planned.plan.scratch_bytes + 1, AB_CACHE_LINE);
     call.scratch = memset(ab_alloc_aligned(bytes), POISON, bytes);
-    if (kernel->run_box)
-        assert_ok(kernel->run_box(&call, stage, box));
-    for (size_t chunk = box->begin[0]; kernel->run && chunk < box->end[0]; chunk++)
-        assert_ok(kernel->run(&call, stage, chunk));
+    bool ok = !kernel->run_box || kernel->run_box(&call, stage, box);
+    for (size_t chunk = box->begin[0]; ok && kernel->run && chunk < box->end[0]; chunk++)
+        ok = kernel->run(&call, stage, chunk);
     free(call.scratch);
+    return ok;
 }
 
 static void mark(bool *marks, const abele_region *region, size_t dim, size_t offset)
@@ -127,7 +128,7 @@ static void run_confined(trial *self, const abele_array *operands, size_t stage,
             if (self->in_box[o][i])
                 memcpy((char *)self->loan[o].data + i * size, (char *)operands[o].data + i * size, size);
     }
-    run_box(self, self->loan, stage, box);
+    assert_ok(try_box(self, self->loan, stage, box));
     for (size_t o = 0; o < self->step->operand_count; o++) {
         const size_t size = abele_type_size(operands[o].type);
         for (size_t i = 0; is_written(self, o) && i < operands[o].count; i++) {
@@ -159,7 +160,7 @@ static void run_cut(trial *self, const abele_array *operands, size_t stage)
         if (self->planned.kernel->touch)
             run_confined(self, operands, stage, &box);
         else
-            run_box(self, operands, stage, &box);
+            assert_ok(try_box(self, operands, stage, &box));
     }
 }
 
@@ -175,24 +176,36 @@ static void begin_trial(trial *self, const ab_kernel_step *step, generator *rand
     }
 }
 
+static bool run_stages(trial *self, const abele_array *operands, bool is_cut)
+{
+    bool ok = true;
+    self->workspace = poisoned(self, self->planned.plan.workspace_bytes);
+    for (size_t stage = 0; ok && stage < self->planned.stage_count; stage++) {
+        const abele_space *space = &self->planned.plan.spaces[stage];
+        const abele_box whole = ab_space_whole(space);
+        if (space->rank > 0 && is_cut)
+            run_cut(self, operands, stage);
+        else if (space->rank > 0)
+            ok = try_box(self, operands, stage, &whole);
+    }
+    return ok;
+}
+
 static void check_step(const ab_kernel_step *step, generator *random, size_t limit)
 {
     trial self;
     begin_trial(&self, step, random);
     abele_array results[2][MOST_OPERANDS];
-    make_operands(&self, results[0], limit);
-    copy_operands(&self, results[1], results[0]);
-    for (size_t is_cut = 0; is_cut < 2; is_cut++) {
-        self.workspace = poisoned(&self, self.planned.plan.workspace_bytes);
-        for (size_t stage = 0; stage < self.planned.stage_count; stage++) {
-            const abele_space *space = &self.planned.plan.spaces[stage];
-            const abele_box whole = ab_space_whole(space);
-            if (space->rank > 0 && is_cut)
-                run_cut(&self, results[is_cut], stage);
-            else if (space->rank > 0)
-                run_box(&self, results[is_cut], stage, &whole);
-        }
+    /* Some kernels refuse some values, such as an index that is outside. */
+    bool is_taken = false;
+    for (size_t tries = 0; !is_taken && tries < 50; tries++) {
+        abele_error_take(NULL);
+        make_operands(&self, results[0], limit);
+        copy_operands(&self, results[1], results[0]);
+        is_taken = run_stages(&self, results[0], false);
     }
+    assert_ok(is_taken);
+    run_stages(&self, results[1], true);
     for (size_t o = 0; o < step->operand_count; o++)
         if (memcmp(results[0][o].data, results[1][o].data, bytes_of(&results[0][o])) != 0)
             fail_msg("operand %zu of %s depends on the cut", o, step->name);

@@ -7,6 +7,7 @@
 #include <abele/ops/ctc.h>
 #include <abele/ops/spline.h>
 #include <abele/ops/statistics.h>
+#include <abele/popnn.h>
 #include <abele/popops.h>
 #include <math.h>
 
@@ -139,11 +140,47 @@ static const abele_tensor *vertices(scene *s)
 }
 
 /* The fixtures hold these by name, so a use that changes needs a new name. */
-static abele_ctc ctc_of(scene *s) { return (abele_ctc){sizeof(abele_ctc), abele_tensor_reshape(s->x, ABELE_DIMS(1, 2, 3)), add(s, ABELE_INT32, ABELE_DIMS(2), VALUES(1)), .blank = 1}; }
+static abele_ctc ctc_of(scene *s)
+{
+    return (abele_ctc){sizeof(abele_ctc), abele_tensor_reshape(s->x, ABELE_DIMS(1, 2, 3)),
+                       add(s, ABELE_INT32, ABELE_DIMS(2), VALUES(1)), .blank = 1};
+}
 
-static const abele_tensor *ctc_loss(scene *s) { const abele_ctc ctc = ctc_of(s); const abele_tensor *gradient; return abele_op_ctc_loss(s->graph, NULL, ABELE_FLOAT, &ctc, abele_tensor_expand(s->labels, ABELE_DIMS(1)), ctc.lengths, &gradient, &s->steps); }
+static const abele_tensor *ctc_loss(scene *s)
+{
+    const abele_ctc ctc = ctc_of(s);
+    const abele_tensor *gradient;
+    return abele_op_ctc_loss(s->graph, NULL, ABELE_FLOAT, &ctc, abele_tensor_expand(s->labels, ABELE_DIMS(1)),
+                             ctc.lengths, &gradient, &s->steps);
+}
 
-static const abele_tensor *ctc_decode(scene *s) { const abele_ctc ctc = ctc_of(s); abele_ctc_decoding found = {0}; abele_op_ctc_decode(s->graph, NULL, &ctc, 2, 2, &found, &s->steps); return found.log_probabilities; }
+static const abele_tensor *ctc_decode(scene *s)
+{
+    const abele_ctc ctc = ctc_of(s);
+    abele_ctc_decoding found = {0};
+    abele_op_ctc_decode(s->graph, NULL, &ctc, 2, 2, &found, &s->steps);
+    return found.log_probabilities;
+}
+
+static const abele_tensor *pool(scene *s)
+{
+    return abele_op_pool(s->graph, NULL, abele_tensor_reshape(s->x, ABELE_DIMS(1, 2, 3)),
+                         (abele_pool){ABELE_REDUCE_MAX, 1, &(abele_pool_window){2, 1, 0, 0}, false},
+                         &s->steps);
+}
+
+static const abele_tensor *moments(scene *s)
+{
+    return abele_op_statistics(s->graph, NULL, s->x, 1, 1, &s->steps).mean;
+}
+
+static const abele_tensor *regions(scene *s)
+{
+    return abele_popnn_roi_align(s->graph, NULL, abele_tensor_reshape(s->x, ABELE_DIMS(1, 1, 2, 3)),
+                                 add(s, ABELE_FLOAT, ABELE_DIMS(1, 4), VALUES(0, 0, 1, 1)),
+                                 add(s, ABELE_INT32, ABELE_DIMS(1), VALUES(0)),
+                                 (abele_roi_align){1, 1, 1, 1, false}, &s->steps);
+}
 
 static const abele_tensor *quarters(scene *s)
 {
@@ -217,6 +254,9 @@ static const struct {
             {"histogram", histogram, {1, 3, 2}},
             {"ranges", ranges, {6, 2, 4, 9, 9, 9}},
             {"vertices", vertices, {7, 7, 3, 1, 5, 3}},
+            {"pool", pool, {5, 5, 6, 4}},
+            {"moments", moments, {3, 4}},
+            {"regions", regions, {3.5}},
             {"quarters", quarters, {1, 24, 8, 32, 4, 16}},
             {"merge", merge, {7}},
             {"spline", spline, {31.5, 28}}};

@@ -61,50 +61,55 @@ inline poplar::Tensor oneOffset(const poplar::Tensor &offset, const Dims &dims)
 
 namespace popops {
 
-// Abele chooses layouts from shapes alone. All that a plan holds is that it was made, because PopLibs follows
-// some options only with one.
+// Abele chooses layouts from shapes alone, so a plan holds only what it was made for. PopLibs follows some
+// options only with one.
 class SlicePlan {
 public:
     SlicePlan() = default;
 
-    static SlicePlan abelePlanned(const poplar::OptionFlags &options)
+    static SlicePlan abelePlanned(const poplar::Type &type, std::size_t groups, std::size_t entries,
+                                  std::size_t width, const std::vector<std::size_t> &lookups,
+                                  const poplar::OptionFlags &options)
     {
         const abele::compat::SliceOptions checked("embedding::plan", options);
+        std::ostringstream words;
+        words << " for " << type << " {" << groups << ", " << entries << ", " << width << "}";
+        for (std::size_t count : lookups)
+            words << ", " << count << " lookups";
         SlicePlan plan;
-        plan.isPlanned_ = true;
+        plan.purpose_ = words.str();
         return plan;
     }
-    bool abeleIsPlanned() const { return isPlanned_; }
+    bool abeleIsPlanned() const { return !purpose_.empty(); }
 
     friend bool operator==(const SlicePlan &a, const SlicePlan &b) noexcept
     {
-        return a.isPlanned_ == b.isPlanned_;
+        return a.purpose_ == b.purpose_;
     }
     friend bool operator!=(const SlicePlan &a, const SlicePlan &b) noexcept { return !(a == b); }
-    friend bool operator<(const SlicePlan &a, const SlicePlan &b) noexcept
+    friend bool operator<(const SlicePlan &a, const SlicePlan &b) noexcept { return a.purpose_ < b.purpose_; }
+    friend std::ostream &operator<<(std::ostream &out, const SlicePlan &plan)
     {
-        return a.isPlanned_ < b.isPlanned_;
+        return out << "SlicePlan" << plan.purpose_;
     }
-    friend std::ostream &operator<<(std::ostream &out, const SlicePlan &) { return out << "SlicePlan"; }
 
 private:
-    bool isPlanned_ = false;
+    std::string purpose_;
 };
 
 namespace embedding {
 
-inline SlicePlan plan(const poplar::Graph &, const poplar::Type &, std::size_t /* entries */,
-                      std::size_t /* width */, const std::vector<std::size_t> & /* lookups */,
-                      const poplar::OptionFlags &options)
+inline SlicePlan plan(const poplar::Graph &, const poplar::Type &type, std::size_t entries, std::size_t width,
+                      const std::vector<std::size_t> &lookups, const poplar::OptionFlags &options)
 {
-    return SlicePlan::abelePlanned(options);
+    return SlicePlan::abelePlanned(type, 1, entries, width, lookups, options);
 }
 
-inline SlicePlan plan(const poplar::Graph &, const poplar::Type &, std::size_t /* groups */,
-                      std::size_t /* entries */, std::size_t /* width */,
-                      const std::vector<std::size_t> & /* lookups */, const poplar::OptionFlags &options)
+inline SlicePlan plan(const poplar::Graph &, const poplar::Type &type, std::size_t groups,
+                      std::size_t entries, std::size_t width, const std::vector<std::size_t> &lookups,
+                      const poplar::OptionFlags &options)
 {
-    return SlicePlan::abelePlanned(options);
+    return SlicePlan::abelePlanned(type, groups, entries, width, lookups, options);
 }
 
 struct SlicePlanningParameters {
@@ -134,7 +139,8 @@ inline std::vector<SlicePlan> planMultiple(const std::vector<SlicePlanningParame
     std::vector<SlicePlan> plans;
     plans.reserve(all.size());
     for (const SlicePlanningParameters &one : all)
-        plans.push_back(SlicePlan::abelePlanned(one.optionFlags));
+        plans.push_back(plan(one.graph, one.dataType, one.groupSize, one.numEntries, one.outputSize,
+                             one.numLookups, one.optionFlags));
     return plans;
 }
 
