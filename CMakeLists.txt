@@ -44,6 +44,8 @@ pkg_check_modules(dependencies REQUIRED IMPORTED_TARGET libdw libelf libxxhash l
 # Any build of BLIS will do, but the serial one brings no OpenMP runtime into users' programs.
 find_path(ABELE_BLIS_INCLUDE blis.h PATH_SUFFIXES blis-serial blis REQUIRED)
 find_library(ABELE_BLIS_LIBRARY blis PATH_SUFFIXES blis-serial REQUIRED)
+# oneDNN is opened when a program first needs it, so only its headers are used here.
+find_path(ABELE_DNNL_INCLUDE dnnl.h REQUIRED)
 
 # The same objects make the shared library, which exports the public API alone, and a static one, through
 # which tests and abele-ir reach the internals.
@@ -59,7 +61,7 @@ set_property(SOURCE ${operator_sources} APPEND PROPERTY COMPILE_OPTIONS -fopenmp
 set_property(SOURCE src/cluster/world.c APPEND PROPERTY INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/mpi)
 target_link_libraries(abele_objects PUBLIC PkgConfig::dependencies Threads::Threads ${CMAKE_DL_LIBS} m)
 include(src/ops/solve/lapack.cmake)
-target_include_directories(abele_objects SYSTEM PRIVATE ${ABELE_BLIS_INCLUDE})
+target_include_directories(abele_objects SYSTEM PRIVATE ${ABELE_BLIS_INCLUDE} ${ABELE_DNNL_INCLUDE})
 target_link_libraries(abele_objects PUBLIC ${ABELE_BLIS_LIBRARY})
 
 add_library(abele_internals STATIC)

@@ -29,6 +29,13 @@ set_source_files_properties(halide_average.cpp PROPERTIES COMPILE_OPTIONS "-O0;-
 target_compile_definitions(matmul_bench PRIVATE LIBRARY_DIR="/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
 target_link_libraries(matmul_bench PRIVATE ${CMAKE_DL_LIBS})
 
+find_library(dnnl_library dnnl REQUIRED)
+foreach(target convolution_bench recurrent_bench)
+  if(TARGET ${target})
+    target_link_libraries(${target} PRIVATE ${dnnl_library})
+  endif()
+endforeach()
+
 target_compile_definitions(jpeg_bench PRIVATE JPEG_PROGRAM="$<TARGET_FILE:abele-jpeg>")
 add_dependencies(jpeg_bench abele-jpeg)
 

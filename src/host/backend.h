@@ -74,6 +74,8 @@ typedef struct ab_host {
     ab_binding_tables binding;
     struct ab_builds *builds;
     AB_ARRAY(ab_work *) works;
+    AB_ARRAY(ab_access *) accesses;
+    struct ab_kept_steps *kept; /* NULL if there are none */
     AB_ARRAY(struct ab_window *) windows;
     struct ab_step_plan *step_plans; /* by the executable's index */
 

@@ -9,6 +9,8 @@
 
 struct ab_access {
     ab_phase *read, *write;
+    ab_view written; /* until `spoiled` has been found */
+    ab_kept_list spoiled;
 };
 
 static ab_work *plan_work(ab_backend *backend, const ab_stretch *given)
@@ -16,15 +18,20 @@ static ab_work *plan_work(ab_backend *backend, const ab_stretch *given)
     ab_host *host = (ab_host *)backend;
     const ab_stretch optimised = ab_optimised_stretch(host->optimised, given), *stretch = &optimised;
     size_t *steps = AB_ARENA_NEW(&host->arena, size_t, stretch->step_count), count = 0;
+    AB_ARRAY(ab_kept_step *) needed = {0};
     for (size_t s = 0; s < stretch->step_count; s++) {
         const ab_step *step = &host->executable->steps.items[stretch->steps[s]];
         if (step->kind == AB_STEP_EXECUTE)
             host->sets[step->index].runs += AB_MAX(stretch->frequency * (double)stretch->repeats, 1);
-        if (step->kind == AB_STEP_EXECUTE || step->kind == AB_STEP_COPY || step->kind == AB_STEP_KERNEL)
+        if (ab_optimised_is_kept(host->optimised, stretch->steps[s]))
+            AB_PUSH(&needed, ab_kept_step_for(host, stretch->steps[s]));
+        else if (step->kind == AB_STEP_EXECUTE || step->kind == AB_STEP_COPY || step->kind == AB_STEP_KERNEL)
             steps[count++] = stretch->steps[s];
     }
     ab_work *work = AB_ARENA_NEW(&host->arena, ab_work, 1);
     work->stretch = (ab_stretch){count, steps, stretch->repeats, stretch->frequency};
+    work->needed = (ab_kept_list){needed.count, AB_ARENA_COPY(&host->arena, needed.items, needed.count)};
+    free(needed.items);
     AB_PUSH(&host->works, work);
     return work;
 }
@@ -36,7 +43,8 @@ static ab_access *plan_access(ab_backend *backend, const ab_view *view)
     const ab_view read = host->optimised ? ab_optimised_view(host->optimised, view, false) : *view,
                   written = host->optimised ? ab_optimised_view(host->optimised, view, true) : *view;
     *access = (ab_access){ab_phase_plan_view(host, AB_ABSENT, &read, false),
-                          ab_phase_plan_view(host, AB_ABSENT, &written, true)};
+                          ab_phase_plan_view(host, AB_ABSENT, &written, true), .written = written};
+    AB_PUSH(&host->accesses, access);
     return access;
 }
 
@@ -55,6 +63,9 @@ static bool prepare(ab_backend *backend)
     ab_host *host = (ab_host *)backend;
     const uint64_t start = ab_nanoseconds();
     ab_bind_vertices(host);
+    ab_kept_steps_link(host);
+    for (size_t a = 0; a < host->accesses.count; a++)
+        host->accesses.items[a]->spoiled = ab_kept_steps_reading(host, &host->accesses.items[a]->written);
     const bool is_prepared =
         reserve(&host->objects, host->executable->replica_count, "vertex state") && ab_plan_works(host) &&
         reserve(&host->scratch, host->options.threads, "gathered fields") &&
@@ -73,6 +84,7 @@ static bool reset(ab_backend *backend)
     ab_host *host = (ab_host *)backend;
     ab_storage_reset(&host->storage, host->pool);
     ab_reset_vertices(host);
+    ab_kept_steps_reset(host);
     ab_vertex_code_reset(host->code);
     return true;
 }
@@ -81,7 +93,11 @@ static bool run(ab_backend *backend, ab_work *work, size_t replica)
 {
     const ab_host *host = (ab_host *)backend;
     char *data = ab_storage_replica(&host->storage, replica);
-    return ab_work_run(work, &(ab_frame){host, replica, data, data});
+    const ab_frame frame = {host, replica, data, data};
+    if (!ab_kept_steps_refresh(work->needed, &frame))
+        return false;
+    ab_kept_steps_spoil(work->spoiled, replica);
+    return ab_work_run(work, &frame);
 }
 
 static void read_view(ab_backend *backend, const ab_step *step, ab_access *access, size_t replica, void *to)
@@ -96,6 +112,7 @@ static void write_view(ab_backend *backend, const ab_step *step, ab_access *acce
 {
     (void)step;
     const ab_host *host = (ab_host *)backend;
+    ab_kept_steps_spoil(access->spoiled, replica);
     ab_phase_run(access->write,
                  &(ab_frame){host, replica, ab_storage_replica(&host->storage, replica), from});
 }
@@ -136,6 +153,8 @@ static void destroy(ab_backend *backend)
     ab_copy_shapes_free(&host->shapes);
     ab_plans_free(host);
     free(host->works.items);
+    free(host->accesses.items);
+    ab_kept_steps_free(host);
     ab_arena_free(&host->arena);
     ab_optimised_destroy(host->optimised);
     free(host);

@@ -15,8 +15,8 @@ int64_t ab_job_reserve(ab_job_builder *self, size_t first, size_t end, abele_typ
 ab_location ab_job_locate(const ab_job_builder *self, const ab_block *block, abele_type type)
 {
     const ptrdiff_t size = (ptrdiff_t)abele_type_size(type);
-    if (block->variable == AB_SCRATCH_VARIABLE || block->variable == AB_WORKSPACE_VARIABLE)
-        return (ab_location){block->variable == AB_SCRATCH_VARIABLE ? AB_IN_SCRATCH : AB_IN_WORKSPACE,
+    if (block->variable >= AB_HELD_VARIABLE)
+        return (ab_location){block->variable == AB_WORKSPACE_VARIABLE ? AB_IN_WORKSPACE : AB_IN_SCRATCH,
                              block->offset * size};
     const size_t contracted =
         self->fusion ? ab_fusion_find_contracted(self->fusion, block->variable) : AB_ABSENT;

@@ -5,9 +5,10 @@
 #include "executable/kernel_regions.h"
 #include "host/items.h"
 
-/* Blocks of these two stand for memory of the job's own: their offsets count elements of the area. */
+/* Blocks of these three stand for memory of the job's own: their offsets count elements of the area. */
 #define AB_SCRATCH_VARIABLE UINT32_MAX
 #define AB_WORKSPACE_VARIABLE (UINT32_MAX - 1)
+#define AB_HELD_VARIABLE (UINT32_MAX - 2) /* scratch memory that is no copy of anything */
 
 /* A kernel step, or one member of a fused step, while it is being bound. */
 typedef struct ab_kernel_member {

@@ -1,7 +1,8 @@
 #include "host/kernels.h"
 
-#include "executable/kernel_cut.h"
+#include "host/boxes.h"
 #include "host/pointwise.h"
+#include "host/tails.h"
 #include "host/whole_operands.h"
 
 /* Operands are copied for each box unless that copies them more often than this in all. */
@@ -59,100 +60,7 @@ static void close_member(const ab_kernel_member *member)
         ab_view_index_destroy(&member->views[o]);
 }
 
-/* ---- Boxes ---- */
-
-/* The places of one operand that a box touches lie in [first, end). */
-typedef struct extent {
-    size_t first, end, count;
-    int64_t base; /* of its copy in scratch memory */
-} extent;
-
-typedef struct box_binder {
-    ab_job_builder *builder;
-    const ab_kernel_member *member;
-    extent *extents; /* by operand */
-    bool is_after;   /* the call */
-} box_binder;
-
-static void measure_region(void *extents, const abele_region *region)
-{
-    extent *own = (extent *)extents + region->operand;
-    size_t first, end;
-    ab_kernel_region_bounds(region, &first, &end);
-    *own = (extent){own->count ? AB_MIN(own->first, first) : first, AB_MAX(own->end, end),
-                    own->count + ab_kernel_region_count(region), 0};
-}
-
-/* For the caller to free. */
-static extent *measure_box(const ab_kernel_member *member, size_t stage, const abele_box *box)
-{
-    extent *extents = AB_NEW(extent, member->step->operand_count);
-    ab_kernel_call_touch(&member->routine->planned, NULL, stage, box, measure_region, extents);
-    return extents;
-}
-
-typedef struct access_note {
-    ab_job_builder *builder;
-    const ab_kernel_operand *operand;
-} access_note;
-
-static bool note_access(void *context, const ab_block *block)
-{
-    const access_note *self = context;
-    ab_job_access_block(self->builder, block, self->operand->view.type,
-                        self->operand->use & ABELE_OPERAND_WRITE);
-    return true;
-}
-
-static void bind_region(void *context, const abele_region *region)
-{
-    const box_binder *self = context;
-    const ab_kernel_operand *operand = &self->member->step->operands[region->operand];
-    const bool is_staged = self->member->homes[region->operand].variable == AB_SCRATCH_VARIABLE;
-    if (is_staged && operand->use & (self->is_after ? ABELE_OPERAND_WRITE : ABELE_OPERAND_READ))
-        ab_job_stage(self->builder, self->member, region, self->extents[region->operand].base,
-                     self->is_after);
-    else if (!is_staged && self->is_after && ab_kernel_call_is_transparent(&self->member->routine->planned))
-        ab_kernel_region_select(region, &self->member->views[region->operand], note_access,
-                                &(access_note){self->builder, operand});
-}
-
-static void add_box(ab_job_builder *builder, const ab_kernel_member *member, size_t stage,
-                    const abele_box *box)
-{
-    const ab_kernel_call *planned = &member->routine->planned;
-    box_binder self = {builder, member, measure_box(member, stage, box), false};
-    ab_location *locations = AB_NEW(ab_location, member->step->operand_count);
-    for (size_t o = 0; o < member->step->operand_count; o++) {
-        const abele_type type = planned->arrays[o].type;
-        ab_block home = member->homes[o];
-        if (home.variable == AB_SCRATCH_VARIABLE)
-            home.offset = self.extents[o].base =
-                ab_job_reserve(builder, self.extents[o].first, self.extents[o].end, type);
-        locations[o] = ab_job_locate(builder, &home, type);
-    }
-    ab_kernel_call_touch(planned, NULL, stage, box, bind_region, &self);
-    ab_job_call(builder, member->routine, locations, stage, box);
-    self.is_after = true;
-    ab_kernel_call_touch(planned, NULL, stage, box, bind_region, &self);
-    builder->cost_ns += ab_box_cost_of(planned, stage, box).nanoseconds;
-    free(locations);
-    free(self.extents);
-}
-
-static ab_cut cut_stage(const ab_host *host, const ab_kernel_member *member, size_t stage)
-{
-    enum { MOST_BOXES = 1 << 14 };
-    const ab_kernel_call *planned = &member->routine->planned;
-    const size_t threads = host->options.threads;
-    const abele_box whole = ab_space_whole(&planned->plan.spaces[stage]);
-    const double bytes = planned->plan.spaces[stage].rank ? ab_box_cost_of(planned, stage, &whole).bytes : 0;
-    const double most_bytes = AB_MAX((double)host->tuning.largest_job, bytes / MOST_BOXES);
-    return ab_cut_stage(planned, stage,
-                        (ab_cut_aim){threads, threads > 1 ? threads * AB_CHUNKS_PER_THREAD : 1,
-                                     (double)host->tuning.share_above_ns / 6,
-                                     ab_kernel_call_is_transparent(planned) ? most_bytes : bytes});
-}
+/* ---- Stages ---- */
 
 static void end_stage(ab_job_builder *builder, ab_bound_kernel *bound, size_t stage)
 {
@@ -168,10 +76,10 @@ static void add_stages(ab_job_builder *builder, const ab_kernel_member *member, 
                        ab_bound_kernel *bound)
 {
     for (size_t stage = first; stage < member->routine->planned.stage_count; stage++) {
-        const ab_cut cut = cut_stage(builder->host, member, stage);
+        const ab_cut cut = ab_cut_for_jobs(builder->host, member, stage);
         for (size_t b = 0; b < cut.count; b++) {
             const abele_box box = ab_cut_box(&cut, b);
-            add_box(builder, member, stage, &box);
+            ab_job_add_box(builder, member, stage, &box);
             ab_job_end(builder);
         }
         end_stage(builder, bound, stage);
@@ -187,10 +95,10 @@ static void find_boxed_operands(const ab_host *host, const ab_kernel_member *mem
     const size_t count = member->step->operand_count;
     double *copied = AB_NEW(double, count);
     for (size_t stage = 0; stage < planned->stage_count; stage++) {
-        const ab_cut cut = cut_stage(host, member, stage);
+        const ab_cut cut = ab_cut_for_jobs(host, member, stage);
         for (size_t b = 0; b < cut.count; b++) {
             const abele_box box = ab_cut_box(&cut, b);
-            extent *extents = measure_box(member, stage, &box);
+            ab_box_extent *extents = ab_measure_box(member, stage, &box);
             for (size_t o = 0; o < count; o++) /* by its span, as that is the scratch memory that it takes */
                 copied[o] += (double)(extents[o].end - extents[o].first);
             free(extents);
@@ -327,7 +235,7 @@ static bool add_slab(ab_job_builder *builder, const ab_kernel_member *members, s
         place_contracted(builder, &members[m], &box);
         const size_t kept = builder->scratch_bytes;
         if (!planned->plan.is_pointwise)
-            add_box(builder, &members[m], planned->first_stage, &box);
+            ab_job_add_box(builder, &members[m], planned->first_stage, &box);
         else if (!ab_pointwise_add_range(builder, &members[m], box.begin[0], box.end[0]))
             return false;
         builder->scratch_bytes = kept;
@@ -340,6 +248,8 @@ static bool bind_fused(ab_job_builder *builder, const ab_kernel_member *members,
 {
     const ab_fusion *fusion = builder->fusion;
     builder->contracted = AB_NEW(ptrdiff_t, fusion->contracted_count);
+    if (fusion->is_tail && !ab_tail_add_jobs(builder, members))
+        return false;
     for (size_t slab = 0; slab < fusion->slab_count; slab++)
         if (!add_slab(builder, members, slab))
             return false;

@@ -2,6 +2,7 @@
 #ifndef AB_HOST_PLAN_H
 #define AB_HOST_PLAN_H
 
+#include "host/kept.h"
 #include "host/whole_operands.h"
 #include "host/window.h"
 
@@ -17,6 +18,7 @@ struct ab_work {
     size_t action_count;
     const ab_action *actions;
     uint64_t repeats; /* of the actions; 1 if a window has taken the loop over */
+    ab_kept_list needed, spoiled;
 };
 
 /* Plans all the host's works. The vertices must be bound, and their objects reserved. */

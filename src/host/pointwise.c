@@ -139,7 +139,7 @@ static const ab_routine *routine_for(piece_maker *self)
 {
     const piece *now = &self->now;
     const bool has_long_rows = now->rank && now->extents[now->rank - 1] >= AB_MAP_STRIP;
-    const bool looks_ahead = has_long_rows && self->builder->fusion;
+    const bool looks_ahead = has_long_rows && self->builder->fusion && !self->builder->fusion->is_tail;
     uint32_t streamed = has_long_rows ? self->streamable : 0;
     for (size_t o = 0; o < 32 && streamed >> o; o++)
         if (self->locations[o].area != AB_IN_STORAGE || now->strides[o][now->rank - 1] != 1)
@@ -382,6 +382,13 @@ bool ab_pointwise_add_range(ab_job_builder *builder, const ab_kernel_member *mem
 {
     piece_maker self = open_maker(builder, member);
     add_range(&self, begin, end);
+    return close_maker(&self);
+}
+
+bool ab_pointwise_add_piece(ab_job_builder *builder, const ab_kernel_member *member, const ab_block *blocks)
+{
+    piece_maker self = open_maker(builder, member);
+    add_piece(&self, blocks);
     return close_maker(&self);
 }
 

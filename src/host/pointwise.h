@@ -8,11 +8,14 @@
 
 #include "host/job_builder.h"
 
-/* Both fail if the kernel refuses a piece. */
+/* All fail if the kernel refuses a piece. */
 
 /* Adds elements [begin, end) to the job in hand. */
 bool ab_pointwise_add_range(ab_job_builder *builder, const ab_kernel_member *member, size_t begin,
                             size_t end);
+
+/* Adds one piece to the job in hand: a block of each operand, all with the same extents. */
+bool ab_pointwise_add_piece(ab_job_builder *builder, const ab_kernel_member *member, const ab_block *blocks);
 
 /* Makes jobs of all the elements. */
 bool ab_pointwise_add_jobs(ab_job_builder *builder, const ab_kernel_member *member);

@@ -1,16 +1,21 @@
-/* The only file that knows which BLAS is used.
+/* The only file that knows which library does a product.
  *
- * It is BLIS, because a call can say that it wants one thread, whichever build is installed and whatever the
+ * Floats go to oneDNN, which knows newer CPUs, unless they are too few to repay loading it. The rest go to
+ * BLIS, because a call can say that it wants one thread, whichever build is installed and whatever the
  * environment asks for. OpenBLAS is as fast, but its serial build shares buffers between callers without a
  * lock, and its threaded builds are controlled by process-wide settings. */
 #include "ops/blas.h"
 
 #include "ops/box.h"
+#include "ops/layer/dnn.h"
 
 #include <blis.h>
 
 /* Up to this many multiplications, plain loops are over before BLIS has chosen a method. */
 #define MOST_FOR_LOOPS 512
+
+/* Multiplications. With fewer, a call of oneDNN saves a microsecond or so. */
+#define LEAST_FOR_DNN (1 << 15)
 
 /* BLIS has a method for small matrices that does not pack them. From this size on it is no faster, and it is
  * half as fast when rows are a power of two apart. */
@@ -53,16 +58,18 @@ static obj_t attach(num_t type, size_t rows, size_t columns, ab_matrix matrix)
     return object;
 }
 
-static void multiply(ab_product p)
+static bool multiply(ab_product p)
 {
     if (p.type == ABELE_UINT32) {
         loop_uint32_t(&p);
-        return;
+        return true;
     }
     if (!p.is_packed && p.depth <= MOST_FOR_LOOPS / AB_MAX(p.rows * p.columns, 1)) {
         (p.type == ABELE_FLOAT ? loop_float : loop_double)(&p);
-        return;
+        return true;
     }
+    if (p.type == ABELE_FLOAT && (double)(p.rows * p.columns) * (double)p.depth >= LEAST_FOR_DNN)
+        return ab_dnn_multiply(&p);
 
     const num_t type = p.type == ABELE_FLOAT ? BLIS_FLOAT : BLIS_DOUBLE;
     obj_t a = attach(type, p.rows, p.depth, p.a), b = attach(type, p.depth, p.columns, p.b),
@@ -83,6 +90,7 @@ static void multiply(ab_product p)
         bli_gemv_ex(&scale, &b, &a, &keep, &c, NULL, &one_thread);
     } else
         bli_gemm_ex(&scale, &a, &b, &keep, &c, NULL, &one_thread);
+    return true;
 }
 
 static void round_to_halves(float *values, size_t count)
@@ -95,7 +103,7 @@ static void round_to_halves(float *values, size_t count)
     }
 }
 
-static void multiply_with_half_partials(ab_product p)
+static bool multiply_with_half_partials(ab_product p)
 {
     const size_t strip = AB_MAX(PARTIALS_IN_CACHE / AB_MAX(p.columns, 1), 1);
     for (size_t row = 0; row < p.rows; row += strip)
@@ -107,29 +115,30 @@ static void multiply_with_half_partials(ab_product p)
             part.b.data = (float *)p.b.data + done * p.b.row_stride;
             part.c.data = (float *)p.c.data + row * p.c.row_stride;
             part.accumulate |= done > 0;
-            multiply(part);
+            if (!multiply(part))
+                return false;
             const size_t lines = p.c.row_stride == p.columns ? 1 : part.rows;
             for (size_t line = 0; line < lines; line++)
                 round_to_halves((float *)part.c.data + line * p.c.row_stride, part.rows / lines * p.columns);
         }
+    return true;
 }
 
-void ab_multiply(ab_product product)
+bool ab_multiply(ab_product product)
 {
-    if (product.has_half_partials && product.type == ABELE_FLOAT && product.depth > 0)
-        multiply_with_half_partials(product);
-    else
-        multiply(product);
+    return product.has_half_partials && product.type == ABELE_FLOAT && product.depth > 0
+               ? multiply_with_half_partials(product)
+               : multiply(product);
 }
 
 bool ab_product_packs(const ab_product *whole, size_t *row_grain, size_t *column_grain)
 {
-    if (whole->has_half_partials || whole->type == ABELE_UINT32 ||
+    if (whole->type != ABELE_DOUBLE ||
         AB_MIN(whole->rows, AB_MIN(whole->columns, whole->depth)) < LEAST_TO_PACK)
         return false;
     bli_init();
     cntx_t *context = bli_gks_query_cntx();
-    const num_t type = whole->type == ABELE_FLOAT ? BLIS_FLOAT : BLIS_DOUBLE;
+    const num_t type = BLIS_DOUBLE;
     /* A micro-kernel that would rather write columns is given the transposed product. */
     const bool writes_rows = bli_cntx_l3_nat_ukr_prefers_rows_dt(type, BLIS_GEMM_UKR, context);
     *row_grain = (size_t)bli_cntx_get_blksz_def_dt(type, writes_rows ? BLIS_MR : BLIS_NR, context);

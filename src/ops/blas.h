@@ -21,13 +21,13 @@ typedef struct ab_product {
     bool is_packed;         /* see ab_product_packs */
 } ab_product;
 
-/* Any number of threads may call this at once. It starts none. */
-void ab_multiply(ab_product product);
+/* Any number of threads may call this at once. It starts none. It fails if the library is missing. */
+bool ab_multiply(ab_product product);
 
-/* Whether a product is large enough for the BLAS to pack its operands. Each sum then has an order that the
- * depth alone decides, so parts of the result that are multiplied with `is_packed` have the bits of the
- * whole, provided that they begin on multiples of the grains, which are the sides of the micro-kernel's tile.
- * Smaller products have many methods, and must be cut by their shape alone. */
+/* Whether a product is of doubles, and large enough for the BLAS to pack its operands. Each sum then has an
+ * order that the depth alone decides, so parts of the result that are multiplied with `is_packed` have the
+ * bits of the whole, provided that they begin on multiples of the grains, which are the sides of the
+ * micro-kernel's tile. Smaller products have many methods, and must be cut by their shape alone. */
 bool ab_product_packs(const ab_product *whole, size_t *row_grain, size_t *column_grain);
 
 /* Checks the types of a product's operands, and returns the one to compute in, or ABELE_NO_TYPE. */

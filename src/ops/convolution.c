@@ -1,9 +1,13 @@
-/* Convolution as matrix products. For a run of output positions of one image and group, the kernel lays out
+/* Most convolutions are fast layers (layer/layer.h). Those of other types, of odd windows or of little work
+ * become matrix products here. For a run of output positions of one image and group, the kernel lays out
  * the input that each tap meets as one row of a patch matrix, small enough to stay in cache, and multiplies
  * the group's weights by it. The space is {batch, groups, positions, output channels}, and a run is a grain.
  */
+#include "ops/convolution.h"
+
 #include "ops/blas.h"
 #include "ops/box.h"
+#include "ops/layer/layer.h"
 #include "ops/linear_layout.h"
 #include "ops/window.h"
 
@@ -24,8 +28,6 @@ enum { IMAGES, GROUPS, POSITIONS, CHANNELS, SPACE_RANK };
 
 /* The dimensions before the spatial ones: {batch, channels} and {groups, out, in}. */
 enum { IMAGE_DIMS = 2, WEIGHT_DIMS = 3 };
-
-/* The parameters are a slide for each spatial dimension, and then one more byte if the sums are halves. */
 
 typedef struct geometry {
     abele_type type; /* to compute in */
@@ -105,6 +107,63 @@ static bool operands_fit(const abele_kernel_call *call)
     return fit;
 }
 
+/* Whether entry i of the input meets just entry i of `partner`, the output or the weights, and the other has
+ * one entry. Such dimensions can be merged. */
+static bool is_one_to_one(const ab_slide *slide, const size_t extents[AB_LAYER_OPERANDS], size_t partner)
+{
+    const int64_t step = partner == OUTPUT ? slide->per_output : slide->per_tap;
+    return extents[partner] == extents[INPUT] && extents[OUTPUT + WEIGHTS - partner] == 1 &&
+           slide->origin == 0 && slide->dilation == 1 && slide->begin == 0 &&
+           slide->end == (int64_t)extents[OUTPUT] && (step == 1 || extents[INPUT] == 1);
+}
+
+static bool add_field(ab_layer_sizes *sizes, ab_slide slide, const size_t extents[AB_LAYER_OPERANDS])
+{
+    slide.per_tap = extents[WEIGHTS] == 1 ? 1 : slide.per_tap;
+    slide.per_output = slide.end - slide.begin <= 1 ? 1 : slide.per_output;
+    size_t dim = sizes->rank - 1, before[AB_LAYER_OPERANDS];
+    for (size_t o = 0; o < AB_LAYER_OPERANDS; o++)
+        before[o] = sizes->shapes[o][AB_FIELD + dim];
+    ab_slide *last = &sizes->slides[dim];
+    if (extents[INPUT] == 1 && is_one_to_one(&slide, extents, OUTPUT))
+        return true;
+    if ((is_one_to_one(last, before, OUTPUT) && is_one_to_one(&slide, extents, OUTPUT)) ||
+        (is_one_to_one(last, before, WEIGHTS) && is_one_to_one(&slide, extents, WEIGHTS))) {
+        last->end *= slide.end;
+    } else {
+        dim += before[INPUT] != 1 || !is_one_to_one(last, before, OUTPUT);
+        if (dim == AB_MOST_FIELDS)
+            return false;
+        sizes->slides[dim] = slide;
+        sizes->rank = dim + 1;
+    }
+    for (size_t o = 0; o < AB_LAYER_OPERANDS; o++)
+        sizes->shapes[o][AB_FIELD + dim] *= extents[o];
+    return true;
+}
+
+bool ab_convolution_as_layer(const abele_kernel_call *call, ab_layer *layer)
+{
+    const size_t *output = call->operands[OUTPUT].shape, *input = call->operands[INPUT].shape,
+                 *filter = call->operands[WEIGHTS].shape;
+    *layer = (ab_layer){{{{output[0], filter[0], filter[1], 1, 1, 1},
+                          {input[0], filter[0], filter[2], 1, 1, 1},
+                          {filter[1], filter[0], filter[2], 1, 1, 1}},
+                         1,
+                         {ab_layer_unit_slide, ab_layer_unit_slide, ab_layer_unit_slide}},
+                        {AB_CHANNELS_FIRST, AB_CHANNELS_FIRST, AB_GROUPS_FIRST},
+                        .scale = 1};
+    if (call->parameter_bytes % sizeof(ab_slide) != 0 || call->operands[INPUT].count == 0 ||
+        call->operands[WEIGHTS].count == 0)
+        return false;
+    for (size_t dim = 0; dim < call->parameter_bytes / sizeof(ab_slide); dim++)
+        if (!add_field(
+                &layer->sizes, ((const ab_slide *)call->parameters)[dim],
+                (size_t[]){output[IMAGE_DIMS + dim], input[IMAGE_DIMS + dim], filter[WEIGHT_DIMS + dim]}))
+            return false;
+    return ab_layer_is_fast(layer, call);
+}
+
 static bool plan_convolution(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
     const abele_array *operands = call->operands;
@@ -114,13 +173,18 @@ static bool plan_convolution(const abele_kernel_call *call, abele_kernel_plan *p
     if (operands[OUTPUT].count == 0)
         return true;
     const geometry g = geometry_of(call);
+    plan->cycles = ab_product_cycles(operands[INPUT].type, operands[OUTPUT].count, g.depth);
+    ab_layer layer;
+    if (ab_convolution_as_layer(call, &layer)) {
+        ab_layer_plan(&layer, plan);
+        return true;
+    }
     ab_widening_plan(call, g.type, plan, WIDEN);
     plan->spaces[CONVOLVE] = (abele_space){SPACE_RANK,
                                            {operands[OUTPUT].shape[0], g.groups, g.positions, g.out_channels},
                                            {1, 1, g.run, g.channel_grain},
                                            .operations = (double)g.depth};
     plan->scratch_bytes = (g.depth + g.out_channels) * g.run * abele_type_size(g.type);
-    plan->cycles = ab_product_cycles(operands[INPUT].type, operands[OUTPUT].count, g.depth);
     return true;
 }
 
@@ -259,7 +323,8 @@ static bool convolve_run(const abele_kernel_call *call, const geometry *g, const
         product.a = (ab_matrix){
             g->depth ? filters + (group * g->out_channels + channel) * g->depth * size : NULL, g->depth, 1};
         product.c = out->type == g->type ? result : (ab_matrix){patches + g->depth * count * size, count, 1};
-        ab_multiply(product);
+        if (!ab_multiply(product))
+            return false;
         clear_padding(g, begin, &product);
         if (out->type != g->type &&
             !ab_convert_block(out->type, result, g->type, product.c, product.rows, count))
@@ -270,6 +335,9 @@ static bool convolve_run(const abele_kernel_call *call, const geometry *g, const
 
 static bool run_convolution(const abele_kernel_call *call, size_t stage, const abele_box *box)
 {
+    ab_layer layer;
+    if (ab_convolution_as_layer(call, &layer))
+        return ab_layer_run(&layer, call, false, stage, box);
     const geometry g = geometry_of(call);
     if (stage == WIDEN) {
         ab_widening_run(call, g.type, box);
@@ -286,6 +354,11 @@ static bool run_convolution(const abele_kernel_call *call, size_t stage, const a
 static void touch_convolution(const abele_kernel_call *call, size_t stage, const abele_box *box,
                               abele_region_visitor *visit, void *context)
 {
+    ab_layer fast;
+    if (ab_convolution_as_layer(call, &fast)) {
+        ab_layer_touch(&fast, stage, box, visit, context);
+        return;
+    }
     if (stage == WIDEN) {
         ab_widening_touch(call, box, visit, context);
         return;
@@ -313,7 +386,7 @@ static void touch_convolution(const abele_kernel_call *call, size_t stage, const
 }
 
 static const abele_kernel convolution_kernel = {.struct_size = sizeof(abele_kernel),
-                                                .name = "abele.convolution",
+                                                .name = AB_CONVOLUTION_KERNEL,
                                                 .plan = plan_convolution,
                                                 .run_box = run_convolution,
                                                 .touch = touch_convolution};

@@ -1,13 +1,18 @@
 /* Matrix products. The space is the result, {groups, rows, columns}, and the depth is never cut.
  *
- * A box of a large product is one call of the BLAS, wherever it is cut; see ab_product_packs. Any other
- * product is divided into blocks by its shape, which are then the grains, and a box makes a call for each.
+ * One product of halves or floats is a layer with a single tap (layer/layer.h), whose B can be packed ahead.
+ * A box of a large product of doubles is one call of the BLAS, wherever it is cut; see ab_product_packs. Any
+ * other product is divided into blocks by its shape, which are then the grains, and a box makes a call for
+ * each.
  *
  * Operands reach the kernel row-major, and a transposed one is passed as its transpose with a flag. The
  * kernel could follow strides instead, but a BLAS picks its order of addition by them, and they differ
  * between back ends. */
+#include "ops/matmul.h"
+
 #include "ops/blas.h"
 #include "ops/box.h"
+#include "ops/layer/layer.h"
 #include "ops/linear_layout.h"
 
 #include <string.h>
@@ -20,7 +25,7 @@
 #define LEAST_PACKED_RESULT ((size_t)192 * 192)
 
 /* The blocks of a product that is not packed are halved down to this size; short rows of B stream badly... */
-#define BLOCK_ROWS 128
+#define BLOCK_ROWS 256
 #define BLOCK_COLUMNS 512
 
 /* ...and further only until there are this many. */
@@ -36,11 +41,7 @@
 enum { C, A, B, SCALE };
 enum { WIDEN, MULTIPLY };
 
-typedef struct parameters {
-    double scale;
-    uint16_t accumulate, has_half_partials;
-    uint16_t transposed_a, transposed_b;
-} parameters;
+typedef ab_matmul_parameters parameters;
 
 typedef struct blocking {
     ab_product whole; /* one group's, without its matrices */
@@ -111,6 +112,23 @@ static bool operands_fit(const abele_kernel_call *call)
            (call->operand_count == 3 || call->operands[SCALE].count == 1);
 }
 
+bool ab_matmul_as_layer(const abele_kernel_call *call, ab_layer *layer)
+{
+    const parameters *how = call->parameters;
+    const size_t *result = call->operands[C].shape, depth = call->operands[A].shape[2];
+    if (result[0] != 1 || how->transposed_a || how->has_half_partials || result[2] < BLOCK_GRAIN)
+        return false;
+    *layer = (ab_layer){
+        {{{1, 1, result[2], result[1], 1, 1}, {1, 1, depth, result[1], 1, 1}, {result[2], 1, depth, 1, 1, 1}},
+         1,
+         {ab_layer_unit_slide, ab_layer_unit_slide, ab_layer_unit_slide}},
+        {AB_CHANNELS_LAST, AB_CHANNELS_LAST, how->transposed_b ? AB_CHANNELS_LAST : AB_IMAGES_LAST},
+        .accumulates = how->accumulate,
+        .scale = how->scale};
+    layer->sizes.slides->end = (int64_t)result[1];
+    return ab_layer_is_fast(layer, call);
+}
+
 static bool plan_matmul(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
     const abele_array *operands = call->operands;
@@ -120,6 +138,12 @@ static bool plan_matmul(const abele_kernel_call *call, abele_kernel_plan *plan)
         return true;
     const blocking cut = blocking_of(call);
     const ab_product *whole = &cut.whole;
+    plan->cycles = ab_product_cycles(operands[A].type, operands[C].count, whole->depth);
+    ab_layer layer;
+    if (ab_matmul_as_layer(call, &layer)) {
+        ab_layer_plan(&layer, plan);
+        return true;
+    }
     ab_widening_plan(call, whole->type, plan, WIDEN);
     plan->spaces[MULTIPLY] = (abele_space){3,
                                            {operands[C].shape[0], whole->rows, whole->columns},
@@ -127,7 +151,6 @@ static bool plan_matmul(const abele_kernel_call *call, abele_kernel_plan *plan)
                                            .operations = (double)whole->depth};
     if (operands[C].type != whole->type)
         plan->scratch_bytes = cut.block_rows * cut.block_columns * abele_type_size(whole->type);
-    plan->cycles = ab_product_cycles(operands[A].type, operands[C].count, whole->depth);
     return true;
 }
 
@@ -160,13 +183,15 @@ static bool multiply_block(const abele_kernel_call *call, ab_product product, si
     if (c->type != type && product.accumulate &&
         !ab_convert_block(type, product.c, c->type, result, product.rows, product.columns))
         return false;
-    ab_multiply(product);
-    return c->type == type ||
-           ab_convert_block(c->type, result, type, product.c, product.rows, product.columns);
+    return ab_multiply(product) && (c->type == type || ab_convert_block(c->type, result, type, product.c,
+                                                                        product.rows, product.columns));
 }
 
 static bool run_matmul(const abele_kernel_call *call, size_t stage, const abele_box *box)
 {
+    ab_layer layer;
+    if (ab_matmul_as_layer(call, &layer))
+        return ab_layer_run(&layer, call, false, stage, box);
     const blocking cut = blocking_of(call);
     ab_product block = cut.whole;
     if (stage == WIDEN) {
@@ -201,21 +226,24 @@ static void touch_input(const abele_kernel_call *call, size_t operand, const abe
 static void touch_matmul(const abele_kernel_call *call, size_t stage, const abele_box *box,
                          abele_region_visitor *visit, void *context)
 {
-    if (stage == WIDEN) {
+    const parameters *how = call->parameters;
+    ab_layer layer;
+    if (ab_matmul_as_layer(call, &layer)) {
+        ab_layer_touch(&layer, stage, box, visit, context);
+    } else if (stage == WIDEN) {
         ab_widening_touch(call, box, visit, context);
         return;
+    } else {
+        visit(context, &(abele_region){C, 3, call->operands[C].shape, box->begin, box->end});
+        touch_input(call, A, box, 1, how->transposed_a ? 2 : 1, visit, context);
+        touch_input(call, B, box, 2, how->transposed_b ? 1 : 2, visit, context);
     }
-    const parameters *how = call->parameters;
-    const abele_array *operands = call->operands;
-    visit(context, &(abele_region){C, 3, operands[C].shape, box->begin, box->end});
-    touch_input(call, A, box, 1, how->transposed_a ? 2 : 1, visit, context);
-    touch_input(call, B, box, 2, how->transposed_b ? 1 : 2, visit, context);
     if (call->operand_count > SCALE)
         ab_touch_range(call, SCALE, 0, 1, visit, context);
 }
 
 static const abele_kernel matmul_kernel = {.struct_size = sizeof(abele_kernel),
-                                           .name = "abele.matmul",
+                                           .name = AB_MATMUL_KERNEL,
                                            .plan = plan_matmul,
                                            .run_box = run_matmul,
                                            .touch = touch_matmul};

@@ -28,13 +28,7 @@ static void add_panels(ab_optimised *program, const ab_layout *layout)
     for (const ab_panel *panel = layout->panels.items; panel < layout->panels.items + layout->panels.count;
          panel++) {
         const ab_variable namesake = executable->variables.items[panel->namesake];
-        const ab_view whole = ab_view_of_range(&executable->arena, namesake.type,
-                                               (uint32_t)executable->variables.count, 0, panel->count);
-        const ab_placement placement = {*whole.blocks, panel->tile};
-        ab_variable_add(executable,
-                        (ab_variable){namesake.name, AB_VARIABLE_PLAIN, namesake.type, panel->count, 1,
-                                      AB_ARENA_COPY(&executable->arena, &panel->count, 1), 1,
-                                      .placements = AB_ARENA_COPY(&executable->arena, &placement, 1)});
+        ab_add_private_variable(program, namesake.name, namesake.type, panel->count, panel->tile);
     }
     for (size_t v = 0; v < layout->variables.count; v++)
         executable->variables.items[layout->variables.items[v]].residence = AB_UNSTORED;
@@ -321,6 +315,16 @@ static size_t rewrite_kernel(rewriter *self, size_t step)
     return ab_replace_by_kernel(self->program, 1, &step, kernel);
 }
 
+size_t ab_relocate_kernel(ab_optimised *program, ab_relocation *relocation, size_t step)
+{
+    rewriter self = {program, relocation, .arena = &program->executable.arena};
+    self.sink.arena = &self.scratch;
+    step = rewrite_kernel(&self, step);
+    free(self.sink.moves.items);
+    ab_arena_free(&self.scratch);
+    return step;
+}
+
 /* A write-undef of what has moved is dropped: its ghosts would have to be undefined alike. */
 static void rewrite_steps(rewriter *self, const size_t *steps, size_t count)
 {
@@ -368,8 +372,9 @@ static void rewrite_stretch(void *context, const ab_stretch *stretch, ab_step_li
 
 #define OWN_ITEMS(self, array) ((array)->items = AB_ARENA_COPY((self)->arena, (array)->items, (array)->count))
 
-static void relocate_host_views(rewriter *self)
+void ab_relocate_host_views(ab_optimised *program, ab_relocation *relocation)
 {
+    const rewriter *self = &(rewriter){program, relocation, .arena = &program->executable.arena};
     abele_executable *executable = &self->program->executable;
     OWN_ITEMS(self, &executable->initialisers);
     OWN_ITEMS(self, &executable->host_reads);
@@ -457,8 +462,12 @@ static ab_view in_turns(ab_optimised *program, ab_view view)
 
 ab_view ab_optimised_view(ab_optimised *optimised, const ab_view *view, bool is_written)
 {
+    const ab_view ordered = optimised->reordering ? ab_relocate_view(optimised->reordering, view, false,
+                                                                     &optimised->executable.arena)
+                                                  : *view;
     if (!optimised->relocation)
-        return *view;
+        return ordered;
+    view = &ordered;
     const ab_view moved =
         ab_relocate_view(optimised->relocation, view, is_written, &optimised->executable.arena);
     return ab_is_view_relocated(optimised->relocation, view) ? in_turns(optimised, moved) : moved;
@@ -491,7 +500,7 @@ void ab_apply_layouts(ab_optimised *program, size_t count, ab_layout *const *lay
     for (size_t p = 0; p < program->plans->list.count; p++)
         if (program->plans->list.items[p].family->is_interleaved)
             ab_finish_gangs(program, &program->plans->list.items[p]);
-    relocate_host_views(&self);
+    ab_relocate_host_views(program, self.relocation);
     ab_rewrite_every_stretch(program, rewrite_stretch, &self);
 
     free(self.sink.moves.items);

@@ -19,13 +19,16 @@ static const struct pass {
     {"input", NULL},
     {"forward", ab_forward_copies},
     {"prune", ab_prune_dead_steps}, /* the copies that were forwarded would stand between maps */
+    {"pack", ab_pack_weights},
+    {"order", ab_choose_orders}, /* maps that it turns to one order can then be fused */
     {"fuse", ab_fuse_maps},
     {"prune", ab_prune_dead_steps}, /* a fused map still writes all that its parts did */
     {"batch", ab_batch_like_steps}, /* after fusing, which saves more where both could apply */
     {"families", ab_find_families},
     {"layout", ab_choose_layouts}, /* once the copies and kernels that it must convert for are fewest */
     {"gangs", ab_hand_over_gangs},
-    {"slab", ab_fuse_slabs}, /* what it makes cannot be rewritten */
+    {"tail", ab_fuse_tails}, /* what these two make cannot be rewritten */
+    {"slab", ab_fuse_slabs},
     {"share", share_memory},
 };
 
@@ -59,7 +62,7 @@ ab_optimised *ab_optimise(const abele_executable *executable, const ab_backend_o
         ab_optimised_destroy(program);
         return NULL;
     }
-    for (size_t p = 0; p < PASS_COUNT; p++) {
+    for (size_t p = 0; p < PASS_COUNT && !program->has_failed; p++) {
         if (passes[p].run && !(options->skipped_passes >> p & 1)) {
             const uint64_t start = ab_nanoseconds();
             passes[p].run(program);
@@ -74,5 +77,8 @@ ab_optimised *ab_optimise(const abele_executable *executable, const ab_backend_o
     ab_family_plans_destroy(program->plans);
     program->plans = NULL;
     ab_program_close(program);
-    return program;
+    if (!program->has_failed)
+        return program;
+    ab_optimised_destroy(program);
+    return NULL;
 }

@@ -55,6 +55,10 @@ typedef struct ab_fusion {
      */
     size_t contracted_count;
     const uint32_t *contracted;
+
+    /* Or there are no slabs, and the members are a layer and a map that follows it cell by cell. If the
+     * layer's result is held, it is in scratch memory where the map reads it. */
+    bool is_tail, holds_result;
 } ab_fusion;
 
 /* Its place among the contracted variables, or AB_ABSENT. */
@@ -62,6 +66,10 @@ size_t ab_fusion_find_contracted(const ab_fusion *fusion, uint32_t variable);
 
 /* What a kernel step of the copy is made of, or NULL if it is a plain one. */
 const ab_fusion *ab_optimised_fusion(const ab_optimised *optimised, size_t step);
+
+/* Whether a step of the copy gives the same result for as long as the variables that it reads are not
+ * written. Its stretches do not write them, and no other step writes that result. */
+bool ab_optimised_is_kept(const ab_optimised *optimised, size_t step);
 
 typedef void ab_origin_visitor(void *context, size_t step, double weight);
 

@@ -46,7 +46,11 @@ static void print_step(ab_optimised *program, size_t number, int indent, FILE *o
     if (origins > 1)
         fprintf(out, "; for %zu steps", origins);
     const ab_fusion *fusion = ab_optimised_fusion(program, number);
-    if (fusion)
+    if (ab_optimised_is_kept(program, number))
+        fputs("; kept", out);
+    if (fusion && fusion->holds_result)
+        fputs(", holding the first's result", out);
+    if (fusion && !fusion->is_tail)
         fprintf(out, "; %zu slabs%s", fusion->slab_count, fusion->contracted_count ? ", holding" : "");
     for (size_t c = 0; fusion && c < fusion->contracted_count; c++)
         print_variable(program, fusion->contracted[c], out);

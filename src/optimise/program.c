@@ -5,6 +5,8 @@
 #include "executable/tree.h"
 #include "ops/map_kernel.h"
 #include "optimise/relocation.h"
+#include "tensor/tensor.h"
+#include "tensor/view_index.h"
 
 #include <string.h>
 
@@ -97,8 +99,9 @@ size_t ab_replace_by_kernel(ab_optimised *self, size_t count, const size_t *part
                                               .kernel = AB_ARENA_COPY(&self->executable.arena, &kernel, 1)});
     const ab_step_notes first = *notes_of(self, *parts);
     const bool is_alike = strcmp(kernel.name, ab_step_at(self, *parts)->kernel->name) == 0;
-    *notes_of(self, step) =
-        (ab_step_notes){.is_pointwise = is_alike && first.is_pointwise, .is_map = is_alike && first.is_map};
+    *notes_of(self, step) = (ab_step_notes){.is_pointwise = is_alike && first.is_pointwise,
+                                            .is_map = is_alike && first.is_map,
+                                            .is_kept = is_alike && first.is_kept};
     return note_parts(self, step, count, parts);
 }
 
@@ -136,6 +139,11 @@ const ab_fusion *ab_optimised_fusion(const ab_optimised *self, size_t step)
     return self && step < self->notes.count ? self->notes.items[step].fusion : NULL;
 }
 
+bool ab_optimised_is_kept(const ab_optimised *self, size_t step)
+{
+    return self && step < self->notes.count && self->notes.items[step].is_kept;
+}
+
 static double guess_work(const ab_step *step)
 {
     return step->kind == AB_STEP_KERNEL ? 1 + (double)step->kernel->cycles : 1;
@@ -156,6 +164,50 @@ void ab_optimised_each_origin(const ab_optimised *self, size_t step, double weig
         ab_optimised_each_origin(self, notes->parts[p],
                                  weight * guess_work(ab_step_at(self, notes->parts[p])) / total, visit,
                                  context);
+}
+
+/* ---- Variables and views ---- */
+
+uint32_t ab_add_private_variable(ab_optimised *self, const char *name, abele_type type, size_t count,
+                                 uint32_t tile)
+{
+    abele_executable *executable = &self->executable;
+    const size_t number = executable->variables.count;
+    const ab_placement placement = {
+        *ab_view_of_range(&executable->arena, type, (uint32_t)number, 0, count).blocks, tile};
+    self->marks = ab_resize(self->marks, number + 1, sizeof *self->marks);
+    self->marks[number] = 0;
+    return ab_variable_add(executable,
+                           (ab_variable){name, AB_VARIABLE_PLAIN, type, count, 1,
+                                         AB_ARENA_COPY(&executable->arena, &count, 1), 1,
+                                         .placements = AB_ARENA_COPY(&executable->arena, &placement, 1)});
+}
+
+typedef struct selection {
+    ab_block_sink sink;
+    size_t most;
+} selection;
+
+static bool add_selected(void *context, const ab_block *block)
+{
+    selection *self = context;
+    return self->sink.blocks.count < self->most && ab_block_collect(&self->sink, block);
+}
+
+bool ab_view_select(const ab_view *view, const ab_nest *places, size_t most, ab_arena *arena,
+                    ab_view *selected)
+{
+    selection made = {{.arena = arena}, most};
+    ab_view_index index = ab_view_index_create(view->blocks, view->block_count, arena);
+    const bool is_whole = ab_view_index_select(&index, places, add_selected, &made);
+    ab_view_index_destroy(&index);
+    if (is_whole) {
+        const size_t count = ab_blocks_coalesce(made.sink.blocks.items, made.sink.blocks.count, arena);
+        *selected = (ab_view){view->type, (size_t)ab_nest_count(places), count,
+                              AB_ARENA_COPY(arena, made.sink.blocks.items, count)};
+    }
+    free(made.sink.blocks.items);
+    return is_whole;
 }
 
 /* ---- The tree ---- */
@@ -354,6 +406,7 @@ void ab_optimised_destroy(ab_optimised *self)
     ab_arena_free(&self->executable.arena);
     free(self->notes.items);
     ab_relocation_destroy(self->relocation);
+    ab_relocation_destroy(self->reordering);
     ab_flow_plan_free(&self->outline);
     ab_table_free(&self->nodes);
     free(self);

@@ -5,6 +5,7 @@
 #include "executable/liveness.h"
 #include "optimise/optimise.h"
 #include "runtime/flow_plan.h"
+#include "tensor/nest.h"
 
 typedef AB_ARRAY(size_t) ab_step_list;
 
@@ -29,6 +30,7 @@ typedef struct ab_step_notes {
     /* Of a kernel step. */
     bool is_pointwise; /* in one stage and with no workspace, so it can be run on any part of its operands */
     bool is_map;       /* besides, it runs ab_map_code */
+    bool is_kept;      /* see ab_optimised_is_kept */
 } ab_step_notes;
 
 struct ab_optimised {
@@ -46,7 +48,10 @@ struct ab_optimised {
 
     struct ab_families *families;     /* by set; NULL until they are found */
     struct ab_family_plans *plans;    /* or NULL */
-    struct ab_relocation *relocation; /* NULL if every variable is stored as the user has it */
+    struct ab_relocation *relocation; /* NULL if no variable has panels */
+    struct ab_relocation *reordering; /* NULL if no variable has another order; it comes first */
+    bool has_layers;
+    bool has_failed; /* with an error */
 };
 
 /* Fails as ab_optimise does. Either way the program must be destroyed. */
@@ -76,6 +81,15 @@ size_t ab_replace_by_set(ab_optimised *program, size_t step, size_t count, const
 size_t ab_add_copy_for(ab_optimised *program, size_t part_count, const size_t *parts, const char *name,
                        abele_type type, size_t count, const ab_move *moves);
 
+/* Adds a variable of one dimension on one tile, and returns it. */
+uint32_t ab_add_private_variable(ab_optimised *program, const char *name, abele_type type, size_t count,
+                                 uint32_t tile);
+
+/* The view's elements at a nest's positions, with its tags as their places. Returns false, and leaves
+ * `selected`, if that takes more than `most` blocks. */
+bool ab_view_select(const ab_view *view, const ab_nest *places, size_t most, ab_arena *arena,
+                    ab_view *selected);
+
 /* Appends to `result` the steps that are to run in place of a stretch's. */
 typedef void ab_stretch_rewriter(void *context, const ab_stretch *stretch, ab_step_list *result);
 
@@ -93,11 +107,14 @@ void ab_program_print(ab_optimised *program, FILE *out);
 
 void ab_forward_copies(ab_optimised *program);
 void ab_prune_dead_steps(ab_optimised *program);
+void ab_pack_weights(ab_optimised *program);
+void ab_choose_orders(ab_optimised *program);
 void ab_fuse_maps(ab_optimised *program);
 void ab_batch_like_steps(ab_optimised *program);
 void ab_find_families(ab_optimised *program);
 void ab_choose_layouts(ab_optimised *program);
 void ab_hand_over_gangs(ab_optimised *program);
+void ab_fuse_tails(ab_optimised *program);
 void ab_fuse_slabs(ab_optimised *program);
 
 #endif

@@ -83,7 +83,8 @@ static bool open_member(slab_maker *self, size_t step, member *at)
 {
     const ab_step *described = ab_step_at(self->program, step);
     *at = (member){.step = step};
-    if (described->kind != AB_STEP_KERNEL ||
+    if (described->kind != AB_STEP_KERNEL || ab_optimised_fusion(self->program, step) ||
+        ab_optimised_is_kept(self->program, step) ||
         !ab_kernel_call_plan(&at->call, described->kernel, &self->arena) ||
         !ab_kernel_call_is_transparent(&at->call) ||
         !ab_kernel_call_writes_once(&at->call, described->kernel))
@@ -381,7 +382,7 @@ static size_t add_fused_step(slab_maker *self)
     variable_list list = list_variables(self);
     uint32_t *contracted = AB_ARENA_NEW(arena, uint32_t, MOST_CONTRACTED);
     struct ab_fused_member *members = AB_ARENA_NEW(arena, struct ab_fused_member, self->count);
-    ab_fusion fusion = {slab_count(self), self->count, members, 0, contracted};
+    ab_fusion fusion = {slab_count(self), self->count, members, .contracted = contracted};
     for (size_t v = 0; v < list.count && fusion.contracted_count < MOST_CONTRACTED; v++)
         if (can_contract(self, &list.items[v]))
             contracted[fusion.contracted_count++] = list.items[v].variable;

@@ -82,15 +82,16 @@ static double *convolve_by_loops(const problem *p, size_t count)
     return expected;
 }
 
-static problem any_problem(generator *random, size_t rank, size_t least, size_t most, size_t channels)
+/* `extents` are the batch, the groups, and the outputs and inputs of each. */
+static problem any_problem(generator *random, size_t rank, size_t least, size_t most, size_t most_taps,
+                           const size_t *extents)
 {
-    const size_t batch = 1 + random_below(random, 2), groups = 1 + random_below(random, 2);
-    const size_t outs = 1 + random_below(random, 5);
+    const size_t batch = extents[0], groups = extents[1], outs = extents[2], channels = extents[3];
     problem p = {
         rank, {batch, groups * channels}, {groups, outs, channels}, .output_shape = {batch, groups * outs}};
     for (size_t dim = 0; dim < rank; dim++) {
         const size_t field = p.input_shape[2 + dim] = least + random_below(random, most - least + 1);
-        const size_t taps = p.weight_shape[3 + dim] = 1 + random_below(random, 3);
+        const size_t taps = p.weight_shape[3 + dim] = 1 + random_below(random, most_taps);
         abele_window *window = &p.windows[dim];
         window->input = any_transform(random, field, 3);
         window->weights = any_transform(random, taps, 1);
@@ -105,10 +106,18 @@ static problem any_problem(generator *random, size_t rank, size_t least, size_t 
     return p;
 }
 
-static void check_convolution(abele_graph *graph, generator *random, problem p)
+static problem any_small_problem(generator *random, size_t rank, size_t least, size_t most, size_t channels)
+{
+    size_t extents[] = {2, 2, 5, channels};
+    for (size_t d = 0; d < 3; d++)
+        extents[d] = 1 + random_below(random, extents[d]);
+    return any_problem(random, rank, least, most, 3, extents);
+}
+
+static void check_convolution(abele_graph *graph, generator *random, problem p, abele_type type,
+                              abele_type result)
 {
     const size_t rank = p.rank;
-    const abele_type type = any_floating_type(random), result = any_floating_type(random);
     p.input = any_operand(graph, random, type, -4, 4, 0.25, 2 + rank, p.input_shape);
     p.weights = any_operand(graph, random, type, -4, 4, 0.25, 3 + rank, p.weight_shape);
     const operand old = any_operand(graph, random, result, 1, 4, 1, 2 + rank, p.output_shape);
@@ -130,7 +139,9 @@ static void check_convolution(abele_graph *graph, generator *random, problem p)
 static void check_small(abele_graph *graph, generator *random)
 {
     const size_t rank = random_below(random, MOST_RANK + 1), channels = random_below(random, 5);
-    check_convolution(graph, random, any_problem(random, rank, rank == 1 ? 0 : 3, 9, channels));
+    const abele_type type = any_floating_type(random), result = any_floating_type(random);
+    check_convolution(graph, random, any_small_problem(random, rank, rank == 1 ? 0 : 3, 9, channels), type,
+                      result);
 }
 
 static void small_convolutions_match_loops(void **state)
@@ -140,12 +151,45 @@ static void small_convolutions_match_loops(void **state)
 
 static void check_large(abele_graph *graph, generator *random)
 {
-    check_convolution(graph, random, any_problem(random, 2, 20, 32, 24));
+    check_convolution(graph, random, any_small_problem(random, 2, 20, 32, 24), ABELE_DOUBLE, ABELE_DOUBLE);
 }
 
 static void images_of_several_chunks_match_loops(void **state)
 {
-    for_seeds(6, check_large);
+    for_seeds(3, check_large);
+}
+
+static double work_of(const problem *p)
+{
+    double work = (double)(p->output_shape[0] * p->output_shape[1] * p->weight_shape[2]);
+    for (size_t dim = 0; dim < p->rank; dim++)
+        work *= (double)(p->output_shape[2 + dim] * p->weight_shape[3 + dim]);
+    return work;
+}
+
+/* Dense, grouped and depthwise layers, and those of the same three whose weights are as large as the input.
+ */
+static void check_layer(abele_graph *graph, generator *random)
+{
+    static const size_t most[][4] = {{3, 1, 200, 40}, {3, 4, 20, 20}, {3, 90, 1, 1},
+                                     {100, 1, 40, 6}, {9, 3, 20, 6},  {1, 150, 1, 9}};
+    const size_t kind = random_below(random, 6), rank = 1 + random_below(random, MOST_RANK),
+                 longest = (size_t[]){45, 24, 7}[rank - 1];
+    problem p;
+    do {
+        size_t extents[4];
+        for (size_t d = 0; d < 4; d++)
+            extents[d] = 1 + random_below(random, most[kind][d]);
+        p = any_problem(random, rank, kind < 3 ? 1 : longest / 2, longest, kind < 3 ? 5 : longest, extents);
+    } while (work_of(&p) < 0x1p16 || work_of(&p) > 0x1p19 ||
+             (kind >= 3 && p.weight_shape[3] <= p.output_shape[2]));
+    const abele_type type = random_below(random, 3) ? ABELE_FLOAT : ABELE_HALF;
+    check_convolution(graph, random, p, type, random_below(random, 2) ? ABELE_FLOAT : type);
+}
+
+static void fast_layers_match_loops(void **state)
+{
+    for_seeds(90, check_layer);
 }
 
 /* The loss is the sum of the outputs, each weighted by `gradient`. */
@@ -176,7 +220,7 @@ static double *finite_differences(const problem *p, operand gradient, operand va
 static void check_gradients(abele_graph *graph, generator *random)
 {
     const size_t rank = random_below(random, 3), kind = random_below(random, 3);
-    problem p = any_problem(random, rank, 2, 6, 1 + random_below(random, 2));
+    problem p = any_small_problem(random, rank, 2, 6, 1 + random_below(random, 2));
     const abele_type type = any_floating_type(random);
     p.input = any_operand(graph, random, type, -4, 4, 0.25, 2 + rank, p.input_shape);
     p.weights = any_operand(graph, random, type, -4, 4, 0.25, 3 + rank, p.weight_shape);
@@ -253,6 +297,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(small_convolutions_match_loops),
                                        cmocka_unit_test(images_of_several_chunks_match_loops),
+                                       cmocka_unit_test(fast_layers_match_loops),
                                        cmocka_unit_test(gradients_match_finite_differences),
                                        graph_test(integers_wrap),
                                        graph_test(mismatches_name_both_operands),

@@ -94,6 +94,8 @@ static void list_step(void *context, size_t number)
     const lister *self = context;
     const ab_step *step = &self->host->executable->steps.items[number];
     const ab_fusion *fusion = ab_optimised_fusion(self->host->optimised, number);
+    if (ab_optimised_is_kept(self->host->optimised, number))
+        fputs(" kept", self->out);
     if (!fusion) {
         const char *name = step->kind == AB_STEP_KERNEL ? step->kernel->name : ab_step_kind_name(step->kind);
         fprintf(self->out, " %s", strchr(name, '.') ? strchr(name, '.') + 1 : name);
@@ -102,7 +104,7 @@ static void list_step(void *context, size_t number)
     fputs(" [", self->out);
     for (size_t m = 0; m < fusion->member_count; m++)
         list_step(context, fusion->members[m].step);
-    fprintf(self->out, " holding %zu ]", fusion->contracted_count);
+    fprintf(self->out, " holding %zu ]", fusion->contracted_count + fusion->holds_result);
 }
 
 /* Runs the program with just these passes. It must give what it does with none. */
@@ -367,17 +369,43 @@ static void rows_are_normalised_a_slab_at_a_time(void **state)
     }
 }
 
+static const abele_tensor *convolved(script *self, const abele_tensor *images, const abele_tensor *weights)
+{
+    return abele_op_convolve(self->graph, NULL, ABELE_FLOAT, images, weights, 0, NULL, &self->steps);
+}
+
 static void a_map_goes_on_the_end_of_a_product_or_a_convolution(void **state)
 {
     script s = begin();
-    show(&s, next(&s, abele_op_matmul(s.graph, NULL, ABELE_FLOAT, FLOATS(&s, 4096, 16), FLOATS(&s, 16, 16),
-                                      &s.steps)));
+    show(&s, next(&s, abele_op_matmul(s.graph, NULL, ABELE_FLOAT, FLOATS(&s, 256, 16, 16),
+                                      FLOATS(&s, 256, 16, 16), &s.steps)));
     expect_steps(&s, "slab", "[ matmul map holding 1 ]");
 
     s = begin();
-    show(&s, next(&s, abele_op_convolve(s.graph, NULL, ABELE_FLOAT, FLOATS(&s, 64, 4, 256),
-                                        FLOATS(&s, 1, 4, 4, 3), 0, NULL, &s.steps)));
-    expect_steps(&s, "slab", "[ convolution map holding 1 ]");
+    show(&s, next(&s, abele_op_matmul(s.graph, NULL, ABELE_FLOAT, FLOATS(&s, 4096, 16), FLOATS(&s, 16, 16),
+                                      &s.steps)));
+    expect_steps(&s, "pack, tail", "kept pack [ layer map holding 1 ]");
+
+    /* The map sees the result as the layer does only once both are in one order. */
+    for (int is_shown = 0; is_shown < 2; is_shown++) {
+        s = begin();
+        const abele_tensor *result = convolved(&s, FLOATS(&s, 64, 4, 256), FLOATS(&s, 1, 4, 4, 3));
+        show(&s, next(&s, is_shown ? show(&s, result) : result));
+        expect_steps(&s, "pack, order, tail",
+                     is_shown ? "kept pack [ layer map holding 0 ]" : "kept pack [ layer map holding 1 ]");
+    }
+}
+
+static void weights_are_packed_again_only_once_written(void **state)
+{
+    script s = begin();
+    const abele_tensor *images = FLOATS(&s, 8, 4, 256), *weights = FLOATS(&s, 1, 4, 4, 3);
+    for (int layer = 0; layer < 3; layer++) {
+        show(&s, convolved(&s, images, weights));
+        if (layer == 1)
+            add(&s, abele_op_assign(weights, ABELE_APPLY(NEGATE, ABELE_TENSOR(weights))));
+    }
+    expect_steps(&s, "pack", "pack layer layer map pack layer");
 }
 
 static void steps_that_cross_slabs_or_fit_the_cache_stay_apart(void **state)
@@ -456,6 +484,7 @@ int main(void)
         cmocka_unit_test(like_steps_that_need_each_other_stay_apart),
         cmocka_unit_test(a_dot_product_needs_no_temporary),
         cmocka_unit_test(rows_are_normalised_a_slab_at_a_time),
+        cmocka_unit_test(weights_are_packed_again_only_once_written),
         cmocka_unit_test(a_map_goes_on_the_end_of_a_product_or_a_convolution),
         cmocka_unit_test(steps_that_cross_slabs_or_fit_the_cache_stay_apart),
         cmocka_unit_test(operators_on_grid_cells_copy_nothing),

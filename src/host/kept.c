@@ -1,0 +1,140 @@
+#include "host/kept.h"
+
+#include "executable/footprint.h"
+#include "host/plan.h"
+
+#include <string.h>
+
+typedef AB_ARRAY(ab_kept_step *) step_array;
+
+struct ab_kept_steps {
+    step_array all;
+    ab_table numbers;    /* by step */
+    step_array *readers; /* by variable */
+
+    /* Of the search in hand. */
+    size_t searches, *met_in; /* by variable */
+    step_array found;
+    ab_kept_step *reader;
+};
+
+ab_kept_step *ab_kept_step_for(ab_host *host, size_t step)
+{
+    struct ab_kept_steps *self = host->kept = host->kept ? host->kept : AB_NEW(struct ab_kept_steps, 1);
+    size_t *number = ab_table_slot(&self->numbers, &step, sizeof step);
+    if (*number == AB_ABSENT) {
+        ab_kept_step *kept = AB_ARENA_NEW(&host->arena, ab_kept_step, 1);
+        *kept = (ab_kept_step){AB_ARENA_NEW(&host->arena, ab_work, 1),
+                               AB_ARENA_NEW(&host->arena, bool, host->executable->replica_count)};
+        kept->work->stretch = (ab_stretch){1, AB_ARENA_COPY(&host->arena, &step, 1), 1, 1};
+        AB_PUSH(&host->works, kept->work);
+        *number = self->all.count;
+        AB_PUSH(&self->all, kept);
+    }
+    return self->all.items[*number];
+}
+
+static bool is_first_meeting(struct ab_kept_steps *self, uint32_t variable)
+{
+    const bool is_first = self->met_in[variable] != self->searches;
+    self->met_in[variable] = self->searches;
+    return is_first;
+}
+
+static bool note_reader(void *context, const ab_block *block, ab_use use)
+{
+    struct ab_kept_steps *self = context;
+    if (use == AB_USE_READ && is_first_meeting(self, block->variable))
+        AB_PUSH(&self->readers[block->variable], self->reader);
+    return true;
+}
+
+static bool find_readers(void *context, const ab_block *block, ab_use use)
+{
+    struct ab_kept_steps *self = context;
+    const step_array *readers = &self->readers[block->variable];
+    if (use != AB_USE_READ && is_first_meeting(self, block->variable))
+        for (size_t r = 0; r < readers->count; r++)
+            AB_PUSH(&self->found, readers->items[r]);
+    return true;
+}
+
+static ab_kept_list end_search(ab_host *host)
+{
+    struct ab_kept_steps *self = host->kept;
+    const ab_kept_list list = {self->found.count,
+                               AB_ARENA_COPY(&host->arena, self->found.items, self->found.count)};
+    self->found.count = 0;
+    self->searches++;
+    return list;
+}
+
+static void visit_work(ab_host *host, const ab_work *work, ab_use_visitor *visit)
+{
+    for (size_t s = 0; s < work->stretch.step_count; s++)
+        ab_step_footprint(host->executable, &host->executable->steps.items[work->stretch.steps[s]], visit,
+                          host->kept);
+}
+
+void ab_kept_steps_link(ab_host *host)
+{
+    struct ab_kept_steps *self = host->kept;
+    if (!self)
+        return;
+    self->readers = AB_NEW(step_array, host->executable->variables.count);
+    self->met_in = AB_NEW(size_t, host->executable->variables.count);
+    self->searches = 1;
+    for (size_t k = 0; k < self->all.count; k++, self->searches++) {
+        self->reader = self->all.items[k];
+        visit_work(host, self->reader->work, note_reader);
+    }
+    for (size_t w = 0; w < host->works.count; w++) {
+        visit_work(host, host->works.items[w], find_readers);
+        host->works.items[w]->spoiled = end_search(host);
+    }
+}
+
+ab_kept_list ab_kept_steps_reading(ab_host *host, const ab_view *view)
+{
+    if (!host->kept)
+        return (ab_kept_list){0};
+    ab_view_footprint(view, AB_USE_OVERWRITE, find_readers, host->kept);
+    return end_search(host);
+}
+
+void ab_kept_steps_spoil(ab_kept_list steps, size_t replica)
+{
+    for (size_t k = 0; k < steps.count; k++)
+        steps.items[k]->is_fresh[replica] = false;
+}
+
+void ab_kept_steps_reset(ab_host *host)
+{
+    for (size_t k = 0; host->kept && k < host->kept->all.count; k++)
+        memset(host->kept->all.items[k]->is_fresh, 0, host->executable->replica_count * sizeof(bool));
+}
+
+bool ab_kept_steps_refresh(ab_kept_list steps, const ab_frame *frame)
+{
+    for (size_t k = 0; k < steps.count; k++) {
+        bool *is_fresh = &steps.items[k]->is_fresh[frame->replica];
+        if (!*is_fresh && !(*is_fresh = ab_work_run(steps.items[k]->work, frame)))
+            return false;
+    }
+    return true;
+}
+
+void ab_kept_steps_free(ab_host *host)
+{
+    struct ab_kept_steps *self = host->kept;
+    if (!self)
+        return;
+    for (size_t v = 0; self->readers && v < host->executable->variables.count; v++)
+        free(self->readers[v].items);
+    free(self->readers);
+    free(self->met_in);
+    free(self->found.items);
+    free(self->all.items);
+    ab_table_free(&self->numbers);
+    free(self);
+}
