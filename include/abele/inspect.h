@@ -12,8 +12,8 @@ typedef enum abele_inspect_format { ABELE_INSPECT_TEXT, ABELE_INSPECT_JSON } abe
 
 /* Plans one replica for its target, and describes its inputs and outputs, each tile's memory, the cycles of
  * each step and every transfer of every exchange; or of those, only what concerns `tile`. None of the
- * executable's code is compiled, loaded or run. Unless `fits` is NULL, it receives whether every tile is
- * within its memory. Free the text with abele_free. */
+ * executable's code is compiled, loaded or run; a separate process reads its bitcode, to count cycles. Unless
+ * `fits` is NULL, it receives whether every tile is within its memory. Free the text with abele_free. */
 ABELE_API ABELE_MUST_USE char *abele_executable_inspect(const abele_executable *executable,
                                                         abele_inspect_format format, size_t tile, bool *fits);
 

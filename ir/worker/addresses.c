@@ -1,9 +1,9 @@
 /* The integer arithmetic that an innermost loop does not pay for.
  *
  * A worker's access adds a base, an offset and a constant. So addresses that move by the same step share one
- * offset, which is all that advances, and each needs only a register for its base. A loop whose count is
- * known on entry needs no comparison, and if it is one block and surely short, the hardware repeats it for
- * nothing.
+ * offset, which is all that advances, and each needs only a register for its base. A base that is accessed
+ * once advances by itself. A loop whose count is known on entry needs no comparison, and if it is one block
+ * and surely short, the hardware repeats it for nothing.
  *
  * To see which addresses have a step or a base in common, each is worked out with arbitrary numbers for what
  * it depends on. */
@@ -135,41 +135,57 @@ static void free_the_test(const loop *self, ab_table *free)
         ir_visit(free, branch);
 }
 
-static bool is_new(ab_table *set, uint64_t number)
+typedef struct streams {
+    ab_table bases, steps;
+    unsigned base_count, step_count;
+} streams;
+
+/* Notes a value that is used for more than to make other addresses. */
+static void note_stream(streams *self, trials value, bool is_accessed)
 {
-    return ir_visit(set, (const void *)(uintptr_t)number); // NOLINT(performance-no-int-to-ptr)
+    const uint64_t base = value.first - value.constant, step = value.second - value.first;
+    size_t *of_base = ab_table_slot(&self->bases, &base, sizeof base);
+    const bool is_first = *of_base == AB_ABSENT;
+    *of_base = 0;
+    self->base_count += is_first;
+    if (step == 0 || (is_first && is_accessed))
+        return;
+    size_t *of_step = ab_table_slot(&self->steps, &step, sizeof step);
+    self->step_count += *of_step == AB_ABSENT;
+    *of_step = 0;
+}
+
+static void note_operands(const loop *self, LLVMValueRef instruction, streams *found)
+{
+    for (unsigned i = 0; i < ir_operand_count(instruction); i++) {
+        LLVMValueRef operand = LLVMGetOperand(instruction, i);
+        trials value;
+        if (LLVMIsAInstruction(operand) && ir_bits_of(operand) && evaluate(self, operand, 0, &value))
+            note_stream(found, value,
+                        LLVMIsALoadInst(instruction) || (LLVMIsAStoreInst(instruction) && i == 1));
+    }
 }
 
 worker_addressing worker_address_loop(const worker_function *function, const ir_node *header)
 {
     const loop self = {&function->graph, header};
     worker_addressing result = {0};
-    ab_table steps = {0}, bases = {0};
-    unsigned base_count = 0;
+    streams found = {0};
     free_the_test(&self, &result.free);
     for (size_t n = 0; n < function->graph.nodes.count; n++) {
-        if (function->graph.nodes.items[n]->loop != header)
+        const ir_node *node = function->graph.nodes.items[n];
+        if (node->loop != header)
             continue;
-        IR_EACH (LLVMValueRef, instruction, LLVMGetFirstInstruction(function->graph.nodes.items[n]->block),
-                 LLVMGetNextInstruction) {
-            trials own;
-            if (evaluate(&self, instruction, 0, &own))
+        IR_EACH (LLVMValueRef, instruction, LLVMGetFirstInstruction(node->block), LLVMGetNextInstruction) {
+            if (evaluate(&self, instruction, 0, &(trials){0}))
                 ir_visit(&result.free, instruction);
-            if (ab_table_get(&result.free, &instruction, sizeof instruction) != AB_ABSENT ||
-                LLVMIsAPHINode(instruction))
-                continue;
-            for (unsigned i = 0; i < ir_operand_count(instruction); i++) {
-                LLVMValueRef operand = LLVMGetOperand(instruction, i);
-                if (!LLVMIsAInstruction(operand) || worker_is_floating(LLVMTypeOf(operand)) ||
-                    !evaluate(&self, operand, 0, &own))
-                    continue;
-                result.overheads += own.first != own.second && is_new(&steps, own.second - own.first);
-                base_count += is_new(&bases, own.first - own.constant);
-            }
+            if (ab_table_get(&result.free, &instruction, sizeof instruction) == AB_ABSENT &&
+                !LLVMIsAPHINode(instruction))
+                note_operands(&self, instruction, &found);
         }
     }
-    result.overheads += base_count - AB_MIN(base_count, BASE_REGISTERS);
-    ab_table_free(&steps);
-    ab_table_free(&bases);
+    result.overheads = found.step_count + found.base_count - AB_MIN(found.base_count, BASE_REGISTERS);
+    ab_table_free(&found.steps);
+    ab_table_free(&found.bases);
     return result;
 }

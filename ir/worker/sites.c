@@ -8,7 +8,7 @@
 
 /* Of the cycles that issue in pairs could save, the part that compiled code does save. It is fitted; see
  * docs/ipu-calibration.md. */
-static const double paired_share = 0.25;
+static const double paired_share = 0.375;
 
 enum { INSTRUCTION_BYTES = 4, ROUTINE_BYTES = 400 /* assumed */ };
 

@@ -132,11 +132,15 @@ static const rule step[] = {ONE("kind", TEXT),
                             HAS("phases", LIST, phase),
                             END};
 
+static const rule source_line[] = {ONE("file", TEXT), ONE("line", COUNT), ONE("cycles", COUNT), END};
+
 static const rule vertex_type[] = {ONE("name", TEXT),
                                    ONE("vertices", COUNT),
                                    ONE("stateBytes", COUNT),
                                    ONE("cycles", COUNT),
                                    ONE("guessed", FLAG),
+                                   SOME("basis", TEXT, OPTIONAL),
+                                   HAS("lines", LIST | OPTIONAL, source_line),
                                    SOME("hostNs", COUNT, OR_NULL),
                                    END};
 

@@ -140,6 +140,28 @@ static json_t *steps_json(ab_writer *self)
     return steps;
 }
 
+static const char *basis_of(const ab_type_census *type)
+{
+    static const char *const names[] = {[AB_COUNT_NONE] = "sizes",
+                                        [AB_COUNT_GUESSED] = "code",
+                                        [AB_COUNT_EXACT] = "code",
+                                        [AB_COUNT_METERED] = "run"};
+    return type->uses_estimates ? "estimate" : names[type->count_kind];
+}
+
+static json_t *lines_json(const ab_type_census *type)
+{
+    enum { MOST_LINES = 40 };
+    json_t *lines = json_array();
+    for (size_t i = 0; i < AB_MIN(type->lines.count, MOST_LINES); i++) {
+        const ab_line_census *at = &type->lines.items[i];
+        json_array_append_new(lines,
+                              AB_OBJECT({"file", ab_name(at->line.file)}, {"line", ab_index(at->line.number)},
+                                        {"cycles", ab_count(at->cycles)}));
+    }
+    return lines;
+}
+
 static json_t *vertex_types_json(const ab_writer *self)
 {
     const ab_timings *timings = self->analysis->records->timings;
@@ -153,6 +175,7 @@ static json_t *vertex_types_json(const ab_writer *self)
                       {"vertices", ab_index(type->vertices)},
                       {"stateBytes", ab_count((double)type->state_bytes)},
                       {"cycles", ab_count(type->total_cycles)}, {"guessed", json_boolean(type->is_fallback)},
+                      {"basis", json_string(basis_of(type))}, {"lines", lines_json(type)},
                       {"hostNs", nanoseconds_json(timing.is_measured, timing.nanoseconds)}));
     }
     return types;

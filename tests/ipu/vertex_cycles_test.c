@@ -1,0 +1,231 @@
+/* Cycles that are counted from a vertex's code: by its outline, and by metering it in model mode. */
+#include "ipu/model_rig.h"
+#include "ipu/vertex_cycles.h"
+#include "support/profile_rig.h"
+
+#include <abele/binding.h>
+
+/* Each type has the same fields. The tests name lines by their numbers. */
+static const char source[] =
+    "#include <abele/vertex.h>\n"
+    "#include <math.h>\n"
+    "#include <stdlib.h>\n"
+    "#include <string.h>\n"
+    "#define VERTEX(name) typedef struct { ABELE_INPUT_ROWS(int) in; ABELE_INOUT_VECTOR(float) out; "
+    "unsigned n; } name; ABELE_VERTEX(name)\n"
+    "#define EACH for (unsigned i = 0; i < self->out.size; i++)\n"
+    "#define OUT self->out.data[i]\n"
+    "VERTEX(Add) { EACH OUT += 1.5f; return true; }\n"
+    "VERTEX(Divide) { EACH OUT = 1.5f / OUT; return true; }\n"
+    "VERTEX(Two) {\n"
+    "    EACH OUT += 2;\n"
+    "    EACH OUT = logf(OUT * OUT + 2);\n"
+    "    return true;\n"
+    "}\n"
+    "VERTEX(Long) { float x = 0; for (unsigned i = 0; i < self->n; i++) x = x * x + 1;"
+    " *self->out.data = x; return true; }\n"
+    "VERTEX(Endless) { while (self->n != 7) *(volatile float *)self->out.data = 1; return true; }\n"
+    "VERTEX(Double) { EACH OUT = OUT * 0.1; return true; }\n"
+    "static int depth(int n) { return n < 2 ? n : depth(n - 1) + depth(n - 2); }\n"
+    "VERTEX(Tangled) {\n"
+    "    for (unsigned y = 0; y < self->in.size; y++)\n"
+    "        for (unsigned x = 0; x < ABELE_ROW_SIZE(self->in, y); x++) {\n"
+    "            const int value = ABELE_ROW(self->in, y)[x];\n"
+    "            for (int k = value; k > -3; k -= 2) self->out.data[x] = self->out.data[x] / 3 + k;\n"
+    "            switch (value % 5) {\n"
+    "            case 0: self->out.data[0] += depth(value); break;\n"
+    "            case 1: memmove(self->out.data, self->out.data + 1, (value / 2 + 1) * sizeof(float)); "
+    "break;\n"
+    "            case -2: continue;\n"
+    "            case 3: if (abs(value - 9) < (int)self->n) goto next_row;\n"
+    "            }\n"
+    "            self->out.data[y] = sqrtf(fabsf(self->out.data[x]));\n"
+    "            if (0) { next_row: break; }\n"
+    "        }\n"
+    "    return true;\n"
+    "}\n";
+
+enum { ROWS = 3, COLUMNS = 5, MOST_VALUE = 14 };
+
+typedef struct rig {
+    abele_graph *graph;
+    abele_vertex *vertex;
+    abele_program *program;
+} rig;
+
+/* One vertex, whose input is a constant if `values` is not NULL. */
+static rig rig_of(const char *type, size_t count, unsigned n, const int32_t *values)
+{
+    abele_graph *graph = small_graph(2);
+    assert_ok(abele_graph_add_codelet_text(graph, NULL, "counted.c", source));
+    const abele_tensor *in =
+        values ? abele_graph_add_constant(graph, "in", ABELE_INT32, ABELE_DIMS(ROWS, COLUMNS),
+                                          (abele_values){ABELE_INT32, (size_t)ROWS * COLUMNS, values})
+               : abele_graph_add_variable(graph, "in", ABELE_INT32, ABELE_DIMS(ROWS, COLUMNS));
+    const abele_tensor *out = vector_on(graph, "out", ABELE_FLOAT, count, 0);
+    abele_compute_set *set = abele_graph_add_compute_set(graph, "set");
+    abele_vertex *vertex = abele_graph_add_vertex(graph, set, type);
+    assert_ok(abele_graph_map(graph, in, 0) && abele_graph_map_vertex(graph, vertex, 0) &&
+              abele_vertex_connect(vertex, "in", in) && abele_vertex_connect(vertex, "out", out) &&
+              abele_vertex_set(vertex, "n", (abele_values){ABELE_UINT32, 1, &n}) &&
+              abele_graph_add_host_read(graph, "out", out) &&
+              (values || abele_graph_add_host_write(graph, "in", in)));
+    return (rig){graph, vertex, abele_program_execute(set)};
+}
+
+static ab_vertex_count count_of(const char *type, size_t count, unsigned n, const int32_t *values)
+{
+    const rig made = rig_of(type, count, n, values);
+    ab_ipu_plan *plan = plan_of(made.graph, made.program);
+    const ab_vertex_count counted =
+        *ab_count_set(plan->vertex_counts, plan->executable->sets.items)->vertices;
+    const ab_ipu_time time = ab_ipu_estimate(plan, 0);
+    assert_int_equal(time.cycles, 6 * (uint64_t)(counted.cycles + 0.5));
+    assert_int_equal(time.is_fallback, counted.kind == AB_COUNT_GUESSED);
+    free_plan(plan);
+    return counted;
+}
+
+static double cycles_per_element(const char *type)
+{
+    const ab_vertex_count few = count_of(type, 100, 0, NULL), many = count_of(type, 1100, 0, NULL);
+    assert_int_equal(many.kind, AB_COUNT_EXACT);
+    return (many.cycles - few.cycles) / 1000;
+}
+
+/* A load, an addition, a store, a step and a branch, of which at best one pair issues together. */
+static void a_loop_costs_its_instructions(void **state)
+{
+    const double adding = cycles_per_element("Add");
+    assert_true(adding >= 4 && adding <= 5);
+    const double more = cycles_per_element("Divide") - adding;
+    assert_true(more >= 1 && more <= 3);
+    assert_true(cycles_per_element("Double") > 20 * adding);
+}
+
+static void a_long_loop_is_counted_at_once_and_an_endless_one_is_given_up(void **state)
+{
+    const ab_vertex_count counted = count_of("Long", 1, 4000000000, NULL);
+    assert_int_equal(counted.kind, AB_COUNT_EXACT);
+    assert_true(counted.cycles >= 2 * 4e9 && counted.cycles <= 3.01 * 4e9);
+    assert_int_equal(count_of("Endless", 1, 7, NULL).kind, AB_COUNT_EXACT);
+    assert_int_equal(count_of("Endless", 1, 0, NULL).kind, AB_COUNT_GUESSED);
+}
+
+static abele_engine *run_tangled(const char *mode, unsigned n, const int32_t *values, float *out)
+{
+    const rig made = rig_of("Tangled", MOST_VALUE, n, NULL);
+    abele_engine *engine = engine_in(mode, compile_one(made.graph, made.program));
+    assert_ok(abele_engine_write(engine, "in", values, sizeof(int32_t[ROWS][COLUMNS])) &&
+              abele_engine_run(engine, 0) &&
+              abele_engine_read(engine, "out", out, sizeof(float[MOST_VALUE])));
+    return engine;
+}
+
+/* The metered code is the reference for the outline, and the fast mode is that for its results. */
+static void the_outline_counts_what_the_run_does(void **state)
+{
+    assert_int_equal(count_of("Tangled", MOST_VALUE, 0, NULL).kind, AB_COUNT_GUESSED);
+    for (unsigned seed = 0; seed < 12; seed++) {
+        unsigned random = seed;
+        int32_t values[ROWS * COLUMNS];
+        for (size_t i = 0; i < AB_COUNT_OF(values); i++)
+            values[i] = rand_r(&random) % (2 * MOST_VALUE) - MOST_VALUE;
+        const ab_vertex_count followed = count_of("Tangled", MOST_VALUE, seed, values);
+        assert_int_equal(followed.kind, AB_COUNT_EXACT);
+
+        float fast[MOST_VALUE], modelled[MOST_VALUE];
+        abele_engine_destroy(run_tangled("fast", seed, values, fast));
+        abele_engine *engine = run_tangled("model", seed, values, modelled);
+        assert_memory_equal(fast, modelled, sizeof fast);
+        abele_profile *profile = profile_of_engine(engine);
+        assert_string_equal(text_at(profile, "vertexTypes/0/basis"), "run");
+        assert_int_equal(number_at(profile, "vertexTypes/0/cycles"), (uint64_t)(followed.cycles + 0.5));
+        assert_int_equal(number_at(profile, "programs/0/time/cycles"), 6 * (uint64_t)(followed.cycles + 0.5));
+        abele_profile_destroy(profile);
+        abele_engine_destroy(engine);
+    }
+}
+
+static void cycles_go_to_their_lines(void **state)
+{
+    const rig made = rig_of("Two", 1000, 0, NULL);
+    abele_profile *profile = profile_of(made.graph, made.program);
+    assert_says(text_at(profile, "vertexTypes/0/lines/0/file"), "counted.c");
+    assert_int_equal(number_at(profile, "vertexTypes/0/lines/0/line"), 12);
+    assert_int_equal(number_at(profile, "vertexTypes/0/lines/1/line"), 11);
+    const double lines = number_at(profile, "vertexTypes/0/lines/0/cycles") +
+                         number_at(profile, "vertexTypes/0/lines/1/cycles");
+    assert_float_equal(lines, number_at(profile, "vertexTypes/0/cycles"), 20);
+    abele_profile_destroy(profile);
+}
+
+static char *findings_of(const char *type, uint64_t estimate, bool is_advisory, double *cycles)
+{
+    const rig made = rig_of(type, 10000, 0, NULL);
+    assert_ok(abele_vertex_set_estimate(made.vertex, (abele_estimate){.cycles = estimate}) &&
+              (!is_advisory || abele_graph_make_estimates_advisory(made.graph)));
+    abele_profile *profile = profile_of(made.graph, made.program);
+    *cycles = number_at(profile, "vertexTypes/0/cycles");
+    char *text = abele_profile_render(profile, ABELE_PROFILE_TEXT);
+    abele_profile_destroy(profile);
+    return text;
+}
+
+static void an_estimate_that_is_far_off_is_named(void **state)
+{
+    for (int is_advisory = 0; is_advisory < 2; is_advisory++) {
+        double cycles;
+        char *text = findings_of("Add", 100, is_advisory, &cycles);
+        assert_says(text, "The estimates for Add are", "times too low");
+        assert_true(is_advisory ? cycles >= 40000 : cycles == 100);
+        abele_free(text);
+    }
+    char *text = findings_of("Add", 45000, false, &(double){0});
+    assert_null(strstr(text, "The estimates"));
+    assert_null(strstr(text, "doubles"));
+    abele_free(text);
+}
+
+static void doubles_are_named(void **state)
+{
+    char *text = findings_of("Double", 1, false, &(double){0});
+    assert_says(text, "Double uses doubles", "counted.c:17");
+    abele_free(text);
+
+    abele_graph *graph = small_graph(2);
+    abele_profile *profile =
+        profile_of(graph, abele_program_copy(vector_on(graph, "exact", ABELE_DOUBLE, 4, 0),
+                                             vector_on(graph, NULL, ABELE_DOUBLE, 4, 1)));
+    assert_string_equal(text_at(profile, "findings/0/title"), "2 variables hold doubles");
+    abele_profile_destroy(profile);
+}
+
+static void code_takes_memory_by_its_length(void **state)
+{
+    uint64_t bytes[2];
+    for (size_t i = 0; i < 2; i++) {
+        const rig made = rig_of(i ? "Tangled" : "Add", MOST_VALUE, 0, NULL);
+        ab_ipu_plan *plan = plan_of(made.graph, made.program);
+        bytes[i] =
+            plan->tiles[0].category_bytes[AB_MEMORY_CODE] - plan->tiles[1].category_bytes[AB_MEMORY_CODE];
+        free_plan(plan);
+    }
+    assert_in_range(bytes[0], 24, 100);
+    assert_in_range(bytes[1], 5 * bytes[0], 4000);
+}
+
+int main(void)
+{
+    unsetenv("ABELE_CODELET_FLAGS"); /* sanitizers would add to what is counted */
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_loop_costs_its_instructions),
+        cmocka_unit_test(a_long_loop_is_counted_at_once_and_an_endless_one_is_given_up),
+        cmocka_unit_test(the_outline_counts_what_the_run_does),
+        cmocka_unit_test(cycles_go_to_their_lines),
+        cmocka_unit_test(an_estimate_that_is_far_off_is_named),
+        cmocka_unit_test(doubles_are_named),
+        cmocka_unit_test(code_takes_memory_by_its_length),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
