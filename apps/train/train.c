@@ -9,10 +9,10 @@
 
 enum { BATCH = 32, SIDE = 12, CHANNELS = 8, CLASSES = 4 };
 enum { POOL = 6, POOLED = SIDE / POOL, FEATURES = CHANNELS * POOLED * POOLED };
-enum { EPOCHS = 5, BATCHES = 60, HELD_OUT_BATCHES = 10 };
+enum { EPOCHS = 5, BATCHES = 150, HELD_OUT_BATCHES = 10 };
 enum { START, TRAIN, TEST, PROGRAMS };
 
-static const double rate = 0.05;
+static const double rate = 0.025;
 
 static struct {
     float pictures[BATCH][SIDE][SIDE];

@@ -241,7 +241,8 @@ static const abele_tensor *by_channel(const ab_norm *self, const abele_tensor *s
     if (!statistic || !self->kind.has_groups || shape[FIELD] == 1 || shape[MAJOR] == 1 || shape[MINOR] == 1)
         return statistic;
     const size_t repeated[] = {shape[BATCH], shape[MAJOR], shape[MINOR], 1};
-    return map(self, AS(self->wide, abele_tensor_broadcast_to(statistic, AB_NORM_RANK, repeated)));
+    const abele_expr *copy = AS(self->wide, abele_tensor_broadcast_to(statistic, AB_NORM_RANK, repeated));
+    return map(self, TIMES(copy, ABELE_NUMBER(1))); /* the optimiser would undo a plain copy */
 }
 
 static const abele_tensor *statistic(const ab_norm *self, const char *role, const abele_tensor *const *given)

@@ -7,8 +7,18 @@
 /* Elements that are converted at once, if they have to be gathered or scattered. */
 #define BLOCK 256
 
-/* Up to this, whole vectors are copied faster in place than by a call. */
-#define SHORT_BYTES 512
+/* What follows a line in memory is usually wanted next. */
+#define AHEAD_BYTES 2048
+
+/* The last piece overlaps the one before it. Lines are short and in the cache, where this beats a call. */
+AB_INLINED void copy_pieces(char *restrict to, const char *restrict from, size_t bytes, size_t piece)
+{
+    for (size_t at = 0; at + piece < bytes; at += piece) {
+        memcpy(to + at, from + at, piece);
+        __builtin_prefetch(from + at + AHEAD_BYTES);
+    }
+    memcpy(to + bytes - piece, from + bytes - piece, piece);
+}
 
 AB_INLINED void copy_words(uint32_t *restrict to, ptrdiff_t to_stride, const uint32_t *restrict from,
                            ptrdiff_t from_stride, ptrdiff_t length)
@@ -24,16 +34,16 @@ AB_INLINED void copy_lines(const ab_patch *to, const ab_patch *from, size_t line
     const ptrdiff_t to_pitch = to->line_stride * (ptrdiff_t)bytes,
                     from_pitch = from->line_stride * (ptrdiff_t)bytes;
     const ptrdiff_t to_stride = to->stride, from_stride = from->stride;
-    const bool is_short_and_whole = to_stride == 1 && from_stride == 1 &&
-                                    length * bytes % AB_CACHE_LINE == 0 && length * bytes <= SHORT_BYTES;
+    const size_t adjacent_bytes = to_stride == 1 && from_stride == 1 ? length * bytes : 0;
     for (ptrdiff_t line = 0; line < (ptrdiff_t)lines; line++) {
         void *out = to->data + line * to_pitch;
         const void *in = from->data + line * from_pitch;
         if (bytes == sizeof(uint32_t) && to_stride == 1 && from_stride == 2)
             copy_words(out, 1, in, 2, (ptrdiff_t)length);
-        else if (is_short_and_whole)
-            for (size_t at = 0; at < length * bytes; at += AB_CACHE_LINE)
-                memcpy((char *)out + at, (const char *)in + at, AB_CACHE_LINE);
+        else if (adjacent_bytes >= AB_CACHE_LINE)
+            copy_pieces(out, in, adjacent_bytes, AB_CACHE_LINE);
+        else if (adjacent_bytes >= AB_CACHE_LINE / 4)
+            copy_pieces(out, in, adjacent_bytes, AB_CACHE_LINE / 4);
         else
             ab_copy_line(out, to_stride, in, from_stride, length, bytes);
     }

@@ -35,7 +35,8 @@ static bool measure(abele_pool how, const size_t *field, size_t *output)
             return ab_fail(
                 ABELE_ERROR_SHAPE,
                 "pool: a window of %u with a stride of %u does not suit the %zu entries of field dimension "
-                "%zu, padded by %d and %d; both must be from 1 to %d, and the window must fit",
+                "%zu, padded by %d and %d; the window must fit, it and the stride must be at least 1, and "
+                "the limit of each number is %d",
                 window->size, window->stride, field[dim], dim, window->pad_lower, window->pad_upper,
                 ABELE_MAX_POOL_SIZE);
         output[dim] = (size_t)outputs;

@@ -4,6 +4,7 @@
 
 #include <abele/popops.h>
 #include <math.h>
+#include <string.h>
 
 /* The kernel pays for each table, so those with fewer elements than this are put side by side as one. */
 #define SMALLEST_TABLE 128
@@ -175,6 +176,32 @@ static abele_program *fold_into(const abele_tensor *to, const problem *self)
                                 sizeof parameters);
 }
 
+/* Where reduced dimensions lie on both sides of kept ones, as in a sum by channel, long runs of the last ones
+ * are reduced first. Boxes are then whole samples, which are contiguous wherever the channels are stored. */
+static abele_program *fold_in_turn(abele_graph *graph, const abele_tensor *to, const problem *self)
+{
+    const size_t rank = abele_tensor_rank(self->input), *shape = abele_tensor_shape(self->input);
+    problem first = *self, second = *self;
+    size_t split = rank, inner = 1;
+    while (split > 0 && self->is_reduced[split - 1])
+        inner *= shape[--split];
+    if (inner < SMALLEST_TABLE || inner == self->terms || self->count == 1)
+        return fold_into(to, self);
+
+    memset(first.is_reduced, 0, split * sizeof *first.is_reduced);
+    first.terms = inner;
+    first.count = abele_tensor_count(self->input) / inner;
+    second.input = ab_add_spread(graph, "partials of a reduction", self->type, split, shape);
+    second.how.reduction =
+        self->how.reduction == ABELE_REDUCE_SQUARE_ADD ? ABELE_REDUCE_ADD : self->how.reduction;
+    second.terms = self->terms / inner;
+    second.inner_dim = 0;
+    second.inner_count = self->count;
+    return second.input ? abele_program_sequence(
+                              ABELE_PROGRAMS(fold_into(second.input, &first), fold_into(to, &second)))
+                        : NULL;
+}
+
 /* Casting an infinity gives an integer type's limit. */
 static double identity_of(abele_operation combine)
 {
@@ -226,11 +253,11 @@ static abele_program *solve(abele_graph *graph, const abele_tensor *to, const pr
         return finish(to, self->how.reduction == ABELE_REDUCE_SQUARE_ADD ? square : term, self);
     }
     if (is_plain)
-        return fold_into(to, self);
+        return fold_in_turn(graph, to, self);
     const abele_tensor *totals =
         abele_graph_clone(graph, "totals of a reduction", self->type, to, ABELE_CLONE_ROW_MAJOR);
     return abele_program_sequence(
-        ABELE_PROGRAMS(fold_into(totals, self), finish(to, ABELE_TENSOR(totals), self)));
+        ABELE_PROGRAMS(fold_in_turn(graph, totals, self), finish(to, ABELE_TENSOR(totals), self)));
 }
 
 /* If it is rows that are reduced, each result goes where its row begins. Otherwise that would crowd them onto

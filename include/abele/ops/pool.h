@@ -14,7 +14,7 @@ ABELE_BEGIN_DECLARATIONS
 /* One dimension of the field. Its output has (input + padding - size) / stride + 1 entries. */
 typedef struct abele_pool_window {
     uint32_t size, stride;        /* from 1 to ABELE_MAX_POOL_SIZE */
-    int32_t pad_lower, pad_upper; /* a negative one drops entries */
+    int32_t pad_lower, pad_upper; /* at most that too; a negative one drops entries */
 } abele_pool_window;
 
 typedef struct abele_pool {
