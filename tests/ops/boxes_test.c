@@ -424,7 +424,7 @@ static void one_long_sort_has_a_box_for_each_of_64_threads(void **state)
 
 static void a_large_product_has_a_square_box_for_each_of_64_threads(void **state)
 {
-    const abele_tensor *square = add(*state, ABELE_FLOAT, ABELE_DIMS(1024, 1024));
+    const abele_tensor *square = add(*state, ABELE_DOUBLE, ABELE_DIMS(1024, 1024));
     abele_executable *executable = compiled(*state, abele_op_matmul_into(square, square, square));
     ab_arena arena = {0};
     ab_kernel_call call;

@@ -7,7 +7,7 @@ enum {
     /* In floats. A cell's weights, input and output stay in a core's cache together. */
     MOST_WEIGHTS = 1 << 17,
     MOST_INPUTS = 1 << 17,
-    MOST_OUTPUTS = 1 << 15,
+    MOST_OUTPUTS = 1 << 16,
 
     /* The library works on so many output channels at a time, or on a multiple of the smaller number. */
     CHANNEL_BLOCK = 64,
@@ -16,7 +16,7 @@ enum {
     /* Cells are halved for the sake of threads until there are so many, while they have work enough. */
     ENOUGH_CELLS = 16,
     WORK_TO_HALVE = 1 << 22,
-    WORK_TO_SHARE = 1 << 20
+    WORK_TO_SHARE = 1 << 19
 };
 
 static size_t cell_count(const abele_space *cells)
@@ -60,7 +60,10 @@ static bool halve_cells(const ab_layer_sizes *sizes, abele_space *cells)
     const bool halves_evenly = *outer % 2 == 0 || *outer > ENOUGH_CELLS,
                has_positions = *outer > 1 && positions / 2 >= least_positions(weights);
 
-    if (can_halve_outs && weights > MOST_WEIGHTS)
+    /* A filter of several taps uses its input often enough to do with half a block. */
+    const bool overflows_cache = groups == 1 && *outs >= CHANNEL_BLOCK && ab_field_places(filter) > 1 && weights > 2 * (size_t)MOST_WEIGHTS;
+
+    if (overflows_cache || (can_halve_outs && weights > MOST_WEIGHTS))
         *outs = half_of_outs(cells);
     else if (has_positions && (is_large || has_large_input || (are_few && halves_evenly)))
         *outer = ab_divide_up(*outer, 2);

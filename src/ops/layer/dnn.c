@@ -7,6 +7,7 @@
 #include <dnnl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 
 #define QUOTED(text) #text
 #define LIBRARY_FILE(major) "libdnnl.so." QUOTED(major)
@@ -15,8 +16,9 @@
     X(engine_create)                                                                                         \
     X(stream_create)                                                                                         \
     X(stream_destroy)                                                                                        \
-    X(sgemm) X(memory_desc_init_by_tag) X(memory_desc_get_size) X(memory_create) X(memory_destroy)           \
-        X(dilated_convolution_forward_desc_init) X(primitive_attr_create)                                    \
+    X(sgemm)                                                                                                 \
+    X(memory_desc_init_by_tag) X(memory_desc_get_size) X(memory_create) X(memory_destroy)                    \
+        X(memory_set_data_handle) X(dilated_convolution_forward_desc_init) X(primitive_attr_create)          \
             X(primitive_attr_set_scratchpad_mode) X(primitive_desc_create) X(primitive_desc_query_md)        \
                 X(primitive_desc_destroy) X(primitive_create) X(primitive_execute) X(primitive_destroy)
 
@@ -39,14 +41,34 @@ typedef struct buffer {
     size_t bytes;
 } buffer;
 
+enum { SCRATCHPAD = AB_LAYER_OPERANDS, ARGUMENT_COUNT };
+
+/* The library's objects for the arguments of some code. Making them takes as long as a small cell. */
+typedef struct binding {
+    size_t serial; /* of that code, or 0 */
+    dnnl_exec_arg_t arguments[ARGUMENT_COUNT];
+} binding;
+
+enum { BINDINGS = 512 };
+
+static void unbind(binding *self)
+{
+    for (size_t a = 0; a < ARGUMENT_COUNT; a++)
+        library.memory_destroy(self->arguments[a].memory);
+    *self = (binding){0};
+}
+
 typedef struct room {
     dnnl_stream_t stream;
     buffer scratchpad, weights;
+    binding bindings[BINDINGS]; /* by serial number */
 } room;
 
 static void free_room(void *context)
 {
     room *own = context;
+    for (size_t b = 0; b < BINDINGS; b++)
+        unbind(&own->bindings[b]);
     library.stream_destroy(own->stream);
     free(own->scratchpad.data);
     free(own->weights.data);
@@ -160,8 +182,6 @@ bool ab_dnn_multiply(const ab_product *p)
 
 /* ---- Convolutions ---- */
 
-enum { SCRATCHPAD = AB_LAYER_OPERANDS, ARGUMENT_COUNT };
-
 static const struct {
     int number;
     dnnl_query_t query;
@@ -173,7 +193,7 @@ static const struct {
 struct ab_dnn_code {
     dnnl_primitive_t primitive;
     dnnl_memory_desc_t memories[ARGUMENT_COUNT];
-    size_t scratchpad_bytes;
+    size_t scratchpad_bytes, serial;
 };
 
 static dnnl_status_t describe(const ab_dnn_problem *p, dnnl_convolution_desc_t *description)
@@ -250,7 +270,9 @@ static dnnl_status_t compile(const ab_dnn_problem *problem, ab_dnn_code *code, a
 
 ab_dnn_code *ab_dnn_compile(const ab_dnn_problem *problem, ab_packing *packing)
 {
+    static atomic_size_t serials;
     ab_dnn_code *code = AB_NEW(ab_dnn_code, 1);
+    code->serial = ++serials;
     const int threads = enter();
     if (threads && leave(threads, compile(problem, code, packing)))
         return code;
@@ -272,15 +294,19 @@ bool ab_dnn_convolve(const ab_dnn_code *code, void *to, void *input, void *packe
                                         [AB_INPUT] = input,
                                         [AB_WEIGHTS] = packed,
                                         [SCRATCHPAD] = grown(&own->scratchpad, code->scratchpad_bytes)};
-    dnnl_exec_arg_t given[ARGUMENT_COUNT] = {0};
+    binding *bound = &own->bindings[code->serial % BINDINGS];
+    if (bound->serial != code->serial)
+        unbind(bound);
     dnnl_status_t status = dnnl_success;
     for (int a = 0; a < count && status == dnnl_success; a++) {
-        given[a].arg = arguments[a].number;
-        status = library.memory_create(&given[a].memory, &code->memories[a], library.engine, data[a]);
+        dnnl_exec_arg_t *given = &bound->arguments[a];
+        given->arg = arguments[a].number;
+        status = given->memory
+                     ? library.memory_set_data_handle(given->memory, data[a])
+                     : library.memory_create(&given->memory, &code->memories[a], library.engine, data[a]);
     }
+    bound->serial = code->serial;
     if (status == dnnl_success)
-        status = library.primitive_execute(code->primitive, own->stream, count, given);
-    for (int a = 0; a < count; a++)
-        library.memory_destroy(given[a].memory);
+        status = library.primitive_execute(code->primitive, own->stream, count, bound->arguments);
     return leave(threads, status);
 }

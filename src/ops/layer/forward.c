@@ -175,7 +175,7 @@ static bool run_cell(const worker *self)
 
 bool ab_forward_run(const ab_layer *layer, const ab_strided *arrays, void *scratch, const abele_box *box)
 {
-    const ab_layer_recipe *recipe = ab_layer_recipe_take(&layer->sizes);
+    const ab_layer_recipe *recipe = ab_layer_recipe_for(&layer->sizes);
     if (!recipe)
         return false;
     const abele_space *cells = &recipe->cells;
@@ -196,6 +196,5 @@ bool ab_forward_run(const ab_layer *layer, const ab_strided *arrays, void *scrat
             ok = run_cell(&self);
         while (ok && ab_cell_next(cells, box, &self.cell));
     }
-    ab_layer_recipe_return(recipe);
     return ok;
 }

@@ -22,12 +22,11 @@ bool ab_layer_of_kernel(const char *name, const abele_kernel_call *call, ab_laye
 
 bool ab_layer_packed_shape(const ab_layer_sizes *sizes, size_t shape[2])
 {
-    const ab_layer_recipe *recipe = ab_layer_recipe_take(sizes);
+    const ab_layer_recipe *recipe = ab_layer_recipe_for(sizes);
     if (!recipe)
         return false;
     shape[0] = ab_divide_up(recipe->cells.extents[AB_CELL_OUTS], recipe->cells.grains[AB_CELL_OUTS]);
     shape[1] = recipe->chunk_floats;
-    ab_layer_recipe_return(recipe);
     return true;
 }
 
@@ -122,14 +121,13 @@ static bool run_pack(const abele_kernel_call *call, size_t stage, const abele_bo
 {
     (void)stage;
     const ab_layer *layer = call->parameters;
-    const ab_layer_recipe *recipe = ab_layer_recipe_take(&layer->sizes);
+    const ab_layer_recipe *recipe = ab_layer_recipe_for(&layer->sizes);
     if (!recipe)
         return false;
     const ab_strided weights = ab_layer_array(layer, &call->operands[UNPACKED], AB_WEIGHTS, true);
     for (size_t chunk = box->begin[0]; chunk < box->end[0]; chunk++)
         ab_layer_recipe_pack(recipe, &weights, chunk * recipe->cells.grains[AB_CELL_OUTS],
                              (float *)call->operands[PACKED].data + chunk * layer->packed_floats);
-    ab_layer_recipe_return(recipe);
     return true;
 }
 

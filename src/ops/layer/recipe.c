@@ -5,12 +5,14 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <xxhash.h>
 
 /* Beyond so many, the recipes that are not in use are forgotten. */
-enum { MOST_RECIPES = 1024 };
+enum { MOST_RECIPES = 1024, SHELF_PLACES = 128 };
 
 static struct {
     pthread_mutex_t lock;
+    pthread_key_t shelves;
     ab_table numbers; /* by sizes */
     AB_ARRAY(ab_layer_recipe *) recipes;
 } known = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -114,29 +116,65 @@ static void forget_unused(void)
     known.numbers = (ab_table){0};
     known.recipes.count = 0;
     for (size_t r = 0; r < count; r++)
-        (__atomic_load_n(&known.recipes.items[r]->users, __ATOMIC_ACQUIRE) ? remember
-                                                                           : destroy)(known.recipes.items[r]);
+        (known.recipes.items[r]->users ? remember : destroy)(known.recipes.items[r]);
 }
 
-const ab_layer_recipe *ab_layer_recipe_take(const ab_layer_sizes *sizes)
+/* The recipes that a thread has used lately, which it finds without the lock. It is a user of each. */
+typedef struct shelf {
+    ab_layer_recipe *recipes[SHELF_PLACES];
+} shelf;
+
+static void put_back(ab_layer_recipe *recipe)
+{
+    if (recipe)
+        recipe->users--;
+}
+
+static void clear_shelf(void *own)
 {
     pthread_mutex_lock(&known.lock);
-    const size_t number = ab_table_get(&known.numbers, sizes, sizeof *sizes);
-    ab_layer_recipe *recipe = number == AB_ABSENT ? create(sizes) : known.recipes.items[number];
-    if (recipe && number == AB_ABSENT) {
-        if (known.recipes.count >= MOST_RECIPES)
-            forget_unused();
-        remember(recipe);
-    }
-    if (recipe)
-        __atomic_fetch_add(&recipe->users, 1, __ATOMIC_RELAXED);
+    for (size_t r = 0; r < SHELF_PLACES; r++)
+        put_back(((shelf *)own)->recipes[r]);
     pthread_mutex_unlock(&known.lock);
-    return recipe;
+    free(own);
 }
 
-void ab_layer_recipe_return(const ab_layer_recipe *recipe)
+static void create_shelves(void)
 {
-    __atomic_fetch_sub(&((ab_layer_recipe *)recipe)->users, 1, __ATOMIC_RELEASE);
+    if (pthread_key_create(&known.shelves, clear_shelf) != 0)
+        abort(); /* as for any bookkeeping that runs out of memory */
+}
+
+static ab_layer_recipe **place_on_shelf(const ab_layer_sizes *sizes)
+{
+    static pthread_once_t created = PTHREAD_ONCE_INIT;
+    pthread_once(&created, create_shelves);
+    shelf *own = pthread_getspecific(known.shelves);
+    if (!own) {
+        own = AB_NEW(shelf, 1);
+        pthread_setspecific(known.shelves, own);
+    }
+    return &own->recipes[XXH3_64bits(sizes, sizeof *sizes) % SHELF_PLACES];
+}
+
+const ab_layer_recipe *ab_layer_recipe_for(const ab_layer_sizes *sizes)
+{
+    ab_layer_recipe **place = place_on_shelf(sizes);
+    if (*place && memcmp(&(*place)->sizes, sizes, sizeof *sizes) == 0)
+        return *place;
+    pthread_mutex_lock(&known.lock);
+    put_back(*place);
+    const size_t number = ab_table_get(&known.numbers, sizes, sizeof *sizes);
+    *place = number == AB_ABSENT ? create(sizes) : known.recipes.items[number];
+    if (*place && number == AB_ABSENT) {
+        if (known.recipes.count >= MOST_RECIPES)
+            forget_unused();
+        remember(*place);
+    }
+    if (*place)
+        (*place)->users++;
+    pthread_mutex_unlock(&known.lock);
+    return *place;
 }
 
 /* ---- Packing ---- */

@@ -31,9 +31,8 @@ typedef struct ab_layer_recipe {
     size_t users;
 } ab_layer_recipe;
 
-/* Returns NULL if the library fails. */
-const ab_layer_recipe *ab_layer_recipe_take(const ab_layer_sizes *sizes);
-void ab_layer_recipe_return(const ab_layer_recipe *recipe);
+/* It lasts until the thread asks for another. Returns NULL if the library fails. */
+const ab_layer_recipe *ab_layer_recipe_for(const ab_layer_sizes *sizes);
 
 const ab_method *ab_layer_recipe_find(const ab_layer_recipe *recipe, const ab_dnn_problem *problem,
                                       size_t phase_number);
