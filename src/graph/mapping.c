@@ -1,5 +1,6 @@
 #include "graph/mapping.h"
 
+#include "tensor/exact_cover.h"
 #include "tensor/piece_sample.h"
 #include "tensor/pieces.h"
 
@@ -62,6 +63,7 @@ void ab_mapping_assign(ab_mapping *mapping, ab_arena *arena, const ab_block *blo
                        uint32_t tile)
 {
     size_t first = mapping->regions.count;
+    mapping->divided = 0;
     ab_regions_add(&mapping->regions, arena, block, 0);
     if (first && (size_t)ab_block_count(&mapping->regions.items[first].block) == variable_count) {
         mapping->regions.items[0] = mapping->regions.items[first];
@@ -288,10 +290,40 @@ static bool find_along_line(const ab_mapping *mapping, const ab_block *line, ab_
     return true;
 }
 
+/* Whether the block is a run that the assignments divide among themselves, so that none hides another. */
+static bool is_divided_exactly(ab_mapping *mapping, const ab_block *block)
+{
+    if (block->offset != 0 || !ab_block_is_contiguous(block))
+        return false;
+    const int64_t count = ab_block_count(block);
+    if (mapping->divided != count && ab_regions_cover_exactly(&mapping->regions, count))
+        mapping->divided = count;
+    return mapping->divided == count;
+}
+
+/* `place` is that of the variable's first element. */
+static bool visit_every_assignment(const ab_mapping *mapping, int64_t place, ab_placement_visitor *visit,
+                                   void *context)
+{
+    for (size_t r = 0; r < mapping->regions.count; r++) {
+        ab_block piece = mapping->regions.items[r].block;
+        ab_axis axes[AB_MAX_AXES];
+        for (uint32_t d = 0; d < piece.rank; d++)
+            axes[d] = (ab_axis){piece.axes[d].extent, piece.axes[d].stride, piece.axes[d].stride};
+        piece.place = place + piece.offset;
+        piece.axes = axes;
+        if (!visit(context, &piece, mapping->tiles.items[r]))
+            return false;
+    }
+    return true;
+}
+
 bool ab_mapping_find(ab_mapping *mapping, const ab_block *block, ab_placement_visitor *visit, void *context)
 {
     if (!mapping->is_scattered && (block->rank == 0 || (block->rank == 1 && block->axes[0].stride > 0)))
         return find_along_line(mapping, block, visit, context);
+    if (is_divided_exactly(mapping, block))
+        return visit_every_assignment(mapping, block->place, visit, context);
     update_levels(mapping);
     if (!is_worth_finding(mapping, block))
         return false;

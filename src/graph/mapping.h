@@ -16,6 +16,7 @@ typedef struct ab_mapping {
     AB_ARRAY(uint32_t) tiles;
     AB_ARRAY(struct ab_mapping_level) levels;
     size_t wasted;     /* assignments that lookups have met, only to find them hidden, since the last sweep */
+    int64_t divided;   /* if not 0, the assignments are known to have each of so many elements once */
     bool is_scattered; /* if not, the regions are runs that ascend without overlapping */
 } ab_mapping;
 

@@ -73,9 +73,8 @@ bool abele_graph_map_spans(abele_graph *graph, const abele_tensor *tensor, size_
     if (!ab_graph_owns("set tile mapping", graph, tensor) ||
         !ab_spans_fit("set tile mapping", tensor, count, spans))
         return false;
-    const ab_phrase what = ab_tensor_phrase(tensor);
     for (size_t s = 0; s < count; s++)
-        if (ab_graph_tile_for(graph, spans[s].group, what.text) == AB_NO_TILE)
+        if (ab_graph_tile_for(graph, spans[s].group, ab_tensor_phrase(tensor).text) == AB_NO_TILE)
             return false;
 
     for (size_t s = 0, taken; s < count; s += taken) {
