@@ -106,6 +106,15 @@ static bool is_stale_input(const abele_program *program, size_t operand, unsigne
     return false;
 }
 
+static const ab_allowance *keep_allowance(ab_arena *arena, const ab_allowance *allowance)
+{
+    if (!allowance)
+        return NULL;
+    ab_allowance *kept = AB_ARENA_COPY(arena, allowance, 1);
+    kept->runs = AB_ARENA_COPY(arena, allowance->runs, allowance->run_count);
+    return kept;
+}
+
 static const ab_kernel_step *lower_kernel(ab_arena *arena, const abele_program *program)
 {
     const ab_kernel_details *details = program->details;
@@ -123,7 +132,8 @@ static const ab_kernel_step *lower_kernel(ab_arena *arena, const abele_program *
                                  operands,
                                  details->parameter_bytes,
                                  AB_ARENA_COPY(arena, details->bytes, details->parameter_bytes),
-                                 details->cycles};
+                                 details->cycles,
+                                 keep_allowance(arena, details->allowance)};
     return AB_ARENA_COPY(arena, &step, 1);
 }
 

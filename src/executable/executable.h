@@ -116,6 +116,19 @@ typedef struct ab_kernel_operand {
     bool needs_copy; /* it is read and overlaps a written operand, so it must not be bound in place */
 } ab_kernel_operand;
 
+typedef struct ab_tile_run {
+    uint32_t begin, end;
+} ab_tile_run;
+
+#define AB_WHOLE_TILE 1000
+
+/* What a kernel step may use on an IPU. See abele_program_allow_tiles. */
+typedef struct ab_allowance {
+    uint32_t memory; /* of each tile, out of AB_WHOLE_TILE */
+    size_t run_count;
+    const ab_tile_run *runs; /* in the order of the graph that gave them */
+} ab_allowance;
+
 typedef struct ab_kernel_step {
     const char *name;
     uint32_t version;
@@ -123,7 +136,8 @@ typedef struct ab_kernel_step {
     const ab_kernel_operand *operands;
     size_t parameter_bytes;
     const void *parameters;
-    uint64_t cycles; /* from the kernel's plan */
+    uint64_t cycles;               /* from the kernel's plan */
+    const ab_allowance *allowance; /* or NULL */
 } ab_kernel_step;
 
 /* ---- The host ---- */
@@ -160,7 +174,7 @@ typedef struct ab_host_function {
 typedef enum ab_step_kind {
     AB_STEP_COPY,        /* moves, of `views[0].type`; the view has a type and a count but no blocks */
     AB_STEP_EXECUTE,     /* `index` of the compute set */
-    AB_STEP_KERNEL,      /* kernel */
+    AB_STEP_KERNEL,      /* kernel; `index` is 0, or 1 more than that of the set that carries it */
     AB_STEP_WRITE_UNDEF, /* views[0] */
     AB_STEP_SYNC,        /* `number` is 1 across IPUs */
     AB_STEP_SEQUENCE,    /* children */

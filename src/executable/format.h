@@ -15,14 +15,17 @@
  *   variable     "name" kind type count [extent] [block tile]
  *   initialiser  view value_count bytes
  *   vertex_type  0 layout | 1 module_number module index       a module is left out if its number is not new
- *   set          "name" [vertex_type_number tile estimate cycles flops [field]]; estimate is 0 for none, 2 if
- * advisory field        view row_count [row_end]? bytes? binding handle       "name" view [extent] first the
- * host's reads, then its writes stream       "name" kind type count buffer       "name" type count rows
+ *   set          "name" [type_number tile estimate cycles flops [field]]    estimate: 0 none, 2 advisory
+ *   field        view row_count [row_end]? bytes? binding
+ *   handle       "name" view [extent]                          first the host's reads, then its writes
+ *   stream       "name" kind type count
+ *   buffer       "name" type count rows
  *   function     "name" input_count output_count [type count]
  *   step         kind index number "name" "text"? [child] [view] [[extent]]? and for some kinds more:
  *     copy       [block destination]
  *     switch     [+-case]
  *     kernel     "name" version [view [extent] use needs_copy] parameter_bytes bytes cycles
+ *                and then, if its `number` is 1: allowed_memory [first_tile end_tile]
  *     print      summarise_above edge_items line_width digits float_style separator open close
  *     collective kind reduction members stride */
 #ifndef AB_EXECUTABLE_FORMAT_H

@@ -279,7 +279,20 @@ static ab_kernel_operand read_operand(ab_archive *archive)
     return operand;
 }
 
-static const ab_kernel_step *read_kernel(ab_archive *archive)
+static ab_tile_run read_tile_run(ab_archive *archive)
+{
+    const uint32_t begin = read_word(archive);
+    return (ab_tile_run){begin, read_word(archive)};
+}
+
+static const ab_allowance *read_allowance(ab_archive *archive)
+{
+    ab_allowance allowance = {.memory = (uint32_t)read_number(archive, AB_WHOLE_TILE)};
+    allowance.runs = READ_ARRAY(archive, allowance.run_count, read_tile_run(archive));
+    return keep(archive, &allowance, sizeof allowance);
+}
+
+static const ab_kernel_step *read_kernel(ab_archive *archive, bool has_allowance)
 {
     ab_kernel_step kernel = {.name = read_string(archive)};
     kernel.version = read_word(archive);
@@ -287,6 +300,7 @@ static const ab_kernel_step *read_kernel(ab_archive *archive)
     kernel.parameter_bytes = read_size(archive);
     kernel.parameters = read_elements(archive, ABELE_UINT8, kernel.parameter_bytes);
     kernel.cycles = read_number(archive, UINT64_MAX);
+    kernel.allowance = has_allowance ? read_allowance(archive) : NULL;
     return keep(archive, &kernel, sizeof kernel);
 }
 
@@ -336,7 +350,7 @@ static void read_step(ab_archive *archive, abele_executable *executable)
     else if (step.kind == AB_STEP_SWITCH)
         step.cases = READ_KNOWN_ARRAY(archive, step.child_count - 1, read_signed(archive));
     else if (step.kind == AB_STEP_KERNEL)
-        step.kernel = read_kernel(archive);
+        step.kernel = read_kernel(archive, step.number == 1);
     else if (step.kind == AB_STEP_PRINT)
         step.format = read_print_format(archive);
     else if (step.kind == AB_STEP_COLLECTIVE)

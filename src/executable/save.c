@@ -218,6 +218,11 @@ static void write_operand(ab_archive *archive, const ab_kernel_operand *operand)
     WRITE_NUMBERS(archive, operand->use, operand->needs_copy);
 }
 
+static void write_tile_run(ab_archive *archive, const ab_tile_run *run)
+{
+    WRITE_NUMBERS(archive, run->begin, run->end);
+}
+
 static void write_kernel(ab_archive *archive, const ab_kernel_step *kernel)
 {
     write_string(archive, kernel->name);
@@ -226,6 +231,10 @@ static void write_kernel(ab_archive *archive, const ab_kernel_step *kernel)
     write_number(archive, kernel->parameter_bytes);
     ab_archive_bytes(archive, kernel->parameters, kernel->parameter_bytes);
     write_number(archive, kernel->cycles);
+    if (kernel->allowance) {
+        write_number(archive, kernel->allowance->memory);
+        WRITE_LIST(archive, kernel->allowance->run_count, kernel->allowance->runs, write_tile_run);
+    }
 }
 
 static void write_shape(ab_archive *archive, const ab_shape *shape)
@@ -236,7 +245,8 @@ static void write_shape(ab_archive *archive, const ab_shape *shape)
 static void write_step(ab_archive *archive, const ab_step *step)
 {
     WRITE_CODE(archive, ab_step_kind_codes, step->kind);
-    WRITE_NUMBERS(archive, step->index, step->number);
+    WRITE_NUMBERS(archive, step->index,
+                  step->kind == AB_STEP_KERNEL ? step->kernel->allowance != NULL : step->number);
     write_string(archive, step->name);
     if (write_presence(archive, step->text))
         write_string(archive, step->text);

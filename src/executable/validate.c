@@ -287,6 +287,17 @@ static fault check_copy(const validator *self, const ab_step *step)
     return NULL;
 }
 
+static fault check_allowance(const validator *self, const ab_allowance *allowance)
+{
+    const size_t tiles = ab_executable_tiles(self->executable);
+    size_t allowed = 0;
+    for (const ab_tile_run *run = allowance->runs; run != allowance->runs + allowance->run_count; run++) {
+        REQUIRE(run->begin < run->end && run->end <= tiles, "is allowed tiles that do not exist");
+        allowed += run->end - run->begin;
+    }
+    return allowed > 0 && allowed <= tiles ? NULL : "is allowed no tiles, or more than there are";
+}
+
 static fault check_kernel(const validator *self, const ab_kernel_step *kernel)
 {
     for (size_t i = 0; i < kernel->operand_count; i++) {
@@ -295,7 +306,7 @@ static fault check_kernel(const validator *self, const ab_kernel_step *kernel)
         CHECK(check_view(self, &operand->view));
         CHECK(check_shape(operand->rank, operand->shape, operand->view.count));
     }
-    return NULL;
+    return kernel->allowance ? check_allowance(self, kernel->allowance) : NULL;
 }
 
 static fault check_choice(const ab_step *step)

@@ -9,6 +9,7 @@
 typedef struct ab_kernel_details {
     const abele_kernel *kernel;
     uint64_t cycles;
+    const ab_allowance *allowance; /* in the graph's arena, or NULL */
     size_t parameter_bytes;
     _Alignas(max_align_t) char bytes[]; /* the parameters, then one byte of ABELE_OPERAND_* for each tensor */
 } ab_kernel_details;

@@ -32,9 +32,11 @@ static bool keep_step(void *context, const abele_program *step, bool is_first_vi
     if (step->tensor_count)
         kept->tensors = ab_duplicate(step->tensors, step->tensor_count * sizeof *step->tensors);
     const ab_kernel_details *details = step->details;
-    if (step->kind == AB_STEP_KERNEL)
+    if (step->kind == AB_STEP_KERNEL) {
+        kept->index = (uint32_t)set->number + 1;
         kept->details =
             ab_duplicate(details, sizeof *details + details->parameter_bytes + step->tensor_count);
+    }
     AB_PUSH(&set->steps, kept);
     return true;
 }

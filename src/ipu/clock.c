@@ -92,7 +92,7 @@ static void run_phase(ab_ipu_clock *clock, const ab_ipu_stage *stage, const ab_i
     const ab_ipu_phase_kind kind = phase->kind;
     if (kind == AB_PHASE_HOST)
         wait_for_host(clock, stage, phase);
-    else
+    else if (stage->kind != AB_STEP_RECEIVE && stage->kind != AB_STEP_SEND)
         clock->last_stream = NULL;
     if (kind == AB_PHASE_EXCHANGE || kind == AB_PHASE_SYNC || kind == AB_PHASE_COLLECTIVE)
         open_with_sync(clock, phase);

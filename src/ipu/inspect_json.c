@@ -124,7 +124,7 @@ static void write_phase(const ab_inspection *self, list *phases, const ab_ipu_ph
                                 phase->is_global, "guessed", phase->is_fallback);
     list transfers = begin_list(begin_item(phases), members, "transfers");
     const ab_schedule *schedule = &phase->schedule;
-    for (size_t i = 0; i < schedule->transfers.count; i++)
+    for (size_t i = 0; !phase->is_summarised && i < schedule->transfers.count; i++)
         if (ab_inspection_shows_transfer(self, schedule, &schedule->transfers.items[i]))
             add_item(&transfers, transfer_of(self->plan, schedule, &schedule->transfers.items[i]));
     fputs("]}", self->file);

@@ -165,8 +165,9 @@ static void write_phase(const ab_inspection *self, const ab_ipu_phase *phase)
         fprintf(self->file, ", on %zu tile%s", phase->load_count, plural(phase->load_count));
     if (phase->bytes > 0)
         fprintf(self->file, ", %" PRIu64 " bytes", phase->bytes);
-    fputc('\n', self->file);
-    write_transfers(self, &phase->schedule);
+    fputs(phase->is_summarised ? ", timed by its busiest tiles\n" : "\n", self->file);
+    if (!phase->is_summarised)
+        write_transfers(self, &phase->schedule);
 }
 
 static void write_stage(const ab_inspection *self, size_t index)

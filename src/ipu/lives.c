@@ -9,11 +9,28 @@ typedef struct staged_program {
     size_t nothing;
 } staged_program;
 
+/* As one kernel with all their operands. */
+static size_t add_kernels(staged_program *self, const ab_ipu_stage *stage)
+{
+    const ab_step *steps = self->plan->executable->steps.items;
+    ab_arena *arena = &self->executable.arena;
+    ab_kernel_operand *operands = AB_ARENA_NEW(arena, ab_kernel_operand, stage->view_count);
+    ab_kernel_step all = {.name = "", .operands = operands};
+    for (size_t s = 0; s < stage->step_count; s++)
+        for (size_t o = 0; o < steps[stage->steps[s]].kernel->operand_count; o++)
+            operands[all.operand_count++] = steps[stage->steps[s]].kernel->operands[o];
+    return ab_step_add(
+        &self->executable,
+        (ab_step){.kind = AB_STEP_KERNEL, .name = "", .kernel = AB_ARENA_COPY(arena, &all, 1)});
+}
+
 static size_t add_work_stage(staged_program *self, const ab_ipu_stage *stage)
 {
     const ab_step *steps = self->plan->executable->steps.items;
     if (stage->step_count == 1)
         return ab_step_add(&self->executable, steps[*stage->steps]);
+    if (stage->kind == AB_STEP_KERNEL)
+        return add_kernels(self, stage);
     AB_ARRAY(ab_move) moves = {0};
     for (size_t s = 0; s < stage->step_count; s++)
         for (size_t m = 0; m < steps[stage->steps[s]].move_count; m++)

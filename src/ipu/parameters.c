@@ -32,13 +32,16 @@ static const architecture architectures[] = {
 static const ab_ipu_parameters common_to_all = {
     .element_bytes = {16 * KIB, 32 * KIB},
     .stack_bytes = 3168, .control_code_bytes = 700, .step_code_bytes = 12, .vertex_code_bytes = 256,
-    .pointer_bytes = 4,
+    .operator_state_bytes = 48, .pointer_bytes = 4,
     .paired_minimum_words = 128,
     .phase_code_bytes = 16, .send_code_bytes = 8, .receive_code_bytes = 8,
     .send_instruction_words = 64, .continuation_words = 4096, .continuation_code_bytes = 4,
     .copy_launch_cycles = 216, .copy_run_cycles = 45,
 };
 /* clang-format on */
+
+/* The least latency that was published for ipu1's links under load, less the least when they are idle. */
+#define FULL_LINK_NS (2500 - 524)
 
 /* Bounds the scheduler's tables when a target's clock is very slow. */
 #define MAX_LINK_LANES 256
@@ -78,6 +81,7 @@ ab_ipu_parameters ab_ipu_parameters_of(const abele_target *target)
     result.column_latency = chip->column_latency;
     result.link_latency = cycles_for(chip->link_ns, GIGA, result.clock_hz);
     result.hop_latency = cycles_for(chip->hop_ns, GIGA, result.clock_hz);
+    result.full_link_delay = chip->link_ns ? cycles_for(FULL_LINK_NS, GIGA, result.clock_hz) : 0;
     const uint64_t lanes = chip->link_rate / (result.clock_hz * result.exchange_bytes_per_cycle);
     result.link_lanes = (uint32_t)AB_MIN(AB_MAX(lanes, 1), MAX_LINK_LANES);
 
@@ -125,6 +129,14 @@ uint64_t ab_ipu_route_cycles(const ab_ipu_parameters *parameters, uint32_t from,
     const uint32_t first = from_ipu * parameters->tiles_per_ipu, height = parameters->tiles_per_column;
     return parameters->near_latency +
            distance((from - first) / height, (to - first) / height) * parameters->column_latency;
+}
+
+/* Links are full once they hold all that they can send in the time that a word takes to cross. */
+uint64_t ab_ipu_link_delay(const ab_ipu_parameters *parameters, uint64_t bytes)
+{
+    const uint64_t full =
+        parameters->link_lanes * parameters->exchange_bytes_per_cycle * parameters->link_latency;
+    return bytes >= full ? parameters->full_link_delay : parameters->full_link_delay * bytes / full;
 }
 
 uint64_t ab_ipu_copy_cycles(const ab_ipu_parameters *parameters, uint64_t runs, uint64_t run_bytes)

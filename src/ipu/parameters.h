@@ -20,11 +20,12 @@ typedef struct ab_ipu_parameters {
     uint64_t element_bytes[2]; /* by region */
 
     /* What a tile holds besides data. */
-    uint64_t stack_bytes;        /* of all its threads */
-    uint64_t control_code_bytes; /* of an empty program */
-    uint64_t step_code_bytes;    /* for each step that the tile takes part in */
-    uint64_t vertex_code_bytes;  /* for each vertex type; assumed, since nothing is compiled for an IPU */
-    uint64_t pointer_bytes;      /* in vertex state; a vector has as much again for its size */
+    uint64_t stack_bytes;          /* of all its threads */
+    uint64_t control_code_bytes;   /* of an empty program */
+    uint64_t step_code_bytes;      /* for each step that the tile takes part in */
+    uint64_t vertex_code_bytes;    /* for each vertex type; assumed, since nothing is compiled for an IPU */
+    uint64_t operator_state_bytes; /* for each phase of compute of a kernel step */
+    uint64_t pointer_bytes;        /* in vertex state; a vector has as much again for its size */
 
     uint64_t sync_cycles;        /* within an IPU */
     uint64_t global_sync_cycles; /* across IPUs */
@@ -36,6 +37,7 @@ typedef struct ab_ipu_parameters {
     uint32_t tiles_per_column;
     uint64_t near_latency, column_latency; /* within a column; for each column further */
     uint64_t link_latency, hop_latency;    /* to a neighbouring IPU; for each IPU further */
+    uint64_t full_link_delay;              /* what links add to that when they are full */
     uint32_t link_lanes;                   /* transfers that can leave an IPU at once; as many can enter */
 
     uint64_t host_latency;
@@ -67,6 +69,10 @@ static inline uint32_t ab_ipu_of(const ab_ipu_parameters *parameters, uint32_t t
 /* How long a word takes from leaving one tile to reaching another. It grows with the distance between their
  * columns, or between their IPUs, which are linked as a ladder with IPUs 2k and 2k + 1 on a rung. */
 uint64_t ab_ipu_route_cycles(const ab_ipu_parameters *parameters, uint32_t from, uint32_t to);
+
+/* How much later than on idle links the words arrive, in an exchange that sends `bytes` into or out of its
+ * busiest IPU. */
+uint64_t ab_ipu_link_delay(const ab_ipu_parameters *parameters, uint64_t bytes);
 
 /* Copying `runs` contiguous runs of `run_bytes` each within a tile, without the launch. */
 uint64_t ab_ipu_copy_cycles(const ab_ipu_parameters *parameters, uint64_t runs, uint64_t run_bytes);

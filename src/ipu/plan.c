@@ -4,7 +4,9 @@
 #include "base/headroom.h"
 #include "base/text.h"
 #include "ipu/allocator.h"
+#include "ipu/groups.h"
 #include "ipu/layout.h"
+#include "ipu/stages.h"
 #include "ipu/traffic.h"
 #include "ipu/vertex_cycles.h"
 #include "runtime/flow_plan.h"
@@ -32,6 +34,7 @@ typedef AB_ARRAY(size_t) index_list;
 
 typedef struct tree_builder {
     ab_planner *planner;
+    ab_operators *operators;
     ab_table nodes;  /* from a flow node to the plan's */
     ab_table stages; /* from steps to their stage */
 } tree_builder;
@@ -54,6 +57,41 @@ const ab_ipu_node *ab_ipu_plan_find_work(const ab_ipu_plan *plan, size_t step_co
     return node == AB_ABSENT ? NULL : &plan->nodes.items[node];
 }
 
+static void add_stage(tree_builder *self, size_t count, const size_t *steps, ab_ipu_split split,
+                      index_list *stages)
+{
+    size_t *stage = ab_table_slot(&self->stages, steps, count * sizeof *steps);
+    if (*stage == AB_ABSENT)
+        *stage = ab_plan_work_stage(self->operators, count, steps, split);
+    AB_PUSH(stages, *stage);
+}
+
+/* Adds a stage for each wave of the kernel steps that one compute set carries, if `steps` begins with some.
+ * Returns how many steps that was. */
+static size_t add_waves(tree_builder *self, size_t most, const size_t *steps, index_list *stages)
+{
+    const abele_executable *executable = self->planner->plan->executable;
+    const ab_step *all = executable->steps.items;
+    size_t count = 0;
+    while (count < most && all[steps[count]].kind == AB_STEP_KERNEL && all[steps[count]].index != 0 &&
+           all[steps[count]].index == all[*steps].index)
+        count++;
+    if (count == 0)
+        return 0;
+    ab_waved_step *sorted = ab_sort_into_waves(executable, count, steps);
+    index_list wave = {0};
+    for (size_t s = 0; s < count && !self->planner->is_too_large; s++) {
+        AB_PUSH(&wave, steps[sorted[s].position]);
+        if (s + 1 == count || sorted[s + 1].wave != sorted[s].wave) {
+            add_stage(self, wave.count, wave.items, (ab_ipu_split){0}, stages);
+            wave.count = 0;
+        }
+    }
+    free(wave.items);
+    free(sorted);
+    return count;
+}
+
 static void add_work_stages(tree_builder *self, const ab_stretch *stretch, index_list *stages)
 {
     ab_ipu_plan *plan = self->planner->plan;
@@ -61,15 +99,15 @@ static void add_work_stages(tree_builder *self, const ab_stretch *stretch, index
     for (size_t first = 0, copies_end = 0, length;
          first < stretch->step_count && !self->planner->is_too_large; first += length) {
         const size_t *steps = stretch->steps + first;
+        length = add_waves(self, stretch->step_count - first, steps, stages);
+        if (length > 0)
+            continue;
         copies_end = AB_MAX(copies_end, first);
         while (copies_end < stretch->step_count && all[stretch->steps[copies_end]].kind == AB_STEP_COPY)
             copies_end++;
         ab_ipu_split split;
         length = ab_copy_group_length(plan->executable, copies_end - first, steps, &split);
-        size_t *stage = ab_table_slot(&self->stages, steps, length * sizeof *steps);
-        if (*stage == AB_ABSENT)
-            *stage = ab_plan_work_stage(self->planner, length, steps, split);
-        AB_PUSH(stages, *stage);
+        add_stage(self, length, steps, split, stages);
     }
     size_t *key = work_key(stretch->step_count, stretch->steps, stretch->repeats);
     *ab_table_slot(&plan->work_nodes, key, (stretch->step_count + 1) * sizeof *key) = plan->nodes.count;
@@ -93,7 +131,7 @@ static void add_node(tree_builder *self, const ab_flow_node *from)
     }
     for (size_t v = 0; step && v < step->view_count; v++)
         AB_PUSH(&stages,
-                ab_plan_view_stage(self->planner, (size_t)(step - plan->executable->steps.items), v));
+                ab_plan_view_stage(self->operators, (size_t)(step - plan->executable->steps.items), v));
     node.stage_count = stages.count;
     node.stages = AB_ARENA_COPY(&plan->arena, stages.items, stages.count);
     free(stages.items);
@@ -110,7 +148,7 @@ static void add_node(tree_builder *self, const ab_flow_node *from)
 static void build_tree(ab_planner *planner)
 {
     ab_ipu_plan *plan = planner->plan;
-    tree_builder self = {.planner = planner};
+    tree_builder self = {.planner = planner, .operators = ab_operators_create(planner)};
     ab_flow_plan flow;
     ab_flow_plan_outline(&flow, plan->executable);
     for (size_t n = 0; n < flow.nodes.count && !planner->is_too_large; n++)
@@ -119,6 +157,7 @@ static void build_tree(ab_planner *planner)
     for (size_t p = 0; p < plan->executable->programs.count; p++)
         plan->programs[p] = node_of(&self, flow.programs[p]);
     ab_flow_plan_free(&flow);
+    ab_operators_destroy(self.operators);
     ab_table_free(&self.nodes);
     ab_table_free(&self.stages);
 }
@@ -146,7 +185,7 @@ static void allocate(ab_planner *planner)
 
 bool ab_ipu_can_plan(const abele_executable *executable)
 {
-    enum { BYTES_PER_TILE = 1024 };
+    enum { BYTES_PER_TILE = 2048 };
     const size_t tiles = ab_executable_tiles(executable);
     return ab_executable_fits_stack(executable) &&
            (ab_has_room(tiles * BYTES_PER_TILE) ||
@@ -235,7 +274,7 @@ bool ab_ipu_plan_check(const ab_ipu_plan *plan)
     for (size_t s = 0; s < plan->stages.count; s++) {
         const ab_ipu_stage *stage = &plan->stages.items[s];
         for (const ab_ipu_phase *phase = stage->phases; phase < stage->phases + stage->phase_count; phase++) {
-            if (phase->kind != AB_PHASE_EXCHANGE)
+            if (phase->kind != AB_PHASE_EXCHANGE || phase->is_summarised)
                 continue;
             const ab_breach breach = ab_schedule_check(
                 &plan->parameters, plan->tile_count, plan->exchange_code, &phase->exchange, &phase->schedule);

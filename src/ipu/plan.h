@@ -2,9 +2,10 @@
  * of the executable's code.
  *
  *   layout.c     gives each variable an allocation on each of its tiles, and finds views in them
- *   groups.c     merges adjacent copies
+ *   groups.c     merges adjacent copies, and the kernel steps of a compute set
  *   traffic.c    turns moves between allocations into messages and on-tile copies
- *   stages.c     makes the phases of each step, with compute.c and kernel.c
+ *   stages.c     makes the phases of each step, with compute.c, kernel.c and host_transfer.c
+ *   operators.c  holds the work and the flows of kernel steps, of the kinds in operator_kinds.h
  *   lives.c      finds when each allocation is needed
  *   allocator.c  gives allocations their addresses
  *   clock.c      runs phases on a clock for each tile
@@ -98,7 +99,11 @@ typedef struct ab_ipu_phase {
     uint64_t bytes;       /* that are delivered */
     double idle_cycles;   /* of compute, over all tiles: the turns of workers that have nothing to do */
     bool is_fallback;     /* the cycles rest on a guess: see ab_is_guess for vertices */
-    bool is_global;       /* its sync spans IPUs */
+
+    /* An exchange that is timed by its busiest tiles; see flows.h. Its transfers have no addresses or starts,
+     * and may list their source among the receivers, so it is neither checked nor replayed. */
+    bool is_summarised;
+    bool is_global; /* its sync spans IPUs */
     size_t load_count;
     const ab_ipu_load *loads; /* by ascending tile */
 
@@ -117,21 +122,21 @@ typedef struct ab_ipu_split {
     ab_element element;    /* one that both touch */
 } ab_ipu_split;
 
-/* A group of merged copies, one other step of work, or one view of a step that is control or host IO.
- * A stage that the program has in several places is planned once. */
+/* A group of merged copies, a wave of kernel steps, one other step of work, or one view of a step that is
+ * control or host IO. A stage that the program has in several places is planned once. */
 typedef struct ab_ipu_stage {
     ab_step_kind kind;
     const char *name; /* of its compute set, kernel, stream or first step; may be "" */
     size_t step_count;
-    const size_t *steps; /* the executable's; only a group of copies has more than one */
+    const size_t *steps; /* the executable's; only copies and kernel steps come several at once */
     ab_ipu_split split;
 
     size_t phase_count;
     ab_ipu_phase *phases;
     uint64_t cycles; /* the sum of its phases with their syncs; tiles that run ahead can make it less */
 
-    /* Located. Of a compute set: each field of each vertex in turn, on the vertex's tile. Of a kernel: its
-     * operands. Of a view: that view. */
+    /* Located. Of a compute set: each field of each vertex in turn, on the vertex's tile. Of kernel steps:
+     * the operands of each in turn. Of a view: that view. */
     size_t view_count;
     const ab_view *views;
 } ab_ipu_stage;

@@ -64,21 +64,7 @@ void ab_plan_load(ab_planner *planner, uint32_t tile, uint64_t cycles);
 /* Ends the phase in hand, giving it its loads and cycles. */
 void ab_plan_phase(ab_planner *planner, ab_ipu_phase phase);
 
-/* ---- stages.c ---- */
-
-/* Each returns the number of a new stage. `steps` is a group of copies or one other step of work. */
-size_t ab_plan_work_stage(ab_planner *planner, size_t count, const size_t *steps, ab_ipu_split split);
-size_t ab_plan_view_stage(ab_planner *planner, size_t step, size_t view);
-
-/* ---- compute.c, kernel.c: each makes the phases of the stage in hand, and its views ---- */
-
+/* In compute.c: makes the phases of the stage in hand, and its views. */
 void ab_plan_compute_set(ab_planner *planner, const ab_compute_set *set, ab_ipu_stage *stage);
-void ab_plan_kernel(ab_planner *planner, const ab_kernel_step *kernel, ab_ipu_stage *stage);
-
-/* ---- groups.c ---- */
-
-/* How many of `count` adjacent copies, at least one, merge with the first; `*split` says what stops them. */
-size_t ab_copy_group_length(const abele_executable *executable, size_t count, const size_t *steps,
-                            ab_ipu_split *split);
 
 #endif

@@ -209,7 +209,10 @@ static bool run_stage(ab_replayer *self, size_t index, size_t replica)
     if (!is_metered)
         ab_ipu_clock_run(&self->clocks[replica], stage);
     ab_replay_copy(&self->stages[index].restores, memory, memory);
-    for (size_t p = 0; p < stage->phase_count; p++) {
+    const bool is_kernel = stage->kind == AB_STEP_KERNEL;
+    if (is_kernel && !ab_replay_compute(self, index, replica))
+        return false;
+    for (size_t p = 0; !is_kernel && p < stage->phase_count; p++) {
         ab_replay_copy(&self->stages[index].phases[p], memory, memory);
         exchange(self, &stage->phases[p].schedule, memory);
         if (stage->phases[p].kind == AB_PHASE_COMPUTE && !ab_replay_compute(self, index, replica))
@@ -218,7 +221,7 @@ static bool run_stage(ab_replayer *self, size_t index, size_t replica)
     if (is_metered)
         ab_ipu_clock_run(&self->clocks[replica], stage);
     ab_replay_copy(&self->stages[index].saves, memory, memory);
-    for (size_t s = 0; self->observer && s < stage->step_count; s++)
+    for (size_t s = 0; self->observer && !is_kernel && s < stage->step_count; s++)
         self->observer->follow(self->observer, &self->plan->executable->steps.items[stage->steps[s]],
                                replica);
     return true;

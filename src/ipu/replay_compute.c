@@ -1,5 +1,5 @@
 /* Compute phases in replay. A vertex's fields point into its tile's memory. A kernel works on whole tensors,
- * so its operands are gathered from where the plan has brought them, and its outputs scattered after. */
+ * so its operands are gathered from the tiles that hold them, and its outputs scattered after. */
 #include "base/error.h"
 #include "executable/field_layout.h"
 #include "executable/kernel_call.h"
@@ -188,17 +188,16 @@ static bool run_vertices(ab_replayer *self, size_t stage, size_t replica)
 
 /* ---- Kernels ---- */
 
-static bool bind_kernel(ab_replayer *self, size_t stage)
+static bool bind_kernel(ab_replayer *self, const ab_kernel_step *step, const ab_view *views,
+                        ab_replay_kernel *bound)
 {
-    const ab_kernel_step *step = step_of(self, stage)->kernel;
-    ab_replay_kernel *bound = self->stages[stage].kernel = AB_ARENA_NEW(&self->arena, ab_replay_kernel, 1);
     bound->operands = AB_ARENA_NEW(&self->arena, bound_operand, step->operand_count);
     if (!ab_kernel_call_plan(&bound->planned, step, &self->arena))
         return false;
 
     size_t used = 0;
     for (size_t o = 0; o < step->operand_count; o++) {
-        const ab_view *view = &self->plan->stages.items[stage].views[o];
+        const ab_view *view = &views[o];
         bound_operand *operand = &bound->operands[o];
         operand->offset = take(&used, ab_view_bytes(view), AB_CACHE_LINE);
         if (step->operands[o].use & ABELE_OPERAND_READ)
@@ -209,6 +208,20 @@ static bool bind_kernel(ab_replayer *self, size_t stage)
     bound->workspace = take(&used, bound->planned.plan.workspace_bytes, AB_CACHE_LINE);
     bound->scratch = take(&used, bound->planned.plan.scratch_bytes, AB_CACHE_LINE);
     self->workspace.part_bytes = AB_MAX(self->workspace.part_bytes, used);
+    return true;
+}
+
+static bool bind_kernels(ab_replayer *self, size_t index)
+{
+    const ab_ipu_stage *stage = &self->plan->stages.items[index];
+    self->stages[index].kernels = AB_ARENA_NEW(&self->arena, ab_replay_kernel, stage->step_count);
+    const ab_view *views = stage->views;
+    for (size_t s = 0; s < stage->step_count; s++) {
+        const ab_kernel_step *step = self->plan->executable->steps.items[stage->steps[s]].kernel;
+        if (!bind_kernel(self, step, views, &self->stages[index].kernels[s]))
+            return false;
+        views += step->operand_count;
+    }
     return true;
 }
 
@@ -223,9 +236,8 @@ bool ab_replay_run_kernel(const ab_replay_kernel_run *run)
     return true;
 }
 
-static bool run_kernel(ab_replayer *self, size_t stage, size_t replica)
+static bool run_kernel(ab_replayer *self, const ab_step *step, ab_replay_kernel *bound, size_t replica)
 {
-    ab_replay_kernel *bound = self->stages[stage].kernel;
     char *memory = ab_replay_part(&self->memory, replica), *workspace = self->workspace.pages;
     bound->planned.call.workspace = workspace + bound->workspace;
     bound->planned.call.scratch = workspace + bound->scratch;
@@ -233,13 +245,25 @@ static bool run_kernel(ab_replayer *self, size_t stage, size_t replica)
         bound->planned.arrays[o].data = workspace + bound->operands[o].offset;
         ab_replay_copy(&bound->operands[o].gather, bound->planned.arrays[o].data, memory);
     }
-    const ab_replay_kernel_run run = {step_of(self, stage)->kernel, bound->planned.kernel,
-                                      &bound->planned.call, &bound->planned.plan, replica};
+    const ab_replay_kernel_run run = {step->kernel, bound->planned.kernel, &bound->planned.call,
+                                      &bound->planned.plan, replica};
     if (!(self->observer ? self->observer->run_kernel(self->observer, &run) : ab_replay_run_kernel(&run)))
         return false;
     for (size_t o = 0; o < bound->planned.call.operand_count; o++)
         ab_replay_copy(&bound->operands[o].scatter, memory, bound->planned.arrays[o].data);
+    if (self->observer)
+        self->observer->follow(self->observer, step, replica);
     return true;
+}
+
+static bool run_kernels(ab_replayer *self, size_t index, size_t replica)
+{
+    const ab_ipu_stage *stage = &self->plan->stages.items[index];
+    bool ok = true;
+    for (size_t s = 0; ok && s < stage->step_count; s++)
+        ok = run_kernel(self, &self->plan->executable->steps.items[stage->steps[s]],
+                        &self->stages[index].kernels[s], replica);
+    return ok;
 }
 
 /* ---- Either ---- */
@@ -248,10 +272,11 @@ bool ab_replay_bind(ab_replayer *self, size_t stage)
 {
     const ab_step_kind kind = self->plan->stages.items[stage].kind;
     return kind == AB_STEP_EXECUTE ? bind_vertices(self, stage)
-                                   : kind != AB_STEP_KERNEL || bind_kernel(self, stage);
+                                   : kind != AB_STEP_KERNEL || bind_kernels(self, stage);
 }
 
 bool ab_replay_compute(ab_replayer *self, size_t stage, size_t replica)
 {
-    return self->stages[stage].kernel ? run_kernel(self, stage, replica) : run_vertices(self, stage, replica);
+    return self->stages[stage].kernels ? run_kernels(self, stage, replica)
+                                       : run_vertices(self, stage, replica);
 }

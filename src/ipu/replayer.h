@@ -17,8 +17,8 @@ typedef struct ab_replay_stage {
     ab_copy_list *phases;              /* the copies of each */
     struct ab_replay_vertex *vertices; /* of a compute set */
     void **objects;                    /* room for the address of each */
-    struct ab_replay_kernel *kernel;
-    ab_copy_list restores, saves; /* from shadows before it, and to them after */
+    struct ab_replay_kernel *kernels;  /* for each of its steps */
+    ab_copy_list restores, saves;      /* from shadows before it, and to them after */
 } ab_replay_stage;
 
 /* Zeroed pages, with a part for each replica or one for all. */

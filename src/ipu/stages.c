@@ -1,5 +1,9 @@
-/* Steps as stages, and the phases of all but compute sets and kernels. */
+/* Steps as stages, and the phases of all but compute sets, kernels and host transfers. */
+#include "ipu/stages.h"
+
 #include "executable/footprint.h"
+#include "ipu/host_transfer.h"
+#include "ipu/kernel.h"
 #include "ipu/layout.h"
 #include "ipu/traffic.h"
 #include "runtime/port.h"
@@ -74,8 +78,9 @@ static void plan_copies(ab_planner *planner, size_t count, const size_t *steps)
     ab_traffic_finish(&self.traffic);
 }
 
-size_t ab_plan_work_stage(ab_planner *planner, size_t count, const size_t *steps, ab_ipu_split split)
+size_t ab_plan_work_stage(ab_operators *operators, size_t count, const size_t *steps, ab_ipu_split split)
 {
+    ab_planner *planner = operators->planner;
     ab_ipu_plan *plan = planner->plan;
     const ab_step *step = &plan->executable->steps.items[*steps];
     ab_ipu_stage stage = {.kind = step->kind,
@@ -91,7 +96,7 @@ size_t ab_plan_work_stage(ab_planner *planner, size_t count, const size_t *steps
         ab_plan_compute_set(planner, set, &stage);
     } else if (step->kind == AB_STEP_KERNEL) {
         stage.name = *step->name ? step->name : step->kernel->name;
-        ab_plan_kernel(planner, step->kernel, &stage);
+        ab_plan_kernels(operators, &stage);
     } else if (step->kind == AB_STEP_SYNC) {
         add_meeting(planner, AB_PHASE_SYNC, step->number && has_many_ipus(plan), 0);
     }
@@ -99,28 +104,6 @@ size_t ab_plan_work_stage(ab_planner *planner, size_t count, const size_t *steps
 }
 
 /* ---- Control and the host ---- */
-
-/* The tiles that hold the view are all busy until the slowest IPU has finished. */
-static void add_host_phase(ab_planner *planner, const ab_view *view, bool to_host)
-{
-    const ab_ipu_plan *plan = planner->plan;
-    const ab_ipu_parameters *parameters = &plan->parameters;
-    uint64_t *tile_bytes = planner->tile_cycles, ipu_bytes[ABELE_MAX_IPUS] = {0}, most = 0, most_on_tile = 0;
-    for (size_t b = 0; b < view->block_count; b++) {
-        const uint32_t tile = ab_tile_of(plan, view->blocks[b].variable), ipu = ab_ipu_of(parameters, tile);
-        const uint64_t bytes = (uint64_t)ab_block_count(&view->blocks[b]) * abele_type_size(view->type);
-        ab_plan_load(planner, tile, bytes);
-        ipu_bytes[ipu] += bytes;
-        most = AB_MAX(most, ipu_bytes[ipu]);
-        most_on_tile = AB_MAX(most_on_tile, tile_bytes[tile]);
-    }
-    const uint64_t cycles = ab_ipu_host_cycles(parameters, to_host, most, most_on_tile);
-    for (size_t t = 0; t < planner->loaded_tiles.count; t++)
-        planner->tile_cycles[planner->loaded_tiles.items[t]] = cycles - parameters->host_latency;
-    ab_plan_phase(planner, (ab_ipu_phase){.kind = AB_PHASE_HOST,
-                                          .sync_cycles = parameters->host_latency,
-                                          .bytes = ab_view_bytes(view)});
-}
 
 /* A ring: each member sends (members - 1) / members of the larger view, and twice that to reduce to all. */
 static void add_collective_phase(ab_planner *planner, const ab_step *step)
@@ -131,13 +114,14 @@ static void add_collective_phase(ab_planner *planner, const ab_step *step)
     const uint64_t bytes =
         AB_MAX(ab_view_bytes(step->views), ab_view_bytes(step->views + step->view_count - 1));
     const uint64_t round_cycles =
-        parameters->link_latency +
+        parameters->link_latency + ab_ipu_link_delay(parameters, bytes / members) +
         ab_divide_up(bytes, members * parameters->link_lanes * parameters->exchange_bytes_per_cycle);
     add_meeting(planner, AB_PHASE_COLLECTIVE, true, rounds * round_cycles);
 }
 
-size_t ab_plan_view_stage(ab_planner *planner, size_t index, size_t view)
+size_t ab_plan_view_stage(ab_operators *operators, size_t index, size_t view)
 {
+    ab_planner *planner = operators->planner;
     ab_ipu_plan *plan = planner->plan;
     const abele_executable *executable = plan->executable;
     const ab_step *step = &executable->steps.items[index];
@@ -166,7 +150,8 @@ size_t ab_plan_view_stage(ab_planner *planner, size_t index, size_t view)
         if (step->kind == AB_STEP_RECEIVE || step->kind == AB_STEP_SEND)
             stage.name = executable->streams.items[step->index].name;
         if (located.count)
-            add_host_phase(planner, &located, ab_step_view_use(executable, step, view) == AB_USE_READ);
+            ab_plan_host_transfer(operators, &located,
+                                  ab_step_view_use(executable, step, view) == AB_USE_READ);
     }
     return finish_stage(planner, stage);
 }

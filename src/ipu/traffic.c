@@ -343,6 +343,36 @@ void ab_traffic_finish(ab_traffic *self)
     *self = (ab_traffic){.planner = planner};
 }
 
+/* The schedule is that of idle links. Tiles that wait for words from another IPU finish later than it says.
+ */
+static void delay_by_links(const ab_ipu_plan *plan, ab_ipu_phase *phase, ab_ipu_load *loads)
+{
+    const ab_schedule *made = &phase->schedule;
+    uint64_t leaving[ABELE_MAX_IPUS] = {0}, entering[ABELE_MAX_IPUS] = {0}, most = 0;
+    uint64_t *arrivals = AB_NEW(uint64_t, plan->tile_count);
+    for (const ab_transfer *at = made->transfers.items; at != made->transfers.items + made->transfers.count;
+         at++) {
+        const ab_receiver *receivers = made->receivers.items + at->first_receiver;
+        const uint32_t from = ab_ipu_of(&plan->parameters, at->source),
+                       to = ab_ipu_of(&plan->parameters, receivers->tile);
+        if (from == to)
+            continue;
+        leaving[from] += at->words * AB_WORD_BYTES;
+        entering[to] += at->words * AB_WORD_BYTES;
+        most = AB_MAX(most, AB_MAX(leaving[from], entering[to]));
+        const uint64_t end =
+            at->start + at->cycles + ab_ipu_route_cycles(&plan->parameters, at->source, receivers->tile);
+        for (size_t r = 0; r < at->receiver_count; r++)
+            arrivals[receivers[r].tile] = AB_MAX(arrivals[receivers[r].tile], end);
+    }
+    const uint64_t delay = ab_ipu_link_delay(&plan->parameters, most);
+    for (ab_ipu_load *load = loads; load < loads + phase->load_count; load++) {
+        load->cycles = AB_MAX(load->cycles, arrivals[load->tile] ? arrivals[load->tile] + delay : 0);
+        phase->cycles = AB_MAX(phase->cycles, load->cycles);
+    }
+    free(arrivals);
+}
+
 static void schedule(ab_ipu_plan *plan, const ab_pending_exchange *pending)
 {
     ab_ipu_phase *phase = &plan->stages.items[pending->stage].phases[pending->phase];
@@ -360,6 +390,8 @@ static void schedule(ab_ipu_plan *plan, const ab_pending_exchange *pending)
     phase->load_count = made.tiles.count;
     phase->cycles = made.cycles;
     phase->is_global = made.crosses_ipus;
+    if (made.crosses_ipus)
+        delay_by_links(plan, phase, loads);
     phase->sync_cycles =
         made.crosses_ipus ? plan->parameters.global_sync_cycles : plan->parameters.sync_cycles;
 }

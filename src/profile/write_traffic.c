@@ -51,10 +51,12 @@ static void add_schedule(matrix *self, const ab_schedule *schedule, double runs)
 {
     for (size_t t = 0; t < schedule->transfers.count; t++) {
         const ab_transfer *transfer = &schedule->transfers.items[t];
-        for (size_t r = 0; r < transfer->receiver_count; r++)
-            AB_PUSH(&self->pairs,
-                    (pair){transfer->source, schedule->receivers.items[transfer->first_receiver + r].tile,
-                           runs * (double)transfer->words * AB_WORD_BYTES});
+        for (size_t r = 0; r < transfer->receiver_count; r++) {
+            const uint32_t tile = schedule->receivers.items[transfer->first_receiver + r].tile;
+            if (tile != transfer->source)
+                AB_PUSH(&self->pairs,
+                        (pair){transfer->source, tile, runs * (double)transfer->words * AB_WORD_BYTES});
+        }
         if (self->pairs.count > SLACK * self->limit)
             fit(self);
     }

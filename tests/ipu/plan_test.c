@@ -1,6 +1,7 @@
 /* The exchanges and the memory that the plan gives to small programs. */
 #include "ipu/model_rig.h"
 #include "ipu/overflow.h"
+#include "ops/tiling/costs.h"
 
 #include <abele/kernel.h>
 
@@ -213,7 +214,9 @@ static void an_elementwise_operand_goes_to_the_tiles_of_the_output(void **state)
     ab_ipu_plan *plan = plan_of(graph, abele_program_kernel("negate", 2, operands, NULL, 0));
     assert_phases(plan, 0, "exchange compute");
     const ab_ipu_phase *phases = plan->stages.items->phases;
-    assert_true(phases[0].bytes == 8 && phases[1].loads[0].cycles == 60 && phases[1].loads[1].cycles == 20);
+    const uint64_t launch = (uint64_t)ab_fitted_costs.launch;
+    assert_true(phases[0].bytes == 8 && phases[1].loads[0].cycles == launch + 60 &&
+                phases[1].loads[1].cycles == launch + 20);
 
     int found[8];
     abele_engine *engine = engine_in("model", abele_executable_retain((abele_executable *)plan->executable));
@@ -238,10 +241,10 @@ static void a_sum_is_shared_among_the_tiles_of_its_input(void **state)
         const abele_tensor *sum = abele_op_reduce(graph, "total", ABELE_INT32, in, how, &steps);
         assert_ok(abele_graph_map(graph, sum, 0) && abele_graph_add_host_read(graph, "sum", sum));
         ab_ipu_plan *plan = plan_of(graph, steps);
-        assert_phases(plan, 0, "compute exchange");
+        assert_phases(plan, 0, "compute exchange compute");
         const ab_ipu_phase *phases = plan->stages.items->phases;
         assert_int_equal(phases[0].load_count, TILES);
-        assert_in_range(phases[0].cycles, share, 2 * share);
+        assert_in_range(phases[0].cycles - (uint64_t)ab_fitted_costs.launch, share / 2, 2 * share);
         assert_int_equal(phases[1].bytes, (TILES - 1) * sizeof(int));
 
         int found = 0;
@@ -258,7 +261,7 @@ static void a_sum_is_shared_among_the_tiles_of_its_input(void **state)
     }
 }
 
-static void a_large_input_still_travels(void **state)
+static void a_large_input_travels_in_rounds(void **state)
 {
     assert_ok(abele_kernel_register(
         &(abele_kernel){sizeof(abele_kernel), "negate", 0, .plan = plan_negation, .run = negate}));
@@ -269,7 +272,9 @@ static void a_large_input_still_travels(void **state)
     ab_ipu_plan *plan = plan_of(graph, abele_program_kernel("negate", 2, operands, NULL, 0));
     assert_phases(plan, 0, "exchange compute");
     const ab_ipu_phase *phases = plan->stages.items->phases;
-    assert_int_equal(phases[0].bytes, plan->parameters.memory_bytes / 8);
+    assert_int_equal(phases[0].bytes, COUNT * sizeof(int));
+    assert_int_equal(phases[0].sync_cycles, 2 * plan->parameters.sync_cycles);
+    assert_int_equal(plan->tiles[0].category_bytes[AB_MEMORY_TEMPORARY], COUNT * sizeof(int) / 2);
     assert_true(phases[1].cycles > (uint64_t)10 * COUNT);
 
     static int found[COUNT];
@@ -458,7 +463,7 @@ int main(void)
         cmocka_unit_test(a_remote_input_comes_once_and_a_remote_output_only_goes),
         cmocka_unit_test(an_elementwise_operand_goes_to_the_tiles_of_the_output),
         cmocka_unit_test(a_sum_is_shared_among_the_tiles_of_its_input),
-        cmocka_unit_test(a_large_input_still_travels),
+        cmocka_unit_test(a_large_input_travels_in_rounds),
         cmocka_unit_test(a_region_constraint_is_met_or_counted),
         cmocka_unit_test(write_undef_ends_a_life),
         cmocka_unit_test(a_chain_of_outputs_needs_two_buffers),

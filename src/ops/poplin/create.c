@@ -1,5 +1,32 @@
-/* New variables for the operands of convolutions and products. They are row-major, and spread linearly. */
-#include "ops/poplin/params.h"
+/* New variables for the operands of convolutions and products. They are row-major, and each tile has the
+ * elements that the division wants it to have. */
+#include "ops/tiling/mapping.h"
+#include "ops/tiling/poplin.h"
+
+static const ab_role roles[] = {
+    [ABELE_POPLIN_INPUT] = AB_LEFT, [ABELE_POPLIN_WEIGHTS] = AB_RIGHT, [ABELE_POPLIN_OUTPUT] = AB_RESULT};
+
+static const abele_tensor *add_variable(abele_graph *graph, const char *name, abele_poplin_operand operand,
+                                        const abele_poplin_params *params, ptrdiff_t rank,
+                                        const size_t *shape)
+{
+    const abele_type type = operand == ABELE_POPLIN_OUTPUT ? params->output_type : params->input_type;
+    return abele_graph_add_variable(graph, name, type, (size_t)rank, shape);
+}
+
+/* The part of an operand that a convolution sees. */
+static const abele_tensor *truncated(const abele_tensor *tensor, abele_poplin_operand operand,
+                                     const abele_poplin_params *params)
+{
+    for (size_t dim = 0; tensor && operand != ABELE_POPLIN_OUTPUT && dim < params->rank; dim++) {
+        const abele_window *window = &params->windows[dim];
+        const abele_transform *transform = operand == ABELE_POPLIN_INPUT ? &window->input : &window->weights;
+        const size_t along = abele_tensor_rank(tensor) - params->rank + dim;
+        tensor = abele_tensor_slice(tensor, along, transform->truncate_lower,
+                                    abele_tensor_shape(tensor)[along] - transform->truncate_upper);
+    }
+    return tensor;
+}
 
 const abele_tensor *abele_poplin_create(abele_graph *graph, const char *name, abele_poplin_operand operand,
                                         const abele_poplin_params *params,
@@ -7,11 +34,17 @@ const abele_tensor *abele_poplin_create(abele_graph *graph, const char *name, ab
 {
     size_t shape[ABELE_MAX_RANK];
     const ptrdiff_t rank = abele_poplin_params_shape(params, operand, shape);
-    if (rank < 0 || !ab_poplin_options_or_defaults(options))
+    options = ab_poplin_options_or_defaults(options);
+    ab_contraction contraction;
+    if (rank < 0 || !options || !ab_poplin_contraction(params, options, &contraction))
         return NULL;
-    return ab_add_spread(graph, name,
-                         operand == ABELE_POPLIN_OUTPUT ? params->output_type : params->input_type,
-                         (size_t)rank, shape);
+    const abele_tensor *made = add_variable(graph, name, operand, params, rank, shape);
+    const abele_tensor *seen = truncated(made, operand, params);
+    if (!seen ||
+        (abele_tensor_count(seen) < abele_tensor_count(made) && !abele_graph_map_linearly(graph, made, NULL)))
+        return NULL;
+    return ab_map_operand(graph, seen, &contraction, roles[operand], options->memory_proportion) ? made
+                                                                                                 : NULL;
 }
 
 const abele_tensor *abele_poplin_create_matrix(abele_graph *graph, const char *name,
@@ -21,11 +54,17 @@ const abele_tensor *abele_poplin_create_matrix(abele_graph *graph, const char *n
 {
     size_t shape[ABELE_MAX_RANK];
     const ptrdiff_t rank = ab_poplin_matrix_shape(product, operand, shape);
-    if (rank < 0 || !ab_poplin_options_or_defaults(options))
+    options = ab_poplin_options_or_defaults(options);
+    abele_poplin_params params;
+    ab_contraction contraction;
+    if (rank < 0 || !options || !abele_poplin_product_params(product, &params) ||
+        !ab_poplin_contraction(&params, options, &contraction))
         return NULL;
-    return ab_add_spread(graph, name,
-                         operand == ABELE_POPLIN_OUTPUT ? product->output_type : product->input_type,
-                         (size_t)rank, shape);
+    contraction = ab_contraction_of_product(params.input_type, params.output_type,
+                                            options->partials == ABELE_HALF, contraction.extents);
+    const abele_tensor *made = add_variable(graph, name, operand, &params, rank, shape);
+    return ab_map_operand(graph, made, &contraction, roles[operand], options->memory_proportion) ? made
+                                                                                                 : NULL;
 }
 
 const abele_tensor *abele_poplin_create_biases(abele_graph *graph, const char *name,

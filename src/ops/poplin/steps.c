@@ -2,6 +2,7 @@
 #include "ops/poplin/params.h"
 
 #include <abele/popops.h>
+#include <abele/tiling.h>
 
 /* Fails unless the tensor has the shape of that operand. */
 static bool fits(const abele_tensor *tensor, abele_poplin_operand operand, const abele_poplin_params *params)
@@ -43,8 +44,10 @@ abele_program *abele_poplin_convolve(abele_graph *graph, const abele_tensor *to,
         weights = abele_tensor_flip_weights(weights);
     if (!fits(input, ABELE_POPLIN_INPUT, params) || !fits(weights, ABELE_POPLIN_WEIGHTS, params))
         return NULL;
-    return abele_poplin_convolve_into(abele_tensor_reshape(to, (size_t)rank, shape), input, weights,
-                                      params->rank, params->windows, options->partials);
+    abele_program *step =
+        abele_poplin_convolve_into(abele_tensor_reshape(to, (size_t)rank, shape), input, weights,
+                                   params->rank, params->windows, options->partials);
+    return abele_program_allow_tiles(step, graph, options->memory_proportion);
 }
 
 abele_program *abele_poplin_flip_weights(const abele_tensor *to, const abele_tensor *from)
@@ -73,6 +76,8 @@ const abele_tensor *abele_poplin_weight_deltas(abele_graph *graph, const char *n
         abele_poplin_create(graph, name ? name : "weight deltas", ABELE_POPLIN_WEIGHTS, &of_result, options);
     abele_program *step =
         abele_op_convolve_weight_gradient(result, deltas, input, params->rank, params->windows);
+    options = ab_poplin_options_or_defaults(options);
+    step = abele_program_allow_tiles(step, graph, options ? options->memory_proportion : 0);
     return ab_add_named(steps, name, step) ? result : NULL;
 }
 
@@ -123,7 +128,9 @@ abele_program *abele_poplin_multiply(abele_graph *graph, const abele_tensor *to,
                                      const abele_tensor *b, const abele_poplin_options *options)
 {
     options = ab_poplin_options_or_defaults(options);
-    return options && ab_given(graph) ? abele_poplin_matmul_into(to, a, b, options->partials) : NULL;
+    return options ? abele_program_allow_tiles(abele_poplin_matmul_into(to, a, b, options->partials), graph,
+                                               options->memory_proportion)
+                   : NULL;
 }
 
 abele_program *abele_poplin_multiply_add(abele_graph *graph, const abele_tensor *to, const abele_expr *scale,
