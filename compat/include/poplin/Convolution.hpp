@@ -7,6 +7,7 @@
 #include <poplar/OptionFlags.hpp>
 #include <poplar/Program.hpp>
 #include <poplin/ConvParams.hpp>
+#include <poplin/PlanReport.hpp>
 #include <poplin/PlanningCache.hpp>
 
 #include <set>
