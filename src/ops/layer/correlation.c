@@ -19,6 +19,7 @@ enum {
     MOST_PLACES = 1 << 22, /* in one channel of a depthwise layer, which may have to be gathered */
     CELL_OUTS = 256,
     CELL_COLUMNS = 576,
+    FEW_COLUMNS = 128,
     CELL_GROUPS = 64,
     VECTOR = 16,
     ENOUGH_CELLS = 16,
@@ -30,6 +31,7 @@ enum {
 typedef struct cutting {
     abele_space space;
     bool is_depthwise;
+    bool has_outs_last; /* in the sums, since the columns are too few to fill the library's vectors */
     size_t taps, positions;
     size_t segments, cells, cell_floats;
     size_t block_terms;
@@ -66,6 +68,7 @@ static cutting cutting_of(const ab_layer_sizes *sizes)
         self.cells *= ab_divide_up(self.space.extents[d], grains[d]);
     const size_t segments = AB_MAX(AB_MIN(ENOUGH_CELLS / self.cells, terms / LEAST_SEGMENT), 1);
     grains[TERMS] = ab_round_up(ab_divide_up(terms, segments), self.is_depthwise ? self.taps : 1);
+    self.has_outs_last = self.positions * grains[IMAGES] < AB_MIN(grains[OUTS], FEW_COLUMNS);
     self.segments = ab_divide_up(terms, grains[TERMS]);
     self.cell_floats = ab_round_up(grains[GROUPS] * grains[OUTS] * self.positions * grains[IMAGES], VECTOR);
     self.block_terms =
@@ -201,16 +204,20 @@ static void clear_rows(float *first, size_t pitch, size_t rows, size_t length)
         memset(first + row * pitch, 0, length * sizeof *first);
 }
 
-static void lay_out_line(const worker *self, const line *terms, float *patches, float *factors)
+static void lay_out_factors(const worker *self, const line *terms, float *factors)
 {
-    const ab_strided *input = &self->arrays[AB_INPUT], weights = weights_of(&self->arrays[AB_WEIGHTS], terms);
+    const ab_strided weights = weights_of(&self->arrays[AB_WEIGHTS], terms);
     ab_transfer(
         2, (size_t[]){terms->length, self->outs},
         &(ab_strided){(char *)factors, ABELE_FLOAT, {(ptrdiff_t)self->outs, 1}},
         &(ab_strided){weights.data,
                       weights.type,
                       {weights.strides[AB_FIELD + self->sizes->rank - 1], weights.strides[AB_IMAGE]}});
+}
 
+static void lay_out_patches(const worker *self, const line *terms, float *patches)
+{
+    const ab_strided *input = &self->arrays[AB_INPUT];
     const size_t pitch = self->cut.positions * self->images;
     size_t position[AB_MOST_FIELDS] = {0};
     for (float *to = patches; to < patches + pitch; to += self->images, next_position(self, position)) {
@@ -228,24 +235,49 @@ static void lay_out_line(const worker *self, const line *terms, float *patches, 
     }
 }
 
+/* Whether the cell's part of an operand is stored just as it would be laid out, `width` floats for each term.
+ */
+static bool is_laid_out(const worker *self, size_t operand, size_t width)
+{
+    const ab_layer_sizes *sizes = self->sizes;
+    const ab_slide *slide = sizes->slides;
+    size_t shape[AB_LAYER_RANK] = {width, 1};
+    memcpy(shape + AB_CHANNEL, sizes->shapes[operand] + AB_CHANNEL, (1 + AB_MOST_FIELDS) * sizeof *shape);
+    const ab_strided dense = ab_dense_floats(NULL, shape, AB_IMAGES_LAST);
+    return ab_lie_alike(shape, &self->arrays[operand], &dense) &&
+           (operand == AB_WEIGHTS ||
+            (sizes->rank == 1 && self->cut.positions == 1 && shape[AB_FIELD] == self->cut.taps &&
+             slide->begin < slide->end && slide->origin == 0 && slide->per_tap == 1 && slide->dilation == 1));
+}
+
 static bool sum_by_products(const worker *self, size_t begin, size_t end, float *sums)
 {
-    const size_t columns = self->cut.positions * self->images;
-    float *patches = self->gathered[AB_INPUT], *factors = self->gathered[AB_WEIGHTS];
+    const size_t columns = self->cut.positions * self->images, outs = self->outs;
+    const bool has_patches = is_laid_out(self, AB_INPUT, self->images),
+               has_factors = is_laid_out(self, AB_WEIGHTS, outs);
     for (size_t first = begin; first < end; first += self->cut.block_terms) {
         const size_t count = AB_MIN(self->cut.block_terms, end - first);
+        float *patches = has_patches ? (float *)self->arrays[AB_INPUT].data + first * columns
+                                     : self->gathered[AB_INPUT],
+              *factors = has_factors ? (float *)self->arrays[AB_WEIGHTS].data + first * outs
+                                     : self->gathered[AB_WEIGHTS];
         for (size_t done = 0; done < count;) {
             const line terms = line_at(self, first + done, first + count);
-            lay_out_line(self, &terms, patches + done * columns, factors + done * self->outs);
+            if (!has_patches)
+                lay_out_patches(self, &terms, patches + done * columns);
+            if (!has_factors)
+                lay_out_factors(self, &terms, factors + done * outs);
             done += terms.length;
         }
+        const bool turns = self->cut.has_outs_last;
+        const size_t height = turns ? columns : outs, width = turns ? outs : columns;
         if (!ab_dnn_multiply(&(ab_product){ABELE_FLOAT,
-                                           self->outs,
-                                           columns,
+                                           height,
+                                           width,
                                            count,
-                                           {factors, 1, self->outs},
-                                           {patches, columns, 1},
-                                           {sums, columns, 1},
+                                           {turns ? patches : factors, 1, height},
+                                           {turns ? factors : patches, width, 1},
+                                           {sums, width, 1},
                                            1,
                                            .accumulate = first > begin}))
             return false;
@@ -303,7 +335,9 @@ static void store(const worker *self, float *sums)
 {
     size_t shape[AB_LAYER_RANK] = {self->images, self->groups, self->outs};
     memcpy(shape + AB_FIELD, self->sizes->shapes[AB_OUTPUT] + AB_FIELD, AB_MOST_FIELDS * sizeof *shape);
-    const ab_strided dense = ab_dense_floats(sums, shape, AB_IMAGES_LAST);
+    const ab_layer_order outs_last = {{AB_FIELD, AB_FIELD + 1, AB_FIELD + 2, AB_GROUP, AB_IMAGE, AB_CHANNEL}};
+    const ab_strided dense =
+        ab_dense_floats(sums, shape, self->cut.has_outs_last ? outs_last : AB_IMAGES_LAST);
     ab_transfer(AB_LAYER_RANK, shape, &self->arrays[AB_OUTPUT], &dense);
 }
 

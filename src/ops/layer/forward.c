@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MOST_PHASES = 64, MOST_IN_CELL = 1 << 28 };
+enum { MOST_PHASES = 64, MOST_IN_CELL = 1 << 28, FEW_USES = 64, LARGE_INPUT = 1 << 21 };
 
 static size_t outputs_in_cell(const ab_layer_sizes *sizes, const abele_space *cells)
 {
@@ -87,6 +87,21 @@ typedef struct worker {
     abele_box cell;
 } worker;
 
+/* The library reads many rows at once, a float at a time, which hides from the CPU what comes next. That
+ * shows where there is little to do with each, and the input is too large for the caches. */
+static void *fetched_ahead(const worker *self, const size_t *shape, char *dense)
+{
+    const size_t *input = self->layer->sizes.shapes[AB_INPUT],
+                 *filter = self->layer->sizes.shapes[AB_WEIGHTS];
+    const size_t channels = shape[AB_GROUP] * shape[AB_CHANNEL],
+                 bytes = shape[AB_IMAGE] * ab_field_places(shape) * channels * sizeof(float);
+    if (filter[AB_GROUP] == 1 && filter[AB_IMAGE] * ab_field_places(filter) <= FEW_USES &&
+        input[AB_IMAGE] * ab_field_places(input) * channels > LARGE_INPUT)
+        for (size_t at = 0; at < bytes; at += AB_CACHE_LINE)
+            __builtin_prefetch(dense + at, 0, 2);
+    return dense;
+}
+
 /* The phase's input as the library needs it: where it lies, or else gathered. */
 static void *dense_input(const worker *self, const ab_layer_phase *phase)
 {
@@ -104,7 +119,7 @@ static void *dense_input(const worker *self, const ab_layer_phase *phase)
     if (memcmp(shape, present, sizeof shape) != 0)
         ab_transfer(AB_LAYER_RANK, shape, &dense, NULL);
     else if (ab_lie_alike(shape, &from, &dense))
-        return from.data;
+        return fetched_ahead(self, shape, from.data);
     for (size_t d = 0; d < AB_MOST_FIELDS; d++)
         ab_strided_skip(&dense, AB_FIELD + d, (ptrdiff_t)phase->axes[d].zeros);
     ab_transfer(AB_LAYER_RANK, present, &dense, &from);
