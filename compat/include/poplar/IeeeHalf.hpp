@@ -48,6 +48,8 @@ private:
 template <> struct equivalent_device_type<IeeeHalf> : abele::compat::DeviceType<ABELE_HALF> {
 };
 
+using Half = IeeeHalf;
+
 } // namespace poplar
 
 #endif
