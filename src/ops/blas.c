@@ -239,6 +239,8 @@ char *ab_widened(const abele_kernel_call *call, abele_type type, size_t operand)
 bool ab_convert_block(abele_type to_type, ab_matrix to, abele_type from_type, ab_matrix from, size_t rows,
                       size_t columns)
 {
+    if (to.row_stride == columns && from.row_stride == columns)
+        return abele_type_convert(to_type, to.data, from_type, from.data, rows * columns);
     const size_t to_pitch = to.row_stride * abele_type_size(to_type);
     const size_t from_pitch = from.row_stride * abele_type_size(from_type);
     for (size_t row = 0; row < rows; row++)

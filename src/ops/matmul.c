@@ -34,6 +34,9 @@
 /* Multiplications. Less work than this is not worth another call. */
 #define BLOCK_WORK ((size_t)1 << 18)
 
+/* Inputs of another type are widened for each block if that takes no more elements, which stay in cache. */
+#define MOST_WIDENED ((size_t)1 << 17)
+
 /* Blocks are cut at multiples of this many elements, so that two rarely share a cache line. */
 #define BLOCK_GRAIN 16
 
@@ -47,6 +50,7 @@ typedef struct blocking {
     ab_product whole; /* one group's, without its matrices */
     size_t row_grain, column_grain;
     size_t block_rows, block_columns; /* the most for one call; multiples of the grains */
+    size_t widened;                   /* elements in scratch memory for one call; 0 if there are none */
 } blocking;
 
 static size_t work_of(size_t rows, size_t columns, size_t depth)
@@ -96,6 +100,9 @@ static blocking blocking_of(const abele_kernel_call *call)
         cut.block_columns = ab_round_up(AB_MIN(cut.whole.columns, edge), cut.column_grain);
     } else
         choose_small_blocks(&cut, c->shape[0]);
+    const size_t widened = work_of(1, cut.block_rows + cut.block_columns, cut.whole.depth);
+    if (a->type != cut.whole.type && !cut.whole.is_packed && cut.whole.depth > 0 && widened <= MOST_WIDENED)
+        cut.widened = ab_round_up(widened, AB_CACHE_LINE);
     return cut;
 }
 
@@ -144,13 +151,14 @@ static bool plan_matmul(const abele_kernel_call *call, abele_kernel_plan *plan)
         ab_layer_plan(&layer, plan);
         return true;
     }
-    ab_widening_plan(call, whole->type, plan, WIDEN);
+    if (!cut.widened)
+        ab_widening_plan(call, whole->type, plan, WIDEN);
     plan->spaces[MULTIPLY] = (abele_space){3,
                                            {operands[C].shape[0], whole->rows, whole->columns},
                                            {1, cut.row_grain, cut.column_grain},
                                            .operations = (double)whole->depth};
-    if (operands[C].type != whole->type)
-        plan->scratch_bytes = cut.block_rows * cut.block_columns * abele_type_size(whole->type);
+    const size_t sums = operands[C].type == whole->type ? 0 : cut.block_rows * cut.block_columns;
+    plan->scratch_bytes = (cut.widened + sums) * abele_type_size(whole->type);
     return true;
 }
 
@@ -168,18 +176,39 @@ static ab_matrix corner(const abele_array *operand, abele_type type, void *data,
     return matrix;
 }
 
-/* `product` has the size of the block, which starts at (row, column). */
-static bool multiply_block(const abele_kernel_call *call, ab_product product, size_t group, size_t row,
-                           size_t column)
+/* A block of an input, in the type to compute in. It is widened into `room`, unless that is NULL. */
+static ab_matrix factor(const abele_kernel_call *call, size_t operand, const ab_product *product,
+                        size_t group, size_t first, char *room)
 {
     const parameters *how = call->parameters;
+    const abele_array *input = &call->operands[operand];
+    const bool is_a = operand == A, transposed = is_a ? how->transposed_a : how->transposed_b;
+    const ab_matrix part = corner(input, room ? input->type : product->type,
+                                  room ? input->data : ab_widened(call, product->type, operand), transposed,
+                                  group, is_a ? first : 0, is_a ? 0 : first);
+    if (!room)
+        return part;
+    const size_t breadth = is_a ? product->rows : product->columns,
+                 lines = is_a != transposed ? breadth : product->depth,
+                 length = is_a != transposed ? product->depth : breadth;
+    ab_convert_block(product->type, (ab_matrix){room, length, 1}, input->type,
+                     (ab_matrix){part.data, input->shape[2], 1}, lines, length);
+    return (ab_matrix){room, transposed ? 1 : length, transposed ? length : 1};
+}
+
+/* `product` has the size of the block, which starts at (row, column). */
+static bool multiply_block(const abele_kernel_call *call, ab_product product, size_t widened, size_t group,
+                           size_t row, size_t column)
+{
     const abele_array *c = &call->operands[C];
     const abele_type type = product.type;
+    const size_t size = abele_type_size(type);
+    char *scratch = call->scratch;
     const ab_matrix result = corner(c, c->type, c->data, false, group, row, column);
-    product.a = corner(&call->operands[A], type, ab_widened(call, type, A), how->transposed_a, group, row, 0);
-    product.b =
-        corner(&call->operands[B], type, ab_widened(call, type, B), how->transposed_b, group, 0, column);
-    product.c = c->type == type ? result : (ab_matrix){call->scratch, product.columns, 1};
+    product.a = factor(call, A, &product, group, row, widened ? scratch : NULL);
+    product.b = factor(call, B, &product, group, column,
+                       widened ? scratch + product.rows * product.depth * size : NULL);
+    product.c = c->type == type ? result : (ab_matrix){scratch + widened * size, product.columns, 1};
     if (c->type != type && product.accumulate &&
         !ab_convert_block(type, product.c, c->type, result, product.rows, product.columns))
         return false;
@@ -207,7 +236,7 @@ static bool run_matmul(const abele_kernel_call *call, size_t stage, const abele_
             for (size_t column = box->begin[2]; ok && column < box->end[2]; column += cut.block_columns) {
                 block.rows = AB_MIN(cut.block_rows, box->end[1] - row);
                 block.columns = AB_MIN(cut.block_columns, box->end[2] - column);
-                ok = multiply_block(call, block, group, row, column);
+                ok = multiply_block(call, block, cut.widened, group, row, column);
             }
     return ok;
 }

@@ -50,16 +50,16 @@ static void small_products_match_loops(void **state)
 
 static void check_large(abele_graph *graph, generator *random)
 {
-    static const size_t shapes[][4] = {{1, 210, 100, 230}, {1, 1100, 9, 70}, {2, 1, 300, 1030},
-                                       {1, 2000, 150, 1},  {3000, 4, 9, 5},  {1, 3, 30000, 4},
-                                       {1, 530, 1, 540}};
+    static const size_t shapes[][4] = {
+        {1, 210, 100, 230}, {1, 1100, 9, 70}, {2, 1, 300, 1030}, {1, 2000, 150, 1}, {3000, 4, 9, 5},
+        {1, 3, 30000, 4},   {1, 530, 1, 540}, {4, 70, 50, 60},   {1, 1, 300, 1030}, {2, 300, 20, 600}};
     const size_t *shape = shapes[random->state % (sizeof shapes / sizeof *shapes)];
     check_product(graph, random, shape[0], shape[1], shape[2], shape[3]);
 }
 
 static void products_of_many_boxes_match_loops(void **state)
 {
-    for_seeds(14, check_large);
+    for_seeds(30, check_large);
 }
 
 /* numbers_after makes the comparison; here the sums round, so that their order shows. */

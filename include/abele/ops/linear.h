@@ -1,4 +1,4 @@
-/* Matrix products and convolutions, through a BLAS.
+/* Matrix products and convolutions.
  *
  * Operands are any views of half, float or double, and the two inputs have one type. Sums are kept as floats,
  * or as doubles if any operand is double, and rounded once to the type of the result. The result has the
