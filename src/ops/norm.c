@@ -278,13 +278,6 @@ typedef struct backward {
     const abele_tensor *x, *gradient, *mean, *inverse_deviation, *scale;
 } backward;
 
-/* With no field, the statistics vary within each sum over the samples, so they are applied first. */
-static const abele_tensor *whitened_rows(const ab_norm *self, const backward *in)
-{
-    const abele_expr *centred = MINUS(AS(self->wide, in->x), AS(self->wide, in->mean));
-    return in->mean ? map(self, TIMES(centred, AS(self->wide, in->inverse_deviation))) : in->x;
-}
-
 /* The channels' moments of the gradient and the whitened activations. */
 static ab_moments whitened_moments(const ab_norm *self, const backward *in)
 {
@@ -296,10 +289,25 @@ static ab_moments whitened_moments(const ab_norm *self, const backward *in)
     return moments;
 }
 
-static const abele_tensor *times_scale(const ab_norm *self, const backward *in, abele_type type,
-                                       const abele_tensor *tensor)
+static const abele_tensor *times_scale(const ab_norm *self, const backward *in, const abele_tensor *tensor)
 {
-    return in->scale ? map(self, TIMES(AS(type, tensor), AS(type, in->scale))) : tensor;
+    return in->scale ? map(self, TIMES(PRECISE(tensor), PRECISE(in->scale))) : tensor;
+}
+
+/* With no field, statistics and scales vary within each sum, so they are applied first. This gives the scaled
+ * gradient and the whitened activations, in one pass. */
+static void prepare_rows(const ab_norm *self, const backward *in, const abele_tensor **rows)
+{
+    const abele_type wide = self->wide;
+    const abele_expr *exprs[] = {
+        TIMES(AS(wide, in->gradient), AS(wide, in->scale)),
+        TIMES(MINUS(AS(wide, in->x), AS(wide, in->mean)), AS(wide, in->inverse_deviation))};
+    const size_t begin = in->scale ? 0 : 1, end = in->mean ? 2 : 1;
+    rows[0] = in->gradient;
+    rows[1] = in->x;
+    if (begin < end &&
+        !abele_op_map_all(self->graph, self->name, end - begin, exprs + begin, rows + begin, self->steps))
+        rows[0] = rows[1] = NULL;
 }
 
 /* `moments` are those of the scaled gradient and the whitened activations, for each statistic. */
@@ -338,20 +346,21 @@ abele_norm_gradients ab_norm_gradients(const ab_norm *self, ab_norm_backward giv
         (given.scale && !in.scale))
         return made;
 
-    const abele_tensor *rows = is_by_rows(self) ? whitened_rows(self, &in) : NULL;
+    const abele_tensor *rows[2] = {0};
+    if (is_by_rows(self))
+        prepare_rows(self, &in, rows);
     ab_moments channels = is_by_rows(self) ? (ab_moments){0} : whitened_moments(self, &in);
     if (in.inverse_deviation && is_by_rows(self)) {
-        made.input = input_gradient(
-            self, &in, group_moments(self, times_scale(self, &in, self->wide, in.gradient), rows));
+        made.input = input_gradient(self, &in, group_moments(self, rows[0], rows[1]));
     } else if (in.inverse_deviation) {
-        const abele_tensor *sums = times_scale(self, &in, ABELE_DOUBLE, channels.sums);
-        const ab_moments scaled = {sums, times_scale(self, &in, ABELE_DOUBLE, channels.products)};
+        const abele_tensor *sums = times_scale(self, &in, channels.sums);
+        const ab_moments scaled = {sums, times_scale(self, &in, channels.products)};
         made.input = input_gradient(self, &in, both_summed_to(self, scaled, self->statistic_shape));
     }
     if (!given.wants_parameters || (in.inverse_deviation && !made.input))
         return made;
 
-    channels = both_summed_to(self, is_by_rows(self) ? channel_moments(self, in.gradient, rows) : channels,
+    channels = both_summed_to(self, is_by_rows(self) ? channel_moments(self, in.gradient, rows[1]) : channels,
                               self->channel_shape);
     const abele_type type = abele_tensor_type(in.scale ? in.scale : in.gradient);
     made.scale = abele_tensor_flatten(map(self, AS(type, channels.products)));

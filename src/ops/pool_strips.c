@@ -209,21 +209,26 @@ static size_t loop_length(const strip *self, size_t tap)
            tap / self->window->stride * (self->is_across ? self->channels : 1);
 }
 
-#define ADD_WHERE_EQUAL(Type)                                                                                \
-    _Pragma("omp simd") for (size_t i = 0; i < count; i++)                                                   \
+#define DEFINE_ADD_WHERE_EQUAL(T)                                                                            \
+    AB_INLINED void add_where_equal_##T(void *totals, const T *values, const T *peaks, const T *weights,     \
+                                        size_t count)                                                        \
     {                                                                                                        \
-        const Type weight = ((const Type *)weights)[i];                                                      \
-        ((Type *)totals)[i] += ((const Type *)values)[i] == ((const Type *)peaks)[i] ? weight : 0;           \
+        _Pragma("omp simd") for (size_t i = 0; i < count; i++)                                               \
+        {                                                                                                    \
+            const T weight = weights[i];                                                                     \
+            ((T *)totals)[i] += values[i] == peaks[i] ? weight : 0;                                          \
+        }                                                                                                    \
     }
+DEFINE_ADD_WHERE_EQUAL(float)
+DEFINE_ADD_WHERE_EQUAL(double)
 
 AB_INLINED void add_where_equal(const strip *self, void *totals, const void *values, size_t count)
 {
     const void *peaks = self->buffers[PEAKS], *weights = self->buffers[WEIGHTS];
-    if (self->type == ABELE_FLOAT) {
-        ADD_WHERE_EQUAL(float)
-    } else {
-        ADD_WHERE_EQUAL(double)
-    }
+    if (self->type == ABELE_FLOAT)
+        add_where_equal_float(totals, values, peaks, weights, count);
+    else
+        add_where_equal_double(totals, values, peaks, weights, count);
 }
 
 /* Adds to each total the weight of its window, if the value is that window's maximum. */

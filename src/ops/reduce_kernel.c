@@ -11,6 +11,7 @@
 
 #include "ops/reduce_folder.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* With this many strips there is enough to share, and rows are not cut. Like BLOCK, these two decide how sums
@@ -152,6 +153,7 @@ static bool run_reduce(const abele_kernel_call *call, size_t stage, const abele_
     if (ab_reduce_side_by_side(&self, &shape, box, to))
         return true;
 
+    assert(shape.segment_rows > 0);
     for (size_t table = box->begin[0]; table < box->end[0]; table++)
         for (size_t row = box->begin[1]; row < box->end[1]; row += shape.segment_rows)
             for (size_t column = box->begin[2]; column < box->end[2]; column += shape.strip_columns) {
