@@ -100,10 +100,12 @@ normStatistics(poplar::Graph &graph, const poplar::Tensor &acts, float epsilon,
                                          steps, context);
 }
 
-inline std::pair<poplar::Tensor, poplar::Tensor> distributedNormStatistics(
-    poplar::Graph &graph, const poplar::Tensor &acts, float epsilon, poplar::program::Sequence &steps,
-    bool unbiased, DistributedNormReduceCallback callback, unsigned wholeBatch, bool /* stable */ = false,
-    const poplar::Type & /* partials */ = poplar::FLOAT, const poplar::DebugContext &context = {})
+inline std::pair<poplar::Tensor, poplar::Tensor>
+distributedNormStatistics(poplar::Graph &graph, const poplar::Tensor &acts, float epsilon,
+                          poplar::program::Sequence &steps, bool unbiased,
+                          const DistributedNormReduceCallback &callback, unsigned wholeBatch,
+                          bool /* stable */ = false, const poplar::Type & /* partials */ = poplar::FLOAT,
+                          const poplar::DebugContext &context = {})
 {
     abele::compat::DistributedNorm norm{graph, callback, steps, context};
     return abele::compat::normStatistics(graph, norm.over(wholeBatch), acts, 0, epsilon, unbiased, steps,
@@ -154,12 +156,11 @@ inline poplar::Tensor normStatisticsGradients(poplar::Graph &graph, const poplar
                                         nullptr, steps, context);
 }
 
-inline poplar::Tensor
-distributedNormStatisticsGradients(poplar::Graph &graph, const poplar::Tensor &whitened,
-                                   const poplar::Tensor &gradient, const poplar::Tensor &invStdDev,
-                                   poplar::program::Sequence &steps, DistributedNormReduceCallback callback,
-                                   unsigned wholeBatch, const poplar::Type & /* partials */ = poplar::FLOAT,
-                                   const poplar::DebugContext &context = {})
+inline poplar::Tensor distributedNormStatisticsGradients(
+    poplar::Graph &graph, const poplar::Tensor &whitened, const poplar::Tensor &gradient,
+    const poplar::Tensor &invStdDev, poplar::program::Sequence &steps,
+    const DistributedNormReduceCallback &callback, unsigned wholeBatch,
+    const poplar::Type & /* partials */ = poplar::FLOAT, const poplar::DebugContext &context = {})
 {
     abele::compat::DistributedNorm norm{graph, callback, steps, context};
     return abele::compat::inputGradient(graph, norm.over(wholeBatch), whitened, gradient, invStdDev, nullptr,

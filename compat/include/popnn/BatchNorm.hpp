@@ -31,19 +31,19 @@ inline poplar::Tensor batchNormalise(poplar::Graph &graph, const poplar::Tensor 
 inline std::pair<poplar::Tensor, poplar::Tensor>
 distributedBatchNormStatistics(poplar::Graph &graph, const poplar::Tensor &acts, float epsilon,
                                poplar::program::Sequence &steps, bool unbiased,
-                               poplin::DistributedNormReduceCallback callback, unsigned wholeBatch,
+                               const poplin::DistributedNormReduceCallback &callback, unsigned wholeBatch,
                                bool stable = false, const poplar::Type &partials = poplar::FLOAT,
                                const poplar::DebugContext &context = {}, const poplar::OptionFlags & = {})
 {
-    return poplin::distributedNormStatistics(graph, acts, epsilon, steps, unbiased, std::move(callback),
-                                             wholeBatch, stable, partials, context);
+    return poplin::distributedNormStatistics(graph, acts, epsilon, steps, unbiased, callback, wholeBatch,
+                                             stable, partials, context);
 }
 
 inline poplar::Tensor
 distributedBatchNormGradients(poplar::Graph &graph, const poplar::Tensor &whitened,
                               const poplar::Tensor &gradient, const poplar::Tensor &invStdDev,
                               const poplar::Tensor &gamma, poplar::program::Sequence &steps,
-                              poplin::DistributedNormReduceCallback callback, unsigned wholeBatch,
+                              const poplin::DistributedNormReduceCallback &callback, unsigned wholeBatch,
                               const poplar::Type & /* partials */ = poplar::FLOAT,
                               const poplar::DebugContext &context = {}, const poplar::OptionFlags & = {})
 {
@@ -55,13 +55,13 @@ distributedBatchNormGradients(poplar::Graph &graph, const poplar::Tensor &whiten
 inline poplar::Tensor distributedBatchNormGradients(
     poplar::Graph &graph, const poplar::Tensor &acts, const poplar::Tensor &gradient,
     const poplar::Tensor &mean, const poplar::Tensor &invStdDev, const poplar::Tensor &gamma,
-    poplar::program::Sequence &steps, poplin::DistributedNormReduceCallback callback, unsigned wholeBatch,
-    const poplar::Type &partials = poplar::FLOAT, const poplar::DebugContext &context = {},
-    const poplar::OptionFlags &options = {})
+    poplar::program::Sequence &steps, const poplin::DistributedNormReduceCallback &callback,
+    unsigned wholeBatch, const poplar::Type &partials = poplar::FLOAT,
+    const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {})
 {
     const poplar::Tensor whitened = batchNormWhiten(graph, acts, mean, invStdDev, steps, context, options);
-    return distributedBatchNormGradients(graph, whitened, gradient, invStdDev, gamma, steps,
-                                         std::move(callback), wholeBatch, partials, context, options);
+    return distributedBatchNormGradients(graph, whitened, gradient, invStdDev, gamma, steps, callback,
+                                         wholeBatch, partials, context, options);
 }
 
 } // namespace bn
