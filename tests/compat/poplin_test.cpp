@@ -133,3 +133,11 @@ TEST(grids_and_planning_ahead)
     poplin::preplan({}, products, cache);
     CHECK(cache.size() == 3);
 }
+
+TEST(products_of_integers)
+{
+    Algebra t;
+    const Tensor a = t.counting({2, 2}), product = poplin::matMul(t.graph, a, a, t.steps);
+    poplin::matMulAcc(t.graph, product, -2.0F, a, a.transpose(), t.steps);
+    CHECK(t.valuesAfter(t.steps, product) == Ints{0, -3, 0, -15});
+}
