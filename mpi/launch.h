@@ -3,18 +3,20 @@
 #define AB_MPI_LAUNCH_H
 
 /* Environment variables, which the process that joins the job removes, so that its children do not join. */
-#define AB_LAUNCH_LIBRARY "ABELE_LAUNCH_LIBRARY" /* libabele_mpi.so, which is also first in LD_PRELOAD */
-#define AB_LAUNCH_FOLDER "ABELE_LAUNCH_FOLDER"
-#define AB_LAUNCH_SHOW_ALL "ABELE_LAUNCH_SHOW_ALL"
+#define AB_LAUNCH_LIBRARY "ABELE_LAUNCH_LIBRARY"   /* libabele_mpi.so, which is also first in LD_PRELOAD */
+#define AB_LAUNCH_PROGRESS "ABELE_LAUNCH_PROGRESS" /* a file, to which the process adds the marks below */
+#define AB_LAUNCH_WORKER "ABELE_LAUNCH_WORKER"     /* this rank does not run the program */
+#define AB_LAUNCH_ALL_RANKS "ABELE_LAUNCH_ALL_RANKS"
 #define AB_LAUNCH_TRAFFIC "ABELE_LAUNCH_TRAFFIC"
+#define AB_LAUNCH_REPLICAS "ABELE_LAUNCH_REPLICAS"
+#define AB_LAUNCH_IPUS "ABELE_LAUNCH_IPUS" /* of one replica */
 
 /* This one stays, so that the children know that `abele launch` was not forgotten. */
 #define AB_LAUNCH_USED "ABELE_LAUNCH_USED"
 
-/* Files in the folder. */
-#define AB_LAUNCH_JOINED "joined"
-#define AB_LAUNCH_EXITING "exiting" /* the program itself chose to end */
-#define AB_LAUNCH_LEFT "left"       /* the process ended together with the others, and as rank 0 did */
-#define AB_LAUNCH_STDERR "stderr"   /* what a rank other than 0 has written there */
+enum {
+    AB_LAUNCH_JOINED = 'j',
+    AB_LAUNCH_LEFT = 'l' /* the process ended together with the others */
+};
 
 #endif

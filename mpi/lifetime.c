@@ -2,7 +2,6 @@
  * any time. Through the profiling interface they are replaced by calls that only keep up appearances. */
 #include "mpi_library.h"
 
-#include <errno.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,46 +9,54 @@
 #include <unistd.h>
 
 static pid_t member; /* the process that joined; its forked children have not */
-static void (*leave)(void);
+static ab_transport_setup given;
 static bool program_has_begun, program_has_ended;
 
-bool ab_is_joined(void)
+static bool is_joined(void)
 {
     return member == getpid();
 }
 
-_Noreturn void ab_give_up(const char *what)
+_Noreturn void ab_give_up(const char *message)
 {
-    fprintf(stderr, "abele: error: cannot %s: %s\n", what, strerror(errno));
+    fflush(NULL);
+    fprintf(stderr, "abele: error: %s\n", message);
     _exit(EXIT_FAILURE);
 }
 
-static size_t count_sharers(const cpu_set_t *own)
+static void require_all_hosts(void)
+{
+    if (!given.has_all_hosts)
+        ab_give_up("the program calls MPI_Init, but only rank 0 runs it; to run it on every rank, use "
+                   "'abele launch --all-ranks'");
+}
+
+static void survey_machine(const cpu_set_t *own, ab_transport_place *place)
 {
     MPI_Comm machine;
-    int ranks;
+    int rank, ranks;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+    MPI_Comm_rank(machine, &rank);
     MPI_Comm_size(machine, &ranks);
     cpu_set_t *all = calloc((size_t)ranks, sizeof *all);
     if (!all)
-        ab_give_up("compare the ranks' cores");
+        ab_give_up("there is no memory in which to compare the ranks' cores");
     MPI_Allgather(own, sizeof *own, MPI_BYTE, all, sizeof *own, MPI_BYTE, machine);
-    size_t sharers = 0;
-    for (int rank = 0; rank < ranks; rank++) {
-        CPU_AND(&all[rank], &all[rank], own);
-        sharers += CPU_COUNT(&all[rank]) > 0;
+    place->local_rank = (size_t)rank;
+    for (int other = 0; other < ranks; other++) {
+        CPU_AND(&all[other], &all[other], own);
+        place->sharers += CPU_COUNT(&all[other]) > 0;
     }
     free(all);
     MPI_Comm_free(&machine);
-    return sharers;
 }
 
 /* They are there if the program was built with a leak checker. */
 void __lsan_disable(void) __attribute__((weak));
 void __lsan_enable(void) __attribute__((weak));
 
-/* Open MPI never frees some of what it allocates here. Returns the level of threading. */
-static int start_mpi(void)
+/* Open MPI never frees some of what it allocates here. */
+static void start_mpi(void)
 {
     int threading;
     if (__lsan_disable)
@@ -57,61 +64,48 @@ static int start_mpi(void)
     PMPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &threading);
     if (__lsan_enable)
         __lsan_enable();
-    return threading;
+    if (threading != MPI_THREAD_MULTIPLE)
+        ab_give_up("this MPI lacks MPI_THREAD_MULTIPLE; use one that was built with it");
 }
 
 ab_transport_place ab_join(const ab_transport_setup *setup)
 {
-    int is_started, threading, rank, ranks;
+    given = *setup;
+    int is_started, rank, ranks;
     PMPI_Initialized(&is_started);
     if (is_started)
-        MPI_Query_thread(&threading);
+        require_all_hosts();
     else
-        threading = start_mpi();
+        start_mpi();
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     member = getpid();
-    leave = setup->leave;
     program_has_begun = is_started;
 
     cpu_set_t cores;
     if (sched_getaffinity(0, sizeof cores, &cores) != 0)
         memset(&cores, 0xff, sizeof cores);
-    const size_t sharers = count_sharers(&cores);
-    ab_messages_begin(sharers > (size_t)CPU_COUNT(&cores));
-    if (ranks > 1 && threading == MPI_THREAD_MULTIPLE)
-        ab_input_begin(rank);
-    if (rank != 0 && !setup->shows_all && !is_started) {
-        ab_output_hide(setup->folder);
-        ab_files_begin(setup->folder, (const void *)leave);
-        ab_files_set_hidden(true);
-    }
-    return (ab_transport_place){(size_t)rank, (size_t)ranks, sharers};
+    ab_transport_place place = {.rank = (size_t)rank, .ranks = (size_t)ranks};
+    survey_machine(&cores, &place);
+    ab_messages_begin(place.sharers > (size_t)CPU_COUNT(&cores));
+    return place;
 }
 
-/* This runs after the program's own destructors, and before those of the MPI library and of the program's
- * libraries, which may yet write files. */
+/* This runs after the program's own destructors, and before those of the MPI library. */
 __attribute__((destructor)) static void leave_job(void)
 {
-    if (!ab_is_joined())
-        return;
-    const bool were_hidden = ab_files_set_hidden(false);
-    leave();
-    ab_input_end();
-    member = 0;
-    PMPI_Finalize();
-    ab_files_set_hidden(were_hidden);
+    if (is_joined())
+        given.leave();
 }
 
 /* ---- The program's own calls. In a process that has not joined they are the real ones. ---- */
 
 AB_EXPORTED int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
-    if (!ab_is_joined())
-        return PMPI_Init_thread(argc, argv, required, provided);
-    /* A program that knows about ranks chooses for itself which of them print and write. */
-    ab_output_show();
-    ab_files_set_hidden(false);
+    if (!is_joined()) /* The library asks for threads, in case the process joins later. */
+        return PMPI_Init_thread(argc, argv, MPI_THREAD_MULTIPLE, provided);
+    (void)required;
+    require_all_hosts();
     program_has_begun = true;
     return MPI_Query_thread(provided);
 }
@@ -125,17 +119,17 @@ AB_EXPORTED int MPI_Init(int *argc, char ***argv)
 AB_EXPORTED int MPI_Finalize(void)
 {
     program_has_ended = true;
-    return ab_is_joined() ? MPI_SUCCESS : PMPI_Finalize();
+    return is_joined() ? MPI_SUCCESS : PMPI_Finalize();
 }
 
 AB_EXPORTED int MPI_Initialized(int *flag)
 {
     *flag = program_has_begun;
-    return ab_is_joined() ? MPI_SUCCESS : PMPI_Initialized(flag);
+    return is_joined() ? MPI_SUCCESS : PMPI_Initialized(flag);
 }
 
 AB_EXPORTED int MPI_Finalized(int *flag)
 {
     *flag = program_has_ended;
-    return ab_is_joined() ? MPI_SUCCESS : PMPI_Finalized(flag);
+    return is_joined() ? MPI_SUCCESS : PMPI_Finalized(flag);
 }

@@ -1,169 +1,185 @@
 /* The table that libabele calls. Everything is non-blocking, so that a rank that has to wait long can sleep.
- */
+ *
+ * A rank that leaves sends each other one a farewell. It stays unread until that rank leaves too, so any
+ * thread that has waited a while can probe for it. */
 #include "mpi_library.h"
 
 #include "base/clock.h"
 
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     LARGEST_PIECE = 1 << 30, /* MPI counts in an int */
+    FAREWELL_TAG = AB_TRANSPORT_TAGS,
+    FEW_REQUESTS = 16,
 
-    /* Nanoseconds. After spinning, each sleep is a small part of the wait so far. */
-    SPIN_ALONE = 2000000,
-    SPIN_CROWDED = 20000,
-    LONGEST_SLEEP = 2000000,
-    SLEEP_DIVISOR = 16
+    /* Nanoseconds. A wait begins by yielding; after that, each sleep is a small part of the wait so far. */
+    SPIN_BUSY = 2000000,
+    SPIN_IDLE = 100000,
+    LONGEST_BUSY_SLEEP = 500000,
+    LONGEST_IDLE_SLEEP = 4000000,
+    SLEEP_DIVISOR = 16,
+    PROBE_AFTER = 50000000,
+    GRACE = 1000000000 /* for what a rank sent before its farewell */
 };
 
-/* A rank that fails goes to agree while the others may be sharing data, and the two must never meet. */
-static MPI_Comm ranks, agreeing;
-static uint64_t spin_ns;
+static MPI_Comm ranks;
+static bool is_crowded;
 
-void ab_messages_begin(bool is_crowded)
+static atomic_uint inside; /* threads that are passing messages */
+static atomic_bool is_leaving;
+
+void ab_messages_begin(bool shares_cores)
 {
     MPI_Comm_dup(MPI_COMM_WORLD, &ranks);
     MPI_Comm_set_errhandler(ranks, MPI_ERRORS_ARE_FATAL);
-    MPI_Comm_dup(ranks, &agreeing);
-    spin_ns = is_crowded ? SPIN_CROWDED : SPIN_ALONE;
+    is_crowded = shares_cores;
 }
 
-/* Returns false if `patience` seconds pass first, unless that is 0. */
-static bool await(MPI_Request *requests, int count, double patience)
+static void rest(uint64_t waited, bool is_idle)
 {
-    for (const uint64_t start = ab_nanoseconds();;) {
-        int is_done;
-        MPI_Testall(count, requests, &is_done, MPI_STATUSES_IGNORE);
-        if (is_done)
+    const uint64_t sleep = waited / SLEEP_DIVISOR,
+                   longest = is_idle ? LONGEST_IDLE_SLEEP : LONGEST_BUSY_SLEEP;
+    if (waited < (is_idle || is_crowded ? SPIN_IDLE : SPIN_BUSY))
+        sched_yield();
+    else
+        nanosleep(&(struct timespec){.tv_nsec = (long)(sleep < longest ? sleep : longest)}, NULL);
+}
+
+/* For a thread that is inside. The process is about to end. */
+static void stop_if_leaving(void)
+{
+    if (!is_leaving)
+        return;
+    inside--;
+    for (;;)
+        pause();
+}
+
+typedef struct transfers {
+    int count;
+    MPI_Request *requests;
+    int *peers;
+} transfers;
+
+static void start(transfers *self, const ab_message *message, int tag)
+{
+    for (size_t done = 0; done < message->bytes; done += LARGEST_PIECE) {
+        char *data = (char *)message->data + done;
+        const size_t rest_bytes = message->bytes - done;
+        const int bytes = rest_bytes < LARGEST_PIECE ? (int)rest_bytes : LARGEST_PIECE,
+                  peer = (int)message->peer;
+        self->peers[self->count] = peer;
+        MPI_Request *request = &self->requests[self->count++];
+        if (message->is_sent)
+            MPI_Isend(data, bytes, MPI_BYTE, peer, tag, ranks, request);
+        else
+            MPI_Irecv(data, bytes, MPI_BYTE, peer, tag, ranks, request);
+    }
+}
+
+/* Returns whether all are done. */
+static bool test(const transfers *self)
+{
+    int is_done;
+    MPI_Testall(self->count, self->requests, &is_done, MPI_STATUSES_IGNORE);
+    return is_done;
+}
+
+static bool waits_for_one_gone(const transfers *self, size_t *gone)
+{
+    for (int r = 0; r < self->count; r++) {
+        int is_done, has_left;
+        MPI_Request_get_status(self->requests[r], &is_done, MPI_STATUS_IGNORE);
+        MPI_Iprobe(self->peers[r], FAREWELL_TAG, ranks, &has_left, MPI_STATUS_IGNORE);
+        *gone = (size_t)self->peers[r];
+        if (!is_done && has_left)
             return true;
-        const uint64_t waited = ab_nanoseconds() - start, sleep = waited / SLEEP_DIVISOR;
-        if (patience > 0 && (double)waited > patience * 1e9)
-            return false;
-        if (waited > spin_ns)
-            nanosleep(&(struct timespec){.tv_nsec = sleep < LONGEST_SLEEP ? (long)sleep : LONGEST_SLEEP},
-                      NULL);
     }
+    return false;
 }
 
-static int piece_at(size_t bytes, size_t done)
+static bool await(const transfers *self, bool is_idle, size_t *gone)
 {
-    return bytes - done < LARGEST_PIECE ? (int)(bytes - done) : LARGEST_PIECE;
-}
-
-static bool maximum(int64_t *values, size_t count, double patience)
-{
-    MPI_Request request;
-    MPI_Iallreduce(MPI_IN_PLACE, values, (int)count, MPI_INT64_T, MPI_MAX, agreeing, &request);
-    return await(&request, 1, patience);
-}
-
-static void combine(void *values, size_t count, size_t size, ab_combination how)
-{
-    MPI_Op operation = how == AB_SUM ? MPI_SUM : how == AB_SIGNED_MINIMUM ? MPI_MIN : MPI_MAX;
-    MPI_Datatype narrow = how == AB_SUM ? MPI_UINT32_T : MPI_INT32_T,
-                 wide = how == AB_SUM ? MPI_UINT64_T : MPI_INT64_T;
-    for (size_t done = 0; done < count * size; done += LARGEST_PIECE) {
-        MPI_Request request;
-        MPI_Iallreduce(MPI_IN_PLACE, (char *)values + done, piece_at(count * size, done) / (int)size,
-                       size == sizeof(uint32_t) ? narrow : wide, operation, ranks, &request);
-        await(&request, 1, 0);
+    uint64_t probed = 0, last_hope = 0;
+    for (const uint64_t begin = ab_nanoseconds(); !test(self);) {
+        const uint64_t waited = ab_nanoseconds() - begin;
+        if (waited > probed + PROBE_AFTER) {
+            probed = waited;
+            if (!waits_for_one_gone(self, gone))
+                last_hope = waited;
+            else if (waited > last_hope + GRACE)
+                return false;
+        }
+        rest(waited, is_idle);
+        stop_if_leaving();
     }
+    return true;
 }
 
-static void gather(void *all, size_t bytes)
+static void *room_for(size_t count, size_t size)
 {
-    MPI_Request request;
-    MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, all, (int)bytes, MPI_BYTE, agreeing, &request);
-    await(&request, 1, 0);
+    void *memory = calloc(count + 1, size);
+    if (!memory)
+        ab_give_up("there is no memory in which to set up messages");
+    return memory;
 }
 
-static void broadcast(void *data, size_t bytes, size_t root)
-{
-    for (size_t done = 0; done < bytes; done += LARGEST_PIECE) {
-        MPI_Request request;
-        MPI_Ibcast((char *)data + done, piece_at(bytes, done), MPI_BYTE, (int)root, ranks, &request);
-        await(&request, 1, 0);
-    }
-}
-
-static size_t count_pieces(const ab_message *messages, size_t count)
+static bool pass(const ab_message *messages, size_t count, unsigned tag, bool is_idle, size_t *gone)
 {
     size_t pieces = 0;
     for (size_t m = 0; m < count; m++)
         pieces += (messages[m].bytes + LARGEST_PIECE - 1) / LARGEST_PIECE;
-    return pieces;
+    MPI_Request requests[FEW_REQUESTS];
+    int peers[FEW_REQUESTS];
+    transfers all = {0, requests, peers};
+    if (pieces > FEW_REQUESTS)
+        all = (transfers){0, room_for(pieces, sizeof(MPI_Request)), room_for(pieces, sizeof *peers)};
+
+    inside++;
+    stop_if_leaving();
+    for (size_t m = 0; m < count; m++)
+        start(&all, &messages[m], (int)tag);
+    const bool is_done = await(&all, is_idle, gone);
+    inside--;
+    if (pieces > FEW_REQUESTS) {
+        free(all.requests);
+        free(all.peers);
+    }
+    return is_done;
 }
 
-static void make_requests(const ab_message *messages, size_t count, bool is_persistent, MPI_Request *requests)
+static bool leave(void *all, size_t bytes, double patience)
 {
-    for (const ab_message *at = messages; at < messages + count; at++)
-        for (size_t done = 0; done < at->bytes; done += LARGEST_PIECE) {
-            char *data = (char *)at->data + done;
-            const int bytes = piece_at(at->bytes, done);
-            /* MPI_Startall may take the pieces in any order. */
-            const int tag = is_persistent ? 1 + (int)(done / LARGEST_PIECE) : 0;
-            if (at->is_sent)
-                (is_persistent ? MPI_Send_init : MPI_Isend)(data, bytes, MPI_BYTE, (int)at->peer, tag, ranks,
-                                                            requests++);
-            else
-                (is_persistent ? MPI_Recv_init : MPI_Irecv)(data, bytes, MPI_BYTE, (int)at->peer, tag, ranks,
-                                                            requests++);
+    is_leaving = true;
+    const uint64_t begin = ab_nanoseconds();
+    while (inside > 0)
+        rest(ab_nanoseconds() - begin, false);
+
+    int own, count;
+    MPI_Comm_rank(ranks, &own);
+    MPI_Comm_size(ranks, &count);
+    transfers farewells = {0, room_for(2 * (size_t)count, sizeof(MPI_Request)),
+                           room_for(2 * (size_t)count, sizeof(int))};
+    for (size_t peer = 0; peer < (size_t)count; peer++)
+        if (peer != (size_t)own) {
+            start(&farewells, &(ab_message){peer, false, (char *)all + peer * bytes, bytes}, FAREWELL_TAG);
+            start(&farewells, &(ab_message){peer, true, (char *)all + (size_t)own * bytes, bytes},
+                  FAREWELL_TAG);
         }
+    bool have_all_come;
+    while (!(have_all_come = test(&farewells)) &&
+           (patience == 0 || (double)(ab_nanoseconds() - begin) < patience * 1e9))
+        rest(ab_nanoseconds() - begin, true);
+    free(farewells.requests);
+    free(farewells.peers);
+    if (have_all_come)
+        PMPI_Finalize();
+    return have_all_come;
 }
 
-struct ab_messages {
-    int count;
-    MPI_Request requests[];
-};
-
-static ab_messages *make_messages(const ab_message *messages, size_t count, bool is_persistent)
-{
-    const size_t pieces = count_pieces(messages, count);
-    ab_messages *made = malloc(sizeof *made + pieces * sizeof(MPI_Request));
-    if (!made)
-        ab_give_up("set up messages");
-    made->count = (int)pieces;
-    make_requests(messages, count, is_persistent, made->requests);
-    return made;
-}
-
-static void finish(ab_messages *messages)
-{
-    await(messages->requests, messages->count, 0);
-}
-
-static void pass(const ab_message *messages, size_t count)
-{
-    ab_messages *made = make_messages(messages, count, false);
-    finish(made);
-    free(made);
-}
-
-static ab_messages *prepare(const ab_message *messages, size_t count)
-{
-    return make_messages(messages, count, true);
-}
-
-static void start(ab_messages *messages)
-{
-    MPI_Startall(messages->count, messages->requests);
-}
-
-static void release(ab_messages *messages)
-{
-    for (int r = 0; messages && r < messages->count && ab_is_joined(); r++)
-        MPI_Request_free(&messages->requests[r]);
-    free(messages);
-}
-
-AB_EXPORTED const ab_transport abele_mpi_transport = {.version = AB_TRANSPORT_VERSION,
-                                                      .join = ab_join,
-                                                      .maximum = maximum,
-                                                      .gather = gather,
-                                                      .combine = combine,
-                                                      .broadcast = broadcast,
-                                                      .pass = pass,
-                                                      .prepare = prepare,
-                                                      .start = start,
-                                                      .finish = finish,
-                                                      .release = release};
+AB_EXPORTED const ab_transport abele_mpi_transport = {AB_TRANSPORT_VERSION, ab_replace_main, ab_join, pass,
+                                                      leave};

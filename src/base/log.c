@@ -89,6 +89,13 @@ void ab_log(ab_log_level level, const char *format, ...)
     funlockfile(destination);
 }
 
+static void (*take_warning)(const char *text);
+
+void ab_log_divert_warnings(void (*take)(const char *text))
+{
+    take_warning = take;
+}
+
 void abele_warn_once(const char *format, ...)
 {
     static ab_table said;
@@ -104,6 +111,8 @@ void abele_warn_once(const char *format, ...)
     const bool is_new = *seen == AB_ABSENT;
     *seen = 1;
     ab_process_unlock();
-    if (is_new)
+    if (is_new && take_warning)
+        take_warning(text);
+    else if (is_new)
         ab_log(AB_LOG_WARN, "%s", text);
 }

@@ -19,4 +19,7 @@ typedef enum ab_log_level {
 bool ab_log_enabled(ab_log_level level);
 void ab_log(ab_log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Gives what abele_warn_once would log to `take` instead. Call it before other threads start. */
+void ab_log_divert_warnings(void (*take)(const char *text));
+
 #endif

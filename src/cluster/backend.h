@@ -1,69 +1,75 @@
-/* The state that the parts of the cluster back end share. */
+/* The state of the cluster back end, and how its calls reach the other ranks. */
 #ifndef AB_CLUSTER_BACKEND_H
 #define AB_CLUSTER_BACKEND_H
 
-#include "cluster/division.h"
-#include "cluster/local.h"
-#include "cluster/relay.h"
-#include "runtime/backend.h"
-#include "runtime/copy.h"
+#include "cluster/command.h"
+#include "cluster/ports.h"
+#include "cluster/world.h"
 
 typedef struct ab_cluster {
     ab_backend backend;
-    ab_world *world;
-    size_t number; /* among the process's engines */
     const abele_executable *executable;
-    ab_backend_options options;
+    ab_world world;
+    ab_terms terms;
+    size_t number; /* among the process's engines */
+    unsigned tag;
+    ab_timer *timer; /* the engine's, or NULL */
+    size_t work_count, port_count;
+    ab_arena arena;
 
-    ab_range replicas, team; /* this rank's */
-    size_t smallest_team;
-    ab_owners owners[2]; /* in a team of that size, and in one of one more */
+    ab_runner *runner; /* NULL until it is prepared, and on a host that has no part */
 
-    ab_local local;
-    ab_backend *host; /* made by `prepare`, when the local executable is complete */
-    ab_relay relay;
-
-    ab_arena arena; /* holds the plans */
-    ab_copy_shapes shapes;
-    AB_ARRAY(struct ab_shared_work *) works;
-    AB_ARRAY(struct ab_shared_access *) accesses;
-    char *fragment; /* room for the largest */
-    size_t fragment_bytes;
+    /* Of rank 0. */
+    const ab_port_map *maps[2]; /* by port, in the smallest team and in one of one more */
+    ab_ranks workers;           /* that have a thread for this engine */
 } ab_cluster;
 
-static inline ab_range ab_cluster_team(const ab_cluster *cluster, size_t replica)
+/* What the back end makes of a view. */
+typedef struct ab_cluster_port {
+    size_t number;
+    const ab_view *view;
+} ab_cluster_port;
+
+static inline ab_range ab_cluster_team(const ab_cluster *self, size_t replica)
 {
-    return ab_team_of(replica, cluster->executable->replica_count, cluster->world->ranks);
+    return ab_team_of(replica, self->terms.replicas, self->terms.ranks);
 }
 
-/* ---- work.c ---- */
+/* Which of `maps` is that of a team. */
+static inline size_t ab_cluster_team_kind(const ab_cluster *self, ab_range team)
+{
+    return team.count - AB_MAX(self->terms.ranks / self->terms.replicas, 1);
+}
 
-ab_work *ab_cluster_plan_work(ab_backend *backend, const ab_stretch *stretch);
+/* ---- calls.c ---- */
 
-/* Completes the local executable. */
-void ab_cluster_schedule_works(ab_cluster *cluster);
+static inline ab_ranks ab_cluster_ranks_of(const ab_cluster *self, const ab_command *command)
+{
+    return ab_command_ranks(command, &self->terms, self->executable->remote_buffers.items);
+}
 
-/* Has the host back end plan each round, and sets up the messages. */
-bool ab_cluster_bind_works(ab_cluster *cluster);
+/* These bracket a call. On rank 0 the first gives the command to those of `ranks` that are workers, or to all
+ * the other hosts, and returns true. Another host checks that rank 0 makes the same call, and serves it. */
+bool ab_cluster_begin(ab_cluster *self, ab_command *command, ab_ranks ranks);
+void ab_cluster_end(const ab_cluster *self);
 
-bool ab_cluster_run(ab_backend *backend, ab_work *work, size_t replica);
-void ab_cluster_free_works(ab_cluster *cluster);
+/* Gives the other hosts, if there are any, the bytes of rank 0. */
+void ab_cluster_share(const ab_cluster *self, void *data, size_t bytes);
+
+/* On rank 0 takes the outcomes of `ranks`, and adds its own. Every host gets the first failure, which names
+ * its rank if it is to be `named`. */
+bool ab_cluster_conclude(const ab_cluster *self, ab_ranks ranks, bool succeeded, bool is_named);
+
+/* All of a call whose command ab_command_do takes. */
+bool ab_cluster_call(ab_cluster *self, ab_command command);
 
 /* ---- access.c ---- */
 
-ab_access *ab_cluster_plan_access(ab_backend *backend, const ab_view *view);
-bool ab_cluster_bind_accesses(ab_cluster *cluster);
 void ab_cluster_read(ab_backend *backend, const ab_step *step, ab_access *access, size_t replica, void *to);
 void ab_cluster_write(ab_backend *backend, const ab_step *step, ab_access *access, size_t replica,
                       const void *from);
-
-/* For a replica that is wholly this rank's. No other rank takes part. */
-void ab_cluster_read_own(const ab_cluster *cluster, ab_access *access, size_t replica, void *to);
-void ab_cluster_write_own(const ab_cluster *cluster, ab_access *access, size_t replica, const void *from);
-
-/* ---- collective.c ---- */
-
-bool ab_cluster_collect(ab_backend *backend, const ab_step *step, ab_access *from, ab_access *to,
-                        size_t first, char *staging);
+bool ab_cluster_collect(const ab_port *ports, size_t first, char *staging);
+bool ab_cluster_copy_rows(const ab_remote_memory *memory, const ab_port *ports, size_t replica,
+                          char *staging);
 
 #endif

@@ -1,168 +1,87 @@
-/* Collectives between replicas that each lie on one rank.
- *
- * MPI's reductions combine in any order, which only integers allow. For the rest, each member is sent its
- * share of every input and reduces that in order, so the traffic is that of a ring all-reduce and the bits
- * are those of one process. Whatever is left to the flow is gathered with MPI's broadcast. */
+/* Each member reduces one share of the elements, taking the replicas in order, and the shares are then passed
+ * round. So a rank sends about twice its input, however large the group. */
+#include "cluster/collective.h"
+
+#include "cluster/world.h"
 #include "runtime/collective.h"
-#include "cluster/backend.h"
 
-#include <string.h>
-
-/* The staging holds each member's input, and then the result. */
 typedef struct group {
-    const ab_cluster *cluster;
-    const ab_step *step;
-    ab_access *from, *to;
-    size_t first, members;           /* the first replica */
-    ab_range own;                    /* members */
-    size_t size, bytes, share_bytes; /* of an element, of an input, and of one member's share of it */
-    char *inputs, *result;
+    size_t members, own_rank;
+    size_t ranks[ABELE_MAX_IPUS];
+    size_t bytes, share; /* of one input, and of one member's share of it */
+    AB_ARRAY(ab_message) messages;
 } group;
 
-typedef AB_ARRAY(ab_message) message_list;
-
-static size_t replica_of(const group *self, size_t member)
+static size_t share_begin(const group *self, size_t member)
 {
-    return self->first + member * self->step->collective->stride;
+    return AB_MIN(member * self->share, self->bytes);
 }
 
-static size_t rank_of(const group *self, size_t member)
+static size_t share_bytes(const group *self, size_t member)
 {
-    return ab_cluster_team(self->cluster, replica_of(self, member)).first;
+    return share_begin(self, member + 1) - share_begin(self, member);
 }
 
-/* The members from this one on that are on its rank. */
-static ab_range members_with(const group *self, size_t member)
+static void add_message(group *self, size_t from, size_t to, char *data, size_t bytes)
 {
-    ab_range together = {member, 0};
-    while (member + together.count < self->members &&
-           rank_of(self, member + together.count) == rank_of(self, member))
-        together.count++;
-    return together;
+    const size_t sender = self->ranks[from], receiver = self->ranks[to];
+    if (sender != receiver && (sender == self->own_rank || receiver == self->own_rank))
+        AB_PUSH(&self->messages, (ab_message){sender == self->own_rank ? receiver : sender,
+                                              sender == self->own_rank, data, bytes});
 }
 
-/* In bytes of an input. */
-static ab_range shares_of(const group *self, ab_range members)
+/* The members of one rank are consecutive, and it needs the bytes only once. */
+static void add_messages_to_all(group *self, size_t from, char *data, size_t bytes)
 {
-    const size_t first = AB_MIN(members.first * self->share_bytes, self->bytes);
-    return (ab_range){first, AB_MIN(members.count * self->share_bytes, self->bytes - first)};
+    for (size_t to = 0; to < self->members; to++)
+        if (to == 0 || self->ranks[to] != self->ranks[to - 1])
+            add_message(self, from, to, data, bytes);
 }
 
-static void add_message(message_list *list, size_t peer, bool is_sent, char *data, ab_range bytes)
+static void pass(group *self, unsigned tag)
 {
-    AB_PUSH(list, (ab_message){peer, is_sent, data + bytes.first, bytes.count});
+    ab_pass(self->messages.items, self->messages.count, tag);
+    self->messages.count = 0;
 }
 
-/* Gives each rank its members' shares of all the inputs; or else everyone's shares of the result. */
-static void swap_shares(const group *self, bool of_result)
+void ab_collect_among_ranks(const ab_port *ports, size_t first, const size_t *ranks, size_t first_own,
+                            unsigned tag, char *staging)
 {
-    message_list list = {0};
-    const ab_range own = shares_of(self, self->own);
-    for (ab_range other = members_with(self, 0); other.count;
-         other = members_with(self, other.first + other.count)) {
-        const size_t peer = rank_of(self, other.first);
-        if (other.first == self->own.first)
-            continue;
-        if (of_result) {
-            add_message(&list, peer, true, self->result, own);
-            add_message(&list, peer, false, self->result, shares_of(self, other));
-            continue;
-        }
-        for (size_t m = 0; m < self->own.count; m++)
-            add_message(&list, peer, true, self->inputs + (self->own.first + m) * self->bytes,
-                        shares_of(self, other));
-        for (size_t m = 0; m < other.count; m++)
-            add_message(&list, peer, false, self->inputs + (other.first + m) * self->bytes, own);
+    const abele_collective *how = ports->step->collective;
+    const ab_view *input = ports->view;
+    const size_t size = abele_type_size(input->type);
+    group self = {how->members, ab_world_get()->rank, .bytes = ab_view_bytes(input),
+                  .share = ab_divide_up(input->count, how->members) * size};
+    for (size_t member = 0; member < self.members; member++)
+        self.ranks[member] = ranks[first + member * how->stride];
+
+    const bool needs_all = how->kind == ABELE_ALL_GATHER || how->kind == ABELE_ASSERT_EQUAL;
+    for (size_t from = 0; from < self.members; from++) {
+        char *staged = staging + from * self.bytes;
+        if (self.ranks[from] == self.own_rank)
+            ab_port_read(&ports[0], first + from * how->stride - first_own, staged);
+        if (needs_all)
+            add_messages_to_all(&self, from, staged, self.bytes);
+        for (size_t to = 0; to < self.members && !needs_all; to++)
+            add_message(&self, from, to, staged + share_begin(&self, to), share_bytes(&self, to));
     }
-    self->cluster->world->transport->pass(list.items, list.count);
-    free(list.items);
-}
+    pass(&self, tag);
 
-/* Returns false unless MPI's own reduction gives the same bits, and all ranks can take part in it. */
-static bool reduce_by_mpi(const group *self)
-{
-    const abele_collective *collective = self->step->collective;
-    const abele_type type = self->step->views->type;
-    const bool is_signed = type == ABELE_INT32 || type == ABELE_INT64;
-    ab_combination how;
-    if (collective->reduction == ABELE_REDUCE_ADD)
-        how = AB_SUM;
-    else if (collective->reduction == ABELE_REDUCE_MIN && is_signed)
-        how = AB_SIGNED_MINIMUM;
-    else if (collective->reduction == ABELE_REDUCE_MAX && is_signed)
-        how = AB_SIGNED_MAXIMUM;
-    else
-        return false;
-    if (collective->kind != ABELE_ALL_REDUCE || self->members != self->cluster->executable->replica_count ||
-        !(is_signed || type == ABELE_UINT32 || type == ABELE_UINT64))
-        return false;
-
-    abele_collective among_own = *collective;
-    among_own.members = self->own.count;
-    const size_t count = self->bytes / self->size;
-    ab_collective_reduce(&among_own, type, count, self->inputs + self->own.first * self->bytes, self->bytes,
-                         self->result);
-    self->cluster->world->transport->combine(self->result, count, self->size, how);
-    return true;
-}
-
-static void reduce_in_order(const group *self)
-{
-    const abele_collective *collective = self->step->collective;
-    const ab_range own = shares_of(self, self->own);
-    swap_shares(self, false);
-    ab_collective_reduce(collective, self->step->views->type, own.count / self->size,
-                         self->inputs + own.first, self->bytes, self->result + own.first);
-    memset(self->result + self->bytes, 0, self->members * self->share_bytes - self->bytes);
-    if (collective->kind == ABELE_ALL_REDUCE)
-        swap_shares(self, true);
-}
-
-static void run_group(const group *self)
-{
-    const abele_collective_kind kind = self->step->collective->kind;
-    const size_t end = self->own.first + self->own.count, share = self->share_bytes;
-    for (size_t member = self->own.first; member < end; member++)
-        ab_cluster_read_own(self->cluster, self->from, replica_of(self, member),
-                            self->inputs + member * self->bytes);
-    if (kind == ABELE_ALL_TO_ALL)
-        swap_shares(self, false);
-    else if (!reduce_by_mpi(self))
-        reduce_in_order(self);
-
-    for (size_t member = self->own.first; member < end; member++) {
-        for (size_t other = 0; kind == ABELE_ALL_TO_ALL && other < self->members; other++)
-            memcpy(self->result + other * share, self->inputs + other * self->bytes + member * share, share);
-        ab_cluster_write_own(self->cluster, self->to, replica_of(self, member),
-                             self->result + (kind == ABELE_REDUCE_SCATTER ? member * share : 0));
+    char *result = staging + self.members * self.bytes;
+    for (size_t member = 0;
+         member < self.members && (how->kind == ABELE_ALL_REDUCE || how->kind == ABELE_REDUCE_SCATTER);
+         member++) {
+        const size_t begin = share_begin(&self, member), bytes = share_bytes(&self, member);
+        if (self.ranks[member] == self.own_rank)
+            ab_collective_reduce(how, input->type, bytes / size, staging + begin, self.bytes, result + begin);
+        if (how->kind == ABELE_ALL_REDUCE)
+            add_messages_to_all(&self, member, result + begin, bytes);
     }
-}
+    pass(&self, tag);
+    free(self.messages.items);
 
-bool ab_cluster_collect(ab_backend *backend, const ab_step *step, ab_access *from, ab_access *to,
-                        size_t first, char *staging)
-{
-    const ab_cluster *cluster = (ab_cluster *)backend;
-    const abele_collective *collective = step->collective;
-    if (cluster->world->ranks > cluster->executable->replica_count || collective->kind == ABELE_ALL_GATHER)
-        return false;
-
-    const size_t size = abele_type_size(step->views->type), bytes = step->views->count * size;
-    group self = {.cluster = cluster,
-                  .step = step,
-                  .from = from,
-                  .to = to,
-                  .first = first,
-                  .members = collective->members,
-                  .size = size,
-                  .bytes = bytes,
-                  .share_bytes = ab_divide_up(step->views->count, collective->members) * size,
-                  .inputs = staging,
-                  .result = staging + collective->members * bytes};
-    cluster->world->position++;
-    for (size_t member = 0; member < self.members && !self.own.count; member++)
-        if (rank_of(&self, member) == cluster->world->rank)
-            self.own = members_with(&self, member);
-    if (self.own.count)
-        run_group(&self);
-    return true;
+    for (size_t member = 0; member < self.members && how->kind != ABELE_ASSERT_EQUAL; member++)
+        if (self.ranks[member] == self.own_rank)
+            ab_port_write(&ports[1], first + member * how->stride - first_own,
+                          ab_collective_output(how, input, member, staging));
 }

@@ -1,4 +1,4 @@
-/* Which ranks have which replicas. The ranks of one replica are its team, and they divide its IPUs.
+/* Which ranks have which replicas. The ranks of one replica are its team, and they divide its tiles.
  *
  * With no more ranks than replicas, each rank has some whole replicas. With more, each is in one team. Either
  * way neighbours stay together, and shares differ by at most one. */
@@ -33,6 +33,14 @@ static inline ab_range ab_team_of(size_t replica, size_t replicas, size_t ranks)
 static inline ab_range ab_replicas_of(size_t rank, size_t replicas, size_t ranks)
 {
     return ab_team_of(rank, ranks, replicas);
+}
+
+/* A set of the ranks that have parts, of which there are at most 64. */
+typedef uint64_t ab_ranks;
+
+static inline uint64_t ab_range_bits(ab_range range)
+{
+    return range.count ? UINT64_MAX >> (64 - range.count) << range.first : 0;
 }
 
 #endif

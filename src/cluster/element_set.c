@@ -1,6 +1,7 @@
 #include "cluster/element_set.h"
 
 #include "base/table.h"
+#include "optimise/moves.h"
 #include "tensor/tensor.h"
 
 #include <string.h>
@@ -77,12 +78,6 @@ static void drop_repeats(ab_regions *regions)
     ab_table_free(&seen);
 }
 
-static bool ignore(void *context, const ab_block *piece)
-{
-    (void)context, (void)piece;
-    return true;
-}
-
 /* Takes the region from the blocks of a sink, and goes on while some are left. */
 static bool subtract(void *context, const ab_region *region)
 {
@@ -91,7 +86,7 @@ static bool subtract(void *context, const ab_region *region)
     rest->blocks = (ab_blocks){0};
     for (size_t b = 0; b < before.count; b++) {
         if (ab_block_overlaps(&before.items[b], &region->block, NULL))
-            ab_block_divide(&before.items[b], &region->block, ignore, ab_block_collect, rest);
+            ab_block_divide(&before.items[b], &region->block, ab_block_ignore, ab_block_collect, rest);
         else
             AB_PUSH(&rest->blocks, before.items[b]);
     }
@@ -117,4 +112,34 @@ void ab_blocks_unite(ab_blocks *blocks, ab_arena *arena)
     ab_region_index_destroy(index);
     free(regions.items);
     ab_blocks_merge(blocks, arena);
+}
+
+static bool subtract_recorded(void *rest, ab_hazard_kind kind, const ab_region *recorded)
+{
+    (void)kind;
+    return subtract(rest, recorded);
+}
+
+void ab_element_set_add(ab_element_set *set, const ab_block *block, ab_block_visitor *visit, void *context)
+{
+    ab_block_sink rest = {.arena = &set->recorded.arena};
+    const ab_regions regions = regions_of(block, 1, rest.arena);
+    for (size_t r = 0; r < regions.count; r++) {
+        rest.blocks.count = 0;
+        AB_PUSH(&rest.blocks, regions.items[r].block);
+        ab_hazards_search(&set->recorded, &regions.items[r].block, AB_USE_READ, 0, subtract_recorded, &rest);
+        make_regions(&rest.blocks, rest.arena);
+        for (size_t b = 0; b < rest.blocks.count; b++) {
+            ab_hazards_record(&set->recorded, &rest.blocks.items[b], AB_USE_OVERWRITE, 0);
+            if (visit)
+                visit(context, &rest.blocks.items[b]);
+        }
+    }
+    free(rest.blocks.items);
+    free(regions.items);
+}
+
+void ab_element_set_free(ab_element_set *set)
+{
+    ab_hazards_free(&set->recorded);
 }

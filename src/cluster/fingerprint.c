@@ -3,6 +3,7 @@
 #include "cluster/fingerprint.h"
 
 #include "base/error.h"
+#include "cluster/letters.h"
 #include "codelet/building/build.h"
 
 enum { TARGET, VARIABLES, VALUES, VERTICES, PROGRAMS, PARTS };
@@ -60,12 +61,12 @@ static ab_digest digest_vertices(const abele_executable *whole)
     return digest;
 }
 
-static void take_fingerprint(const abele_executable *whole, ab_digest parts[PARTS])
+static void take_fingerprint(const abele_executable *whole, bool with_values, ab_digest parts[PARTS])
 {
     parts[TARGET] =
         digest_of(&(abele_executable){.target = whole->target, .replica_count = whole->replica_count});
     parts[VARIABLES] = digest_of(&(abele_executable){.target = whole->target, .variables = whole->variables});
-    parts[VALUES] = digest_values(whole);
+    parts[VALUES] = with_values ? digest_values(whole) : (ab_digest){0};
     parts[VERTICES] = digest_vertices(whole);
     parts[PROGRAMS] = digest_of(&(abele_executable){.target = whole->target,
                                                     .host_reads = whole->host_reads,
@@ -77,11 +78,12 @@ static void take_fingerprint(const abele_executable *whole, ab_digest parts[PART
                                                     .programs = whole->programs});
 }
 
-bool ab_check_same_executable(const ab_world *world, const abele_executable *executable)
+bool ab_check_same_executable(const abele_executable *executable, bool with_values)
 {
+    const ab_world *world = ab_world_get();
     ab_digest(*all)[PARTS] = ab_alloc(world->ranks, sizeof *all);
-    take_fingerprint(executable, all[world->rank]);
-    world->transport->gather(all, sizeof *all);
+    take_fingerprint(executable, with_values, all[world->rank]);
+    ab_letters_gather("\nfingerprint", all, sizeof *all);
     bool is_same = true;
     for (size_t rank = 1; rank < world->ranks && is_same; rank++)
         for (size_t part = 0; part < PARTS && is_same; part++)

@@ -1,22 +1,36 @@
 #include "cluster/owners.h"
 
-#include "base/table.h"
 #include "cluster/element_set.h"
 
-/* Bytes. A copy of a constant up to this size costs no more than the page that receiving it would touch. */
-enum { SMALL_CONSTANT = 4096 };
+static size_t count_ipus(const abele_executable *executable)
+{
+    return executable->target.values[ABELE_TARGET_IPUS] / executable->replica_count;
+}
+
+size_t ab_owners_units(const ab_owners *owners)
+{
+    return AB_MAX(count_ipus(owners->executable), owners->members);
+}
 
 size_t ab_owner_of_tile(const ab_owners *owners, size_t tile)
 {
-    const size_t per_ipu = owners->executable->target.values[ABELE_TARGET_TILES_PER_IPU];
-    return tile / per_ipu * owners->members / ab_divide_up(ab_executable_tiles(owners->executable), per_ipu);
+    const size_t units = ab_owners_units(owners);
+    return tile * units / ab_executable_tiles(owners->executable) * owners->members / units;
 }
 
-bool ab_is_everywhere(const ab_variable *variable)
+bool ab_is_everywhere(const ab_owners *owners, uint32_t variable)
 {
-    return variable->kind == AB_VARIABLE_REPLICA_INDEX ||
-           (variable->kind == AB_VARIABLE_CONSTANT &&
-            variable->count * abele_type_size(variable->type) <= SMALL_CONSTANT);
+    const ab_variable_kind kind = owners->variables.items[variable].kind;
+    return kind == AB_VARIABLE_REPLICA_INDEX || kind == AB_VARIABLE_CONSTANT;
+}
+
+uint32_t ab_owners_add_variable(ab_owners *owners, const char *name, abele_type type, size_t count,
+                                size_t member)
+{
+    AB_PUSH(&owners->variables,
+            (ab_variable){.name = name, .kind = AB_VARIABLE_PLAIN, .type = type, .count = count});
+    AB_PUSH(&owners->sole, member);
+    return (uint32_t)owners->variables.count - 1;
 }
 
 static size_t sole_owner(const ab_owners *owners, const ab_variable *variable)
@@ -48,10 +62,11 @@ static void add_regions(ab_owners *owners, const ab_variable *variable)
 
 void ab_owners_init(ab_owners *owners, const abele_executable *executable, size_t members)
 {
-    *owners = (ab_owners){executable, members, .sole = AB_NEW(size_t, executable->variables.count)};
+    *owners = (ab_owners){.executable = executable, .members = members};
     for (size_t v = 0; v < executable->variables.count; v++) {
-        owners->sole[v] = sole_owner(owners, &executable->variables.items[v]);
-        if (owners->sole[v] == AB_ABSENT)
+        AB_PUSH(&owners->variables, executable->variables.items[v]);
+        AB_PUSH(&owners->sole, sole_owner(owners, &executable->variables.items[v]));
+        if (owners->sole.items[v] == AB_ABSENT)
             add_regions(owners, &executable->variables.items[v]);
     }
     owners->index = ab_region_index_create(owners->regions.items, owners->regions.count);
@@ -59,10 +74,10 @@ void ab_owners_init(ab_owners *owners, const abele_executable *executable, size_
 
 void ab_owners_free(ab_owners *owners)
 {
-    if (owners->index)
-        ab_region_index_destroy(owners->index);
+    ab_region_index_destroy(owners->index);
     free(owners->regions.items);
-    free(owners->sole);
+    free(owners->sole.items);
+    free(owners->variables.items);
     ab_arena_free(&owners->arena);
 }
 
@@ -97,7 +112,7 @@ static bool cut(void *context, const ab_region *region)
 
 void ab_owners_divide(const ab_owners *owners, const ab_block *block, ab_owned_visitor *visit, void *context)
 {
-    cutting self = {block, owners->sole[block->variable], visit, context};
+    cutting self = {block, owners->sole.items[block->variable], visit, context};
     if (self.member != AB_ABSENT || ab_region_index_search(owners->index, block, 0, has_same_owner, &self))
         visit(context, block, self.member);
     else

@@ -1,65 +1,40 @@
 #include "cluster/relay.h"
 
-#include "base/error.h"
+#include "base/memory.h"
+#include "cluster/world.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Text goes in sheets, of which the last is not full. They are small enough for MPI to send without waiting.
- */
-typedef struct sheet {
-    uint32_t length;
-    char text[2044];
-} sheet;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static int caught = -1, usual = -1;
 
-bool ab_relay_open(ab_relay *relay)
+void ab_relay_catch(void)
 {
-    *relay = (ab_relay){true, memfd_create("printed by vertices", MFD_CLOEXEC), -1};
-    return relay->file >= 0 ||
-           ab_fail(ABELE_ERROR_FILE, "cannot make a file for what vertices print: %s", strerror(errno));
+    pthread_mutex_lock(&lock);
+    if (caught < 0) {
+        caught = memfd_create("printed by vertices", MFD_CLOEXEC);
+        usual = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    }
+    fflush(stdout);
+    if (caught < 0 || dup2(caught, STDOUT_FILENO) < 0)
+        ab_world_end("cannot make a file for what vertices print: %s", strerror(errno));
 }
 
-void ab_relay_close(ab_relay *relay)
-{
-    if (relay->is_open && relay->file >= 0)
-        close(relay->file);
-}
-
-void ab_relay_catch(ab_relay *relay)
+char *ab_relay_release(size_t *bytes)
 {
     fflush(stdout);
-    relay->usual = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    dup2(relay->file, STDOUT_FILENO);
-}
-
-void ab_relay_send(ab_relay *relay, const ab_world *world)
-{
-    fflush(stdout);
-    dup2(relay->usual, STDOUT_FILENO);
-    close(relay->usual);
-
-    sheet next = {0};
-    off_t left = lseek(relay->file, 0, SEEK_CUR);
-    lseek(relay->file, 0, SEEK_SET);
-    do {
-        const ssize_t length =
-            read(relay->file, next.text, left < (off_t)sizeof next.text ? (size_t)left : sizeof next.text);
-        next.length = length > 0 ? (uint32_t)length : 0;
-        left -= next.length;
-        world->transport->pass(&(ab_message){0, true, &next, offsetof(sheet, text) + next.length}, 1);
-    } while (next.length == sizeof next.text);
-    lseek(relay->file, 0, SEEK_SET);
-}
-
-void ab_relay_print(const ab_world *world, size_t rank)
-{
-    sheet next;
-    do {
-        world->transport->pass(&(ab_message){rank, false, &next, sizeof next}, 1);
-        fwrite(next.text, 1, next.length, stdout);
-    } while (next.length == sizeof next.text);
+    dup2(usual, STDOUT_FILENO);
+    const size_t written = (size_t)lseek(caught, 0, SEEK_CUR);
+    char *text = ab_alloc(written, 1);
+    const ssize_t length = pread(caught, text, written, 0);
+    *bytes = length > 0 ? (size_t)length : 0;
+    lseek(caught, 0, SEEK_SET);
+    pthread_mutex_unlock(&lock);
+    return text;
 }

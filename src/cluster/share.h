@@ -1,33 +1,28 @@
-/* One member's share of a step, and the traffic that the step causes.
+/* Each member's share of one step of work, and the traffic that the step causes.
  *
- * A move is done by the owner of its destination; if the source is elsewhere, it is sent straight there. A
- * vertex runs on the owner of its tile. What it touches of other members' is fetched before the step, to the
- * same address, and what it writes of that is sent back afterwards. So it is with kernels. */
+ * A move is done by the owner of its destination; a source that is elsewhere is first sent to a variable of
+ * its own. A vertex runs on the owner of its tile. What it touches of other members' is fetched into ghosts
+ * before the step, and what it writes of that is returned afterwards. So it is with kernels. */
 #ifndef AB_CLUSTER_SHARE_H
 #define AB_CLUSTER_SHARE_H
 
-#include "cluster/owners.h"
+#include "cluster/traffic.h"
 
-/* A move whose source is on one member and whose destination is on another. */
-typedef struct ab_remote_move {
-    ab_move move;
-    size_t from, to;
-} ab_remote_move;
+typedef struct ab_piece {
+    size_t member, step; /* in the member's draft */
+    bool prints;         /* such pieces run in order */
+} ab_piece;
 
-typedef struct ab_crossing {
-    ab_blocks sources;                  /* of the whole team's transfers */
-    AB_ARRAY(ab_remote_move) transfers; /* from and to this member; both ends list theirs in the same order */
-} ab_crossing;
-
+/* Most steps are one wave. A kernel's stages may be several. */
 typedef struct ab_share {
-    ab_crossing before, after;
-    AB_ARRAY(ab_move) moves;
-    AB_ARRAY(const ab_kernel_step *) kernels;
+    size_t fetch_count, piece_count, return_count;
+    const ab_transfer *fetches, *returns;
+    const ab_piece *pieces;
+    struct ab_share *next_wave;
+    size_t fetched_in; /* the latest round, counted from 1, whose exchange has the fetches */
 } ab_share;
 
-/* Axes and kernels go to `arena`. */
-ab_share ab_share_of(const ab_step *step, const ab_owners *owners, size_t member, ab_arena *arena);
-
-void ab_share_free(ab_share *share);
+/* It is made once, in the team's arena. Fails if a kernel is missing or refuses the step. */
+ab_share *ab_share_of(ab_team *team, size_t step);
 
 #endif

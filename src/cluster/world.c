@@ -1,12 +1,16 @@
 #include "cluster/world.h"
 
 #include "base/error.h"
+#include "base/process.h"
 #include "base/text.h"
+#include "cluster/worker.h"
 #include "launch.h"
 #include "runtime/machine.h"
 
 #include <abele/binding.h>
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <link.h>
 #include <pthread.h>
@@ -14,87 +18,110 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
-#include <xxhash.h>
 
-/* Seconds. A rank that has failed waits to see whether all have, in which case the program may carry on. One
- * that calls from a callback waits longer; the others may never get there, as they wait for it in the run. */
-enum { FAILURE_PATIENCE = 5, CALLBACK_PATIENCE = 60 };
+/* Seconds for which a host that fails lets the other hosts finish what they are printing. */
+enum { FAILURE_PATIENCE = 2 };
 
 static ab_world world;
-static bool is_member, reports_traffic;
-static char *folder;
+static const ab_transport *transport;
+static atomic_bool is_member;
+static bool is_worker, reports_traffic;
+static char *progress_path;
 static int exit_status;
+static ab_sent sent; /* under the process's lock */
 
-static pthread_mutex_t in_call = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static size_t depth;
-
-ab_world *ab_world_get(void)
+const ab_world *ab_world_get(void)
 {
     return is_member ? &world : NULL;
 }
 
 /* `abele launch` sees the status and passes it on, and mpirun then ends the other ranks. */
-__attribute__((format(printf, 1, 2))) static _Noreturn void end_job(const char *format, ...)
+_Noreturn void ab_world_end(const char *format, ...)
 {
     char text[sizeof(abele_error) + 1024];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    fflush(stdout);
     fprintf(stderr, "abele: error: %s\n", text);
-    fflush(NULL);
     _exit(EXIT_FAILURE);
 }
 
-_Noreturn void ab_world_fail(void)
+void ab_world_count(ab_sent exchange)
 {
-    end_job("rank %zu failed: %s", world.rank, ab_error_message());
+    ab_process_lock();
+    sent = (ab_sent){sent.exchanges + exchange.exchanges,
+                     sent.messages + exchange.messages,
+                     sent.bytes + exchange.bytes,
+                     AB_MAX(sent.largest_message, exchange.largest_message),
+                     AB_MAX(sent.most_neighbours, exchange.most_neighbours),
+                     sent.waiting_ns + exchange.waiting_ns,
+                     sent.bytes_received + exchange.bytes_received};
+    ab_process_unlock();
 }
 
-/* ---- Agreeing ---- */
-
-typedef struct call_record {
-    uint64_t hash;
-    bool is_failure;
-    char words[503];
-} call_record;
-
-/* One rank speaks for all: the first that failed, or else the first that differs from rank 0. */
-static _Noreturn void report_disagreement(const call_record *own)
+ab_sent ab_world_sent(void)
 {
-    call_record *all = AB_NEW(call_record, world.ranks);
-    all[world.rank] = *own;
-    world.transport->gather(all, sizeof *all);
-    size_t speaker = 0, other = 0;
-    while (all[speaker].hash == all->hash)
-        speaker++;
-    for (size_t rank = world.ranks; rank-- > 0;)
-        speaker = all[rank].is_failure ? rank : speaker;
-    while (all[other].hash == all[speaker].hash)
-        other++;
-    if (world.rank != speaker) {
-        fflush(NULL);
-        sleep(FAILURE_PATIENCE);
-    }
-    end_job("rank %zu %s, but rank %zu %s%s%s", speaker, all[speaker].words, other, all[other].words,
-            strcmp(all[speaker].words, all[other].words) == 0 ? " at another point of the run" : "",
-            all[speaker].is_failure ? ""
-                                    : "; every rank must make the same calls on its engines, so let nothing "
-                                      "that differs between them, such as the time, choose the calls");
+    ab_process_lock();
+    const ab_sent so_far = sent;
+    ab_process_unlock();
+    return so_far;
 }
 
-/* Ranks agree if they give the same `key`. */
-static void agree(const char *key, const char *words, bool is_failure, unsigned patience)
+/* ---- Messages ---- */
+
+static void pass(const ab_message *messages, size_t count, unsigned tag, bool is_idle)
 {
-    call_record own = {XXH3_64bits_withSeed(key, strlen(key), world.position), is_failure, ""};
-    snprintf(own.words, sizeof own.words, "%s", words);
-    int64_t bounds[] = {(int64_t)own.hash, ~(int64_t)own.hash};
-    if (!world.transport->maximum(bounds, AB_COUNT_OF(bounds), patience))
-        end_job("rank %zu %s, and some other rank has not done the same within %u s", world.rank, words,
-                patience);
-    if (bounds[0] != ~bounds[1])
-        report_disagreement(&own);
+    if (!is_member)
+        ab_world_end("a process that rank %zu forked, or that rank after its exit, used an engine that is "
+                     "divided among the ranks; make a new engine there",
+                     world.rank);
+    size_t gone;
+    if (transport->pass(messages, count, tag, is_idle, &gone))
+        return;
+    while (is_worker) /* it has been dismissed, and its main thread is on the way out */
+        pause();
+    ab_world_end("rank %zu exited while rank %zu was waiting for it; every rank must make the same calls on "
+                 "its engines, and the same collective calls",
+                 gone, world.rank);
 }
+
+void ab_pass(const ab_message *messages, size_t count, unsigned tag)
+{
+    pass(messages, count, tag, false);
+}
+
+void ab_send(size_t peer, unsigned tag, const void *data, size_t bytes)
+{
+    pass(&(ab_message){peer, true, (void *)data, bytes}, 1, tag, false);
+}
+
+void ab_receive(size_t peer, unsigned tag, void *data, size_t bytes)
+{
+    pass(&(ab_message){peer, false, data, bytes}, 1, tag, false);
+}
+
+void ab_receive_idly(size_t peer, unsigned tag, void *data, size_t bytes)
+{
+    pass(&(ab_message){peer, false, data, bytes}, 1, tag, true);
+}
+
+void ab_send_sized(size_t peer, unsigned tag, const void *data, size_t bytes)
+{
+    ab_pass((ab_message[]){{peer, true, &bytes, sizeof bytes}, {peer, true, (void *)data, bytes}}, 2, tag);
+}
+
+void *ab_receive_sized(size_t peer, unsigned tag, size_t *bytes)
+{
+    ab_receive(peer, tag, bytes, sizeof *bytes);
+    void *data = ab_alloc(*bytes + 1, 1);
+    if (*bytes)
+        ab_receive(peer, tag, data, *bytes);
+    return data;
+}
+
+/* ---- Leaving ---- */
 
 static void note_exit_status(int status, void *unused)
 {
@@ -103,128 +130,54 @@ static void note_exit_status(int status, void *unused)
 }
 
 /* A handler that is registered before `main` would run only after the libraries have been shut down. So this
- * is called when the main thread begins to exit, and, since another thread may, by each call on an engine. */
+ * is called when the main thread begins to exit. */
 static void watch_exit(void *unused)
 {
-    static bool is_watching;
-    is_watching = is_watching || on_exit(note_exit_status, unused) == 0;
+    on_exit(note_exit_status, unused);
 }
 
-/* Ends the job unless this thread is the only one in a call. */
-static void claim(const char *words)
+typedef struct farewell {
+    ab_sent sent;
+    long peak_kib;
+} farewell;
+
+static void report_traffic(const farewell *rows)
 {
-    if (!is_member)
-        end_job("a process that rank %zu forked, or that rank after its exit, %s; only the rank itself can",
-                world.rank, words);
-    if (pthread_mutex_trylock(&in_call) != 0)
-        end_job("rank %zu %s while another of its threads uses an engine; under abele launch, use engines "
-                "from one thread at a time",
-                world.rank, words);
-}
-
-void ab_world_enter(const char *format, ...)
-{
-    ab_phrase words;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(words.text, sizeof words.text, format, arguments);
-    va_end(arguments);
-
-    claim(words.text);
-    watch_exit(NULL);
-    agree(words.text, words.text, false, depth++ ? CALLBACK_PATIENCE : 0);
-}
-
-bool ab_world_agree_on(bool succeeded)
-{
-    claim("finished a call");
-    if (succeeded) {
-        agree("success", "had no error", false, 0);
-    } else {
-        char *words = ab_format("failed (%s)", ab_error_message());
-        agree("failure", words, true, FAILURE_PATIENCE);
-        free(words);
-    }
-    pthread_mutex_unlock(&in_call);
-    return succeeded;
-}
-
-void ab_world_leave(void)
-{
-    depth--;
-    pthread_mutex_unlock(&in_call);
-}
-
-/* ---- The end of the process ---- */
-
-static void report_traffic(void)
-{
-    struct row {
-        ab_sent sent;
-        long peak_kib;
-    } *rows = AB_NEW(struct row, world.ranks);
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    rows[world.rank] = (struct row){world.sent, usage.ru_maxrss};
-    world.transport->gather(rows, sizeof *rows);
-    if (world.rank == 0)
-        fputs("rank     rounds  neighbours   messages     bytes sent  largest message  waiting s  peak MiB\n",
-              stderr);
-    for (size_t rank = 0; world.rank == 0 && rank < world.ranks; rank++) {
-        const ab_sent *sent = &rows[rank].sent;
+    fputs("rank     rounds  neighbours   messages     bytes sent  largest message  waiting s  peak MiB\n",
+          stderr);
+    for (size_t rank = 0; rank < world.ranks; rank++) {
+        const ab_sent *row = &rows[rank].sent;
         fprintf(stderr,
                 "%4zu %10" PRIu64 " %11" PRIu64 " %10" PRIu64 " %14" PRIu64 " %16" PRIu64 " %10.3f %9.1f\n",
-                rank, sent->exchanges, sent->most_neighbours, sent->messages, sent->bytes,
-                sent->largest_message, (double)sent->waiting_ns * 1e-9, (double)rows[rank].peak_kib / 1024);
+                rank, row->exchanges, row->most_neighbours, row->messages, row->bytes, row->largest_message,
+                (double)row->waiting_ns * 1e-9, (double)rows[rank].peak_kib / 1024);
     }
-    free(rows);
 }
 
-/* Some warnings arise only where a vertex ran. Rank 0 gives those that it has not given itself. */
-static void collect_warnings(void)
+static void leave_mark(char mark)
 {
-    static const char prefix[] = "abele: warning: ";
-    enum { ROOM = 8192 };
-    char(*all)[ROOM] = ab_alloc(world.ranks, ROOM);
-    char *path = ab_format("%s/" AB_LAUNCH_STDERR, folder), *line = NULL, *own = all[world.rank];
-    FILE *held = fopen(path, "re");
-    for (size_t room = 0, used = 0; held && getline(&line, &room, held) > 0;)
-        if (strncmp(line, prefix, strlen(prefix)) == 0 && used + strlen(line) < ROOM)
-            used += (size_t)sprintf(own + used, "%s", line + strlen(prefix));
-    if (held)
-        fclose(held);
-    world.transport->gather(all, ROOM);
-    for (size_t rank = 1; world.rank == 0 && rank < world.ranks; rank++)
-        for (char *rest, *warning = strtok_r(all[rank], "\n", &rest); warning;
-             warning = strtok_r(NULL, "\n", &rest))
-            abele_warn_once("%s", warning);
-    free(line);
-    free(path);
-    free(all);
-}
-
-static void leave_mark(const char *name)
-{
-    char *path = ab_format("%s/%s", folder, name);
-    FILE *mark = fopen(path, "we");
-    if (mark)
-        fclose(mark);
-    free(path);
+    FILE *progress = fopen(progress_path, "ae");
+    if (progress) {
+        fputc(mark, progress);
+        fclose(progress);
+    }
 }
 
 static void leave_job(void)
 {
-    fflush(NULL);
-    leave_mark(AB_LAUNCH_EXITING);
-    agree("exit", exit_status ? ab_phrase_of("exited with status %d", exit_status).text : "exited",
-          exit_status != 0, exit_status || depth ? FAILURE_PATIENCE : 0);
-    collect_warnings();
-    if (reports_traffic)
-        report_traffic();
-    int first_status = exit_status;
-    world.transport->broadcast(&first_status, sizeof first_status, 0);
-    if (exit_status == first_status || exit_status == 0)
+    fflush(stdout);
+    for (size_t rank = 1; !is_worker && !world.has_all_hosts && rank < world.ranks; rank++)
+        ab_send(rank, AB_TAG_JOB, &(unsigned){AB_TAG_JOB}, sizeof(unsigned));
+    static farewell *rows; /* MPI may still write to them if some rank is late */
+    rows = AB_NEW(farewell, world.ranks);
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    rows[world.rank] = (farewell){ab_world_sent(), usage.ru_maxrss};
+    if (transport->leave(rows, sizeof *rows, exit_status ? FAILURE_PATIENCE : 0)) {
+        if (reports_traffic && world.rank == 0)
+            report_traffic(rows);
         leave_mark(AB_LAUNCH_LEFT);
+    }
     is_member = false;
 }
 
@@ -253,11 +206,13 @@ static void forget_job(void)
     is_member = false;
 }
 
-static bool take_flag(const char *variable)
+/* 0 if the variable is not set. */
+static size_t take_number(const char *variable)
 {
-    const bool is_set = getenv(variable) != NULL;
+    const char *text = getenv(variable);
+    const size_t number = text ? strtoul(text, NULL, 10) : 0;
     unsetenv(variable);
-    return is_set;
+    return number;
 }
 
 /* A wrapper may have put other libraries on either side. */
@@ -275,38 +230,89 @@ static void stop_preloading(const char *library)
     free(others);
 }
 
-/* The C library's way to run a destructor of a thread-local object, which `exit` does before all else. */
-int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *in_library);
-
-/* Before `main`, since the program may read its input or print long before it makes an engine. */
-__attribute__((constructor)) static void join_job(void)
+static void join(void)
 {
-    const char *path = secure_getenv(AB_LAUNCH_LIBRARY), *given_folder = secure_getenv(AB_LAUNCH_FOLDER);
-    if (!path || !given_folder)
-        return;
-    void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
-    world.transport = library ? dlsym(library, AB_TRANSPORT_SYMBOL) : NULL;
-    if (!world.transport)
-        end_job("cannot load Abele's MPI library: %s", dlerror());
-    if (world.transport->version != AB_TRANSPORT_VERSION)
-        end_job(
-            "'%s' belongs to another version of Abele; use the `abele launch` that was installed with the "
-            "program's libabele",
-            path);
-
-    folder = ab_strdup(given_folder);
-    reports_traffic = take_flag(AB_LAUNCH_TRAFFIC);
-    const ab_transport_setup setup = {folder, take_flag(AB_LAUNCH_SHOW_ALL), leave_job};
-    stop_preloading(path);
-    unsetenv(AB_LAUNCH_LIBRARY);
-    unsetenv(AB_LAUNCH_FOLDER);
     leave_mark(AB_LAUNCH_JOINED);
-
-    const ab_transport_place place = world.transport->join(&setup);
+    const ab_transport_place place = transport->join(&(ab_transport_setup){world.has_all_hosts, leave_job});
     world.rank = place.rank;
     world.ranks = place.ranks;
+    world.local_rank = place.local_rank;
     world.threads = AB_MAX(ab_machine_here().cores / place.sharers, 1);
     is_member = true;
     pthread_atfork(NULL, NULL, forget_job);
-    __cxa_thread_atexit_impl(watch_exit, NULL, &world);
+}
+
+/* What the program's constructors print, rank 0 prints for all. */
+static int worker_output = -1;
+
+static void mute_constructors(void)
+{
+    const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    worker_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    dup2(nowhere, STDOUT_FILENO);
+    close(nowhere);
+}
+
+/* It leaves without the program's destructors, whose effects are the host's to have. */
+static _Noreturn void be_worker(void)
+{
+    fflush(stdout);
+    dup2(worker_output, STDOUT_FILENO);
+    close(worker_output);
+    join();
+    ab_worker_serve();
+    leave_job();
+    _exit(EXIT_SUCCESS);
+}
+
+static const char *own_path(void)
+{
+    Dl_info own = {0};
+    return dladdr(&world, &own) ? own.dli_fname : "";
+}
+
+/* The program has opened this library from `main`. It starts again with the library preloaded. */
+static _Noreturn void restart_as_worker(void)
+{
+    const char *others = getenv("LD_PRELOAD");
+    setenv("LD_PRELOAD", ab_format("%s:%s", others ? others : "", own_path()), true);
+    execl("/proc/self/exe", program_invocation_name, (char *)NULL);
+    ab_world_end("cannot start '%s' again as a worker: %s", program_invocation_name, strerror(errno));
+}
+
+/* The C library's way to run a destructor of a thread-local object, which `exit` does before all else. */
+int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *in_library);
+
+__attribute__((constructor)) static void join_job(void)
+{
+    const char *path = secure_getenv(AB_LAUNCH_LIBRARY), *progress = secure_getenv(AB_LAUNCH_PROGRESS);
+    if (!path || !progress)
+        return;
+    void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+    transport = library ? dlsym(library, AB_TRANSPORT_SYMBOL) : NULL;
+    if (!transport)
+        ab_world_end("cannot load Abele's MPI library: %s", dlerror());
+    if (transport->version != AB_TRANSPORT_VERSION)
+        ab_world_end("'%s' belongs to another version of Abele; use the `abele launch` that was installed "
+                     "with the program's libabele",
+                     path);
+    if (getenv(AB_LAUNCH_WORKER) && !transport->replace_main(be_worker))
+        restart_as_worker();
+
+    progress_path = ab_strdup(progress);
+    is_worker = take_number(AB_LAUNCH_WORKER);
+    reports_traffic = take_number(AB_LAUNCH_TRAFFIC);
+    world.has_all_hosts = take_number(AB_LAUNCH_ALL_RANKS);
+    world.replicas = take_number(AB_LAUNCH_REPLICAS);
+    world.ipus_per_replica = take_number(AB_LAUNCH_IPUS);
+    stop_preloading(own_path());
+    stop_preloading(path);
+    unsetenv(AB_LAUNCH_LIBRARY);
+    unsetenv(AB_LAUNCH_PROGRESS);
+    if (is_worker) {
+        mute_constructors();
+    } else {
+        join();
+        __cxa_thread_atexit_impl(watch_exit, NULL, &world);
+    }
 }

@@ -1,7 +1,6 @@
-/* This process's part in a job that `abele launch` started.
+/* This process's part in a job that `abele launch` started, and its messages to the other ranks.
  *
- * Every rank runs the same host code, so all make the same calls on their engines in the same order. Each
- * such call begins by checking that, which turns what would be a hang into a message. */
+ * Rank 0 runs the program. The others are workers, or with --all-ranks hosts that run it too. */
 #ifndef AB_CLUSTER_WORLD_H
 #define AB_CLUSTER_WORLD_H
 
@@ -9,34 +8,47 @@
 
 /* What one rank has sent in exchanges. */
 typedef struct ab_sent {
-    uint64_t exchanges, messages, bytes, largest_message, most_neighbours, waiting_ns;
+    uint64_t exchanges, messages, bytes, largest_message, most_neighbours, waiting_ns, bytes_received;
 } ab_sent;
 
 typedef struct ab_world {
-    const ab_transport *transport;
     size_t rank, ranks;
-    size_t threads; /* this rank's fair share of its cores */
-
-    size_t engines;    /* made so far */
-    uint64_t position; /* counts what all ranks do alike within a call */
-    ab_sent sent;
+    size_t local_rank; /* among those on this machine */
+    size_t threads;    /* this rank's fair share of its cores */
+    bool has_all_hosts;
+    size_t replicas, ipus_per_replica; /* as `abele launch` was told, or 0 */
 } ab_world;
 
-/* NULL unless the process was launched. A forked child was not. */
-ab_world *ab_world_get(void);
+/* NULL unless the process has joined a job and has yet to leave. A forked child has not joined. */
+const ab_world *ab_world_get(void);
 
 /* For a process under mpirun with no MPI of its own, whose user has probably forgotten `abele launch`. */
 void ab_world_warn_if_not_launched(void);
 
-/* Brackets a call that all ranks must make; the words complete "rank 1 ...". Calls may nest. */
-void ab_world_enter(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Ends the job, with these as this rank's last words. */
+_Noreturn void ab_world_end(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Returns `succeeded` if all ranks say the same, and else ends the job. A failure has an error record. */
-bool ab_world_agree_on(bool succeeded);
+void ab_world_count(ab_sent exchange);
+ab_sent ab_world_sent(void);
 
-void ab_world_leave(void);
+/* ---- Messages. To wait for a rank that has exited ends the job. ---- */
 
-/* Ends the job with the error record as this rank's last words. */
-_Noreturn void ab_world_fail(void);
+enum {
+    AB_TAG_JOB,     /* rank 0 gives a worker the tag of a new engine, or this one to dismiss it */
+    AB_TAG_CALLS,   /* rank 0 tells the other hosts what it does with its engines */
+    AB_TAG_LETTERS, /* see letters.h */
+    AB_TAG_ENGINES  /* each engine has one of its own, from here on */
+};
+
+void ab_pass(const ab_message *messages, size_t count, unsigned tag);
+void ab_send(size_t peer, unsigned tag, const void *data, size_t bytes);
+void ab_receive(size_t peer, unsigned tag, void *data, size_t bytes);
+
+/* The same, for a message that waits for a host, which may take any time. */
+void ab_receive_idly(size_t peer, unsigned tag, void *data, size_t bytes);
+
+/* For bytes whose number the receiver does not know. It frees them; a zero follows them. */
+void ab_send_sized(size_t peer, unsigned tag, const void *data, size_t bytes);
+void *ab_receive_sized(size_t peer, unsigned tag, size_t *bytes);
 
 #endif

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cluster/cluster.h"
+#include "cluster/instance_backend.h"
 #include "engine/auto_report.h"
 #include "engine/handles.h"
 #include "engine/options.h"
@@ -25,6 +26,8 @@ struct abele_engine {
     atomic_uint references;
 
     abele_executable *executable;
+    const abele_executable *own; /* the same, or `narrowed` */
+    abele_executable narrowed;   /* a shallow copy with only the replicas of this instance */
     const ab_mode *mode;
     ab_backend *backend;
     ab_backend *cluster; /* the back end again, if it is divided among the ranks of a job */
@@ -202,13 +205,14 @@ static bool check_tile_memory(const abele_engine *engine, bool overflow_is_error
 static ab_backend *create_backend(abele_engine *engine, const ab_engine_options *options)
 {
     ab_cluster_warn_if_not_launched();
-    if (ab_cluster_ranks() > 1 && options->mode != ab_modes)
-        return ab_fail(
-            ABELE_ERROR_UNSUPPORTED,
-            "%s mode needs all tiles in one process, and there are %zu ranks; run the program without "
-            "mpirun, or in fast mode",
-            options->mode->name, ab_cluster_ranks());
-    if (ab_cluster_is_launched() && options->mode == ab_modes)
+    if (engine->own != engine->executable)
+        return options->mode == ab_modes
+                   ? ab_instance_create(engine->executable, engine->own, options->first_replica,
+                                        &options->backend)
+                   : ab_fail(ABELE_ERROR_UNSUPPORTED,
+                             "%s mode needs all replicas in one process; run one instance, or fast mode",
+                             options->mode->name);
+    if (ab_cluster_has_ranks() && options->mode == ab_modes)
         return engine->cluster = ab_cluster_create(engine->executable, &options->backend);
     return options->mode->create(engine->executable, &options->backend);
 }
@@ -216,9 +220,7 @@ static ab_backend *create_backend(abele_engine *engine, const ab_engine_options 
 static bool prepare_profile(abele_engine *engine, ab_engine_options *options)
 {
     const ab_profile_options *profile = &options->profile;
-    if (options->backend.threads == 0)
-        options->backend.threads = ab_cluster_threads();
-    engine->threads = options->mode->plan_of ? 1 : options->backend.threads;
+    engine->threads = options->mode->plan_of ? 1 : ab_cluster_threads(options->backend.threads);
     engine->recorder = ab_recorder_create(engine->executable, profile->times_steps, profile->most_runs);
     options->backend.timer = engine->recorder->timer;
     engine->reports_runs = profile->has_runs;
@@ -235,16 +237,18 @@ static bool load(abele_engine *engine, ab_engine_options *options)
     const abele_executable *executable = engine->executable;
     engine->mode = options->mode;
     ab_handles_index(&engine->handles, executable);
-    if (!prepare_profile(engine, options))
+    engine->own =
+        ab_instance_narrow(&engine->narrowed, executable, options->first_replica, options->replicas);
+    if (!engine->own || !prepare_profile(engine, options))
         return false;
-    engine->io = ab_host_io_create(executable, options->prefetches);
+    engine->io = ab_host_io_create(engine->own, options->prefetches);
     if (!engine->io)
         return false;
     ab_host_io_share(engine->io, &engine->lock, options->callback_threads);
     ab_backend *backend = engine->backend = create_backend(engine, options);
     if (!backend || !check_tile_memory(engine, options->overflow_is_error))
         return false;
-    engine->flow = engine->recorder->flow = ab_flow_create(executable, backend, engine->io);
+    engine->flow = engine->recorder->flow = ab_flow_create(engine->own, backend, engine->io);
     if (engine->flow && engine->recorder->timer)
         ab_flow_time(engine->flow, engine->recorder->timer);
     return engine->flow &&
@@ -389,7 +393,7 @@ static const ab_port *find_port(const abele_engine *engine, ab_handle_kind kind,
     if (!ab_handles_find(&engine->handles, kind, name, &index))
         return NULL;
     const ab_port *port = kind == AB_HANDLE_READ ? &engine->reads[index] : &engine->writes[index];
-    const size_t replicas = engine->executable->replica_count, needed = replicas * ab_view_bytes(port->view);
+    const size_t replicas = engine->own->replica_count, needed = replicas * ab_view_bytes(port->view);
     if (bytes != ABELE_UNKNOWN_SIZE && bytes != needed)
         return ab_fail(ABELE_ERROR_STREAM,
                        "the tensor behind '%s' is %zu bytes (%zu x %s%s), but the buffer has %zu", name,
@@ -405,7 +409,7 @@ ptrdiff_t abele_engine_bytes(const abele_engine *engine, const char *name, bool 
         !ab_handles_find(&engine->handles, is_write ? AB_HANDLE_WRITE : AB_HANDLE_READ, name, &index))
         return -1;
     const ab_port *port = is_write ? &engine->writes[index] : &engine->reads[index];
-    return (ptrdiff_t)(engine->executable->replica_count * ab_view_bytes(port->view));
+    return (ptrdiff_t)(engine->own->replica_count * ab_view_bytes(port->view));
 }
 
 bool abele_engine_read(abele_engine *engine, const char *name, void *data, size_t bytes)
@@ -414,7 +418,7 @@ bool abele_engine_read(abele_engine *engine, const char *name, void *data, size_
     if (!port)
         return false;
     enter(engine);
-    for (size_t replica = 0; data && replica < engine->executable->replica_count; replica++)
+    for (size_t replica = 0; data && replica < engine->own->replica_count; replica++)
         ab_port_read(port, replica, (char *)data + replica * ab_view_bytes(port->view));
     /* A callback's faults are the run's. */
     return leave(engine, engine->lock.is_running || is_faultless(engine));
@@ -426,50 +430,43 @@ bool abele_engine_write(abele_engine *engine, const char *name, const void *data
     if (!port)
         return false;
     enter(engine);
-    for (size_t replica = 0; data && replica < engine->executable->replica_count; replica++)
+    for (size_t replica = 0; data && replica < engine->own->replica_count; replica++)
         ab_port_write(port, replica, (const char *)data + replica * ab_view_bytes(port->view));
     return leave(engine, true);
 }
 
-/* The row, if the user's buffer suits it. Sets `*bytes` to its size. */
-static void *find_row(const abele_engine *engine, const char *buffer, size_t replica, size_t row,
-                      const void *data, size_t *bytes)
+static bool copy_row(abele_engine *engine, const char *buffer, size_t replica, size_t row, void *data,
+                     size_t bytes, bool is_write)
 {
     size_t index;
     if (!ab_handles_find(&engine->handles, AB_HANDLE_REMOTE_BUFFER, buffer, &index))
-        return NULL;
+        return false;
     const ab_remote_memory *memory = &engine->io->remote_buffers[index];
-    void *found = ab_remote_row(memory, replica, row, *bytes);
-    *bytes = memory->row_bytes;
-    return data || *bytes == 0 ? found : ab_fail(ABELE_ERROR_ARGUMENT, "the buffer for '%s' is null", buffer);
+    void *found = ab_remote_row(memory, replica, row, bytes);
+    if (!found)
+        return false;
+    if (!data && memory->row_bytes > 0)
+        return ab_fail(ABELE_ERROR_ARGUMENT, "the buffer for '%s' is null", buffer);
+    enter(engine);
+    if (data && engine->cluster)
+        ab_cluster_copy_row(engine->cluster, index, replica, row, data, is_write);
+    else if (data)
+        memcpy(is_write ? found : data, is_write ? data : found, memory->row_bytes);
+    if (is_write && engine->mode->define_row)
+        engine->mode->define_row(engine->backend, index, replica, row);
+    return leave(engine, true);
 }
 
 bool abele_engine_read_row(abele_engine *engine, const char *buffer, size_t replica, size_t row, void *data,
                            size_t bytes)
 {
-    const void *found = ab_given(engine) ? find_row(engine, buffer, replica, row, data, &bytes) : NULL;
-    if (!found)
-        return false;
-    enter(engine);
-    if (data)
-        memcpy(data, found, bytes);
-    return leave(engine, true);
+    return ab_given(engine) && copy_row(engine, buffer, replica, row, data, bytes, false);
 }
 
 bool abele_engine_write_row(abele_engine *engine, const char *buffer, size_t replica, size_t row,
                             const void *data, size_t bytes)
 {
-    void *found = ab_given(engine) ? find_row(engine, buffer, replica, row, data, &bytes) : NULL;
-    if (!found)
-        return false;
-    enter(engine);
-    if (data)
-        memcpy(found, data, bytes);
-    size_t index;
-    if (engine->mode->define_row &&
-        ab_handles_find(&engine->handles, AB_HANDLE_REMOTE_BUFFER, buffer, &index))
-        engine->mode->define_row(engine->backend, index, replica, row);
-    return leave(engine, true);
+    return ab_given(engine) && copy_row(engine, buffer, replica, row, (void *)data, bytes, true);
 }
 
 /* ---- Connections ---- */

@@ -43,6 +43,8 @@ typedef enum option_id {
     REPORTS_RUNS,
     REPORTS_EACH_RUN,
     MOST_RUNS,
+    FIRST_REPLICA,
+    REPLICAS,
     OPTION_COUNT
 } option_id;
 
@@ -73,6 +75,8 @@ static const struct effective_option {
     [REPORTS_RUNS] = {{"autoReport.outputExecutionProfile", ABELE_OPTION_BOOLEAN}},
     [REPORTS_EACH_RUN] = {{"autoReport.streamAtEachRun", ABELE_OPTION_BOOLEAN}},
     [MOST_RUNS] = {{"autoReport.executionProfileProgramRunCount", ABELE_OPTION_INTEGER, .most = INFINITY}},
+    [FIRST_REPLICA] = {{"target.firstRuntimeReplica", ABELE_OPTION_INTEGER, .most = ABELE_MAX_IPUS - 1}},
+    [REPLICAS] = {{"target.numberRuntimeReplica", ABELE_OPTION_INTEGER, .least = 1, .most = ABELE_MAX_IPUS}},
 };
 
 /* An option, as the source that has the last word on it gives it. */
@@ -165,6 +169,8 @@ static bool settle(const given_option *given, ab_engine_options *options)
         .backend.threaded_workers = flag(given, THREADED_WORKERS, false),
         .backend.specialise = flag(given, SPECIALISE, true),
         .backend.seeks_non_finite = flag(given, SEEKS_NON_FINITE, false),
+        .first_replica = (size_t)given[FIRST_REPLICA].value.integer,
+        .replicas = (size_t)given[REPLICAS].value.integer,
         .prefetches = flag(given, PREFETCHES, true),
         .overflow_is_error = flag(given, OUT_OF_MEMORY_IS_ERROR, false),
     };

@@ -36,6 +36,7 @@ typedef struct ab_profile_options {
 typedef struct ab_engine_options {
     const ab_mode *mode;
     ab_backend_options backend;
+    size_t first_replica, replicas; /* that this process runs; a count of 0 is all */
     bool prefetches;
     size_t callback_threads; /* for prefetches; 0 if the run makes them itself */
     bool overflow_is_error;  /* a tile that is over its memory in the IPU model */

@@ -60,10 +60,7 @@ struct ab_backend {
 
     void (*destroy)(ab_backend *self);
 
-    /* May be NULL. Offered a collective for the group that begins at replica `first`, with the staging of
-     * collective.h. Returns whether it has done it; if not, the flow does, through `read` and `write`. */
-    bool (*collect)(ab_backend *self, const ab_step *step, ab_access *from, ab_access *to, size_t first,
-                    char *staging);
+    const struct ab_peers *peers; /* NULL unless other processes have some of the tiles; see peers.h */
 };
 
 #endif

@@ -7,6 +7,7 @@
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "runtime/peers.h"
 #include "tensor/type.h"
 
 #include <assert.h>
@@ -170,50 +171,65 @@ static bool check_equal(const ab_step *step, size_t first, const char *inputs)
     return true;
 }
 
+const char *ab_collective_output(const abele_collective *collective, const ab_view *input, size_t member,
+                                 char *staging)
+{
+    const size_t members = collective->members, bytes = ab_view_bytes(input),
+                 share = ab_divide_up(input->count, members) * abele_type_size(input->type);
+    char *result = staging + members * bytes;
+    switch (collective->kind) {
+    case ABELE_ALL_GATHER:
+        return staging;
+    case ABELE_REDUCE_SCATTER:
+        memset(result + bytes, 0, members * share - bytes);
+        return result + member * share;
+    case ABELE_ALL_TO_ALL:
+        for (size_t other = 0; other < members; other++)
+            memcpy(result + other * share, staging + other * bytes + member * share, share);
+        return result;
+    default:
+        return result;
+    }
+}
+
 static bool run_group(const ab_step *step, const ab_port *ports, size_t first, char *inputs)
 {
     const abele_collective *collective = step->collective;
-    const size_t members = collective->members, bytes = ab_view_bytes(ports[0].view);
+    const ab_view *input = ports[0].view;
+    const size_t members = collective->members, bytes = ab_view_bytes(input);
     assert(members > 0);
-    ab_backend *backend = ports->backend;
-    if (backend->collect && collective->kind != ABELE_ASSERT_EQUAL &&
-        backend->collect(backend, step, ports[0].access, ports[1].access, first, inputs))
-        return true;
-    for (size_t member = 0; member < members; member++)
+    const ab_peers *peers = ports->backend->peers;
+    const bool is_done = peers && peers->collect && peers->collect(ports, first, inputs);
+    for (size_t member = 0; member < members && !is_done; member++)
         ab_port_read(&ports[0], first + member * collective->stride, inputs + member * bytes);
     if (collective->kind == ABELE_ASSERT_EQUAL)
         return check_equal(step, first, inputs);
+    if (is_done)
+        return true;
 
-    char *result = inputs + members * bytes;
-    const size_t share = ab_divide_up(ports[0].view->count, members) * abele_type_size(ports[0].view->type);
-    if (collective->kind == ABELE_ALL_REDUCE || collective->kind == ABELE_REDUCE_SCATTER) {
-        ab_collective_reduce(collective, ports[0].view->type, ports[0].view->count, inputs, bytes, result);
-        memset(result + bytes, 0, members * share - bytes);
-    }
-    for (size_t member = 0; member < members; member++) {
-        if (collective->kind == ABELE_ALL_TO_ALL)
-            for (size_t other = 0; other < members; other++)
-                memcpy(result + other * share, inputs + other * bytes + member * share, share);
-        const char *output = collective->kind == ABELE_ALL_GATHER       ? inputs
-                             : collective->kind == ABELE_REDUCE_SCATTER ? result + member * share
-                                                                        : result;
-        ab_port_write(&ports[1], first + member * collective->stride, output);
-    }
+    if (collective->kind == ABELE_ALL_REDUCE || collective->kind == ABELE_REDUCE_SCATTER)
+        ab_collective_reduce(collective, input->type, input->count, inputs, bytes, inputs + members * bytes);
+    for (size_t member = 0; member < members; member++)
+        ab_port_write(&ports[1], first + member * collective->stride,
+                      ab_collective_output(collective, input, member, inputs));
     return true;
 }
 
 bool ab_collective_run(const ab_step *step, const ab_port *ports, ab_replicas replicas, char *staging)
 {
+    const ab_peers *peers = ports->backend->peers;
+    replicas <<= peers ? peers->first_replica : 0;
+    const ab_replicas present = replicas | (peers ? peers->elsewhere : 0);
     ab_replicas leaders = 0;
     for (ab_replicas rest = replicas; rest;) {
         const size_t replica = ab_first_replica(rest);
         const ab_replicas group = group_of(step->collective, replica);
-        if (group & ~replicas)
+        if (group & ~present)
             return ab_fail(ABELE_ERROR_REPLICATION,
                            "replica %zu reached %s, but replica %zu of its group took another way; give the "
                            "members of a group the same predicates",
-                           replica, step_phrase(step).text, ab_first_replica(group & ~replicas));
-        leaders |= ab_replica_bit(replica);
+                           replica, step_phrase(step).text, ab_first_replica(group & ~present));
+        leaders |= ab_replica_bit(ab_first_replica(group));
         rest &= ~group;
     }
     AB_EACH_REPLICA (first, leaders)

@@ -10,6 +10,11 @@ size_t ab_collective_staging_bytes(const ab_step *step);
 void ab_collective_reduce(const abele_collective *collective, abele_type type, size_t count,
                           const char *inputs, size_t distance, char *result);
 
+/* Where a member's output is, once the staging holds the inputs and, after them, any reduction of those. It
+ * lasts until the next call. */
+const char *ab_collective_output(const abele_collective *collective, const ab_view *input, size_t member,
+                                 char *staging);
+
 /* Runs an AB_STEP_COLLECTIVE in every group of `replicas`. Fails with ABELE_ERROR_REPLICATION, and changes
  * nothing, if they hold only part of some group. */
 bool ab_collective_run(const ab_step *step, const ab_port *ports, ab_replicas replicas, char *staging);

@@ -7,6 +7,7 @@
 #include "runtime/collective.h"
 #include "runtime/crash.h"
 #include "runtime/flow_plan.h"
+#include "runtime/peers.h"
 #include "runtime/print.h"
 
 #include <assert.h>
@@ -14,6 +15,7 @@
 struct ab_flow {
     const abele_executable *executable;
     ab_backend *backend;
+    ab_peers peers; /* the back end's, or empty */
     ab_host_io *io;
     ab_flow_plan plan;
     ab_replicas all_replicas;
@@ -65,6 +67,7 @@ ab_flow *ab_flow_create(const abele_executable *executable, ab_backend *backend,
     ab_flow *flow = AB_NEW(ab_flow, 1);
     *flow = (ab_flow){.executable = executable,
                       .backend = backend,
+                      .peers = backend->peers ? *backend->peers : (ab_peers){0},
                       .io = io,
                       .all_replicas = UINT64_MAX >> (64 - executable->replica_count)};
     if (ab_flow_plan_build(&flow->plan, executable, backend) && allocate_state(flow))
@@ -150,7 +153,8 @@ __attribute__((noinline)) static bool run_in_replica(const ab_flow *flow, const 
     switch (step->kind) {
     case AB_STEP_LOAD_ROWS:
     case AB_STEP_STORE_ROWS:
-        return ab_remote_copy(&flow->io->remote_buffers[step->index], node->ports, replica, flow->staging);
+        return (flow->peers.copy_rows ? flow->peers.copy_rows : ab_remote_copy)(
+            &flow->io->remote_buffers[step->index], node->ports, replica, flow->staging);
     case AB_STEP_CALL_HOST:
         return ab_host_caller_call(flow->io->functions[step->index], node->ports, replica, flow->staging);
     case AB_STEP_PRINT:
@@ -174,6 +178,8 @@ static inline bool run_untimed(const ab_flow *flow, const ab_flow_node *node, ab
 {
     if (node->kind != AB_FLOW_WORK)
         return run_step(flow, node, active);
+    if (flow->peers.run)
+        return flow->peers.run(flow->backend, node->work, active);
     AB_EACH_REPLICA (replica, active)
         if (!flow->backend->run(flow->backend, node->work, replica))
             return false;

@@ -65,26 +65,32 @@ static bool check_row(const ab_remote_memory *memory, int64_t row, size_t replic
                    memory->replica_count > 1 ? ab_phrase_of(" (replica %zu)", replica).text : "");
 }
 
-bool ab_remote_copy(const ab_remote_memory *memory, const ab_port *ports, size_t replica, char *staging)
+bool ab_remote_stage_rows(const ab_remote_memory *memory, const ab_port *ports, size_t replica, char *staging)
 {
     const ab_port *data = &ports[0], *numbers = &ports[1];
-    const bool is_load = data->step->kind == AB_STEP_LOAD_ROWS;
-    const size_t count = numbers->view->count, row_bytes = memory->row_bytes;
+    const size_t count = numbers->view->count;
     int64_t *rows = (int64_t *)staging;
-    char *staged = staging + count * sizeof *rows;
-
-    if (count > 0) {
-        ab_port_read(numbers, replica, staged);
-        if (!abele_type_convert(ABELE_INT64, rows, numbers->view->type, staged, count))
-            return false;
-    } else if (data->view->count > 0) {
-        if (!check_row(memory, (int64_t)(data->view->count / memory->buffer->count) - 1, replica))
-            return false;
-    }
+    if (count == 0)
+        return data->view->count == 0 ||
+               check_row(memory, (int64_t)(data->view->count / memory->buffer->count) - 1, replica);
+    ab_port_read(numbers, replica, rows + count);
+    if (!abele_type_convert(ABELE_INT64, rows, numbers->view->type, rows + count, count))
+        return false;
     for (size_t i = 0; i < count; i++)
         if (!check_row(memory, rows[i], replica))
             return false;
+    return true;
+}
 
+bool ab_remote_copy(const ab_remote_memory *memory, const ab_port *ports, size_t replica, char *staging)
+{
+    if (!ab_remote_stage_rows(memory, ports, replica, staging))
+        return false;
+    const ab_port *data = &ports[0];
+    const bool is_load = data->step->kind == AB_STEP_LOAD_ROWS;
+    const size_t count = ports[1].view->count, row_bytes = memory->row_bytes;
+    const int64_t *rows = (int64_t *)staging;
+    char *staged = staging + count * sizeof *rows;
     const bool is_staged = count > 1;
     char *contiguous = is_staged ? staged : row_at(memory, replica, count ? (size_t)rows[0] : 0);
     if (is_load) {

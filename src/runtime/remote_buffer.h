@@ -24,4 +24,9 @@ void *ab_remote_row(const ab_remote_memory *memory, size_t replica, size_t row, 
 size_t ab_remote_staging_bytes(const ab_step *step);
 bool ab_remote_copy(const ab_remote_memory *memory, const ab_port *ports, size_t replica, char *staging);
 
+/* The first half of that: checks the step's rows, and leaves their numbers at the start of `staging` as
+ * int64_t. A step that gives no numbers takes the rows from 0 on. */
+bool ab_remote_stage_rows(const ab_remote_memory *memory, const ab_port *ports, size_t replica,
+                          char *staging);
+
 #endif

@@ -30,7 +30,6 @@ typedef struct share {
 
 struct ab_timer {
     const abele_executable *executable;
-    const size_t *origins;
     uint64_t clock_cost;
     bool is_paused;
     ab_timings timings;
@@ -62,14 +61,8 @@ ab_stopwatch *ab_timer_add_stopwatch(ab_timer *timer, size_t lap_count)
     return watch;
 }
 
-void ab_timer_trace_steps(ab_timer *timer, const size_t *origins)
-{
-    timer->origins = origins;
-}
-
 void ab_timer_assign_lap(ab_timer *timer, size_t lap, size_t step, size_t vertex_type, double weight)
 {
-    step = timer->origins ? timer->origins[step] : step;
     const share next = {&timer->watches.items[timer->watches.count - 1]->laps[lap], step, vertex_type,
                         AB_MAX(weight, 1)};
     const size_t count = timer->shares.count;
@@ -197,6 +190,16 @@ const ab_timings *ab_timer_collect(ab_timer *timer)
         for (size_t l = 0; l < timer->watches.items[w]->lap_count; l++)
             STORE(timer->watches.items[w]->laps[l].total, 0);
     return &timer->timings;
+}
+
+void ab_timer_add(ab_timer *timer, const ab_measurement *measurement)
+{
+    ab_timings *timings = &timer->timings;
+    ab_timing *timing = measurement->step != AB_ABSENT ? &timings->steps[measurement->step]
+                                                       : &timings->vertex_types[measurement->vertex_type];
+    timing->is_measured = true;
+    timing->nanoseconds += timer->is_paused ? 0 : measurement->nanoseconds;
+    timings->is_sampled |= measurement->is_sampled && !timer->is_paused;
 }
 
 void ab_timer_pause(ab_timer *timer, bool is_paused)

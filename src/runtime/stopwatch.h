@@ -52,6 +52,15 @@ void ab_timer_note(ab_timer *timer, ab_span span);
 /* Takes in what the stopwatches have measured, and returns the totals. No piece may be running. */
 const ab_timings *ab_timer_collect(ab_timer *timer);
 
+/* Time that another timer has measured, for a step or a vertex type. The other is AB_ABSENT. */
+typedef struct ab_measurement {
+    size_t step, vertex_type;
+    double nanoseconds;
+    bool is_sampled;
+} ab_measurement;
+
+void ab_timer_add(ab_timer *timer, const ab_measurement *measurement);
+
 /* What is measured while a timer is paused is dropped. */
 void ab_timer_pause(ab_timer *timer, bool is_paused);
 
@@ -75,10 +84,6 @@ ab_stopwatch *ab_timer_add_stopwatch(ab_timer *timer, size_t lap_count);
 /* Gives a lap of the latest stopwatch to a step, and to a vertex type unless that is AB_ABSENT. Laps must not
  * descend. A lap's time is divided among its steps by `weight`, a guess at their cost. */
 void ab_timer_assign_lap(ab_timer *timer, size_t lap, size_t step, size_t vertex_type, double weight);
-
-/* For a plan that is made from a derived executable: until this is called with NULL, a lap that is assigned
- * to step s goes to step `origins[s]`. */
-void ab_timer_trace_steps(ab_timer *timer, const size_t *origins);
 
 /* Call for each run of the piece. Returns whether to time it. */
 static inline bool ab_stopwatch_is_due(ab_stopwatch *watch)

@@ -1,13 +1,23 @@
 #!/bin/bash
-# usage: launch.sh host|failures|memory MPIRUN ABELE SCENARIOS STANDARD_LIBRARY
-# What a user of `abele launch` sees. SCENARIOS is scenarios.c, in which it is rank 2 that goes wrong.
+# usage: launch.sh one_host|all_hosts|failures|memory|namespaces MPIRUN ABELE FOLDER
+# What a user of `abele launch` sees. FOLDER has the programs that are built here.
 set -u
-group=$1 mpirun=$2 abele=$3 scenarios=$4 standard_library=$5
+group=$1 mpirun=$2 abele=$3 built=$4
+scenarios=$built/cluster_scenarios
+
+# That group makes its networks in a namespace of its own, which ends with it.
+if [ "$group" = namespaces ] && [ -z "${IN_NAMESPACE:-}" ]; then
+  command -v ip >/dev/null && unshare --net --uts true 2>/dev/null ||
+    { echo "skipped: making network namespaces needs root and iproute2" && exit 77; }
+  IN_NAMESPACE=1 exec unshare --net --uts "$0" "$@"
+fi
+
 ranks=$(dirname "$(realpath "$0")")/ranks.sh
-work=$(mktemp -d)
-trap 'wait; rm -rf "$work"' EXIT
+work=$(mktemp -d) holder=
+trap '[ -z "$holder" ] || kill $holder; wait; rm -rf "$work"' EXIT
 cd "$work" && mkdir tmp || exit 1
 export RANKS_TIMEOUT=60 TMPDIR=$work/tmp ABELE_THREADS=1
+placement=() flags=()
 
 fail() {
   echo "FAILED: $*"
@@ -16,25 +26,49 @@ fail() {
 }
 
 # launch RANKS ARGUMENT...: leaves the job's output in `out` and `err`.
-launch() { "$ranks" "$mpirun" "$1" "$abele" launch "${@:2}" >out 2>err; }
+launch() { "$ranks" "$mpirun" "$1" "${placement[@]}" "$abele" launch "${flags[@]}" "${@:2}" >out 2>err; }
 
-# as_alone RANKS SCENARIO: the job prints, and leaves in its folder, just what one process does.
+# as_alone RANKS COMMAND...: the job prints, and leaves in its folder, just what one process does.
 as_alone() {
   rm -rf alone job && mkdir alone job && seq 50000 >input
-  for folder in alone job; do mkdir $folder/folder && touch $folder/stale && echo "an old file, longer than its update" >$folder/old; done
-  (cd alone && "$scenarios" "$2" <../input >out 2>err) || fail "$2 in one process"
-  (cd job && launch "$1" "$scenarios" "$2" <../input) || { cd job && fail "$2 on $1 ranks"; }
-  diff -r alone job || fail "$2 on $1 ranks differs from one process"
+  (cd alone && "${@:2}" <../input >out 2>err) || { cd alone && fail "${*:2} in one process"; }
+  (cd job && launch "$@" <../input) || { cd job && fail "${*:2} on $1 ranks"; }
+  diff -r -I '^mpirun: Forwarding signal' alone job || fail "${*:2} on $1 ranks differs from one process"
 }
 
-# ends RANKS SCENARIO WORDS...: the job fails, in time, and says each of the words once.
+# said STATUS WORDS...: the job has failed, in time, and said each of the words once.
+said() {
+  [ "$1" != 0 ] && [ "$1" != 124 ] || fail "the job ended with status $1"
+  for words in "${@:2}"; do
+    [ "$(grep -cF -- "$words" err)" = 1 ] || fail "the job did not say '$words' once"
+  done
+}
+
+# ends RANKS SCENARIO WORDS...
 ends() {
   launch "$1" "$scenarios" "$2" </dev/null
-  local status=$?
-  [ $status != 0 ] && [ $status != 124 ] || fail "$2 ended with status $status"
-  for words in "${@:3}"; do
-    [ "$(grep -cF -- "$words" err)" = 1 ] || fail "$2 did not say '$words' once"
+  said $? "${@:3}"
+}
+
+parent_of() { awk '$1 == "PPid:" { print $2 }' "/proc/$1/status"; }
+
+# interrupted RANKS host|mpirun SIGNAL WORDS...: the same, for a signal in an endless run.
+interrupted() {
+  : >out
+  launch "$1" "$scenarios" for-ever </dev/null &
+  local job=$! host
+  until host=$(awk '/^running as/ { print $3 }' out) && [ -n "$host" ]; do
+    kill -0 $job 2>/dev/null || fail "the endless run did not begin"
+    sleep 0.05
   done
+  if [ "$2" = host ]; then kill -"$3" "$host"; else kill -"$3" "$(parent_of "$(parent_of "$host")")"; fi
+  wait $job
+  said $? "${@:4}"
+  for _ in $(seq 200); do
+    grep -qs '^State:.[RSD]' "/proc/$host/status" || return 0
+    sleep 0.05
+  done
+  fail "the host outlived the job"
 }
 
 # meanwhile COMMAND...: for a job that mostly waits. It has folders of its own.
@@ -44,66 +78,81 @@ meanwhile() {
   waiting+=($!)
 }
 
-child_reads() { (sleep 2 && echo late) | launch 2 "$scenarios" child-reads || fail "a child that reads the input"; }
+is_sanitized() { grep -qa '__[at]san_init' "$scenarios"; }
 
-host() {
-  meanwhile child_reads
-  as_alone 4 ordinary
-  scenarios=$standard_library as_alone 2 files
-  ABELE_TEST_BTL=self,tcp as_alone 3 ordinary
-  as_alone 4 vertices-print
-  as_alone 2 returns-false
-  grep -q "returned false" job/err || fail "there was no warning to pass on"
-  for scenario in mpi-first mpi-later; do
-    launch 2 "$scenarios" $scenario </dev/null || fail $scenario
-    [ "$(sort out)" = $'rank 0 agrees\nrank 1 agrees' ] || fail "$scenario did not print on each rank"
+# The host sleeps for two seconds, so workers that spun would take twice that.
+workers_rest() {
+  local TIMEFORMAT='%U %S'
+  for scenario in plain idles; do
+    { time launch 3 "$scenarios" $scenario </dev/null; } 2>>seconds || fail $scenario
   done
+  awk '{ used[NR] = $1 + $2 } END { exit !(used[2] - used[1] < 1.5) }' seconds || fail "idle workers spin: $(cat seconds)"
+}
 
-  # The input need never end. A profile is written once, and holds rank 0's times.
-  mkfifo endless && exec 3<>endless
-  ABELE_PROFILE=profile launch 4 "$scenarios" plain <endless || fail "with a profile"
+one_host() {
+  meanwhile workers_rest
+  as_alone 4 "$scenarios" ordinary
+  grep -q "returned false" job/err || fail "there was no warning to pass on"
+  grep -q "element 7 is unlucky" job/out || fail "there was no error to pass on"
+  ABELE_TEST_BTL=self,tcp as_alone 3 "$scenarios" ordinary
+  as_alone 1 "$scenarios" engines
+  as_alone 9 "$scenarios" plain # more ranks than tiles
+  ABELE_MODE=model as_alone 2 "$scenarios" plain
+
+  # A profile is written once.
+  ABELE_PROFILE=profile launch 4 "$scenarios" plain </dev/null || fail "with a profile"
   [ "$(find profile -name profile.json | wc -l)" = 1 ] && grep -q Turn profile/profile.json || fail "the profile"
 
-  # From an installation with an awkward path, and through a wrapper.
-  mkdir -p "my é/lib" && cp -a "$(dirname "$abele")"/../lib/libabele{.so*,_mpi.so} "my é/lib"
-  # clang leaves a sanitizer's runtime to the program, so a sanitized library cannot be preloaded into a wrapper.
-  wrapper=env
-  if grep -qa __asan_init "my é/lib/libabele_mpi.so"; then wrapper=; fi
-  LD_LIBRARY_PATH="$work/my é/lib" launch 2 --all-ranks $wrapper "$scenarios" plain </dev/null || fail --all-ranks
-  [ "$(grep -c '^sum' out)" = 2 ] || fail "--all-ranks did not print twice"
+  # clang leaves a sanitizer's runtime to the program, so a sanitized library cannot be preloaded into another.
+  if ! is_sanitized; then
+    as_alone 2 "$built/cluster_opener" "$built/libcluster_ring.so"
+    mkdir -p "my é/lib" && cp -a "$(dirname "$abele")"/../lib/libabele{.so*,_mpi.so} "my é/lib"
+    LD_LIBRARY_PATH="$work/my é/lib" as_alone 2 env "$scenarios" plain
+  fi
 
-  # Without abele launch.
-  "$ranks" "$mpirun" 2 "$standard_library" plain </dev/null >out 2>err || fail "mpirun alone"
+  # Without abele launch, and without mpirun.
+  "$ranks" "$mpirun" 2 "$built/cluster_popdist" 1 </dev/null >out 2>err || fail "mpirun alone"
   [ "$(grep -c 'mpirun started 2 copies' err)" = 1 ] || fail "mpirun alone did not warn once"
   OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=2 "$scenarios" plain >out 2>err && [ ! -s err ] ||
     fail "a program with MPI of its own was warned"
-
-  # Without mpirun, which would clear up after it.
   "$abele" launch ./absent >out 2>err
   [ $? = 127 ] && grep -q "cannot run './absent'" err || fail "a program that is not there"
-  [ -z "$(find tmp -name 'abele-rank-*')" ] || fail "a rank's folder was left behind"
+}
+
+all_hosts() {
+  flags=(--all-ranks)
+  meanwhile ends 2 exits-within-mpi "rank 1 exited with status 7"
+  meanwhile ends 2 exits-early "rank 1 exited while rank 0 was waiting for it"
+  meanwhile ends 2 callback-fails "rank 1 failed (the fetch callback of stream 'in' failed)"
+  meanwhile ends 2 other-call "but rank 0 ran program 0 of engine 0"
+  launch 2 "$scenarios" other-graph </dev/null && fail "different graphs were accepted"
+  grep -q "rank 1 built a different graph from rank 0: its variables" err || fail "different graphs were not explained"
+
+  # Every rank sees what one process would, since engines take rank 0's data.
+  "$scenarios" engines >alone 2>/dev/null && launch 3 "$scenarios" engines </dev/null || fail engines
+  [ "$(sort out)" = "$(sort alone alone alone)" ] || fail "the hosts did not each print what one process does"
+  launch 2 "$scenarios" mpi </dev/null && [ "$(sort out)" = $'rank 0 agrees\nrank 1 agrees' ] || fail "MPI of its own"
+
+  launch 3 --replicas 4 "$built/cluster_popdist" 4 </dev/null || fail PopDist
+  [ "$(sort out | tr '\n' ,)" = "instance 0 has 2,instance 1 has 1,instance 2 has 1," ] || fail "PopDist's replicas"
+  "$built/cluster_popdist" 1 >out 2>err || fail "PopDist in one process"
+}
+
+# dying RANKS: the last rank has the vertex that dies.
+dying() {
+  meanwhile ends "$1" killed "rank $(($1 - 1)) was killed by signal 9"
+  meanwhile ends "$1" exits-in-a-run "rank 0 exited with status 7"
+  meanwhile interrupted "$1" host INT "rank 0 was killed by signal 2"
 }
 
 failures() {
-  meanwhile ends 3 exits-within-mpi "rank 2 exited with status 7, and some other rank has not"
-  meanwhile ends 3 callback-exits "rank 2 exited, and some other rank has not"
-  meanwhile ends 3 callback-fails "rank 2 failed (the fetch callback of stream 'out' failed)"
-  meanwhile ends 3 exits "last words" "rank 2 exited with status 7, and some other rank has not"
-  meanwhile ends 3 crashes "abele: rank 2 "
-  ends 5 plain "there are 5 ranks, but the graph has 4 IPUs"
-  ABELE_MODE=model ends 2 plain "model mode needs all tiles in one process"
-  ends 2 threads "while another of its threads uses an engine"
-  ends 3 other-values "rank 2 built a different graph from rank 0: its constants or initial values differ"
-  ends 3 other-program "rank 2 built a different graph from rank 0: its programs"
-  ends 3 other-call "rank 2 read engine 0's tensor 'firsts', but rank 0 ran program 0 of engine 0"
-  ends 3 exits-early "rank 2 exited, but rank 0 made engine 0"
-  ends 3 vanishes "rank 2 exited with status 0, but without waiting"
-  ends 3 killed "rank 2 was killed by signal 9"
-  ends 3 doubts "wrong result" "rank 2 exited with status 1" "engines use rank 0's data"
-  scenarios=$standard_library ends 3 throws "the same on every rank" "was killed by signal 6"
-  ! grep -q "Process received signal\|rank 0's data" err || fail "an exception on all ranks was not told plainly"
-  ABELE_FALSE_IS_ERROR=true ends 2 returns-false \
-    "rank 1 failed: a vertex of type Turn returned false"
+  dying 3
+  meanwhile interrupted 2 mpirun INT
+  meanwhile ends 2 vanishes "rank 0 exited with status 0, but without waiting"
+  ends 3 crashes "abele: rank 2 " "Turn"
+  ends 2 callback-exits "rank 0 exited with status 7"
+  ends 2 mpi "abele launch --all-ranks"
+  ABELE_FALSE_IS_ERROR=true ends 2 returns-false "a vertex of type Turn returned false" "rank 0 exited with status 1"
 }
 
 # The largest peak in the table of --traffic, in MiB.
@@ -112,17 +161,32 @@ peak() { awk '$1 ~ /^[0-9]+$/ && $NF > most { most = $NF } END { printf "%d", mo
 memory() {
   launch 1 --traffic "$scenarios" large </dev/null || fail "one rank"
   local whole=$(peak) sum=$(cat out)
-  ABELE_MEMORY_LIMIT=$((whole / 8))M launch 4 "$scenarios" large </dev/null && fail "a part too large was accepted"
-  grep -q "part of the graph's data needs" err || fail "a part too large was not explained"
+  ABELE_MEMORY_LIMIT=$((whole / 8))M ends 4 large "the graph's data"
   ABELE_MEMORY_LIMIT=$((whole / 2))M launch 4 --traffic "$scenarios" large </dev/null || fail "four ranks"
   echo "peak memory: $whole MiB on one rank, $(peak) MiB on each of four"
   [ "$(cat out)" = "$sum" ] || fail "the sums differ"
   [ "$(peak)" -gt 0 ] && [ $(($(peak) * 100)) -lt $((whole * 40)) ] || fail "a rank has 40% of the memory, or more"
 
-  grep -q "^rank  *rounds " err || fail "the table has no column of rounds"
-
   # Three turns, in each of which a rank sends one cell to one neighbour.
   [ "$(awk '$2 == 3 && $3 == 1 && $4 == 3 && $5 == 12' err | wc -l)" = 4 ] || fail "the traffic is not minimal"
+}
+
+# Two machines, each with a name and a network of its own, and a cable between them.
+namespaces() {
+  unshare --net --uts sleep 600 &
+  holder=$!
+  until [ "$(readlink /proc/$holder/ns/uts)" != "$(readlink /proc/self/ns/uts)" ]; do sleep 0.01; done
+  local far="nsenter --target $holder --net --uts"
+  ip link add cable type veth peer name cable netns $holder || { echo "skipped: this kernel has no veth" && exit 77; }
+  local plug='ip link set lo up && ip link set cable up && ip address add $1/24 dev cable && hostname $0'
+  sh -c "$plug" near 10.0.0.1 && $far sh -c "$plug" far 10.0.0.2 || exit 1
+  printf '#!/bin/sh\nshift\nexec %s sh -c "$*"\n' "$far" >agent && chmod +x agent
+  printf '#!/bin/sh\nexec mpirun --allow-run-as-root --mca pml ob1 --mca btl self,tcp "$@"\n' >across && chmod +x across
+  mpirun=$work/across
+  placement=(--host near,10.0.0.2 --mca plm_rsh_agent "$work/agent" -x ABELE_THREADS -x LSAN_OPTIONS)
+  dying 2
+  as_alone 2 "$scenarios" ordinary
+  launch 2 readlink /proc/self/ns/net </dev/null && [ "$(sort -u out | wc -l)" = 2 ] || fail "the ranks share a network"
 }
 
 "$group"

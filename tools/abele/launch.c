@@ -1,37 +1,42 @@
-/* `abele launch`: starts one rank's program with the MPI library preloaded, and stays to say how it ended. */
+/* `abele launch`: starts one rank's process with the MPI library preloaded, and stays to say how it ended. */
 #include "command.h"
 
 #include "launch.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { SHOW_ALL, TRAFFIC };
+enum { ALL_RANKS, REPLICAS, IPUS, TRAFFIC };
 
 static const command_option options[] = {
-    [SHOW_ALL] = {"all-ranks", 0, NULL, "let every rank print and write files, not only rank 0"},
+    [ALL_RANKS] = {"all-ranks", 0, NULL, "run the program on every rank, not only on rank 0"},
+    [REPLICAS] = {"replicas", 0, "N", "the replicas that PopDist deals to the ranks (default: one each)"},
+    [IPUS] = {"ipus-per-replica", 0, "N", "the IPUs that PopDist gives a replica (default: 1)"},
     [TRAFFIC] = {"traffic", 0, NULL, "end with a table of each rank's messages and memory"},
 };
 
-enum { MOST_SHOWN_BYTES = 16 << 10, STATUS_NOT_STARTED = 127, STATUS_SIGNALLED = 128 };
+static const char *const option_variables[] = {[ALL_RANKS] = AB_LAUNCH_ALL_RANKS,
+                                               [REPLICAS] = AB_LAUNCH_REPLICAS,
+                                               [IPUS] = AB_LAUNCH_IPUS,
+                                               [TRAFFIC] = AB_LAUNCH_TRAFFIC};
 
-enum { RANK_0_PATIENCE = 5 }; /* seconds */
+enum { STATUS_NOT_STARTED = 127, STATUS_SIGNALLED = 128 };
 
 static const int passed_signals[] = {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
-static volatile sig_atomic_t child, was_told_to_end;
+static volatile sig_atomic_t child, was_ended_by_launcher;
 
-static void pass_on(int signal_number)
+static void pass_on(int signal_number, siginfo_t *signal_info, void *unused)
 {
-    was_told_to_end |= signal_number != SIGUSR1 && signal_number != SIGUSR2;
+    (void)unused;
+    was_ended_by_launcher |= signal_number == SIGTERM && signal_info->si_pid == getppid();
     if (child > 0)
         kill(child, signal_number);
 }
@@ -43,19 +48,6 @@ static const char *rank_name(void)
         if (getenv(variables[v]))
             return getenv(variables[v]);
     return "0";
-}
-
-/* mpirun removes its own folder even if this process is killed, so that is the best place. */
-static bool make_folder(char folder[PATH_MAX])
-{
-    const char *parent = getenv("PMIX_SERVER_TMPDIR");
-    parent = parent && access(parent, W_OK) == 0 ? parent : getenv("TMPDIR");
-    parent = parent && *parent == '/' ? parent : "/tmp";
-    snprintf(folder, PATH_MAX, "%s/abele-rank-XXXXXX", parent);
-    if (mkdtemp(folder))
-        return true;
-    abele_error_raise(ABELE_ERROR_FILE, "cannot make a folder in '%s': %s", parent, strerror(errno));
-    return false;
 }
 
 static void prepend(const char *variable, const char *value)
@@ -70,16 +62,19 @@ static void prepend(const char *variable, const char *value)
     }
 }
 
-static _Noreturn void become_program(const invocation *call, const char *library, const char *folder)
+static _Noreturn void become_program(const invocation *call, const char *library, const char *progress)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGXFSZ, SIG_DFL);
     setenv(AB_LAUNCH_LIBRARY, library, true);
-    setenv(AB_LAUNCH_FOLDER, folder, true);
+    setenv(AB_LAUNCH_PROGRESS, progress, true);
     setenv(AB_LAUNCH_USED, "1", true);
     setenv("OMPI_MCA_opal_signal", "", false); /* no backtraces from Open MPI's signal handlers */
-    for (size_t o = 0; o < call->option_count; o++)
-        setenv(call->options[o].index == SHOW_ALL ? AB_LAUNCH_SHOW_ALL : AB_LAUNCH_TRAFFIC, "1", true);
+    for (size_t o = 0; o < sizeof options / sizeof *options; o++)
+        if (option_text(call, o))
+            setenv(option_variables[o], options[o].value ? option_text(call, o) : "1", true);
+    if (!getenv(AB_LAUNCH_ALL_RANKS) && strcmp(rank_name(), "0") != 0)
+        setenv(AB_LAUNCH_WORKER, "1", true);
     prepend("LD_PRELOAD", library);
     prepend("ASAN_OPTIONS", "verify_asan_link_order=0"); /* a sanitized program objects to any preloading */
     execvp(call->operands[0], call->operands);
@@ -87,65 +82,38 @@ static _Noreturn void become_program(const invocation *call, const char *library
     _exit(STATUS_NOT_STARTED);
 }
 
-/* The end of what the rank wrote to its hidden standard error. */
-static void show_last_words(int folder)
+/* Returns the status to exit with. Nothing is said of a rank that mpirun has ended. */
+static int report(int status, int progress)
 {
-    static char text[MOST_SHOWN_BYTES];
-    const int file = openat(folder, AB_LAUNCH_STDERR, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return;
-    const off_t size = lseek(file, 0, SEEK_END);
-    const ssize_t length =
-        pread(file, text, sizeof text, size > MOST_SHOWN_BYTES ? size - MOST_SHOWN_BYTES : 0);
-    fwrite(text, 1, length > 0 ? (size_t)length : 0, stderr);
-    close(file);
-}
-
-/* Returns the status to exit with. Nothing is said of a rank that ended with the rest, or that mpirun ended.
- */
-static int report(int status, int folder)
-{
+    char marks[8] = "";
+    const bool has_joined = pread(progress, marks, sizeof marks - 1, 0) > 0;
     const int code = WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
-    const bool has_joined = faccessat(folder, AB_LAUNCH_JOINED, F_OK, 0) == 0,
-               has_left = faccessat(folder, AB_LAUNCH_LEFT, F_OK, 0) == 0;
-    const bool is_follower = has_joined && strcmp(rank_name(), "0") != 0;
-
-    /* An uncaught exception or a crash may be every rank's. Then rank 0 tells of it, and mpirun ends this. */
-    if (is_follower && WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL)
-        for (int second = 0; second < RANK_0_PATIENCE && !was_told_to_end; second++)
-            sleep(1);
-    if (was_told_to_end || (WIFEXITED(status) && (has_left || (!has_joined && code == 0))))
+    if (was_ended_by_launcher || (code == 0 && (!has_joined || strchr(marks, AB_LAUNCH_LEFT))))
         return code;
-    show_last_words(folder);
     if (WIFSIGNALED(status))
         fprintf(stderr, "abele: rank %s was killed by signal %d (%s)\n", rank_name(), WTERMSIG(status),
                 strsignal(WTERMSIG(status)));
     else
         fprintf(stderr, "abele: rank %s exited with status %d%s\n", rank_name(), code,
                 code ? "" : ", but without waiting for the others");
-    const bool gave_up = WIFSIGNALED(status) ? WTERMSIG(status) == SIGABRT
-                                             : code && faccessat(folder, AB_LAUNCH_EXITING, F_OK, 0) == 0;
-    if (is_follower && gave_up)
-        fputs("abele: note: engines use rank 0's data and clock, and only rank 0 changes files; if the "
-              "program checks "
-              "results against its own input, give every rank the same seed, not one from the time\n",
-              stderr);
     return code ? code : STATUS_FAILED;
 }
 
-static int supervise(const invocation *call, const char *library, const char *folder_path, DIR *folder)
+static int supervise(const invocation *call, const char *library, int progress)
 {
     for (size_t s = 0; s < sizeof passed_signals / sizeof *passed_signals; s++)
-        sigaction(passed_signals[s], &(struct sigaction){.sa_handler = pass_on, .sa_flags = SA_RESTART},
-                  NULL);
-    const pid_t started = fork();
+        sigaction(passed_signals[s],
+                  &(struct sigaction){.sa_sigaction = pass_on, .sa_flags = SA_RESTART | SA_SIGINFO}, NULL);
+    char progress_path[PATH_MAX];
+    snprintf(progress_path, sizeof progress_path, "/proc/%d/fd/%d", getpid(), progress);
+    const pid_t started = progress < 0 ? -1 : fork();
     if (started == 0)
-        become_program(call, library, folder_path);
+        become_program(call, library, progress_path);
     child = started;
     int status;
     if (started > 0 && waitpid(started, &status, 0) == started) {
         child = 0;
-        return report(status, dirfd(folder));
+        return report(status, progress);
     }
     abele_error_raise(ABELE_ERROR_RUNTIME, "cannot start '%s': %s", call->operands[0], strerror(errno));
     return STATUS_FAILED;
@@ -153,21 +121,17 @@ static int supervise(const invocation *call, const char *library, const char *fo
 
 static exit_status launch(const invocation *call)
 {
-    char library[PATH_MAX], folder_path[PATH_MAX];
-    if (!load_mpi_library(library) || !make_folder(folder_path))
+    char library[PATH_MAX];
+    size_t count;
+    if (!option_number(call, REPLICAS, 1, ABELE_MAX_IPUS, &count) ||
+        !option_number(call, IPUS, 1, ABELE_MAX_IPUS, &count))
+        return STATUS_USAGE;
+    if (!load_mpi_library(library))
         return STATUS_FAILED;
-    DIR *folder = opendir(folder_path);
-    int status = STATUS_FAILED;
-    if (folder) {
-        status = supervise(call, library, folder_path, folder);
-        rewinddir(folder);
-        for (const struct dirent *entry; (entry = readdir(folder));)
-            unlinkat(dirfd(folder), entry->d_name, 0);
-        closedir(folder);
-    } else {
-        abele_error_raise(ABELE_ERROR_FILE, "cannot open '%s': %s", folder_path, strerror(errno));
-    }
-    rmdir(folder_path);
+    const int progress = memfd_create("progress of the rank", MFD_CLOEXEC);
+    const int status = supervise(call, library, progress);
+    if (progress >= 0)
+        close(progress);
     return (exit_status)status;
 }
 
@@ -179,9 +143,9 @@ const command launch_command = {
     .has_options_first = true,
     .summary = "run a program as one rank of an MPI job",
     .details =
-        "Under mpirun, as in 'mpirun -n 4 abele launch ./program', runs an unchanged program with its\n"
-        "replicas or IPUs divided among the ranks. Options come before PROGRAM, whose exit status is passed "
-        "on.",
+        "Under mpirun, as in 'mpirun -n 4 abele launch ./program', runs an unchanged program on rank 0, "
+        "with\n"
+        "its engines divided among all ranks. Options come before PROGRAM, whose exit status is passed on.",
     .option_count = sizeof options / sizeof *options,
     .options = options,
     .run = launch,

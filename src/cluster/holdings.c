@@ -1,0 +1,280 @@
+#include "cluster/holdings.h"
+
+#include "executable/footprint.h"
+#include "tensor/nest.h"
+
+enum {
+    ALIGNMENT = 64,   /* bytes; no field asks for more */
+    LEAST_GAP = 4096, /* bytes; smaller holes are held too */
+    FEW_ROWS = 4
+};
+
+/* With rows of `pitch` elements, the columns [first, end) hold all that is touched. */
+typedef struct columns {
+    int64_t pitch, first, end;
+} columns;
+
+/* Elements [first, end), once the columns have been narrowed, and the variable of the part that has them. */
+typedef struct run {
+    int64_t first, end;
+    uint32_t variable;
+} run;
+
+typedef struct holding {
+    bool is_touched;
+    size_t cut_count;
+    columns *cuts; /* one for each dimension but the last, until one is chosen; then that alone, or none */
+    int64_t narrow_pitch;
+    AB_ARRAY(run) runs;
+} holding;
+
+struct ab_holdings {
+    const ab_owners *owners;
+    holding *of; /* by variable */
+    bool is_message;
+};
+
+static int64_t elements_in(size_t bytes, const ab_variable *variable)
+{
+    return (int64_t)(bytes / abele_type_size(variable->type));
+}
+
+/* The random state is found by tile. */
+static bool is_indivisible(const ab_holdings *self, const ab_variable *variable)
+{
+    return self->owners->members == 1 || variable->kind == AB_VARIABLE_RANDOM_STATE;
+}
+
+/* ---- Columns ---- */
+
+static void open_holding(const ab_holdings *self, holding *held, const ab_variable *variable)
+{
+    held->is_touched = true;
+    held->cut_count = variable->rank > 1 && !is_indivisible(self, variable) ? variable->rank - 1 : 0;
+    held->cuts = held->cut_count ? AB_NEW(columns, held->cut_count) : NULL;
+    int64_t pitch = 1;
+    for (size_t c = 0; c < held->cut_count; c++) {
+        pitch *= (int64_t)variable->shape[variable->rank - 1 - c];
+        held->cuts[c] = (columns){pitch, pitch, 0};
+    }
+}
+
+static bool note_columns(void *context, const ab_block *block, ab_use use)
+{
+    (void)use;
+    const ab_holdings *self = context;
+    holding *held = &self->of[block->variable];
+    if (!held->is_touched)
+        open_holding(self, held, &self->owners->variables.items[block->variable]);
+    for (columns *cut = held->cuts; cut < held->cuts + held->cut_count; cut++) {
+        int64_t lowest = block->offset % cut->pitch, highest = lowest;
+        for (uint32_t d = 0; d < block->rank; d++) {
+            const int64_t span = block->axes[d].stride % cut->pitch * (block->axes[d].extent - 1);
+            *(span < 0 ? &lowest : &highest) += span;
+        }
+        const bool wraps = lowest < 0 || highest >= cut->pitch;
+        cut->first = wraps ? 0 : AB_MIN(cut->first, lowest);
+        cut->end = wraps ? cut->pitch : AB_MAX(cut->end, highest + 1);
+    }
+    return true;
+}
+
+/* Takes the cut that saves most, if that is a quarter or more. */
+static void choose_columns(holding *held, const ab_variable *variable)
+{
+    const int64_t alignment = elements_in(ALIGNMENT, variable);
+    double least = 0.75;
+    for (size_t c = 0; c < held->cut_count; c++) {
+        columns cut = held->cuts[c];
+        cut.first -= cut.first % alignment;
+        const int64_t width = cut.end - cut.first, narrow = width + (cut.pitch - width) % alignment;
+        if ((double)narrow <= least * (double)cut.pitch) {
+            least = (double)narrow / (double)cut.pitch;
+            held->narrow_pitch = narrow;
+            *held->cuts = cut;
+        }
+    }
+}
+
+typedef struct locator {
+    const holding *held;
+    int64_t rows;
+    ab_nest_visitor *visit_narrowed;
+    ab_block_visitor *visit;
+    void *context;
+    const run *in;
+} locator;
+
+static bool narrow_inside(void *context, const ab_block *block)
+{
+    locator *self = context;
+    const columns *cut = self->held->cuts;
+    const ab_nest nest = ab_nest_of_elements(block);
+    return ab_nest_translate(&nest, 2, (size_t[]){(size_t)self->rows, (size_t)cut->pitch},
+                             (int64_t[]){self->held->narrow_pitch, 1}, -cut->first, self->visit_narrowed,
+                             self);
+}
+
+/* Hands what the block has in the columns to `visit_narrowed`. */
+static void narrow(const ab_holdings *all, locator *self, const ab_block *block)
+{
+    const holding *held = self->held = &all->of[block->variable];
+    if (!held->narrow_pitch) {
+        ab_nest nest = ab_nest_of_elements(block);
+        self->visit_narrowed(self, &nest);
+        return;
+    }
+    const columns *cut = held->cuts;
+    self->rows = (int64_t)all->owners->variables.items[block->variable].count / cut->pitch;
+    const ab_axis axes[] = {{self->rows, cut->pitch, cut->pitch}, {cut->end - cut->first, 1, 1}};
+    const ab_block region = {block->variable, (uint32_t)(self->rows > 1) + (axes[1].extent > 1), cut->first,
+                             cut->first, axes + (self->rows == 1)};
+    ab_block_divide(block, &region, narrow_inside, NULL, self);
+}
+
+/* ---- Runs ---- */
+
+static bool note_narrowed(void *context, ab_nest *piece)
+{
+    holding *held = (holding *)((locator *)context)->held;
+    run next = {0};
+    ab_nest_range(piece, AB_POSITION, &next.first, &next.end);
+    next.end++;
+    run *last = held->runs.count ? &held->runs.items[held->runs.count - 1] : NULL;
+    if (last && next.first <= last->end && last->first <= next.end)
+        *last = (run){AB_MIN(last->first, next.first), AB_MAX(last->end, next.end), 0};
+    else
+        AB_PUSH(&held->runs, next);
+    return true;
+}
+
+static bool note_run(void *all, const ab_block *block)
+{
+    narrow(all, &(locator){.visit_narrowed = note_narrowed}, block);
+    return true;
+}
+
+/* A message may have joined rows that are far apart, such as the two halos of a ring. */
+static bool note_runs(void *context, const ab_block *block, ab_use use)
+{
+    (void)use;
+    const ab_holdings *self = context;
+    return ab_block_each_inner(block, self->is_message && block->rank && block->axes->extent <= FEW_ROWS,
+                               note_run, context);
+}
+
+static int compare_runs(const void *a, const void *b)
+{
+    return AB_COMPARE(((const run *)a)->first, ((const run *)b)->first);
+}
+
+static void join_runs(const ab_holdings *self, holding *held, const ab_variable *variable)
+{
+    const int64_t gap = elements_in(LEAST_GAP, variable), count = (int64_t)variable->count;
+    run *runs = held->runs.items;
+    AB_SORT(runs, held->runs.count, compare_runs);
+    size_t kept = 0;
+    for (size_t r = 0; r < held->runs.count; r++)
+        if (kept && runs[r].first <= runs[kept - 1].end + gap) {
+            runs[kept - 1].end = AB_MAX(runs[kept - 1].end, runs[r].end);
+        } else {
+            runs[kept] = runs[r];
+            runs[kept++].first -= runs[r].first % elements_in(ALIGNMENT, variable);
+        }
+    held->runs.count = kept;
+    if (is_indivisible(self, variable)) {
+        *runs = (run){0, count, 0};
+        held->runs.count = 1;
+    }
+}
+
+static void add_variables(holding *held, const ab_variable *whole, abele_executable *part)
+{
+    ab_arena *arena = &part->arena;
+    for (run *at = held->runs.items; at < held->runs.items + held->runs.count; at++) {
+        const size_t count = (size_t)(at->end - at->first);
+        const ab_view all = ab_view_of_range(arena, whole->type, (uint32_t)part->variables.count, 0, count);
+        const ab_placement placement = {*all.blocks, whole->placement_count ? whole->placements->tile : 0};
+        const bool keeps_shape = count == whole->count && whole->placement_count;
+        at->variable = ab_variable_add(
+            part, (ab_variable){whole->name, whole->kind, whole->type, count, keeps_shape ? whole->rank : 1,
+                                keeps_shape ? whole->shape : AB_ARENA_COPY(arena, &count, 1), 1,
+                                .placements = AB_ARENA_COPY(arena, &placement, 1)});
+    }
+}
+
+static void visit_footprints(ab_holdings *self, const ab_draft *draft, const bool *is_used,
+                             ab_use_visitor *visit)
+{
+    const abele_executable *own = draft->executable;
+    for (size_t s = 0; s < own->steps.count; s++) {
+        const ab_step *step = &own->steps.items[s];
+        self->is_message = step->kind == AB_STEP_SEND || step->kind == AB_STEP_RECEIVE;
+        if (is_used[s])
+            ab_step_footprint(own, step, visit, self);
+    }
+}
+
+ab_holdings *ab_holdings_find(const ab_owners *owners, const ab_draft *draft, const bool *is_used,
+                              abele_executable *part)
+{
+    ab_holdings *self = AB_NEW(ab_holdings, 1);
+    *self = (ab_holdings){owners, .of = AB_NEW(holding, owners->variables.count)};
+    visit_footprints(self, draft, is_used, note_columns);
+    for (size_t v = 0; v < owners->variables.count; v++)
+        choose_columns(&self->of[v], &owners->variables.items[v]);
+    visit_footprints(self, draft, is_used, note_runs);
+    for (size_t v = 0; v < owners->variables.count; v++)
+        if (self->of[v].is_touched) {
+            join_runs(self, &self->of[v], &owners->variables.items[v]);
+            add_variables(&self->of[v], &owners->variables.items[v], part);
+        }
+    return self;
+}
+
+void ab_holdings_destroy(ab_holdings *self)
+{
+    for (size_t v = 0; v < self->owners->variables.count; v++) {
+        free(self->of[v].cuts);
+        free(self->of[v].runs.items);
+    }
+    free(self->of);
+    free(self);
+}
+
+/* ---- Finding elements ---- */
+
+static bool hand_over(void *context, ab_nest *piece)
+{
+    const locator *self = context;
+    ab_axis axes[AB_MAX_AXES];
+    piece->base[AB_POSITION] -= self->in->first;
+    const ab_block block = ab_nest_to_block(piece, AB_TAG, self->in->variable, axes);
+    return self->visit(self->context, &block);
+}
+
+static bool locate_narrowed(void *context, ab_nest *piece)
+{
+    locator *self = context;
+    int64_t lowest, highest;
+    ab_nest_range(piece, AB_POSITION, &lowest, &highest);
+    const run *runs = self->held->runs.items, *end = runs + self->held->runs.count;
+    for (size_t left = self->held->runs.count; left > 0;) /* to the first that ends after `lowest` */
+        if (runs[left / 2].end <= lowest) {
+            runs += left / 2 + 1;
+            left -= left / 2 + 1;
+        } else {
+            left /= 2;
+        }
+    for (self->in = runs; self->in < end && self->in->first <= highest; self->in++)
+        ab_nest_clip(piece, AB_POSITION, self->in->first, self->in->end, hand_over, NULL, self);
+    return true;
+}
+
+void ab_holdings_locate(const ab_holdings *self, const ab_block *block, ab_block_visitor *visit,
+                        void *context)
+{
+    if (self->of[block->variable].is_touched)
+        narrow(self, &(locator){.visit_narrowed = locate_narrowed, .visit = visit, .context = context},
+               block);
+}

@@ -1,0 +1,15 @@
+/* Telling a worker where to find the vertex types and kernels that the host has registered.
+ *
+ * A function is named by the file that it was loaded from and its offset there. A worker is the program's own
+ * binary, and opens any library. */
+#ifndef AB_CLUSTER_REGISTERED_H
+#define AB_CLUSTER_REGISTERED_H
+
+#include "base/archive.h"
+#include "executable/executable.h"
+
+/* Writes where those that the part needs are; or reads that, and registers any that this process lacks. Fails
+ * with ABELE_ERROR_UNKNOWN_VERTEX. */
+bool ab_registered_archive(ab_archive *archive, const abele_executable *part);
+
+#endif

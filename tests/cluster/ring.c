@@ -1,0 +1,104 @@
+#include "ring.h"
+
+#include <abele/vertex.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void check(bool succeeded)
+{
+    if (abele_error_report() || !succeeded)
+        exit(EXIT_FAILURE);
+}
+
+/* A worker has what constructors have set. */
+static uint32_t multiplier;
+
+__attribute__((constructor)) static void set_multiplier(void)
+{
+    multiplier = 3;
+}
+
+typedef struct {
+    ABELE_INPUT_SCALAR(uint32_t) left;
+    ABELE_INOUT_VECTOR(uint32_t) row;
+    uint32_t tile, how;
+} Turn;
+
+ABELE_VERTEX(Turn)
+{
+    for (uint32_t i = 0; i < self->row.size; i++)
+        self->row.data[i] = self->row.data[i] * multiplier + *self->left.data + i;
+    if (self->how == PRINTS)
+        printf("tile %u has %u\n", self->tile, self->row.data[0]);
+    const quirk last = self->tile == TILES - 1 ? self->how : PLAIN;
+    if (last == IS_KILLED || last == CRASHES)
+        raise(last == IS_KILLED ? SIGKILL : SIGSEGV);
+    return last != RETURNS_FALSE;
+}
+
+ring ring_of(size_t replicas, size_t length, quirk how)
+{
+    const abele_field fields[] = {ABELE_FIELD(Turn, left), ABELE_FIELD(Turn, row),
+                                  ABELE_STATE_FIELD(Turn, tile), ABELE_STATE_FIELD(Turn, how)};
+    const char *type = how == PRINTS ? "LoudTurn" : "Turn";
+    abele_vertex_type_register(&(abele_vertex_type){sizeof(abele_vertex_type), type, 0, sizeof(Turn), 4,
+                                                    fields, abele_compute_Turn, how == PRINTS});
+    abele_target *target = abele_target_create("ipu2", IPUS);
+    abele_target_set(target, ABELE_TARGET_TILES_PER_IPU, TILES / IPUS * replicas);
+    ring made = {.graph = abele_graph_create_replicated(target, replicas)};
+    abele_target_destroy(target);
+
+    made.cells = abele_graph_add_variable(made.graph, "cells", ABELE_UINT32, ABELE_DIMS(TILES, length));
+    made.firsts = abele_tensor_flatten(abele_tensor_slice(made.cells, 1, 0, 1));
+    abele_graph_set_initial(made.graph, made.cells, ABELE_SCALAR(1));
+    abele_graph_add_host_read(made.graph, "firsts", made.firsts);
+    abele_graph_add_host_write(made.graph, "firsts", made.firsts);
+    abele_compute_set *set = abele_graph_add_compute_set(made.graph, "turn");
+    for (size_t v = 0; v < TILES; v++) {
+        const size_t tile = v * 3 % TILES; /* so that the order of printing is not that of the ranks */
+        const abele_tensor *row = abele_tensor_index(made.cells, tile),
+                           *before = abele_tensor_index(made.cells, (tile + TILES - 1) % TILES);
+        abele_vertex *vertex = abele_graph_add_vertex(made.graph, set, type);
+        abele_vertex_connect(vertex, "left", abele_tensor_index(before, length - 1));
+        abele_vertex_connect(vertex, "row", row);
+        abele_vertex_set(vertex, "tile", ABELE_SCALAR((double)tile));
+        abele_vertex_set(vertex, "how", ABELE_SCALAR(how));
+        abele_graph_map_vertex(made.graph, vertex, tile);
+        abele_graph_map(made.graph, row, tile);
+    }
+    made.turn = abele_program_repeat(3, abele_program_execute(set));
+    return made;
+}
+
+abele_engine *engine_of(ring made, abele_program *program)
+{
+    abele_engine *engine = abele_engine_create(abele_compile(made.graph, 1, &program, NULL), NULL);
+    abele_graph_release(made.graph);
+    check(engine != NULL);
+    return engine;
+}
+
+abele_engine *plain_engine(size_t replicas, size_t length, quirk how)
+{
+    const ring made = ring_of(replicas, length, how);
+    return engine_of(made, made.turn);
+}
+
+uint32_t sum_of(abele_engine *engine)
+{
+    uint32_t firsts[IPUS * TILES] = {0}, sum = 0;
+    check(abele_engine_read(engine, "firsts", firsts, ABELE_UNKNOWN_SIZE));
+    for (size_t i = 0; i < sizeof firsts / sizeof *firsts; i++)
+        sum = sum * 31 + firsts[i];
+    return sum;
+}
+
+uint32_t run_plainly(size_t replicas, size_t length, quirk how)
+{
+    abele_engine *engine = plain_engine(replicas, length, how);
+    check(abele_engine_run(engine, 0));
+    const uint32_t sum = sum_of(engine);
+    abele_engine_destroy(engine);
+    return sum;
+}
