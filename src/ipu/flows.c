@@ -154,8 +154,7 @@ static void add_phase(ab_flows *self)
     ab_schedule *schedule = &self->schedule;
     for (const uint32_t *tile = tiles; tile < tiles + count; tile++) {
         const double busy = AB_MAX(self->sending.values[*tile], self->receiving.values[*tile]);
-        const uint64_t finish =
-            ab_whole_count(AB_MAX(rounds * latency + busy * ab_fitted_costs.congestion, rounds * links));
+        const uint64_t finish = ab_whole_count(AB_MAX(rounds * latency + busy, rounds * links));
         ab_plan_load(planner, *tile, finish);
         AB_PUSH(&schedule->tiles,
                 (ab_exchange_tile){*tile, finish, ab_whole_count(self->sent.values[*tile] / AB_WORD_BYTES),

@@ -49,7 +49,7 @@ static void write_overview(const ab_inspection *self)
     for (size_t program = 0; program < executable->programs.count; program++) {
         const ab_ipu_time time = ab_ipu_estimate(plan, program);
         fprintf(self->file, "  %zu: %" PRIu64 " cycles%s%s\n", program, time.cycles,
-                time.is_fallback ? "; some compute has no estimate and is guessed" : "",
+                time.is_fallback ? "; some cycles are a guess" : "",
                 time.has_guessed_flow ? "; taking each while loop once and each branch its longest way" : "");
     }
 

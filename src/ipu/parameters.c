@@ -36,7 +36,7 @@ static const ab_ipu_parameters common_to_all = {
     .paired_minimum_words = 128,
     .phase_code_bytes = 16, .send_code_bytes = 8, .receive_code_bytes = 8,
     .send_instruction_words = 64, .continuation_words = 4096, .continuation_code_bytes = 4,
-    .copy_launch_cycles = 216, .copy_run_cycles = 45,
+    .copy_launch_cycles = 216, .copy_run_cycles = 4, .copy_short_run_cycles = 45,
 };
 /* clang-format on */
 
@@ -142,7 +142,8 @@ uint64_t ab_ipu_link_delay(const ab_ipu_parameters *parameters, uint64_t bytes)
 uint64_t ab_ipu_copy_cycles(const ab_ipu_parameters *parameters, uint64_t runs, uint64_t run_bytes)
 {
     const uint64_t streaming = ab_divide_up(runs * run_bytes, parameters->copy_bytes_per_cycle);
-    return AB_MAX(streaming, runs * parameters->copy_run_cycles);
+    return run_bytes < parameters->copy_bytes_per_cycle ? runs * parameters->copy_short_run_cycles
+                                                        : runs * parameters->copy_run_cycles + streaming;
 }
 
 uint64_t ab_ipu_host_cycles(const ab_ipu_parameters *parameters, bool to_host, uint64_t bytes,

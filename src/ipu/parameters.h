@@ -50,7 +50,9 @@ typedef struct ab_ipu_parameters {
 
     /* Copies within a tile. See ab_ipu_copy_cycles. */
     uint64_t copy_launch_cycles; /* once for all that a tile copies in one go */
-    uint64_t copy_bytes_per_cycle, copy_run_cycles;
+    uint64_t copy_bytes_per_cycle;
+    uint64_t copy_run_cycles;       /* to step two pointers, repeat and branch */
+    uint64_t copy_short_run_cycles; /* all that a run takes if it is less than a cycle's bytes */
 } ab_ipu_parameters;
 
 ab_ipu_parameters ab_ipu_parameters_of(const abele_target *target);

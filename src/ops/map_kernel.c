@@ -17,12 +17,14 @@ static size_t count_instructions(const abele_kernel_call *call)
     return ab_map_code_length(call->parameter_bytes);
 }
 
-static uint64_t cycles_per_element(const abele_kernel_call *call)
+/* An IPU computes in halves where the host widens them, so casts can be left out. */
+static uint64_t cycles_per_element(const abele_kernel_call *call, bool counts_casts)
 {
     const ab_map_code *code = call->parameters;
     uint64_t cycles = 0;
     for (size_t i = 0; i < count_instructions(call); i++)
-        cycles += ab_operation(code->instructions[i].value.operation)->cycles;
+        if (counts_casts || code->instructions[i].value.operation != ABELE_OP_CAST)
+            cycles += ab_operation(code->instructions[i].value.operation)->cycles;
     return AB_MAX(cycles, 1);
 }
 
@@ -209,10 +211,10 @@ static bool plan_map(const abele_kernel_call *call, abele_kernel_plan *plan)
                        call->operand_count);
     plan->strided = ABELE_ALL_OPERANDS;
     plan->spaces[0] =
-        (abele_space){1, {call->operands->count}, .operations = 2 * (double)cycles_per_element(call)};
+        (abele_space){1, {call->operands->count}, .operations = 2 * (double)cycles_per_element(call, true)};
     plan->scratch_bytes = scratch_bytes(call);
     plan->is_pointwise = true;
-    plan->cycles = call->operands->count * cycles_per_element(call);
+    plan->cycles = call->operands->count * cycles_per_element(call, false);
     return true;
 }
 

@@ -9,13 +9,13 @@
 /* The fitted figures, which hold for every chip. */
 typedef struct ab_tile_costs {
     double launch;        /* of any phase of compute */
+    double start;         /* for a product to clear its sums and read its list of work */
     double block;         /* for the matrix unit to take a block of weights, and its workers to start */
     double line;          /* for a worker to begin a row of a sliding window */
     double vector_step;   /* for a vector of multiply-adds, without the matrix unit */
     double vector_result; /* for each result of those */
     double sum_step;      /* for a vector of terms in a reduction */
     double rearrangement; /* for each element that changes its order */
-    double congestion;    /* an exchange's length over the bound that its busiest tile sets */
 } ab_tile_costs;
 
 extern const ab_tile_costs ab_fitted_costs;
@@ -48,7 +48,7 @@ static inline double ab_sum_cycles(const ab_chip *chip, double bytes)
 static inline double ab_exchange_cycles(const ab_chip *chip, double cycles)
 {
     const double latency = 100;
-    return cycles > 0 ? (double)chip->sync_cycles + latency + cycles * ab_fitted_costs.congestion : 0;
+    return cycles > 0 ? (double)chip->sync_cycles + latency + cycles : 0;
 }
 
 #endif

@@ -13,7 +13,7 @@ static const double least_proportion = 0.01;
 
 /* Of two divisions that take about as long, that with less temporary memory over all tiles is better: a
  * cycle is worth so many bytes on each. */
-static const double bytes_per_cycle_saved = 32;
+static const double bytes_per_cycle_saved = 16;
 
 enum { MOST_SWEEPS = 4, MOST_ROUNDS = 1024 };
 
@@ -29,6 +29,7 @@ typedef struct search {
     double most_bytes;
     ab_matrix_unit unit;
     double input_size, partial_size;
+    double counts[AB_ROLES];                       /* of each operand's elements */
     double operand_bytes;                          /* of all three */
     size_t cuttable[AB_MAX_LOOPS], cuttable_count; /* the loops that have more than one iteration */
 } search;
@@ -89,9 +90,12 @@ static void add_exchange(const search *self, const sharing *shared, const ab_par
     double bytes[AB_ROLES], saved = 0;
     division->paired_loop = AB_LOOP_GROUPS;
     for (ab_role role = AB_LEFT; role < AB_ROLES; role++) {
-        bytes[role] =
-            (ab_part_elements(part, role, division->method) - part->elements[role] / shared->sharers[role]) *
-            self->input_size;
+        const double own =
+            AB_MIN(part->elements[role] / shared->sharers[role],
+                   self->counts[role] /
+                       (double)(division->tiles *
+                                (ab_role_has_loop(role, division->serial_loop) ? division->rounds : 1)));
+        bytes[role] = (ab_part_elements(part, role, division->method) - own) * self->input_size;
         if (self->chip->tiles_per_bus == 2 && shared->even_loops[role] && bytes[role] / 2 > saved) {
             saved = bytes[role] / 2;
             division->paired_loop = shared->even_loops[role];
@@ -242,8 +246,9 @@ static ab_division solve(const problem *posed)
                    .operand_bytes = 0};
     for (ab_role role = 0; role < AB_ROLES; role++) {
         const ab_range whole = ab_contraction_operand(contraction, role);
+        self.counts[role] = (double)ab_range_count(&whole);
         self.operand_bytes +=
-            (double)ab_range_count(&whole) *
+            self.counts[role] *
             (double)abele_type_size(role == AB_RESULT ? contraction->output_type : contraction->input_type);
     }
     size_t mixed = 0;

@@ -27,11 +27,13 @@ ab_part_cost ab_part_cost_of(const ab_contraction *contraction, const ab_chip *c
     const double groups = (double)part[AB_LOOP_GROUPS], columns = (double)part[AB_LOOP_COLUMNS],
                  depth = (double)part[AB_LOOP_DEPTH];
 
-    /* Where the input is dilated, a tap meets it at only some outputs, and some may be met by no tap. */
+    /* Where the input is dilated or padded, a tap meets it at only some outputs, and some may be met by no
+     * tap. */
     double taps = 1, longest_line = 1, rows = (double)part[AB_LOOP_ROWS], rows_of_tap = rows, reach = rows;
     for (size_t dim = 0; dim < contraction->rank; dim++) {
         const size_t outputs = part[AB_OUTPUT_LOOP(dim)], length = part[AB_TAP_LOOP(dim)];
-        const double met = up((double)outputs / (double)contraction->slides[dim].dilation);
+        const double met = AB_MIN(up((double)outputs / (double)contraction->slides[dim].dilation),
+                                  (double)contraction->field[dim]);
         taps *= (double)length;
         rows *= AB_MIN((double)outputs, met * (double)length);
         rows_of_tap *= met;
@@ -56,5 +58,7 @@ ab_part_cost ab_part_cost_of(const ab_contraction *contraction, const ab_chip *c
     cost.cycles[AB_METHOD_VECTORS] = cost.elements[AB_RIGHT] * rows_of_tap * size /
                                          (double)chip->vector_bytes * ab_fitted_costs.vector_step +
                                      cost.elements[AB_RESULT] * ab_fitted_costs.vector_result;
+    for (ab_method method = 0; method < AB_METHODS; method++)
+        cost.cycles[method] += ab_fitted_costs.start;
     return cost;
 }

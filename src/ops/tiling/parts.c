@@ -27,10 +27,15 @@ static size_t leading_loop(const ab_division *division, size_t dim)
     return division->counts[outputs] >= division->counts[taps] ? outputs : taps;
 }
 
-static bool is_shared_along(const ab_division *division, ab_role role, size_t loop)
+/* How many parts in a row along a loop share a range of an operand: all, one, or, where the input has fewer
+ * entries than the loop has parts, a few. */
+static size_t sharers_along(const ab_division *division, const ab_contraction *contraction, ab_role role,
+                            size_t loop)
 {
-    return !ab_role_has_loop(role, loop) || (role == AB_LEFT && loop >= AB_PLAIN_LOOPS &&
-                                             loop != leading_loop(division, (loop - AB_PLAIN_LOOPS) / 2));
+    const size_t count = division->counts[loop], dim = (loop - AB_PLAIN_LOOPS) / 2;
+    if (role != AB_LEFT || loop < AB_PLAIN_LOOPS)
+        return ab_role_has_loop(role, loop) ? 1 : count;
+    return loop == leading_loop(division, dim) ? ab_divide_up(count, contraction->field[dim]) : count;
 }
 
 ab_range ab_division_home(const ab_division *division, const ab_contraction *contraction, ab_role role,
@@ -39,22 +44,25 @@ ab_range ab_division_home(const ab_division *division, const ab_contraction *con
     ab_range shared = ab_contraction_touched(contraction, role, part->begin, part->end);
     for (size_t dim = 0; role == AB_LEFT && dim < contraction->rank; dim++) {
         const ab_slide *slide = &contraction->slides[dim];
-        const size_t loop = leading_loop(division, dim), count = division->counts[loop];
+        const size_t loop = leading_loop(division, dim),
+                     run = sharers_along(division, contraction, role, loop);
+        const size_t count = division->counts[loop] / run, forwards = part->indices[loop] / run;
+        if (forwards == count)
+            return (ab_range){.rank = shared.rank};
         const bool is_reversed = (loop == AB_OUTPUT_LOOP(dim) ? slide->per_output : slide->per_tap) < 0;
-        const size_t index = is_reversed ? count - 1 - part->indices[loop] : part->indices[loop];
+        const size_t index = is_reversed ? count - 1 - forwards : forwards;
         shared.begin[AB_LEADING_DIMS + dim] = ab_even_cut(contraction->field[dim], count, index);
         shared.end[AB_LEADING_DIMS + dim] = ab_even_cut(contraction->field[dim], count, index + 1);
     }
 
     /* If some sharers hold nothing, they are different ones for each range. */
     size_t sharers = 1, number = 0, range_number = 0;
-    for (size_t loop = 0; loop < ab_contraction_loops(contraction); loop++)
-        if (is_shared_along(division, role, loop)) {
-            sharers *= division->counts[loop];
-            number = number * division->counts[loop] + part->indices[loop];
-        } else {
-            range_number = range_number * division->counts[loop] + part->indices[loop];
-        }
+    for (size_t loop = 0; loop < ab_contraction_loops(contraction); loop++) {
+        const size_t run = sharers_along(division, contraction, role, loop);
+        sharers *= run;
+        number = number * run + part->indices[loop] % run;
+        range_number = range_number * (division->counts[loop] / run) + part->indices[loop] / run;
+    }
     const size_t least = role == AB_RESULT ? AB_LEAST_RESULTS : AB_LEAST_FACTORS;
     const size_t holders = AB_MIN(sharers, AB_MAX(ab_range_count(&shared) / least, 1));
     number = (number + range_number * holders) % sharers;
