@@ -1,16 +1,16 @@
 /* Builds the published experiments of docs/ipu-calibration.md with the C API and times them in the model.
- * It prints the rows of that page's tables, and fails if the page has other figures. */
+ * It prints the rows of that page's tables, and fails if the page has other figures or an error is
+ * beyond its bound. */
 #include "base/file.h"
 #include "base/text.h"
-#include "ipu/clock.h"
-#include "support/support.h"
+#include "ipu/published_operators.h"
+
+#include <math.h>
 
 static size_t stale_rows;
 
-static void report(const char *experiment, double published, double modelled)
+static void expect_on_page(ab_phrase row)
 {
-    const ab_phrase row = ab_phrase_of("| %s | %.0f | %.0f | %+.1f%% |", experiment, published, modelled,
-                                       100 * (modelled - published) / published);
     print_message("%s\n", row.text);
     size_t size;
     char *page = ab_file_read(SOURCE_DIR "/docs/ipu-calibration.md", &size);
@@ -20,6 +20,22 @@ static void report(const char *experiment, double published, double modelled)
         stale_rows++;
     }
     free(page);
+}
+
+/* Returns the size of the error, as a share of the published figure. */
+static double report(const char *experiment, double published, double modelled)
+{
+    const double error = (modelled - published) / published;
+    expect_on_page(
+        ab_phrase_of("| %s | %.0f | %.0f | %+.1f%% |", experiment, published, modelled, 100 * error));
+    return fabs(error);
+}
+
+/* For a figure that the page does not list as a miss. */
+static void hold(const char *experiment, double published, double modelled)
+{
+    if (report(experiment, published, modelled) > 0.25)
+        fail_msg("'%s' is more than 25%% from the published figure", experiment);
 }
 
 /* This comes last, so that one run prints all the rows that have changed. */
@@ -146,24 +162,24 @@ static void small_messages(void **state)
         const size_t source = random_below(&random, MK1_TILES);
         sum += one_word(1, source, (source + 1 + random_below(&random, MK1_TILES - 1)) % MK1_TILES);
     }
-    report("One word, mean over pairs of tiles", 213, sum / 200);
+    hold("One word, mean over pairs of tiles", 213, sum / 200);
 
     abele_graph *graph = graph_for("ipu1", 1);
-    report("One word from every tile to another", 264,
-           copy_cycles(graph, abele_tensor_reverse(per_tile(graph, ABELE_DIMS(MK1_TILES)), 0),
-                       per_tile(graph, ABELE_DIMS(MK1_TILES))));
-    report("Broadcast of one word to 16 tiles", 150, broadcast(16));
-    report("Broadcast of one word to all tiles", 310, broadcast(MK1_TILES - 1));
+    hold("One word from every tile to another", 264,
+         copy_cycles(graph, abele_tensor_reverse(per_tile(graph, ABELE_DIMS(MK1_TILES)), 0),
+                     per_tile(graph, ABELE_DIMS(MK1_TILES))));
+    hold("Broadcast of one word to 16 tiles", 150, broadcast(16));
+    hold("Broadcast of one word to all tiles", 310, broadcast(MK1_TILES - 1));
 
     graph = graph_for("ipu1", 1);
-    report("Gather of one word from every tile", 1336,
-           copy_cycles(graph, abele_tensor_slice(per_tile(graph, ABELE_DIMS(MK1_TILES)), 0, 1, MK1_TILES),
-                       per_tile(graph, ABELE_DIMS(1, MK1_TILES - 1))));
-    report("All-to-all of single words, 2 tiles", 210, all_to_all(2));
-    report("All-to-all of single words, 608 tiles", 883, all_to_all(608));
+    hold("Gather of one word from every tile", 1336,
+         copy_cycles(graph, abele_tensor_slice(per_tile(graph, ABELE_DIMS(MK1_TILES)), 0, 1, MK1_TILES),
+                     per_tile(graph, ABELE_DIMS(1, MK1_TILES - 1))));
+    hold("All-to-all of single words, 2 tiles", 210, all_to_all(2));
+    hold("All-to-all of single words, 608 tiles", 883, all_to_all(608));
 
-    report("One word to a linked IPU", 838, one_word(2, 0, MK1_TILES));
-    report("Each further hop between IPUs", 256, one_word(4, 0, 3 * MK1_TILES) - one_word(4, 0, MK1_TILES));
+    hold("One word to a linked IPU", 838, one_word(2, 0, MK1_TILES));
+    hold("Each further hop between IPUs", 256, one_word(4, 0, 3 * MK1_TILES) - one_word(4, 0, MK1_TILES));
 }
 
 /* ---- Louw: a blur and a halo exchange on ipu1 ---- */
@@ -199,12 +215,12 @@ static timing blur(size_t side, size_t words_per_pixel)
 static void blurs(void **state)
 {
     const timing floats = blur(1, 4), halves = blur(1, 2), spread = blur(4, 4);
-    report("Blur, float: exchange", 1173, floats.longest[AB_PHASE_EXCHANGE]);
-    report("Blur, half: exchange", 637, halves.longest[AB_PHASE_EXCHANGE]);
-    report("Blur, float, 16 IPUs: exchange within and between IPUs", 397 + 4048,
-           spread.longest[AB_PHASE_EXCHANGE]);
-    report("Blur, float: sync", 117, floats.sync);
-    report("Blur, float, 16 IPUs: sync", 640, spread.sync);
+    hold("Blur, float: exchange", 1173, floats.longest[AB_PHASE_EXCHANGE]);
+    hold("Blur, half: exchange", 637, halves.longest[AB_PHASE_EXCHANGE]);
+    hold("Blur, float, 16 IPUs: exchange within and between IPUs", 397 + 4048,
+         spread.longest[AB_PHASE_EXCHANGE]);
+    hold("Blur, float: sync", 117, floats.sync);
+    hold("Blur, float, 16 IPUs: sync", 640, spread.sync);
     report("Blur, float: copies in and out", 8279 + 6954, floats.longest[AB_PHASE_COPY]);
     report("Blur, half: copies in and out", 5741 + 4826, halves.longest[AB_PHASE_COPY]);
 }
@@ -224,8 +240,8 @@ static double host_cycles(bool to_host)
 
 static void host_transfers(void **state)
 {
-    report("Blur image from the host", 37e-3 * 1.6e9, host_cycles(false));
-    report("Blur image to the host", 15e-3 * 1.6e9, host_cycles(true));
+    hold("Blur image from the host", 37e-3 * 1.6e9, host_cycles(false));
+    hold("Blur image to the host", 15e-3 * 1.6e9, host_cycles(true));
 }
 
 enum { SIDE = 100 };
@@ -267,8 +283,8 @@ static void halo_in_two_waves(void **state)
     const timing halo =
         time_of(graph, abele_program_repeat(10, abele_program_sequence(ABELE_PROGRAMS(
                                                     superstep(graph, a, b), superstep(graph, b, a)))));
-    report("Halo in two waves: mean exchange", 9262, halo.time.busy[AB_ACTIVITY_EXCHANGE]);
-    report("Halo in two waves: whole run", 147570, (double)halo.time.cycles);
+    hold("Halo in two waves: mean exchange", 9262, halo.time.busy[AB_ACTIVITY_EXCHANGE]);
+    hold("Halo in two waves: whole run", 147570, (double)halo.time.cycles);
 }
 
 /* ---- Graphcore: a matrix times a vector on ipu2 ---- */
@@ -318,18 +334,92 @@ static void matrix_times_vector(void **state)
             abele_program_execute(multiply), abele_program_execute(reduce),
             abele_program_send(
                 result, abele_graph_add_stream(graph, "result", ABELE_STREAM_OUT, ABELE_FLOAT, ROWS)))));
-    report("Matrix-vector: mean exchange", 8743, product.time.busy[AB_ACTIVITY_EXCHANGE]);
-    report("Matrix-vector: mean compute, simulated", 3802, product.time.busy[AB_ACTIVITY_COMPUTE]);
+    hold("Matrix-vector: mean exchange", 8743, product.time.busy[AB_ACTIVITY_EXCHANGE]);
+    hold("Matrix-vector: mean compute, simulated", 3802, product.time.busy[AB_ACTIVITY_COMPUTE]);
     report("Matrix-vector: mean compute, on hardware", 28300, product.time.busy[AB_ACTIVITY_COMPUTE]);
-    report("Matrix-vector: host transfers", 6663551, product.longest[AB_PHASE_HOST]);
+    hold("Matrix-vector: host transfers", 6663551, product.longest[AB_PHASE_HOST]);
+}
+
+/* ---- Graphcore: PopLibs' benchmarks ---- */
+
+/* Unless ABELE_TEST_EFFORT asks for all, one in so many is built. */
+enum { SAMPLE_SPACING = 6 };
+
+typedef struct errors {
+    double cycles[AB_COUNT_OF(benchmarks)],
+        bytes[AB_COUNT_OF(benchmarks)]; /* each a share, and not negative */
+    size_t count, within_30, lost;      /* the last fitted in the simulator, and do not in the model */
+} errors;
+
+static int compare_errors(const void *a, const void *b)
+{
+    return AB_COMPARE(*(const double *)a, *(const double *)b);
+}
+
+static double median(double *values, size_t count)
+{
+    AB_SORT(values, count, compare_errors);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+static void add_errors(errors *self, figures published, const ab_ipu_plan *plan, figures modelled)
+{
+    self->cycles[self->count] = fabs(modelled.cycles / published.cycles - 1);
+    self->bytes[self->count] = fabs(modelled.bytes / published.bytes - 1);
+    self->within_30 += self->cycles[self->count++] <= 0.3;
+    self->lost += plan->overfull_tiles > 0 && published.fullest_tile <= (double)plan->parameters.memory_bytes;
+}
+
+static void report_errors(const char *architecture, const char *rows, errors *self)
+{
+    expect_on_page(ab_phrase_of("| %s | %s | %zu | %.1f%% | %zu | %.1f%% | %zu |", architecture, rows,
+                                self->count, 100 * median(self->cycles, self->count), self->within_30,
+                                100 * median(self->bytes, self->count), self->lost));
+}
+
+static void operators_on(size_t chip, size_t spacing)
+{
+    static const char *const kinds[] = {"products", "dense layers", "convolutions", "reductions"};
+    const char *architecture = chip == 0 ? "ipu1" : "ipu2";
+    errors all = {0}, by_kind[BENCHMARK_KINDS] = {0};
+    for (size_t b = 0; b < AB_COUNT_OF(benchmarks); b += spacing) {
+        const benchmark *row = &benchmarks[b];
+        const figures published = row->published[chip];
+        if (published.cycles == 0)
+            continue;
+        ab_ipu_plan *plan = plan_benchmark(row, architecture);
+        const figures modelled = figures_of(plan);
+        add_errors(&all, published, plan, modelled);
+        add_errors(&by_kind[row->kind], published, plan, modelled);
+        if (chip == 1 && all.cycles[all.count - 1] > 0.3)
+            report(ab_phrase_of("`%s`", row->name).text, published.cycles, modelled.cycles);
+        abele_executable *executable = (abele_executable *)plan->executable;
+        ab_ipu_plan_destroy(plan);
+        abele_executable_release(executable);
+    }
+    for (size_t kind = 0; spacing == 1 && kind < BENCHMARK_KINDS; kind++)
+        report_errors(architecture, kinds[kind], &by_kind[kind]);
+    report_errors(architecture, spacing == 1 ? "**all**" : "every sixth", &all);
+    assert_true(median(all.cycles, all.count) <= 0.15);
+    assert_true(10 * all.within_30 >= 9 * all.count);
+    assert_true(median(all.bytes, all.count) <= 0.25);
+    assert_int_equal(all.lost, 0);
+}
+
+static void operators(void **state)
+{
+    for (size_t chip = 0; seed_count(1) > 1 && chip < 2; chip++)
+        operators_on(chip, 1);
+    operators_on(1, SAMPLE_SPACING);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(small_messages),      cmocka_unit_test(blurs),
-        cmocka_unit_test(host_transfers),      cmocka_unit_test(halo_in_two_waves),
-        cmocka_unit_test(matrix_times_vector), cmocka_unit_test(the_page_has_every_row),
+        cmocka_unit_test(small_messages),         cmocka_unit_test(blurs),
+        cmocka_unit_test(host_transfers),         cmocka_unit_test(halo_in_two_waves),
+        cmocka_unit_test(matrix_times_vector),    cmocka_unit_test(operators),
+        cmocka_unit_test(the_page_has_every_row),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -244,7 +244,7 @@ static void a_sum_is_shared_among_the_tiles_of_its_input(void **state)
         assert_phases(plan, 0, "compute exchange compute");
         const ab_ipu_phase *phases = plan->stages.items->phases;
         assert_int_equal(phases[0].load_count, TILES);
-        assert_in_range(phases[0].cycles - (uint64_t)ab_fitted_costs.launch, share / 2, 2 * share);
+        assert_in_range(phases[0].cycles - (uint64_t)ab_fitted_costs.launch, share / 4, share);
         assert_int_equal(phases[1].bytes, (TILES - 1) * sizeof(int));
 
         int found = 0;
