@@ -19,6 +19,8 @@ ABELE_API void abele_poputil_unshuffle_spans(size_t count, abele_span *spans);
 /* By how many elements the fullest of so many tiles exceeds an even share, or `least` if that is more. */
 ABELE_API size_t abele_poputil_imbalance(size_t count, const abele_span *spans, size_t tiles, size_t least);
 
+#define ABELE_POPUTIL_USUAL_SEED 0x9e3779b9
+
 /* A tile below `tiles` that depends on the shape and the seed alone. */
 ABELE_API ptrdiff_t abele_poputil_choose_tile(size_t tiles, size_t rank, const size_t *shape, uint64_t seed);
 

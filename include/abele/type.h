@@ -18,7 +18,7 @@ typedef enum abele_type {
     ABELE_UINT32,
     ABELE_INT64,
     ABELE_UINT64,
-    ABELE_QUARTER, /* FP8: stored and copied, never computed with */
+    ABELE_QUARTER, /* FP8, whose values depend on metadata: see quarter.h */
     ABELE_HALF,    /* IEEE binary16 */
     ABELE_FLOAT,
     ABELE_DOUBLE /* an IPU has no such type */

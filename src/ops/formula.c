@@ -33,7 +33,9 @@ static bool check_arithmetic(const abele_expr *expr, abele_type type)
     return ab_is_arithmetic(type) ||
            ab_fail(type == ABELE_QUARTER ? ABELE_ERROR_UNSUPPORTED : ABELE_ERROR_TYPE,
                    "%s cannot be computed with%s", ab_expr_phrase(expr, type).text,
-                   type == ABELE_QUARTER ? ": quarter values are only stored and copied" : "");
+                   type == ABELE_QUARTER
+                       ? ": cast quarter values to or from another type in a step of their own"
+                       : "");
 }
 
 bool ab_check_expr_node(const abele_expr *expr, size_t depth)

@@ -107,7 +107,7 @@ static bool find_basis(const abele_kernel_call *call, const float *point, float 
             return ab_fail(ABELE_ERROR_RUNTIME, "a spline has %d control points along dimension %zu",
                            sizes[d], d);
         const float segments = (float)sizes[d] - (float)(degree * is_open[d]);
-        const float place = (float)ab_rounded_to(call->operands[POINTS].type, point[d] * segments);
+        const float place = point[d] * segments;
         const uint32_t segment = (uint32_t)fminf(fmaxf(place, 0), 0x1p31F), size = (uint32_t)sizes[d];
         float factors[MOST_DEGREE + 1];
         blend(degree, place - floorf(place), factors);

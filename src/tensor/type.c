@@ -266,9 +266,10 @@ bool abele_type_convert(abele_type to_type, void *to, abele_type from_type, cons
         return ab_fail(ABELE_ERROR_TYPE, "cannot convert: %d is not an element type",
                        to_size ? from_type : to_type);
     if (to_type != from_type && (to_type == ABELE_QUARTER || from_type == ABELE_QUARTER))
-        return ab_fail(ABELE_ERROR_UNSUPPORTED,
-                       "cannot convert %s to %s: quarter values are only stored and copied; pass their bytes",
-                       abele_type_name(from_type), abele_type_name(to_type));
+        return ab_fail(
+            ABELE_ERROR_UNSUPPORTED,
+            "cannot convert %s to %s: quarter values need metadata; pass their bytes, or see abele/quarter.h",
+            abele_type_name(from_type), abele_type_name(to_type));
     if (count == 0)
         return true;
     if (!ab_given(to) || !ab_given(from))

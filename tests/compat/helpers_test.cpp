@@ -36,6 +36,19 @@ TEST(hostBuffersCarryQuartersWithTheirMetadata)
     CHECK(found == coarse && values == Floats{-1.5F, 8, 1024});
 }
 
+TEST(expressionsCastFromQuarters)
+{
+    using namespace popops::expr;
+    Bench b;
+    Sequence steps;
+    const Tensor numbers = b.counting({3}),
+                 metadata = createVariableMetadataTensor(b.graph, QuarterMetadata::Format::F143, 3);
+    const Tensor fp8 = popops::cast(b.graph, numbers, QUARTER, metadata, steps);
+    popops::mapInPlace(b.graph, _1 + Cast(_2, INT), {numbers, fp8}, steps);
+    const Tensor product = popops::map(b.graph, _1 * Cast(_2, INT), {numbers, fp8}, steps);
+    CHECK(b.valuesAfter(steps, product) == Ints{0, 2, 8});
+}
+
 TEST(expressionsPrintAndCompare)
 {
     using namespace popops::expr;
@@ -78,6 +91,10 @@ TEST(mappingsAreMadeAndQuestioned)
     CHECK(poputil::getTileImbalance(b.graph, grid) == 16);
     CHECK(b.graph.getTileMapping(poputil::createBroadcastOperand(b.graph, grid, INT, 1)) ==
           Mapping{{}, {{0, 6}}, {}, {{6, 8}}});
+
+    Graph small = b.graph.createVirtualGraph(0, 2);
+    CHECK_THROWS(poputil::poplibs_error, "tile 3", poputil::cloneToGraph(b.graph, small, grid));
+    CHECK(poputil::chooseMappingOffset(1024, {4, 64}) == 239);
 
     poputil::TensorUseTracker tracker(4, 2, false);
     tracker.add(b.graph, 0, grid);

@@ -91,7 +91,7 @@ calcLinearTileMappingAndNewOffset(const poplar::Graph &graph, const poplar::Tens
 }
 
 inline std::size_t chooseMappingOffset(std::size_t tiles, const std::vector<std::size_t> &shape,
-                                       std::size_t seed = 0)
+                                       std::size_t seed = ABELE_POPUTIL_USUAL_SEED)
 {
     return abele::compat::checkOperatorCount(
         abele_poputil_choose_tile(tiles, shape.size(), shape.data(), seed));

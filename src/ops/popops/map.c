@@ -22,6 +22,9 @@ typedef struct term {
 } term;
 
 typedef struct rewriter {
+    abele_graph *graph;
+    const char *name;
+    abele_program *decodings; /* of quarters, to run before the expressions */
     const abele_popops_map *map;
     ab_arena arena;
     ab_table known; /* from a node to its term */
@@ -154,6 +157,23 @@ __attribute__((noinline)) static const term *combine(rewriter *self, abele_expr 
     return made;
 }
 
+static bool is_tensor_of(const abele_expr *expr, abele_type type)
+{
+    return expr->operation == ABELE_OP_TENSOR && abele_tensor_type(expr->tensor) == type;
+}
+
+/* The argument of a cast. Expressions have no quarters, so those are first made floats, which hold them
+ * exactly. */
+static const abele_expr *decoded(rewriter *self, const abele_expr *expr)
+{
+    if (!expr || !is_tensor_of(expr, ABELE_QUARTER))
+        return expr;
+    const abele_tensor *floats = abele_graph_add_like(self->graph, self->name, ABELE_FLOAT, 1, &expr->tensor);
+    return ab_add_named(&self->decodings, self->name, abele_op_convert(expr->tensor, floats))
+               ? ab_keep_node(&self->arena, ABELE_TENSOR(floats))
+               : NULL;
+}
+
 static const term *rewrite(rewriter *self, const abele_expr *expr, size_t depth)
 {
     if (!ab_check_expr_node(expr, depth))
@@ -163,7 +183,9 @@ static const term *rewrite(rewriter *self, const abele_expr *expr, size_t depth)
         static const term absent;
         const term *of[] = {&absent, &absent, &absent};
         for (size_t i = 0; i < ab_operation(expr->operation)->arity; i++) {
-            of[i] = rewrite(self, expr->arguments[i], depth + 1);
+            const abele_expr *argument = expr->arguments[i];
+            of[i] = rewrite(self, expr->operation == ABELE_OP_CAST ? decoded(self, argument) : argument,
+                            depth + 1);
             if (!of[i])
                 return NULL;
         }
@@ -175,11 +197,6 @@ static const term *rewrite(rewriter *self, const abele_expr *expr, size_t depth)
 }
 
 /* ---- Whole expressions ---- */
-
-static bool is_tensor_of(const abele_expr *expr, abele_type type)
-{
-    return expr->operation == ABELE_OP_TENSOR && abele_tensor_type(expr->tensor) == type;
-}
 
 /* The one mixture of types that PopLibs allows is halves times one float. */
 static void mix_precisions(rewriter *self, term *root)
@@ -225,9 +242,9 @@ typedef struct batch {
     const abele_expr **exprs;
 } batch;
 
-static bool begin(batch *self, const abele_popops_map *map)
+static bool begin(batch *self, abele_graph *graph, const char *name, const abele_popops_map *map)
 {
-    *self = (batch){.rewriter = {.map = map}};
+    *self = (batch){.rewriter = {graph, name, abele_program_sequence(0, NULL), .map = map}};
     if (!ab_given(map) || (map->count > 0 && !ab_given(map->exprs)) ||
         (map->tensor_count > 0 && !ab_given(map->tensors)))
         return false;
@@ -249,6 +266,7 @@ static bool begin(batch *self, const abele_popops_map *map)
 
 static void end(batch *self)
 {
+    abele_program_release(self->rewriter.decodings);
     ab_arena_free(&self->rewriter.arena);
     ab_table_free(&self->rewriter.known);
     free(self->rewriter.terms.items);
@@ -293,7 +311,9 @@ bool abele_popops_map_all(abele_graph *graph, const char *name, const abele_popo
                           const abele_tensor **results, abele_program **steps)
 {
     batch self;
-    bool ok = begin(&self, map) && (map->count == 0 || ab_given(results)) &&
+    bool ok = begin(&self, graph, name, map) && (map->count == 0 || ab_given(results)) &&
+              (abele_program_is_empty(self.rewriter.decodings) ||
+               abele_program_add(steps, abele_program_retain(self.rewriter.decodings))) &&
               compute(&self, graph, name, results, steps);
     for (size_t i = 0; ok && i < map->count; i++) {
         const term *root = &self.roots[i];
@@ -355,13 +375,15 @@ abele_program *abele_popops_assign_all(abele_graph *graph, const char *name, con
                                        const abele_tensor *const *to, bool in_turn)
 {
     batch self;
-    bool ok = begin(&self, map) && (map->count == 0 || ab_given(to));
+    bool ok = begin(&self, graph, name, map) && (map->count == 0 || ab_given(to));
     const abele_tensor **outputs = AB_NEW(const abele_tensor *, ok ? map->count : 0);
     for (size_t i = 0; ok && i < map->count; i++) {
         outputs[i] = fit_output(&self, i, to[i]);
         ok = outputs[i] != NULL;
     }
     abele_program *steps = ok ? assign(&self, graph, name, outputs, in_turn) : NULL;
+    if (steps && !abele_program_is_empty(self.rewriter.decodings))
+        steps = abele_program_append(abele_program_retain(self.rewriter.decodings), steps);
     free(outputs);
     end(&self);
     return steps;

@@ -60,9 +60,11 @@ ptrdiff_t abele_poputil_choose_tile(size_t tiles, size_t rank, const size_t *sha
         abele_error_raise(ABELE_ERROR_ARGUMENT, "a tile cannot be chosen from none");
         return -1;
     }
+    /* A round of MurmurHash2 for each extent, which gives the tiles that PopLibs chooses. */
+    const uint64_t multiplier = UINT64_C(0xc6a4a7935bd1e995);
     for (size_t dim = 0; dim < rank; dim++) {
-        seed = (seed ^ shape[dim]) * UINT64_C(0x9e3779b97f4a7c15);
-        seed ^= seed >> 32;
+        const uint64_t mixed = shape[dim] * multiplier;
+        seed = (seed ^ (mixed ^ mixed >> 47) * multiplier) * multiplier + 0xe6546b64;
     }
     return (ptrdiff_t)(seed % tiles);
 }

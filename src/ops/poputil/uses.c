@@ -196,8 +196,9 @@ const abele_tensor *abele_poputil_add_broadcast_operand(abele_graph *graph, cons
                                  ABELE_USE_KEEPS_TO_USERS};
     count = abele_poputil_map_by_use(uses.count, uses.items, shape[dim], &rule, &spans);
     const size_t tiles = (size_t)abele_target_get(target, ABELE_TARGET_TILES);
-    const size_t shift = dithers ? (size_t)abele_poputil_choose_tile(tiles, rank, shape, 0) : 0;
-    for (ptrdiff_t i = 0; i < count; i++)
+    const size_t shift =
+        dithers ? (size_t)abele_poputil_choose_tile(tiles, rank, shape, ABELE_POPUTIL_USUAL_SEED) : 0;
+    for (ptrdiff_t i = 0; spans && i < count; i++)
         spans[i].group = (spans[i].group + shift) % tiles;
     const bool ok = count == 0 || (count > 0 && abele_graph_map_spans(graph, operand, (size_t)count, spans));
     abele_free(spans);

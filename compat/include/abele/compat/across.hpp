@@ -13,6 +13,12 @@ cloneToGraph(poplar::Graph &from, poplar::Graph &to, const poplar::Tensor &tenso
              const poplar::DebugContext &context = {},
              poplar::TensorCloneMethod method = poplar::TensorCloneMethod::PRESERVE_ORDER_UNLESS_ALIASES)
 {
+    const poplar::Graph::TileToTensorMapping mapping = from.getTileMapping(tensor, false);
+    for (std::size_t tile = to.getTarget().getNumTiles(); tile < mapping.size(); ++tile)
+        if (!mapping[tile].empty())
+            throw poplibs_error("cloneToGraph: the tensor has elements on tile " + std::to_string(tile) +
+                                ", but the other graph has only " +
+                                std::to_string(to.getTarget().getNumTiles()) + " tiles");
     return poplar::Tensor::fromAbele(abele::compat::checkOperator(
         abele_graph_clone_across(from.toAbele(), to.toAbele(), context.toAbele(), tensor.toAbele(),
                                  static_cast<abele_clone_order>(method))));
@@ -28,7 +34,9 @@ cloneToIpu(poplar::Graph &graph, const poplar::Tensor &tensor, unsigned ipu,
         throw poplibs_error("cloneToIpu: there is no IPU " + std::to_string(ipu) + " among " +
                             std::to_string(ipus));
     poplar::Graph one = graph.createVirtualGraph(ipu * tiles, (ipu + 1) * tiles);
-    return cloneToGraph(graph, one, tensor, context, method);
+    return abele::compat::resultOf(abele_graph_clone_across(graph.toAbele(), one.toAbele(), context.toAbele(),
+                                                            tensor.toAbele(),
+                                                            static_cast<abele_clone_order>(method)));
 }
 
 // Also gives the two ends of the copy that fills the clone, which writes each element once.
