@@ -8,6 +8,7 @@
 #include <popops/ElementWise.hpp>
 #include <popops/GatherStatistics.hpp>
 #include <popops/Rearrange.hpp>
+#include <popops/Reduce.hpp>
 #include <popops/SequenceSlice.hpp>
 #include <poputil/OptionParsing.hpp>
 #include <poputil/Util.hpp>
@@ -59,6 +60,17 @@ TEST(expressionsPrintAndCompare)
           "Add(Cast(unsigned int,PlaceHolder(1)),Multiply(Const(-2),LogarithmOnePlus(Const(0.5f))))");
     CHECK((Cast(_1, UNSIGNED_INT) + -0.5F).name({Bench().zeros({1})}) == "ADDu_Cast_int_1__uint_m0z5f_d");
     CHECK(deepEquals(sum, *sum.clone()) && !deepEquals(_1 + 1, _1 + 1U) && !deepEquals(_1 + _2, _2 + _1));
+}
+
+TEST(enumeratorsHavePopLibsNumbers)
+{
+    using namespace popops;
+    Bench b;
+    Sequence steps;
+    const Tensor numbers = b.counting({5}).slice(2, 5);
+    const Tensor product = reduce(b.graph, numbers, {0}, static_cast<Operation>(1), steps);
+    const Tensor least = map(b.graph, static_cast<expr::BinaryOpType>(16), product, numbers[2], steps);
+    CHECK(b.valuesAfter(steps, concat(product.flatten(), least.flatten())) == Ints{24, 4});
 }
 
 TEST(optionsAreParsedIntoVariables)

@@ -2,6 +2,7 @@
 #ifndef ABELE_POPOPS_EXPR_HPP
 #define ABELE_POPOPS_EXPR_HPP
 
+#include <abele/ops/elementwise.h>
 #include <poplar/Tensor.hpp>
 #include <poplar/TypeTraits.hpp>
 #include <popops/ExprOp.hpp>
@@ -10,8 +11,37 @@
 
 namespace abele {
 namespace compat {
+
 class Expressions;
+
+inline abele_operation operationOf(abele_operation operation)
+{
+    return operation;
 }
+
+#define ABELE_OPERATION(NAME, OPERATION) ABELE_OP_##OPERATION,
+
+inline abele_operation operationOf(popops::expr::UnaryOpType operation)
+{
+    static const std::vector<abele_operation> all = {ABELE_EACH_UNARY_OPERATION(ABELE_OPERATION)};
+    return all.at(static_cast<std::size_t>(operation));
+}
+
+inline abele_operation operationOf(popops::expr::BinaryOpType operation)
+{
+    static const std::vector<abele_operation> all = {ABELE_EACH_BINARY_OPERATION(ABELE_OPERATION)};
+    return all.at(static_cast<std::size_t>(operation));
+}
+
+inline abele_operation operationOf(popops::expr::TernaryOpType operation)
+{
+    static const std::vector<abele_operation> all = {ABELE_EACH_TERNARY_OPERATION(ABELE_OPERATION)};
+    return all.at(static_cast<std::size_t>(operation));
+}
+
+#undef ABELE_OPERATION
+
+} // namespace compat
 } // namespace abele
 
 namespace popops {
@@ -51,7 +81,7 @@ public:
 protected:
     template <class Operation>
     Expr(Operation operation, std::initializer_list<const Expr *> arguments)
-        : operation_(static_cast<abele_operation>(operation))
+        : operation_(abele::compat::operationOf(operation)), enumerator_(static_cast<int>(operation))
     {
         for (const Expr *argument : arguments) {
             arguments_.push_back(argument->clone());
@@ -69,6 +99,7 @@ protected:
 
     friend class abele::compat::Expressions;
     abele_operation operation_;
+    int enumerator_; // the same in its class's own enumeration
     std::vector<std::shared_ptr<const Expr>> arguments_;
     unsigned depth_ = 1;
     poplar::Type type_, storedType_; // as abele_expr's type, and the type of a number's bits
@@ -205,7 +236,7 @@ public:
 class UnaryOp : public ExprType<UnaryOp> {
 public:
     UnaryOp(UnaryOpType operation, const Expr &a) : ExprType(operation, {&a}) {}
-    UnaryOpType getOpType() const { return static_cast<UnaryOpType>(operation_); }
+    UnaryOpType getOpType() const { return static_cast<UnaryOpType>(enumerator_); }
     std::string exprName(const std::vector<poplar::Tensor> &tensors) const { return argumentNames(tensors); }
     const Expr &getArg() const { return *arguments_[0]; }
 };
@@ -213,7 +244,7 @@ public:
 class BinaryOp : public ExprType<BinaryOp> {
 public:
     BinaryOp(BinaryOpType operation, const Expr &a, const Expr &b) : ExprType(operation, {&a, &b}) {}
-    BinaryOpType getOpType() const { return static_cast<BinaryOpType>(operation_); }
+    BinaryOpType getOpType() const { return static_cast<BinaryOpType>(enumerator_); }
     std::string exprName(const std::vector<poplar::Tensor> &tensors) const { return argumentNames(tensors); }
     const Expr &getLHS() const { return *arguments_[0]; }
     const Expr &getRHS() const { return *arguments_[1]; }
@@ -225,7 +256,7 @@ public:
         : ExprType(operation, {&a, &b, &c})
     {
     }
-    TernaryOpType getOpType() const { return static_cast<TernaryOpType>(operation_); }
+    TernaryOpType getOpType() const { return static_cast<TernaryOpType>(enumerator_); }
     std::string exprName(const std::vector<poplar::Tensor> &tensors) const { return argumentNames(tensors); }
     const Expr &getArg0() const { return *arguments_[0]; }
     const Expr &getArg1() const { return *arguments_[1]; }
@@ -237,11 +268,11 @@ inline std::string Expr::operationName() const
     using ostream_ext::operator<<;
     std::ostringstream out;
     if (arguments_.size() == 1)
-        out << static_cast<UnaryOpType>(operation_);
+        out << static_cast<UnaryOpType>(enumerator_);
     else if (arguments_.size() == 2)
-        out << static_cast<BinaryOpType>(operation_);
+        out << static_cast<BinaryOpType>(enumerator_);
     else
-        out << static_cast<TernaryOpType>(operation_);
+        out << static_cast<TernaryOpType>(enumerator_);
     return out.str();
 }
 

@@ -11,11 +11,7 @@ namespace padding {
 
 enum class Type { EDGE, REFLECT };
 
-enum class MappingMethod {
-    NONE = ABELE_MARGIN_UNMAPPED,
-    ZERO = ABELE_MARGIN_ON_TILE_ZERO,
-    EDGE = ABELE_MARGIN_ON_EDGE
-};
+enum class MappingMethod { NONE, ZERO, EDGE };
 
 } // namespace padding
 } // namespace popops
@@ -49,8 +45,11 @@ template <class Number, IfNumber<Number> = 0>
 poplar::Tensor pad(poplar::Graph &graph, const poplar::Tensor &tensor, const Margins &margins, Number value,
                    popops::padding::MappingMethod method)
 {
-    return resultOf(abele_graph_pad(graph.toAbele(), tensor.toAbele(), margins.size(), margins.data(),
-                                    compat::valuesOf(value), static_cast<abele_margin_tiles>(method)));
+    return resultOf(abele_graph_pad(
+        graph.toAbele(), tensor.toAbele(), margins.size(), margins.data(), compat::valuesOf(value),
+        method == popops::padding::MappingMethod::NONE   ? ABELE_MARGIN_UNMAPPED
+        : method == popops::padding::MappingMethod::ZERO ? ABELE_MARGIN_ON_TILE_ZERO
+                                                         : ABELE_MARGIN_ON_EDGE));
 }
 
 // The one element keeps its tile, if it has one.

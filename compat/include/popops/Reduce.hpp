@@ -31,14 +31,24 @@ struct ReduceParams {
 namespace abele {
 namespace compat {
 
+inline abele_reduction reductionOf(popops::Operation operation)
+{
+    static const std::vector<abele_reduction> all = {
+        ABELE_REDUCE_ADD, ABELE_REDUCE_MULTIPLY, ABELE_REDUCE_MIN,        ABELE_REDUCE_MAX,
+        ABELE_REDUCE_AND, ABELE_REDUCE_OR,       ABELE_REDUCE_SQUARE_ADD, ABELE_REDUCE_LOG_ADD};
+    return all.at(static_cast<std::size_t>(operation));
+}
+
 // The dimensions must outlive it.
 class Reduction {
 public:
     Reduction(const std::vector<std::size_t> &dims, const popops::ReduceParams &params,
               const poplar::OptionFlags &options)
-        : scale_(params.useScale ? leafOf(params.scale) : abele_expr()),
-          how_{static_cast<abele_reduction>(params.op), dims.size(), dims.data(),
-               params.useScale ? &scale_ : nullptr, params.update}
+        : scale_(params.useScale ? leafOf(params.scale) : abele_expr()), how_{reductionOf(params.op),
+                                                                              dims.size(), dims.data(),
+                                                                              params.useScale ? &scale_
+                                                                                              : nullptr,
+                                                                              params.update}
     {
         const Options checked("reduce", options,
                               {option::type("accumType.interTile"), option::type("accumType.inVertex")});

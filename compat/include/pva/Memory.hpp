@@ -108,6 +108,7 @@ public:
                     for (const VertexInstances &instances : set.vertices())
                         types.emplace(instances.type().name(), instances);
         std::vector<VertexInstances> all;
+        all.reserve(types.size());
         for (const auto &type : types)
             all.push_back(type.second);
         return all;
