@@ -1,6 +1,7 @@
 /* An executable planned for an IPU, as plain data. It describes one replica. Building it loads and runs none
  * of the executable's code.
  *
+ *   planning.c   runs the passes below in order
  *   layout.c     gives each variable an allocation on each of its tiles, and finds views in them
  *   groups.c     merges adjacent copies, and the kernel steps of a compute set
  *   traffic.c    turns moves between allocations into messages and on-tile copies

@@ -1,4 +1,6 @@
 /* Tile memories, and all that moves into, out of and between them. */
+#include "ipu/replay.h"
+
 #include "base/pages.h"
 #include "base/text.h"
 #include "ipu/replayer.h"

@@ -2,8 +2,10 @@
 #ifndef AB_IPU_REPLAYER_H
 #define AB_IPU_REPLAYER_H
 
-#include "ipu/replay.h"
+#include "ipu/clock.h"
+#include "ipu/replay_observer.h"
 #include "ipu/worker_meter.h"
+#include "runtime/backend.h"
 #include "runtime/copy.h"
 #include "runtime/vertex_code.h"
 
