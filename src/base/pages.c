@@ -101,13 +101,6 @@ void *ab_pages_reserve(size_t bytes, ab_page_use use, const char *what)
     return NULL;
 }
 
-void ab_pages_prefer_huge(void *first, size_t bytes)
-{
-    const size_t lead = -(uintptr_t)first % HUGE_PAGE;
-    if (bytes >= lead + HUGE_PAGE)
-        madvise((char *)first + lead, (bytes - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-}
-
 void ab_pages_clear(void *pages, size_t bytes)
 {
     if (madvise(pages, whole_pages(bytes), MADV_DONTNEED) != 0)

@@ -17,9 +17,6 @@ void *ab_pages_reserve(size_t bytes, ab_page_use use, const char *what);
  */
 bool ab_pages_commit(const void *pages, size_t bytes, const char *what);
 
-/* Asks for huge pages where they lie wholly within these bytes of a sparse reservation. */
-void ab_pages_prefer_huge(void *first, size_t bytes);
-
 /* Makes the pages zero again and gives their memory back. */
 void ab_pages_clear(void *pages, size_t bytes);
 

@@ -3,6 +3,7 @@
 #define AB_CLUSTER_BACKEND_H
 
 #include "cluster/command.h"
+#include "cluster/globals.h"
 #include "cluster/ports.h"
 #include "cluster/world.h"
 
@@ -22,6 +23,8 @@ typedef struct ab_cluster {
     /* Of rank 0. */
     const ab_port_map *maps[2]; /* by port, in the smallest team and in one of one more */
     ab_ranks workers;           /* that have a thread for this engine */
+    ab_globals globals;
+    bool has_host_run; /* any code of the program's, since those were last sent */
 } ab_cluster;
 
 /* What the back end makes of a view. */

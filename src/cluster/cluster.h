@@ -13,6 +13,7 @@
  * Running:
  *   world.c         joins the job; worker.c serves it
  *   shipping.c      sends a part, and with registered.c the whereabouts of registered code
+ *   globals.c       keeps the globals of that code up to date
  *   runner.c        runs it, as script.c has planned; relay.c catches what it prints
  *   calls.c         gives the other ranks the commands of command.c; access.c moves data with them
  *   collective.c    runs collectives between replicas on different ranks

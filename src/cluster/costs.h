@@ -18,6 +18,8 @@ typedef struct ab_division_aim {
     size_t cache_bytes; /* likewise */
     bool may_deepen;    /* members may repeat each other's vertices, to exchange less often */
 
+    bool has_one_host; /* so registered vertices that change globals must run on member 0 */
+
     /* For tests, unless it is 0: loops go this deep, and kernels are divided, whatever it costs. */
     size_t forced_depth;
 } ab_division_aim;

@@ -44,8 +44,10 @@ static size_t choose_depth(const ab_team *team, const ab_loop_body *body, ab_con
             bytes = fmax(bytes, body->bytes[member] + cones[member].bytes);
         }
         /* The host back end blocks only loops. */
-        const double sweeps = depth > 1 ? (double)(depth * AB_MAX(body->set_count, 1)) : 1,
-                     ns = nanoseconds_of(team, body, bytes, sweeps, 1 / (double)depth);
+        const double repeats = (double)body->stretch->repeats,
+                     mean_depth = repeats / ceil(repeats / (double)depth),
+                     sweeps = depth > 1 ? mean_depth * (double)AB_MAX(body->set_count, 1) : 1,
+                     ns = nanoseconds_of(team, body, bytes, sweeps, 1 / mean_depth);
         if (forced || ns < least_ns) {
             least_ns = ns;
             best = depth;

@@ -1,7 +1,4 @@
-/* Telling a worker where to find the vertex types and kernels that the host has registered.
- *
- * A function is named by the file that it was loaded from and its offset there. A worker is the program's own
- * binary, and opens any library. */
+/* Telling a worker where to find the vertex types and kernels that the host has registered. */
 #ifndef AB_CLUSTER_REGISTERED_H
 #define AB_CLUSTER_REGISTERED_H
 

@@ -1,6 +1,7 @@
 #include "cluster/share.h"
 
 #include "cluster/box_kernel.h"
+#include "cluster/globals.h"
 #include "cluster/kernel_parts.h"
 
 typedef struct sharer {
@@ -189,10 +190,12 @@ static void share_set(sharer *self)
     vertex_list vertices[ABELE_MAX_IPUS] = {0};
     size_t printer = AB_ABSENT;
     for (const ab_vertex *vertex = set->vertices; vertex < set->vertices + set->vertex_count; vertex++) {
-        self->worker = ab_owner_of_tile(&team->owners, vertex->tile);
+        const ab_vertex_type *type = &team->whole->vertex_types.items[vertex->type];
+        self->worker =
+            team->aim.has_one_host && ab_needs_host(type) ? 0 : ab_owner_of_tile(&team->owners, vertex->tile);
         if (team->members > 1)
             ab_vertex_footprint(team->whole, vertex, note_touch, self);
-        if (team->whole->vertex_types.items[vertex->type].traits & AB_TRAIT_IN_ORDER) {
+        if (type->traits & AB_TRAIT_IN_ORDER) {
             if (printer != AB_ABSENT && printer != self->worker)
                 add_vertices(self, printer, &vertices[printer], true);
             printer = self->worker;

@@ -186,8 +186,7 @@ static bool start(ab_host *host)
 {
     const abele_executable *executable = host->executable;
     host->sets = AB_ARENA_NEW(&host->arena, ab_bound_set, executable->sets.count);
-    if (ab_storage_create(&host->storage, executable,
-                          host->options.is_partial ? AB_PAGES_SPARSE : AB_PAGES_DENSE))
+    if (ab_storage_create(&host->storage, executable, AB_PAGES_DENSE))
         host->code = ab_vertex_code_load(executable, &host->options, host->options.threads);
     if (host->code)
         host->pool = ab_pool_create(host->options.threads);

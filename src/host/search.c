@@ -336,9 +336,7 @@ void ab_search_begin(ab_window *window)
     bool has_vertices = false;
     for (size_t s = 0; s < window->step_count; s++)
         has_vertices |= host->executable->steps.items[window->steps[s]].kind == AB_STEP_EXECUTE;
-    /* A rank's timer knows whose steps they are only while the engine is being made. */
-    const bool may_plan = host->tuning.search_share > 0 && !(host->options.is_partial && host->options.timer);
-    if (may_plan &&
+    if (host->tuning.search_share > 0 &&
         (window->analysis || (has_vertices && window->item_count > 1 && host->options.threads > 1))) {
         window->search = AB_NEW(ab_search, 1);
         host->choices->unsettled_windows++;

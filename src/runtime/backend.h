@@ -28,7 +28,6 @@ typedef struct ab_backend_options {
     bool specialise;       /* hot vertex types and maps may be compiled for their shapes */
     unsigned skipped_passes, printed_passes; /* a bit for each; see optimise/optimise.h */
     struct ab_timer *timer;                  /* if the back end may time its work; see stopwatch.h */
-    bool is_partial; /* other processes have some of the tiles, so much of each variable stays untouched */
 
     /* For check mode; see check/faults.h. */
     unsigned ignored_faults;

@@ -104,9 +104,6 @@ static void initialise(const ab_storage *storage, ab_pool *pool, const ab_initia
 {
     const size_t size = abele_type_size(initialiser->view.type);
     const bool is_fill = initialiser->value_count == 1;
-    size_t count = 0; /* a rank's blocks are only its part of the view */
-    for (size_t b = 0; b < initialiser->view.block_count; b++)
-        count += (size_t)ab_block_count(&initialiser->view.blocks[b]);
     for (size_t b = 0; b < initialiser->view.block_count; b++) {
         const ab_block *block = &initialiser->view.blocks[b];
         if (storage->executable->variables.items[block->variable].residence != AB_RESIDENT)
@@ -115,7 +112,7 @@ static void initialise(const ab_storage *storage, ab_pool *pool, const ab_initia
         if (is_fill && is_zero(initialiser->values, size) && !is_touched[block->variable])
             continue;
         if (!is_touched[block->variable])
-            touch_in_parallel(storage, pool, block->variable, count);
+            touch_in_parallel(storage, pool, block->variable, initialiser->view.count);
         is_touched[block->variable] = true;
 
         for (size_t replica = 0; replica < storage->executable->replica_count; replica++)

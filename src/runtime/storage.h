@@ -55,7 +55,7 @@ ab_copy ab_storage_plan_gather(const ab_storage *storage, ab_copy_shapes *shapes
 ab_copy ab_storage_plan_scatter(const ab_storage *storage, ab_copy_shapes *shapes, const ab_block *block,
                                 size_t places);
 
-/* The elements are of `size` bytes, whatever the variables hold: a rank packs all types into one. */
+/* The elements are of `size` bytes. */
 ab_copy ab_storage_plan_move(const ab_storage *storage, ab_copy_shapes *shapes, const ab_move *move,
                              size_t size);
 

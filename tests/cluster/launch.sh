@@ -103,8 +103,11 @@ one_host() {
   ABELE_PROFILE=profile launch 4 "$scenarios" plain </dev/null || fail "with a profile"
   [ "$(find profile -name profile.json | wc -l)" = 1 ] && grep -q Turn profile/profile.json || fail "the profile"
 
-  # clang leaves a sanitizer's runtime to the program, so a sanitized library cannot be preloaded into another.
+  # clang leaves a sanitizer's runtime to the program, so a sanitized library cannot be preloaded into another,
+  # and the program's globals are partly that runtime's.
   if ! is_sanitized; then
+    as_alone 3 "$scenarios" globals
+    ends 2 heap "rank 1 was killed by signal" "Turn"
     as_alone 2 "$built/cluster_opener" "$built/libcluster_ring.so"
     mkdir -p "my é/lib" && cp -a "$(dirname "$abele")"/../lib/libabele{.so*,_mpi.so} "my é/lib"
     LD_LIBRARY_PATH="$work/my é/lib" as_alone 2 env "$scenarios" plain

@@ -2,7 +2,6 @@
 
 #include <abele/vertex.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 void check(bool succeeded)
@@ -11,13 +10,29 @@ void check(bool succeeded)
         exit(EXIT_FAILURE);
 }
 
-/* A worker has what constructors have set. */
-static uint32_t multiplier;
+uint32_t *multiplier, turns_counted;
 
+/* A worker has this memory too. */
 __attribute__((constructor)) static void set_multiplier(void)
 {
-    multiplier = 3;
+    static uint32_t *three;
+    multiplier = three = malloc(sizeof *three);
+    if (three)
+        *three = 3;
 }
+
+static const char loud_source[] =
+    "#include <poplar/Vertex.hpp>\n"
+    "#include <print.h>\n"
+    "struct Loud : poplar::Vertex {\n"
+    "  poplar::Input<unsigned> left; poplar::InOut<poplar::Vector<unsigned>> row;\n"
+    "  unsigned tile, how;\n"
+    "  bool compute() {\n"
+    "    for (unsigned &cell : row) cell += *left + tile;\n"
+    "    printf(\"tile %u has %u\\n\", tile, row[0]);\n"
+    "    return true;\n"
+    "  }\n"
+    "};\n";
 
 typedef struct {
     ABELE_INPUT_SCALAR(uint32_t) left;
@@ -28,9 +43,9 @@ typedef struct {
 ABELE_VERTEX(Turn)
 {
     for (uint32_t i = 0; i < self->row.size; i++)
-        self->row.data[i] = self->row.data[i] * multiplier + *self->left.data + i;
-    if (self->how == PRINTS)
-        printf("tile %u has %u\n", self->tile, self->row.data[0]);
+        self->row.data[i] = self->row.data[i] * *multiplier + *self->left.data + i;
+    if (self->how == COUNTS)
+        turns_counted = 3 * turns_counted + self->tile;
     const quirk last = self->tile == TILES - 1 ? self->how : PLAIN;
     if (last == IS_KILLED || last == CRASHES)
         raise(last == IS_KILLED ? SIGKILL : SIGSEGV);
@@ -41,13 +56,16 @@ ring ring_of(size_t replicas, size_t length, quirk how)
 {
     const abele_field fields[] = {ABELE_FIELD(Turn, left), ABELE_FIELD(Turn, row),
                                   ABELE_STATE_FIELD(Turn, tile), ABELE_STATE_FIELD(Turn, how)};
-    const char *type = how == PRINTS ? "LoudTurn" : "Turn";
-    abele_vertex_type_register(&(abele_vertex_type){sizeof(abele_vertex_type), type, 0, sizeof(Turn), 4,
-                                                    fields, abele_compute_Turn, how == PRINTS});
+    const char *type = how == PRINTS ? "Loud" : how == COUNTS ? "Counting" : "Turn";
+    if (how != PRINTS)
+        abele_vertex_type_register(&(abele_vertex_type){sizeof(abele_vertex_type), type, 0, sizeof(Turn), 4,
+                                                        fields, abele_compute_Turn, how == COUNTS});
     abele_target *target = abele_target_create("ipu2", IPUS);
     abele_target_set(target, ABELE_TARGET_TILES_PER_IPU, TILES / IPUS * replicas);
     ring made = {.graph = abele_graph_create_replicated(target, replicas)};
     abele_target_destroy(target);
+    if (how == PRINTS)
+        abele_graph_add_codelet_text(made.graph, NULL, "loud.cpp", loud_source);
 
     made.cells = abele_graph_add_variable(made.graph, "cells", ABELE_UINT32, ABELE_DIMS(TILES, length));
     made.firsts = abele_tensor_flatten(abele_tensor_slice(made.cells, 1, 0, 1));

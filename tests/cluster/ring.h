@@ -6,14 +6,17 @@
 
 enum { IPUS = 4, TILES = 2 * IPUS };
 
-/* What the last tile does besides. */
-typedef enum quirk { PLAIN, PRINTS, RETURNS_FALSE, IS_KILLED, CRASHES } quirk;
+/* What the tiles do besides; after the first three, only the last tile. */
+typedef enum quirk { PLAIN, PRINTS, COUNTS, RETURNS_FALSE, IS_KILLED, CRASHES } quirk;
 
 typedef struct ring {
     abele_graph *graph;
     const abele_tensor *cells, *firsts; /* the first cell of each row, which the host reads and writes */
     abele_program *turn;                /* three times */
 } ring;
+
+/* Vertices read the first, which points to 3 until it is changed, and those that count change the second. */
+extern uint32_t *multiplier, turns_counted;
 
 /* Exits with any error. */
 void check(bool succeeded);

@@ -190,6 +190,31 @@ static void use_a_child(void)
     check(waitpid(child, &status, 0) == child && status == 0);
 }
 
+/* Registered vertices see what the host sets, even between runs, and it sees what those in order set. */
+static void use_globals(void)
+{
+    static uint32_t own_multiplier;
+    multiplier = &own_multiplier;
+    abele_engine *engine = plain_engine(1, 5, PLAIN);
+    for (own_multiplier = 5; own_multiplier < 8; own_multiplier++)
+        check(abele_engine_run(engine, 0) && printf("multiplied sum %u\n", sum_of(engine)) > 0);
+    abele_engine_destroy(engine);
+    for (size_t replicas = 1; replicas <= 2; replicas++) {
+        const uint32_t sum = run_plainly(replicas, 5, COUNTS);
+        printf("counted %u, sum %u\n", turns_counted, sum);
+    }
+}
+
+/* A worker lacks this memory. */
+static void point_into_the_heap(void)
+{
+    static uint32_t unset;
+    multiplier = &unset;
+    run_plainly(1, 5, PLAIN);
+    multiplier = calloc(1, sizeof *multiplier);
+    run_plainly(1, 5, PLAIN);
+}
+
 static void use_engines(void)
 {
     use_host_io();
@@ -274,6 +299,10 @@ int main(int argc, char **argv)
         use_mpi();
     } else if (is("for-ever") || is("exits-in-a-run")) {
         run_for_ever();
+    } else if (is("globals")) {
+        use_globals();
+    } else if (is("heap")) {
+        point_into_the_heap();
     } else if (is("large")) {
         printf("sum %u\n", run_plainly(1, (size_t)16 << 20, PLAIN));
     } else {
