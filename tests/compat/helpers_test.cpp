@@ -5,6 +5,7 @@
 #include <poplar_test/Util.hpp>
 #include <popops/Cast.hpp>
 #include <popops/CircBuf.hpp>
+#include <popops/DynamicSlice.hpp>
 #include <popops/ElementWise.hpp>
 #include <popops/GatherStatistics.hpp>
 #include <popops/Rearrange.hpp>
@@ -118,6 +119,18 @@ TEST(mappingsAreMadeAndQuestioned)
     CHECK(expanded.second == 0 &&
           b.graph.getTileMapping(expanded.first) == Mapping{{}, {}, {{0, 8}}, {{8, 16}}});
     CHECK(poputil::calculateUnshufflingIntervals({{5, 6}, {0, 5}}) == std::vector<Interval>{{1, 6}, {0, 1}});
+}
+
+TEST(aTensorMadeFromASliceHasContiguousSlices)
+{
+    Bench b;
+    const Tensor slice = b.counting({2, 3}), offset = b.counting({4}, "offset", UNSIGNED_INT).slice(3, 4);
+    const Tensor whole = popops::createSliceableTensorFromSlice(b.graph, slice, {1}, {2});
+    CHECK(whole.shape() == Shape{2, 6} && whole.slice(3, 6, 1).isContiguous());
+    CHECK(b.graph.getTileMapping(whole.slice(3, 6, 1)) == b.graph.getTileMapping(slice));
+    Sequence steps;
+    popops::dynamicUpdate(b.graph, whole, slice, offset, {1}, {3}, steps);
+    CHECK(b.valuesAfter(steps, whole.slice(3, 6, 1)) == Ints{0, 1, 2, 3, 4, 5});
 }
 
 TEST(smallOperatorsForward)

@@ -177,7 +177,7 @@ inline poplar::Tensor createGroupedSliceableTensor(poplar::Graph &graph, const p
                                        abele::compat::slicingOf(dims, sizes, true), context);
 }
 
-// Each of the slices is mapped as `slice` is.
+// Each of the slices is contiguous, and mapped as `slice` is.
 inline poplar::Tensor createSliceableTensorFromSlice(poplar::Graph &graph, const poplar::Tensor &slice,
                                                      const std::vector<std::size_t> &dims,
                                                      const std::vector<std::size_t> &counts,
@@ -185,10 +185,19 @@ inline poplar::Tensor createSliceableTensorFromSlice(poplar::Graph &graph, const
 {
     const abele_slicing slicing = abele::compat::slicingOf(dims, counts);
     poplar::Tensor whole = slice;
-    for (std::size_t i = 0; i < slicing.dim_count; ++i)
-        whole =
-            whole.broadcast(static_cast<unsigned>(slicing.sizes[i]), static_cast<unsigned>(slicing.dims[i]));
-    return graph.clone(whole, context, poplar::TensorCloneMethod::CREATE_NEW_ORDER);
+    for (std::size_t i = 0; i < slicing.dim_count; ++i) {
+        if (dims[i] >= slice.rank())
+            throw poputil::poplibs_error("createSliceableTensorFromSlice: the slice " +
+                                         slice.shapeToString() + " has no dimension " +
+                                         std::to_string(dims[i]));
+        whole = whole.expand({0}).broadcast(static_cast<unsigned>(counts[i]), 0);
+    }
+    whole = graph.clone(whole, context, poplar::TensorCloneMethod::CREATE_NEW_ORDER);
+    for (std::size_t i = slicing.dim_count; i-- > 0;) {
+        const auto dim = static_cast<unsigned>(dims[i] + i);
+        whole = whole.dimRoll(0, dim).flatten(dim, dim + 2);
+    }
+    return whole;
 }
 
 inline poplar::Tensor createSliceTensor(poplar::Graph &graph, const poplar::Type &type,
