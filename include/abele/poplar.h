@@ -2,6 +2,7 @@
 #ifndef ABELE_POPLAR_H
 #define ABELE_POPLAR_H
 
+#include <abele/executable.h>
 #include <abele/graph.h>
 #include <abele/program.h>
 
@@ -36,6 +37,15 @@ ABELE_API bool abele_debug_set(abele_debug_context *context, const char *key, co
 
 /* Adds the context to the file, if one is still open, and frees it. Accepts NULL. */
 ABELE_API void abele_debug_end(abele_debug_context *context);
+
+/* ---- Programs and profiles ---- */
+
+/* Runs `then` unless the one element of `scalar`, which may be floating, is zero. */
+ABELE_API ABELE_MUST_USE abele_program *abele_op_if_nonzero(const abele_tensor *scalar, abele_program *then);
+
+/* If the executable's options ask for a profile, writes that of abele_executable_profile in their folder, as
+ * NAME/profile.pop. Frameworks look for it there as soon as they have compiled. */
+ABELE_API bool abele_executable_report(const abele_executable *executable, const char *name);
 
 /* ---- Devices ---- */
 

@@ -13,8 +13,9 @@ static const char *const architectures[] = {"ipu1", "ipu2", "bow", "ipu21", "cpu
 /* Products, by how their names begin. */
 static const struct {
     const char *prefix, *architecture;
-} products[] = {{"IPU-POD", "ipu2"}, {"IPU-M2000", "ipu2"}, {"M2000", "ipu2"}, {"Bow", "bow"},
-                {"BOW", "bow"},      {"C600", "ipu21"},     {"C2", "ipu1"}};
+} products[] = {
+    {"IPU-POD", "ipu2"}, {"IPU-M2000", "ipu2"}, {"M2000", "ipu2"}, {"Bow", "bow"},
+    {"BOW", "bow"},      {"C600", "ipu21"},     {"C2", "ipu1"},    {"_VIRTUAL_GRAPH_TEST_", "ipu2"}};
 
 #define SINGLE_IPU_DEVICES 16
 

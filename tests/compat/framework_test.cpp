@@ -8,6 +8,7 @@
 #include <poplar/DeviceManager.hpp>
 #include <poplar/EngineOptions.hpp>
 #include <poplar/MetadataCreation.hpp>
+#include <popops/Scatter.hpp>
 
 #include <unistd.h>
 
@@ -187,11 +188,47 @@ TEST(devicesNestAndOptionsHash)
     CHECK(four.getDriverIDs() == std::vector<unsigned>{4, 5, 6, 7});
     CHECK(manager.getChildDeviceIds(four.getId(), 2) == std::vector<unsigned>{18, 19});
     CHECK_THROWS(index_error, "no device 999", manager.getChildDeviceIds(999));
+    CHECK(Target::createIPUTarget(2, 8, "_VIRTUAL_GRAPH_TEST_16").getNumTiles() == 16);
     const auto hashOf = [&](const char *value, unsigned replicas) {
         return hash_value(EngineOptions({{"debug.instrument", value}}, four.getTarget(), replicas));
     };
     CHECK(hashOf("true", 1) == hashOf("true", 1) && hashOf("true", 1) != hashOf("false", 1));
     CHECK(hashOf("true", 1) != hashOf("true", 2));
+}
+
+TEST(aNamedCompilationLeavesItsProfileAtOnce)
+{
+    const TemporaryFile file;
+    const std::string folder = file.path + ".reports", profile = folder + "/training/profile.pop";
+    Bench b;
+    const Copy copy(b.counting({2}), b.zeros({2}));
+    compileGraph(b.graph, copy, {{"autoReport.directory", folder}}, {}, "training");
+    CHECK(access(folder.c_str(), F_OK) != 0);
+    compileGraph(b.graph, copy, {{"autoReport.all", "true"}, {"autoReport.directory", folder}}, {},
+                 "training");
+    CHECK(pva::openReport(profile).compilation().target().numTiles() == 4);
+    for (const std::string &path : {profile, folder + "/training", folder})
+        CHECK(std::remove(path.c_str()) == 0);
+}
+
+TEST(aFloatMayBeTheConditionOfAnAbort)
+{
+    Bench b;
+    const Tensor values = b.zeros({2}, "values", FLOAT);
+    b.graph.setInitialValue(values, Floats{-0.0F, 0.25F});
+    Engine engine = b.load({AbortOnCondition(values[0]), AbortOnCondition(values[1], "a quarter")});
+    engine.run(0);
+    CHECK_THROWS(application_runtime_error, "a quarter", engine.run(1));
+}
+
+TEST(aScatterMayCallEveryDimensionAWindows)
+{
+    Bench b;
+    const Tensor to = b.zeros({4}), indices = b.zeros({2, 1});
+    b.graph.setInitialValue(indices, Ints{3, 1});
+    Sequence steps;
+    popops::scatter(b.graph, to, indices, b.counting({7}).slice(5, 7), 1, {0}, {0}, {0}, steps);
+    CHECK(b.valuesAfter(steps, to) == Ints{0, 6, 0, 5});
 }
 
 TEST(theHostConvertsQuarters)

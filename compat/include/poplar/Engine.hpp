@@ -83,12 +83,15 @@ namespace poplar {
 
 inline Executable compileGraph(const Graph &graph, const abele::compat::Programs &programs,
                                const OptionFlags &options = {}, const abele::compat::Progress &progress = {},
-                               const DebugContext & = {})
+                               const DebugContext &context = {})
 {
     const abele::compat::Settings settings(options, &progress);
     const auto handles = programs.toAbele();
-    return Executable::fromAbele(
-        abele_compile(graph.toAbele(), handles.size(), handles.data(), settings.get()));
+    Executable executable =
+        Executable::fromAbele(abele_compile(graph.toAbele(), handles.size(), handles.data(), settings.get()));
+    if (context.toAbele())
+        abele::compat::check(abele_executable_report(executable.toAbele(), context.toAbele()));
+    return executable;
 }
 
 // Host memory is given as a pointer, as two that bound it, or as a container. The last form is a template

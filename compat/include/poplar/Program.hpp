@@ -337,7 +337,7 @@ public:
     {
     }
     AbortOnCondition(const Tensor &predicate, const std::string &message, const DebugContext &context = {})
-        : Program(If(predicate, Abort(message, context), Program()))
+        : Program(abele_op_if_nonzero(predicate.toAbele(), Abort(message, context).toAbele()), {})
     {
     }
 };

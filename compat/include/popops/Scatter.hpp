@@ -10,13 +10,17 @@
 namespace abele {
 namespace compat {
 
-// PopLibs lets a scatter list window dimensions that its updates lack.
-inline Dims dimsWithin(const poplar::Tensor &updates, const std::vector<unsigned> &dims)
+// PopLibs lets a scatter list window dimensions that its updates lack. It may also list all of theirs in
+// order, and then only the last `kept` are the window's.
+inline Dims dimsWithin(const poplar::Tensor &updates, const std::vector<unsigned> &dims, std::size_t kept)
 {
     std::vector<std::size_t> within;
     for (std::size_t dim : dims)
         if (dim < updates.rank())
             within.push_back(dim);
+    if (within.size() == updates.rank() && within.size() > kept &&
+        std::is_sorted(within.begin(), within.end()))
+        within.erase(within.begin(), within.end() - static_cast<std::ptrdiff_t>(kept));
     return within;
 }
 
@@ -33,9 +37,10 @@ inline void scatter(poplar::Graph &, const poplar::Tensor &tensor, const poplar:
 {
     if (updates.numElements() == 0)
         return;
-    const abele::compat::Indexing indexing(vectorDim, indexedDims, droppedDims,
-                                           abele::compat::dimsWithin(updates, windowDims),
-                                           abele::compat::SliceOptions("scatter", options).unvalidatedRule());
+    const abele::compat::Indexing indexing(
+        vectorDim, indexedDims, droppedDims,
+        abele::compat::dimsWithin(updates, windowDims, tensor.rank() - droppedDims.size()),
+        abele::compat::SliceOptions("scatter", options).unvalidatedRule());
     abele::compat::addWork(steps,
                            abele_op_scatter(tensor.toAbele(), updates.toAbele(), indices.toAbele(),
                                             indexing.toAbele(), ABELE_COMBINE_REPLACE),
@@ -75,9 +80,10 @@ inline void scatter(poplar::Graph &graph, const poplar::Tensor &tensor, const po
 
     if (updates.numElements() == 0)
         return;
-    const abele::compat::Indexing indexing(vectorDim, indexedDims, droppedDims,
-                                           abele::compat::dimsWithin(updates, windowDims),
-                                           abele::compat::SliceOptions("scatter", options).unvalidatedRule());
+    const abele::compat::Indexing indexing(
+        vectorDim, indexedDims, droppedDims,
+        abele::compat::dimsWithin(updates, windowDims, tensor.rank() - droppedDims.size()),
+        abele::compat::SliceOptions("scatter", options).unvalidatedRule());
     abele_program *loop =
         abele_op_scatter_with(graph.toAbele(), context.toAbele(), tensor.toAbele(), updates.toAbele(),
                               indices.toAbele(), indexing.toAbele(), Combiner::call, &combiner);
