@@ -5,6 +5,7 @@
 
 #include <abele/binding.h>
 #include <abele/ops/ctc.h>
+#include <abele/ops/sparse.h>
 #include <abele/ops/spline.h>
 #include <abele/ops/statistics.h>
 #include <abele/popnn.h>
@@ -230,6 +231,22 @@ static const abele_tensor *spline(scene *s)
                                      indices, &s->steps);
 }
 
+static const abele_tensor *sparse(scene *s)
+{
+    const abele_sparse matrix = {{2, 2, 2, 1},
+                                 add(s, ABELE_UINT32, ABELE_DIMS(3), VALUES(0, 1, 1)),
+                                 add(s, ABELE_FLOAT, ABELE_DIMS(2), VALUES(2, 3))};
+    const abele_tensor *product = abele_op_sparse_matmul(s->graph, NULL, matrix, true, s->x, &s->steps);
+    const abele_sparse sampled = {
+        matrix.shape, matrix.pattern,
+        abele_op_sampled_matmul(s->graph, NULL, matrix.shape, matrix.pattern, product, s->x, &s->steps)};
+    const abele_tensor *indices = add(s, ABELE_UINT32, ABELE_DIMS(2), VALUES(1, 0));
+    abele_program_add(&s->steps, abele_op_sparse_add_rows(s->graph, NULL, sampled, indices,
+                                                          abele_tensor_slice(s->x, 1, 0, 2),
+                                                          add(s, ABELE_FLOAT, 0, NULL, VALUES(1))));
+    return abele_op_sparse_rows(s->graph, NULL, sampled, indices, &s->steps);
+}
+
 static const struct {
     const char *name;
     const abele_tensor *(*build)(scene *s);
@@ -259,6 +276,7 @@ static const struct {
             {"regions", regions, {3.5}},
             {"quarters", quarters, {1, 24, 8, 32, 4, 16}},
             {"merge", merge, {7}},
+            {"sparse", sparse, {0, 229, 0, 2}},
             {"spline", spline, {31.5, 28}}};
 
 size_t every_kernel_count(void)
