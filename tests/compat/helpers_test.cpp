@@ -133,6 +133,12 @@ TEST(aTensorMadeFromASliceHasContiguousSlices)
     CHECK(b.valuesAfter(steps, whole.slice(3, 6, 1)) == Ints{0, 1, 2, 3, 4, 5});
 }
 
+TEST(memoryElementsDoubleWhereTheyAreInterleaved)
+{
+    const std::vector<unsigned> offsets = Target::createIPUTarget(1, "ipu2").getMemoryElementOffsets();
+    CHECK(offsets.size() == 26 && offsets[1] == 16384 && offsets[13] == 212992 && offsets[14] == 245760);
+}
+
 TEST(smallOperatorsForward)
 {
     Bench b;

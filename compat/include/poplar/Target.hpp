@@ -5,6 +5,7 @@
 #include <abele/compat/check.hpp>
 #include <abele/compat/option_tables.hpp>
 #include <abele/target.h>
+#include <abele/tile_memory.h>
 #include <poplar/OptionFlags.hpp>
 #include <poplar/TargetType.hpp>
 #include <poplar/Type.hpp>
@@ -89,6 +90,18 @@ public:
     unsigned getTilesPerSharedExchangeBus() const { return get(ABELE_TARGET_TILES_PER_EXCHANGE_BUS); }
     bool supportsExchangeBusSharing() const { return getTilesPerSharedExchangeBus() > 1; }
     unsigned getMinIPUSyncDelay() const { return get(ABELE_TARGET_SYNC_CYCLES); }
+
+    // The most passes of a hardware loop.
+    unsigned getRptCountMax() const { return getTargetArchString() == "ipu1" ? 0xfff : 0xffff; }
+
+    std::vector<unsigned> getMemoryElementOffsets() const
+    {
+        std::vector<unsigned> offsets;
+        for (std::uint64_t offset = 0; offset < getBytesPerTile();
+             offset = abele_target_element_offset(toAbele(), static_cast<std::uint32_t>(offsets.size())))
+            offsets.push_back(static_cast<unsigned>(offset));
+        return offsets;
+    }
 
     std::size_t getTypeSize(const Type &type) const
     {
