@@ -3,7 +3,8 @@
 include(${CMAKE_CURRENT_LIST_DIR}/Embed.cmake)
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   file(GLOB_RECURSE codelet_inputs CONFIGURE_DEPENDS compat/codelet/* src/codelet/* ir/*)
-  abele_embed_rule(embedded_codelet_headers.c "Embedding the codelet headers" ${codelet_inputs} include/abele/vertex.h)
+  abele_embed_rule(embedded_codelet_headers.c "Embedding the codelet headers" ${codelet_inputs} include/abele/vertex.h
+                   include/abele/quarter_bits.h)
   return()
 endif()
 
@@ -16,6 +17,7 @@ function(embed directory name)
 endfunction()
 
 embed(include abele/vertex.h)
+embed(include abele/quarter_bits.h)
 file(GLOB_RECURSE names RELATIVE ${ROOT}/compat/codelet ${ROOT}/compat/codelet/*)
 foreach(name ${names})
   embed(compat/codelet ${name})

@@ -19,7 +19,8 @@ static const char heap_symbols[] =
 static const char *const markers[][2] = {
     {"abele_marks_assembly", "it uses IPU assembly, which cannot run on a CPU; put the assembly under "
                              "`#ifdef __IPU__`, with C++ beside it"},
-    {"abele_marks_fp8", "it computes with FP8 (quarter) values, which Abele can only copy"},
+    {"abele_marks_fp8",
+     "it converts FP8 (quarter) values without their metadata; use toFloat, toHalf and toQuarter"},
     {"abele_marks_no_compute", "it has no compute() to call; a MultiVertex's takes the worker's number, and "
                                "any other's takes nothing"}};
 

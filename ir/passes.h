@@ -11,6 +11,11 @@ void ir_link(ir_program *program, const ab_ir_task *task);
 
 ab_symbols ir_symbols(const ir_program *program);
 
+/* ---- mode.c ---- */
+
+/* `files` are the user's, whose lines faults name. */
+void ir_obey_mode(const ir_program *program, const ab_words *files);
+
 /* ---- reach.c ---- */
 
 /* A global that some code can get to, and how. */

@@ -35,7 +35,7 @@ typedef unsigned short rptsize_t;
 /* Nothing defines this: a vertex type that reaches it cannot run. */
 extern "C" __attribute__((noreturn)) void abele_marks_fp8();
 
-/* FP8, which can only be copied. */
+/* FP8, which has no arithmetic. poplar/QuarterFloat.hpp converts it. */
 struct quarter {
     unsigned char abele_bits;
 
@@ -43,6 +43,19 @@ struct quarter {
     quarter(float) { abele_marks_fp8(); }
     operator float() const { abele_marks_fp8(); }
 };
+
+namespace abele_codelet {
+template <int Lanes> struct alignas(Lanes) quarters {
+    quarter abele_lanes[Lanes];
+
+    quarter &operator[](int lane) { return abele_lanes[lane]; }
+    const quarter &operator[](int lane) const { return abele_lanes[lane]; }
+};
+} // namespace abele_codelet
+
+typedef abele_codelet::quarters<2> quarter2;
+typedef abele_codelet::quarters<4> quarter4;
+typedef abele_codelet::quarters<8> quarter8;
 
 #ifdef __POPC__
 constexpr abele_half operator""_h(long double value)

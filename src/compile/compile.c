@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "compile/compiler.h"
+#include "compile/float_mode.h"
 #include "compile/sets.h"
 #include "compile/steps.h"
 #include "compile/variables.h"
@@ -92,6 +93,35 @@ static abele_executable *compile(ab_contents *graph, size_t count, abele_program
     return executable;
 }
 
+static abele_executable *compile_in_mode(abele_graph *graph, ab_mode_options options, size_t count,
+                                         abele_program *const *programs, const abele_settings *settings)
+{
+    const ab_graph_extent before = ab_graph_measure(graph->contents);
+    abele_program **rewritten = AB_NEW(abele_program *, count + 1);
+    abele_executable *executable = ab_rewrite_for_float_mode(graph, options, count, programs, rewritten)
+                                       ? compile(graph->contents, count, rewritten, settings)
+                                       : NULL;
+    for (size_t p = 0; p < count; p++)
+        abele_program_release(rewritten[p]);
+    free(rewritten);
+    ab_graph_roll_back(graph->contents, before);
+    return executable;
+}
+
+static abele_executable *compile_locked(abele_graph *graph, size_t count, abele_program *const *programs,
+                                        const abele_settings *settings)
+{
+    ab_mode_options options;
+    if (!ab_mode_options_read(&options, settings))
+        return NULL;
+    const bool uses_mode = ab_uses_float_mode(options, count, programs);
+    (uses_mode ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&graph->contents->compiling);
+    abele_executable *executable = uses_mode ? compile_in_mode(graph, options, count, programs, settings)
+                                             : compile(graph->contents, count, programs, settings);
+    pthread_rwlock_unlock(&graph->contents->compiling);
+    return executable;
+}
+
 abele_executable *abele_compile(const abele_graph *graph, size_t count, abele_program *const *programs,
                                 const abele_settings *settings)
 {
@@ -100,7 +130,7 @@ abele_executable *abele_compile(const abele_graph *graph, size_t count, abele_pr
         ab_program_take(programs[p]);
     abele_executable *executable =
         !ab_error_pending() && ab_given(graph) && ab_graph_owns_programs("compile", graph, count, programs)
-            ? compile(graph->contents, count, programs, settings ? settings : &none)
+            ? compile_locked(graph->root, count, programs, settings ? settings : &none)
             : NULL;
     for (size_t p = 0; programs && p < count; p++)
         ab_program_drop(programs[p]);

@@ -213,6 +213,10 @@ static const char *const harmless[] = {"accumType.*",
                                        "usedForUpdate",
                                        NULL};
 
+/* These set the floating-point mode, and so are read when a graph is compiled. */
+static const char *const compiled[] = {"debug.floatPointOpException", "debug.nanOverflowMode",
+                                       "prng.enableStochasticRounding", "prng.seed", NULL};
+
 /* These ask for a file, which the user would look for in vain. */
 static const char *const unproduced[] = {"autoReport.output*", "debug.loweredVarDumpFile",
                                          "target.saveArchive", NULL};
@@ -235,7 +239,7 @@ static void warn_if_no_effect(const char *key, const char *value)
             return;
         ab_suggestion_offer(&suggestion, effective[id].rule.key);
     }
-    if (matches(harmless, key, &suggestion))
+    if (matches(harmless, key, &suggestion) || matches(compiled, key, &suggestion))
         return;
     if (matches(unproduced, key, &suggestion)) {
         bool is_on = *value != '\0';
@@ -312,6 +316,18 @@ static void warn(json_t *merged, const ab_engine_options *options)
         warn_if_no_effect(key, json_string_value(value));
 }
 
+static void warn_if_too_late(const abele_executable *executable, const abele_option *option)
+{
+    ab_suggestion unused = {.wanted = option->key};
+    const char *value = "false";
+    for (size_t o = 0; o < executable->options.count; o++)
+        if (strcmp(executable->options.items[o].key, option->key) == 0)
+            value = executable->options.items[o].value;
+    if (matches(compiled, option->key, &unused) && strcmp(value, option->value) != 0)
+        abele_warn_once("option '%s' has no effect on an executable; give it when the graph is compiled",
+                        option->key);
+}
+
 bool ab_engine_options_read(ab_engine_options *options, const abele_executable *executable,
                             const abele_settings *settings)
 {
@@ -323,6 +339,8 @@ bool ab_engine_options_read(ab_engine_options *options, const abele_executable *
                     settle(given, options);
     if (ok)
         warn(merged, options);
+    for (size_t o = 0; ok && settings && o < settings->option_count; o++)
+        warn_if_too_late(executable, &settings->options[o]);
     for (option_id id = 0; id < OPTION_COUNT; id++)
         free(given[id].overriding);
     json_decref(merged);

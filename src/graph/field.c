@@ -1,5 +1,6 @@
 /* Connecting, sizing and setting the fields of a vertex. */
 #include "base/error.h"
+#include "codelet/types/layout.h"
 #include "graph/graph.h"
 #include "tensor/pieces.h"
 
@@ -106,6 +107,22 @@ static bool tensor_fits(field at, const abele_tensor *tensor, size_t rank)
            ab_intervals_fit(field_phrase(at).text, tensor->shape[0], 2 * sizeof(ab_element));
 }
 
+static bool feed_constant(field at, abele_values values);
+
+/* If the code asks for a field's metadata, it gets that of the first tensor that has any, and else zero. */
+static bool connect_metadata(field at, const abele_tensor *tensor)
+{
+    const field next = {at.vertex, at.description + 1, at.connection + 1};
+    const ab_vertex_type *type = at.vertex->type;
+    if (at.description->type != ABELE_QUARTER || next.description == type->fields + type->field_count ||
+        !strstr(next.description->name, AB_METADATA_SUFFIX))
+        return true;
+    const abele_tensor *metadata = tensor ? abele_tensor_metadata(tensor) : NULL;
+    if (metadata && (!next.connection->tensor || next.connection->follows_vertex))
+        *next.connection = (ab_connection){.tensor = metadata};
+    return next.connection->tensor || feed_constant(next, ABELE_SCALAR(0));
+}
+
 static bool connect_whole(field at, const abele_tensor *tensor)
 {
     ab_connection *connection = at.connection;
@@ -119,7 +136,7 @@ static bool connect_whole(field at, const abele_tensor *tensor)
     if (connection->is_sized && connection->size != tensor->shape[0])
         return refuse(at, "was given size %zu, but then %s", connection->size, ab_tensor_phrase(tensor).text);
     *connection = (ab_connection){.tensor = tensor};
-    return true;
+    return connect_metadata(at, tensor);
 }
 
 bool abele_vertex_connect(abele_vertex *vertex, const char *name, const abele_tensor *tensor)
@@ -145,7 +162,7 @@ bool abele_vertex_connect_row(abele_vertex *vertex, const char *name, size_t row
     if (row >= connection->size && !resize(at, row + 1))
         return false;
     ((const abele_tensor **)connection->items)[row] = tensor;
-    return true;
+    return connect_metadata(at, tensor);
 }
 
 bool abele_vertex_resize(abele_vertex *vertex, const char *name, size_t size)
@@ -160,7 +177,7 @@ bool abele_vertex_resize(abele_vertex *vertex, const char *name, size_t size)
     if (!resize(at, size))
         return false;
     at.connection->is_sized = true;
-    return true;
+    return connect_metadata(at, NULL);
 }
 
 static bool feed_constant(field at, abele_values values)
@@ -207,7 +224,7 @@ bool abele_vertex_set(abele_vertex *vertex, const char *name, abele_values value
     if (at.description->form == ABELE_FORM_SCALAR && values.count != 1)
         return refuse(at, "is a scalar, but was given %zu values", values.count);
     return at.description->role == ABELE_STATE ? store_state(at, 0, values.count, values)
-                                               : feed_constant(at, values);
+                                               : feed_constant(at, values) && connect_metadata(at, NULL);
 }
 
 bool abele_vertex_set_element(abele_vertex *vertex, const char *name, size_t index, abele_values value)

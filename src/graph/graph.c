@@ -28,6 +28,7 @@ abele_graph *abele_graph_create_replicated(const abele_target *target, size_t re
                                      .target = *target,
                                      .replica_count = replicas,
                                      .catalog = ab_catalog_create(target->values[ABELE_TARGET_WORKERS])};
+    pthread_rwlock_init(&graph->contents->compiling, NULL);
     return graph;
 }
 
@@ -84,6 +85,30 @@ abele_graph *abele_graph_retain(abele_graph *graph)
     return graph;
 }
 
+ab_graph_extent ab_graph_measure(const ab_contents *contents)
+{
+    return (ab_graph_extent){contents->variables.count, contents->initial_values.count, contents->sets.count,
+                             contents->estimators.count, contents->random_state};
+}
+
+void ab_graph_roll_back(ab_contents *contents, ab_graph_extent extent)
+{
+    for (size_t v = extent.variables; v < contents->variables.count; v++)
+        ab_mapping_free(&contents->variables.items[v].mapping);
+    for (size_t s = extent.sets; s < contents->sets.count; s++) {
+        abele_compute_set *set = contents->sets.items[s];
+        for (size_t i = 0; i < set->steps.count; i++)
+            abele_program_release(set->steps.items[i]);
+        free(set->steps.items);
+        free(set->vertices.items);
+    }
+    contents->variables.count = contents->space.labels.count = extent.variables;
+    contents->initial_values.count = extent.initial_values;
+    contents->sets.count = extent.sets;
+    contents->estimators.count = extent.estimators;
+    contents->random_state = extent.random_state;
+}
+
 static void destroy_contents(ab_contents *contents)
 {
     for (size_t e = 0; e < contents->estimators.count; e++) {
@@ -91,16 +116,8 @@ static void destroy_contents(ab_contents *contents)
         if (estimator->destroy)
             estimator->destroy(estimator->context);
     }
-    for (size_t v = 0; v < contents->variables.count; v++)
-        ab_mapping_free(&contents->variables.items[v].mapping);
-    for (size_t s = 0; s < contents->sets.count; s++) {
-        abele_compute_set *set = contents->sets.items[s];
-        for (size_t i = 0; i < set->steps.count; i++)
-            abele_program_release(set->steps.items[i]);
-        free(set->steps.items);
-        free(set->vertices.items);
-    }
-
+    ab_graph_roll_back(contents, (ab_graph_extent){0});
+    pthread_rwlock_destroy(&contents->compiling);
     free(contents->variables.items);
     free(contents->initial_values.items);
     free(contents->sets.items);

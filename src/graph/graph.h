@@ -8,6 +8,8 @@
 #include "graph/mapping.h"
 #include "tensor/tensor.h"
 
+#include <pthread.h>
+
 typedef struct ab_graph_variable {
     const abele_tensor *whole;
     ab_variable_kind kind;
@@ -85,6 +87,7 @@ typedef struct ab_contents {
     ab_catalog *catalog;
     ab_table host_names; /* each with its kind in front */
     const abele_tensor *random_state;
+    pthread_rwlock_t compiling; /* held for writing by a compilation that adds to the graph for a while */
 
     AB_ARRAY(ab_graph_variable) variables;
     AB_ARRAY(ab_initial_values) initial_values;
@@ -109,6 +112,17 @@ struct abele_graph {
     uint32_t *root_tiles;  /* by local tile; NULL for the whole graph */
     ab_tile_pair *by_root; /* the same, sorted by root tile */
 };
+
+/* How much a graph holds. */
+typedef struct ab_graph_extent {
+    size_t variables, initial_values, sets, estimators;
+    const abele_tensor *random_state;
+} ab_graph_extent;
+
+ab_graph_extent ab_graph_measure(const ab_contents *contents);
+
+/* Removes what has been added since. Its estimators are not destroyed. */
+void ab_graph_roll_back(ab_contents *contents, ab_graph_extent extent);
 
 /* This graph's number for a tile of the whole graph, or AB_NO_TILE. */
 uint32_t ab_graph_local_tile(const abele_graph *graph, uint32_t root_tile);

@@ -13,6 +13,7 @@
 #include <abele_codelet/builtins/registers.h>
 
 #ifdef __cplusplus
+#include <abele_codelet/builtins/quarters.hpp>
 #include <abele_codelet/math.hpp>
 #include <ipudef.h>
 #endif

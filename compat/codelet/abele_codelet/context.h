@@ -24,7 +24,8 @@ enum { ABELE_ACCUMULATOR_CHAINS = 2, ABELE_ACCUMULATOR_PAIRS = 4 };
 
 typedef struct abele_accumulator_unit {
     abele_float2 pairs[ABELE_ACCUMULATOR_CHAINS][ABELE_ACCUMULATOR_PAIRS];
-    float scale; /* the register TAS */
+    float scale;             /* the register TAS */
+    uint32_t quarter_config; /* a byte of FP8 metadata */
 } abele_accumulator_unit;
 
 #define ABELE_CONTEXT __attribute__((weak, visibility("hidden"))) __thread

@@ -38,6 +38,14 @@ template <class T> using element = typename stored<T>::type;
 template <class Element, int Role, int Form, unsigned Alignment> struct abele_field_of {
 };
 
+/* The last members of every view. */
+#define ABELE_METADATA                                                                                       \
+    const unsigned char *getMetadata() const                                                                 \
+    {                                                                                                        \
+        return abele_metadata.address;                                                                       \
+    }                                                                                                        \
+    [[no_unique_address]] metadata_slot<value_type> abele_metadata;
+
 template <class E> struct scalar_view {
     typedef typename std::remove_cv<E>::type value_type;
 
@@ -67,6 +75,7 @@ template <class E> struct scalar_view {
 #undef ABELE_ASSIGNMENT
 
     E *abele_data;
+    ABELE_METADATA
 };
 /* clang-format on */
 
@@ -128,6 +137,7 @@ template <class E> struct vector_view {
 
     E *abele_data;
     uint32_t abele_size;
+    ABELE_METADATA
 };
 
 /* Copies as many elements as both rows have. Check mode goes on, to report a source that does not fit. */
@@ -182,6 +192,7 @@ template <class Item, class E> struct scalars_view {
         ABELE_CHECK_SUBSCRIPT((const void *)abele_data, abele_size, i, false);
         Item item;
         item.abele_data = abele_data + i;
+        item.abele_metadata = abele_metadata;
         return item;
     }
     unsigned size() const { return abele_size; }
@@ -191,6 +202,7 @@ template <class Item, class E> struct scalars_view {
 
     E *abele_data;
     uint32_t abele_size;
+    ABELE_METADATA
 };
 
 template <class Row, class E> struct rows_view {
@@ -203,6 +215,7 @@ template <class Row, class E> struct rows_view {
         Row row;
         row.abele_data = abele_data + (abele_table ? abele_table[y].offset : y * abele_stride);
         row.abele_size = abele_table ? abele_table[y].size : abele_row_size;
+        row.abele_metadata = abele_metadata;
         return row;
     }
     unsigned size() const { return abele_size; }
@@ -214,7 +227,10 @@ template <class Row, class E> struct rows_view {
     uint32_t abele_size, abele_row_size;
     ptrdiff_t abele_stride;
     const abele_row_entry *abele_table;
+    ABELE_METADATA
 };
+
+#undef ABELE_METADATA
 
 } // namespace abele_codelet
 

@@ -22,6 +22,10 @@ template <class T> inline number<T> plain(const T &operand)
     return value;
 }
 
+/* Where a field keeps the metadata of its elements. See prelude.h. */
+template <class T> struct metadata_slot {
+};
+
 /* Of a vector type; 0 for any other. */
 template <class T> struct lanes : std::integral_constant<int, 0> {
 };

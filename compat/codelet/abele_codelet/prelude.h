@@ -10,10 +10,24 @@
 #include <abele/vertex.h>
 #include <abele_codelet/entry.h>
 
+#ifdef ABELE_MODE_ROUNDS
+#include <abele_codelet/mode.h>
+#endif
+
 #ifdef __cplusplus
 #include <abele_codelet/numbers.hpp>
+#include <abele_codelet/quarter.hpp>
 #include <cstring> /* with Graphcore's library, most standard headers bring it */
 #include <ipudef.h>
+
+/* Fields of quarters end in the address of their metadata, but only in a source that asks for it. */
+#pragma abele begin metadata
+namespace abele_codelet {
+template <> struct metadata_slot<quarter> {
+    const unsigned char *address;
+};
+} // namespace abele_codelet
+#pragma abele end metadata
 #endif
 
 /* These take longer to parse than most codelets, so Abele leaves them out where none can be called. */

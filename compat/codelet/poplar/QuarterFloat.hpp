@@ -1,2 +1,2 @@
 /* quarter is declared with the other arithmetic types. */
-#include <ipudef.h>
+#include <abele_codelet/quarter.hpp>

@@ -1,8 +1,8 @@
-// An IPU's floating-point controls. Abele always rounds to nearest, never traps and lets a half overflow to
-// infinity, and it warns once when a program asks for anything else.
+// An IPU's floating-point controls, as the mode of abele/float_mode.h. One mode serves the whole graph.
 #ifndef ABELE_POPLAR_CSRFUNCTIONS_HPP
 #define ABELE_POPLAR_CSRFUNCTIONS_HPP
 
+#include <abele/float_mode.h>
 #include <poplar/Graph.hpp>
 #include <poplar/RandomSeed.hpp>
 
@@ -18,52 +18,66 @@ struct FloatingPointBehaviour {
 
     FloatingPointBehaviour logicalNot() const { return {!inv, !div0, !oflo, !esr, !nanoo}; }
 
+    unsigned toAbele() const
+    {
+        return unsigned(inv * ABELE_TRAP_INVALID | div0 * ABELE_TRAP_DIVISION | oflo * ABELE_TRAP_OVERFLOW |
+                        esr * ABELE_ROUND_STOCHASTICALLY | nanoo * ABELE_NAN_ON_OVERFLOW);
+    }
+
     bool inv = true, div0 = true, oflo = true, esr = true, nanoo = true;
 };
 
-inline void setStochasticRounding(Graph &, program::Sequence &, bool enable, const DebugContext & = {})
+inline void setStochasticRounding(Graph &, program::Sequence &steps, bool enable, const DebugContext & = {})
 {
-    if (enable)
-        abele_warn_once("stochastic rounding was asked for, but Abele always rounds to nearest");
+    abele::compat::check(abele_program_add(
+        steps.abeleSteps(),
+        abele_program_change_float_mode(ABELE_ROUND_STOCHASTICALLY,
+                                        enable ? unsigned(ABELE_ROUND_STOCHASTICALLY) : 0)));
 }
 
-inline void setFloatingPointBehaviour(Graph &graph, program::Sequence &steps,
-                                      const FloatingPointBehaviour &behaviour,
-                                      const DebugContext &context = {})
+// Clearing nanoo makes quarters saturate.
+inline void setFloatingPointBehaviour(Graph &, program::Sequence &steps,
+                                      const FloatingPointBehaviour &behaviour, const DebugContext & = {})
 {
-    if (behaviour.inv || behaviour.div0 || behaviour.oflo)
-        abele_warn_once(
-            "floating-point traps were asked for, but Abele carries on with a NaN or an infinity");
-    if (behaviour.nanoo)
-        abele_warn_once("a NaN on overflow was asked for, but in Abele a half overflows to infinity");
-    setStochasticRounding(graph, steps, behaviour.esr, context);
+    const unsigned saturates = behaviour.nanoo ? 0 : unsigned(ABELE_SATURATE_QUARTERS);
+    abele::compat::check(abele_program_add(
+        steps.abeleSteps(),
+        abele_program_change_float_mode(ABELE_FLOAT_MODE_ALL, behaviour.toAbele() | saturates)));
 }
 
-// The controls as an UNSIGNED_INT for setFloatingPointBehaviour. They are always all off.
-inline Tensor getFloatingPointBehaviour(Graph &graph, program::Sequence &, const DebugContext &context = {})
+// The controls as an UNSIGNED_INT for setFloatingPointBehaviour.
+inline Tensor getFloatingPointBehaviour(Graph &graph, program::Sequence &steps,
+                                        const DebugContext &context = {})
 {
-    Tensor controls = graph.addConstant(UNSIGNED_INT, {}, 0, context);
+    Tensor controls = graph.addVariable(UNSIGNED_INT, {}, context);
     graph.setTileMapping(controls, 0);
+    abele::compat::check(
+        abele_program_add(steps.abeleSteps(), abele_program_save_float_mode(controls.toAbele())));
     return controls;
 }
 
+// Gives the controls as they were before.
 inline Tensor getAndModifyFloatingPointBehaviour(Graph &graph, program::Sequence &steps,
-                                                 const FloatingPointBehaviour & /* toClear */,
+                                                 const FloatingPointBehaviour &toClear,
                                                  const FloatingPointBehaviour &toSet,
                                                  const DebugContext &context = {})
 {
-    setFloatingPointBehaviour(graph, steps, toSet, context);
-    return getFloatingPointBehaviour(graph, steps, context);
+    Tensor before = getFloatingPointBehaviour(graph, steps, context);
+    const unsigned saturates = ABELE_SATURATE_QUARTERS;
+    abele::compat::check(abele_program_add(
+        steps.abeleSteps(),
+        abele_program_change_float_mode(toClear.toAbele() | (toSet.nanoo ? saturates : 0),
+                                        toSet.toAbele() | (toClear.nanoo && !toSet.nanoo ? saturates : 0))));
+    return before;
 }
 
 // Puts back what one of those two gave. A template, so that {} is still a FloatingPointBehaviour.
 template <class Controls, abele::compat::If<std::is_same<Controls, Tensor>::value> = 0>
-void setFloatingPointBehaviour(Graph &, program::Sequence &, const Controls &controls,
+void setFloatingPointBehaviour(Graph &, program::Sequence &steps, const Controls &controls,
                                const DebugContext & = {})
 {
-    unsigned bits = 0;
-    if (!controls.getConstantValue(&bits) || bits != 0)
-        abele_warn_once("floating-point controls were set from a tensor, but Abele's are always all off");
+    abele::compat::check(
+        abele_program_add(steps.abeleSteps(), abele_program_restore_float_mode(controls.toAbele())));
 }
 
 } // namespace poplar

@@ -149,6 +149,22 @@ static bool read_c_field(Dwarf_Die type, abele_field *field)
     return true;
 }
 
+/* A field of quarters that is longer than others of its form ends in the address of its metadata. */
+static void add_metadata(reflector *r, draft *vertex, const abele_field *field, size_t bytes)
+{
+    const size_t usual[] = {[ABELE_FORM_SCALAR] = sizeof(void *),
+                            [ABELE_FORM_VECTOR] = 2 * sizeof(void *),
+                            [ABELE_FORM_ROWS] = sizeof(abele_rows_layout)};
+    const abele_field metadata = {.name = ab_arena_format(r->arena, "%s" AB_METADATA_SUFFIX, field->name),
+                                  .role = ABELE_INPUT,
+                                  .form = ABELE_FORM_SCALAR,
+                                  .type = ABELE_UINT8,
+                                  .offset = field->offset + bytes - sizeof(void *),
+                                  .alignment = 1};
+    if (field->form < AB_COUNT_OF(usual) && bytes > usual[field->form])
+        AB_APPEND(r->arena, &vertex->fields, metadata);
+}
+
 static void read_field(reflector *r, draft *vertex, Dwarf_Die *member, size_t base)
 {
     abele_field field = {.name = ab_arena_strdup(r->arena, name_of(member)),
@@ -173,6 +189,8 @@ static void read_field(reflector *r, draft *vertex, Dwarf_Die *member, size_t ba
                 field.name));
     vertex->type.has_mutable_state |= ab_field_is_inline(&field) && !is_const(*member);
     AB_APPEND(r->arena, &vertex->fields, field);
+    if (field.type == ABELE_QUARTER && field.role != ABELE_STATE)
+        add_metadata(r, vertex, &field, (size_t)dwarf_bytesize(&type));
 }
 
 /* Debug information does not say whether a class gives its members initialisers, so its tokens are searched.

@@ -185,7 +185,9 @@ static void withdraw_declared_names(const rewriter *r, char *text)
     bool is_typedef = false;
     for (size_t i = 0; i < scan->tokens.count; i++) {
         is_typedef = ab_token_is(scan, i, "typedef") || (is_typedef && !ab_token_is(scan, i, ";"));
-        if (ab_token_is(scan, i, "half* float* char* uchar* short* ushort* int* uint* long*") &&
+        if (ab_token_is(
+                scan, i,
+                "half* float* char* uchar* short* ushort* int* uint* long* quarter2 quarter4 quarter8") &&
             (ab_token_is(scan, i - 1, "using struct class union") ||
              (is_typedef && ab_token_is(scan, i + 1, "; __attribute__") &&
               !ab_token_is(scan, i - 1, "typedef"))))
@@ -206,6 +208,14 @@ static void omit_unused_builtins(const rewriter *r, char *text)
         memmove(begin, end, strlen(end) + 1);
 }
 
+static void omit_unused_metadata(const rewriter *r, char *text)
+{
+    char *begin = strstr(text, "\n#pragma abele begin metadata"),
+         *end = begin ? strstr(begin, "\n#pragma abele end metadata") : NULL;
+    if (end && !ab_scan_mentions(r->scan, "getMetadata"))
+        memmove(begin, end, strlen(end) + 1);
+}
+
 ab_rewritten ab_rewrite(ab_workspace *workspace, const char *text, ab_rewriting how)
 {
     ab_rewritten result = {.scan = ab_scan_text(workspace, text), .outer_assembly = ""};
@@ -217,6 +227,7 @@ ab_rewritten ab_rewrite(ab_workspace *workspace, const char *text, ab_rewriting 
     char *written = ab_scan_write(r.scan);
     withdraw_declared_names(&r, written);
     omit_unused_builtins(&r, written);
+    omit_unused_metadata(&r, written);
     result.text = written;
     return result;
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/table.h"
 #include "codelet/building/package.h"
+#include "codelet/mode_forms.h"
 #include "codelet/types/names.h"
 #include "codelet/types/registry.h"
 
@@ -22,6 +23,7 @@ struct ab_catalog {
     AB_ARRAY(member) members;
     AB_ARRAY(ab_module *) owned;
     AB_ARRAY(const ab_vertex_type *) found;
+    ab_table mode_forms;  /* from a linked module and whether it traps, to an index of `owned` */
     ab_table spellings;   /* to indices of `found` */
     pthread_mutex_t lock; /* for linking, as two threads may compile one graph */
 };
@@ -42,6 +44,7 @@ void ab_catalog_destroy(ab_catalog *catalog)
         ab_module_release(catalog->owned.items[i]);
     pthread_mutex_destroy(&catalog->lock);
     ab_table_free(&catalog->spellings);
+    ab_table_free(&catalog->mode_forms);
     ab_arena_free(&catalog->arena);
     free(catalog);
 }
@@ -265,4 +268,42 @@ bool ab_catalog_link(ab_catalog *catalog, size_t count, const ab_vertex_type **t
         types[i] = link_type(catalog, types[i]);
     pthread_mutex_unlock(&catalog->lock);
     return ok;
+}
+
+/* ---- Forms that obey the floating-point mode ---- */
+
+static const ab_module *build_mode_forms(ab_catalog *catalog, const ab_module *module, bool traps)
+{
+    const uintptr_t key[] = {(uintptr_t)module, traps};
+    size_t *index = ab_table_slot(&catalog->mode_forms, key, sizeof key);
+    if (*index != AB_ABSENT)
+        return catalog->owned.items[*index];
+    ab_module *built = ab_module_create(catalog->workers);
+    ab_module_add_sources(built, module);
+    for (size_t s = 0; s < built->sources.count; s++) {
+        ab_words *given = &built->sources.items[s].options.macros, macros = {0};
+        ab_words_add_array(&built->arena, &macros, given->count, given->items);
+        ab_words_add_array(&built->arena, &macros, traps ? 2 : 1,
+                           (const char *[]){AB_ROUNDING_FLAG, AB_TRAPPING_FLAG});
+        *given = macros;
+    }
+    if (!ab_module_build(built, (ab_build_mode){0}))
+        return NULL;
+    *index = catalog->owned.count;
+    AB_APPEND(&catalog->arena, &catalog->owned, built);
+    return built;
+}
+
+const ab_vertex_type *ab_catalog_mode_form(ab_catalog *catalog, const ab_vertex_type *type, bool traps)
+{
+    pthread_mutex_lock(&catalog->lock);
+    const ab_vertex_type *linked = link_type(catalog, type);
+    const ab_module *built = linked ? build_mode_forms(catalog, linked->module, traps) : NULL;
+    pthread_mutex_unlock(&catalog->lock);
+    const ab_codelet_type *form = built ? ab_types_find(&built->linked.types, type->name) : NULL;
+    if (form && is_usable(form) && form->public.field_count == type->field_count + AB_MODE_FIELDS)
+        return &form->public;
+    abele_error_raise(ABELE_ERROR_CODELET, "its fields have changed; build its .gp file again");
+    ab_error_prefix("vertex type '%s', compiled again to obey the floating-point mode", type->name);
+    return NULL;
 }

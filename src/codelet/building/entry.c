@@ -13,6 +13,7 @@
 
 #include "base/text.h"
 #include "codelet/analysis/ir_task.h"
+#include "codelet/mode_forms.h"
 
 #include <inttypes.h>
 
@@ -290,10 +291,18 @@ void ab_entry_write(FILE *out, ab_arena *arena, const ab_codelet_type *type, ab_
             "%s__attribute__((weak, always_inline, flatten)) %s %s" AB_SYMBOL_CALL
             "(void *object, uint32_t worker)\n{\n",
             options.is_c ? "" : "extern \"C\" {\n", options.is_c ? "_Bool" : "bool", own);
-    if (options.is_c)
-        fprintf(out, "    return abele_vertex_%s(object);\n}\n", type->spelling);
+    const abele_field *mode = ab_mode_fields(&type->public);
+    if (mode)
+        fprintf(out,
+                "    abele_mode_enter(*(const uint32_t **)((char *)object + %zu));\n"
+                "    return abele_mode_leave(*(uint32_t **)((char *)object + %zu), ",
+                mode[AB_MODE_FIELD].offset, mode[AB_FAULT_FIELD].offset);
     else
-        fprintf(out, "    return abele_codelet::compute(0, (struct ::%s *)object%s);\n}\n", type->spelling,
+        fputs("    return (", out);
+    if (options.is_c)
+        fprintf(out, "abele_vertex_%s(object));\n}\n", type->spelling);
+    else
+        fprintf(out, "abele_codelet::compute(0, (struct ::%s *)object%s));\n}\n", type->spelling,
                 type->public.traits & AB_TRAIT_MULTI ? ", worker" : "");
     write_entry(out, &(request){type, own, own, options.workers, NULL});
     fputs(options.is_c ? "" : "}\n", out);

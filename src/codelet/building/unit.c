@@ -6,6 +6,7 @@
 #include "codelet/analysis/ir_task.h"
 #include "codelet/analysis/reflect.h"
 #include "codelet/building/entry.h"
+#include "codelet/mode_forms.h"
 #include "codelet/toolchain/programs.h"
 
 /* The steps below fail in two ways. If the compiler refuses the source, `messages` says why and no error is
@@ -156,6 +157,10 @@ static bool compile(builder *b, ab_job *reflecting)
     unit->depends_on_workers = ab_scan_mentions(&b->rewritten.scan, "MultiVertex numWorkers");
     for (size_t i = 0; i < unit->types.count; i++)
         unit->types.items[i].is_alternative = unit->is_alternative;
+    for (size_t i = 0;
+         i < unit->types.count && ab_words_have(&b->compilation.source->options.macros, AB_ROUNDING_FLAG);
+         i++)
+        ab_add_mode_fields(b->arena, &unit->types.items[i].public);
 
     bool *lacks_constructor = AB_ARENA_NEW(b->arena, bool, unit->types.count);
     while (!run(b, job, with_entries(b, lacks_constructor), &unit->bitcode)) {

@@ -7,6 +7,9 @@
 
 #include <abele/error.h>
 
+/* Ends the name of the Input that follows a field of quarters, and is connected to its metadata. */
+#define AB_METADATA_SUFFIX ".metadata"
+
 /* Entry points copy the object to the stack, which bounds its size. */
 enum { AB_MAX_FIELDS = 1024, AB_MAX_VERTEX_BYTES = 1 << 16 };
 

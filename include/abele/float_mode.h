@@ -1,0 +1,33 @@
+/* The floating-point mode: how halves and quarters are rounded, and which faults end a run.
+ *
+ * Each replica has one mode, which steps change as they run and which lasts from run to run. It starts with
+ * no bit set, unless an option of abele_compile sets some. Steps that can only run with no bit set are
+ * compiled as if there were no mode. docs/numbers.md has the details. */
+#ifndef ABELE_FLOAT_MODE_H
+#define ABELE_FLOAT_MODE_H
+
+#include <abele/program.h>
+
+ABELE_BEGIN_DECLARATIONS
+
+enum {
+    ABELE_TRAP_INVALID = 1,  /* a NaN is made from operands that are not NaN */
+    ABELE_TRAP_DIVISION = 2, /* an infinity comes of dividing by zero, or of the logarithm of zero */
+    ABELE_TRAP_OVERFLOW = 4, /* any other infinity is made from finite operands */
+    ABELE_TRAP_ALL = 7,
+    ABELE_ROUND_STOCHASTICALLY = 8, /* to half and to quarter, drawing from abele_graph_random_state */
+    ABELE_NAN_ON_OVERFLOW = 16,     /* a finite number that is too large for a half becomes NaN */
+    ABELE_SATURATE_QUARTERS = 32,   /* one that is too large for a quarter becomes the largest */
+    ABELE_FLOAT_MODE_ALL = 63
+};
+
+/* Clears some bits of the mode, and then sets some. */
+ABELE_API ABELE_MUST_USE abele_program *abele_program_change_float_mode(unsigned to_clear, unsigned to_set);
+
+/* These copy the mode to and from one ABELE_UINT32. */
+ABELE_API ABELE_MUST_USE abele_program *abele_program_save_float_mode(const abele_tensor *to);
+ABELE_API ABELE_MUST_USE abele_program *abele_program_restore_float_mode(const abele_tensor *from);
+
+ABELE_END_DECLARATIONS
+
+#endif

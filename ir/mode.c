@@ -1,0 +1,133 @@
+/* Makes the second form of the types (codelet/mode_forms.h), if the module has abele_codelet/mode.h. What
+ * would be rounded to half is worked out in double, where it is exact or harmlessly rounded, and passed
+ * through that header's rounding. If the header looks for faults, it is also shown each operation. */
+#include "passes.h"
+
+#include <llvm-c/DebugInfo.h>
+
+static const char exact_functions[] =
+    "llvm.fabs.* llvm.copysign.* llvm.minnum.* llvm.maxnum.* fmin* fmax* nan*";
+static const char logarithms[] = "llvm.log* log logf log2 log2f log10 log10f llvm.pow.* pow powf";
+
+typedef struct pass {
+    const ir_program *program;
+    const ab_words *files;
+    LLVMBuilderRef builder;
+    bool traps;
+} pass;
+
+static LLVMTypeRef lane_type(LLVMTypeRef type)
+{
+    return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetElementType(type) : type;
+}
+
+static bool is_floating(LLVMValueRef value)
+{
+    LLVMTypeRef type = lane_type(LLVMTypeOf(value));
+    return type == LLVMHalfType() || type == LLVMFloatType() || type == LLVMDoubleType();
+}
+
+static bool is_vector(LLVMValueRef value)
+{
+    return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind;
+}
+
+static bool is_arithmetic(LLVMOpcode opcode)
+{
+    return opcode == LLVMFAdd || opcode == LLVMFSub || opcode == LLVMFMul || opcode == LLVMFDiv;
+}
+
+static bool is_conversion(LLVMOpcode opcode)
+{
+    return opcode == LLVMFPTrunc || opcode == LLVMSIToFP || opcode == LLVMUIToFP;
+}
+
+/* Whether it is a function of the maths library, of one or two numbers. */
+static bool is_maths(LLVMValueRef instruction)
+{
+    LLVMValueRef callee = LLVMIsACallInst(instruction) ? ir_callee(instruction) : NULL;
+    const unsigned count = callee ? LLVMGetNumArgOperands(instruction) : 0;
+    return (count == 1 || count == 2) && LLVMIsDeclaration(callee) &&
+           !ir_calls(instruction, exact_functions) &&
+           LLVMTypeOf(LLVMGetOperand(instruction, 0)) == LLVMTypeOf(instruction) &&
+           LLVMTypeOf(LLVMGetOperand(instruction, count - 1)) == LLVMTypeOf(instruction);
+}
+
+/* A lane as a double. `opcode` says how to read an integer. */
+static LLVMValueRef widen(const pass *p, LLVMValueRef value, unsigned lane, LLVMOpcode opcode)
+{
+    if (is_vector(value))
+        value = LLVMBuildExtractElement(p->builder, value, ir_i64(lane), "");
+    return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMIntegerTypeKind
+               ? LLVMBuildCast(p->builder, opcode, value, LLVMDoubleType(), "")
+               : LLVMBuildFPCast(p->builder, value, LLVMDoubleType(), "");
+}
+
+static LLVMValueRef call(const pass *p, const char *name, size_t count, const LLVMValueRef *arguments)
+{
+    LLVMValueRef callee = LLVMGetNamedFunction(p->program->module, name);
+    return LLVMBuildCall2(p->builder, LLVMGlobalGetValueType(callee), callee, (LLVMValueRef *)arguments,
+                          (unsigned)count, "");
+}
+
+static void watch(const pass *p, LLVMValueRef instruction, LLVMValueRef result, LLVMValueRef a,
+                  LLVMValueRef b)
+{
+    LLVMMetadataRef location = LLVMInstructionGetDebugLoc(instruction);
+    const uint32_t line = location ? ir_users_line(p->program->arena, p->files, location).number : 0;
+    LLVMValueRef divisor = LLVMGetInstructionOpcode(instruction) == LLVMFDiv ? b
+                           : ir_calls(instruction, logarithms)               ? a
+                                                               : LLVMConstReal(LLVMDoubleType(), 1);
+    call(p, "abele_mode_watch",
+         ABELE_LIST(LLVMValueRef, widen(p, result, 0, LLVMFPExt), a, b, divisor,
+                    LLVMConstInt(LLVMInt32Type(), line, false)));
+}
+
+static void rewrite(const pass *p, LLVMValueRef instruction)
+{
+    const LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+    const bool is_basic = is_arithmetic(opcode) || is_conversion(opcode);
+    const bool rounds = is_basic && lane_type(LLVMTypeOf(instruction)) == LLVMHalfType();
+    if (!rounds && !(p->traps && (is_basic || opcode == LLVMFRem || is_maths(instruction))))
+        return;
+    LLVMPositionBuilderBefore(p->builder, LLVMGetNextInstruction(instruction));
+    LLVMSetCurrentDebugLocation2(p->builder, LLVMInstructionGetDebugLoc(instruction));
+    const unsigned last =
+        (opcode == LLVMCall ? LLVMGetNumArgOperands(instruction) : ir_operand_count(instruction)) - 1;
+    const unsigned lanes = is_vector(instruction) ? LLVMGetVectorSize(LLVMTypeOf(instruction)) : 1;
+    LLVMValueRef whole = LLVMGetUndef(LLVMTypeOf(instruction));
+    for (unsigned lane = 0; lane < lanes; lane++) {
+        LLVMValueRef a = widen(p, LLVMGetOperand(instruction, 0), lane, opcode);
+        LLVMValueRef b = widen(p, LLVMGetOperand(instruction, last), lane, opcode);
+        if (!rounds) {
+            watch(p, instruction, widen(p, instruction, lane, opcode), a, b);
+            continue;
+        }
+        LLVMValueRef exact = is_arithmetic(opcode) ? LLVMBuildBinOp(p->builder, opcode, a, b, "") : a;
+        LLVMValueRef rounded = call(p, "abele_mode_round", 1, &exact);
+        if (p->traps)
+            watch(p, instruction, LLVMBuildFPTrunc(p->builder, rounded, LLVMHalfType(), ""), a, b);
+        LLVMValueRef half =
+            LLVMBuildFPTrunc(p->builder, call(p, "abele_mode_limit", 1, &rounded), LLVMHalfType(), "");
+        whole =
+            is_vector(instruction) ? LLVMBuildInsertElement(p->builder, whole, half, ir_i64(lane), "") : half;
+    }
+    if (rounds) {
+        LLVMReplaceAllUsesWith(instruction, whole);
+        LLVMInstructionEraseFromParent(instruction);
+    }
+}
+
+void ir_obey_mode(const ir_program *program, const ab_words *files)
+{
+    if (!LLVMGetNamedFunction(program->module, "abele_mode_round"))
+        return;
+    const pass p = {program, files, LLVMCreateBuilder(),
+                    LLVMGetNamedFunction(program->module, "abele_mode_watch") != NULL};
+    IR_EACH_FUNCTION (function, program->module)
+        if (!ab_starts_with(ir_name(function), "abele_mode_"))
+            IR_EACH_INSTRUCTION (instruction, function)
+                if (is_floating(instruction))
+                    rewrite(&p, instruction);
+    LLVMDisposeBuilder(p.builder);
+}

@@ -1,0 +1,115 @@
+/* The floating-point mode in codelets, and their quarters. */
+#include "compile/mode_rig.h"
+
+#include <abele/binding.h>
+
+enum { COUNT = 4096 };
+
+#define SCATTER (5 * 0.5 / 64)
+
+static const char source[] =
+    "#include <poplar/Vertex.hpp>\n"
+    "using namespace poplar;\n"
+    "struct Divide : Vertex { InOut<Vector<float>> x; Input<float> y; void compute() {\n"
+    "    for (float &e : x) e /= *y; } };\n"
+    "struct Nudge : MultiVertex { InOut<Vector<half, VectorLayout::SPAN, 4>> x; Output<Vector<half>> cast;\n"
+    "    Input<float> y; void compute(unsigned worker) {\n"
+    "    for (unsigned i = 2 * worker; i < x.size(); i += 2 * numWorkers()) {\n"
+    "        *reinterpret_cast<half2 *>(&x[i]) += half2{0x1p-12_h, 0x1p-12_h};\n"
+    "        cast[i] = *y; cast[i + 1] = *y; } } };\n"
+    "struct Recode : Vertex { Vector<Input<Vector<quarter>>> in; Output<Vector<quarter>> out;\n"
+    "    Output<Vector<half>> halves; void compute() {\n"
+    "    const quarter_metadata from = unpackMetadata(in[0].getMetadata());\n"
+    "    for (unsigned i = 0; i < out.size(); i++)\n"
+    "        out[i] = toQuarter(toFloat(in[0][i], from), unpackMetadata(out.getMetadata()), false);\n"
+    "    setQuarterConfig({from.fmt, (signed char)-from.scale});\n"
+    "    const quarter2 pair = __builtin_ipu_f16v2tof8(half2{toHalf(in[0][0], from), 24});\n"
+    "    setQuarterConfig(from);\n"
+    "    const half2 back = __builtin_ipu_f8v2tof16(pair);\n"
+    "    halves[0] = back.x; halves[1] = back.y; } };\n";
+
+typedef struct connection {
+    const char *field;
+    const abele_tensor *tensor;
+} connection;
+
+static abele_program *execute(abele_graph *graph, const char *type, size_t count,
+                              const connection *connections)
+{
+    assert_ok(abele_graph_add_codelet_text(graph, "", "mode.cpp", source));
+    abele_compute_set *set = abele_graph_add_compute_set(graph, "work");
+    abele_vertex *vertex = abele_graph_add_vertex(graph, set, type);
+    assert_ok(abele_graph_map_vertex(graph, vertex, 1));
+    for (size_t c = 0; c < count; c++)
+        assert_ok(abele_vertex_connect(vertex, connections[c].field, connections[c].tensor));
+    return abele_program_execute(set);
+}
+
+#define EXECUTE(graph, type, ...) execute(graph, type, ABELE_LIST(connection, __VA_ARGS__))
+
+static void halves_round_stochastically_while_it_is_on(void **state)
+{
+    (void)state;
+    static uint16_t bits[2][COUNT];
+    for (int is_checked = 0; is_checked < 2; is_checked++) {
+        abele_graph *graph = rig_graph(1);
+        abele_program *nudge = EXECUTE(graph, "Nudge", {"x", filled(graph, "x", ABELE_HALF, COUNT, 1)},
+                                       {"cast", rig_vector(graph, "cast", ABELE_HALF, COUNT)},
+                                       {"y", filled(graph, "y", ABELE_FLOAT, 1, -1 - 0x1p-12)});
+        abele_engine *engine = rig_engine_with(graph, OPTIONS({"abele.mode", is_checked ? "check" : "fast"}),
+                                               ABELE_PROGRAMS(nudge, SWITCH_ON(ABELE_FLOAT_MODE_ALL)));
+        assert_ok(abele_engine_run(engine, 0));
+        assert_near(mean_of(engine, "x", ABELE_HALF, COUNT), 1, 0);
+        assert_near(mean_of(engine, "cast", ABELE_HALF, COUNT), -1, 0);
+        assert_ok(abele_engine_run(engine, 1) && abele_engine_run(engine, 0));
+        assert_near(mean_of(engine, "x", ABELE_HALF, COUNT), 1 + 0x1p-12, SCATTER * 0x1p-10);
+        assert_near(mean_of(engine, "cast", ABELE_HALF, COUNT), -1 - 0x1p-12, SCATTER * 0x1p-10);
+        assert_ok(abele_engine_read(engine, "x", bits[is_checked], sizeof *bits));
+        abele_engine_destroy(engine);
+    }
+    assert_memory_equal(bits[0], bits[1], sizeof *bits);
+}
+
+static void a_trap_names_the_vertex_and_the_line(void **state)
+{
+    (void)state;
+    abele_graph *graph = rig_graph(1);
+    abele_program *divide = EXECUTE(graph, "Divide", {"x", filled(graph, "x", ABELE_FLOAT, 5, 1)},
+                                    {"y", filled(graph, "y", ABELE_FLOAT, 1, 2)});
+    abele_engine *engine = rig_engine(graph, RIG_SEQUENCE(SWITCH_ON(ABELE_TRAP_ALL), divide));
+    assert_ok(abele_engine_run(engine, 0));
+    assert_near(mean_of(engine, "x", ABELE_FLOAT, 5), 0.5, 0);
+    assert_ok(abele_engine_write(engine, "y", &(float){0}, sizeof(float)));
+    assert_fails(abele_engine_run(engine, 0), ABELE_ERROR_RUNTIME, "division by zero at line 4",
+                 "Divide on tile 1", "'work'");
+    abele_engine_destroy(engine);
+}
+
+static void quarters_come_with_their_metadata(void **state)
+{
+    (void)state;
+    abele_graph *graph = rig_graph(1);
+    const abele_tensor *numbers = rig_vector(graph, "numbers", ABELE_INT32, 4),
+                       *in = rig_vector(graph, "in", ABELE_QUARTER, 4),
+                       *out = rig_vector(graph, "out", ABELE_QUARTER, 4);
+    assert_ok(
+        abele_graph_set_initial(graph, abele_tensor_metadata(in), ABELE_SCALAR(0x80 | 3)) &&
+        abele_graph_set_initial(graph, abele_tensor_metadata(out), ABELE_SCALAR(0x38))); /* F152, / 256 */
+    abele_program *recode = EXECUTE(graph, "Recode", {"in", abele_tensor_reshape(in, ABELE_DIMS(1, 4))},
+                                    {"out", out}, {"halves", rig_vector(graph, "halves", ABELE_HALF, 2)});
+    abele_engine *engine = rig_engine(
+        graph, RIG_SEQUENCE(abele_op_convert(numbers, in), recode, abele_op_convert(out, numbers)));
+    rig_write(engine, "numbers", 6, -15, 0, 1024);
+    assert_ok(abele_engine_run(engine, 0));
+    assert_holds(engine, "numbers", 6, -16, 0, 224);
+    assert_near(mean_of(engine, "halves", ABELE_HALF, 2), (6 + 24) / 2.0, 0);
+    abele_engine_destroy(engine);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(halves_round_stochastically_while_it_is_on),
+                                       cmocka_unit_test(a_trap_names_the_vertex_and_the_line),
+                                       cmocka_unit_test(quarters_come_with_their_metadata)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
