@@ -127,9 +127,8 @@ static double link_cycles(const ab_flows *self)
     for (size_t ipu = 0; ipu < ABELE_MAX_IPUS; ipu++)
         most = AB_MAX(most, AB_MAX(self->link_bytes[ipu][OUT], self->link_bytes[ipu][IN]));
     const uint64_t bytes = ab_whole_count(most / (double)self->rounds);
-    return bytes == 0 ? 0
-                      : (double)(parameters->link_latency + ab_ipu_link_delay(parameters, bytes) +
-                                 bytes / (parameters->link_lanes * parameters->exchange_bytes_per_cycle));
+    const uint64_t sending = bytes / (parameters->link_lanes * parameters->exchange_bytes_per_cycle);
+    return bytes ? (double)(parameters->link_latency + ab_ipu_link_delay(parameters, bytes) + sending) : 0;
 }
 
 static int compare_tiles(const void *a, const void *b)

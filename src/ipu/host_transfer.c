@@ -64,7 +64,7 @@ static void add_slices(ab_operators *operators, ab_tile_tally *bytes, const ab_v
     }
     ab_holdings_free(&holdings);
 
-    const size_t slice = ab_divide_up(view->count, tiles) * size;
+    const size_t slice = ab_divide_up(view->count, AB_MAX(tiles, 1)) * size;
     flows->rounds = ab_divide_up(slice * AB_ROUND_MEMORY_DIVISOR, plan->parameters.memory_bytes);
     for (size_t t = 0; t < tiles; t++) {
         const uint32_t made =

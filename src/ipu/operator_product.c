@@ -4,6 +4,7 @@
 #include "ops/tiling/division.h"
 
 #include <abele/tiling.h>
+#include <assert.h>
 
 typedef struct member {
     size_t key, number; /* those with the same key touch the same range of the operand in hand */
@@ -31,6 +32,20 @@ static ab_tile_list allowed_tiles(ab_operators *operators, const ab_operator *ke
         for (uint32_t tile = allowance->runs[r].begin; tile < allowance->runs[r].end; tile++)
             AB_PUSH(&tiles, tile);
     return tiles;
+}
+
+static ab_chip chip_of_tiles(const ab_operators *operators, const ab_tile_list *tiles)
+{
+    bool is_used[ABELE_MAX_IPUS] = {false};
+    ab_chip chip = operators->chip;
+    chip.tiles = tiles->count;
+    chip.ipus = 0;
+    for (size_t t = 0; t < tiles->count; t++) {
+        bool *used = &is_used[ab_ipu_of(&operators->planner->plan->parameters, tiles->items[t])];
+        chip.ipus += !*used;
+        *used = true;
+    }
+    return chip;
 }
 
 static void add_work(product *self)
@@ -183,8 +198,8 @@ bool ab_plan_product(ab_operators *operators, const ab_operator *kernel)
         return false;
     const ab_allowance *allowance = kernel->step->allowance;
     const ab_tile_list tiles = allowed_tiles(operators, kernel);
-    ab_chip chip = operators->chip;
-    chip.tiles = tiles.count;
+    assert(tiles.items);
+    const ab_chip chip = chip_of_tiles(operators, &tiles);
     self.division =
         ab_divide(&self.contraction, &chip,
                   allowance ? (double)allowance->memory / AB_WHOLE_TILE : ABELE_DEFAULT_MEMORY_PROPORTION);

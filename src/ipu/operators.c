@@ -6,7 +6,7 @@ ab_operators *ab_operators_create(ab_planner *planner)
     const ab_ipu_plan *plan = planner->plan;
     ab_operators *self = AB_NEW(ab_operators, 1);
     self->planner = planner;
-    self->chip = ab_chip_of(&plan->executable->target, plan->tile_count);
+    self->chip = ab_chip_of(&plan->executable->target);
     for (size_t turn = 0; turn < AB_TURNS; turn++) {
         self->arrivals[turn] = ab_flows_create(planner);
         self->cycles[turn] = ab_tile_tally_create(plan->tile_count);

@@ -18,7 +18,7 @@ typedef enum ab_operator_turn {
 
 typedef struct ab_operators {
     ab_planner *planner;
-    ab_chip chip;                   /* with all the tiles */
+    ab_chip chip;                   /* of the whole target */
     ab_flows arrivals[AB_TURNS];    /* the exchange before each */
     ab_tile_tally cycles[AB_TURNS]; /* without the launch */
     ab_tile_tally arranged_bytes;   /* which last until they are sent */

@@ -1,6 +1,8 @@
 /* The architectures as data. docs/ipu-calibration.md says what the figures rest on. */
 #include "ipu/parameters.h"
 
+#include "ops/tiling/costs.h"
+
 #include <string.h>
 
 #define KIB UINT64_C(1024)
@@ -14,19 +16,19 @@ typedef struct architecture {
     uint32_t tiles_per_column;
     uint64_t near_latency, column_latency, global_sync_cycles;
     uint64_t link_ns, hop_ns, host_ns;
-    uint64_t link_rate, from_host_rate, to_host_rate; /* bytes per second, one way */
+    uint64_t from_host_rate, to_host_rate; /* bytes per second, one way */
 } architecture;
 
 /* Delays off the chip are published for ipu1 alone, and are assumed for the later chips. A cpu has one tile,
  * so only its host figures matter; they are those of a memcpy. */
 /* clang-format off */
 static const architecture architectures[] = {
-    /*         memory              columns    sync link hop  host  link rate   from host    to host */
-    {"ipu1",  0x40000, 128 * KIB, 76, 59, 7, 570, 167, 160, 8810,  64 * GIGA, 1100 * MEGA, 2600 * MEGA},
-    {"ipu2",  0x4C000, 208 * KIB, 92, 58, 7, 600, 167, 160, 8810, 160 * GIGA, 8 * GIGA,    8 * GIGA},
-    {"bow",   0x4C000, 208 * KIB, 92, 58, 7, 600, 167, 160, 8810, 160 * GIGA, 8 * GIGA,    8 * GIGA},
-    {"ipu21", 0x4C000, 208 * KIB, 92, 58, 7, 600, 167, 160, 8810,  64 * GIGA, 8 * GIGA,    8 * GIGA},
-    {"cpu",   0x40000, 128 * KIB, 92,  0, 0,   0,   0,   0,    0,  64 * GIGA, 8 * GIGA,    8 * GIGA},
+    /*         memory              columns    sync link hop  host  from host    to host */
+    {"ipu1",  0x40000, 128 * KIB, 76, 59, 7, 570, 167, 160, 8810, 1100 * MEGA, 2600 * MEGA},
+    {"ipu2",  0x4C000, 208 * KIB, 92, 58, 7, 600, 167, 160, 8810, 8 * GIGA,    8 * GIGA},
+    {"bow",   0x4C000, 208 * KIB, 92, 58, 7, 600, 167, 160, 8810, 8 * GIGA,    8 * GIGA},
+    {"ipu21", 0x4C000, 208 * KIB, 92, 58, 7, 600, 167, 160, 8810, 8 * GIGA,    8 * GIGA},
+    {"cpu",   0x40000, 128 * KIB, 92,  0, 0,   0,   0,   0,    0, 8 * GIGA,    8 * GIGA},
 };
 
 static const ab_ipu_parameters common_to_all = {
@@ -42,9 +44,6 @@ static const ab_ipu_parameters common_to_all = {
 
 /* The least latency that was published for ipu1's links under load, less the least when they are idle. */
 #define FULL_LINK_NS (2500 - 524)
-
-/* Bounds the scheduler's tables when a target's clock is very slow. */
-#define MAX_LINK_LANES 256
 
 /* The cycles that `amount` takes at `per_second`, rounded up. */
 static uint64_t cycles_for(uint64_t amount, uint64_t per_second, uint64_t clock_hz)
@@ -82,8 +81,7 @@ ab_ipu_parameters ab_ipu_parameters_of(const abele_target *target)
     result.link_latency = cycles_for(chip->link_ns, GIGA, result.clock_hz);
     result.hop_latency = cycles_for(chip->hop_ns, GIGA, result.clock_hz);
     result.full_link_delay = chip->link_ns ? cycles_for(FULL_LINK_NS, GIGA, result.clock_hz) : 0;
-    const uint64_t lanes = chip->link_rate / (result.clock_hz * result.exchange_bytes_per_cycle);
-    result.link_lanes = (uint32_t)AB_MIN(AB_MAX(lanes, 1), MAX_LINK_LANES);
+    result.link_lanes = (uint32_t)ab_chip_of(target).link_lanes;
 
     result.host_latency = cycles_for(chip->host_ns, GIGA, result.clock_hz);
     result.from_host_bytes_per_second = chip->from_host_rate;

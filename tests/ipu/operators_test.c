@@ -90,6 +90,47 @@ static void homes_cover_each_operand_once(void **state)
     }
 }
 
+static const abele_tensor *random_operand(abele_graph *graph, abele_poplin_operand operand,
+                                          const abele_poplin_params *params, generator *random)
+{
+    const abele_tensor *made = abele_poplin_create(graph, "operand", operand, params, NULL);
+    const size_t count = abele_tensor_count(made);
+    float *values = AB_NEW(float, count);
+    for (size_t e = 0; e < count; e++)
+        values[e] = (float)random_below(random, 2001) / 1000 - 1;
+    assert_ok(abele_graph_set_initial(graph, made, (abele_values){ABELE_FLOAT, count, values}));
+    free(values);
+    return made;
+}
+
+static void replay_gives_the_bits_of_a_fast_run(void **state)
+{
+    for (size_t seed = 0; seed < seed_count(4); seed++) {
+        generator random = {seed};
+        abele_graph *graph = graph_of_tiles(40);
+        const abele_poplin_params params = random_params(&random);
+        const abele_tensor *in = random_operand(graph, ABELE_POPLIN_INPUT, &params, &random),
+                           *weights = random_operand(graph, ABELE_POPLIN_WEIGHTS, &params, &random),
+                           *out = abele_poplin_create(graph, "out", ABELE_POPLIN_OUTPUT, &params, NULL);
+        const size_t bytes = abele_tensor_count(weights) * abele_type_size(ABELE_HALF);
+        assert_ok(abele_graph_add_host_read(graph, "weights", weights));
+        abele_executable *executable =
+            compile_one(graph, SEQUENCE(abele_poplin_convolve(graph, out, in, weights, false, &params, NULL),
+                                        abele_poplin_update_weights(graph, weights, ABELE_NUMBER(0.01), out,
+                                                                    in, &params, NULL)));
+        char *found = AB_NEW(char, 2 * bytes);
+        for (size_t m = 0; m < 2; m++) {
+            abele_engine *engine = engine_in(m ? "model" : "fast", abele_executable_retain(executable));
+            assert_ok(abele_engine_run(engine, 0) &&
+                      abele_engine_read(engine, "weights", found + m * bytes, bytes));
+            abele_engine_destroy(engine);
+        }
+        assert_memory_equal(found, found + bytes, bytes);
+        free(found);
+        abele_executable_release(executable);
+    }
+}
+
 typedef struct product {
     const abele_tensor *operands[3]; /* by abele_poplin_operand */
     abele_poplin_options options;
@@ -138,6 +179,17 @@ static void the_report_is_what_the_model_does(void **state)
         cycles = made.report.total.cycles;
         free_plan(plan);
     }
+}
+
+/* The report only estimates what crosses them. */
+static void the_report_allows_for_links(void **state)
+{
+    abele_graph *graph = graph_for("ipu2", 4);
+    const product made = product_on(graph, ABELE_HALF, (size_t[]){4096, 4096, 4096}, ABELE_FLOAT, 0.6);
+    ab_ipu_plan *plan = plan_of(graph, multiply(graph, &made));
+    assert_true(plan->stages.items->phases->is_global);
+    assert_near(plan->stages.items->cycles, made.report.total.cycles);
+    free_plan(plan);
 }
 
 static void half_partials_use_all_of_the_matrix_unit(void **state)
@@ -274,7 +326,7 @@ static void the_operators_of_a_set_share_their_phases(void **state)
     assert_true(ab_ipu_estimate(many, 0).cycles < 2 * ab_ipu_estimate(one, 0).cycles);
     const char *const modes[] = {"model", "check"};
     for (size_t m = 0; m < AB_COUNT_OF(modes); m++) {
-        int found[COLUMNS];
+        int found[COLUMNS] = {0};
         abele_engine *engine =
             engine_in(modes[m], abele_executable_retain((abele_executable *)many->executable));
         assert_ok(abele_engine_run(engine, 0) && abele_engine_read(engine, "sums", found, sizeof found));
@@ -386,7 +438,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(homes_cover_each_operand_once),
+        cmocka_unit_test(replay_gives_the_bits_of_a_fast_run),
         cmocka_unit_test(the_report_is_what_the_model_does),
+        cmocka_unit_test(the_report_allows_for_links),
         cmocka_unit_test(half_partials_use_all_of_the_matrix_unit),
         cmocka_unit_test(temporaries_decide_what_fits),
         cmocka_unit_test(a_bad_layout_shows_its_cost),

@@ -22,14 +22,15 @@ extern const ab_tile_costs ab_fitted_costs;
 
 /* The tiles that an operator may use. */
 typedef struct ab_chip {
-    size_t tiles, workers;
+    size_t tiles, ipus, workers;
     size_t memory_bytes, vector_bytes, exchange_bytes;
     size_t sync_cycles;
     size_t tiles_per_bus;
+    size_t link_lanes; /* transfers that can leave an IPU at once, each at the exchange's rate */
     size_t wide_units; /* of the matrix unit: the columns that it sums in the type of its inputs */
 } ab_chip;
 
-ab_chip ab_chip_of(const abele_target *target, size_t tiles);
+ab_chip ab_chip_of(const abele_target *target);
 
 /* The matrix unit holds `columns` by `depth` weights, and takes `cycles` for a row to pass them. */
 typedef struct ab_matrix_unit {

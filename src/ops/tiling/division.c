@@ -15,6 +15,9 @@ static const double least_proportion = 0.01;
  * cycle is worth so many bytes on each. */
 static const double bytes_per_cycle_saved = 16;
 
+/* About what a sync across IPUs and full links add to an exchange. */
+static const double link_wait_cycles = 3500;
+
 enum { MOST_SWEEPS = 4, MOST_ROUNDS = 1024 };
 
 typedef struct problem {
@@ -27,6 +30,7 @@ typedef struct search {
     const ab_contraction *contraction;
     const ab_chip *chip;
     double most_bytes;
+    size_t most_tiles;
     ab_matrix_unit unit;
     double input_size, partial_size;
     double counts[AB_ROLES];                       /* of each operand's elements */
@@ -68,18 +72,45 @@ static sharing find_sharing(const search *self, ab_division *division, size_t *p
     return found;
 }
 
+/* The chance that two tiles which share a range of an operand are on different IPUs, wherever the range's
+ * tiles begin. */
+static double crossing_share(const search *self, const ab_division *division, ab_role role)
+{
+    const double per_ipu = (double)self->chip->tiles / (double)self->chip->ipus;
+    if ((double)division->tiles <= per_ipu)
+        return 0;
+    size_t stride = division->counts[division->paired_loop];
+    size_t span = ab_role_has_loop(role, division->paired_loop) ? 0 : stride - 1;
+    for (size_t loop = ab_contraction_loops(self->contraction); loop-- > 0;)
+        if (loop != division->paired_loop) {
+            span += ab_role_has_loop(role, loop) ? 0 : stride * (division->counts[loop] - 1);
+            stride *= division->counts[loop];
+        }
+    const double ipus = (double)span / per_ipu;
+    return ipus <= 1 ? ipus / 3 : 1 - 1 / ipus + 1 / (3 * ipus * ipus);
+}
+
+/* If so many bytes for each tile of an IPU enter it over its links. */
+static double link_cycles(const ab_chip *chip, double bytes)
+{
+    const double rate = (double)(chip->ipus * chip->link_lanes * chip->exchange_bytes) / (double)chip->tiles;
+    return bytes > 0 ? link_wait_cycles + bytes / rate : 0;
+}
+
 /* Of one round's partial sums, or of all rounds' if they accumulate. */
-static void add_reduction(const search *self, double results, double sharers, ab_division_cost *cost)
+static void add_reduction(const search *self, double results, double sharers, ab_division *division)
 {
     const ab_chip *chip = self->chip;
-    const bool is_converted = self->contraction->partials_type != self->contraction->output_type;
-    if (sharers == 1 && !is_converted)
+    ab_division_cost *cost = &division->cost;
+    if (sharers == 1 && self->contraction->partials_type == self->contraction->output_type)
         return;
     const double share = AB_MAX(results / sharers, AB_MIN(results, AB_LEAST_RESULTS)) * self->partial_size;
     cost->partial_bytes = results * self->partial_size;
     cost->reduction_bytes = share * (sharers - 1);
-    cost->reduction = ab_exchange_cycles(chip, cost->reduction_bytes / (double)chip->exchange_bytes) +
-                      ab_fitted_costs.launch + ab_sum_cycles(chip, share * sharers);
+    const double links = link_cycles(chip, cost->reduction_bytes * crossing_share(self, division, AB_RESULT));
+    cost->reduction =
+        ab_exchange_cycles(chip, AB_MAX(cost->reduction_bytes / (double)chip->exchange_bytes, links)) +
+        ab_fitted_costs.launch + ab_sum_cycles(chip, share * sharers);
 }
 
 /* Two tiles that want the same words take them at twice the rate, so the larger factor is shared by pairs.
@@ -101,9 +132,17 @@ static void add_exchange(const search *self, const sharing *shared, const ab_par
             division->paired_loop = shared->even_loops[role];
         }
     }
+
+    /* What crosses to an IPU serves all the sharers there. */
+    double crossing_bytes = 0;
+    for (ab_role role = AB_LEFT; role < AB_ROLES && self->chip->ipus > 1; role++) {
+        const double crossing = crossing_share(self, division, role);
+        crossing_bytes += bytes[role] * crossing / AB_MAX(shared->sharers[role] * (1 - crossing), 1);
+    }
+    const double links = link_cycles(self->chip, crossing_bytes);
     division->cost.operand_bytes = bytes[AB_LEFT] + bytes[AB_RIGHT];
-    division->cost.exchange = ab_exchange_cycles(self->chip, (division->cost.operand_bytes - saved) /
-                                                                 (double)self->chip->exchange_bytes);
+    const double on_tile = (division->cost.operand_bytes - saved) / (double)self->chip->exchange_bytes;
+    division->cost.exchange = ab_exchange_cycles(self->chip, AB_MAX(on_tile, links));
 }
 
 /* Tries the counts and rounds of `division` by each method, and keeps the best in `*best`. */
@@ -113,20 +152,20 @@ static bool consider(const search *self, ab_division division, candidate *best)
     const sharing shared = find_sharing(self, &division, part);
     const ab_part_cost cost = ab_part_cost_of(self->contraction, self->chip, self->unit, part);
     const double rounds = (double)division.rounds;
-    division.cost = (ab_division_cost){0};
-    add_reduction(self, cost.elements[AB_RESULT], shared.sharers[AB_RESULT], &division.cost);
-    division.cost.reduction *= ab_division_accumulates(&division) ? 1 : rounds;
 
     /* On fewer tiles, each has more of the operands themselves. */
     const double crowding =
         self->operand_bytes * (1 / (double)division.tiles - 1 / (double)self->chip->tiles);
     bool is_better = false;
     for (division.method = 0; division.method < AB_METHODS; division.method++) {
-        division.cost.compute = rounds * (ab_fitted_costs.launch + cost.cycles[division.method]);
-        if (division.cost.compute + division.cost.reduction >= best->badness)
+        division.cost =
+            (ab_division_cost){.compute = rounds * (ab_fitted_costs.launch + cost.cycles[division.method])};
+        if (division.cost.compute >= best->badness)
             continue;
         add_exchange(self, &shared, &cost, &division);
+        add_reduction(self, cost.elements[AB_RESULT], shared.sharers[AB_RESULT], &division);
         division.cost.exchange *= rounds;
+        division.cost.reduction *= ab_division_accumulates(&division) ? 1 : rounds;
         const double bytes = ab_division_bytes(&division.cost),
                      excess = AB_MAX((bytes + crowding) / self->most_bytes, 1);
         const double badness =
@@ -161,7 +200,7 @@ static bool cut_pair(const search *self, size_t first, size_t second, candidate 
 {
     ab_division trial = best->division;
     const size_t *extents = self->contraction->extents, kept = trial.counts[second];
-    const size_t room = self->chip->tiles / (trial.tiles / trial.counts[first] / kept);
+    const size_t room = self->most_tiles / (trial.tiles / trial.counts[first] / kept);
     bool is_better = false;
     for (size_t count = 1; count <= room; count = next_count(extents[first], count)) {
         const size_t most = AB_MIN(room / count, extents[second]),
@@ -181,7 +220,7 @@ static candidate descend(const search *self, ab_division start, size_t first)
 {
     candidate best = {.badness = INFINITY};
     const size_t loops = self->cuttable_count;
-    for (size_t l = 0, room = self->chip->tiles; l < loops; l++) {
+    for (size_t l = 0, room = self->most_tiles; l < loops; l++) {
         const size_t loop = self->cuttable[(first + l) % loops];
         start.counts[loop] = fewest_parts(self->contraction->extents[loop], room);
         room /= start.counts[loop];
@@ -240,6 +279,7 @@ static ab_division solve(const problem *posed)
     search self = {contraction,
                    &posed->chip,
                    posed->most_bytes,
+                   posed->chip.tiles,
                    ab_matrix_unit_of(&posed->chip, contraction->input_type, contraction->partials_type),
                    (double)abele_type_size(contraction->input_type),
                    (double)abele_type_size(contraction->partials_type),
@@ -257,10 +297,15 @@ static ab_division solve(const problem *posed)
             self.cuttable[self.cuttable_count++] = loop;
             mixed = mixed * 1000003 + contraction->extents[loop];
         }
-    ab_division division = best_of_all(&self).division;
+    const size_t per_ipu = posed->chip.tiles / posed->chip.ipus;
+    const candidate on_all = best_of_all(&self);
+    self.most_tiles = per_ipu;
+    const candidate on_one = posed->chip.ipus > 1 ? best_of_all(&self) : on_all;
+    ab_division division = (on_one.badness < on_all.badness ? on_one : on_all).division;
 
     /* Small operators of different shapes begin at different tiles, or the first would hold them all. */
-    division.first_tile = mixed * 2654435761U % (posed->chip.tiles - division.tiles + 1) & ~(size_t)1;
+    const size_t room = division.tiles <= per_ipu ? per_ipu : posed->chip.tiles;
+    division.first_tile = mixed * 2654435761U % (room - division.tiles + 1) & ~(size_t)1;
     return division;
 }
 

@@ -6,8 +6,7 @@
 ab_division ab_divide_on(const abele_graph *graph, const ab_contraction *contraction,
                          double memory_proportion)
 {
-    const abele_target *target = abele_graph_target(graph);
-    const ab_chip chip = ab_chip_of(target, abele_target_get(target, ABELE_TARGET_TILES));
+    const ab_chip chip = ab_chip_of(abele_graph_target(graph));
     return ab_divide(contraction, &chip, memory_proportion);
 }
 
