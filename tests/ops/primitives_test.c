@@ -1,4 +1,5 @@
 /* Each set of primitives that this CPU can run, against one element at a time. */
+#include "base/memory.h"
 #include "ops/arithmetic.h"
 #include "ops/vector/primitives.h"
 
@@ -110,9 +111,32 @@ static void no_result_depends_on_its_neighbours(void **state)
             }
 }
 
+static void erf_is_within_a_place_and_squares_are_exact(void **state)
+{
+    enum { SAMPLES = 1 << 16 };
+    static float in[SAMPLES], twos[SAMPLES], out[SAMPLES];
+    for (size_t i = 0; i < SAMPLES; i++) {
+        in[i] =
+            i % 4 ? 10 * (float)i / SAMPLES - 5 : ldexpf(1 + (float)i / SAMPLES, (int)(i / 4 % 170) - 149);
+        twos[i] = i == SAMPLES / 2 ? 3 : 2;
+    }
+    for (const ab_primitives *const *set = ab_primitive_sets(); *set; set++) {
+        (*set)->apply[ABELE_OP_ERF][ABELE_FLOAT](out, in, in, in, SAMPLES);
+        for (size_t i = 0; i < SAMPLES; i++) {
+            const double exact = erf((double)in[i]);
+            assert_true(fabs(out[i] - exact) <= 0.55 * ldexp(1, AB_MAX(ilogb(exact), -126) - 23) &&
+                        fabsf(out[i]) <= 1);
+        }
+        (*set)->apply[ABELE_OP_POWER][ABELE_FLOAT](out, in, twos, in, SAMPLES);
+        for (size_t i = 0; i < SAMPLES; i++)
+            assert_true(twos[i] != 2 || out[i] == in[i] * in[i]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(operations_match_the_reference),
+                                       cmocka_unit_test(erf_is_within_a_place_and_squares_are_exact),
                                        cmocka_unit_test(no_result_depends_on_its_neighbours),
                                        cmocka_unit_test(casts_match_the_host_conversion)};
     return cmocka_run_group_tests(tests, NULL, NULL);

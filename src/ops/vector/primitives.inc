@@ -6,6 +6,7 @@
  *   SLEEF_FLOAT, SLEEF_DOUBLE   SLEEF's name for a function on such vectors, good to one unit in the last place.
  *                               It must be a deterministic one (finz or cinz): in the others, one large
  *                               element changes how the rest of its vector is rounded. */
+#include "base/memory.h"
 #include "ops/vector/formulas.h"
 #include "ops/vector/primitives.h"
 
@@ -34,6 +35,45 @@ UNARY(asin) UNARY(tanh) UNARY(erf) BINARY(pow) BINARY(atan2)
 
 /* -|x - y|, which is 0 for equal infinities too. */
 #define MINUS_GAP(x, y) WHERE((x) == (y), (V){0}, WHERE((x) > (y), (y) - (x), (x) - (y)))
+
+/* SLEEF's takes several times as long, which shows in every GELU. This is x P(x^2) / Q(x^2), a minimax fit that
+ * is within 1e-9 of erf up to 4, beyond which the nearest float is 1. It is computed in doubles. */
+TARGET static inline float_vector erf_of_floats(float_vector a)
+{
+    typedef float_vector V;
+    typedef double wide __attribute__((vector_size(2 * VECTOR_BYTES)));
+    static const double p[] = {-0x1.811fded0d608fp-25, -0x1.350a9bf19d91ep-22, 0x1.40a00db13bd75p-12, 0x1.837850dbcf95fp-9,
+                               0x1.a14aef5bde8bdp-5, 0x1.55d2f9552808ap-3, 0x1.20dd7508ab2d3p+0},
+                        q[] = {-0x1.4cd95b821dcafp-21, 0x1.57f74069264b3p-15, 0x1.109b23cf44e2fp-10, 0x1.ba18ce12f1e70p-7,
+                               0x1.b05fb9361b623p-4, 0x1.ecccdc9b64566p-2, 1};
+    const V most = (V){0} + 4;
+    const wide x = __builtin_convertvector(WHERE(a > most, most, WHERE(a < -most, -most, a)), wide), square = x * x;
+    wide above = p[0] * square + p[1], below = q[0] * square + q[1];
+    _Pragma("GCC unroll 8") for (size_t i = 2; i < AB_COUNT_OF(p); i++) {
+        above = above * square + p[i];
+        below = below * square + q[i];
+    }
+    return __builtin_convertvector(x * above / below, V);
+}
+#define ERF_OF(a) _Generic((T)0, float: erf_of_floats, double: SLEEF_DOUBLE(erf))(a)
+
+/* Frameworks write squares as powers. They are correctly rounded, and a vector of them needs no call. */
+#define DEFINE_POWER(Type)                                                                                   \
+    TARGET static inline Type##_vector power_of_##Type##s(Type##_vector a, Type##_vector b)                  \
+    {                                                                                                        \
+        typedef Type T;                                                                                      \
+        typedef Type##_vector V;                                                                             \
+        const V twos = (V){0} + 2;                                                                           \
+        uint64_t gaps[sizeof(V) / sizeof(uint64_t)], any = 0;                                                \
+        const V differences = b - twos;                                                                      \
+        memcpy(gaps, &differences, sizeof gaps);                                                             \
+        for (size_t i = 0; i < AB_COUNT_OF(gaps); i++)                                                       \
+            any |= gaps[i];                                                                                  \
+        return any ? WHERE(b == twos, a * a, VECTOR(pow)(a, b)) : a * a;                                     \
+    }
+DEFINE_POWER(float)
+DEFINE_POWER(double)
+#define POWER_OF(a, b) _Generic((T)0, float: power_of_floats, double: power_of_doubles)(a, b)
 
 static uint64_t whole_root(uint64_t value)
 {
