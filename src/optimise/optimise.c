@@ -17,6 +17,7 @@ static const struct pass {
     void (*run)(ab_optimised *program);
 } passes[] = {
     {"input", NULL},
+    {"rename", ab_rename_copied}, /* before readers bypass the copies, which would keep their sources live */
     {"forward", ab_forward_copies},
     {"prune", ab_prune_dead_steps}, /* the copies that were forwarded would stand between maps */
     {"pack", ab_pack_weights},

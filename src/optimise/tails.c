@@ -1,5 +1,6 @@
 /* Puts a map on the end of the layer whose result it reads, as its tail: each cell goes through the map as
- * soon as it is made. If nothing else needs the layer's result, it is held in a thread's scratch memory.
+ * soon as it is made. If nothing else needs the layer's result, it goes where the map writes, or is held in a
+ * thread's scratch memory.
  *
  * The layer is put off until the map, past steps that share no written variable with it. The map sees the
  * result through the layer's own view, and writes nothing that the layer reads, so cells are independent. */
@@ -62,7 +63,7 @@ static bool is_tail_of(const ab_kernel_step *map, const ab_kernel_step *layer)
     return reads_result;
 }
 
-static bool can_hold_result(ab_optimised *program, size_t map, const ab_kernel_operand *result)
+static bool is_result_spare(ab_optimised *program, size_t map, const ab_kernel_operand *result)
 {
     if (result->use != ABELE_OPERAND_WRITE)
         return false;
@@ -74,16 +75,55 @@ static bool can_hold_result(ab_optimised *program, size_t map, const ab_kernel_o
     return !ab_is_view_live_after(ab_liveness_of(program), map, &result->view);
 }
 
+/* An output of the map that the layer can write first, or NULL. Its stores then wait for memory while the
+ * layer computes, and not while the map has nothing else to do. Only whole rows of channels can be written in
+ * place. */
+static const ab_view *first_home(const ab_kernel_step *map, const ab_kernel_step *layer)
+{
+    const ab_view *result = &layer->operands[AB_OUTPUT].view, *home = &map->operands->view;
+    if (layer->operands[AB_WEIGHTS].shape[0] > 1 || home->type != result->type ||
+        !ab_view_is_contiguous(home))
+        return NULL;
+    for (const ab_kernel_operand *other = map->operands + 1; other < map->operands + map->operand_count;
+         other++)
+        if (ab_views_overlap(&other->view, home, NULL) &&
+            !(other->use & ABELE_OPERAND_READ && ab_views_equal(&other->view, result)))
+            return NULL;
+    return home;
+}
+
+/* Gives the operands that the step reads or, if `is_read` is false, writes through one view another. */
+static size_t redirected(ab_optimised *program, size_t step, bool is_read, const ab_view *old,
+                         const ab_view *view)
+{
+    ab_kernel_step kernel = *ab_step_at(program, step)->kernel;
+    ab_kernel_operand *operands =
+        AB_ARENA_COPY(&program->executable.arena, kernel.operands, kernel.operand_count);
+    for (size_t o = 0; o < kernel.operand_count; o++)
+        if ((bool)(operands[o].use & ABELE_OPERAND_READ) == is_read && ab_views_equal(&operands[o].view, old))
+            operands[o].view = *view;
+    kernel.operands = operands;
+    return ab_replace_by_kernel(program, 1, &step, kernel);
+}
+
 static size_t add_fused_step(ab_optimised *program, size_t layer, size_t map)
 {
     ab_arena *arena = &program->executable.arena;
+    const ab_kernel_operand *made = ab_step_at(program, layer)->kernel->operands;
+    const bool is_spare = is_result_spare(program, map, made);
+    const ab_view *home =
+        is_spare ? first_home(ab_step_at(program, map)->kernel, ab_step_at(program, layer)->kernel) : NULL;
+    if (home) {
+        layer = redirected(program, layer, false, &made->view, home);
+        map = redirected(program, map, true, &made->view, home);
+    }
     const ab_kernel_step *head = ab_step_at(program, layer)->kernel, *tail = ab_step_at(program, map)->kernel;
     const ab_kernel_operand *result = &head->operands[AB_OUTPUT];
     const struct ab_fused_member members[] = {{.step = layer}, {.step = map}};
     const ab_fusion fusion = {.member_count = 2,
                               .members = AB_ARENA_COPY(arena, members + 0, 2),
                               .is_tail = true,
-                              .holds_result = can_hold_result(program, map, result)};
+                              .holds_result = is_spare && !home};
 
     ab_kernel_operand *operands =
         AB_ARENA_NEW(arena, ab_kernel_operand, head->operand_count + tail->operand_count);

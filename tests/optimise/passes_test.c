@@ -148,6 +148,21 @@ static void expect_steps(script *self, const char *passes, const char *expected)
     *self = (script){0};
 }
 
+/* ---- Rename ---- */
+
+static void a_result_that_is_used_and_then_copied_is_made_in_place(void **state)
+{
+    enum { FREE, SOURCE_IS_SHOWN, DESTINATION_IS_READ, CASES };
+    for (int kind = FREE; kind < CASES; kind++) {
+        script s = begin();
+        const abele_tensor *result = next(&s, FLOATS(&s, 100)), *saved = show(&s, FLOATS(&s, 100));
+        show(&s, sum(&s, kind == SOURCE_IS_SHOWN ? show(&s, result) : result,
+                     kind == DESTINATION_IS_READ ? saved : result));
+        add(&s, abele_program_copy(result, saved));
+        expect_steps(&s, "rename", kind == FREE ? "map map" : "map map copy");
+    }
+}
+
 /* ---- Forward ---- */
 
 static void readers_bypass_copies(void **state)
@@ -382,18 +397,14 @@ static void a_map_goes_on_the_end_of_a_product_or_a_convolution(void **state)
     expect_steps(&s, "slab", "[ matmul map holding 1 ]");
 
     s = begin();
-    show(&s, next(&s, abele_op_matmul(s.graph, NULL, ABELE_FLOAT, FLOATS(&s, 4096, 16), FLOATS(&s, 16, 16),
+    show(&s, next(&s, abele_op_matmul(s.graph, NULL, ABELE_FLOAT, FLOATS(&s, 8, 512), FLOATS(&s, 512, 512),
                                       &s.steps)));
     expect_steps(&s, "pack, tail", "kept pack [ layer map holding 1 ]");
 
     /* The map sees the result as the layer does only once both are in one order. */
-    for (int is_shown = 0; is_shown < 2; is_shown++) {
-        s = begin();
-        const abele_tensor *result = convolved(&s, FLOATS(&s, 64, 4, 256), FLOATS(&s, 1, 4, 4, 3));
-        show(&s, next(&s, is_shown ? show(&s, result) : result));
-        expect_steps(&s, "pack, order, tail",
-                     is_shown ? "kept pack [ layer map holding 0 ]" : "kept pack [ layer map holding 1 ]");
-    }
+    s = begin();
+    show(&s, next(&s, convolved(&s, FLOATS(&s, 64, 4, 256), FLOATS(&s, 1, 4, 4, 3))));
+    expect_steps(&s, "pack, order, tail", "kept pack [ layer map holding 0 ]");
 }
 
 static void weights_are_packed_again_only_once_written(void **state)
@@ -485,6 +496,7 @@ int main(void)
         cmocka_unit_test(a_dot_product_needs_no_temporary),
         cmocka_unit_test(rows_are_normalised_a_slab_at_a_time),
         cmocka_unit_test(weights_are_packed_again_only_once_written),
+        cmocka_unit_test(a_result_that_is_used_and_then_copied_is_made_in_place),
         cmocka_unit_test(a_map_goes_on_the_end_of_a_product_or_a_convolution),
         cmocka_unit_test(steps_that_cross_slabs_or_fit_the_cache_stay_apart),
         cmocka_unit_test(operators_on_grid_cells_copy_nothing),
