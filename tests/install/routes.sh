@@ -53,7 +53,7 @@ popc codelets.cpp -o codelets.gp
 c++ -std=c++11 -D_GLIBCXX_USE_CXX11_ABI=0 -c save.cpp
 
 echo "each library alone, and all together, before the objects"
-all="poplar poputil popops poplin popnn poprand popfloat gcl gcl_ct pva pvti"
+all="poplar poputil popops poplin popnn poprand popfloat popsparse gcl gcl_ct pva pvti"
 for libraries in $all "$all"; do
   c++ -Wl,--as-needed $(printf -- '-l%s ' $libraries) save.o -o save
 done

@@ -28,8 +28,8 @@ static sample random_sample(generator *random, abele_sparse_shape shape, size_t 
                 lines,
                 .pattern = malloc((lines + 1 + most) * sizeof *s.pattern),
                 .values = random_numbers(random, most * area),
-                .dense = calloc(most * area, sizeof *s.dense),
-                .places = calloc(most * area, sizeof *s.places)};
+                .dense = calloc(most * area + 1, sizeof *s.dense),
+                .places = calloc(most * area + 1, sizeof *s.places)};
     memset(s.pattern, 0xff, (lines + 1 + most) * sizeof *s.pattern);
     for (size_t line = 0; line <= lines; line++) {
         s.pattern[line] = (uint32_t)s.capacity;
@@ -361,8 +361,8 @@ static void formats_hold_the_same_matrix(void **state)
         void *memory = abele_popsparse_unpack(&layout, layout.pattern_count, (uint16_t *)s.pattern,
                                               s.value_count, s.values, format, &first);
         assert_ok(memory && abele_popsparse_static_layout(1, s.shape, seed % 2, s.used, &layout));
-        uint16_t *pattern = calloc(layout.pattern_count, sizeof *pattern);
-        double *values = calloc(layout.value_count, sizeof *values);
+        uint16_t *pattern = calloc(layout.pattern_count + 1, sizeof *pattern);
+        double *values = calloc(layout.value_count + 1, sizeof *values);
         assert_ok(abele_popsparse_pack(&layout, &first, pattern, values));
         abele_free(memory);
         memory = abele_popsparse_unpack(&layout, layout.pattern_count, pattern, layout.value_count, values,

@@ -22,4 +22,4 @@ target_link_libraries(load abele::abele)
 add_custom_command(OUTPUT codelets.gp COMMAND popc_bin ${PROJECT_SOURCE_DIR}/codelets.cpp -o codelets.gp
                    DEPENDS codelets.cpp VERBATIM)
 add_executable(save save.cpp codelets.gp)
-target_link_libraries(save poplar poputil popops poplin popnn poprand popfloat gcl gcl_ct pva pvti libpvti gccs)
+target_link_libraries(save poplar poputil popops poplin popnn poprand popfloat popsparse gcl gcl_ct pva pvti libpvti gccs)
