@@ -146,6 +146,13 @@ static sequence next_of_state(const uint32_t *state, uint32_t tile)
     return (sequence){key == 0 && draws < JUST_SEEDED ? tile : key, draws};
 }
 
+/* Whether shaping would give each word back. */
+static bool keeps_words(const recipe *how, abele_type type)
+{
+    return type == ABELE_UINT32 && how->curve == LINE && how->offset == 0 && how->factor == 0x1p32 &&
+           how->low == 0 && how->high == UINT32_MAX;
+}
+
 static bool run_random(const abele_kernel_call *call, size_t stage, const abele_box *box)
 {
     const recipe *how = call->parameters;
@@ -167,6 +174,10 @@ static bool run_random(const abele_kernel_call *call, size_t stage, const abele_
         if (how->curve == STATES && is_seed && first == 0)
             memcpy(words, (uint32_t[]){JUST_SEEDED, how->modifier, source[0], source[1]},
                    STATE_WORDS * sizeof *words);
+        if (keeps_words(how, out->type)) {
+            memcpy(ab_element_at(out, first), words, count * sizeof *words);
+            continue;
+        }
         shape_batch(how, !ab_is_floating(out->type), words, values);
         if (out->type == ABELE_HALF) { /* there are instructions for each step, but not for both at once */
             float narrowed[BATCH];

@@ -86,9 +86,20 @@ static term choose(builder *b, term condition, term then, term otherwise)
     return apply3(b, ABELE_OP_SELECT, then, otherwise, condition);
 }
 
+/* A number of the same class as `x`. Halves are halved as floats, since LLVM would otherwise compare them as
+ * halves, one lane at a time. */
+static term to_compare(builder *b, term x)
+{
+    const ab_value value = b->values.items[x];
+    const bool was_half =
+        value.type == ABELE_HALF || (value.operation == ABELE_OP_CAST && value.argument_type == ABELE_HALF);
+    x = cast(b, ab_working_type(value.type), x);
+    return was_half ? with_number(b, ABELE_OP_MULTIPLY, x, 0.5) : x;
+}
+
 static term classify(builder *b, abele_operation test, term x)
 {
-    return apply1(b, test, cast(b, ab_working_type(type_of(b, x)), x));
+    return apply1(b, test, to_compare(b, x));
 }
 
 static term has_bits(builder *b, term word, unsigned bits)
@@ -275,8 +286,9 @@ static term trap_of(builder *b, const ab_value *value, term result)
     if (value->operation == ABELE_OP_LOG1P || value->operation == ABELE_OP_VARIANCE_TO_INV_STD_DEV)
         infinite = division;
     else if (has_pole_at_zero(value))
-        infinite = choose(b, with_number(b, ABELE_OP_EQUAL, value->operation == ABELE_OP_DIVIDE ? y : x, 0),
-                          division, infinite);
+        infinite = choose(
+            b, with_number(b, ABELE_OP_EQUAL, to_compare(b, value->operation == ABELE_OP_DIVIDE ? y : x), 0),
+            division, infinite);
     infinite =
         choose(b, apply2(b, ABELE_OP_AND, classify(b, ABELE_OP_IS_INF, result), was_finite), infinite, none);
     const term invalid = choose(b, had_nan, none, number(b, ABELE_UINT32, ABELE_TRAP_INVALID));

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { BLOCK = 256 };
+enum { BLOCK = 1024 };
 
 /* How far from finite some numbers are. */
 enum { ALL_FINITE, HAS_INFINITY, HAS_NAN };
@@ -73,11 +73,16 @@ static bool run_report(const abele_kernel_call *call, size_t stage, size_t chunk
     (void)stage, (void)chunk;
     const abele_array *faults = &call->operands[1];
     ab_walk walk;
-    ab_walk_begin(&walk, faults, NULL);
+    if (faults->count)
+        ab_walk_begin(&walk, faults, NULL);
     for (size_t begin = 0; begin < faults->count; begin += BLOCK) {
         const size_t length = AB_MIN(faults->count - begin, BLOCK);
+        static const uint32_t none[BLOCK];
         uint32_t held[BLOCK], found[BLOCK];
-        ab_convert(ABELE_UINT32, found, faults->type, ab_walk_read(&walk, begin, length, held), length);
+        const void *read = ab_walk_read(&walk, begin, length, held);
+        if (memcmp(read, none, length * walk.element_bytes) == 0)
+            continue;
+        ab_convert(ABELE_UINT32, found, faults->type, read, length);
         for (size_t i = 0; i < length; i++)
             if (found[i])
                 return report(call, begin + i, found[i]);
@@ -91,6 +96,8 @@ static bool run_report(const abele_kernel_call *call, size_t stage, size_t chunk
 /* The place of the first NaN if `wanted` has ABELE_TRAP_INVALID, or infinity if it has any other bit. */
 static size_t find(const abele_array *array, unsigned wanted)
 {
+    const abele_type working = ab_working_type(array->type);
+    ab_primitive *classify = ab_primitive_for(ABELE_OP_IS_FINITE, working);
     ab_walk walk;
     if (wanted && array->count)
         ab_walk_begin(&walk, array, NULL);
@@ -99,10 +106,15 @@ static size_t find(const abele_array *array, unsigned wanted)
         double held[BLOCK], values[BLOCK];
         float floats[BLOCK];
         const void *read = ab_walk_read(&walk, begin, length, held);
-        if (array->type == ABELE_HALF)
+        if (array->type == ABELE_HALF) {
             ab_convert(ABELE_FLOAT, floats, ABELE_HALF, read, length);
-        ab_convert(ABELE_DOUBLE, values, ab_working_type(array->type),
-                   array->type == ABELE_HALF ? floats : read, length);
+            read = floats;
+        }
+        bool is_finite[BLOCK];
+        classify(is_finite, read, read, read, length);
+        if (!memchr(is_finite, false, length))
+            continue;
+        ab_convert(ABELE_DOUBLE, values, working, read, length);
         for (size_t i = 0; i < length; i++)
             if (!isfinite(values[i]) &&
                 (isnan(values[i]) ? wanted & ABELE_TRAP_INVALID : wanted > ABELE_TRAP_INVALID))
