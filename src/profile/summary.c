@@ -177,7 +177,9 @@ static void put_cycles(FILE *out, const ab_ipu_plan *plan, const ab_ipu_time *ti
     }
     put_share(out, "sync cycles", ab_time_waiting(time), time->cycles);
     if (time->is_fallback)
-        fputs("  Some cycles are a fallback: those of collectives and the vertex types marked *.\n", out);
+        fputs("  Some cycles are a fallback: those of collectives, of kernels other than products, "
+              "convolutions and reductions, and of the vertex types marked *.\n",
+              out);
 }
 
 typedef struct kernel_cost {
