@@ -7,6 +7,8 @@
 #include "cluster/cluster.h"
 #include "cluster/world.h"
 
+#include <abele/float_mode.h>
+
 static void check_seed(uint64_t seed, bool compiled)
 {
     const machine on = machine_for(seed);
@@ -84,6 +86,20 @@ static void vertices_that_draw_random_numbers(void **state)
     compare_with_one_process(&self);
 }
 
+static void stochastic_rounding(void **state)
+{
+    trial self = trial_on(1, (machine){4, 1});
+    abele_graph *graph = self.maker.graph;
+    const abele_tensor *rows = add_rows(&self, ABELE_DIMS(256, 256));
+    add(&self, abele_program_change_float_mode(0, ABELE_ROUND_STOCHASTICALLY | ABELE_TRAP_DIVISION));
+    const abele_tensor *halves =
+        abele_op_map(graph, NULL, ABELE_CAST(ABELE_HALF, ABELE_TENSOR(rows)), &self.steps);
+    add(&self, abele_program_repeat(3, abele_op_scaled_add(halves, NULL, true, halves, ABELE_NUMBER(1e-4))));
+    keep(&self, halves);
+    keep(&self, abele_op_matmul(graph, NULL, ABELE_HALF, halves, halves, &self.steps));
+    compare_with_one_process(&self);
+}
+
 static void collectives(void **state)
 {
     static const abele_type types[] = {ABELE_FLOAT, ABELE_INT32, ABELE_HALF, ABELE_UINT64, ABELE_INT8};
@@ -158,6 +174,7 @@ int main(void)
         cmocka_unit_test(codelets_that_have_globals_and_write_their_inputs),
         cmocka_unit_test(random_programs_of_operators),
         cmocka_unit_test(vertices_that_draw_random_numbers),
+        cmocka_unit_test(stochastic_rounding),
         cmocka_unit_test(collectives),
         cmocka_unit_test(replicas_that_take_different_ways),
         cmocka_unit_test(remote_buffers),

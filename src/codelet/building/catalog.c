@@ -296,14 +296,16 @@ static const ab_module *build_mode_forms(ab_catalog *catalog, const ab_module *m
 
 const ab_vertex_type *ab_catalog_mode_form(ab_catalog *catalog, const ab_vertex_type *type, bool traps)
 {
+    const char *name = type->name;
+    const size_t field_count = type->field_count + AB_MODE_FIELDS;
     pthread_mutex_lock(&catalog->lock);
     const ab_vertex_type *linked = link_type(catalog, type);
     const ab_module *built = linked ? build_mode_forms(catalog, linked->module, traps) : NULL;
     pthread_mutex_unlock(&catalog->lock);
-    const ab_codelet_type *form = built ? ab_types_find(&built->linked.types, type->name) : NULL;
-    if (form && is_usable(form) && form->public.field_count == type->field_count + AB_MODE_FIELDS)
+    const ab_codelet_type *form = built ? ab_types_find(&built->linked.types, name) : NULL;
+    if (form && is_usable(form) && form->public.field_count == field_count)
         return &form->public;
     abele_error_raise(ABELE_ERROR_CODELET, "its fields have changed; build its .gp file again");
-    ab_error_prefix("vertex type '%s', compiled again to obey the floating-point mode", type->name);
+    ab_error_prefix("vertex type '%s', compiled again to obey the floating-point mode", name);
     return NULL;
 }
