@@ -79,6 +79,8 @@ public:
     Graph(const Target &target, replication_factor replicas = replication_factor(1))
         : Graph(abele_graph_create_replicated(target.toAbele(), replicas.value), target.getTargetType())
     {
+        if (target.getTargetType() == TargetType::IPU) // hardware has no use for estimates
+            check(abele_graph_make_estimates_advisory(toAbele()));
     }
 
     Graph(const Device &device, replication_factor replicas = replication_factor(1))
