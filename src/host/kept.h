@@ -8,6 +8,7 @@
 typedef struct ab_kept_step {
     ab_work *work;
     bool *is_fresh; /* by replica */
+    bool can_spoil; /* something writes a variable that it reads */
 } ab_kept_step;
 
 typedef struct ab_kept_list {

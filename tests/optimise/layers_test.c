@@ -148,8 +148,8 @@ static abele_executable *compile_network(network *self)
         x = convolve(self, x);
     show(self, below(self, 2) ? multiply(self, x) : x);
     const abele_tensor *received = self->written[1];
-    const abele_stream *stream = abele_graph_add_stream(self->graph, "stream", ABELE_STREAM_IN,
-                                                        self->type, abele_tensor_count(received));
+    const abele_stream *stream = abele_graph_add_stream(self->graph, "stream", ABELE_STREAM_IN, self->type,
+                                                        abele_tensor_count(received));
     abele_program *programs[PROGRAM_COUNT] = {
         [INFER] = abele_program_retain(self->forward),
         [TRAIN] = abele_program_sequence(ABELE_PROGRAMS(self->forward, self->backward)),
@@ -211,6 +211,32 @@ static void passes_and_threads_change_no_bit(void **state)
     }
 }
 
+static void fixed_weights_last_through_runs_and_resets(void **state)
+{
+    enum { SIDE = 128 };
+    abele_graph *graph = small_graph(4);
+    const abele_tensor *ones = abele_graph_add_variable(graph, "ones", ABELE_FLOAT, ABELE_DIMS(SIDE, SIDE)),
+                       *twos = abele_graph_add_variable(graph, "twos", ABELE_FLOAT, ABELE_DIMS(SIDE, SIDE));
+    assert_ok(abele_graph_map(graph, ones, 0) && abele_graph_set_initial(graph, ones, ABELE_SCALAR(1)) &&
+              abele_graph_map(graph, twos, 1) && abele_graph_set_initial(graph, twos, ABELE_SCALAR(2)));
+    /* Only packing reads the twos, but differently in the first two programs. The ones are also an input. */
+    const abele_tensor *weights[] = {twos, abele_tensor_transpose(twos), ones},
+                       *product = abele_graph_add_like(graph, "product", ABELE_FLOAT, 1, &ones);
+    abele_program *programs[3];
+    for (size_t p = 0; p < 3; p++)
+        programs[p] = abele_op_matmul_into(product, ones, weights[p]);
+    assert_ok(abele_graph_add_host_read(graph, "row", abele_tensor_index(product, SIDE / 2)));
+    abele_engine *engine = abele_engine_create(abele_compile(graph, 3, programs, NULL), NULL);
+    for (size_t run = 0; run < 12; run++) {
+        float row[SIDE];
+        assert_ok((run != 6 || abele_engine_reset(engine)) && abele_engine_run(engine, run % 3) &&
+                  abele_engine_read(engine, "row", row, sizeof row));
+        assert_true(row[SIDE / 2] == (run % 3 == 2 ? SIDE : 2 * SIDE));
+    }
+    abele_engine_destroy(engine);
+    abele_graph_release(graph);
+}
+
 static size_t threads_in_process(void)
 {
     size_t threads = 0;
@@ -243,6 +269,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_library_starts_no_threads_and_leaves_openmp_alone),
+        cmocka_unit_test(fixed_weights_last_through_runs_and_resets),
         cmocka_unit_test(passes_and_threads_change_no_bit)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
