@@ -2,6 +2,7 @@
 #include "compile/mode_rig.h"
 
 #include <abele/binding.h>
+#include <abele/ops/pool.h>
 #include <abele/quarter.h>
 
 enum { COUNT = 4096, SIDE = 64 };
@@ -247,6 +248,22 @@ static void a_product_traps_only_if_it_makes_the_infinity(void **state)
     }
 }
 
+static void a_window_of_padding_springs_no_trap(void **state)
+{
+    (void)state;
+    abele_graph *graph = rig_graph(1);
+    abele_program *steps = RIG_SEQUENCE(SWITCH_ON(ABELE_FLOAT_MODE_ALL));
+    const abele_pool how = {ABELE_REDUCE_MAX, .window_count = 1,
+                            .windows = &(abele_pool_window){.size = 1, .stride = 1, .pad_lower = 1}};
+    const abele_tensor *image =
+        abele_tensor_reshape(filled(graph, "x", ABELE_HALF, 3, 4), ABELE_DIMS(1, 1, 3));
+    assert_ok(abele_graph_add_host_read(graph, "pooled", abele_op_pool(graph, NULL, image, how, &steps)));
+    abele_engine *engine = rig_engine(graph, steps);
+    assert_ok(abele_engine_run(engine, 0));
+    assert_near(mean_of(engine, "pooled", ABELE_HALF, 4), 3, 0);
+    abele_engine_destroy(engine);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(small_updates_arrive_only_while_it_is_on),
@@ -255,6 +272,7 @@ int main(void)
                                        cmocka_unit_test(a_saved_mode_comes_back),
                                        cmocka_unit_test(a_loop_carries_the_mode_round),
                                        cmocka_unit_test(quarters_round_and_saturate),
+                                       cmocka_unit_test(a_window_of_padding_springs_no_trap),
                                        cmocka_unit_test(each_trap_is_sprung_by_its_own_fault),
                                        cmocka_unit_test(a_product_traps_only_if_it_makes_the_infinity)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,12 +4,13 @@
 #include "ops/map_code.h"
 #include "ops/matmul.h"
 #include "ops/mode/mode.h"
+#include "ops/pool_kernel.h"
 #include "ops/slice_kernels.h"
 #include "ops/window.h"
 
 #include <string.h>
 
-/* Their results are operands or parameters, or are infinite on purpose. */
+/* Their results are copies of operands or parameters, or owe nothing to rounding. */
 static const char *const moving_kernels[] = {"abele.fill",        "abele.slice",       "abele.sort",
                                              "abele.iota",        "abele.labelled",    "abele.random",
                                              "abele.copy_ranges", "abele.find_extreme"};
@@ -24,10 +25,18 @@ static bool computes(const ab_given_step *step)
     for (size_t k = 0; k < AB_COUNT_OF(moving_kernels); k++)
         if (is_kernel(step, moving_kernels[k]))
             return false;
+    if (is_kernel(step, AB_POOL_KERNEL))
+        return ((const ab_pool_parameters *)step->parameters)->task != AB_POOL_MAX;
     if (!is_kernel(step, ab_update_kernel.name))
         return true;
     const uint8_t combination = ((const ab_slice_parameters *)step->parameters)->combination;
     return combination == ABELE_COMBINE_ADD || combination == ABELE_COMBINE_MULTIPLY;
+}
+
+/* These give an infinite logarithm for a sequence that cannot occur. */
+static bool is_infinite_on_purpose(const ab_given_step *step)
+{
+    return is_kernel(step, "abele.ctc_loss") || is_kernel(step, "abele.ctc_decode");
 }
 
 static bool is_written(const abele_operand *operand)
@@ -166,7 +175,7 @@ abele_program *ab_step_in_mode(const ab_mode_context *context, const ab_given_st
     if (!computes(step))
         return NULL;
 
-    const bool traps = context->possible & ABELE_TRAP_ALL &&
+    const bool traps = context->possible & ABELE_TRAP_ALL && !is_infinite_on_purpose(step) &&
                        (writes(step, ABELE_HALF) || writes(step, ABELE_FLOAT) || writes(step, ABELE_DOUBLE));
     abele_operand *operands = ab_duplicate(step->operands, step->count * sizeof *operands);
     abele_program *kernel = rounds(context, step) ? on_floats(context, *step, operands) : NULL;
