@@ -93,7 +93,7 @@ ab_cut ab_cut_for_jobs(const ab_host *host, const ab_kernel_member *member, size
     const size_t threads = host->options.threads;
     const abele_box whole = ab_space_whole(&planned->plan.spaces[stage]);
     const double bytes = planned->plan.spaces[stage].rank ? ab_box_cost_of(planned, stage, &whole).bytes : 0;
-    const double most_bytes = AB_MAX((double)host->tuning.largest_job, bytes / MOST_BOXES);
+    const double most_bytes = AB_MAX((double)host->tuning.largest_job, bytes / (double)MOST_BOXES);
     return ab_cut_stage(planned, stage,
                         (ab_cut_aim){threads, threads > 1 ? threads * AB_CHUNKS_PER_THREAD : 1,
                                      (double)host->tuning.share_above_ns / 6,

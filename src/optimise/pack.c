@@ -10,6 +10,7 @@
 #include "tensor/tensor.h"
 #include "tensor/view_index.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* A view that would fall into more blocks than so many for each that it has is left as it is. */
@@ -120,6 +121,7 @@ static const packing *packing_for(packer *self, size_t origin, const ab_layer *l
     } key = {layer->sizes, view->blocks->variable, view->blocks->offset, is_kept, view->type, 0};
     memcpy(&key.order, &layer->orders[AB_WEIGHTS], sizeof(ab_layer_order));
     size_t *number = ab_table_slot(&self->numbers, &key, sizeof key);
+    assert(*number == AB_ABSENT || self->packings.items);
     const packing *known = *number == AB_ABSENT ? NULL : &self->packings.items[*number];
     if (!known || !ab_views_equal(&known->weights.view, view) ||
         (!is_kept && known->used_at <= AB_MAX(self->stretch_start, latest_of(self->written_at, view)))) {

@@ -228,7 +228,7 @@ static void fixed_weights_last_through_runs_and_resets(void **state)
     assert_ok(abele_graph_add_host_read(graph, "row", abele_tensor_index(product, SIDE / 2)));
     abele_engine *engine = abele_engine_create(abele_compile(graph, 3, programs, NULL), NULL);
     for (size_t run = 0; run < 12; run++) {
-        float row[SIDE];
+        float row[SIDE] = {0};
         assert_ok((run != 6 || abele_engine_reset(engine)) && abele_engine_run(engine, run % 3) &&
                   abele_engine_read(engine, "row", row, sizeof row));
         assert_true(row[SIDE / 2] == (run % 3 == 2 ? SIDE : 2 * SIDE));

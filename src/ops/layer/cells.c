@@ -15,6 +15,7 @@ enum {
 
     /* Cells are halved for the sake of threads until there are so many, while they have work enough. */
     ENOUGH_CELLS = 16,
+    FEWEST_TO_HALVE = 48, /* positions */
     WORK_TO_HALVE = 1 << 22,
     WORK_TO_SHARE = 1 << 19
 };
@@ -52,8 +53,8 @@ static bool halve_cells(const ab_layer_sizes *sizes, abele_space *cells)
     const double work = (double)(positions * *outs) * cells->operations;
     const bool is_large = positions * groups * *outs > MOST_OUTPUTS,
                has_large_input = positions * groups * filter[AB_CHANNEL] > MOST_INPUTS,
-               is_alone = count == 1 && work > WORK_TO_SHARE,
-               are_few = is_alone || (count < ENOUGH_CELLS && work > WORK_TO_HALVE),
+               is_alone = count == 1 && work > (double)WORK_TO_SHARE,
+               are_few = is_alone || (count < ENOUGH_CELLS && work > (double)WORK_TO_HALVE),
                can_halve_outs = groups == 1 && *outs >= (is_alone ? 1 : 2) * (size_t)CHANNEL_BLOCK;
     /* Cells of unequal sizes would leave threads waiting. */
     size_t *outer = *images > 1 ? images : rows;
@@ -61,15 +62,17 @@ static bool halve_cells(const ab_layer_sizes *sizes, abele_space *cells)
                has_positions = *outer > 1 && positions / 2 >= least_positions(weights);
 
     /* A filter of several taps uses its input often enough to do with half a block. */
-    const bool overflows_cache = groups == 1 && *outs >= CHANNEL_BLOCK && ab_field_places(filter) > 1 && weights > 2 * (size_t)MOST_WEIGHTS;
+    const bool overflows_cache = groups == 1 && *outs >= CHANNEL_BLOCK && ab_field_places(filter) > 1 &&
+                                 weights > 2 * (size_t)MOST_WEIGHTS;
 
-    if (overflows_cache || (can_halve_outs && weights > MOST_WEIGHTS))
+    const bool must_halve_outs = overflows_cache || (can_halve_outs && weights > MOST_WEIGHTS),
+               prefers_outer = has_positions && (is_large || has_large_input || (are_few && halves_evenly)),
+               takes_outs = can_halve_outs && (is_large || are_few),
+               takes_outer =
+                   *outer > 1 && are_few && (is_alone || halves_evenly) && positions >= FEWEST_TO_HALVE;
+    if (must_halve_outs || (takes_outs && !prefers_outer))
         *outs = half_of_outs(cells);
-    else if (has_positions && (is_large || has_large_input || (are_few && halves_evenly)))
-        *outer = ab_divide_up(*outer, 2);
-    else if (can_halve_outs && (is_large || are_few))
-        *outs = half_of_outs(cells);
-    else if (*outer > 1 && are_few && (is_alone || halves_evenly) && positions >= 48)
+    else if (prefers_outer || takes_outer)
         *outer = ab_divide_up(*outer, 2);
     else
         return false;

@@ -18,12 +18,12 @@ static size_t outputs_in_cell(const ab_layer_sizes *sizes, const abele_space *ce
 
 bool ab_forward_fits(const ab_layer_sizes *sizes)
 {
-    if (ab_phase_count(sizes) > MOST_PHASES)
+    if (ab_phase_count(sizes) > (double)MOST_PHASES)
         return false;
     const size_t *filter = sizes->shapes[AB_WEIGHTS];
     const abele_space cells = ab_cells_of(sizes);
     return outputs_in_cell(sizes, &cells) <= MOST_IN_CELL &&
-           ab_phase_most_inputs(sizes, &cells) <= MOST_IN_CELL &&
+           ab_phase_most_inputs(sizes, &cells) <= (double)MOST_IN_CELL &&
            cells.grains[AB_CELL_OUTS] * filter[AB_GROUP] * filter[AB_CHANNEL] * ab_field_places(filter) <=
                MOST_IN_CELL;
 }
@@ -132,9 +132,10 @@ static void scale_and_add(const worker *self, const size_t *shape, const ab_stri
     const float scale = (float)self->layer->scale;
     float *sums = self->sums;
     if (scale != 1) {
-#pragma omp simd
-        for (size_t i = 0; i < count; i++)
-            sums[i] *= scale;
+        self->old[0] = scale;
+        for (size_t done = 1; done < count; done *= 2)
+            memcpy(self->old + done, self->old, AB_MIN(done, count - done) * sizeof scale);
+        ab_primitive_for(ABELE_OP_MULTIPLY, ABELE_FLOAT)(sums, sums, self->old, sums, count);
     }
     if (!self->layer->accumulates)
         return;
