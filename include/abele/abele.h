@@ -14,6 +14,7 @@
 #include <abele/engine.h>
 #include <abele/error.h>
 #include <abele/executable.h>
+#include <abele/float_mode.h>
 #include <abele/graph.h>
 #include <abele/grid.h>
 #include <abele/inspect.h>
@@ -23,6 +24,7 @@
 #include <abele/ops.h>
 #include <abele/profile.h>
 #include <abele/program.h>
+#include <abele/quarter.h>
 #include <abele/system.h>
 #include <abele/target.h>
 #include <abele/tensor.h>

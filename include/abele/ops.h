@@ -9,14 +9,22 @@
 #include <abele/graph.h>
 #include <abele/ops/arrange.h>
 #include <abele/ops/control.h>
+#include <abele/ops/ctc.h>
 #include <abele/ops/elementwise.h>
 #include <abele/ops/encode.h>
 #include <abele/ops/linear.h>
 #include <abele/ops/neural.h>
+#include <abele/ops/norm.h>
+#include <abele/ops/pool.h>
 #include <abele/ops/random.h>
+#include <abele/ops/recurrent.h>
 #include <abele/ops/reduce.h>
 #include <abele/ops/slice.h>
+#include <abele/ops/solve.h>
 #include <abele/ops/sort.h>
+#include <abele/ops/sparse.h>
+#include <abele/ops/spline.h>
+#include <abele/ops/statistics.h>
 #include <abele/program.h>
 
 ABELE_BEGIN_DECLARATIONS
