@@ -5,5 +5,47 @@
 #define VECTOR_BYTES 64
 #define SLEEF_FLOAT(name) Sleef_finz_##name##f16_u10avx512f
 #define SLEEF_DOUBLE(name) Sleef_finz_##name##d8_u10avx512f
+
+#include <immintrin.h>
+#include <stdint.h>
+
+/* The lanes that `left` elements fill. */
+static __mmask16 lanes_for(size_t left)
+{
+    return (__mmask16)((1U << left) - 1);
+}
+
+TARGET static void widen_halves(void *out, const void *a, const void *b, const void *c, size_t count)
+{
+    (void)b, (void)c;
+    float *to = out;
+    const uint16_t *from = a;
+#pragma GCC unroll 4
+    for (; count >= 16; count -= 16, to += 16, from += 16)
+        _mm512_storeu_ps(to, _mm512_cvtph_ps(_mm256_loadu_si256((const void *)from)));
+    if (count)
+        _mm512_mask_storeu_ps(to, lanes_for(count),
+                              _mm512_cvtph_ps(_mm256_maskz_loadu_epi16(lanes_for(count), from)));
+}
+
+TARGET static __m256i narrowed(__m512 floats)
+{
+    return _mm512_maskz_cvtps_ph(UINT16_MAX, floats, _MM_FROUND_TO_NEAREST_INT);
+}
+
+TARGET static void narrow_floats(void *out, const void *a, const void *b, const void *c, size_t count)
+{
+    (void)b, (void)c;
+    uint16_t *to = out;
+    const float *from = a;
+#pragma GCC unroll 4
+    for (; count >= 16; count -= 16, to += 16, from += 16)
+        _mm256_storeu_si256((void *)to, narrowed(_mm512_loadu_ps(from)));
+    if (count)
+        _mm256_mask_storeu_epi16(to, lanes_for(count),
+                                 narrowed(_mm512_maskz_loadu_ps(lanes_for(count), from)));
+}
+
+#define MORE_CASTS [ABELE_FLOAT][ABELE_HALF] = widen_halves, [ABELE_HALF][ABELE_FLOAT] = narrow_floats,
 #include "ops/vector/primitives.inc"
 #endif

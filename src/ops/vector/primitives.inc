@@ -3,6 +3,7 @@
  *   PRIMITIVES                  the name of the set
  *   TARGET                      the attribute that selects the instruction set
  *   VECTOR_BYTES                the size of its vectors
+ *   MORE_CASTS                  if it has any, entries for the table of casts
  *   SLEEF_FLOAT, SLEEF_DOUBLE   SLEEF's name for a function on such vectors, good to one unit in the last place.
  *                               It must be a deterministic one (finz or cinz): in the others, one large
  *                               element changes how the rest of its vector is rounded. */
@@ -235,11 +236,14 @@ CASTS
 #define ONE_VECTOR(name, TYPE, ...) ALSO(name, TYPE, TYPE)
 #define CAST(TO, To, FROM, ...) [ABELE_##TO][ABELE_##FROM] = TO##_from_##FROM,
 #define ACCUMULATOR(name, ...) [ABELE_OP_##name][ABELE_FLOAT] = name##_into_floats,
+#ifndef MORE_CASTS
+#define MORE_CASTS
+#endif
 const ab_primitives PRIMITIVES = {
     .apply = {
 #include "ops/vector/operations.def"
     },
-    .cast = {CASTS},
+    .cast = {MORE_CASTS CASTS},
     .accumulate = {ACCUMULATORS},
 #undef ACCUMULATOR
 #define ACCUMULATOR(name, ...) [ABELE_OP_##name][ABELE_FLOAT] = name##_fold,
