@@ -21,6 +21,7 @@ enum {
     CELL_COLUMNS = 576,
     FEW_COLUMNS = 128,
     CELL_GROUPS = 64,
+    POSITIONS_AT_ONCE = 32,
     VECTOR = 16,
     ENOUGH_CELLS = 16,
     LEAST_SEGMENT = 512,
@@ -66,7 +67,8 @@ static cutting cutting_of(const ab_layer_sizes *sizes)
     size_t *grains = self.space.grains;
     for (size_t d = GROUPS; d < SPACE_RANK; d++)
         self.cells *= ab_divide_up(self.space.extents[d], grains[d]);
-    const size_t segments = AB_MAX(AB_MIN(ENOUGH_CELLS / self.cells, terms / LEAST_SEGMENT), 1);
+    const size_t most_segments = terms * ab_divide_up(grains[GROUPS], VECTOR) / LEAST_SEGMENT,
+                 segments = AB_MAX(AB_MIN(ENOUGH_CELLS / self.cells, most_segments), 1);
     grains[TERMS] = ab_round_up(ab_divide_up(terms, segments), self.is_depthwise ? self.taps : 1);
     self.has_outs_last = self.positions * grains[IMAGES] < AB_MIN(grains[OUTS], FEW_COLUMNS);
     self.segments = ab_divide_up(terms, grains[TERMS]);
@@ -158,8 +160,10 @@ static meeting meet(const worker *self, const ab_strided *input, const line *ter
 {
     const size_t inner = self->sizes->rank - 1, *field = self->sizes->shapes[AB_INPUT] + AB_FIELD;
     const ab_slide *slide = &self->sizes->slides[inner];
-    meeting found = {.step = (size_t)slide->dilation /
-                             ab_gcd((size_t)slide->dilation, (size_t)labs(slide->per_tap))};
+    meeting found = {.step = slide->dilation == 1
+                                 ? 1
+                                 : (size_t)slide->dilation /
+                                       ab_gcd((size_t)slide->dilation, (size_t)labs(slide->per_tap))};
     for (size_t d = 0; d < inner; d++) {
         const int64_t source =
             ab_slide_source(&self->sizes->slides[d], field[d], position[d], terms->taps[d]);
@@ -307,14 +311,21 @@ static void sum_depthwise(const worker *self, size_t channel, float *sums)
     for (size_t term = 0; term < self->cut.taps;) {
         const line terms = line_at(self, term, self->cut.taps);
         const float *factors = (const float *)weights_of(&weights, &terms).data;
-        size_t position[AB_MOST_FIELDS] = {0};
+        size_t position[AB_MOST_FIELDS] = {0}, count = 0;
+        ab_row_products products[POSITIONS_AT_ONCE];
         for (size_t p = 0; p < self->cut.positions; p++, next_position(self, position)) {
             const meeting met = meet(self, &input, &terms, position);
             if (met.count)
-                ab_add_products(
-                    sums + p * self->groups, self->groups, met.count,
-                    (ab_float_rows){(const float *)input.data + met.offset, met.pitch},
-                    (ab_float_rows){factors + (ptrdiff_t)met.first * pitch, (ptrdiff_t)met.step * pitch});
+                products[count++] = (ab_row_products){sums + p * self->groups,
+                                                      (const float *)input.data + met.offset,
+                                                      factors + (ptrdiff_t)met.first * pitch,
+                                                      (ptrdiff_t)met.count,
+                                                      met.pitch,
+                                                      (ptrdiff_t)met.step * pitch};
+            if (count == POSITIONS_AT_ONCE || p + 1 == self->cut.positions) {
+                ab_add_products(self->groups, count, products);
+                count = 0;
+            }
         }
         term += terms.length;
     }

@@ -5,19 +5,20 @@
 
 /* Does columns from `i` on, `vectors` of type V at a time, while so many are left. */
 #define ADD_COLUMNS(V, vectors)                                                                              \
-    for (const size_t lanes = sizeof(V) / sizeof *sums; i + (vectors)*lanes <= width;                        \
-         i += (vectors)*lanes) {                                                                             \
-        V held[vectors];                                                                                     \
-        _Pragma("GCC unroll 4") for (size_t v = 0; v < (vectors); v++) held[v] = ((const V *)(sums + i))[v]; \
-        for (ptrdiff_t row = 0; row < (ptrdiff_t)rows; row++)                                                \
-            _Pragma("GCC unroll 4") for (size_t v = 0; v < (vectors); v++) held[v] +=                        \
-                ((const V *)(a.first + row * a.pitch + i))[v] *                                              \
-                ((const V *)(b.first + row * b.pitch + i))[v];                                               \
-        _Pragma("GCC unroll 4") for (size_t v = 0; v < (vectors); v++)((V *)(sums + i))[v] = held[v];        \
-    }
+    for (const size_t lanes = sizeof(V) / sizeof(float); i + (vectors)*lanes <= width; i += (vectors)*lanes) \
+        for (const ab_row_products *p = products; p < products + count; p++) {                               \
+            V held[vectors];                                                                                 \
+            const float *a = p->a + i, *b = p->b + i;                                                        \
+            _Pragma("GCC unroll 4") for (size_t v = 0; v < (vectors); v++) held[v] =                         \
+                ((const V *)(p->sums + i))[v];                                                               \
+            for (ptrdiff_t row = 0; row < p->rows; row++)                                                    \
+                _Pragma("GCC unroll 4") for (size_t v = 0; v < (vectors); v++) held[v] +=                    \
+                    ((const V *)(a + row * p->a_pitch))[v] * ((const V *)(b + row * p->b_pitch))[v];         \
+            _Pragma("GCC unroll 4") for (size_t v = 0; v < (vectors); v++)((V *)(p->sums + i))[v] = held[v]; \
+        }
 
 #define DEFINE_ADDER(name, bytes)                                                                            \
-    static void name(float *sums, size_t width, size_t rows, ab_float_rows a, ab_float_rows b)               \
+    static void name(size_t width, size_t count, const ab_row_products *products)                            \
     {                                                                                                        \
         typedef float vector __attribute__((vector_size(bytes), aligned(4), may_alias));                     \
         size_t i = 0;                                                                                        \
@@ -35,12 +36,12 @@ DEFINE_ADDER(add_in_avx512, 64)
 #endif
     /* NOLINTEND(bugprone-sizeof-expression) */
 
-    void ab_add_products(float *sums, size_t width, size_t rows, ab_float_rows a, ab_float_rows b)
+    void ab_add_products(size_t width, size_t count, const ab_row_products *products)
 {
     __typeof__(add_portably) *add = add_portably;
 #if defined(__x86_64__)
     const ab_primitives *best = ab_primitive_sets()[0];
     add = best == &ab_avx512_primitives ? add_in_avx512 : best == &ab_avx2_primitives ? add_in_avx2 : add;
 #endif
-    add(sums, width, rows, a, b);
+    add(width, count, products);
 }

@@ -1,15 +1,18 @@
-/* The inner loop of a depthwise layer's gradient at its weights. */
+/* The inner loops of a depthwise layer's gradient at its weights. */
 #ifndef AB_OPS_LAYER_DEPTHWISE_H
 #define AB_OPS_LAYER_DEPTHWISE_H
 
 #include <stddef.h>
 
-typedef struct ab_float_rows {
-    const float *first;
-    ptrdiff_t pitch;
-} ab_float_rows;
+/* Adds a[row * a_pitch + i] * b[row * b_pitch + i] to sums[i], for one row after another. */
+typedef struct ab_row_products {
+    float *sums;
+    const float *a, *b;
+    ptrdiff_t rows, a_pitch, b_pitch;
+} ab_row_products;
 
-/* Adds a[row][i] * b[row][i] to sums[i], for one row after another. */
-void ab_add_products(float *sums, size_t width, size_t rows, ab_float_rows a, ab_float_rows b);
+/* Does all of them for a few columns at a time, so that the rows which they share stay in the nearest cache.
+ */
+void ab_add_products(size_t width, size_t count, const ab_row_products *products);
 
 #endif
