@@ -8,6 +8,12 @@
 
 #define AB_CONVOLUTION_KERNEL "abele.convolution"
 
+static inline bool ab_is_product(size_t product, size_t a, size_t b)
+{
+    size_t found;
+    return !__builtin_mul_overflow(a, b, &found) && found == product;
+}
+
 struct ab_layer;
 
 /* Whether a call that has been checked runs as a fast layer, and if so which. */

@@ -1,6 +1,7 @@
 /* Values are small multiples of a quarter, so that sums are exact in any order. */
 #include "ops/numbers.h"
 
+#include <abele/binding.h>
 #include <dirent.h>
 
 static void check_product(abele_graph *graph, generator *random, size_t groups, size_t rows, size_t depth,
@@ -86,6 +87,23 @@ static void the_result_may_be_an_input(void **state)
         *state, abele_op_matmul_add(square, NULL, square, abele_tensor_transpose(square)), square);
     assert_memory_equal(found, ((float[]){1, 4, 5, 16}), 4 * sizeof *found);
     free(found);
+}
+
+static void quarters_follow_their_metadata_and_integers_are_exact(void **state)
+{
+    const abele_tensor *counts = add_counting(*state, "counts", ABELE_FLOAT, ABELE_DIMS(2, 2)),
+                       *quarters = abele_graph_add_like(*state, "quarters", ABELE_QUARTER, 1, &counts),
+                       *bytes = add_counting(*state, "bytes", ABELE_INT8, ABELE_DIMS(2, 2)),
+                       *product = add_counting(*state, "product", ABELE_INT32, ABELE_DIMS(2, 2));
+    assert_ok(
+        abele_graph_set_initial(*state, abele_tensor_metadata(quarters), ABELE_SCALAR(2))); /* a scale of 4 */
+    assert_leaves(*state,
+                  abele_program_sequence(ABELE_PROGRAMS(abele_op_convert(counts, quarters),
+                                                        abele_op_matmul_into(counts, quarters, quarters),
+                                                        abele_op_convert(counts, product))),
+                  product, 2, 3, 6, 11);
+    assert_leaves(*state, abele_op_matmul_add(product, ABELE_NUMBER(-100), bytes, bytes), product, -200, -299,
+                  -598, -1097);
 }
 
 static void old_values_of_the_result_are_not_read(void **state)
@@ -189,6 +207,7 @@ int main(void)
                                        cmocka_unit_test(products_of_many_boxes_match_loops),
                                        graph_test(inexact_sums_do_not_depend_on_threads),
                                        graph_test(the_result_may_be_an_input),
+                                       graph_test(quarters_follow_their_metadata_and_integers_are_exact),
                                        graph_test(old_values_of_the_result_are_not_read),
                                        graph_test(mismatches_name_both_operands),
                                        graph_test(the_step_has_the_name_of_its_result),

@@ -116,8 +116,8 @@ static void erf_is_within_a_place_and_squares_are_exact(void **state)
     enum { SAMPLES = 1 << 16 };
     static float in[SAMPLES], twos[SAMPLES], out[SAMPLES];
     for (size_t i = 0; i < SAMPLES; i++) {
-        in[i] =
-            i % 4 ? 10 * (float)i / SAMPLES - 5 : ldexpf(1 + (float)i / SAMPLES, (int)(i / 4 % 170) - 149);
+        in[i] = i % 4 ? 10 * (float)i / (float)SAMPLES - 5
+                      : ldexpf(1 + (float)i / (float)SAMPLES, (int)(i / 4 % 170) - 149);
         twos[i] = i == SAMPLES / 2 ? 3 : 2;
     }
     for (const ab_primitives *const *set = ab_primitive_sets(); *set; set++) {
