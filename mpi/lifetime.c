@@ -102,7 +102,7 @@ __attribute__((destructor)) static void leave_job(void)
 
 AB_EXPORTED int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
-    if (!is_joined()) /* The library asks for threads, in case the process joins later. */
+    if (!is_joined()) /* it will need threads if it opens libabele later */
         return PMPI_Init_thread(argc, argv, MPI_THREAD_MULTIPLE, provided);
     (void)required;
     require_all_hosts();

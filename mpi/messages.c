@@ -183,5 +183,5 @@ static bool leave(void *all, size_t bytes, double patience)
     return have_all_come;
 }
 
-AB_EXPORTED const ab_transport abele_mpi_transport = {AB_TRANSPORT_VERSION, ab_replace_main, ab_join, pass,
+AB_EXPORTED const ab_transport abele_mpi_transport = {AB_TRANSPORT_VERSION, ab_before_main, ab_join, pass,
                                                       leave};

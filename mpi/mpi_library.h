@@ -14,7 +14,7 @@
 
 #define AB_EXPORTED __attribute__((visibility("default")))
 
-bool ab_replace_main(void (*serve)(void));
+bool ab_before_main(void (*call)(void));
 ab_transport_place ab_join(const ab_transport_setup *setup);
 
 /* `is_crowded` if the rank shares its cores, so that waiting had better not spin. */

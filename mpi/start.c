@@ -9,20 +9,20 @@ typedef int start_function(main_function *main, int argc, char **argv, void (*in
                            void (*loader_fini)(void), void *stack_end);
 
 static main_function *program_main;
-static void (*replacement)(void);
+static void (*first_call)(void);
 static bool has_begun;
 
-bool ab_replace_main(void (*serve)(void))
+bool ab_before_main(void (*call)(void))
 {
-    replacement = serve;
+    first_call = call;
     return !has_begun;
 }
 
 static int begin(int argc, char **argv, char **environment)
 {
     has_begun = true;
-    if (replacement)
-        replacement();
+    if (first_call)
+        first_call();
     return program_main(argc, argv, environment);
 }
 

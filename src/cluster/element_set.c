@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "optimise/moves.h"
+#include "tensor/nest.h"
 #include "tensor/tensor.h"
 
 #include <string.h>
@@ -23,8 +24,45 @@ static void make_regions(ab_blocks *blocks, ab_arena *arena)
     free(regions.items);
 }
 
+/* The indices that regions have along the dimension with this pitch and extent. Where one runs over the end,
+ * that is all of them. */
+static void find_indices(const ab_block *regions, size_t count, int64_t pitch, int64_t extent, int64_t *first,
+                         int64_t *last)
+{
+    const int64_t outer = pitch * extent;
+    *first = extent, *last = 0;
+    for (const ab_block *region = regions; region < regions + count; region++) {
+        int64_t lowest = region->offset % outer, highest = lowest;
+        for (uint32_t d = 0; d < region->rank; d++)
+            highest += region->axes[d].stride % outer * (region->axes[d].extent - 1);
+        *first = highest < outer ? AB_MIN(*first, lowest / pitch) : 0;
+        *last = highest < outer ? AB_MAX(*last, highest / pitch) : extent - 1;
+    }
+}
+
+/* Makes the first region the box around all, if they fill that. */
+static bool make_box(ab_block *regions, size_t count, int64_t elements, const ab_variable *variable,
+                     ab_arena *arena)
+{
+    if (variable->rank < 2 || variable->rank > AB_MAX_AXES)
+        return false;
+    ab_nest box = {0};
+    int64_t pitch = 1;
+    for (size_t d = variable->rank; d-- > 0; pitch *= (int64_t)variable->shape[d]) {
+        int64_t first, last;
+        find_indices(regions, count, pitch, (int64_t)variable->shape[d], &first, &last);
+        box.base[AB_TAG] = box.base[AB_POSITION] += first * pitch;
+        if (last > first)
+            box.loops[box.rank++] = (ab_loop){last - first + 1, {pitch, pitch}};
+    }
+    if (ab_nest_count(&box) != elements)
+        return false;
+    *regions = ab_nest_to_block(&box, AB_TAG, regions->variable, AB_ARENA_NEW(arena, ab_axis, box.rank));
+    return true;
+}
+
 /* Merges regions of one variable, which are in order, and returns how many are left. */
-static size_t merge_in_variable(ab_block *blocks, size_t count, ab_arena *arena)
+static size_t merge_in_variable(ab_block *blocks, size_t count, const ab_variable *variables, ab_arena *arena)
 {
     int64_t elements = 0, last = 0;
     for (size_t b = 0; b < count; b++) {
@@ -35,13 +73,15 @@ static size_t merge_in_variable(ab_block *blocks, size_t count, ab_arena *arena)
     }
     const int64_t first = blocks->offset;
     if (elements != last - first + 1)
-        return ab_blocks_coalesce(blocks, count, arena);
+        return variables && make_box(blocks, count, elements, &variables[blocks->variable], arena)
+                   ? 1
+                   : ab_blocks_coalesce(blocks, count, arena);
     *blocks = ab_block_keep(
         &(ab_block){blocks->variable, elements > 1, first, first, &(ab_axis){elements, 1, 1}}, arena);
     return 1;
 }
 
-void ab_blocks_merge(ab_blocks *blocks, ab_arena *arena)
+void ab_blocks_merge(ab_blocks *blocks, const ab_variable *variables, ab_arena *arena)
 {
     make_regions(blocks, arena);
     ab_block *items = blocks->items;
@@ -50,7 +90,7 @@ void ab_blocks_merge(ab_blocks *blocks, ab_arena *arena)
     for (size_t begin = 0, end = 0; begin < blocks->count; begin = end) {
         while (end < blocks->count && items[end].variable == items[begin].variable)
             end++;
-        const size_t left = merge_in_variable(items + begin, end - begin, arena);
+        const size_t left = merge_in_variable(items + begin, end - begin, variables, arena);
         memmove(items + kept, items + begin, left * sizeof *items);
         kept += left;
     }
@@ -94,7 +134,7 @@ static bool subtract(void *context, const ab_region *region)
     return rest->blocks.count > 0;
 }
 
-void ab_blocks_unite(ab_blocks *blocks, ab_arena *arena)
+void ab_blocks_unite(ab_blocks *blocks, const ab_variable *variables, ab_arena *arena)
 {
     ab_regions regions = regions_of(blocks->items, blocks->count, arena);
     drop_repeats(&regions);
@@ -111,7 +151,7 @@ void ab_blocks_unite(ab_blocks *blocks, ab_arena *arena)
     free(rest.blocks.items);
     ab_region_index_destroy(index);
     free(regions.items);
-    ab_blocks_merge(blocks, arena);
+    ab_blocks_merge(blocks, variables, arena);
 }
 
 static bool subtract_recorded(void *rest, ab_hazard_kind kind, const ab_region *recorded)

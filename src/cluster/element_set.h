@@ -5,11 +5,12 @@
 
 #include "executable/hazards.h"
 
-/* Replaces blocks that share no element by few regions with the same elements. New axes go to `arena`. */
-void ab_blocks_merge(ab_blocks *blocks, ab_arena *arena);
+/* Replaces blocks that share no element by few regions with the same elements. New axes go to `arena`.
+ * The shapes of the `variables` help, unless that is NULL. */
+void ab_blocks_merge(ab_blocks *blocks, const ab_variable *variables, ab_arena *arena);
 
 /* The same for blocks that may overlap. Equal lists give equal results. */
-void ab_blocks_unite(ab_blocks *blocks, ab_arena *arena);
+void ab_blocks_unite(ab_blocks *blocks, const ab_variable *variables, ab_arena *arena);
 
 /* A set that grows. Zeroed, it is empty. */
 typedef struct ab_element_set {

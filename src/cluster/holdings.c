@@ -4,7 +4,6 @@
 #include "tensor/nest.h"
 
 enum {
-    ALIGNMENT = 64,   /* bytes; no field asks for more */
     LEAST_GAP = 4096, /* bytes; smaller holes are held too */
     FEW_ROWS = 4
 };
@@ -25,13 +24,15 @@ typedef struct holding {
     size_t cut_count;
     columns *cuts; /* one for each dimension but the last, until one is chosen; then that alone, or none */
     int64_t narrow_pitch;
+    size_t alignment; /* the most that any field asks of it, in bytes */
+    int64_t slice;    /* the greatest stride of any field, once the columns have been narrowed */
     AB_ARRAY(run) runs;
 } holding;
 
 struct ab_holdings {
     const ab_owners *owners;
-    holding *of; /* by variable */
-    bool is_message;
+    holding *of;       /* by variable */
+    ab_step_kind kind; /* of the step in hand */
 };
 
 static int64_t elements_in(size_t bytes, const ab_variable *variable)
@@ -79,20 +80,32 @@ static bool note_columns(void *context, const ab_block *block, ab_use use)
     return true;
 }
 
-/* Takes the cut that saves most, if that is a quarter or more. */
+/* The least multiple of `elements` by which the variable may be shifted. A cache line, if any will do. */
+static int64_t shift_of(const holding *held, const ab_variable *variable, int64_t elements)
+{
+    const int64_t alignment =
+        AB_MAX(elements_in(elements == 1 ? AB_CACHE_LINE : held->alignment, variable), 1);
+    while (elements % alignment)
+        elements *= 2;
+    return elements;
+}
+
+/* Takes the cut that saves most, if that is a quarter or more. The dimensions within it stay whole. */
 static void choose_columns(holding *held, const ab_variable *variable)
 {
-    const int64_t alignment = elements_in(ALIGNMENT, variable);
     double least = 0.75;
+    int64_t inner = 1;
     for (size_t c = 0; c < held->cut_count; c++) {
         columns cut = held->cuts[c];
-        cut.first -= cut.first % alignment;
-        const int64_t width = cut.end - cut.first, narrow = width + (cut.pitch - width) % alignment;
+        const int64_t shift = shift_of(held, variable, inner);
+        cut.first -= cut.first % shift;
+        const int64_t width = cut.end - cut.first, narrow = width + (cut.pitch - width) % shift;
         if ((double)narrow <= least * (double)cut.pitch) {
             least = (double)narrow / (double)cut.pitch;
             held->narrow_pitch = narrow;
             *held->cuts = cut;
         }
+        inner = cut.pitch;
     }
 }
 
@@ -148,9 +161,19 @@ static bool note_narrowed(void *context, ab_nest *piece)
     return true;
 }
 
-static bool note_run(void *all, const ab_block *block)
+static bool note_field(void *context, ab_nest *piece)
 {
-    narrow(all, &(locator){.visit_narrowed = note_narrowed}, block);
+    holding *held = (holding *)((locator *)context)->held;
+    for (uint32_t d = 0; d < piece->rank; d++)
+        held->slice = AB_MAX(held->slice, llabs(piece->loops[d].step[AB_POSITION]));
+    return note_narrowed(context, piece);
+}
+
+static bool note_run(void *context, const ab_block *block)
+{
+    const ab_holdings *self = context;
+    narrow(self, &(locator){.visit_narrowed = self->kind == AB_STEP_EXECUTE ? note_field : note_narrowed},
+           block);
     return true;
 }
 
@@ -159,8 +182,9 @@ static bool note_runs(void *context, const ab_block *block, ab_use use)
 {
     (void)use;
     const ab_holdings *self = context;
-    return ab_block_each_inner(block, self->is_message && block->rank && block->axes->extent <= FEW_ROWS,
-                               note_run, context);
+    const bool is_message = self->kind == AB_STEP_SEND || self->kind == AB_STEP_RECEIVE;
+    return ab_block_each_inner(block, is_message && block->rank && block->axes->extent <= FEW_ROWS, note_run,
+                               context);
 }
 
 static int compare_runs(const void *a, const void *b)
@@ -168,24 +192,34 @@ static int compare_runs(const void *a, const void *b)
     return AB_COMPARE(((const run *)a)->first, ((const run *)b)->first);
 }
 
-static void join_runs(const ab_holdings *self, holding *held, const ab_variable *variable)
+static void join_runs(holding *held, int64_t gap)
 {
-    const int64_t gap = elements_in(LEAST_GAP, variable), count = (int64_t)variable->count;
     run *runs = held->runs.items;
     AB_SORT(runs, held->runs.count, compare_runs);
     size_t kept = 0;
     for (size_t r = 0; r < held->runs.count; r++)
-        if (kept && runs[r].first <= runs[kept - 1].end + gap) {
+        if (kept && runs[r].first <= runs[kept - 1].end + gap)
             runs[kept - 1].end = AB_MAX(runs[kept - 1].end, runs[r].end);
-        } else {
-            runs[kept] = runs[r];
-            runs[kept++].first -= runs[r].first % elements_in(ALIGNMENT, variable);
-        }
+        else
+            runs[kept++] = runs[r];
     held->runs.count = kept;
-    if (is_indivisible(self, variable)) {
-        *runs = (run){0, count, 0};
-        held->runs.count = 1;
+}
+
+/* A run is made of whole slices if that adds little, so that the optimiser sees the fields as boxes in it. */
+static void settle_runs(const ab_holdings *self, holding *held, const ab_variable *variable)
+{
+    const int64_t whole = (int64_t)variable->count, slice = AB_MAX(held->slice, 1),
+                  count = held->narrow_pitch ? whole / held->cuts->pitch * held->narrow_pitch : whole;
+    join_runs(held, elements_in(LEAST_GAP, variable));
+    for (run *at = held->runs.items; at < held->runs.items + held->runs.count; at++) {
+        const int64_t shift = shift_of(held, variable, slice);
+        const bool has_slices = 2 * shift <= at->end - at->first;
+        at->first -= at->first % (has_slices ? shift : shift_of(held, variable, 1));
+        at->end = has_slices ? AB_MIN((at->end + slice - 1) / slice * slice, count) : at->end;
+        if (is_indivisible(self, variable))
+            *at = (run){0, count, 0};
     }
+    join_runs(held, 0);
 }
 
 static void add_variables(holding *held, const ab_variable *whole, abele_executable *part)
@@ -209,10 +243,23 @@ static void visit_footprints(ab_holdings *self, const ab_draft *draft, const boo
     const abele_executable *own = draft->executable;
     for (size_t s = 0; s < own->steps.count; s++) {
         const ab_step *step = &own->steps.items[s];
-        self->is_message = step->kind == AB_STEP_SEND || step->kind == AB_STEP_RECEIVE;
+        self->kind = step->kind;
         if (is_used[s])
             ab_step_footprint(own, step, visit, self);
     }
+}
+
+static void note_alignments(const ab_holdings *self, const abele_executable *own)
+{
+    for (const ab_compute_set *set = own->sets.items; set < own->sets.items + own->sets.count; set++)
+        for (const ab_vertex *vertex = set->vertices; vertex < set->vertices + set->vertex_count; vertex++) {
+            const ab_vertex_type *type = &own->vertex_types.items[vertex->type];
+            for (size_t f = 0; f < type->field_count; f++)
+                for (size_t b = 0; b < vertex->fields[f].view.block_count; b++) {
+                    size_t *most = &self->of[vertex->fields[f].view.blocks[b].variable].alignment;
+                    *most = AB_MAX(*most, type->fields[f].alignment);
+                }
+        }
 }
 
 ab_holdings *ab_holdings_find(const ab_owners *owners, const ab_draft *draft, const bool *is_used,
@@ -220,13 +267,14 @@ ab_holdings *ab_holdings_find(const ab_owners *owners, const ab_draft *draft, co
 {
     ab_holdings *self = AB_NEW(ab_holdings, 1);
     *self = (ab_holdings){owners, .of = AB_NEW(holding, owners->variables.count)};
+    note_alignments(self, draft->executable);
     visit_footprints(self, draft, is_used, note_columns);
     for (size_t v = 0; v < owners->variables.count; v++)
         choose_columns(&self->of[v], &owners->variables.items[v]);
     visit_footprints(self, draft, is_used, note_runs);
     for (size_t v = 0; v < owners->variables.count; v++)
         if (self->of[v].is_touched) {
-            join_runs(self, &self->of[v], &owners->variables.items[v]);
+            settle_runs(self, &self->of[v], &owners->variables.items[v]);
             add_variables(&self->of[v], &owners->variables.items[v], part);
         }
     return self;

@@ -51,7 +51,7 @@ static void add_regions(ab_owners *owners, const ab_variable *variable)
     }
     ab_arena scratch = {0};
     for (size_t member = 0; member < owners->members; member++) {
-        ab_blocks_merge(&parts[member], &scratch);
+        ab_blocks_merge(&parts[member], owners->variables.items, &scratch);
         for (size_t b = 0; b < parts[member].count; b++)
             AB_PUSH(&owners->regions,
                     (ab_region){ab_block_keep(&parts[member].items[b], &owners->arena), member});

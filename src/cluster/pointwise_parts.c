@@ -106,7 +106,7 @@ static bool collect_window(void *sink, const ab_block *region)
 static bool make_windows(ab_block_sink *places)
 {
     ab_blocks regions = places->blocks;
-    ab_blocks_merge(&regions, places->arena);
+    ab_blocks_merge(&regions, NULL, places->arena);
     places->blocks = (ab_blocks){0};
     bool are_few = true;
     for (size_t r = 0; r < regions.count && are_few; r++) {

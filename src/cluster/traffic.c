@@ -42,7 +42,7 @@ static void add_group(ab_team *team, const entry *entries, size_t count, ab_numb
             &team->arena);
     }
     if (ghosts.count)
-        ab_blocks_unite(&ghosts, &team->arena);
+        ab_blocks_unite(&ghosts, team->owners.variables.items, &team->arena);
     for (size_t b = 0; b < ghosts.count; b++) {
         ab_packet_add(&sent, &ghosts.items[b], &team->arena);
         ab_packet_add(&received, &ghosts.items[b], &team->arena);

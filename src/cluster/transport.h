@@ -36,8 +36,9 @@ typedef struct ab_message {
 typedef struct ab_transport {
     uint32_t version;
 
-    /* Has the process call `serve` in place of `main`. Returns false if it is too late for that. */
-    bool (*replace_main)(void (*serve)(void));
+    /* Has the process make a call between its constructors and `main`. Returns false if it is too late for
+     * that. */
+    bool (*before_main)(void (*call)(void));
 
     ab_transport_place (*join)(const ab_transport_setup *setup);
 

@@ -129,11 +129,11 @@ static void note_exit_status(int status, void *unused)
     exit_status = status;
 }
 
-/* A handler that is registered before `main` would run only after the libraries have been shut down. So this
- * is called when the main thread begins to exit. */
-static void watch_exit(void *unused)
+/* A handler that a library's constructor registered would run only after the libraries have been shut down.
+ */
+static void watch_exit(void)
 {
-    on_exit(note_exit_status, unused);
+    on_exit(note_exit_status, NULL);
 }
 
 typedef struct farewell {
@@ -280,9 +280,6 @@ static _Noreturn void restart_as_worker(void)
     ab_world_end("cannot start '%s' again as a worker: %s", program_invocation_name, strerror(errno));
 }
 
-/* The C library's way to run a destructor of a thread-local object, which `exit` does before all else. */
-int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *in_library);
-
 __attribute__((constructor)) static void join_job(void)
 {
     const char *path = secure_getenv(AB_LAUNCH_LIBRARY), *progress = secure_getenv(AB_LAUNCH_PROGRESS);
@@ -296,7 +293,7 @@ __attribute__((constructor)) static void join_job(void)
         ab_world_end("'%s' belongs to another version of Abele; use the `abele launch` that was installed "
                      "with the program's libabele",
                      path);
-    if (getenv(AB_LAUNCH_WORKER) && !transport->replace_main(be_worker))
+    if (getenv(AB_LAUNCH_WORKER) && !transport->before_main(be_worker))
         restart_as_worker();
 
     progress_path = ab_strdup(progress);
@@ -313,6 +310,7 @@ __attribute__((constructor)) static void join_job(void)
         mute_constructors();
     } else {
         join();
-        __cxa_thread_atexit_impl(watch_exit, NULL, &world);
+        if (!transport->before_main(watch_exit))
+            watch_exit();
     }
 }
