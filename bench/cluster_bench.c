@@ -310,8 +310,9 @@ static double run_job(const char *job, const char *const *launcher, char **argv)
         setenv("CLUSTER_BENCH_JOB", job, true);
         dup2(output[1], STDOUT_FILENO);
         dup2(output[1], STDERR_FILENO);
-        execv(*command, (char *const *)command);
-        perror(*command);
+        if (*command)
+            execv(*command, (char *const *)command);
+        perror(job);
         _exit(EXIT_FAILURE);
     }
     FILE *lines = child > 0 && close(output[1]) == 0 ? fdopen(output[0], "r") : NULL;

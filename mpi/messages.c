@@ -15,13 +15,13 @@ enum {
     LARGEST_PIECE = 1 << 30, /* MPI counts in an int */
     FAREWELL_TAG = AB_TRANSPORT_TAGS,
     FEW_REQUESTS = 16,
-    MOST_COUNTED = 25, /* of the threads that wait */
 
     /* Nanoseconds. A wait begins by yielding; after that, each sleep is a small part of the wait so far. */
     SPIN_BUSY = 2000000,
     SPIN_IDLE = 100000,
-    LONGEST_SLEEP = 400000, /* times the threads that wait, so that together they wake no more often */
-    SLEEP_DIVISOR = 16,
+    LONGEST_BUSY_SLEEP = 500000,
+    LONGEST_IDLE_SLEEP = 10000000, /* each waking takes the core from a thread that computes */
+    SLEEP_DIVISOR = 64,
     PROBE_AFTER = 50000000,
     GRACE = 1000000000 /* for what a rank sent before its farewell */
 };
@@ -41,10 +41,8 @@ void ab_messages_begin(bool shares_cores)
 
 static void rest(uint64_t waited, bool is_idle)
 {
-    const uint64_t sleep = waited / SLEEP_DIVISOR, waiting = inside,
-                   longest = LONGEST_SLEEP * (waiting < 1              ? 1
-                                              : waiting > MOST_COUNTED ? MOST_COUNTED
-                                                                       : waiting);
+    const uint64_t sleep = waited / SLEEP_DIVISOR,
+                   longest = is_idle ? LONGEST_IDLE_SLEEP : LONGEST_BUSY_SLEEP;
     if (waited < (is_idle || is_crowded ? SPIN_IDLE : SPIN_BUSY))
         sched_yield();
     else

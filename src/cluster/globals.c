@@ -123,9 +123,8 @@ typedef struct page {
 static bool is_mapped(uintptr_t address)
 {
     const uintptr_t size = (uintptr_t)sysconf(_SC_PAGESIZE);
-    return address > UINT32_MAX && address < nowhere &&
-           mincore((void *)(address - address % size), 1, &(unsigned char){0}) ==
-               0; /* NOLINT(performance-no-int-to-ptr) */
+    void *first = (void *)(address - address % size); /* NOLINT(performance-no-int-to-ptr) */
+    return address > UINT32_MAX && address < nowhere && mincore(first, 1, &(unsigned char){0}) == 0;
 }
 
 UNSANITIZED static void take_words(page *taken, const volatile uintptr_t *words)
@@ -171,8 +170,7 @@ UNSANITIZED static void apply(const page *changed, volatile uintptr_t *words, co
 {
     for (size_t w = 0; w < changed->count; w++) {
         uintptr_t word = changed->words[w] + (changed->kinds[w] == OWN_POINTER ? (uintptr_t)words : 0);
-        /* A pointer to the file's own data is a stale one. One to its code is a call that has yet to be
-         * bound. */
+        /* A pointer to the file's own data is stale. One to its code is a call that is not bound yet. */
         const bool is_stale = words[w] >= (uintptr_t)own->words && is_in_file(own, words[w]);
         if (changed->kinds[w] == OTHER_POINTER)
             word =

@@ -93,14 +93,15 @@ static size_t add_step(ab_team *team, size_t member, size_t origin, const ab_loo
 {
     const ab_step *step = &team->whole->steps.items[origin];
     ab_draft *draft = &team->drafts[member];
-    ab_vertex *vertices = items->vertex ? AB_NEW(ab_vertex, count) : NULL;
-    ab_move *moves = items->vertex ? NULL : AB_NEW(ab_move, count);
+    const bool is_set = step->kind == AB_STEP_EXECUTE;
+    ab_vertex *vertices = AB_NEW(ab_vertex, is_set ? count : 0);
+    ab_move *moves = AB_NEW(ab_move, is_set ? 0 : count);
     for (size_t i = 0; i < count; i++)
-        if (vertices)
+        if (is_set)
             vertices[i] = *items[i].vertex;
         else
             moves[i] = items[i].move;
-    const size_t added = vertices
+    const size_t added = is_set
                              ? ab_draft_add_set(draft, origin, step->name,
                                                 team->whole->sets.items[step->index].name, count, vertices)
                              : ab_draft_add_copy(draft, origin, step->name, step->views->type, count, moves);
@@ -185,7 +186,7 @@ static size_t add_block(ab_draft *draft, size_t exchange, const ab_numbers *work
 
 static void add_loops(ab_team *team, const ab_loop_body *body, const ab_cone *cones, size_t depth)
 {
-    ab_numbers work[ABELE_MAX_IPUS];
+    ab_numbers work[ABELE_MAX_IPUS] = {0};
     ab_transfers transfers = {0};
     for (size_t member = 0; member < team->members; member++) {
         const item_list items = items_of(body, &cones[member], depth);

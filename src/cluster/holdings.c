@@ -60,6 +60,17 @@ static void open_holding(const ab_holdings *self, holding *held, const ab_variab
     }
 }
 
+/* If the block runs over the end of a row, they reach beyond both ends. */
+static columns columns_of(const ab_block *block, int64_t pitch)
+{
+    columns own = {pitch, block->offset % pitch, block->offset % pitch + 1};
+    for (uint32_t d = 0; d < block->rank; d++) {
+        const int64_t span = block->axes[d].stride % pitch * (block->axes[d].extent - 1);
+        *(span < 0 ? &own.first : &own.end) += span;
+    }
+    return own.first < 0 || own.end > pitch ? (columns){pitch, -1, pitch + 1} : own;
+}
+
 static bool note_columns(void *context, const ab_block *block, ab_use use)
 {
     (void)use;
@@ -68,14 +79,9 @@ static bool note_columns(void *context, const ab_block *block, ab_use use)
     if (!held->is_touched)
         open_holding(self, held, &self->owners->variables.items[block->variable]);
     for (columns *cut = held->cuts; cut < held->cuts + held->cut_count; cut++) {
-        int64_t lowest = block->offset % cut->pitch, highest = lowest;
-        for (uint32_t d = 0; d < block->rank; d++) {
-            const int64_t span = block->axes[d].stride % cut->pitch * (block->axes[d].extent - 1);
-            *(span < 0 ? &lowest : &highest) += span;
-        }
-        const bool wraps = lowest < 0 || highest >= cut->pitch;
-        cut->first = wraps ? 0 : AB_MIN(cut->first, lowest);
-        cut->end = wraps ? cut->pitch : AB_MAX(cut->end, highest + 1);
+        const columns own = columns_of(block, cut->pitch);
+        cut->first = AB_MIN(cut->first, AB_MAX(own.first, 0));
+        cut->end = AB_MAX(cut->end, AB_MIN(own.end, cut->pitch));
     }
     return true;
 }
@@ -128,16 +134,26 @@ static bool narrow_inside(void *context, const ab_block *block)
                              self);
 }
 
+/* Of an offset or a stride that does not cross the end of a row. */
+static int64_t narrowed(const holding *held, int64_t elements)
+{
+    return elements / held->cuts->pitch * held->narrow_pitch + elements % held->cuts->pitch;
+}
+
 /* Hands what the block has in the columns to `visit_narrowed`. */
 static void narrow(const ab_holdings *all, locator *self, const ab_block *block)
 {
     const holding *held = self->held = &all->of[block->variable];
-    if (!held->narrow_pitch) {
+    const columns *cut = held->cuts, own = held->narrow_pitch ? columns_of(block, cut->pitch) : (columns){0};
+    if (!held->narrow_pitch || (own.first >= cut->first && own.end <= cut->end)) {
         ab_nest nest = ab_nest_of_elements(block);
+        if (held->narrow_pitch)
+            nest.base[AB_POSITION] = narrowed(held, nest.base[AB_POSITION]) - cut->first;
+        for (uint32_t d = 0; d < nest.rank && held->narrow_pitch; d++)
+            nest.loops[d].step[AB_POSITION] = narrowed(held, nest.loops[d].step[AB_POSITION]);
         self->visit_narrowed(self, &nest);
         return;
     }
-    const columns *cut = held->cuts;
     self->rows = (int64_t)all->owners->variables.items[block->variable].count / cut->pitch;
     const ab_axis axes[] = {{self->rows, cut->pitch, cut->pitch}, {cut->end - cut->first, 1, 1}};
     const ab_block region = {block->variable, (uint32_t)(self->rows > 1) + (axes[1].extent > 1), cut->first,
@@ -153,11 +169,14 @@ static bool note_narrowed(void *context, ab_nest *piece)
     run next = {0};
     ab_nest_range(piece, AB_POSITION, &next.first, &next.end);
     next.end++;
-    run *last = held->runs.count ? &held->runs.items[held->runs.count - 1] : NULL;
-    if (last && next.first <= last->end && last->first <= next.end)
-        *last = (run){AB_MIN(last->first, next.first), AB_MAX(last->end, next.end), 0};
-    else
-        AB_PUSH(&held->runs, next);
+    if (held->runs.count) {
+        const run last = held->runs.items[held->runs.count - 1];
+        if (next.first <= last.end && last.first <= next.end) {
+            next = (run){AB_MIN(last.first, next.first), AB_MAX(last.end, next.end), 0};
+            held->runs.count--;
+        }
+    }
+    AB_PUSH(&held->runs, next);
     return true;
 }
 

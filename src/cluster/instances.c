@@ -6,6 +6,7 @@
 #include "cluster/letters.h"
 #include "runtime/collective.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* NULL if this is the only instance. */
@@ -25,6 +26,7 @@ bool abele_instance_describe(abele_instance *instance)
                        instance->struct_size);
     const ab_world *world = ab_world_get() ? ab_world_get() : &(ab_world){0};
     const size_t count = company() ? world->ranks : 1, replicas = world->replicas ? world->replicas : count;
+    assert(count > 0);
     if (replicas < count)
         return ab_fail(ABELE_ERROR_REPLICATION,
                        "there are %zu instances, but --replicas is %zu; give each at least one", count,

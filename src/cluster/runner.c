@@ -10,6 +10,9 @@
 
 #include <stdio.h>
 
+/* Huge pages are quicker to send from, but a collective touches little of the other members' staging. */
+enum { MOST_DENSE_BYTES = 64 << 20 };
+
 /* ---- Work ---- */
 
 typedef struct performance {
@@ -160,7 +163,8 @@ char *ab_runner_staging(ab_runner *self, size_t bytes)
         return self->staging;
     ab_pages_release(self->staging, self->staging_bytes);
     self->staging_bytes = bytes;
-    self->staging = ab_pages_reserve(bytes, AB_PAGES_SPARSE, "data on its way between ranks");
+    self->staging = ab_pages_reserve(bytes, bytes < MOST_DENSE_BYTES ? AB_PAGES_DENSE : AB_PAGES_SPARSE,
+                                     "data on its way between ranks");
     if (!self->staging)
         ab_world_end("rank %zu failed: %s", self->team.first + self->member, ab_error_message());
     return self->staging;

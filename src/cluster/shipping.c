@@ -11,12 +11,10 @@ static const ab_archive_format note_format = {"ABELEprt", 1, "part of an executa
 static void archive_numbers(ab_archive *archive, ab_numbers *numbers)
 {
     const size_t count = ab_archive_length(archive, numbers->count, sizeof(size_t));
-    for (size_t n = 0; n < count; n++) {
-        const size_t number =
-            ab_archive_number(archive, archive->reading ? 0 : numbers->items[n], UINT64_MAX);
-        if (archive->reading)
-            AB_PUSH(numbers, number);
-    }
+    if (archive->reading)
+        *numbers = (ab_numbers){AB_NEW(size_t, count), count, count};
+    for (size_t n = 0; n < numbers->count; n++)
+        AB_ARCHIVE(archive, numbers->items[n], UINT64_MAX);
 }
 
 /* Hosts register for themselves. */

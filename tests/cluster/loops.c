@@ -77,7 +77,7 @@ static uint64_t compare_torus(trial *self, const torus *how)
 {
     abele_graph *graph = self->maker.graph;
     assert_ok(abele_graph_add_codelet_text(graph, NULL, "blend.cpp", source));
-    const abele_tensor *arrays[3];
+    const abele_tensor *arrays[3] = {0};
     for (size_t s = 0; s < how->sets; s++)
         arrays[s] = abele_graph_add_variable(
             graph, "cells", how->type,

@@ -119,7 +119,7 @@ static void steer_by_cycles(void)
 
 static void print_failure(abele_engine *engine)
 {
-    abele_error error;
+    abele_error error = {0};
     check(!abele_engine_run(engine, 0) && abele_error_take(&error));
     printf("caught %d '%s'\n", error.code, error.message);
 }
@@ -146,7 +146,8 @@ static void use_a_plugin(void)
     void *plugin = dlopen(PLUGIN, RTLD_NOW);
     abele_program *(*double_all)(const abele_tensor *) =
         plugin ? (abele_program * (*)(const abele_tensor *)) dlsym(plugin, "double_all") : NULL;
-    check(double_all != NULL);
+    if (!double_all)
+        exit(EXIT_FAILURE);
     const ring made = ring_of(1, 5, PLAIN);
     abele_program *loop = abele_program_repeat(4, abele_program_append(double_all(made.firsts), made.turn));
     abele_executable *executable = abele_compile(made.graph, 1, &loop, NULL);

@@ -7,6 +7,8 @@
 #include "host/host.h"
 #include "runtime/flow.h"
 
+#include <assert.h>
+
 enum { TRANSFERS = 3 };
 
 machine machine_for(uint64_t seed)
@@ -125,6 +127,7 @@ ab_sent compare_executable(abele_executable *executable, uint64_t seed, bool com
     pair self = {executable, engine_of(executable, seed % 5 ? "1" : "2", compiles),
                  ab_host_create(executable, &(ab_backend_options){.threads = 1}),
                  ab_host_io_create(executable, true), .random = {seed}};
+    assert(executable);
     ab_flow *flow = ab_flow_create(executable, self.alone, self.io);
     assert_ok(flow && self.alone->prepare(self.alone) && self.alone->reset(self.alone));
     char **rings = connect_streams(&self);
