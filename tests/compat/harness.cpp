@@ -67,6 +67,20 @@ Tensor Bench::zeros(const Shape &shape, const std::string &name, Type type)
     return tensor;
 }
 
+Tensor Bench::floats(const Shape &shape, const Floats &initial)
+{
+    Tensor tensor = zeros(shape, "floats", FLOAT);
+    graph.setInitialValue(tensor, ArrayRef<float>(initial));
+    return tensor;
+}
+
+bool Bench::leavesNear(const Program &program, const Tensor &tensor, const Floats &expected, float tolerance)
+{
+    const Floats found = valuesAfter<float>(program, tensor);
+    return std::equal(found.begin(), found.end(), expected.begin(), expected.end(),
+                      [&](float a, float b) { return std::fabs(a - b) < tolerance; });
+}
+
 Tensor Bench::counting(const Shape &shape, const std::string &name, Type type)
 {
     Tensor tensor = zeros(shape, name, type);

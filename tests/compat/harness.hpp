@@ -44,6 +44,9 @@ struct Bench {
     // A mapped variable of zeros.
     Tensor zeros(const Shape &shape, const std::string &name = "zeros", Type type = INT);
 
+    // A mapped variable that starts with these.
+    Tensor floats(const Shape &shape, const Floats &initial);
+
     Engine load(const abele::compat::Programs &programs);
 
     // What the tensor holds in each replica in turn, after the program has run on a new engine.
@@ -62,6 +65,9 @@ struct Bench {
     {
         return valuesAfter<T>({}, tensor);
     }
+
+    // Whether the program leaves these in the tensor, give or take `tolerance`.
+    bool leavesNear(const Program &program, const Tensor &tensor, const Floats &expected, float tolerance);
 
     Device device;
     Graph graph;

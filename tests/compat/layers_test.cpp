@@ -19,20 +19,9 @@ namespace {
 struct Layers : Bench {
     using Bench::Bench;
 
-    Tensor floats(const Shape &shape, const Floats &initial)
-    {
-        Tensor tensor = zeros(shape, "floats", FLOAT);
-        graph.setInitialValue(tensor, ArrayRef<float>(initial));
-        return tensor;
-    }
-
     bool holds(const Tensor &tensor, const Floats &expected)
     {
-        const Floats found = valuesAfter<float>(steps, tensor);
-        bool isNear = found.size() == expected.size();
-        for (std::size_t i = 0; isNear && i < found.size(); ++i)
-            isNear = std::fabs(found[i] - expected[i]) < 1e-4F;
-        return isNear;
+        return leavesNear(steps, tensor, expected, 1e-4F);
     }
 
     Sequence steps;

@@ -15,18 +15,9 @@
 namespace {
 
 struct Algebra : Bench {
-    Tensor floats(const Shape &shape, const Floats &initial)
-    {
-        Tensor tensor = zeros(shape, "floats", FLOAT);
-        graph.setInitialValue(tensor, ArrayRef<float>(initial));
-        return tensor;
-    }
-
     bool leaves(const Tensor &tensor, const Floats &expected)
     {
-        const Floats found = valuesAfter<float>(steps, tensor);
-        return std::equal(found.begin(), found.end(), expected.begin(), expected.end(),
-                          [](float a, float b) { return std::fabs(a - b) < 1e-5F; });
+        return leavesNear(steps, tensor, expected, 1e-5F);
     }
 
     Sequence steps;

@@ -193,6 +193,21 @@ TEST(a_plain_layer_goes_back_at_once_as_it_does_by_steps)
     CHECK(b.agree(std::get<2>(at), atFeedback) && b.agree(std::get<3>(at), atBiases));
 }
 
+TEST(ctc_takes_losses_near_the_greatest_half_as_infinite)
+{
+    Layers b;
+    const ctc::Plan plan = ctc::plan(b.graph, FLOAT, FLOAT, 3, 1, 1, 2);
+    const Tensor scores = b.floats({1, 3, 2}, {-65504, 0, -60000, 0, -1, 0}), ones = b.lengths({1, 1, 1});
+    const auto loss = [&](const OptionFlags &options) {
+        return b.after(ctc::calcCTCLossLogProbabilities(b.graph, FLOAT, scores,
+                                                        b.zeros({3, 1}, "labels", UNSIGNED_INT), ones, ones,
+                                                        b.steps, 1, plan, {}, options));
+    };
+    CHECK(loss({}) == Floats{65504, 60000, 1});
+    CHECK(loss({{"zeroInfinity", "true"}}) == Floats{0, 60000, 1});
+    CHECK(loss({{"zeroInfinity", "true"}, {"zeroInfinityRelTolerance", "0.5"}}) == Floats{0, 0, 1});
+}
+
 TEST(ctc_writes_the_least_half_for_the_impossible)
 {
     Layers b;

@@ -79,7 +79,7 @@ static void check_close(const double *found, const double *expected, size_t coun
 static void check_loss(abele_graph *graph, generator *random)
 {
     problem p = any_problem(graph, random, any_floating_type(random), 5);
-    p.ctc.ignores_impossible = random_below(random, 2);
+    p.ctc.least_ignored_loss = (double[]){0, INFINITY, 2.1}[random_below(random, 3)];
     const size_t room = random_below(random, MOST_LABELS + 1), count = p.steps * p.batch * p.classes;
     const operand labels =
         any_operand(graph, random, ABELE_UINT32, 0, (int)p.classes - 2, 1, ABELE_DIMS(p.batch, room));
@@ -94,8 +94,9 @@ static void check_loss(abele_graph *graph, generator *random)
         for (size_t i = 0; i < (size_t)counts.values[entry]; i++)
             wanted = appended(wanted, (size_t)labels.values[entry * room + i]);
         const double loss = loss_of(&p, entry, wanted, 0, 0), change = 1e-5;
-        expected[entry] = isinf(loss) && p.ctc.ignores_impossible ? 0 : loss;
-        for (size_t i = 0; i < count && !isinf(loss); i++)
+        const bool is_ignored = p.ctc.least_ignored_loss != 0 && loss >= p.ctc.least_ignored_loss;
+        expected[entry] = is_ignored ? 0 : loss;
+        for (size_t i = 0; i < count && !isinf(loss) && !is_ignored; i++)
             if (i / p.classes % p.batch == entry)
                 expected[p.batch + i] =
                     (loss_of(&p, entry, wanted, i, change) - loss_of(&p, entry, wanted, i, -change)) /

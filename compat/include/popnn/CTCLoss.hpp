@@ -8,6 +8,8 @@
 #include <popnn/CTCPlan.hpp>
 #include <popnn/LogSoftmax.hpp>
 
+#include <cfloat>
+
 namespace abele {
 namespace compat {
 
@@ -25,7 +27,9 @@ ctcLoss(poplar::Graph &graph, const poplar::Type &outType, const poplar::Tensor 
     if (!options.boolean("includeSoftmaxGradient", true))
         throw poputil::poplibs_error("CTC loss: PopLibs does not support includeSoftmaxGradient = false");
     abele_ctc ctc = plan.toAbele(logProbs, dataLengths, blankClass);
-    ctc.ignores_impossible = options.boolean("zeroInfinity");
+    if (options.boolean("zeroInfinity"))
+        ctc.least_ignored_loss =
+            std::fmax((options.real("zeroInfinityRelTolerance", 0.01) - 1) * ctc.log_of_zero, DBL_MIN);
     const auto add =
         options.boolean("returnReducedCodeletGradient") ? abele_popnn_ctc_sums : abele_op_ctc_loss;
     const abele_tensor *gradient = nullptr;

@@ -38,7 +38,7 @@ public:
     {
         if (partials_ == poplar::HALF && logProbs.elementType() == poplar::FLOAT)
             throw poputil::poplibs_error("CTC: a partialsType of half needs an input of half, not float");
-        return {sizeof(abele_ctc), logProbs.toAbele(), lengths.flatten().toAbele(), blank, -65504, false};
+        return {sizeof(abele_ctc), logProbs.toAbele(), lengths.flatten().toAbele(), blank, -65504, 0};
     }
 
     friend bool operator<(const Plan &a, const Plan &b)

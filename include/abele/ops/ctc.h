@@ -15,7 +15,10 @@ typedef struct abele_ctc {
     const abele_tensor *lengths;           /* {batch}: the steps that each sequence has */
     size_t blank;                          /* a class */
     double log_of_zero;                    /* what the results hold for that; 0 is taken as minus infinity */
-    bool ignores_impossible;               /* labels that no path stands for have a loss of 0 */
+
+    /* Unless this is 0, a loss of at least so much becomes 0, as does its gradient. With INFINITY those are
+     * the losses of labels that no path stands for. */
+    double least_ignored_loss;
 } abele_ctc;
 
 /* A new tensor {batch} of `type`: minus the logarithm of the probability of each row of `labels`, up to its

@@ -13,9 +13,8 @@
 enum { LABELS = AB_CTC_OTHERS, LABEL_LENGTHS, LOSS, GRADIENT };
 
 typedef struct parameters {
-    double log_of_zero;
-    uint64_t blank;
-    uint32_t ignores_impossible, gives_sums;
+    double log_of_zero, least_ignored_loss;
+    uint64_t blank, gives_sums;
 } parameters;
 
 /* One batch entry, in scratch memory. */
@@ -165,11 +164,12 @@ static bool run_loss(const abele_kernel_call *call, size_t stage, const abele_bo
         if (!read_labels(call, entry, &paths))
             return false;
         const double total = run_forward(call, &paths),
-                     impossible = how->ignores_impossible ? 0 : -how->log_of_zero;
-        ab_convert(losses->type, ab_element_at(losses, entry), ABELE_DOUBLE,
-                   &(double){total == -INFINITY ? impossible : 0 - total}, 1);
+                     loss = total == -INFINITY ? -how->log_of_zero : 0 - total;
+        const bool is_ignored = how->least_ignored_loss != 0 && -total >= how->least_ignored_loss;
+        ab_convert(losses->type, ab_element_at(losses, entry), ABELE_DOUBLE, &(double){is_ignored ? 0 : loss},
+                   1);
         if (call->operand_count > GRADIENT)
-            run_backward(call, &paths, total);
+            run_backward(call, &paths, is_ignored ? -INFINITY : total);
     }
     return true;
 }
@@ -202,7 +202,7 @@ static const abele_tensor *add_loss(abele_graph *graph, const char *name, abele_
     if (!ab_ctc_check(WHAT, ctc, steps, &how.log_of_zero))
         return NULL;
     how.blank = ctc->blank;
-    how.ignores_impossible = ctc->ignores_impossible;
+    how.least_ignored_loss = ctc->least_ignored_loss;
     const size_t *shape = abele_tensor_shape(ctc->log_probabilities);
     name = name ? name : "ctc_loss";
     const abele_operand operands[] = {
