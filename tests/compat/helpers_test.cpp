@@ -88,7 +88,7 @@ TEST(optionsAreParsedIntoVariables)
     spec.parse("list", "3,4");
     spec.parse("other", "", true);
     CHECK(count == 16 && share == 1 && list == std::vector<unsigned>{3, 4});
-    CHECK_THROWS(invalid_option, "'share': Value must be greater than 0", spec.parse("share", "0"));
+    CHECK_THROWS(invalid_option, "'share': it has to be above 0", spec.parse("share", "0"));
     CHECK_THROWS(invalid_option, "integer", spec.parse("count", "1x"));
     CHECK_THROWS(invalid_option, "'other'", spec.parse("other", ""));
     CHECK(gccs::ceildiv(7U, 2U) == 4 && gccs::ceilLog2(9U) == 4 && gccs::alignNext(9U, 4U) == 12);

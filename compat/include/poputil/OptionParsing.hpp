@@ -26,7 +26,7 @@ template <class T> T asInteger(const poplar::StringRef &text)
 {
     T value{};
     if (!abele::compat::readWhole(text, value))
-        throw poplar::invalid_option("Not a valid integer");
+        throw poplar::invalid_option("'" + text + "' is no integer that its type can hold");
     return value;
 }
 
@@ -35,7 +35,7 @@ template <class T> T asFloatingPoint(const poplar::StringRef &text)
     T value{};
     std::istringstream in(text);
     if (!(in >> value))
-        throw poplar::invalid_option("Not a floating point number");
+        throw poplar::invalid_option("'" + text + "' does not begin with a number");
     return value;
 }
 
@@ -50,7 +50,7 @@ template <class T> std::string describeEnumValues(const std::map<std::string, T>
 template <class T> T asEnum(const poplar::StringRef &text, const std::map<std::string, T> &choices)
 {
     if (!choices.count(text))
-        throw poplar::invalid_option("Not one of the values: " + describeEnumValues(choices));
+        throw poplar::invalid_option("choose from " + describeEnumValues(choices));
     return choices.at(text);
 }
 
@@ -96,14 +96,13 @@ public:
     template <class T>
     static void ensureValueIsWithinBounds(T value, const T &least, bool hasLeast, const T &most, bool hasMost)
     {
-        const auto refuse = [](const char *relation, bool orEqual, const T &bound) {
-            throw poplar::invalid_option(std::string("Value must be ") + relation +
-                                         (orEqual ? " than or equal to " : " than ") + std::to_string(bound));
+        const auto refuse = [](const char *relation, const T &bound) {
+            throw poplar::invalid_option(std::string("it has to be ") + relation + std::to_string(bound));
         };
         if (hasLeast ? value < least : value <= least)
-            refuse("greater", hasLeast, least);
+            refuse(hasLeast ? "at least " : "above ", least);
         if (hasMost ? value > most : value >= most)
-            refuse("less", hasMost, most);
+            refuse(hasMost ? "at most " : "below ", most);
     }
 
     template <class T>
@@ -132,7 +131,8 @@ public:
             while (std::getline(items, item, ',')) {
                 T value{};
                 if (!abele::compat::readWhole(item, value))
-                    throw poplar::invalid_option("Not a comma-separated list of integers");
+                    throw poplar::invalid_option("'" + item +
+                                                 "' is no integer; give integers with commas between");
                 output.push_back(value);
             }
         };
