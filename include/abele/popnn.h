@@ -108,7 +108,7 @@ abele_popnn_roi_align_gradient(abele_graph *graph, const char *name, const abele
                                const abele_tensor *boxes, const abele_tensor *samples,
                                const abele_tensor *gradient, abele_roi_align how, abele_program **steps);
 
-/* ---- Spatial softmax ---- */
+/* ---- Spatial softmax, of half or float ---- */
 
 /* A new tensor {count, 2} with the sums of the y and x of `fields` {count, height, width}, from -1 to 1,
  * weighted by the fields over the temperature or by one softmax of all those. `temperature` receives a new

@@ -1,5 +1,7 @@
 #include "host/tiling_wavefronts.h"
 
+#include "base/floor.h"
+
 #include <math.h>
 
 enum {
@@ -91,11 +93,6 @@ typedef struct placer {
     position *latest;         /* of each item's latest instance */
 } placer;
 
-static int64_t divide_down(int64_t value, int64_t divisor)
-{
-    return value / divisor - (value % divisor < 0);
-}
-
 /* Leaning by itself, and not only by what it follows, a front stays thin at the far edge of the grid. */
 static int64_t lean(const placer *self, size_t d, ab_instance instance, bool is_falling)
 {
@@ -124,9 +121,9 @@ static void find_diamond(const placer *self, ab_instance instance, position *at)
         at->rising = AB_MAX(at->rising, self->latest[other].rising + wrap);
         at->falling = AB_MAX(at->falling, self->latest[other].falling - wrap);
     }
-    const int64_t falling = divide_down(at->falling * self->diamonds, self->period);
-    at->keys[ROW] = divide_down(at->rising * self->diamonds, self->period) + falling;
-    at->keys[DIAMOND] = -falling - divide_down(-falling, self->diamonds) * self->diamonds;
+    const int64_t falling = ab_divide_down(at->falling * self->diamonds, self->period);
+    at->keys[ROW] = ab_divide_down(at->rising * self->diamonds, self->period) + falling;
+    at->keys[DIAMOND] = -falling - ab_divide_down(-falling, self->diamonds) * self->diamonds;
 }
 
 /* The furthest that the instance, or any that it follows with the same first `shared` keys, is along `d`. */
@@ -165,7 +162,7 @@ static site_list list_sites(const ab_conflicts *conflicts, const ab_coordinates 
                 find_diamond(&self, next, &at);
             if (shape->widths[2]) {
                 at.across = find_reach(&self, next, &at, 2, SLAB);
-                at.keys[SLAB] = divide_down(at.across, shape->widths[2]);
+                at.keys[SLAB] = ab_divide_down(at.across, shape->widths[2]);
             }
             at.ahead = find_reach(&self, next, &at, 0, FRONT);
             self.latest[next.item] = at;

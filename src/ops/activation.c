@@ -1,12 +1,9 @@
 /* Activations and their gradients. Those that treat each element alone are expressions, run in one pass. */
 #include "ops/common.h"
+#include "ops/expressions.h"
 #include "ops/softmax.h"
 
 #include <math.h>
-
-#define TIMES(a, b) ABELE_APPLY(MULTIPLY, a, b)
-#define PLUS(a, b) ABELE_APPLY(ADD, a, b)
-#define MINUS(a, b) ABELE_APPLY(SUBTRACT, a, b)
 
 #define ROOT_OF_TWO_OVER_PI (M_2_SQRTPI * M_SQRT1_2)
 #define GELU_CUBIC 0.044715
@@ -29,33 +26,37 @@ static abele_program *map_activation(abele_activation activation, const abele_te
     const abele_type type = abele_tensor_type(values), wide = ab_working_type(type);
     const abele_expr *x = ABELE_CAST(wide, ABELE_TENSOR(values)), *square = ABELE_APPLY(SQUARE, x);
     const abele_expr *zero = ABELE_NUMBER(0), *half = ABELE_NUMBER(0.5), *one = ABELE_NUMBER(1);
-    const abele_expr *sigmoid = ABELE_APPLY(SIGMOID, x), *ramp = TIMES(x, ABELE_NUMBER(0.2));
+    const abele_expr *sigmoid = ABELE_APPLY(SIGMOID, x), *ramp = AB_TIMES(x, ABELE_NUMBER(0.2));
 
     /* The normal distribution: its density and its integral, and approximations of both. */
-    const abele_expr *density =
-        TIMES(ABELE_APPLY(EXP, TIMES(square, ABELE_NUMBER(-0.5))), ABELE_NUMBER(ROOT_OF_TWO_OVER_PI / 2));
-    const abele_expr *integral = TIMES(PLUS(ABELE_APPLY(ERF, TIMES(x, ABELE_NUMBER(M_SQRT1_2))), one), half);
-    const abele_expr *cubic = TIMES(x, PLUS(TIMES(square, ABELE_NUMBER(GELU_CUBIC)), one));
+    const abele_expr *density = AB_TIMES(ABELE_APPLY(EXP, AB_TIMES(square, ABELE_NUMBER(-0.5))),
+                                         ABELE_NUMBER(ROOT_OF_TWO_OVER_PI / 2));
+    const abele_expr *integral =
+        AB_TIMES(AB_PLUS(ABELE_APPLY(ERF, AB_TIMES(x, ABELE_NUMBER(M_SQRT1_2))), one), half);
+    const abele_expr *cubic = AB_TIMES(x, AB_PLUS(AB_TIMES(square, ABELE_NUMBER(GELU_CUBIC)), one));
     const abele_expr *rough_integral =
-        ABELE_APPLY(SIGMOID, TIMES(cubic, ABELE_NUMBER(2 * ROOT_OF_TWO_OVER_PI)));
-    const abele_expr *rough_density = TIMES(
-        TIMES(rough_integral, MINUS(one, rough_integral)),
-        TIMES(PLUS(TIMES(square, ABELE_NUMBER(3 * GELU_CUBIC)), one), ABELE_NUMBER(2 * ROOT_OF_TWO_OVER_PI)));
+        ABELE_APPLY(SIGMOID, AB_TIMES(cubic, ABELE_NUMBER(2 * ROOT_OF_TWO_OVER_PI)));
+    const abele_expr *rough_density =
+        AB_TIMES(AB_TIMES(rough_integral, AB_MINUS(one, rough_integral)),
+                 AB_TIMES(AB_PLUS(AB_TIMES(square, ABELE_NUMBER(3 * GELU_CUBIC)), one),
+                          ABELE_NUMBER(2 * ROOT_OF_TWO_OVER_PI)));
 
     const abele_expr *on_ramp = ABELE_APPLY(LESS_EQUAL, ABELE_APPLY(ABS, x), ABELE_NUMBER(2.5));
     const struct {
         const abele_expr *value, *slope;
-    } formulas[] = {
-        [ABELE_SIGMOID] = {sigmoid, TIMES(x, MINUS(one, x))},
-        [ABELE_HARD_SIGMOID] = {ABELE_APPLY(CLAMP, PLUS(ramp, half), zero, one),
-                                TIMES(ABELE_CAST(wide, on_ramp), ABELE_NUMBER(0.2))},
-        [ABELE_RELU] = {ABELE_APPLY(RELU, x), ABELE_CAST(wide, ABELE_APPLY(GREATER, x, zero))},
-        [ABELE_TANH] = {ABELE_APPLY(TANH, x), MINUS(one, square)},
-        [ABELE_GELU_TANH] = {TIMES(x, rough_integral), PLUS(rough_integral, TIMES(x, rough_density))},
-        [ABELE_GELU] = {ABELE_APPLY(GELU, x), PLUS(integral, TIMES(x, density))},
-        [ABELE_SWISH] = {TIMES(x, sigmoid), TIMES(sigmoid, PLUS(TIMES(x, MINUS(one, sigmoid)), one))}};
+    } formulas[] = {[ABELE_SIGMOID] = {sigmoid, AB_TIMES(x, AB_MINUS(one, x))},
+                    [ABELE_HARD_SIGMOID] = {ABELE_APPLY(CLAMP, AB_PLUS(ramp, half), zero, one),
+                                            AB_TIMES(ABELE_CAST(wide, on_ramp), ABELE_NUMBER(0.2))},
+                    [ABELE_RELU] = {ABELE_APPLY(RELU, x), ABELE_CAST(wide, ABELE_APPLY(GREATER, x, zero))},
+                    [ABELE_TANH] = {ABELE_APPLY(TANH, x), AB_MINUS(one, square)},
+                    [ABELE_GELU_TANH] = {AB_TIMES(x, rough_integral),
+                                         AB_PLUS(rough_integral, AB_TIMES(x, rough_density))},
+                    [ABELE_GELU] = {ABELE_APPLY(GELU, x), AB_PLUS(integral, AB_TIMES(x, density))},
+                    [ABELE_SWISH] = {AB_TIMES(x, sigmoid),
+                                     AB_TIMES(sigmoid, AB_PLUS(AB_TIMES(x, AB_MINUS(one, sigmoid)), one))}};
 
-    const abele_expr *backward = TIMES(formulas[activation].slope, ABELE_CAST(wide, ABELE_TENSOR(gradient)));
+    const abele_expr *backward =
+        AB_TIMES(formulas[activation].slope, ABELE_CAST(wide, ABELE_TENSOR(gradient)));
     return abele_op_assign(to, ABELE_CAST(type, gradient ? backward : formulas[activation].value));
 }
 

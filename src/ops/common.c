@@ -16,6 +16,18 @@ bool ab_has_shape(const abele_tensor *tensor, size_t rank, const size_t *shape)
     return same;
 }
 
+bool ab_expect(const char *call, const char *role, const abele_tensor *tensor, abele_type type, size_t rank,
+               const size_t *shape)
+{
+    const bool types_agree = abele_tensor_type(tensor) == type;
+    if (tensor && types_agree && ab_has_shape(tensor, rank, shape))
+        return true;
+    const abele_error_code code = types_agree ? ABELE_ERROR_SHAPE : ABELE_ERROR_TYPE;
+    return ab_fail(tensor ? code : ABELE_ERROR_ARGUMENT, "%s: %s must be %s %s, not %s", call, role,
+                   abele_type_name(type), ab_shape_phrase(rank, shape).text,
+                   tensor ? ab_operand_phrase(tensor).text : "null");
+}
+
 const abele_tensor *ab_add_spread(abele_graph *graph, const char *name, abele_type type, size_t rank,
                                   const size_t *shape)
 {

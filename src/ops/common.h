@@ -32,6 +32,10 @@ ab_phrase ab_operand_phrase(const abele_tensor *tensor);
 
 bool ab_has_shape(const abele_tensor *tensor, size_t rank, const size_t *shape);
 
+/* Fails unless the tensor, which `role` describes within `call`, has this type and shape. */
+bool ab_expect(const char *call, const char *role, const abele_tensor *tensor, abele_type type, size_t rank,
+               const size_t *shape);
+
 /* If tensors[0] has aliases, replaces it by a flat view with each element once, and each of the other
  * tensors by a view of the same places. */
 bool ab_drop_aliases(size_t count, const abele_tensor **tensors);

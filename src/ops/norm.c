@@ -2,14 +2,11 @@
  * and their gradient on the way back: the sums over each channel's field give every other sum. */
 #include "ops/norm.h"
 
+#include "ops/expressions.h"
 #include "ops/moments.h"
 
 #include <math.h>
 
-#define TIMES(a, b) ABELE_APPLY(MULTIPLY, a, b)
-#define OVER(a, b) ABELE_APPLY(DIVIDE, a, b)
-#define PLUS(a, b) ABELE_APPLY(ADD, a, b)
-#define MINUS(a, b) ABELE_APPLY(SUBTRACT, a, b)
 #define AS(type, tensor) ABELE_CAST(type, ABELE_TENSOR(tensor))
 #define PRECISE(tensor) AS(ABELE_DOUBLE, tensor)
 
@@ -183,7 +180,7 @@ static bool take_means(const ab_norm *self, abele_type type, size_t count, const
     const bool is_shared = self->replicas > 1;
     for (size_t i = 0; i < count; i++) {
         sums[i] = map(self, ABELE_CAST(is_shared ? self->wide : type,
-                                       OVER(PRECISE(sums[i]), ABELE_NUMBER(all_terms(self)))));
+                                       AB_OVER(PRECISE(sums[i]), ABELE_NUMBER(all_terms(self)))));
         sums[i] = is_shared ? abele_tensor_flatten(sums[i]) : sums[i];
         if (!sums[i])
             return false;
@@ -204,12 +201,13 @@ static const abele_tensor *scatter_about(const ab_norm *self, const abele_tensor
 {
     const abele_expr *centre = PRECISE(mean);
     if (self->type == ABELE_DOUBLE) {
-        const abele_tensor *centred = map(self, MINUS(ABELE_TENSOR(seen_whole(self, self->tensor)), centre));
+        const abele_tensor *centred =
+            map(self, AB_MINUS(ABELE_TENSOR(seen_whole(self, self->tensor)), centre));
         return group_moments(self, centred, centred).products;
     }
-    const abele_expr *excess = MINUS(TIMES(PRECISE(moments.sums), ABELE_NUMBER(2)),
-                                     TIMES(centre, ABELE_NUMBER((double)self->terms)));
-    const abele_expr *scatter = MINUS(PRECISE(moments.products), TIMES(centre, excess));
+    const abele_expr *excess = AB_MINUS(AB_TIMES(PRECISE(moments.sums), ABELE_NUMBER(2)),
+                                        AB_TIMES(centre, ABELE_NUMBER((double)self->terms)));
+    const abele_expr *scatter = AB_MINUS(PRECISE(moments.products), AB_TIMES(centre, excess));
     return map(self, ABELE_APPLY(CLAMP, scatter, ABELE_NUMBER(0), ABELE_NUMBER(INFINITY)));
 }
 
@@ -226,7 +224,7 @@ abele_statistics ab_norm_statistics(const ab_norm *self, double epsilon, bool is
 
     const double terms = all_terms(self), correction = is_unbiased && terms > 1 ? terms / (terms - 1) : 1;
     const abele_expr *spread =
-        TIMES(PLUS(PRECISE(variance), ABELE_NUMBER(epsilon)), ABELE_NUMBER(correction));
+        AB_TIMES(AB_PLUS(PRECISE(variance), ABELE_NUMBER(epsilon)), ABELE_NUMBER(correction));
     const abele_expr *exprs[] = {AS(self->type, mean), ABELE_CAST(self->type, ABELE_APPLY(RSQRT, spread))};
     if (!abele_op_map_all(self->graph, self->name, 2, exprs, results, self->steps))
         return (abele_statistics){0};
@@ -242,7 +240,7 @@ static const abele_tensor *by_channel(const ab_norm *self, const abele_tensor *s
         return statistic;
     const size_t repeated[] = {shape[BATCH], shape[MAJOR], shape[MINOR], 1};
     const abele_expr *copy = AS(self->wide, abele_tensor_broadcast_to(statistic, AB_NORM_RANK, repeated));
-    return map(self, TIMES(copy, ABELE_NUMBER(1))); /* the optimiser would undo a plain copy */
+    return map(self, AB_TIMES(copy, ABELE_NUMBER(1))); /* the optimiser would undo a plain copy */
 }
 
 static const abele_tensor *statistic(const ab_norm *self, const char *role, const abele_tensor *const *given)
@@ -260,14 +258,14 @@ const abele_tensor *ab_norm_apply(const ab_norm *self, ab_norm_terms terms)
     const abele_statistics *given = terms.statistics;
     const abele_expr *x = AS(self->wide, seen_whole(self, self->tensor));
     const abele_expr *centred =
-        MINUS(x, AS(self->wide, statistic(self, "mean", given ? &given->mean : NULL)));
+        AB_MINUS(x, AS(self->wide, statistic(self, "mean", given ? &given->mean : NULL)));
     const abele_expr *whitened =
-        TIMES(centred,
-              AS(self->wide, statistic(self, "inverse deviation", given ? &given->inverse_deviation : NULL)));
+        AB_TIMES(centred, AS(self->wide,
+                             statistic(self, "inverse deviation", given ? &given->inverse_deviation : NULL)));
     x = given ? whitened : x;
-    const abele_expr *scaled = TIMES(x, AS(self->wide, parameter(self, "scale", terms.scale)));
+    const abele_expr *scaled = AB_TIMES(x, AS(self->wide, parameter(self, "scale", terms.scale)));
     x = terms.scale ? scaled : x;
-    const abele_expr *shifted = PLUS(x, AS(self->wide, parameter(self, "shift", terms.shift)));
+    const abele_expr *shifted = AB_PLUS(x, AS(self->wide, parameter(self, "shift", terms.shift)));
     return result_of(self, terms.shift ? shifted : x);
 }
 
@@ -283,15 +281,15 @@ static ab_moments whitened_moments(const ab_norm *self, const backward *in)
 {
     ab_moments moments = channel_moments(self, in->gradient, in->x);
     const abele_expr *centred =
-        MINUS(PRECISE(moments.products), TIMES(PRECISE(in->mean), PRECISE(moments.sums)));
+        AB_MINUS(PRECISE(moments.products), AB_TIMES(PRECISE(in->mean), PRECISE(moments.sums)));
     if (in->mean)
-        moments.products = map(self, TIMES(centred, PRECISE(in->inverse_deviation)));
+        moments.products = map(self, AB_TIMES(centred, PRECISE(in->inverse_deviation)));
     return moments;
 }
 
 static const abele_tensor *times_scale(const ab_norm *self, const backward *in, const abele_tensor *tensor)
 {
-    return in->scale ? map(self, TIMES(PRECISE(tensor), PRECISE(in->scale))) : tensor;
+    return in->scale ? map(self, AB_TIMES(PRECISE(tensor), PRECISE(in->scale))) : tensor;
 }
 
 /* With no field, statistics and scales vary within each sum, so they are applied first. This gives the scaled
@@ -300,8 +298,8 @@ static void prepare_rows(const ab_norm *self, const backward *in, const abele_te
 {
     const abele_type wide = self->wide;
     const abele_expr *exprs[] = {
-        TIMES(AS(wide, in->gradient), AS(wide, in->scale)),
-        TIMES(MINUS(AS(wide, in->x), AS(wide, in->mean)), AS(wide, in->inverse_deviation))};
+        AB_TIMES(AS(wide, in->gradient), AS(wide, in->scale)),
+        AB_TIMES(AB_MINUS(AS(wide, in->x), AS(wide, in->mean)), AS(wide, in->inverse_deviation))};
     const size_t begin = in->scale ? 0 : 1, end = in->mean ? 2 : 1;
     rows[0] = in->gradient;
     rows[1] = in->x;
@@ -321,11 +319,11 @@ static const abele_tensor *input_gradient(const ab_norm *self, const backward *i
         means[i] = by_channel(self, means[i]);
     const abele_expr *x = AS(wide, in->x), *gradient = AS(wide, in->gradient),
                      *inverse = AS(wide, in->inverse_deviation);
-    const abele_expr *whitened = TIMES(MINUS(x, AS(wide, in->mean)), inverse),
-                     *scaled = TIMES(gradient, AS(wide, in->scale));
+    const abele_expr *whitened = AB_TIMES(AB_MINUS(x, AS(wide, in->mean)), inverse),
+                     *scaled = AB_TIMES(gradient, AS(wide, in->scale));
     const abele_expr *explained =
-        PLUS(TIMES(in->mean ? whitened : x, AS(wide, means[0])), AS(wide, means[1]));
-    return result_of(self, TIMES(MINUS(in->scale ? scaled : gradient, explained), inverse));
+        AB_PLUS(AB_TIMES(in->mean ? whitened : x, AS(wide, means[0])), AS(wide, means[1]));
+    return result_of(self, AB_TIMES(AB_MINUS(in->scale ? scaled : gradient, explained), inverse));
 }
 
 abele_norm_gradients ab_norm_gradients(const ab_norm *self, ab_norm_backward given)

@@ -192,14 +192,9 @@ const abele_tensor *abele_op_pool(abele_graph *graph, const char *name, const ab
 
 static bool check_pooled(const problem *self, const char *role, const abele_tensor *tensor)
 {
-    if (!ab_given(tensor))
-        return false;
-    const bool types_agree = abele_tensor_type(tensor) == self->type;
-    return (types_agree && ab_has_shape(tensor, self->rank, self->output)) ||
-           ab_fail(types_agree ? ABELE_ERROR_SHAPE : ABELE_ERROR_TYPE,
-                   "gradient of a pool of %s: the %s must be %s %s, but is %s",
-                   ab_shape_phrase(self->rank, self->input).text, role, abele_type_name(self->type),
-                   ab_shape_phrase(self->rank, self->output).text, ab_operand_phrase(tensor).text);
+    const ab_phrase call =
+        ab_phrase_of("gradient of a pool of %s", ab_shape_phrase(self->rank, self->input).text);
+    return ab_expect(call.text, role, tensor, self->type, self->rank, self->output);
 }
 
 /* The gradient of a sum or a mean. */
@@ -221,7 +216,7 @@ const abele_tensor *abele_op_pool_gradient(abele_graph *graph, const char *name,
 {
     problem self = {graph, name, steps, .how = how};
     if (!ab_given(input) || !pose(&self, input, abele_tensor_rank(input), abele_tensor_shape(input)) ||
-        !check_pooled(&self, "output", output) || !check_pooled(&self, "gradient", gradient))
+        !check_pooled(&self, "the output", output) || !check_pooled(&self, "the gradient", gradient))
         return NULL;
     const abele_tensor *result = abele_graph_add_like(graph, self.name, self.type, 1, &input);
     if (how.reduction != ABELE_REDUCE_MAX || how.window_count == 0 || abele_tensor_count(input) == 0)
@@ -239,7 +234,7 @@ const abele_tensor *abele_popnn_pool_gradient(abele_graph *graph, const char *na
                                               abele_pool how, abele_program **steps)
 {
     problem self = {graph, name, steps, .how = how};
-    if (!pose(&self, gradient, rank, shape) || !check_pooled(&self, "gradient", gradient))
+    if (!pose(&self, gradient, rank, shape) || !check_pooled(&self, "the gradient", gradient))
         return NULL;
     if (how.reduction == ABELE_REDUCE_MAX)
         return ab_fail(

@@ -7,6 +7,7 @@
  * channel are. Either way each result has its terms in one order. */
 #include "ops/pool_strips.h"
 
+#include "base/floor.h"
 #include "ops/patch.h"
 #include "ops/vector/versions.h"
 
@@ -21,18 +22,13 @@ enum {
 
 typedef ab_pool_range range;
 
-static int64_t divide_down(int64_t value, int64_t divisor)
-{
-    return value / divisor - (value % divisor < 0);
-}
-
 /* The windows from the first to the last that hold some of these entries. */
 static range holders(const abele_pool_window *window, size_t outputs, range inputs)
 {
     const int64_t begin =
-        AB_MAX(divide_down(inputs.begin + window->pad_lower - window->size, window->stride) + 1, 0);
+        AB_MAX(ab_divide_down(inputs.begin + window->pad_lower - window->size, window->stride) + 1, 0);
     const int64_t end =
-        AB_MIN(divide_down(inputs.end - 1 + window->pad_lower, window->stride) + 1, (int64_t)outputs);
+        AB_MIN(ab_divide_down(inputs.end - 1 + window->pad_lower, window->stride) + 1, (int64_t)outputs);
     return (range){begin, AB_MAX(begin, end)};
 }
 
@@ -309,9 +305,10 @@ static void run_strip(strip *self, range entries, cursor *rows)
         self->places = (size_t)(entries.end - entries.begin) + self->reach;
         self->span = (self->places - 1) * window->stride + self->phases;
     } else {
-        self->first = divide_down(entries.begin + window->pad_lower, window->stride) - (int64_t)self->reach;
+        self->first =
+            ab_divide_down(entries.begin + window->pad_lower, window->stride) - (int64_t)self->reach;
         self->places =
-            (size_t)(divide_down(entries.end - 1 + window->pad_lower, window->stride) + 1 - self->first);
+            (size_t)(ab_divide_down(entries.end - 1 + window->pad_lower, window->stride) + 1 - self->first);
         self->span = self->places * window->stride;
     }
 

@@ -20,7 +20,7 @@ static bool is_vector(const abele_array *array, abele_type type, size_t length)
 
 static bool is_real_matrix(const abele_array *array)
 {
-    return array->rank == 2 && (array->type == ABELE_HALF || array->type == ABELE_FLOAT);
+    return array->rank == 2 && ab_is_half_or_float(array->type);
 }
 
 /* Floats: where they lie, or else in `room`. */

@@ -12,11 +12,6 @@ enum { BLOCK = 256, LEAST_PART = 16384, ELEMENTS_PER_CYCLE = 2, LANES = 8 };
 /* COUNTS has a row for each part. The one parameter says whether magnitudes are counted. */
 enum { COUNTS, VALUES, LEVELS, OPERANDS };
 
-static bool is_half_or_float(abele_type type)
-{
-    return type == ABELE_HALF || type == ABELE_FLOAT;
-}
-
 static size_t part_length(const abele_kernel_call *call)
 {
     return ab_divide_up(call->operands[VALUES].count, call->operands[COUNTS].shape[0]);
@@ -28,7 +23,7 @@ static bool plan_histogram(const abele_kernel_call *call, abele_kernel_plan *pla
     if (call->operand_count != OPERANDS || call->parameter_bytes != 1 || operands[COUNTS].rank != 2 ||
         operands[COUNTS].type != ABELE_UINT32 || operands[COUNTS].shape[0] == 0 ||
         operands[COUNTS].shape[1] != operands[LEVELS].count + 1 || operands[VALUES].count == 0 ||
-        !is_half_or_float(operands[VALUES].type) || !is_half_or_float(operands[LEVELS].type))
+        !ab_is_half_or_float(operands[VALUES].type) || !ab_is_half_or_float(operands[LEVELS].type))
         return ab_fail(ABELE_ERROR_ARGUMENT, "a histogram takes rows of counts, values and levels");
     const double bins = (double)operands[COUNTS].shape[1];
     plan->strided = 1 << VALUES;
@@ -109,7 +104,7 @@ abele_program *abele_op_histogram(abele_graph *graph, const char *name, const ab
     if (!ab_given(graph) || !ab_given(counts) || !ab_given(tensor) || !ab_given(levels))
         return NULL;
     const size_t bins = abele_tensor_count(levels) + 1, count = abele_tensor_count(tensor);
-    if (!is_half_or_float(abele_tensor_type(tensor)) || !is_half_or_float(abele_tensor_type(levels)))
+    if (!ab_is_half_or_float(abele_tensor_type(tensor)) || !ab_is_half_or_float(abele_tensor_type(levels)))
         return ab_fail(ABELE_ERROR_TYPE, "histogram of %s at the levels %s: both must hold halves or floats",
                        ab_operand_phrase(tensor).text, ab_operand_phrase(levels).text);
     if (abele_tensor_count(counts) != bins)

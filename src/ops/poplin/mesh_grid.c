@@ -4,7 +4,7 @@
 const abele_tensor *abele_poplin_linspace(abele_graph *graph, const char *name, abele_type type, float first,
                                           float last, size_t count)
 {
-    if (type != ABELE_HALF && type != ABELE_FLOAT)
+    if (!ab_is_half_or_float(type))
         return ab_fail(ABELE_ERROR_TYPE, "linspace makes half or float, and not %s", abele_type_name(type));
     float *values = count <= ABELE_MAX_ELEMENTS ? calloc(count + 1, sizeof *values) : NULL;
     if (!values)

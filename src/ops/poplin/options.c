@@ -1,6 +1,6 @@
 /* The options of poplin's calls. Those that abele_poplin_options lacks steer an IPU's planner, or name the
  * types in which the parts of a sum would travel between tiles, and are only checked. */
-#include "ops/poplin/json.h"
+#include "ops/json.h"
 #include "ops/poplin/params.h"
 
 #include <math.h>
@@ -85,6 +85,33 @@ static const struct {
              {CONVOLUTION, TEXT("enableAmpHalfEnginesPlan")},
              {CONVOLUTION, TEXT("enableTransformsConvTable")}};
 
+/* What planConstraints may hold. */
+#define INDEX "[0-9]*"
+
+static const ab_constraint per_dimension[] = {{INDEX, .kind = AB_JSON_NUMBER}, {0}};
+static const ab_constraint split[] = {{"@(parallel|serial)", .kind = AB_JSON_NUMBER}, {0}};
+static const ab_constraint partition[] = {{"@(convGroup|batch)Split", .kind = AB_JSON_NUMBER},
+                                          {"@(field|kernel)Split", AB_JSON_OBJECT, .members = per_dimension},
+                                          {"@(in|out)ChanSplit", AB_JSON_OBJECT, .members = split},
+                                          {0}};
+static const ab_constraint transform[] = {
+    {"swapOperands", .kind = AB_JSON_FLAG},
+    {"@(expandDims|outChanFlattenDims|combineConvGroupsFactor)", .kind = AB_JSON_NUMBERS},
+    {0}};
+static const ab_constraint level[] = {{"transform", AB_JSON_OBJECT, .members = transform},
+                                      {"partition", AB_JSON_OBJECT, .members = partition},
+                                      {0}};
+static const ab_constraint method[] = {
+    {"type", AB_JSON_CHOICE, .choices = "AMP|SLIC|HMAC|VMAC|OUTER_PRODUCT"},
+    {"useLimitedVersion", .kind = AB_JSON_FLAG},
+    {"@(convUnits|convUnitChainsRequired|windowWidth)", .kind = AB_JSON_NUMBER},
+    {"*", .kind = AB_JSON_ANYTHING},
+    {0}};
+static const ab_constraint plan[] = {{"method", AB_JSON_OBJECT, .members = method},
+                                     {"@(convGroups|inChans|partialChans)PerGroup", .kind = AB_JSON_NUMBER},
+                                     {INDEX, AB_JSON_OBJECT, .members = level},
+                                     {0}};
+
 static const char *const call_names[] = {"convolution", "matMul", "solver", "multiconv", "QRFactorization"};
 
 static const abele_poplin_options defaults = {
@@ -126,10 +153,8 @@ bool abele_poplin_options_read(abele_poplin_call call, size_t count, const abele
     abele_option_value values[AB_COUNT_OF(table)] = {0};
     if (!ab_given(read) || !ab_poplin_options_or_defaults(read) || !read_rows(call, count, options, values))
         return false;
-    if (values[CONSTRAINTS].text && !ab_poplin_check_constraints(values[CONSTRAINTS].text)) {
-        ab_error_prefix("%s", call_names[call]);
+    if (!ab_check_constraints(call_names[call], plan, values[CONSTRAINTS].text))
         return false;
-    }
     *read = defaults;
     if (values[PARTIALS].text)
         read->partials = (abele_type)values[PARTIALS].integer;

@@ -1,5 +1,5 @@
 /* A convolution's parameters as a table for people, and from JSON. */
-#include "ops/poplin/json.h"
+#include "ops/json.h"
 #include "ops/poplin/params.h"
 
 /* A list with one entry for each dimension of the field. */
@@ -103,7 +103,7 @@ static bool read_size(const json_t *root, const char *key, size_t *size)
     const json_t *member = json_object_get(root, key);
     int64_t value = (int64_t)*size;
     const abele_option_rule rule = {key, ABELE_OPTION_INTEGER, NULL, 0, (double)ABELE_MAX_ELEMENTS};
-    if (member && !ab_poplin_read_json(&rule, member, &value))
+    if (member && !ab_read_json_value(&rule, member, &value))
         return false;
     *size = (size_t)value;
     return true;
@@ -114,7 +114,7 @@ static bool read_type(const json_t *root, const char *key, abele_type *type)
     const json_t *member = json_object_get(root, key);
     int64_t value = *type;
     const abele_option_rule rule = {key, ABELE_OPTION_TYPE, "quarter|half|float", 0, 0};
-    if (member && !ab_poplin_read_json(&rule, member, &value))
+    if (member && !ab_read_json_value(&rule, member, &value))
         return false;
     *type = (abele_type)value;
     return true;
@@ -134,7 +134,7 @@ static bool read_list(const json_t *root, const row *r, size_t count, abele_popl
         r->label, r->size == sizeof(bool) ? ABELE_OPTION_BOOLEAN : ABELE_OPTION_INTEGER, NULL, 0, UINT32_MAX};
     for (size_t dim = 0; list && dim < count; dim++) {
         int64_t value;
-        if (!ab_poplin_read_json(&rule, json_array_get(list, dim), &value))
+        if (!ab_read_json_value(&rule, json_array_get(list, dim), &value))
             return false;
         set_entry(params, r, dim, (size_t)value);
     }
@@ -166,7 +166,7 @@ bool abele_poplin_params_read(const char *json, abele_poplin_params *params)
 {
     if (!ab_given(json) || !ab_poplin_has_rank(params))
         return false;
-    json_t *root = ab_poplin_parse_object(json);
+    json_t *root = ab_parse_json_object(json);
     abele_poplin_params read = *params;
     const bool ok = root && read_object(root, &read);
     json_decref(root);

@@ -3,6 +3,7 @@
  *
  * Along one dimension the three indices of a product satisfy one linear equation (ops/window.h). So each
  * value of the index with the fewest is tried, and the solutions for the other two are evenly spaced. */
+#include "base/floor.h"
 #include "ops/poplin/params.h"
 #include "ops/window.h"
 
@@ -32,14 +33,9 @@ static void note(term *t, int64_t index)
     t->most = AB_MAX(t->most, index);
 }
 
-static int64_t divide_down(int64_t value, int64_t divisor)
-{
-    return value / divisor - (value % divisor != 0 && (value < 0) != (divisor < 0));
-}
-
 static int64_t remainder_of(int64_t value, int64_t divisor)
 {
-    return value - divide_down(value, divisor) * divisor;
+    return value - ab_divide_down(value, divisor) * divisor;
 }
 
 /* Returns the greatest common divisor, of which `*times` * a falls short by a multiple of b. */
@@ -67,8 +63,9 @@ static int64_t solve_pair(term *x, term *y, int64_t sum)
 
     /* What the ends of y leave for x. */
     const int64_t one = sum - y->factor * y->first, other = sum - y->factor * y->last;
-    int64_t first = AB_MAX(x->first, AB_MIN(-divide_down(-one, x->factor), -divide_down(-other, x->factor)));
-    int64_t last = AB_MIN(x->last, AB_MAX(divide_down(one, x->factor), divide_down(other, x->factor)));
+    int64_t first =
+        AB_MAX(x->first, AB_MIN(-ab_divide_down(-one, x->factor), -ab_divide_down(-other, x->factor)));
+    int64_t last = AB_MIN(x->last, AB_MAX(ab_divide_down(one, x->factor), ab_divide_down(other, x->factor)));
     first += remainder_of(phase - first, period);
     last -= remainder_of(last - phase, period);
     if (first > last)

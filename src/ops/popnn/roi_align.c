@@ -143,7 +143,7 @@ __attribute__((constructor)) static void register_regions(void)
 
 static bool is_real(const abele_tensor *tensor)
 {
-    return abele_tensor_type(tensor) == ABELE_HALF || abele_tensor_type(tensor) == ABELE_FLOAT;
+    return ab_is_half_or_float(abele_tensor_type(tensor));
 }
 
 /* Gives the shape of the bins. */

@@ -18,13 +18,7 @@ static const struct {
 bool ab_pass_expect(const ab_pass *pass, const char *role, const abele_tensor *tensor, size_t rank,
                     const size_t *shape)
 {
-    const bool types_agree = abele_tensor_type(tensor) == pass->type;
-    if (tensor && types_agree && ab_has_shape(tensor, rank, shape))
-        return true;
-    const abele_error_code code = types_agree ? ABELE_ERROR_SHAPE : ABELE_ERROR_TYPE;
-    return ab_fail(tensor ? code : ABELE_ERROR_ARGUMENT, "%s: %s must be %s %s, not %s", pass->name, role,
-                   abele_type_name(pass->type), ab_shape_phrase(rank, shape).text,
-                   tensor ? ab_operand_phrase(tensor).text : "null");
+    return ab_expect(pass->name, role, tensor, pass->type, rank, shape);
 }
 
 bool ab_pass_expect_state(const ab_pass *pass, const char *role, abele_recurrent_state state)

@@ -6,6 +6,7 @@
 #define AB_OPS_RECURRENT_PASS_H
 
 #include "ops/common.h"
+#include "ops/expressions.h"
 
 #include <abele/ops/recurrent.h>
 
@@ -37,11 +38,8 @@ typedef struct ab_pass {
     const abele_tensor *targets[AB_MOST_STORES], *values[AB_MOST_STORES];
 } ab_pass;
 
-/* Expressions of a pass that is called `pass`. */
+/* A tensor in the type to compute in, for a pass that is called `pass`. */
 #define AB_WIDE(tensor) ABELE_CAST(pass->wide, ABELE_TENSOR(tensor))
-#define AB_PLUS(a, b) ABELE_APPLY(ADD, a, b)
-#define AB_MINUS(a, b) ABELE_APPLY(SUBTRACT, a, b)
-#define AB_TIMES(a, b) ABELE_APPLY(MULTIPLY, a, b)
 
 /* Checks the layer, all but its input and biases. `sequence` is any tensor {steps, batch, n} of it. After a
  * success, end with ab_pass_finish. */

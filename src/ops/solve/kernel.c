@@ -46,7 +46,7 @@ typedef struct layout {
 static layout layout_of(const abele_kernel_call *call, unsigned task)
 {
     const abele_array *last = &call->operands[call->operand_count - 1];
-    const abele_type type = last->type == ABELE_DOUBLE ? ABELE_DOUBLE : ABELE_FLOAT;
+    const abele_type type = ab_working_type(last->type);
     const size_t rows = last->shape[ROWS], size = abele_type_size(type);
     const size_t columns = call->operand_count == 2 ? 0
                            : task == AB_SOLVE       ? AB_MIN(last->shape[COLUMNS], STRIP)
@@ -66,8 +66,7 @@ static bool is_sound(const abele_kernel_call *call)
         call->operand_count != operand_count_of(how->task))
         return false;
     const abele_array *last = &call->operands[call->operand_count - 1];
-    if (last->rank != RANK ||
-        (last->type != ABELE_HALF && last->type != ABELE_FLOAT && last->type != ABELE_DOUBLE))
+    if (last->rank != RANK || !ab_is_floating(last->type))
         return false;
     for (size_t o = 0; o < call->operand_count; o++) {
         const abele_array *operand = &call->operands[o];

@@ -37,8 +37,7 @@ static bool check_input(const char *call, const abele_tensor *a)
 {
     if (!ab_given(a))
         return false;
-    const abele_type type = abele_tensor_type(a);
-    if (type != ABELE_HALF && type != ABELE_FLOAT && type != ABELE_DOUBLE)
+    if (!ab_is_floating(abele_tensor_type(a)))
         return ab_fail(ABELE_ERROR_TYPE, "%s of %s: the type must be half, float or double", call,
                        ab_operand_phrase(a).text);
     return abele_tensor_rank(a) >= 2 ||
@@ -47,23 +46,18 @@ static bool check_input(const char *call, const abele_tensor *a)
 }
 
 /* Checks that `operand` has the type of `a`, and the given shape, which has the rank of `a`. */
-static bool check_operand(const char *call, const abele_tensor *a, const abele_tensor *operand,
-                          const size_t *shape)
+static bool check_operand(const char *call, const abele_tensor *a, const char *role,
+                          const abele_tensor *operand, const size_t *shape)
 {
-    if (!ab_given(operand))
-        return false;
-    const bool has_type = abele_tensor_type(operand) == abele_tensor_type(a);
-    return (has_type && ab_has_shape(operand, abele_tensor_rank(a), shape)) ||
-           ab_fail(has_type ? ABELE_ERROR_SHAPE : ABELE_ERROR_TYPE, "%s of %s: %s must be %s %s", call,
-                   ab_operand_phrase(a).text, ab_operand_phrase(operand).text,
-                   abele_type_name(abele_tensor_type(a)), ab_shape_phrase(abele_tensor_rank(a), shape).text);
+    return ab_expect(ab_phrase_of("%s of %s", call, ab_operand_phrase(a).text).text, role, operand,
+                     abele_tensor_type(a), abele_tensor_rank(a), shape);
 }
 
 static abele_program *square_step(const char *call, ab_solve_task task, const abele_tensor *to,
                                   const abele_tensor *a, abele_triangle triangle)
 {
     return check_input(call, a) && ab_check_square(call, abele_tensor_rank(a), abele_tensor_shape(a)) &&
-                   check_operand(call, a, to, abele_tensor_shape(a))
+                   check_operand(call, a, "the result", to, abele_tensor_shape(a))
                ? ab_solve_step(task, triangle, ABELE_TENSORS(to, a))
                : NULL;
 }
@@ -91,7 +85,8 @@ abele_program *abele_op_solve_triangular(const abele_tensor *x, const abele_tens
     const size_t *shape = abele_tensor_shape(b);
     if (!check_input(call, a) || !ab_given(b) ||
         !ab_check_system(abele_tensor_rank(a), abele_tensor_shape(a), abele_tensor_rank(b), shape, is_left) ||
-        !check_operand(call, a, b, shape) || !check_operand(call, a, x, shape))
+        !check_operand(call, a, "the right-hand sides", b, shape) ||
+        !check_operand(call, a, "the solution", x, shape))
         return NULL;
     if (is_left)
         return ab_solve_step(AB_SOLVE, triangle, ABELE_TENSORS(x, a, b));
@@ -109,7 +104,8 @@ static abele_program *factor_step(const char *call, ab_solve_task task, const ab
     memcpy(of_square, shape, rank * sizeof *shape);
     of_square[rank - 1] = shape[rank - 2];
     return check_side(call, AB_MAX(shape[rank - 2], shape[rank - 1])) &&
-                   check_operand(call, a, square, of_square) && check_operand(call, a, upper, shape)
+                   check_operand(call, a, "the square factor", square, of_square) &&
+                   check_operand(call, a, "the upper factor", upper, shape)
                ? ab_solve_step(task, (abele_triangle){0}, ABELE_TENSORS(square, upper, a))
                : NULL;
 }

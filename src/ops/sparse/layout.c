@@ -109,7 +109,7 @@ bool abele_popsparse_add_matrix(abele_graph *graph, const char *name, abele_type
 {
     if (!ab_given(layout) || !ab_given(matrix))
         return false;
-    if (type != ABELE_HALF && type != ABELE_FLOAT)
+    if (!ab_is_half_or_float(type))
         return ab_fail(ABELE_ERROR_TYPE, "a sparse matrix must be of half or float, not %s",
                        abele_type_name(type));
     const size_t *count = &layout->pattern_count;

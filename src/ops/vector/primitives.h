@@ -63,6 +63,11 @@ static inline bool ab_is_floating(abele_type type)
     return type == ABELE_HALF || type == ABELE_FLOAT || type == ABELE_DOUBLE;
 }
 
+static inline bool ab_is_half_or_float(abele_type type)
+{
+    return type == ABELE_HALF || type == ABELE_FLOAT;
+}
+
 /* Whether `type` is a type, and one that can be computed with. */
 static inline bool ab_is_arithmetic(abele_type type)
 {
