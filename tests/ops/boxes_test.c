@@ -5,6 +5,7 @@
 #include "support/every_kernel.h"
 
 #include <abele/binding.h>
+#include <abele/ops/solve.h>
 #include <abele/popnn.h>
 
 #define MOST_OPERANDS 8
@@ -281,6 +282,18 @@ static void pools_norms_and_regions_keep_to_their_boxes(void **state)
     check_kernels(compiled(graph, steps), 3);
 }
 
+static void solvers_keep_to_their_boxes(void **state)
+{
+    const abele_tensor *a = add(*state, ABELE_HALF, ABELE_DIMS(3, 9, 9)),
+                       *square = add(*state, ABELE_HALF, ABELE_DIMS(3, 9, 9)),
+                       *b = add(*state, ABELE_HALF, ABELE_DIMS(3, 9, 300)),
+                       *x = add(*state, ABELE_HALF, ABELE_DIMS(3, 9, 300));
+    abele_program *steps = abele_program_sequence(ABELE_PROGRAMS(
+        abele_op_cholesky(square, a, false), abele_op_lu(square, x, b), abele_op_qr(square, x, b),
+        abele_op_solve_triangular(x, a, b, (abele_triangle){true, true}, true)));
+    check_kernels(compiled(*state, steps), 2);
+}
+
 static void windows_keep_to_their_boxes(void **state)
 {
     static const struct {
@@ -461,6 +474,7 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_kernel_keeps_to_its_boxes),
                                        graph_test(fills_and_labels_keep_to_their_boxes),
                                        graph_test(pools_norms_and_regions_keep_to_their_boxes),
+                                       graph_test(solvers_keep_to_their_boxes),
                                        graph_test(windows_keep_to_their_boxes),
                                        graph_test(sorts_keep_to_their_boxes),
                                        graph_test(products_keep_to_their_boxes),

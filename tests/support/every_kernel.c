@@ -5,6 +5,7 @@
 
 #include <abele/binding.h>
 #include <abele/ops/ctc.h>
+#include <abele/ops/solve.h>
 #include <abele/ops/sparse.h>
 #include <abele/ops/spline.h>
 #include <abele/ops/statistics.h>
@@ -247,6 +248,15 @@ static const abele_tensor *sparse(scene *s)
     return abele_op_sparse_rows(s->graph, NULL, sampled, indices, &s->steps);
 }
 
+/* The matrix is {{1, 5}, {6, 2}}, whose factors are {{1, 0}, {6, 1}} and {{1, 5}, {0, -28}}. */
+static const abele_tensor *solve(scene *s)
+{
+    const abele_tensor *l = add(s, ABELE_FLOAT, ABELE_DIMS(2, 2), VALUES(0));
+    const abele_tensor *u = add(s, ABELE_FLOAT, ABELE_DIMS(2, 2), VALUES(0));
+    after(s, abele_op_lu(l, u, abele_tensor_slice(s->x, 1, 0, 2)), l);
+    return after(s, abele_op_solve_triangular(s->x, l, s->x, (abele_triangle){.is_lower = true}, true), s->x);
+}
+
 static const struct {
     const char *name;
     const abele_tensor *(*build)(scene *s);
@@ -277,6 +287,7 @@ static const struct {
             {"quarters", quarters, {1, 24, 8, 32, 4, 16}},
             {"merge", merge, {7}},
             {"sparse", sparse, {0, 229, 0, 2}},
+            {"solve", solve, {1, 5, 3, 0, -28, -14}},
             {"spline", spline, {31.5, 28}}};
 
 size_t every_kernel_count(void)
