@@ -56,7 +56,7 @@ static bool is_consistent(const ab_layer *layer)
 
 static bool holds_operand(const ab_layer *layer, size_t operand, const abele_array *array)
 {
-    bool fits = array->rank == AB_LAYER_RANK && (array->type == ABELE_HALF || array->type == ABELE_FLOAT);
+    bool fits = array->rank == AB_LAYER_RANK && ab_is_half_or_float(array->type);
     for (size_t d = 0; fits && d < AB_LAYER_RANK; d++)
         fits = array->shape[d] == layer->sizes.shapes[operand][layer->orders[operand].dims[d]];
     return fits;

@@ -8,11 +8,6 @@ static const double least_work = 1 << 16;
 /* Of an extent, a slide's steps and an operand's elements, so that the library's 32-bit numbers hold them. */
 static const int64_t most_extent = 1 << 28, most_step = 1 << 16;
 
-static bool is_half_or_float(abele_type type)
-{
-    return type == ABELE_HALF || type == ABELE_FLOAT;
-}
-
 static bool has_modest_window(const ab_layer_sizes *sizes, size_t dim)
 {
     const ab_slide *slide = &sizes->slides[dim];
@@ -32,7 +27,7 @@ bool ab_layer_is_fast(const ab_layer *layer, const abele_kernel_call *call)
                 return false;
             counts[o] *= (double)sizes->shapes[o][d];
         }
-        if (counts[o] > 0x1p40 || (call && !is_half_or_float(call->operands[o].type)))
+        if (counts[o] > 0x1p40 || (call && !ab_is_half_or_float(call->operands[o].type)))
             return false;
     }
     for (size_t d = 0; d < AB_MOST_FIELDS; d++)
