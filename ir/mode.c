@@ -9,6 +9,14 @@ static const char exact_functions[] =
     "llvm.fabs.* llvm.copysign.* llvm.minnum.* llvm.maxnum.* fmin* fmax* nan*";
 static const char logarithms[] = "llvm.log* log logf log2 log2f log10 log10f llvm.pow.* pow powf";
 
+/* Marks a choice that always takes the result that obeys the mode, and has the plain one as its other. */
+static const char choice_mark[] = "abele.mode";
+
+static unsigned choice_kind(void)
+{
+    return LLVMGetMDKindID(choice_mark, (unsigned)strlen(choice_mark));
+}
+
 typedef struct pass {
     const ir_program *program;
     const ab_words *files;
@@ -113,8 +121,10 @@ static void rewrite(const pass *p, LLVMValueRef instruction)
             is_vector(instruction) ? LLVMBuildInsertElement(p->builder, whole, half, ir_i64(lane), "") : half;
     }
     if (rounds) {
-        LLVMReplaceAllUsesWith(instruction, whole);
-        LLVMInstructionEraseFromParent(instruction);
+        LLVMValueRef choice = LLVMBuildSelect(p->builder, LLVMConstAllOnes(LLVMInt1Type()), whole, whole, "");
+        LLVMSetMetadata(choice, choice_kind(), LLVMMDNode(NULL, 0));
+        LLVMReplaceAllUsesWith(instruction, choice);
+        LLVMSetOperand(choice, 2, instruction);
     }
 }
 
@@ -130,4 +140,18 @@ void ir_obey_mode(const ir_program *program, const ab_words *files)
                 if (is_floating(instruction))
                     rewrite(&p, instruction);
     LLVMDisposeBuilder(p.builder);
+}
+
+void ir_forget_mode(const ir_program *program)
+{
+    IR_EACH_FUNCTION (function, program->module)
+        IR_EACH_INSTRUCTION (instruction, function)
+            if (ir_calls(instruction, "abele_mode_round abele_mode_limit")) {
+                LLVMReplaceAllUsesWith(instruction, LLVMGetOperand(instruction, 0));
+                LLVMInstructionEraseFromParent(instruction);
+            } else if (ir_calls(instruction, "abele_mode_watch")) {
+                LLVMInstructionEraseFromParent(instruction);
+            } else if (LLVMIsASelectInst(instruction) && LLVMGetMetadata(instruction, choice_kind())) {
+                LLVMSetOperand(instruction, 0, LLVMConstNull(LLVMInt1Type()));
+            }
 }

@@ -16,6 +16,9 @@ ab_symbols ir_symbols(const ir_program *program);
 /* `files` are the user's, whose lines faults name. */
 void ir_obey_mode(const ir_program *program, const ab_words *files);
 
+/* Undoes that, for pricing: an IPU obeys the mode in no time. */
+void ir_forget_mode(const ir_program *program);
+
 /* ---- reach.c ---- */
 
 /* A global that some code can get to, and how. */

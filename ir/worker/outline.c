@@ -1,108 +1,18 @@
 /* Writes each function's outline: its branches, and the integers and addresses that they depend on.
  *
- * A branch that data decides is guessed to go the costlier way. A loop of one block whose count is known on
- * entry is counted at once, so that following an outline takes far less time than the code would. */
-#include "../affine.h"
+ * A branch that data decides is guessed to go the costlier way. */
 #include "worker.h"
 
 enum { UNKNOWN = 0, ASSUMED_ITERATIONS = 8 };
 
-typedef struct shortcut {
-    LLVMValueRef count, is_valid; /* NULL if the node has none */
-    LLVMBasicBlockRef preheader, exit;
-} shortcut;
-
 typedef struct writer {
     worker_program *program;
-    ab_table needed; /* of all functions */
-
     const worker_function *function;
     ab_outline_function *out;
     ab_table slots;
     uint32_t *starts; /* for each node: its first instruction */
     double *weights;  /* for each node: of the costliest way from it to the end */
 } writer;
-
-/* ---- What is needed ---- */
-
-static bool is_needed(const writer *self, LLVMValueRef value)
-{
-    return ab_table_get(&self->needed, &value, sizeof value) != AB_ABSENT;
-}
-
-static void need(writer *self, LLVMValueRef wanted)
-{
-    ir_values waiting = {0};
-    for (AB_PUSH(&waiting, wanted); waiting.count;) {
-        LLVMValueRef value = waiting.items[--waiting.count];
-        if (!ir_bits_of(value) || LLVMIsAConstant(value) || !ir_visit(&self->needed, value))
-            continue;
-        if (LLVMIsAArgument(value)) {
-            LLVMValueRef function = LLVMGetParamParent(value);
-            IR_EACH_USE (use, function)
-                for (unsigned i = 0; ir_callee(LLVMGetUser(use)) == function && i < LLVMCountParams(function);
-                     i++)
-                    if (LLVMGetParam(function, i) == value && i < LLVMGetNumArgOperands(LLVMGetUser(use)))
-                        AB_PUSH(&waiting, LLVMGetOperand(LLVMGetUser(use), i));
-        } else if (worker_callee(self->program, value) != AB_ABSENT) {
-            IR_EACH_INSTRUCTION (instruction, ir_callee(value))
-                if (LLVMIsAReturnInst(instruction) && ir_operand_count(instruction))
-                    AB_PUSH(&waiting, LLVMGetOperand(instruction, 0));
-        } else if (LLVMIsAInstruction(value)) {
-            for (unsigned i = 0; i < ir_operand_count(value); i++)
-                AB_PUSH(&waiting, LLVMGetOperand(value, i));
-        }
-    }
-    free(waiting.items);
-}
-
-static LLVMValueRef condition_of(LLVMValueRef instruction)
-{
-    if (LLVMIsASwitchInst(instruction))
-        return LLVMGetOperand(instruction, 0);
-    return LLVMIsABranchInst(instruction) && LLVMIsConditional(instruction) ? LLVMGetCondition(instruction)
-                                                                            : NULL;
-}
-
-static void need_for_counting(writer *self, const worker_function *function)
-{
-    IR_EACH_INSTRUCTION (instruction, function->function) {
-        if (condition_of(instruction))
-            need(self, condition_of(instruction));
-        if (worker_bulk_site(self->program, instruction) != AB_ABSENT)
-            need(self, LLVMGetOperand(instruction, WORKER_LENGTH_OPERAND));
-    }
-}
-
-static bool matters_outside(const writer *self, LLVMValueRef instruction)
-{
-    if (worker_callee(self->program, instruction) != AB_ABSENT ||
-        worker_bulk_site(self->program, instruction) != AB_ABSENT)
-        return true;
-    IR_EACH_USE (use, instruction)
-        if (is_needed(self, instruction) &&
-            LLVMGetInstructionParent(LLVMGetUser(use)) != LLVMGetInstructionParent(instruction))
-            return true;
-    return false;
-}
-
-static shortcut find_shortcut(writer *self, const ir_node *node)
-{
-    ir_loop loop;
-    if (node->latch != node || !ir_loop_open(node->block, &loop))
-        return (shortcut){0};
-    IR_EACH (LLVMValueRef, instruction, LLVMGetFirstInstruction(node->block), LLVMGetNextInstruction)
-        if (matters_outside(self, instruction))
-            return (shortcut){0};
-    shortcut found = {.preheader = loop.preheader, .exit = loop.exit};
-    LLVMBuilderRef builder = LLVMCreateBuilder();
-    LLVMPositionBuilderBefore(builder, LLVMGetBasicBlockTerminator(loop.preheader));
-    found.count = ir_loop_build_count(&loop, builder, &found.is_valid);
-    LLVMDisposeBuilder(builder);
-    need(self, found.count);
-    need(self, found.is_valid);
-    return found;
-}
 
 /* ---- Values ---- */
 
@@ -135,7 +45,7 @@ static uint32_t slot_of(writer *self, LLVMValueRef value)
 {
     if (ir_bits_of(value) && (LLVMIsAConstantInt(value) || LLVMIsAConstantPointerNull(value)))
         return constant(self, LLVMIsAConstantInt(value) ? LLVMConstIntGetZExtValue(value) : 0);
-    return is_needed(self, value) ? own_slot(self, value, false) : UNKNOWN;
+    return worker_needs(self->program, value) ? own_slot(self, value, false) : UNKNOWN;
 }
 
 static uint32_t operate(writer *self, ab_outline_kind kind, unsigned bits, uint32_t a, uint32_t b,
@@ -205,6 +115,15 @@ static uint32_t write_intrinsic(writer *self, LLVMValueRef call, uint32_t a, uin
                        : select_between(self, compare(self, LLVMIntULT, a, b, bits), zero, difference);
 }
 
+/* The outline has no stores, so it cannot tell what such an address holds, in this run or the next. */
+static bool is_stored_to(LLVMValueRef address)
+{
+    IR_EACH_USE (use, address)
+        if (LLVMIsAStoreInst(LLVMGetUser(use)) && LLVMGetOperand(LLVMGetUser(use), 1) == address)
+            return true;
+    return false;
+}
+
 static uint32_t write_value(writer *self, LLVMValueRef value)
 {
     static const ab_outline_kind binary[] = {[LLVMAdd] = AB_OUTLINE_ADD,
@@ -240,8 +159,9 @@ static uint32_t write_value(writer *self, LLVMValueRef value)
     case LLVMSExt:
         return operate(self, AB_OUTLINE_EXTEND, bits, operands[0], UNKNOWN, width);
     case LLVMLoad:
-        return LLVMGetVolatile(value) ? UNKNOWN
-                                      : operate(self, AB_OUTLINE_LOAD, bits, operands[0], UNKNOWN, 0);
+        return LLVMGetVolatile(value) || is_stored_to(LLVMGetOperand(value, 0))
+                   ? UNKNOWN
+                   : operate(self, AB_OUTLINE_LOAD, bits, operands[0], UNKNOWN, 0);
     case LLVMICmp:
         return compare(self, LLVMGetICmpPredicate(value), operands[0], operands[1], width);
     case LLVMSelect:
@@ -277,13 +197,19 @@ static void give_to_phis(writer *self, LLVMBasicBlockRef from, LLVMBasicBlockRef
 {
     for (LLVMValueRef phi = LLVMGetFirstInstruction(to); LLVMIsAPHINode(phi);
          phi = LLVMGetNextInstruction(phi))
-        for (unsigned i = 0; is_needed(self, phi) && i < LLVMCountIncoming(phi); i++)
+        for (unsigned i = 0; worker_needs(self->program, phi) && i < LLVMCountIncoming(phi); i++)
             if (LLVMGetIncomingBlock(phi, i) == from)
                 move(self, own_slot(self, phi, true), slot_of(self, LLVMGetIncomingValue(phi, i)), 64);
 }
 
 /* The target of a branch that goes on to the instruction after it. */
 static const uint32_t onward = UINT32_MAX;
+
+/* Makes the count a guess, since the code may go where the outline does not. */
+static void write_doubt(writer *self, uint32_t target)
+{
+    emit(self, (ab_outline_instruction){AB_OUTLINE_BRANCH, .a = UNKNOWN, target, onward, false});
+}
 
 static void write_switch(writer *self, LLVMValueRef branch)
 {
@@ -292,7 +218,7 @@ static void write_switch(writer *self, LLVMValueRef branch)
         if (self->weights[index_of(self, LLVMGetSuccessor(branch, i))] >
             self->weights[index_of(self, LLVMGetSuccessor(branch, costliest))])
             costliest = i;
-    const uint32_t value = slot_of(self, condition_of(branch));
+    const uint32_t value = slot_of(self, worker_condition_of(branch));
     for (unsigned i = 1; i < LLVMGetNumSuccessors(branch); i++) {
         const uint32_t matches =
             compare(self, LLVMIntEQ, value, slot_of(self, LLVMGetOperand(branch, 2 * i)), 64);
@@ -309,7 +235,7 @@ static void write_branch(writer *self, const ir_node *node, LLVMValueRef branch)
     const ir_node *yes = ir_node_of(graph, LLVMGetSuccessor(branch, 0)),
                   *no = ir_node_of(graph, LLVMGetSuccessor(branch, 1));
     const bool stays = ir_is_within(yes, node->loop), is_test = stays != ir_is_within(no, node->loop);
-    const uint32_t condition = slot_of(self, condition_of(branch));
+    const uint32_t condition = slot_of(self, worker_condition_of(branch));
     emit(self,
          (ab_outline_instruction){is_test ? AB_OUTLINE_TEST : AB_OUTLINE_BRANCH, 0,
                                   is_test ? own_slot(self, node->loop, true) : UNKNOWN, condition,
@@ -317,7 +243,7 @@ static void write_branch(writer *self, const ir_node *node, LLVMValueRef branch)
                                   is_test ? stays : self->weights[yes->index] >= self->weights[no->index]});
 }
 
-static void write_shortcut(writer *self, const ir_node *loop, const shortcut *way)
+static void write_shortcut(writer *self, const ir_node *loop, const worker_shortcut *way)
 {
     const uint32_t is_valid = slot_of(self, way->is_valid);
     emit(self,
@@ -329,7 +255,7 @@ static void write_shortcut(writer *self, const ir_node *loop, const shortcut *wa
     emit(self, (ab_outline_instruction){AB_OUTLINE_JUMP, .b = index_of(self, way->exit)});
 }
 
-static void write_end(writer *self, const ir_node *node, const shortcut *shortcuts)
+static void write_end(writer *self, const ir_node *node, const worker_shortcut *shortcuts)
 {
     LLVMValueRef end = LLVMGetBasicBlockTerminator(node->block);
     for (unsigned i = 0; i < LLVMGetNumSuccessors(end); i++)
@@ -340,9 +266,11 @@ static void write_end(writer *self, const ir_node *node, const shortcut *shortcu
         return;
     }
     const uint32_t next = index_of(self, LLVMGetSuccessor(end, 0));
+    for (unsigned i = 1; LLVMIsAIndirectBrInst(end) && i < LLVMGetNumSuccessors(end); i++)
+        write_doubt(self, index_of(self, LLVMGetSuccessor(end, i)));
     if (LLVMIsASwitchInst(end))
         write_switch(self, end);
-    else if (condition_of(end))
+    else if (worker_condition_of(end))
         write_branch(self, node, end);
     else if (shortcuts[next].preheader == node->block)
         write_shortcut(self, self->function->graph.nodes.items[next], &shortcuts[next]);
@@ -350,7 +278,7 @@ static void write_end(writer *self, const ir_node *node, const shortcut *shortcu
         emit(self, (ab_outline_instruction){AB_OUTLINE_JUMP, .b = next});
 }
 
-static void write_block(writer *self, const ir_node *node, const shortcut *shortcuts)
+static void write_block(writer *self, const ir_node *node, const worker_shortcut *shortcuts)
 {
     self->starts[node->index] = (uint32_t)self->out->instructions.count;
     emit(self,
@@ -360,12 +288,15 @@ static void write_block(writer *self, const ir_node *node, const shortcut *short
         const size_t bulk = worker_bulk_site(self->program, instruction);
         if (callee != AB_ABSENT) {
             write_call(self, instruction, callee);
+        } else if (ir_is_call(instruction) && !ir_callee(instruction) &&
+                   !LLVMIsAInlineAsm(LLVMGetCalledValue(instruction))) {
+            write_doubt(self, onward);
         } else if (bulk != AB_ABSENT) {
             const uint32_t bytes = slot_of(self, LLVMGetOperand(instruction, WORKER_LENGTH_OPERAND));
             const uint32_t words =
                 operate(self, AB_OUTLINE_DIVIDE, 64, bytes, constant(self, WORKER_WORD_BYTES), 64);
             emit(self, (ab_outline_instruction){AB_OUTLINE_COUNT, .a = words, .number = bulk});
-        } else if (is_needed(self, instruction)) {
+        } else if (worker_needs(self->program, instruction)) {
             move(self, own_slot(self, instruction, false), write_value(self, instruction),
                  ir_bits_of(instruction));
         }
@@ -391,7 +322,7 @@ static void weigh_nodes(writer *self)
 }
 
 static ab_outline_function write_function(writer *self, const worker_function *function,
-                                          const shortcut *shortcuts)
+                                          const worker_shortcut *shortcuts)
 {
     const ir_nodes *nodes = &function->graph.nodes;
     ab_outline_function out = {.slot_count = 1};
@@ -421,12 +352,13 @@ void worker_write_outline(worker_program *program)
 {
     writer self = {.program = program};
     for (size_t f = 0; f < program->functions.count; f++)
-        need_for_counting(&self, &program->functions.items[f]);
+        worker_find_needs(program, &program->functions.items[f]);
     for (size_t f = 0; f < program->functions.count; f++) {
         const worker_function *function = &program->functions.items[f];
-        shortcut *shortcuts = AB_ARENA_NEW(program->arena, shortcut, function->graph.nodes.count);
+        worker_shortcut *shortcuts =
+            AB_ARENA_NEW(program->arena, worker_shortcut, function->graph.nodes.count);
         for (size_t n = 0; n < function->graph.nodes.count; n++)
-            shortcuts[n] = find_shortcut(&self, function->graph.nodes.items[n]);
+            shortcuts[n] = worker_find_shortcut(program, function->graph.nodes.items[n]);
         const ab_outline_function written = write_function(&self, function, shortcuts);
         AB_APPEND(program->arena, &program->code->functions, written);
     }

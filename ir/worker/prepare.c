@@ -1,5 +1,6 @@
 /* Optimises each type's compute() by itself, into about what a compiler for the IPU would select from:
- * nothing is vectorised, and only short loops of a constant length are unrolled. The results keep their bits.
+ * nothing is vectorised, and only short loops of a constant length are unrolled. The results keep their bits,
+ * unless they obey the floating-point mode.
  *
  * That compiler tells pointers from data by their types, so it reads a field's pointers once for a loop. And
  * every list has a pointer for each row. Both are stated here, which is why metered code needs tables. */
@@ -82,6 +83,7 @@ void worker_prepare(const ir_program *program, const ab_codelet_types *types)
         if (worker_root_of(program, type))
             keep_apart(worker_root_of(program, type));
     ir_remove_sanitizers(program);
+    ir_forget_mode(program);
     ir_simplify(program);
     ir_run(program, "function(instcombine<no-verify-fixpoint>)");
     for (const ab_codelet_type *type = types->items; type < types->items + types->count; type++)

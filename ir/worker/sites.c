@@ -51,7 +51,8 @@ static LLVMMetadataRef builtin_call_of(LLVMValueRef instruction)
         LLVMMetadataRef file = LLVMDIScopeGetFile(LLVMDILocationGetScope(at));
         unsigned length = 0;
         const char *name = file ? LLVMDIFileGetFilename(file, &length) : "";
-        if (memmem(name, length, "abele_codelet/builtins/", strlen("abele_codelet/builtins/")))
+        if (memmem(name, length, "abele_codelet/builtins/", strlen("abele_codelet/builtins/")) ||
+            memmem(name, length, "abele_codelet/quarter.hpp", strlen("abele_codelet/quarter.hpp")))
             call = LLVMDILocationGetInlinedAt(at);
     }
     return call;

@@ -5,6 +5,7 @@
  *   addresses.c     finds the arithmetic that a loop's addressing makes free
  *   registers.c     finds the loads and stores that a want of registers adds
  *   sites.c         prices each block, by line
+ *   needs.c         finds the values that decide which blocks run
  *   outline.c       writes the outline
  *   meter.c         makes the code count its own blocks */
 #ifndef AB_IR_WORKER_H
@@ -30,6 +31,7 @@ typedef struct worker_program {
     ab_table function_numbers;
     ab_table bulk_sites; /* from a memcpy or its kin, of a length that is not constant, to its site */
     ab_table line_numbers;
+    ab_table needed; /* by the outline */
 } worker_program;
 
 /* AB_ABSENT unless the value calls a function that is priced. */
@@ -83,6 +85,23 @@ worker_addressing worker_address_loop(const worker_function *function, const ir_
 
 /* The loads and stores that one run of a block needs besides its own. */
 unsigned worker_count_spills(const ir_program *program, const ir_node *node);
+
+/* ---- needs.c ---- */
+
+/* Adds what a function's branches and lengths depend on, in any function. */
+void worker_find_needs(worker_program *self, const worker_function *function);
+bool worker_needs(const worker_program *self, LLVMValueRef value);
+
+/* What a branch or a switch goes by, or NULL. */
+LLVMValueRef worker_condition_of(LLVMValueRef instruction);
+
+typedef struct worker_shortcut {
+    LLVMValueRef count, is_valid; /* NULL if the node has none */
+    LLVMBasicBlockRef preheader, exit;
+} worker_shortcut;
+
+/* Works out a loop's count before it, if nothing else depends on its iterations. All needs must be known. */
+worker_shortcut worker_find_shortcut(worker_program *self, const ir_node *node);
 
 /* ---- sites.c, outline.c, meter.c ---- */
 

@@ -100,7 +100,7 @@ bool ab_worker_code_build(const ab_module *module, ab_arena *arena, ab_worker_co
 /* The global of the metered code that points at its counters. */
 #define AB_METER_SYMBOL "abele_meter"
 
-/* Whether the bitcode that is priced can also run on this machine. */
+/* Whether the bitcode that is priced can also run on this machine, in place of the module's. */
 bool ab_module_can_be_metered(const ab_module *module);
 
 /* Like ab_library_load, but the code adds its ticks to `counters[0]`, and its runs of each site to the

@@ -22,6 +22,9 @@ enum {
 /* All walks together follow about this many instructions, which takes a few seconds. */
 static const uint64_t all_fuel = (uint64_t)1 << 30, least_fuel = 1 << 14;
 
+/* Of constants, over all vertices, since many may share a large one. Later vertices do not see theirs. */
+static const uint64_t all_readable_bytes = (uint64_t)1 << 30;
+
 typedef struct priced_module {
     const ab_module *module;
     bool is_priced;
@@ -48,7 +51,9 @@ struct ab_vertex_counts {
     void **constants; /* for each variable: its values, if it is a constant of integers */
     AB_ARRAY(shape) shapes;
     ab_table shape_numbers;
+    bool *was_stuck; /* for each type */
     uint64_t fuel;
+    uint64_t readable_bytes;
 };
 
 ab_vertex_counts *ab_vertex_counts_create(const abele_executable *executable)
@@ -57,7 +62,9 @@ ab_vertex_counts *ab_vertex_counts_create(const abele_executable *executable)
     self->executable = executable;
     self->modules = AB_ARENA_NEW(&self->arena, priced_module, executable->vertex_types.count);
     self->sets = AB_ARENA_NEW(&self->arena, ab_set_count, executable->sets.count);
+    self->was_stuck = AB_ARENA_NEW(&self->arena, bool, executable->vertex_types.count);
     self->fuel = all_fuel;
+    self->readable_bytes = all_readable_bytes;
     return self;
 }
 
@@ -163,8 +170,8 @@ static void find_constants(ab_vertex_counts *self)
 }
 
 /* A field's elements, or NULL. Only integers decide anything in an outline. */
-static const void *known_values(const ab_vertex_counts *self, const abele_field *described,
-                                const ab_field *field, ab_arena *scratch)
+static const void *known_values(ab_vertex_counts *self, const abele_field *described, const ab_field *field,
+                                ab_arena *scratch)
 {
     const size_t size = abele_type_size(described->type);
     if (!is_integer(described->type) || field->view.count > MOST_CONSTANT_BYTES / size)
@@ -174,6 +181,9 @@ static const void *known_values(const ab_vertex_counts *self, const abele_field 
     for (size_t b = 0; b < field->view.block_count; b++)
         if (!self->constants[field->view.blocks[b].variable])
             return NULL;
+    if (field->view.count * size > self->readable_bytes)
+        return NULL;
+    self->readable_bytes -= field->view.count * size;
     void *values = AB_ARENA_NEW(scratch, uint64_t, field->view.count * size / sizeof(uint64_t) + 1);
     for (size_t b = 0; b < field->view.block_count; b++)
         ab_gather_block(&field->view.blocks[b], size, values,
@@ -210,7 +220,7 @@ static shape walk_shape(ab_vertex_counts *self, ab_walk *walk)
 {
     const uint32_t workers = workers_of(self, walk->type);
     double slowest = 0, all = 0;
-    for (uint32_t worker = 0; worker < workers; worker++) {
+    for (uint32_t worker = 0; worker < workers && !walk->is_stuck; worker++) {
         const uint64_t fuel = walk->fuel = AB_MAX(self->fuel / 16, least_fuel);
         const double ticks = ab_walk_worker(walk, worker);
         self->fuel -= AB_MIN(self->fuel, fuel - walk->fuel);
@@ -241,11 +251,18 @@ static const shape *shape_of(ab_vertex_counts *self, const priced_module *module
     const void **values = AB_ARENA_NEW(&scratch, const void *, type->field_count);
     for (size_t f = 0; f < type->field_count; f++)
         values[f] = known_values(self, &type->fields[f], &vertex->fields[f], &scratch);
-    ab_walk walk = {&module->code, type, vertex->fields, values, .counts = module->runs};
+    ab_walk walk = {&module->code,          type,
+                    vertex->fields,         values,
+                    .counts = module->runs, .varies = self->was_stuck[vertex->type]};
     const ab_digest digest = digest_of(&walk, vertex->type);
     size_t *number = ab_table_slot(&self->shape_numbers, &digest, sizeof digest);
     if (*number == AB_ABSENT) {
-        const shape found = walk_shape(self, &walk);
+        shape found = walk_shape(self, &walk);
+        if (walk.is_stuck) {
+            self->was_stuck[vertex->type] = walk.varies = true;
+            walk.is_stuck = false;
+            found = walk_shape(self, &walk);
+        }
         *number = self->shapes.count;
         AB_PUSH(&self->shapes, found);
     }

@@ -1,5 +1,7 @@
 #include "ipu/worker_meter.h"
 
+#include "base/error.h"
+#include "base/log.h"
 #include "ipu/workers.h"
 
 #include <string.h>
@@ -33,6 +35,16 @@ static void meter_module(ab_meter *self, size_t guessed)
             self->types[t] = (metered_type){counters, ab_code_of_type(counts, t)};
 }
 
+static void find_stages(const ab_meter *self)
+{
+    for (size_t s = 0; s < self->plan->stages.count; s++) {
+        const ab_compute_set *set = set_of(self, s);
+        self->has_stage[s] = false;
+        for (size_t v = 0; set && v < set->vertex_count; v++)
+            self->has_stage[s] |= ab_meter_has_type(self, set->vertices[v].type);
+    }
+}
+
 ab_meter *ab_meter_create(ab_ipu_plan *plan)
 {
     ab_meter *self = AB_NEW(ab_meter, 1);
@@ -48,11 +60,7 @@ ab_meter *ab_meter_create(ab_ipu_plan *plan)
                 ab_module_can_be_metered(plan->executable->vertex_types.items[set->vertices[v].type].module))
                 meter_module(self, set->vertices[v].type);
     }
-    for (size_t s = 0; s < plan->stages.count; s++) {
-        const ab_compute_set *set = set_of(self, s);
-        for (size_t v = 0; set && v < set->vertex_count; v++)
-            self->has_stage[s] |= ab_meter_has_type(self, set->vertices[v].type);
-    }
+    find_stages(self);
     return self;
 }
 
@@ -63,13 +71,30 @@ void ab_meter_destroy(ab_meter *meter)
     free(meter);
 }
 
+/* The stored code runs where nothing can be compiled, and its counts stay guesses. */
+static ab_library *load_unmetered(const ab_meter *self, ab_module *module)
+{
+    abele_error cause;
+    if (abele_error_take(&cause))
+        ab_log(AB_LOG_INFO,
+               "the IPU model guesses at some vertices' branches, as it cannot meter their code: %s",
+               cause.message);
+    for (size_t t = 0; t < self->plan->executable->vertex_types.count; t++)
+        if (self->plan->executable->vertex_types.items[t].module == module)
+            self->types[t] = (metered_type){0};
+    find_stages(self);
+    return ab_library_load(module);
+}
+
 static ab_library *load(void *context, ab_module *module)
 {
     const ab_meter *self = context;
     const abele_executable *executable = self->plan->executable;
     for (size_t t = 0; t < executable->vertex_types.count; t++)
-        if (executable->vertex_types.items[t].module == module && self->types[t].counters)
-            return ab_library_load_metered(module, self->types[t].counters);
+        if (executable->vertex_types.items[t].module == module && self->types[t].counters) {
+            ab_library *metered = ab_library_load_metered(module, self->types[t].counters);
+            return metered ? metered : load_unmetered(self, module);
+        }
     return ab_library_load(module);
 }
 

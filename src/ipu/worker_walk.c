@@ -10,6 +10,8 @@
  * next for its table of rows. */
 enum { REGION_SHIFT = 40, OBJECT_REGION = 1, FIRST_FIELD_REGION = 2, DEEPEST_CALL = 64 };
 
+enum { MOST_STEADY_GUESSES = 1 << 18 };
+
 typedef struct slot {
     uint64_t value;
     bool is_known;
@@ -19,6 +21,7 @@ typedef struct walker {
     ab_walk *walk;
     char *object;
     double ticks;
+    uint64_t guesses; /* at branches */
 } walker;
 
 /* ---- Memory ---- */
@@ -171,6 +174,17 @@ static uint64_t value_or_guess(walker *self, slot value, uint64_t guess)
     return value.is_known ? value.value : guess;
 }
 
+static bool takes_branch(walker *self, slot condition, bool guess)
+{
+    if (condition.is_known)
+        return condition.value;
+    ab_walk *walk = self->walk;
+    walk->has_guessed = true;
+    walk->is_stuck = ++self->guesses > MOST_STEADY_GUESSES && !walk->varies;
+    const uint64_t scattered = self->guesses * self->guesses * 0x9e3779b97f4a7c15;
+    return guess != (walk->varies && scattered < UINT64_MAX / AB_GUESSED_ITERATIONS);
+}
+
 /* A loop's state is known once one of its tests has been, and counts the guesses to go on. A loop that has
  * such a test is taken to end only there. */
 static bool test_loop(walker *self, slot condition, bool goes_on_if, slot *state)
@@ -191,7 +205,8 @@ static slot call(walker *self, size_t number, const slot *arguments, size_t argu
     memcpy(frame + 1, arguments, argument_count * sizeof *frame);
     self->walk->fuel -= AB_MIN(self->walk->fuel, function->slot_count / 8);
     bool has_returned = false;
-    for (size_t next = 0; !has_returned && depth < DEEPEST_CALL && self->walk->fuel > 0;) {
+    for (size_t next = 0;
+         !has_returned && depth < DEEPEST_CALL && self->walk->fuel > 0 && !self->walk->is_stuck;) {
         const ab_outline_instruction *at = &function->instructions.items[next++];
         self->walk->fuel--;
         switch (at->kind) {
@@ -205,7 +220,7 @@ static slot call(walker *self, size_t number, const slot *arguments, size_t argu
             next = at->b;
             break;
         case AB_OUTLINE_BRANCH:
-            next = value_or_guess(self, frame[at->a], at->number) ? at->b : at->c;
+            next = takes_branch(self, frame[at->a], at->number) ? at->b : at->c;
             break;
         case AB_OUTLINE_TEST:
             next = test_loop(self, frame[at->a], at->number, &frame[at->to]) ? at->b : at->c;
@@ -232,9 +247,10 @@ static slot call(walker *self, size_t number, const slot *arguments, size_t argu
 
 double ab_walk_worker(ab_walk *walk, uint32_t worker)
 {
-    walker self = {walk, object_of(walk), 0};
+    walker self = {walk, object_of(walk), 0, 0};
     const slot arguments[] = {known(region(OBJECT_REGION)), known(worker)};
     call(&self, walk->code->types.items[walk->type->index].function, arguments, AB_COUNT_OF(arguments), 0);
+    walk->is_stuck |= walk->fuel == 0 && self.guesses > 0 && !walk->varies;
     free(self.object);
     return self.ticks;
 }

@@ -4,6 +4,7 @@
 #include "support/profile_rig.h"
 
 #include <abele/binding.h>
+#include <abele/float_mode.h>
 
 /* Each type has the same fields. The tests name lines by their numbers. */
 static const char source[] =
@@ -43,6 +44,23 @@ static const char source[] =
     "            if (0) { next_row: break; }\n"
     "        }\n"
     "    return true;\n"
+    "}\n"
+    "static void slow(float *x, unsigned n) { while (n--) *x = *x * *x + 1; }\n"
+    "static void idle(float *x, unsigned n) {}\n"
+    "static void (*const ways[])(float *, unsigned) = {idle, slow};\n"
+    "VERTEX(Pointer) { ways[self->n % 2](self->out.data, self->n); return true; }\n"
+    "VERTEX(Once) { if (self->n) { slow(self->out.data, self->n); self->n = 0; } return true; }\n"
+    "#define NEXT ((volatile int *)ABELE_ROW(self->in, 0))[i++]\n"
+    "VERTEX(Scan) { for (unsigned i = 0;;) switch (NEXT) { case 0: case 10: case 32: return true;"
+    " case 5: OUT /= 3; } }\n"
+    "VERTEX(Skip) { for (unsigned i = 0;;) if (NEXT) OUT = logf(OUT); else if (NEXT) return true; }\n"
+    "VERTEX(Knot) { unsigned i = 0; if (NEXT) goto b; a: OUT += 1; b: OUT /= 3; if (NEXT) goto a;"
+    " return true; }\n"
+    "VERTEX(Jump) { static void *to[] = {&&a, &&b}; unsigned i = 0; a: OUT += 1; goto *to[!NEXT];"
+    " b: return true; }\n"
+    "VERTEX(Halves) { typedef _Float16 four __attribute__((vector_size(8), aligned(4)));"
+    " four *x = (four *)self->out.data;"
+    " for (unsigned i = 0; i < self->out.size / 2; i++) x[i] = x[i] * x[i] + (_Float16)0.1f; return true; "
     "}\n";
 
 enum { ROWS = 3, COLUMNS = 5, MOST_VALUE = 14 };
@@ -147,6 +165,86 @@ static void the_outline_counts_what_the_run_does(void **state)
     }
 }
 
+/* Of the last of some runs in model mode, by the clock. */
+static uint64_t cycles_of_run(const char *type, unsigned n, size_t runs)
+{
+    const rig made = rig_of(type, MOST_VALUE, n, NULL);
+    const abele_tensor *counter = vector_on(made.graph, "counter", ABELE_UINT32, 2, 0);
+    assert_ok(abele_graph_add_host_read(made.graph, "counter", counter));
+    abele_engine *engine =
+        engine_in("model", compile_one(made.graph, abele_program_count_cycles(made.program, counter)));
+    uint64_t cycles = 0;
+    while (runs--)
+        assert_ok(abele_engine_run(engine, 0) &&
+                  abele_engine_read(engine, "counter", &cycles, sizeof cycles));
+    abele_engine_destroy(engine);
+    return cycles;
+}
+
+/* Each iteration of `slow` is two operations at least, and a worker has one cycle in six. */
+static void what_the_outline_cannot_follow_is_metered(void **state)
+{
+    assert_in_range(cycles_of_run("Pointer", 1001, 1), 12 * 1001, 30 * 1001);
+    assert_in_range(cycles_of_run("Once", 1001, 1), 12 * 1001, 30 * 1001);
+    assert_in_range(cycles_of_run("Once", 1001, 2), 1, 1000);
+}
+
+static void a_loop_that_data_ends_is_guessed_to_end(void **state)
+{
+    static const char *const types[] = {"Scan", "Skip", "Knot", "Jump"};
+    for (size_t t = 0; t < AB_COUNT_OF(types); t++) {
+        const ab_vertex_count counted = count_of(types[t], MOST_VALUE, 0, NULL);
+        assert_int_equal(counted.kind, AB_COUNT_GUESSED);
+        assert_in_range(counted.cycles, 15, 5000);
+    }
+}
+
+/* An IPU rounds stochastically, and looks for faults, in no time. */
+static void the_floating_point_mode_costs_nothing(void **state)
+{
+    double cycles[2];
+    float results[2][2][200];
+    for (size_t i = 0; i < 4; i++) {
+        const size_t obeys = i / 2;
+        const rig made = rig_of("Halves", AB_COUNT_OF(**results), 0, NULL);
+        abele_program *set_mode =
+            abele_program_change_float_mode(0, obeys ? ABELE_ROUND_STOCHASTICALLY | ABELE_TRAP_ALL : 0);
+        abele_engine *engine = engine_in(
+            i % 2 ? "model" : "fast",
+            compile_one(made.graph, abele_program_sequence(ABELE_PROGRAMS(set_mode, made.program))));
+        assert_ok(abele_engine_run(engine, 0) && abele_engine_run(engine, 0) &&
+                  abele_engine_read(engine, "out", results[obeys][i % 2], sizeof **results));
+        abele_profile *profile = profile_of_engine(engine);
+        char *text = abele_profile_render(profile, ABELE_PROFILE_TEXT);
+        assert_null(strstr(text, "doubles"));
+        assert_string_equal(text_at(profile, "vertexTypes/0/basis"), "code");
+        cycles[obeys] = number_at(profile, "vertexTypes/0/cycles");
+        abele_free(text);
+        abele_profile_destroy(profile);
+        abele_engine_destroy(engine);
+    }
+    assert_float_equal(cycles[0], cycles[1], 20);
+    assert_memory_equal(results[1][0], results[1][1], sizeof **results);
+    assert_memory_not_equal(results[0][0], results[1][0], sizeof **results);
+}
+
+/* A saved executable runs where there is no compiler, which metering needs. */
+static void code_that_cannot_be_metered_runs_as_it_is(void **state)
+{
+    const rig made = rig_of("Once", 1, 2, NULL);
+    abele_executable *executable = compile_one(made.graph, made.program);
+    setenv("ABELE_CLANG", "/nowhere/clang", 1);
+    setenv("ABELE_CACHE_DIR", "/dev/null", 1);
+    abele_engine *engine = engine_in("model", executable);
+    float out;
+    assert_ok(abele_engine_run(engine, 0) && abele_engine_read(engine, "out", &out, sizeof out));
+    assert_true(out == 2);
+    abele_profile *profile = profile_of_engine(engine);
+    assert_string_equal(text_at(profile, "vertexTypes/0/basis"), "code");
+    abele_profile_destroy(profile);
+    abele_engine_destroy(engine);
+}
+
 static void cycles_go_to_their_lines(void **state)
 {
     const rig made = rig_of("Two", 1000, 0, NULL);
@@ -222,10 +320,14 @@ int main(void)
         cmocka_unit_test(a_loop_costs_its_instructions),
         cmocka_unit_test(a_long_loop_is_counted_at_once_and_an_endless_one_is_given_up),
         cmocka_unit_test(the_outline_counts_what_the_run_does),
+        cmocka_unit_test(what_the_outline_cannot_follow_is_metered),
+        cmocka_unit_test(a_loop_that_data_ends_is_guessed_to_end),
+        cmocka_unit_test(the_floating_point_mode_costs_nothing),
         cmocka_unit_test(cycles_go_to_their_lines),
         cmocka_unit_test(an_estimate_that_is_far_off_is_named),
         cmocka_unit_test(doubles_are_named),
         cmocka_unit_test(code_takes_memory_by_its_length),
+        cmocka_unit_test(code_that_cannot_be_metered_runs_as_it_is), /* last, as it hides the compiler */
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

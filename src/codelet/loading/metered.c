@@ -4,6 +4,7 @@
 #include "codelet/building/build.h"
 #include "codelet/loading/generated.h"
 #include "codelet/loading/loader.h"
+#include "codelet/mode_forms.h"
 
 static bool ask(ab_arena *arena, const ab_module *module, ab_ir_output output, ab_ir_task *task)
 {
@@ -32,6 +33,9 @@ bool ab_worker_code_build(const ab_module *module, ab_arena *arena, ab_worker_co
 
 bool ab_module_can_be_metered(const ab_module *module)
 {
+    for (size_t i = 0; i < module->linked.types.count; i++)
+        if (ab_mode_fields(&module->linked.types.items[i].public))
+            return false; /* what is priced does not obey the mode */
     return ab_module_suits(module);
 }
 
