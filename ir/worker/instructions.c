@@ -144,9 +144,7 @@ static worker_price price_call(const ir_program *program, LLVMValueRef call)
                                ab_starts_with(name, "llvm.threadlocal")
                            ? 0
                            : lanes_of(type));
-    const bool is_heap = ab_is_listed(name, "malloc calloc realloc aligned_alloc posix_memalign _Znw* _Zna*");
     return (worker_price){.routine = OTHER_ROUTINE,
-                          .lacks[AB_LACKS_HEAP] = is_heap,
                           .lacks[AB_LACKS_C_LIBRARY] =
                               ab_is_listed(name, "fopen* fread fscanf scanf getenv time clock* rand "
                                                  "srand random drand48 sleep usleep pthread_* qsort")};

@@ -84,6 +84,7 @@ void worker_prepare(const ir_program *program, const ab_codelet_types *types)
             keep_apart(worker_root_of(program, type));
     ir_remove_sanitizers(program);
     ir_forget_mode(program);
+    worker_mark_builtins(program);
     ir_simplify(program);
     ir_run(program, "function(instcombine<no-verify-fixpoint>)");
     for (const ab_codelet_type *type = types->items; type < types->items + types->count; type++)

@@ -15,7 +15,7 @@ enum { INSTRUCTION_BYTES = 4, ROUTINE_BYTES = 400 /* assumed */ };
 typedef struct pricer {
     worker_program *program;
     worker_function *function;
-    ab_table builtins; /* the calls of them that have been paid for */
+    ab_table builtins; /* the calls of them that the block has paid for */
     ab_table routines;
 } pricer;
 
@@ -42,33 +42,19 @@ static void add_share(ab_arena *arena, ab_cost_site *site, uint32_t line, unsign
     site->shares.items[i].weight += weight;
 }
 
-/* The call of a builtin that the instruction is a part of, or NULL. */
-static LLVMMetadataRef builtin_call_of(LLVMValueRef instruction)
-{
-    LLVMMetadataRef call = NULL;
-    for (LLVMMetadataRef at = LLVMInstructionGetDebugLoc(instruction); at;
-         at = LLVMDILocationGetInlinedAt(at)) {
-        LLVMMetadataRef file = LLVMDIScopeGetFile(LLVMDILocationGetScope(at));
-        unsigned length = 0;
-        const char *name = file ? LLVMDIFileGetFilename(file, &length) : "";
-        if (memmem(name, length, "abele_codelet/builtins/", strlen("abele_codelet/builtins/")) ||
-            memmem(name, length, "abele_codelet/quarter.hpp", strlen("abele_codelet/quarter.hpp")))
-            call = LLVMDILocationGetInlinedAt(at);
-    }
-    return call;
-}
-
 /* A builtin is one instruction, however many stand for it here. Its accesses and its maths count as they are.
  */
 static worker_price price_in_place(pricer *self, LLVMValueRef instruction)
 {
     const worker_price price = worker_price_of(self->program->program, instruction);
-    LLVMMetadataRef builtin = builtin_call_of(instruction);
+    LLVMMetadataRef builtin = worker_builtin_call_of(instruction);
     if (!builtin || (price.auxiliary > 2 && ir_is_call(instruction)))
         return price;
     const bool is_access = LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction);
     if (is_access) {
         LLVMValueRef base = ir_base(LLVMGetOperand(instruction, LLVMIsAStoreInst(instruction) ? 1 : 0));
+        if (LLVMIsALoadInst(base) && LLVMIsAGlobalValue(ir_base(LLVMGetOperand(base, 0))))
+            base = ir_base(LLVMGetOperand(base, 0)); /* the random state, which an IPU has in registers */
         if (!LLVMIsAGlobalValue(base) && !LLVMIsAAllocaInst(base))
             return price;
     }
@@ -128,6 +114,8 @@ static ab_cost_site price_block(pricer *self, const ir_node *node, const worker_
         note_extras(self, instruction, &price, line);
     }
     ab_table_free(&finishes);
+    ab_table_free(&self->builtins);
+    self->builtins = (ab_table){0};
     if (site.shares.count == 0 && main > 0)
         add_share(self->program->arena, &site,
                   line_of(self->program, LLVMGetBasicBlockTerminator(node->block)), 1);

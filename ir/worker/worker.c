@@ -15,7 +15,7 @@ static size_t number_of(worker_program *self, LLVMValueRef function)
 
 static ab_worker_type price_type(worker_program *self, const ab_codelet_type *type)
 {
-    ab_worker_type priced = {AB_ABSENT, 0, {AB_ABSENT, AB_ABSENT, AB_ABSENT}};
+    ab_worker_type priced = {AB_ABSENT, 0, {AB_ABSENT, AB_ABSENT}};
     LLVMValueRef root = worker_root_of(self->program, type);
     if (!root)
         return priced;

@@ -2,6 +2,7 @@
  *
  *   prepare.c       optimises it as a compiler for that machine would
  *   instructions.c  says what each instruction takes of the two pipelines
+ *   builtins.c      finds the instructions that are one there
  *   addresses.c     finds the arithmetic that a loop's addressing makes free
  *   registers.c     finds the loads and stores that a want of registers adds
  *   sites.c         prices each block, by line
@@ -70,6 +71,14 @@ worker_price worker_price_of(const ir_program *program, LLVMValueRef instruction
 
 /* Whether values of this type live in the auxiliary pipeline's registers. */
 bool worker_is_floating(LLVMTypeRef type);
+
+/* ---- builtins.c ---- */
+
+/* Before anything is inlined. */
+void worker_mark_builtins(const ir_program *program);
+
+/* The call of a builtin, or of a conversion of quarters, that the instruction is a part of; or NULL. */
+LLVMMetadataRef worker_builtin_call_of(LLVMValueRef instruction);
 
 /* ---- addresses.c ---- */
 

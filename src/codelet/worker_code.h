@@ -76,7 +76,7 @@ typedef struct ab_outline_function {
 /* ---- A module ---- */
 
 /* What a codelet can use here, and an IPU does not have. */
-typedef enum ab_lack { AB_LACKS_DOUBLES, AB_LACKS_HEAP, AB_LACKS_C_LIBRARY, AB_LACK_KINDS } ab_lack;
+typedef enum ab_lack { AB_LACKS_DOUBLES, AB_LACKS_C_LIBRARY, AB_LACK_KINDS } ab_lack;
 
 typedef struct ab_worker_type {
     size_t function; /* takes the vertex's address and the worker's number; AB_ABSENT if there is no code */

@@ -131,18 +131,13 @@ static double link_cycles(const ab_flows *self)
     return bytes ? (double)(parameters->link_latency + ab_ipu_link_delay(parameters, bytes) + sending) : 0;
 }
 
-static int compare_tiles(const void *a, const void *b)
-{
-    return AB_COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 static void add_phase(ab_flows *self)
 {
     ab_planner *planner = self->planner;
     const ab_ipu_parameters *parameters = &planner->plan->parameters;
     const uint32_t *tiles = self->messages.tiles.items;
     const size_t count = self->messages.tiles.count;
-    AB_SORT(self->messages.tiles.items, count, compare_tiles);
+    ab_sort_tiles(self->messages.tiles.items, count);
 
     /* Half way between the nearest tile and the furthest. */
     const uint32_t furthest = AB_MIN(tiles[count - 1] - *tiles, parameters->tiles_per_ipu - 1);

@@ -42,11 +42,6 @@ static bool is_in_short_stretches(const ab_view *view, size_t tiles)
            (double)ab_view_bytes(view) < PACKET_BYTES * stretches;
 }
 
-static int compare_tiles(const void *a, const void *b)
-{
-    return AB_COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 /* Replaces each tile's bytes by those of its slice. */
 static void add_slices(ab_operators *operators, ab_tile_tally *bytes, const ab_view *view, bool to_host)
 {
@@ -54,7 +49,7 @@ static void add_slices(ab_operators *operators, ab_tile_tally *bytes, const ab_v
     ab_flows *flows = &operators->arrivals[AB_TURN_WORK];
     ab_holdings holdings = ab_holdings_create(plan, view);
     const size_t tiles = bytes->tiles.count, size = abele_type_size(view->type);
-    AB_SORT(bytes->tiles.items, tiles, compare_tiles);
+    ab_sort_tiles(bytes->tiles.items, tiles);
     for (size_t t = 0; t < tiles && !operators->planner->is_too_large; t++) {
         const uint32_t tile = bytes->tiles.items[t];
         const size_t begin = ab_even_cut(view->count, tiles, t), end = ab_even_cut(view->count, tiles, t + 1);

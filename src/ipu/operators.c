@@ -33,11 +33,6 @@ void ab_operators_destroy(ab_operators *self)
     free(self);
 }
 
-static int compare_tiles(const void *a, const void *b)
-{
-    return AB_COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 ab_tile_list ab_operator_holders(ab_operators *self, const ab_operator *kernel)
 {
     ab_tile_tally *held = self->scratch;
@@ -48,7 +43,7 @@ ab_tile_list ab_operator_holders(ab_operators *self, const ab_operator *kernel)
     ab_tile_list tiles = {0};
     for (size_t t = 0; t < held->tiles.count; t++)
         AB_PUSH(&tiles, held->tiles.items[t]);
-    AB_SORT(tiles.items, tiles.count, compare_tiles);
+    ab_sort_tiles(tiles.items, tiles.count);
     ab_tile_tally_clear(held);
     return tiles;
 }

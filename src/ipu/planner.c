@@ -50,11 +50,16 @@ static int compare_tiles(const void *a, const void *b)
     return AB_COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
+void ab_sort_tiles(uint32_t *tiles, size_t count)
+{
+    AB_SORT(tiles, count, compare_tiles);
+}
+
 void ab_plan_phase(ab_planner *planner, ab_ipu_phase phase)
 {
     ab_ipu_plan *plan = planner->plan;
     phase.load_count = planner->loaded_tiles.count;
-    AB_SORT(planner->loaded_tiles.items, phase.load_count, compare_tiles);
+    ab_sort_tiles(planner->loaded_tiles.items, phase.load_count);
     ab_ipu_load *loads = AB_ARENA_NEW(&plan->arena, ab_ipu_load, phase.load_count);
     for (size_t l = 0; l < phase.load_count; l++) {
         const uint32_t tile = planner->loaded_tiles.items[l];

@@ -67,4 +67,6 @@ void ab_plan_phase(ab_planner *planner, ab_ipu_phase phase);
 /* In compute.c: makes the phases of the stage in hand, and its views. */
 void ab_plan_compute_set(ab_planner *planner, const ab_compute_set *set, ab_ipu_stage *stage);
 
+void ab_sort_tiles(uint32_t *tiles, size_t count);
+
 #endif

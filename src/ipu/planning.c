@@ -4,6 +4,7 @@
 #include "base/headroom.h"
 #include "base/text.h"
 #include "ipu/allocator.h"
+#include "ipu/clock.h"
 #include "ipu/groups.h"
 #include "ipu/layout.h"
 #include "ipu/stages.h"
@@ -212,7 +213,8 @@ ab_ipu_plan *ab_ipu_plan_create(const abele_executable *executable)
     ab_schedule_exchanges(&planner);
     for (ab_ipu_stage *stage = plan->stages.items; stage != plan->stages.items + plan->stages.count; stage++)
         for (size_t p = 0; p < stage->phase_count; p++)
-            stage->cycles += stage->phases[p].sync_cycles + stage->phases[p].cycles;
+            stage->cycles = ab_ipu_after(stage->cycles,
+                                         ab_ipu_after(stage->phases[p].sync_cycles, stage->phases[p].cycles));
 
     free(planner.separations.items);
     free(planner.exchanges.items);

@@ -1,5 +1,7 @@
 #include "ipu/workers.h"
 
+#include "ipu/clock.h"
+
 static int compare_tiles(const void *a, const void *b)
 {
     const ab_vertex *x = *(const ab_vertex *const *)a, *y = *(const ab_vertex *const *)b;
@@ -13,6 +15,11 @@ typedef struct timer {
     uint64_t *workers; /* when each is next free */
     ab_ipu_phase *phase;
 } timer;
+
+static uint64_t times(uint64_t cycles, uint32_t factor)
+{
+    return cycles > UINT64_MAX / factor ? UINT64_MAX : cycles * factor;
+}
 
 /* Workers take turns, so each of a worker's cycles is `workers` of the tile's. The next vertex goes to the
  * worker that is free first; a MultiVertex takes them all, and a supervisor's cycles are the tile's own. */
@@ -28,18 +35,18 @@ static uint64_t tile_cycles(const timer *self, const ab_vertex *const *vertices,
         const uint64_t cycles = ab_vertex_cycles(vertices[v], counted);
         self->phase->is_fallback |= ab_is_guess(vertices[v], counted);
         if (traits & (AB_TRAIT_MULTI | AB_TRAIT_SUPERVISOR)) {
-            together += traits & AB_TRAIT_MULTI ? cycles * worker_count : cycles;
+            together = ab_ipu_after(together, traits & AB_TRAIT_MULTI ? times(cycles, worker_count) : cycles);
             continue;
         }
         uint32_t idlest = 0;
         for (uint32_t w = 1; w < worker_count; w++)
             idlest = workers[w] < workers[idlest] ? w : idlest;
-        workers[idlest] += cycles;
+        workers[idlest] = ab_ipu_after(workers[idlest], cycles);
         longest = AB_MAX(longest, workers[idlest]);
     }
     for (uint32_t w = 0; w < worker_count; w++)
         self->phase->idle_cycles += (double)(longest - workers[w]);
-    return together + longest * worker_count;
+    return ab_ipu_after(together, times(longest, worker_count));
 }
 
 /* Returns the load of each tile that has vertices, in order, for the caller to free. */
@@ -109,6 +116,6 @@ void ab_retime_workers(const ab_ipu_plan *plan, ab_ipu_stage *stage, const ab_co
             own[kept++] = loads[l];
             phase->cycles = AB_MAX(phase->cycles, loads[l].cycles);
         }
-    stage->cycles += phase->cycles;
+    stage->cycles = ab_ipu_after(stage->cycles, phase->cycles);
     free(loads);
 }

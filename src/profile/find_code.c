@@ -41,8 +41,6 @@ static const struct {
     [AB_LACKS_DOUBLES] = {"doubles",
                           "An IPU has no hardware for them, and emulates each operation in tens of cycles.",
                           "Use floats: write 0.5f for 0.5, and expf for exp."},
-    [AB_LACKS_HEAP] = {"the heap", "An IPU has none, so this codelet would not link there.",
-                       "Connect a tensor for the scratch memory, or use an array of a fixed size."},
     [AB_LACKS_C_LIBRARY] = {"a part of the C library",
                             "An IPU has no files, clock, threads or rand(), so this "
                             "codelet would not link there.",

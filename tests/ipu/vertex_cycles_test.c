@@ -50,6 +50,7 @@ static const char source[] =
     "static void (*const ways[])(float *, unsigned) = {idle, slow};\n"
     "VERTEX(Pointer) { ways[self->n % 2](self->out.data, self->n); return true; }\n"
     "VERTEX(Once) { if (self->n) { slow(self->out.data, self->n); self->n = 0; } return true; }\n"
+    "VERTEX(First) { if (*ABELE_ROW(self->in, 0)) *self->out.data /= 3; return true; }\n"
     "#define NEXT ((volatile int *)ABELE_ROW(self->in, 0))[i++]\n"
     "VERTEX(Scan) { for (unsigned i = 0;;) switch (NEXT) { case 0: case 10: case 32: return true;"
     " case 5: OUT /= 3; } }\n"
@@ -63,6 +64,16 @@ static const char source[] =
     " for (unsigned i = 0; i < self->out.size / 2; i++) x[i] = x[i] * x[i] + (_Float16)0.1f; return true; "
     "}\n";
 
+static const char builtins[] = "#include <poplar/Vertex.hpp>\n"
+                               "using namespace poplar;\n"
+                               "#define VERTEX(name, value) struct name : Vertex { Input<VectorList<int, "
+                               "VectorListLayout::DELTANELEMENTS>>"
+                               " in; InOut<Vector<float>> out; unsigned n; bool compute() { for (float &x : "
+                               "out) x = value; return true; } };\n"
+                               "const quarter_metadata format = {quarter_metadata::f143, 0};\n"
+                               "VERTEX(Draw, __builtin_ipu_urand_f32())\n"
+                               "VERTEX(Narrow, toFloat(toQuarter(x, format), format))\n";
+
 enum { ROWS = 3, COLUMNS = 5, MOST_VALUE = 14 };
 
 typedef struct rig {
@@ -75,7 +86,9 @@ typedef struct rig {
 static rig rig_of(const char *type, size_t count, unsigned n, const int32_t *values)
 {
     abele_graph *graph = small_graph(2);
-    assert_ok(abele_graph_add_codelet_text(graph, NULL, "counted.c", source));
+    const bool is_c = !strstr(builtins, type);
+    assert_ok(abele_graph_add_codelet_text(graph, NULL, is_c ? "counted.c" : "builtins.cpp",
+                                           is_c ? source : builtins));
     const abele_tensor *in =
         values ? abele_graph_add_constant(graph, "in", ABELE_INT32, ABELE_DIMS(ROWS, COLUMNS),
                                           (abele_values){ABELE_INT32, (size_t)ROWS * COLUMNS, values})
@@ -119,6 +132,13 @@ static void a_loop_costs_its_instructions(void **state)
     const double more = cycles_per_element("Divide") - adding;
     assert_true(more >= 1 && more <= 3);
     assert_true(cycles_per_element("Double") > 20 * adding);
+}
+
+/* Each takes tens of instructions here, and quarters pass through doubles. */
+static void a_builtin_costs_an_instruction(void **state)
+{
+    assert_in_range(cycles_per_element("Draw"), 2, 6);
+    assert_in_range(count_of("Narrow", 1000, 0, NULL).cycles, 3000, 20000);
 }
 
 static void a_long_loop_is_counted_at_once_and_an_endless_one_is_given_up(void **state)
@@ -197,6 +217,29 @@ static void a_loop_that_data_ends_is_guessed_to_end(void **state)
         assert_int_equal(counted.kind, AB_COUNT_GUESSED);
         assert_in_range(counted.cycles, 15, 5000);
     }
+}
+
+static void a_constant_that_many_vertices_share_is_not_read_for_ever(void **state)
+{
+    enum { VERTICES = 1100, WORDS = 1 << 18 };
+    abele_graph *graph = small_graph(2);
+    const abele_tensor *in = abele_graph_add_constant(graph, "in", ABELE_INT32, ABELE_DIMS(1, WORDS),
+                                                      (abele_values){ABELE_INT32, 1, &(int32_t){1}});
+    const abele_tensor *out = vector_on(graph, "out", ABELE_FLOAT, VERTICES, 0);
+    abele_compute_set *set = abele_graph_add_compute_set(graph, "set");
+    assert_ok(abele_graph_add_codelet_text(graph, NULL, "counted.c", source) &&
+              abele_graph_map(graph, in, 0));
+    for (size_t v = 0; v < VERTICES; v++) {
+        abele_vertex *vertex = abele_graph_add_vertex(graph, set, "First");
+        assert_ok(abele_graph_map_vertex(graph, vertex, 0) && abele_vertex_connect(vertex, "in", in) &&
+                  abele_vertex_connect(vertex, "out", abele_tensor_slice(out, 0, v, v + 1)) &&
+                  abele_vertex_set(vertex, "n", (abele_values){ABELE_UINT32, 1, &(unsigned){0}}));
+    }
+    ab_ipu_plan *plan = plan_of(graph, abele_program_execute(set));
+    const ab_vertex_count *counts = ab_count_set(plan->vertex_counts, plan->executable->sets.items)->vertices;
+    assert_int_equal(counts[0].kind, AB_COUNT_EXACT);
+    assert_int_equal(counts[VERTICES - 1].kind, AB_COUNT_GUESSED);
+    free_plan(plan);
 }
 
 /* An IPU rounds stochastically, and looks for faults, in no time. */
@@ -285,6 +328,15 @@ static void an_estimate_that_is_far_off_is_named(void **state)
     abele_free(text);
 }
 
+static void a_huge_estimate_does_not_wrap_round(void **state)
+{
+    const rig made = rig_of("Add", 1, 0, NULL);
+    assert_ok(abele_vertex_set_estimate(made.vertex, (abele_estimate){.cycles = (uint64_t)1 << 63}));
+    ab_ipu_plan *plan = plan_of(made.graph, made.program);
+    assert_int_equal(ab_ipu_estimate(plan, 0).cycles, UINT64_MAX);
+    free_plan(plan);
+}
+
 static void doubles_are_named(void **state)
 {
     char *text = findings_of("Double", 1, false, &(double){0});
@@ -318,13 +370,16 @@ int main(void)
     unsetenv("ABELE_CODELET_FLAGS"); /* sanitizers would add to what is counted */
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_loop_costs_its_instructions),
+        cmocka_unit_test(a_builtin_costs_an_instruction),
         cmocka_unit_test(a_long_loop_is_counted_at_once_and_an_endless_one_is_given_up),
         cmocka_unit_test(the_outline_counts_what_the_run_does),
         cmocka_unit_test(what_the_outline_cannot_follow_is_metered),
         cmocka_unit_test(a_loop_that_data_ends_is_guessed_to_end),
+        cmocka_unit_test(a_constant_that_many_vertices_share_is_not_read_for_ever),
         cmocka_unit_test(the_floating_point_mode_costs_nothing),
         cmocka_unit_test(cycles_go_to_their_lines),
         cmocka_unit_test(an_estimate_that_is_far_off_is_named),
+        cmocka_unit_test(a_huge_estimate_does_not_wrap_round),
         cmocka_unit_test(doubles_are_named),
         cmocka_unit_test(code_takes_memory_by_its_length),
         cmocka_unit_test(code_that_cannot_be_metered_runs_as_it_is), /* last, as it hides the compiler */
