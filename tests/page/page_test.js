@@ -67,6 +67,21 @@ const tests = {
         }
     },
 
+    async 'lines of source are listed by their cycles'() {
+        const rows = await browser.run(() => {
+            profile.vertexTypes[0].lines = [
+                {file: '', line: 0, cycles: 100},
+                {file: '/codelets/<b>fill.cpp', line: 12, cycles: 300},
+            ];
+            const card = sourceLinesCard();
+            profile.vertexTypes[0].lines = [];
+            return [...card.querySelectorAll('tbody tr')].map(row => row.textContent);
+        });
+        assert.strictEqual(rows.length, 2);
+        assert.match(rows[0], /^<b>fill\.cpp:12Fill<float>300.*75/);
+        assert.match(rows[1], /^noneFill<float>100.*25/);
+    },
+
     async 'each finding links to its evidence'() {
         await browser.go('#summary');
         const links = await browser.run(() =>
