@@ -1,12 +1,18 @@
 #include "base/arena.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 /* Chunks double between these sizes, so small graphs stay small and large ones allocate rarely. */
 enum { FIRST_CHUNK = 4 << 10, LARGEST_CHUNK = 1 << 20, ALIGNMENT = 16 };
 
+/* Shareable items of this size have a chunk to themselves. */
+enum { SHARED_FROM = 4 << 10 };
+
 typedef struct ab_arena_chunk {
     struct ab_arena_chunk *older;
+    struct ab_arena_chunk *borrowed; /* another arena's, which this one keeps alive; or NULL */
+    atomic_size_t borrowers;
     _Alignas(ALIGNMENT) char bytes[];
 } ab_arena_chunk;
 
@@ -51,9 +57,31 @@ void *ab_arena_copy(ab_arena *arena, const void *items, size_t count, size_t siz
     return count && size ? memcpy(copy, items, count * size) : copy;
 }
 
+void *ab_arena_alloc_shareable(ab_arena *arena, size_t bytes)
+{
+    return bytes < SHARED_FROM || bytes > PTRDIFF_MAX ? ab_arena_alloc(arena, bytes, 1)
+                                                      : add_chunk(arena, ab_round_up(bytes, ALIGNMENT));
+}
+
+const void *ab_arena_share(ab_arena *arena, const void *shareable, size_t bytes)
+{
+    if (bytes < SHARED_FROM)
+        return ab_arena_copy(arena, shareable, bytes, 1);
+    add_chunk(arena, 0);
+    arena->chunks->borrowed = (ab_arena_chunk *)((const char *)shareable - offsetof(ab_arena_chunk, bytes));
+    atomic_fetch_add(&arena->chunks->borrowed->borrowers, 1);
+    return shareable;
+}
+
 const char *ab_arena_strdup(ab_arena *arena, const char *text)
 {
     return text && *text ? ab_arena_copy(arena, text, strlen(text) + 1, 1) : "";
+}
+
+static void release(ab_arena_chunk *chunk)
+{
+    if (chunk && atomic_fetch_sub(&chunk->borrowers, 1) == 0)
+        free(chunk);
 }
 
 void ab_arena_free(ab_arena *arena)
@@ -61,7 +89,8 @@ void ab_arena_free(ab_arena *arena)
     while (arena->chunks) {
         ab_arena_chunk *chunk = arena->chunks;
         arena->chunks = chunk->older;
-        free(chunk);
+        release(chunk->borrowed);
+        release(chunk);
     }
     *arena = (ab_arena){0};
 }

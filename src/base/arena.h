@@ -23,6 +23,14 @@ void *ab_arena_copy(ab_arena *arena, const void *items, size_t count, size_t siz
     __attribute__((returns_nonnull));
 #define AB_ARENA_COPY(arena, items, count) ab_arena_copy((arena), (items), (count), sizeof *(items))
 
+/* Zeroed bytes that, once they are filled and will not change again, other arenas can share. */
+void *ab_arena_alloc_shareable(ab_arena *arena, size_t bytes) __attribute__((returns_nonnull));
+
+/* All of those bytes, for as long as `arena` lives. Only few are copied. The arenas may be freed in any
+ * order, on any threads. */
+const void *ab_arena_share(ab_arena *arena, const void *shareable, size_t bytes)
+    __attribute__((returns_nonnull));
+
 /* A copy of `text`; "" for NULL. */
 const char *ab_arena_strdup(ab_arena *arena, const char *text) __attribute__((returns_nonnull));
 

@@ -66,9 +66,10 @@ bool ab_compile_variables(ab_compiler *compiler)
         const ab_initial_values *initial = &graph->initial_values.items[i];
         if (initial->tensor->count)
             AB_PUSH(&compiler->executable->initialisers,
-                    (ab_initialiser){ab_tensor_lower(initial->tensor, compiler->arena), initial->value_count,
-                                     ab_arena_copy(compiler->arena, initial->values, initial->value_count,
-                                                   abele_type_size(initial->tensor->type))});
+                    (ab_initialiser){
+                        ab_tensor_lower(initial->tensor, compiler->arena), initial->value_count,
+                        ab_arena_share(compiler->arena, initial->values,
+                                       initial->value_count * abele_type_size(initial->tensor->type))});
     }
     return is_mapped;
 }

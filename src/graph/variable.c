@@ -56,7 +56,7 @@ void *ab_graph_keep_values(ab_contents *contents, const char *what, abele_type t
                        count, values.count);
     if (values.count && !values.data)
         return ab_fail(ABELE_ERROR_ARGUMENT, "%s: the values are null", what);
-    void *kept = ab_arena_alloc(&contents->space.arena, values.count, abele_type_size(type));
+    void *kept = ab_arena_alloc_shareable(&contents->space.arena, values.count * abele_type_size(type));
     if (values.count == 0 || (type == ABELE_QUARTER && are_zeros(values)) ||
         abele_type_convert(type, kept, values.type, values.data, values.count))
         return kept;
