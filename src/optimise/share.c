@@ -1,10 +1,13 @@
 /* Variables with live ranges in, slots of memory out. No value is needed from outside its variable's range,
  * and the ranges in one slot have no moment in common, so the program is the same.
  *
- * This is linear-scan allocation with lifetime holes. Variables are taken in the order in which their lives
- * begin. A slot is offered again once the first interval of its latest guest is over, and remembers the later
- * intervals of all its guests. The slot that was given up last is offered first, as it is the likeliest to be
- * in cache. */
+ * Large variables are few and decide the total. They are taken largest first, and each goes to the first slot
+ * that is free whenever it lives, so the late, small layers of a network use the early ones' memory.
+ *
+ * For the rest, this is linear-scan allocation with lifetime holes. They are taken in the order in which
+ * their lives begin. A slot is offered again once the first interval of its latest guest is over, and
+ * remembers the later intervals of all its guests. The slot that was given up last is offered first, as it is
+ * the likeliest to be in cache. */
 #include "optimise/share.h"
 
 #include "executable/live_ranges.h"
@@ -16,7 +19,9 @@ enum {
     MOST_TRIES = 8,
     /* Variables below this size that lie on one tile share only with that tile's. Otherwise the work of each
      * tile, and so of each thread, would come to wait for the others'. */
-    TILE_LOCAL_BYTES = 1 << 16
+    TILE_LOCAL_BYTES = 1 << 16,
+    LARGE_BYTES = 1 << 18,
+    MOST_LARGE_SLOTS = 256 /* a variable may try each; one that needs another is left to the scan */
 };
 
 typedef struct slot {
@@ -78,6 +83,62 @@ static size_t take_free_slot(sharer *self, pool_key pool, const ab_live_range *r
     return AB_ABSENT;
 }
 
+/* `number` is AB_ABSENT for a new slot. It remembers the variable's intervals from `first` on. */
+static void occupy(sharer *self, uint32_t variable, size_t number, size_t first)
+{
+    if (number == AB_ABSENT) {
+        number = self->slots.count;
+        AB_PUSH(&self->slots, (slot){.home = variable});
+    }
+    const ab_live_range *range = &self->ranges[variable];
+    slot *taken = &self->slots.items[number];
+    self->slot_of[variable] = number;
+    if (self->variables[variable].count > self->variables[taken->home].count)
+        taken->home = variable;
+    for (size_t i = first; i < range->intervals.count; i++)
+        if (!tsearch(&range->intervals.items[i], &taken->later, compare_intervals))
+            abort(); /* as for any bookkeeping that runs out of memory */
+}
+
+typedef struct sized {
+    size_t bytes;
+    uint32_t variable;
+} sized;
+
+static int compare_larger_first(const void *a, const void *b)
+{
+    const sized *x = a, *y = b;
+    return x->bytes != y->bytes ? AB_COMPARE(y->bytes, x->bytes) : AB_COMPARE(x->variable, y->variable);
+}
+
+static size_t first_slot_with_room(const sharer *self, uint32_t variable)
+{
+    for (size_t s = 0; s < self->slots.count; s++)
+        if (abele_type_size(self->variables[self->slots.items[s].home].type) ==
+                abele_type_size(self->variables[variable].type) &&
+            has_room_for(&self->slots.items[s], &self->ranges[variable]))
+            return s;
+    return AB_ABSENT;
+}
+
+static void place_large(sharer *self, size_t count)
+{
+    AB_ARRAY(sized) large = {0};
+    for (uint32_t v = 0; v < count; v++) {
+        const size_t bytes = self->variables[v].count * abele_type_size(self->variables[v].type);
+        self->slot_of[v] = AB_ABSENT;
+        if (self->ranges[v].intervals.count && bytes >= LARGE_BYTES)
+            AB_PUSH(&large, (sized){bytes, v});
+    }
+    AB_SORT(large.items, large.count, compare_larger_first);
+    for (size_t i = 0; i < large.count; i++) {
+        const size_t number = first_slot_with_room(self, large.items[i].variable);
+        if (number != AB_ABSENT || self->slots.count < MOST_LARGE_SLOTS)
+            occupy(self, large.items[i].variable, number, 0);
+    }
+    free(large.items);
+}
+
 static void move_in(sharer *self, uint32_t variable)
 {
     static const int nearby_classes[] = {0, 1, -1};
@@ -88,18 +149,7 @@ static void move_in(sharer *self, uint32_t variable)
         pool.size_class += (uint32_t)nearby_classes[c];
         number = take_free_slot(self, pool, range);
     }
-    if (number == AB_ABSENT) {
-        number = self->slots.count;
-        AB_PUSH(&self->slots, (slot){.home = variable});
-    }
-
-    slot *taken = &self->slots.items[number];
-    self->slot_of[variable] = number;
-    if (self->variables[variable].count > self->variables[taken->home].count)
-        taken->home = variable;
-    for (size_t i = 1; i < range->intervals.count; i++)
-        if (!tsearch(&range->intervals.items[i], &taken->later, compare_intervals))
-            abort(); /* as for any bookkeeping that runs out of memory */
+    occupy(self, variable, number, 1);
 }
 
 static void move_out(sharer *self, uint32_t variable)
@@ -139,11 +189,12 @@ void ab_share_memory(abele_executable *executable)
 
     const size_t count = executable->variables.count;
     sharer self = {executable->variables.items, ranges, .slot_of = AB_NEW(size_t, count)};
+    place_large(&self, count);
     AB_ARRAY(change) changes = {0};
     for (uint32_t v = 0; v < count; v++) {
         const ab_interval *first = ranges[v].intervals.items;
         self.variables[v].residence = ranges[v].is_endless ? AB_RESIDENT : first ? AB_TRANSIENT : AB_UNSTORED;
-        if (first) {
+        if (first && self.slot_of[v] == AB_ABSENT) {
             AB_PUSH(&changes, (change){first->first, v, false});
             AB_PUSH(&changes, (change){first->last, v, true});
         }
@@ -151,10 +202,9 @@ void ab_share_memory(abele_executable *executable)
     AB_SORT(changes.items, changes.count, compare_changes);
     for (size_t c = 0; c < changes.count; c++)
         (changes.items[c].is_end ? move_out : move_in)(&self, changes.items[c].variable);
-    for (size_t c = 0; c < changes.count; c++) {
-        const uint32_t v = changes.items[c].variable;
-        self.variables[v].home = self.slots.items[self.slot_of[v]].home;
-    }
+    for (uint32_t v = 0; v < count; v++)
+        if (self.slot_of[v] != AB_ABSENT)
+            self.variables[v].home = self.slots.items[self.slot_of[v]].home;
 
     for (size_t s = 0; s < self.slots.count; s++)
         tdestroy(self.slots.items[s].later, leave_interval);

@@ -54,6 +54,15 @@ static void a_chain_takes_turns_in_two_slots_wherever_it_is_used(void **state)
     abele_executable_release(e);
 }
 
+static void later_and_smaller_layers_use_the_memory_of_the_first(void **state)
+{
+    abele_executable *e = ab_executable_create();
+    AB_PUSH(&e->programs, HAND_SEQUENCE(e, add_chain(e, 3, 4 * (size_t)LARGE),
+                                        add_chain(e, 3, 16 * (size_t)LARGE), add_chain(e, 3, LARGE)));
+    assert_int_equal(share(e) / LARGE, 32);
+    abele_executable_release(e);
+}
+
 static void the_memory_that_was_used_last_is_taken(void **state)
 {
     abele_executable *e = ab_executable_create();
@@ -158,6 +167,8 @@ static void variables_that_share_are_never_live_together(void **state)
     for (size_t seed = 0; seed < seed_count(2000); seed++) {
         generator random = {seed};
         abele_executable *e = hand_random_executable(&random);
+        for (uint32_t v = 0; v < HAND_VARIABLES && seed % 2; v++) /* some become large */
+            e->variables.items[v].count <<= (seed >> v) % 3 * 11;
         ab_share_memory(e);
         ab_liveness *liveness = ab_liveness_find(e, AB_OUTPUTS_KEEP);
         ab_live_range *ranges = ab_live_ranges_find(liveness);
@@ -178,6 +189,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_chain_takes_turns_in_two_slots_wherever_it_is_used),
+        cmocka_unit_test(later_and_smaller_layers_use_the_memory_of_the_first),
         cmocka_unit_test(the_memory_that_was_used_last_is_taken),
         cmocka_unit_test(small_variables_do_not_hold_large_slots),
         cmocka_unit_test(small_variables_share_within_their_tiles),
