@@ -1,6 +1,7 @@
 /* The geometry of pooling: which operands fit, and what a box touches. */
 #include "ops/pool_kernel.h"
 
+#include "ops/pool_maxima.h"
 #include "ops/pool_strips.h"
 #include "ops/window.h"
 
@@ -91,11 +92,16 @@ static void touch_pool(const abele_kernel_call *call, size_t stage, const abele_
     }
 }
 
+static bool run_pool(const abele_kernel_call *call, size_t stage, const abele_box *box)
+{
+    return ab_pool_try_small_maxima(call, box) || ab_pool_run(call, stage, box);
+}
+
 __attribute__((constructor)) static void register_pool(void)
 {
     abele_kernel_register(&(abele_kernel){.struct_size = sizeof(abele_kernel),
                                           .name = AB_POOL_KERNEL,
                                           .plan = plan_pool,
-                                          .run_box = ab_pool_run,
+                                          .run_box = run_pool,
                                           .touch = touch_pool});
 }

@@ -112,6 +112,27 @@ ALWAYS_INLINE void copy_transposed(const ab_copy_shape *shape, const ab_copy_pai
             }
 }
 
+/* Three rows of words become one of triples, as when an image's colours are put last. */
+static void triples_of_4(const ab_copy_shape *shape, const ab_copy_pair *pairs, size_t count, char *to,
+                         const char *from)
+{
+    const ptrdiff_t pitch = shape->loops[0].from, length = shape->loops[1].count;
+    for (size_t p = 0; p < count; p++)
+        for (ptrdiff_t left = 0; left < length; left += 4) {
+            const ptrdiff_t x = AB_MIN(left, length - 4);
+            const char *source = from + pairs[p].from + x * 4;
+            const ab_quad a = *(const ab_quad *)source, b = *(const ab_quad *)(source + pitch),
+                          c = *(const ab_quad *)(source + 2 * pitch);
+            const ab_quad ab = __builtin_shufflevector(a, b, 0, 2, 4, 6),
+                          ca = __builtin_shufflevector(c, a, 0, 2, 5, 7),
+                          bc = __builtin_shufflevector(b, c, 1, 3, 5, 7);
+            ab_quad *triples = (ab_quad *)(to + pairs[p].to + x * 12);
+            triples[0] = __builtin_shufflevector(ab, ca, 0, 2, 4, 6);
+            triples[1] = __builtin_shufflevector(bc, ab, 0, 2, 5, 7);
+            triples[2] = __builtin_shufflevector(ca, bc, 1, 3, 5, 7);
+        }
+}
+
 #define ROUTINE(name, pattern, unit, is_exact)                                                               \
     static void name(const ab_copy_shape *shape, const ab_copy_pair *pairs, size_t count, char *to,          \
                      const char *from)                                                                       \
@@ -213,6 +234,11 @@ static void choose_routine(ab_copy_shape *shape)
             choose(shape, "transpose", routines->transposed, 2);
             return;
         }
+    if (piece == 4 && shape->rank > 1 && loops->count == 3 && loops->to == piece &&
+        loops[1].to == 3 * piece && loops[1].from == piece && loops[1].count >= 4) {
+        choose(shape, "triples", triples_of_4, 2);
+        return;
+    }
     /* A call for every few pieces costs more than writing out of order. */
     if (shape->rank > 1 && loops->count < SHORT_LOOP / 2 && loops[1].count > loops->count)
         exchange_loops(shape, 0, 1);

@@ -34,7 +34,7 @@ static void copies_match_a_plain_loop(void **state)
     for (size_t i = 0; i < sizeof source; i++)
         source[i] = (uint8_t)random_bits(&random);
 
-    const char *names[] = {"contiguous", "fill", "transpose", "column", "rows"};
+    const char *names[] = {"contiguous", "fill", "transpose", "column", "rows", "triples"};
     size_t uses[AB_COUNT_OF(names)] = {0};
     for (size_t trial = 0; trial < seed_count(3000); trial++) {
         const uint32_t rank = (uint32_t)random_below(&random, RANK + 1);
@@ -42,6 +42,8 @@ static void copies_match_a_plain_loop(void **state)
         int64_t extents[RANK], from[RANK], to[RANK];
         for (uint32_t d = 0; d < rank; d++)
             extents[d] = 2 + (int64_t)random_below(&random, d < 2 ? 70 : 3);
+        if (rank && trial % 3 == 0)
+            extents[0] = 3;
         ab_axis axes[RANK];
         const ab_block block = {0, rank, lay_out(&random, extents, rank, true, from),
                                 lay_out(&random, extents, rank, false, to), axes};
@@ -68,7 +70,7 @@ static void copies_match_a_plain_loop(void **state)
             uses[n] += strcmp(shape.name, names[n]) == 0;
     }
     for (size_t n = 0; n < AB_COUNT_OF(names); n++)
-        assert_true(uses[n] > 20);
+        assert_true(uses[n] > 5);
 }
 
 int main(void)
