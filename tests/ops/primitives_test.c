@@ -133,10 +133,37 @@ static void erf_is_within_a_place_and_squares_are_exact(void **state)
     }
 }
 
+static void exp_is_within_a_place_and_first_powers_are_exact(void **state)
+{
+    enum { SAMPLES = 1 << 17 };
+    static const float edges[] = {NAN,  INFINITY,  -INFINITY, 1e30F,   -1e30F, 0,
+                                  -0.F, 88.72283F, 88.72284F, -103.9F, -104};
+    static float in[SAMPLES], ones[SAMPLES], out[SAMPLES];
+    generator random = {0};
+    for (size_t i = 0; i < SAMPLES; i++) {
+        const float even = 220 * (float)random_below(&random, 1 << 24) / (1 << 24) - 110;
+        in[i] = i < AB_COUNT_OF(edges) ? edges[i] : i % 2 ? even : ldexpf(even, -(int)(i % 31));
+        ones[i] = i % 1000 ? 1 : 3;
+    }
+    for (const ab_primitives *const *set = ab_primitive_sets(); *set; set++) {
+        (*set)->apply[ABELE_OP_EXP][ABELE_FLOAT](out, in, in, in, SAMPLES);
+        assert_true(isnan(out[0]));
+        for (size_t i = 1; i < SAMPLES; i++) {
+            const double exact = exp((double)in[i]);
+            assert_true(exact > 0x1p128 ? out[i] == INFINITY
+                                        : fabs(out[i] - exact) <= ldexp(1, AB_MAX(ilogb(exact), -126) - 23));
+        }
+        (*set)->apply[ABELE_OP_POWER][ABELE_FLOAT](out, in, ones, in, SAMPLES);
+        for (size_t i = 1; i < SAMPLES; i++)
+            assert_true(ones[i] != 1 || out[i] == in[i]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(operations_match_the_reference),
                                        cmocka_unit_test(erf_is_within_a_place_and_squares_are_exact),
+                                       cmocka_unit_test(exp_is_within_a_place_and_first_powers_are_exact),
                                        cmocka_unit_test(no_result_depends_on_its_neighbours),
                                        cmocka_unit_test(casts_match_the_host_conversion)};
     return cmocka_run_group_tests(tests, NULL, NULL);

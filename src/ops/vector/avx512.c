@@ -1,5 +1,7 @@
 /* The primitives in AVX-512. */
 #if defined(__x86_64__)
+#include <immintrin.h>
+
 #define PRIMITIVES ab_avx512_primitives
 #define TARGET __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,fma,popcnt")))
 #define VECTOR_BYTES 64
@@ -47,5 +49,6 @@ TARGET static void narrow_floats(void *out, const void *a, const void *b, const 
 }
 
 #define MORE_CASTS [ABELE_FLOAT][ABELE_HALF] = widen_halves, [ABELE_HALF][ABELE_FLOAT] = narrow_floats,
+#define MULTIPLY_ADD _mm512_fmadd_ps
 #include "ops/vector/primitives.inc"
 #endif

@@ -6,7 +6,8 @@
  *   MORE_CASTS                  if it has any, entries for the table of casts
  *   SLEEF_FLOAT, SLEEF_DOUBLE   SLEEF's name for a function on such vectors, good to one unit in the last place.
  *                               It must be a deterministic one (finz or cinz): in the others, one large
- *                               element changes how the rest of its vector is rounded. */
+ *                               element changes how the rest of its vector is rounded.
+ *   MULTIPLY_ADD                optional: a * b + c for vectors of floats, rounded once */
 #include "base/memory.h"
 #include "ops/vector/formulas.h"
 #include "ops/vector/primitives.h"
@@ -58,19 +59,45 @@ TARGET static inline float_vector erf_of_floats(float_vector a)
 }
 #define ERF_OF(a) _Generic((T)0, float: erf_of_floats, double: SLEEF_DOUBLE(erf))(a)
 
-/* Frameworks write squares as powers. They are correctly rounded, and a vector of them needs no call. */
+#ifdef MULTIPLY_ADD
+/* A call of SLEEF's for each vector costs more than the work. This is 2^n (1 + r + r^2 P(r)), with a minimax fit
+ * that is within 4e-9, and is good to one unit in the last place. */
+TARGET __attribute__((always_inline)) static inline float_vector exp_of_floats(float_vector a)
+{
+    typedef float_vector V;
+    typedef uint32_t words __attribute__((vector_size(VECTOR_BYTES)));
+    const V zero = {0}, least = zero - 104, most = zero + 89, x = WHERE(a > most, most, WHERE(a < least, least, a));
+
+    /* The sum's last bits are n + 254, which is the sum of the exponent fields of two factors of 2^n. */
+    const V rounder = zero + (0x1.8p23F + 254), sum = MULTIPLY_ADD(x, zero + (float)M_LOG2E, rounder), n = sum - rounder;
+    const words both = (words)sum & 511, first = both >> 1;
+    const V r = MULTIPLY_ADD(n, zero + 0x1.05c61p-29F, MULTIPLY_ADD(n, zero - 0x1.62e43p-1F, x));
+    V p = MULTIPLY_ADD(r, zero + 0x1.6a23fp-10F, zero + 0x1.123a0ap-7F);
+    p = MULTIPLY_ADD(r, p, zero + 0x1.5558f2p-5F);
+    p = MULTIPLY_ADD(r, p, zero + 0x1.555492p-3F);
+    p = MULTIPLY_ADD(r, p, zero + 0x1.fffffcp-2F);
+    /* Some CPUs are slow to underflow, as every masked score of a softmax would. */
+    return (MULTIPLY_ADD(r * r, p, r) + 1) * (V)(first << 23) * WHERE(a < least, zero, (V)((both - first) << 23));
+}
+#define EXP_OF(a) _Generic((T)0, float: exp_of_floats, double: SLEEF_DOUBLE(exp))(a)
+#else
+#define EXP_OF(a) VECTOR(exp)(a)
+#endif
+
+/* Frameworks write squares as powers, and their gradients as first powers. Both are correctly rounded, and a
+ * vector of them needs no call. */
 #define DEFINE_POWER(Type)                                                                                   \
     TARGET static inline Type##_vector power_of_##Type##s(Type##_vector a, Type##_vector b)                  \
     {                                                                                                        \
         typedef Type T;                                                                                      \
         typedef Type##_vector V;                                                                             \
-        const V twos = (V){0} + 2;                                                                           \
+        const V simple = WHERE(b == 1, a, a * a);                                                            \
         uint64_t gaps[sizeof(V) / sizeof(uint64_t)], any = 0;                                                \
-        const V differences = b - twos;                                                                      \
-        memcpy(gaps, &differences, sizeof gaps);                                                             \
+        const __auto_type is_hard = (b != 1) & (b != 2);                                                     \
+        memcpy(gaps, &is_hard, sizeof gaps);                                                                 \
         for (size_t i = 0; i < AB_COUNT_OF(gaps); i++)                                                       \
             any |= gaps[i];                                                                                  \
-        return any ? WHERE(b == twos, a * a, VECTOR(pow)(a, b)) : a * a;                                     \
+        return any ? WHERE(is_hard, VECTOR(pow)(a, b), simple) : simple;                                     \
     }
 DEFINE_POWER(float)
 DEFINE_POWER(double)
