@@ -18,7 +18,8 @@ typedef struct timer {
 
 static uint64_t times(uint64_t cycles, uint32_t factor)
 {
-    return cycles > UINT64_MAX / factor ? UINT64_MAX : cycles * factor;
+    uint64_t product;
+    return __builtin_mul_overflow(cycles, factor, &product) ? UINT64_MAX : product;
 }
 
 /* Workers take turns, so each of a worker's cycles is `workers` of the tile's. The next vertex goes to the

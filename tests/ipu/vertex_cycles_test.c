@@ -279,7 +279,7 @@ static void code_that_cannot_be_metered_runs_as_it_is(void **state)
     setenv("ABELE_CLANG", "/nowhere/clang", 1);
     setenv("ABELE_CACHE_DIR", "/dev/null", 1);
     abele_engine *engine = engine_in("model", executable);
-    float out;
+    float out = 0;
     assert_ok(abele_engine_run(engine, 0) && abele_engine_read(engine, "out", &out, sizeof out));
     assert_true(out == 2);
     abele_profile *profile = profile_of_engine(engine);
