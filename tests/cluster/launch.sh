@@ -152,7 +152,8 @@ failures() {
   dying 3
   meanwhile interrupted 2 mpirun INT
   meanwhile ends 2 vanishes "rank 0 exited with status 0, but without waiting"
-  ends 3 crashes "abele: rank 2 " "Turn"
+  ends 3 crashes "abele: rank 2 "
+  grep -q "^abele: .*Turn" err || fail "the vertex that crashed was not named"
   ends 2 callback-exits "rank 0 exited with status 7"
   ends 2 mpi "abele launch --all-ranks"
   ABELE_FALSE_IS_ERROR=true ends 2 returns-false "a vertex of type Turn returned false" "rank 0 exited with status 1"

@@ -45,6 +45,7 @@ typedef struct pair {
     ab_host_io *io;
     generator random;
     ab_arena arena;
+    ab_access **reads, **writes;
 } pair;
 
 /* Reals are small, so that sums of them stay finite. */
@@ -88,7 +89,7 @@ static void write_inputs(pair *self)
         const size_t bytes = ab_view_bytes(&handle->view);
         const char *data = random_values(self, handle->view.type, replicas * handle->view.count);
         assert_ok(abele_engine_write(self->engine, handle->name, data, replicas * bytes));
-        ab_access *access = self->alone->plan_access(self->alone, &handle->view);
+        ab_access *access = self->writes[w];
         for (size_t replica = 0; replica < replicas; replica++)
             self->alone->write(self->alone, NULL, access, replica, data + replica * bytes);
     }
@@ -102,7 +103,7 @@ static void compare_outputs(pair *self, uint64_t seed)
         const size_t bytes = ab_view_bytes(&handle->view);
         char *found = ab_arena_alloc(&self->arena, replicas, bytes),
              *expected = ab_arena_alloc(&self->arena, replicas, bytes);
-        ab_access *access = self->alone->plan_access(self->alone, &handle->view);
+        ab_access *access = self->reads[r];
         for (size_t replica = 0; replica < replicas; replica++)
             self->alone->read(self->alone, NULL, access, replica, expected + replica * bytes);
         assert_ok(abele_engine_read(self->engine, handle->name, found, replicas * bytes));
@@ -122,6 +123,14 @@ static void compare_outputs(pair *self, uint64_t seed)
     }
 }
 
+static ab_access **plan_handles(pair *self, size_t count, const ab_host_handle *handles)
+{
+    ab_access **accesses = AB_ARENA_NEW(&self->arena, ab_access *, count);
+    for (size_t h = 0; h < count; h++)
+        accesses[h] = self->alone->plan_access(self->alone, &handles[h].view);
+    return accesses;
+}
+
 ab_sent compare_executable(abele_executable *executable, uint64_t seed, bool compiles)
 {
     pair self = {executable, engine_of(executable, seed % 5 ? "1" : "2", compiles),
@@ -129,6 +138,8 @@ ab_sent compare_executable(abele_executable *executable, uint64_t seed, bool com
                  ab_host_io_create(executable, true), .random = {seed}};
     assert(executable);
     ab_flow *flow = ab_flow_create(executable, self.alone, self.io);
+    self.reads = plan_handles(&self, executable->host_reads.count, executable->host_reads.items);
+    self.writes = plan_handles(&self, executable->host_writes.count, executable->host_writes.items);
     assert_ok(flow && self.alone->prepare(self.alone) && self.alone->reset(self.alone));
     char **rings = connect_streams(&self);
 
