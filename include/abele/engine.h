@@ -30,6 +30,12 @@ ABELE_API bool abele_engine_reset(abele_engine *engine);
  * function that the program reaches must be connected. */
 ABELE_API bool abele_engine_run(abele_engine *engine, size_t program);
 
+/* Makes the run that is under way, if any, fail soon with ABELE_ERROR_RUNTIME. It may be called from any
+ * thread or signal handler, and does not wait. Vertices and callbacks that have begun are finished; in a job
+ * of several ranks, so is a Repeat of pure work. Whatever the program writes is left with unspecified values,
+ * and the engine stays usable. */
+ABELE_API void abele_engine_interrupt(abele_engine *engine);
+
 /* For a `bytes` argument: the buffer is as large as it has to be, and is not checked. */
 #define ABELE_UNKNOWN_SIZE SIZE_MAX
 

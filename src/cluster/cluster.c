@@ -296,7 +296,7 @@ ab_backend *ab_cluster_create(const abele_executable *executable, const ab_backe
     ab_cluster *self = AB_NEW(ab_cluster, 1);
     *self = (ab_cluster){
         {NULL, plan_work, plan_access, prepare, reset, run, ab_cluster_read, ab_cluster_write, cycles,
-         destroy, &peers},
+         destroy, &peers, false},
         executable,
         *world,
         {executable->replica_count, count_ranks(executable, world), *options, options->timer != NULL},

@@ -137,7 +137,7 @@ ab_backend *ab_instance_create(const abele_executable *whole, const abele_execut
     const ab_range own = {first, narrowed->replica_count};
     instance *self = AB_NEW(instance, 1);
     *self = (instance){{NULL, plan_work, plan_access, prepare, reset, run, read_view, write_view, cycles,
-                        destroy, &self->peers},
+                        destroy, &self->peers, false},
                        {~ab_range_bits(own), first, .collect = collect},
                        .tag = AB_TAG_ENGINES + engines++ % (AB_TRANSPORT_TAGS - AB_TAG_ENGINES)};
     ab_backend_options own_options = *options;

@@ -319,6 +319,7 @@ bool abele_engine_run(abele_engine *engine, size_t program)
     if (!enter_idle(engine, "run"))
         return false;
 
+    atomic_store_explicit(&engine->backend->is_interrupted, false, memory_order_relaxed);
     ab_recorder_begin_run(engine->recorder, program);
     const uint64_t start = ab_nanoseconds();
     ab_cluster_begin_run(engine->cluster, program);
@@ -339,6 +340,12 @@ bool abele_engine_run(abele_engine *engine, size_t program)
     if (!ok || engine->reports_each_run)
         write_report(engine);
     return leave(engine, ok);
+}
+
+void abele_engine_interrupt(abele_engine *engine)
+{
+    if (engine)
+        engine->backend->is_interrupted = true;
 }
 
 /* ---- Profiles ---- */

@@ -87,6 +87,12 @@ typedef struct ab_host {
     AB_ARRAY(struct ab_whole_operands *) whole_operands;
 } ab_host;
 
+/* Whether the rest of the run's work is to be skipped. */
+static inline bool ab_host_is_stopping(const ab_host *host)
+{
+    return ab_error_relay_has_error(host->failure) || ab_backend_is_interrupted(&host->backend);
+}
+
 /* Where one execution of a plan finds its data. */
 typedef struct ab_frame {
     const ab_host *host;

@@ -198,7 +198,7 @@ ab_backend *ab_host_create_tuned(const abele_executable *executable, const ab_ba
 {
     ab_host *host = AB_NEW(ab_host, 1);
     host->backend = (ab_backend){read_cycles, plan_work,  plan_access, prepare, reset, run,
-                                 read_view,   write_view, cycles,      destroy, NULL};
+                                 read_view,   write_view, cycles,      destroy, NULL,  false};
     host->executable = executable;
     host->options = *options;
     if (host->options.threads == 0)

@@ -235,6 +235,8 @@ bool ab_work_run(const ab_work *work, const ab_frame *frame)
                 ab_error_relay_reset(host->failure);
                 return false;
             }
+            if (ab_backend_is_interrupted(&host->backend))
+                return ab_fail_interrupted();
             if (host->options.false_is_error && !ab_vertex_code_check(host->code))
                 return false;
         }

@@ -301,6 +301,8 @@ static uint64_t run_slice(ab_window *window, const ab_frame *frame, uint64_t lef
     const uint64_t start = ab_nanoseconds();
     ab_window_schedule_run(schedule, frame, iterations);
     const double elapsed_ns = (double)(ab_nanoseconds() - start);
+    if (ab_host_is_stopping(frame->host)) /* the time is not that of the work */
+        return iterations;
     self->done_ns += elapsed_ns;
 
     if (elapsed_ns < (double)tuning->share_above_ns * (double)iterations && !self->rival.iterations) {
@@ -324,9 +326,9 @@ static uint64_t run_slice(ab_window *window, const ab_frame *frame, uint64_t lef
 void ab_search_run(ab_window *window, const ab_frame *frame)
 {
     uint64_t left = window->repeats;
-    while (left && window->search && !ab_error_relay_has_error(frame->host->failure))
+    while (left && window->search && !ab_host_is_stopping(frame->host))
         left -= run_slice(window, frame, left);
-    if (!ab_error_relay_has_error(frame->host->failure))
+    if (!ab_host_is_stopping(frame->host))
         ab_window_schedule_run(&window->schedule, frame, left);
 }
 

@@ -173,7 +173,7 @@ static void run_task(const execution *self, uint32_t number, uint32_t repetition
     const uint32_t iterations =
         repetition + 1 < self->repetitions ? graph->iterations : self->last_iterations;
     for (uint32_t s = graph->tasks[number].first_segment; s < graph->tasks[number + 1].first_segment; s++)
-        if (graph->segments[s].iteration < iterations && !ab_error_relay_has_error(self->frame.host->failure))
+        if (graph->segments[s].iteration < iterations && !ab_host_is_stopping(self->frame.host))
             ab_batches_run(&graph->segments[s].batches, &self->frame, thread);
     *state_of(graph, number) = 2 * repetition + 2;
     ab_word_wake(state_of(graph, number), &graph->sleepers);
@@ -244,8 +244,11 @@ static void work_in_turn(void *context, size_t thread)
 
 void ab_task_graph_run(ab_task_graph *graph, const ab_frame *frame, uint64_t iterations)
 {
-    while (iterations) {
-        const uint64_t now = AB_MIN(iterations, (uint64_t)graph->iterations << 30); /* states have 32 bits */
+    /* A run that is stopping still goes through the tasks of its slice, though it skips their work. */
+    enum { TASKS_IN_SLICE = 1 << 18, LEAST_PASSES = 8 };
+    const uint64_t passes = LEAST_PASSES + TASKS_IN_SLICE / (graph->count + 1);
+    while (iterations && !ab_host_is_stopping(frame->host)) {
+        const uint64_t now = AB_MIN(iterations, graph->iterations * passes);
         for (uint32_t t = 0; t < graph->count; t++)
             atomic_store_explicit(state_of(graph, t), 0, memory_order_relaxed);
         for (uint32_t q = 0; q < graph->queue_count; q++)

@@ -97,7 +97,7 @@ bool ab_window_choose_wavefronts(ab_window *window, ab_recipe *recipe, size_t te
 /* A window's first schedule shares the phases of whole steps with other windows. */
 ab_window_schedule ab_window_schedule_make(ab_window *window, const ab_recipe *recipe, bool is_first);
 
-/* Stops early if a kernel fails. */
+/* Stops early if a kernel fails or the run is interrupted. */
 static inline void ab_window_schedule_run(const ab_window_schedule *schedule, const ab_frame *frame,
                                           uint64_t iterations)
 {
@@ -107,7 +107,7 @@ static inline void ab_window_schedule_run(const ab_window_schedule *schedule, co
     }
     for (uint64_t iteration = 0; iteration < iterations; iteration++)
         for (size_t p = 0; p < schedule->phase_count; p++) {
-            if (ab_error_relay_has_error(frame->host->failure))
+            if (ab_host_is_stopping(frame->host))
                 return;
             ab_phase_run(schedule->phases[p], frame);
         }

@@ -233,9 +233,12 @@ static bool run(ab_backend *backend, ab_work *work, size_t replica)
 {
     const ab_ipu_node *node = (const ab_ipu_node *)work;
     for (uint64_t left = node->repeats; left > 0; left--)
-        for (size_t s = 0; s < node->stage_count; s++)
+        for (size_t s = 0; s < node->stage_count; s++) {
+            if (ab_backend_is_interrupted(backend))
+                return ab_fail_interrupted();
             if (!run_stage((ab_replayer *)backend, node->stages[s], replica))
                 return false;
+        }
     return true;
 }
 

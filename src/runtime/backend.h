@@ -7,6 +7,8 @@
 
 #include "executable/executable.h"
 
+#include <stdatomic.h>
+
 typedef struct ab_backend ab_backend;
 
 /* Plans, which each back end defines for itself. They belong to it and serve all replicas. */
@@ -60,6 +62,17 @@ struct ab_backend {
     void (*destroy)(ab_backend *self);
 
     const struct ab_peers *peers; /* NULL unless other processes have some of the tiles; see peers.h */
+
+    /* Set at any moment, from any thread. The flow and all long loops of work then fail the run. */
+    atomic_bool is_interrupted;
 };
+
+static inline bool ab_backend_is_interrupted(const ab_backend *self)
+{
+    return atomic_load_explicit(&self->is_interrupted, memory_order_relaxed);
+}
+
+/* Records the error of an interrupted run, and returns false. */
+bool ab_fail_interrupted(void);
 
 #endif

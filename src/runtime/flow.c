@@ -207,6 +207,8 @@ __attribute__((noinline)) static bool run_timed(const ab_flow *flow, const ab_fl
 
 static inline bool run(const ab_flow *flow, ab_flow_node *node, ab_replicas active)
 {
+    if (ab_backend_is_interrupted(flow->backend))
+        return ab_fail_interrupted();
     if (!node || !active)
         return true;
     node->runs++;
