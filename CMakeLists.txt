@@ -82,6 +82,7 @@ add_subdirectory(ir)
 add_subdirectory(tools)
 add_subdirectory(mpi)
 add_subdirectory(compat)
+add_subdirectory(python)
 include(cmake/install.cmake)
 
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)

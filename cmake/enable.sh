@@ -43,6 +43,7 @@ if [ -d "$abele_root/include/abele" ]; then
   abele_prepend LD_LIBRARY_PATH "$abele_root/lib"
   abele_prepend PKG_CONFIG_PATH "$abele_root/lib/pkgconfig"
   abele_prepend CMAKE_PREFIX_PATH "$abele_root"
+  abele_prepend PYTHONPATH "$abele_root/lib/python"
   export POPLAR_SDK_ENABLED="$abele_root"
   unset abele_root
 else

@@ -1,6 +1,7 @@
 #!/bin/bash
 # usage: examples.sh BUILD_DIRECTORY PAGE...
 # Installs Abele, then builds each ```c and ```cpp block of the pages as a user would, and runs those with a main.
+# Each ```python block is run too, after those above it on its page, and `# prints: TEXT` works there likewise.
 # A block whose first line is a comment that begins with a file name is saved under that name, for others to use.
 # A line that ends in the comment `prints: TEXT` must make the program print TEXT.
 # Each program must also run without a fault in check mode.
@@ -10,6 +11,17 @@ trap 'rm -rf "$work"' EXIT
 cmake --install "$1" --prefix "$work/prefix" >/dev/null
 . "$work/prefix/share/abele/enable.sh"
 shift
+
+# check SOURCE COMMAND...
+check() {
+  "${@:2}" >output 2>&1 || { cat output && exit 1; }
+  sed -n 's|.*/[/*] prints: \(.*[^ */]\).*|\1|p; s|.*# prints: ||p' "$1" | while read -r expected; do
+    grep -qF -- "$expected" output || { echo "$1 did not print '$expected':" && cat output && exit 1; }
+  done
+  ABELE_MODE=check "${@:2}" >output 2>&1 && ! grep -q "the checker's fault" output ||
+    { echo "$1 does not check clean:" && cat output && exit 1; }
+  programs=$((programs + 1))
+}
 
 programs=0
 for page; do
@@ -30,13 +42,13 @@ for page; do
     *.c) cc -Wall -Wextra -Werror "$source" -o program $(pkg-config --cflags --libs abele) -lm ;;
     *) c++ -Wall -Wextra -Werror "$source" -o program -lpoplar -lpopops -lpoputil ;;
     esac
-    ./program >output 2>&1 || { cat output && exit 1; }
-    sed -n 's|.*/[/*] prints: \(.*[^ */]\).*|\1|p' "$source" | while read -r expected; do
-      grep -qF -- "$expected" output || { echo "$source did not print '$expected':" && cat output && exit 1; }
-    done
-    ABELE_MODE=check ./program >output 2>&1 && ! grep -q "the checker's fault" output ||
-      { echo "$source does not check clean:" && cat output && exit 1; }
-    programs=$((programs + 1))
+    check "$source" ./program
   done
+
+  sed -n '/^```python$/,/^```/{/^```/!p}' "$page" >page.py
+  if [ -s page.py ]; then
+    echo "$(basename "$page"): python"
+    check page.py /usr/bin/python3 page.py
+  fi
 done
 [ "$programs" -gt 0 ]

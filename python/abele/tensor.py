@@ -1,0 +1,312 @@
+"""Tensors: views of a graph's variables, and element-wise expressions over them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from math import prod
+from typing import Any, NamedTuple, NoReturn, Union
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import _views
+from ._native import Array, DType, Pointer, c, constant, dtype_of, ffi, type_of, values
+from ._views import Shape
+from .errors import ArgumentError, DTypeError, ShapeError
+from .program import Program, Recorder
+
+Operand = Union["Tensor", ArrayLike]
+
+# Python's stack is the limit: a deeper expression is computed in stages.
+_DEEPEST = 64
+
+# What NumPy's functions of these names do when given a tensor. elementwise.py fills it.
+UFUNCS: dict[str, Callable[..., Tensor]] = {}
+
+
+class Formula(NamedTuple):
+    operation: str
+    arguments: Sequence[Union[Tensor, Array]]  # an array is one number
+    moment: Program
+    depth: int
+
+
+def _operator(name: str, reflected: bool = False) -> Callable[[Tensor, Operand], Tensor]:
+    return lambda a, b: UFUNCS[name](b, a) if reflected else UFUNCS[name](a, b)
+
+
+def _in_place(name: str) -> Callable[[Tensor, Operand], Tensor]:
+    def update(a: Tensor, b: Operand) -> Tensor:
+        result = UFUNCS[name](a, b)
+        if not np.can_cast(result.dtype, a.dtype, "same_kind"):
+            raise DTypeError(f"cannot {name} in place: the result is {result.dtype}, the tensor {a.dtype}")
+        a[...] = result
+        return a
+    return update
+
+
+class Tensor:
+    """An array in a graph, which has values only while an engine runs. Use it as you would NumPy's.
+
+    Indexing and reshaping give views. Arithmetic gives an expression, which gets storage only if it needs it,
+    so `y[...] = 2 * x + y` is one pass over memory.
+    """
+
+    shape: tuple[int, ...]
+    dtype: DType
+
+    def __init__(self, recorder: Recorder, view: Pointer) -> None:
+        self._recorder, self._stored = recorder, view
+        self._formula: Formula | None = None
+        self.shape, self.dtype = _views.shape_of(view), dtype_of(c.tensor_type(view))
+
+    @property
+    def _view(self) -> Pointer:
+        if self._stored is None and self._formula:
+            nodes: dict[int, Any] = {}
+            moment = self._formula.moment
+            self._stored = self._recorder.make("map", self._node(moment, nodes), moment=moment)
+        return self._stored
+
+    def _node(self, moment: Program, nodes: dict[int, Any]) -> Pointer:
+        """Its abele_expr, for a step in `moment`. `nodes` holds the memory."""
+        if id(self) not in nodes:
+            fields: dict[str, Any]
+            if self._stored is None and self._formula and self._formula.moment is moment:
+                arguments = [a._node(moment, nodes) if isinstance(a, Tensor) else _number_node(a, nodes)
+                             for a in self._formula.arguments]
+                fields = {"operation": constant("OP_" + self._formula.operation), "arguments": arguments,
+                          "type": type_of(self.dtype)}
+            else:
+                fields = {"operation": constant("OP_TENSOR"), "tensor": self._view}
+            nodes[id(self)] = ffi.new("abele_expr *", fields)
+        return nodes[id(self)]
+
+    def _like(self, view: Pointer) -> Tensor:
+        return Tensor(self._recorder, view)
+
+    def _make(self, name: str, *arguments: Any) -> Tensor:
+        return self._like(self._recorder.make(name, *arguments))
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    def __repr__(self) -> str:
+        return f"Tensor(shape={self.shape}, dtype={self.dtype})"
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a tensor of no dimensions has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self[i] for i in range(len(self)))
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("a tensor has no value yet: use Graph.if_, Graph.while_ or abele.where")
+
+    def __array__(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise TypeError("a tensor has no values yet: use Abele's function, or Graph.output and Engine.read")
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Operand, **options: Any) -> Any:
+        if method != "__call__" or options or ufunc.__name__ not in UFUNCS:
+            return NotImplemented
+        return UFUNCS[ufunc.__name__](*inputs)
+
+    # ---- Views ----
+
+    def __getitem__(self, key: Any) -> Tensor:
+        return self._like(_views.index(self._view, key))
+
+    def reshape(self, shape: Shape, *more: int) -> Tensor:
+        """Always a view, where NumPy may have to copy."""
+        return self._like(_views.reshape(self._view, _views.integers(shape) + more))
+
+    def ravel(self) -> Tensor:
+        return self.reshape(self.size)
+
+    def transpose(self, axes: Shape | None = None, *more: int) -> Tensor:
+        order = _views.axes_of(range(self.ndim)[::-1] if axes is None else _views.integers(axes) + more,
+                               self.ndim)
+        return self._like(c.tensor_permute(self._view, len(order), order))
+
+    @property
+    def T(self) -> Tensor:
+        return self.transpose()
+
+    def swapaxes(self, first: int, second: int) -> Tensor:
+        order, (a, b) = list(range(self.ndim)), _views.axes_of((first, second), self.ndim)
+        order[a], order[b] = b, a
+        return self.transpose(order)
+
+    def squeeze(self, axis: Shape | None = None) -> Tensor:
+        ones = [d for d, extent in enumerate(self.shape) if extent == 1]
+        dims = ones if axis is None else _views.axes_of(axis, self.ndim)
+        return self._like(c.tensor_squeeze(self._view, len(dims), dims))
+
+    def view(self, dtype: DTypeLike) -> Tensor:
+        """The same bits as another type of the same size."""
+        return self._like(c.tensor_reinterpret(self._view, type_of(dtype)))
+
+    # ---- Values ----
+
+    def __setitem__(self, key: Any, value: Operand) -> None:
+        """Records an assignment. Everything is read before anything is written."""
+        to, recorder = self[key], self._recorder
+        if not isinstance(value, Tensor) and np.ndim(value) == 0:
+            recorder.add(c.op_fill(to._view, values(number(value, to.dtype))))
+            return
+        source = cast(as_tensor(recorder, value), to.dtype)
+        while source.ndim > to.ndim and source.shape[0] == 1:
+            source = source[0]
+        if source._stored is None or source.shape != to.shape:
+            nodes: dict[int, Any] = {}
+            recorder.add(c.op_assign(to._view, source._node(recorder.moment(), nodes)))
+        elif not c.tensor_equal(source._view, to._view):  # `x[1:] += 1` ends with such a copy
+            recorder.add(c.program_copy(source._view, to._view))
+
+    def astype(self, dtype: DTypeLike) -> Tensor:
+        type_of(dtype)
+        return expression("CAST", [self], np.dtype(dtype))
+
+    def copy(self) -> Tensor:
+        """New storage, with the values that the tensor has at this point of the program."""
+        return self._make("duplicate", self._view, constant("CLONE_ROW_MAJOR"))
+
+    def _reduce(self, reduction: str, axis: Shape | None, keepdims: bool, dtype: DTypeLike) -> Tensor:
+        dims = _views.axes_of(range(self.ndim) if axis is None else axis, self.ndim)
+        source = self if self.dtype.kind == np.dtype(dtype).kind == "f" else cast(self, dtype)
+        how = {"reduction": constant("REDUCE_" + reduction), "dim_count": len(dims),
+               "dims": ffi.new("size_t[]", dims)}
+        result = self._make("reduce", type_of(dtype), source._view, how)
+        kept = [1 if d in dims else extent for d, extent in enumerate(self.shape)]
+        return result.reshape(kept) if keepdims else result
+
+    def sum(self, axis: Shape | None = None, *, dtype: DTypeLike = None, keepdims: bool = False) -> Tensor:
+        return self._reduce("ADD", axis, keepdims, np.ones(1, self.dtype).sum(dtype=dtype).dtype)
+
+    def prod(self, axis: Shape | None = None, *, dtype: DTypeLike = None, keepdims: bool = False) -> Tensor:
+        return self._reduce("MULTIPLY", axis, keepdims, np.ones(1, self.dtype).prod(dtype=dtype).dtype)
+
+    def mean(self, axis: Shape | None = None, *, dtype: DTypeLike = None, keepdims: bool = False) -> Tensor:
+        return self._reduce("MEAN", axis, keepdims, np.ones(1, self.dtype).mean(dtype=dtype).dtype)
+
+    def min(self, axis: Shape | None = None, *, keepdims: bool = False) -> Tensor:
+        """NaNs are passed over, as by NumPy's nanmin."""
+        return self._reduce("MIN", axis, keepdims, self.dtype)
+
+    def max(self, axis: Shape | None = None, *, keepdims: bool = False) -> Tensor:
+        """NaNs are passed over, as by NumPy's nanmax."""
+        return self._reduce("MAX", axis, keepdims, self.dtype)
+
+    def all(self, axis: Shape | None = None, *, keepdims: bool = False) -> Tensor:
+        return self._reduce("AND", axis, keepdims, bool)
+
+    def any(self, axis: Shape | None = None, *, keepdims: bool = False) -> Tensor:
+        return self._reduce("OR", axis, keepdims, bool)
+
+    # ---- Arithmetic ----
+
+    def __neg__(self) -> Tensor:
+        return UFUNCS["negative"](self)
+
+    def __abs__(self) -> Tensor:
+        return UFUNCS["absolute"](self)
+
+    def __invert__(self) -> Tensor:
+        return UFUNCS["invert"](self)
+
+    def __eq__(self, other: Operand) -> Tensor:  # type: ignore[override]
+        return UFUNCS["equal"](self, other)
+
+    def __ne__(self, other: Operand) -> Tensor:  # type: ignore[override]
+        return UFUNCS["not_equal"](self, other)
+
+    __lt__, __le__ = _operator("less"), _operator("less_equal")
+    __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
+    __add__, __radd__ = _operator("add"), _operator("add", True)
+    __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)
+    __mul__, __rmul__ = _operator("multiply"), _operator("multiply", True)
+    __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", True)
+    __pow__, __rpow__ = _operator("power"), _operator("power", True)
+    __matmul__, __rmatmul__ = _operator("matmul"), _operator("matmul", True)
+    __and__, __rand__ = _operator("bitwise_and"), _operator("bitwise_and", True)
+    __or__, __ror__ = _operator("bitwise_or"), _operator("bitwise_or", True)
+    __xor__, __rxor__ = _operator("bitwise_xor"), _operator("bitwise_xor", True)
+    __lshift__, __rlshift__ = _operator("left_shift"), _operator("left_shift", True)
+    __rshift__, __rrshift__ = _operator("right_shift"), _operator("right_shift", True)
+    __iadd__, __isub__, __imul__ = _in_place("add"), _in_place("subtract"), _in_place("multiply")
+    __itruediv__, __ipow__, __imatmul__ = _in_place("divide"), _in_place("power"), _in_place("matmul")
+    __iand__, __ior__, __ixor__ = _in_place("bitwise_and"), _in_place("bitwise_or"), _in_place("bitwise_xor")
+    __ilshift__, __irshift__ = _in_place("left_shift"), _in_place("right_shift")
+
+
+def _number_node(value: Array, nodes: dict[int, Any]) -> Pointer:
+    fields = {"operation": constant("OP_NUMBER"), "number": values(value), "type": type_of(value.dtype)}
+    return nodes.setdefault(id(value), (ffi.new("abele_expr *", fields), fields))[0]
+
+
+def number(value: Any, dtype: DType) -> Array:
+    if isinstance(value, (int, np.integer)) and dtype.kind in "iu":
+        if not np.iinfo(dtype).min <= int(value) <= np.iinfo(dtype).max:
+            raise DTypeError(f"{value} is out of the range of {dtype}; widen the tensor with astype")
+    elif np.asarray(value).dtype.kind not in "biuf":
+        raise DTypeError(f"{value!r} is not a real number")
+    return np.array(value, dtype)
+
+
+def recorder_of(operands: Sequence[object]) -> Recorder:
+    recorders = {operand._recorder for operand in operands if isinstance(operand, Tensor)}
+    if len(recorders) != 1:
+        raise ArgumentError("the tensors belong to different graphs" if recorders
+                            else "at least one operand must be a tensor; make one with Graph.constant")
+    return recorders.pop()
+
+
+def as_tensor(recorder: Recorder, operand: Operand, name: str = "constant") -> Tensor:
+    """An array becomes a constant."""
+    if isinstance(operand, Tensor):
+        if operand._recorder is not recorder:
+            raise ArgumentError(f"{operand} belongs to another graph")
+        return operand
+    given, shape = values(operand), np.shape(operand)
+    view = c.graph_add_constant(recorder.graph, name, given["type"], len(shape), shape, given)
+    c.graph_map_linearly(recorder.graph, view, ffi.NULL)
+    return Tensor(recorder, view)
+
+
+def cast(tensor: Tensor, dtype: DTypeLike) -> Tensor:
+    return tensor if tensor.dtype == np.dtype(dtype) else tensor.astype(dtype)
+
+
+def promote(operands: Sequence[Operand]) -> list[Tensor]:
+    """The operands as tensors of their common type."""
+    recorder = recorder_of(operands)
+    tensors = [as_tensor(recorder, operand) for operand in operands]
+    dtype = np.result_type(*(tensor.dtype for tensor in tensors))
+    return [cast(tensor, dtype) for tensor in tensors]
+
+
+def common_shape(shapes: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
+    try:
+        return tuple(np.broadcast_shapes(*shapes))
+    except ValueError:
+        raise ShapeError(f"the shapes {', '.join(map(str, shapes))} cannot be broadcast together") from None
+
+
+def expression(operation: str, arguments: Sequence[Union[Tensor, Array]], dtype: DType) -> Tensor:
+    """ABELE_OP_`operation`, which gives `dtype`."""
+    tensors = [a for a in arguments if isinstance(a, Tensor)]
+    depth = 1 + max((t._formula.depth for t in tensors if t._formula and t._stored is None), default=0)
+    result = Tensor.__new__(Tensor)
+    result.shape, result.dtype = common_shape([t.shape for t in tensors]), dtype
+    result._recorder, result._stored = recorder_of(tensors), None
+    result._formula = Formula(operation, arguments, result._recorder.moment(), depth)
+    if depth >= _DEEPEST:
+        result._stored = result._view
+    return result
