@@ -22,12 +22,17 @@ for subcommand in "$here"/../../tools/abele/*.c; do
   [ -z "$name" ] || check abele "$name"
 done
 grep -q 'ABELE_CACHE_LIMIT' unpacked/share/man/man1/abele-cache.1
+grep -q 'University of Tennessee' unpacked/share/doc/abele/NOTICE
+(. unpacked/share/abele/enable.sh && /usr/bin/python3 -B "$here/../../examples/stencil.py")
 
 command -v dpkg-shlibdeps >/dev/null || exit 0
 echo "the .deb needs a compiler but not MPI, and keeps general names to itself"
 depends=$(dpkg-deb --field abele_*.deb Depends)
 [[ $depends == *libjansson* && $depends == *clang-* && $depends == *libllvm* && $depends != *mpi* ]]
+[[ $depends == *libdnnl* && $depends == *python3-numpy* ]]
 dpkg-deb --extract abele_*.deb root
+grep -q 'University of Tennessee' root/usr/share/doc/abele/copyright
+PYTHONPATH=root/usr/lib/python3/dist-packages /usr/bin/python3 -B "$here/../../examples/stencil.py"
 [ -z "$(find root -xtype l)" ]
 [ -z "$(ls root/usr/include | grep -vE '^(abele|pop|ipu|gcl$|gccs$|pva$|pvti$)')" ]
 c++ -fsyntax-only -isystem root/usr/include -include poplar/TileConstants.hpp "$here/project/codelets.cpp"
