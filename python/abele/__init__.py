@@ -7,11 +7,12 @@ from . import _native
 from .arrange import (argmax, argmin, argsort, broadcast_to, concatenate, dynamic_slice, dynamic_update, pad,
                       sort, stack, take, top_k)
 from .elementwise import (absolute, add, arcsin, arctan2, bitwise_and, bitwise_or, bitwise_xor, cbrt, ceil,
-                          clip, cos, divide, equal, erf, exp, exp2, expm1, floor, fmax, fmin, fmod, gelu,
-                          greater, greater_equal, invert, isfinite, isinf, isnan, left_shift, less,
-                          less_equal, log, log1p, logaddexp, logical_and, logical_not, logical_or, maximum,
-                          minimum, multiply, negative, not_equal, power, relu, right_shift, rint, rsqrt,
-                          sigmoid, sign, sin, sqrt, square, subtract, tan, tanh, trunc, where)
+                          clip, cos, divide, equal, erf, exp, exp2, expm1, floor, floor_divide, fmax, fmin,
+                          fmod, gelu, greater, greater_equal, invert, isfinite, isinf, isnan, left_shift,
+                          less, less_equal, log, log1p, logaddexp, logical_and, logical_not, logical_or,
+                          maximum, minimum, multiply, negative, not_equal, power, relu, remainder,
+                          right_shift, rint, rsqrt, sigmoid, sign, sin, sqrt, square, subtract, tan, tanh,
+                          trunc, where)
 from .engine import Engine
 from .errors import (ArgumentError, BoundsError, CodeletError, DTypeError, Error, FileError, GraphError,
                      LimitError, OutOfMemoryError, RunError, ShapeError, StreamError, UnsupportedError)
@@ -35,11 +36,11 @@ __all__ = [
     "absolute", "add", "arcsin", "arctan2", "argmax", "argmin", "argsort", "batch_norm", "bernoulli",
     "bitwise_and", "bitwise_or", "bitwise_xor", "broadcast_to", "cbrt", "ceil", "cholesky", "clip",
     "concatenate", "convolve", "cos", "divide", "dropout", "dynamic_slice", "dynamic_update", "equal", "erf",
-    "exp", "exp2", "expm1", "floor", "fmax", "fmin", "fmod", "gelu", "greater", "greater_equal", "group_norm",
-    "invert", "isfinite", "isinf", "isnan", "left_shift", "less", "less_equal", "load", "log", "log1p",
-    "log_softmax", "logaddexp", "logical_and", "logical_not", "logical_or", "logsumexp", "lu", "matmul",
-    "max_pool", "maximum", "mean_pool", "minimum", "multiply", "negative", "normal", "not_equal", "pad",
-    "power", "qr", "relu", "right_shift", "rint", "rsqrt", "sigmoid", "sign", "sin", "softmax",
-    "solve_triangular", "sort", "sqrt", "square", "stack", "subtract", "swish", "take", "tan", "tanh",
-    "top_k", "trunc", "uniform", "where",
+    "exp", "exp2", "expm1", "floor", "floor_divide", "fmax", "fmin", "fmod", "gelu", "greater",
+    "greater_equal", "group_norm", "invert", "isfinite", "isinf", "isnan", "left_shift", "less", "less_equal",
+    "load", "log", "log1p", "log_softmax", "logaddexp", "logical_and", "logical_not", "logical_or",
+    "logsumexp", "lu", "matmul", "max_pool", "maximum", "mean_pool", "minimum", "multiply", "negative",
+    "normal", "not_equal", "pad", "power", "qr", "relu", "remainder", "right_shift", "rint", "rsqrt",
+    "sigmoid", "sign", "sin", "softmax", "solve_triangular", "sort", "sqrt", "square", "stack", "subtract",
+    "swish", "take", "tan", "tanh", "top_k", "trunc", "uniform", "where",
 ]

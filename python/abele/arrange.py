@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ._native import c, constant, ffi, values
 from ._views import Shape, axis_of, extents
 from .errors import ArgumentError
-from .tensor import Operand, Tensor, as_tensor, cast, number, promote
+from .tensor import NUMPY_NAMES, Operand, Tensor, as_tensor, cast, number, promote
 
 _FAILS = {"bad": constant("OFFSET_FAILS")}
 
@@ -101,3 +101,6 @@ def argmax(tensor: Tensor, axis: int | None = None) -> Tensor:
 def argmin(tensor: Tensor, axis: int | None = None) -> Tensor:
     """Of type uint32. NaNs are passed over."""
     return _extreme(tensor, axis, False)
+
+
+NUMPY_NAMES.update(broadcast_to=broadcast_to, concatenate=concatenate, pad=pad, sort=sort, stack=stack)

@@ -10,7 +10,8 @@ from typing import Any, Union
 import numpy as np
 
 from ._native import Array, DType
-from .tensor import UFUNCS, Operand, Tensor, as_tensor, cast, expression, number, recorder_of
+from .errors import DTypeError
+from .tensor import NUMPY_NAMES, Operand, Tensor, as_tensor, cast, expression, number, recorder_of
 
 _BOOL = np.dtype(bool)
 _RANKS = {"b": 0, "i": 1, "u": 1}
@@ -42,6 +43,8 @@ def _apply(operation: str, rule: str, operands: Sequence[Operand]) -> Tensor:
         dtype = _BOOL
     elif rule.isupper() and dtype == _BOOL:
         operation = rule
+    elif operation in ("SUBTRACT", "NEGATE") and dtype == _BOOL:
+        raise DTypeError("bools cannot be subtracted or negated; use ^ or ~, or convert them with astype")
     result = _BOOL if rule in ("compare", "classify") else dtype
     return expression(operation, _convert(operands, dtype), result)
 
@@ -51,7 +54,7 @@ def _unary(name: str, operation: str, rule: str = "same") -> Callable[[Operand],
     def function(x: Operand, /) -> Tensor:
         return _apply(operation, rule, [x])
     function.__name__ = function.__qualname__ = name
-    UFUNCS[name] = function
+    NUMPY_NAMES[name] = function
     return function
 
 
@@ -59,7 +62,7 @@ def _binary(name: str, operation: str, rule: str = "same") -> Callable[[Operand,
     def function(a: Operand, b: Operand, /) -> Tensor:
         return _apply(operation, rule, [a, b])
     function.__name__ = function.__qualname__ = name
-    UFUNCS[name] = function
+    NUMPY_NAMES[name] = function
     return function
 
 
@@ -145,4 +148,24 @@ def clip(x: Operand, low: Operand, high: Operand) -> Tensor:
     return minimum(maximum(x, low), high)
 
 
-UFUNCS.update(minimum=minimum, maximum=maximum, true_divide=divide)
+def _truncated(a: Operand, b: Operand) -> tuple[Tensor, Tensor]:
+    """C's remainder, and whether its quotient is above the floor."""
+    rest = fmod(a, b)
+    divisor: Any = b if isinstance(b, Tensor) else np.asarray(b)
+    return rest, (rest != 0) & ((rest < 0) != (divisor < 0))
+
+
+def remainder(a: Operand, b: Operand) -> Tensor:
+    rest, is_above = _truncated(a, b)
+    return where(is_above, rest + b, rest)
+
+
+def floor_divide(a: Operand, b: Operand) -> Tensor:
+    rest, is_above = _truncated(a, b)
+    if rest.dtype.kind != "f":
+        return _apply("DIVIDE", "same", [a, b]) - is_above
+    return where(isnan(rest), divide(a, b), rint(subtract(a, rest) / b) - is_above)
+
+
+NUMPY_NAMES.update(clip=clip, floor_divide=floor_divide, maximum=maximum, minimum=minimum, remainder=remainder,
+                   where=where)

@@ -99,9 +99,9 @@ class Graph:
         c.graph_add_host_write(self._graph, name, tensor._view)
         return tensor
 
-    def output(self, name: str, tensor: Tensor) -> None:
+    def output(self, name: str, tensor: Operand) -> None:
         """Names a tensor for `Engine.read`."""
-        c.graph_add_host_read(self._graph, name, tensor._view)
+        c.graph_add_host_read(self._graph, name, as_tensor(self._recorder, tensor)._view)
 
     def _stream(self, name: str, kind: str, shape: Shape, dtype: DTypeLike) -> Pointer:
         count = int(np.prod(extents(shape)))

@@ -3,7 +3,7 @@
 from ._native import c, ffi, type_of
 from .arrange import broadcast_to
 from .errors import ShapeError
-from .tensor import UFUNCS, Operand, Tensor, common_shape, promote
+from .tensor import NUMPY_NAMES, Operand, Tensor, common_shape, promote
 
 
 def matmul(a: Operand, b: Operand) -> Tensor:
@@ -18,7 +18,7 @@ def matmul(a: Operand, b: Operand) -> Tensor:
     return left._make("matmul", type_of(left.dtype), *views).reshape(shape)
 
 
-UFUNCS["matmul"] = matmul
+NUMPY_NAMES["matmul"] = matmul
 
 
 def _result(like: Tensor, name: str, is_square: bool = False) -> Tensor:

@@ -41,6 +41,6 @@ class Profile:
 
     def _repr_html_(self) -> str:
         # The frame keeps the report's styles to itself. Without the base, its links would load the notebook.
-        page = self._render("PROFILE_PAGE").replace("<title>", '<base href="about:srcdoc"><title>', 1)
+        page = self._render("PROFILE_PAGE").replace("<meta", '<base href="about:srcdoc"><meta', 1)
         return (f'<iframe title="Abele report" srcdoc="{html.escape(page)}" '
                 'style="width: 100%; height: 45em; border: 0"></iframe>')

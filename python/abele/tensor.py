@@ -20,8 +20,8 @@ Operand = Union["Tensor", ArrayLike]
 # Python's stack is the limit: a deeper expression is computed in stages.
 _DEEPEST = 64
 
-# What NumPy's functions of these names do when given a tensor. elementwise.py fills it.
-UFUNCS: dict[str, Callable[..., Tensor]] = {}
+# What NumPy's functions of these names do when given a tensor. The modules that define them fill it.
+NUMPY_NAMES: dict[str, Callable[..., Tensor]] = {}
 
 
 class Formula(NamedTuple):
@@ -32,12 +32,12 @@ class Formula(NamedTuple):
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[[Tensor, Operand], Tensor]:
-    return lambda a, b: UFUNCS[name](b, a) if reflected else UFUNCS[name](a, b)
+    return lambda a, b: NUMPY_NAMES[name](b, a) if reflected else NUMPY_NAMES[name](a, b)
 
 
 def _in_place(name: str) -> Callable[[Tensor, Operand], Tensor]:
     def update(a: Tensor, b: Operand) -> Tensor:
-        result = UFUNCS[name](a, b)
+        result = NUMPY_NAMES[name](a, b)
         if not np.can_cast(result.dtype, a.dtype, "same_kind"):
             raise DTypeError(f"cannot {name} in place: the result is {result.dtype}, the tensor {a.dtype}")
         a[...] = result
@@ -114,9 +114,14 @@ class Tensor:
         raise TypeError("a tensor has no values yet: use Abele's function, or Graph.output and Engine.read")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Operand, **options: Any) -> Any:
-        if method != "__call__" or options or ufunc.__name__ not in UFUNCS:
+        if method != "__call__" or options or ufunc.__name__ not in NUMPY_NAMES:
             return NotImplemented
-        return UFUNCS[ufunc.__name__](*inputs)
+        return NUMPY_NAMES[ufunc.__name__](*inputs)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        if function.__name__ not in NUMPY_NAMES:
+            return NotImplemented
+        return NUMPY_NAMES[function.__name__](*arguments, **options)
 
     # ---- Views ----
 
@@ -196,13 +201,17 @@ class Tensor:
     def mean(self, axis: Shape | None = None, *, dtype: DTypeLike = None, keepdims: bool = False) -> Tensor:
         return self._reduce("MEAN", axis, keepdims, np.ones(1, self.dtype).mean(dtype=dtype).dtype)
 
+    def _extreme(self, reduction: str, axis: Shape | None, keepdims: bool) -> Tensor:
+        result = self._reduce(reduction, axis, keepdims, self.dtype)
+        if self.dtype.kind != "f":
+            return result
+        return NUMPY_NAMES["where"]((self != self).any(axis, keepdims=keepdims), np.nan, result)
+
     def min(self, axis: Shape | None = None, *, keepdims: bool = False) -> Tensor:
-        """NaNs are passed over, as by NumPy's nanmin."""
-        return self._reduce("MIN", axis, keepdims, self.dtype)
+        return self._extreme("MIN", axis, keepdims)
 
     def max(self, axis: Shape | None = None, *, keepdims: bool = False) -> Tensor:
-        """NaNs are passed over, as by NumPy's nanmax."""
-        return self._reduce("MAX", axis, keepdims, self.dtype)
+        return self._extreme("MAX", axis, keepdims)
 
     def all(self, axis: Shape | None = None, *, keepdims: bool = False) -> Tensor:
         return self._reduce("AND", axis, keepdims, bool)
@@ -213,19 +222,19 @@ class Tensor:
     # ---- Arithmetic ----
 
     def __neg__(self) -> Tensor:
-        return UFUNCS["negative"](self)
+        return NUMPY_NAMES["negative"](self)
 
     def __abs__(self) -> Tensor:
-        return UFUNCS["absolute"](self)
+        return NUMPY_NAMES["absolute"](self)
 
     def __invert__(self) -> Tensor:
-        return UFUNCS["invert"](self)
+        return NUMPY_NAMES["invert"](self)
 
     def __eq__(self, other: Operand) -> Tensor:  # type: ignore[override]
-        return UFUNCS["equal"](self, other)
+        return NUMPY_NAMES["equal"](self, other)
 
     def __ne__(self, other: Operand) -> Tensor:  # type: ignore[override]
-        return UFUNCS["not_equal"](self, other)
+        return NUMPY_NAMES["not_equal"](self, other)
 
     __lt__, __le__ = _operator("less"), _operator("less_equal")
     __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
@@ -233,6 +242,8 @@ class Tensor:
     __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)
     __mul__, __rmul__ = _operator("multiply"), _operator("multiply", True)
     __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", True)
+    __floordiv__, __rfloordiv__ = _operator("floor_divide"), _operator("floor_divide", True)
+    __mod__, __rmod__ = _operator("remainder"), _operator("remainder", True)
     __pow__, __rpow__ = _operator("power"), _operator("power", True)
     __matmul__, __rmatmul__ = _operator("matmul"), _operator("matmul", True)
     __and__, __rand__ = _operator("bitwise_and"), _operator("bitwise_and", True)
@@ -244,6 +255,12 @@ class Tensor:
     __itruediv__, __ipow__, __imatmul__ = _in_place("divide"), _in_place("power"), _in_place("matmul")
     __iand__, __ior__, __ixor__ = _in_place("bitwise_and"), _in_place("bitwise_or"), _in_place("bitwise_xor")
     __ilshift__, __irshift__ = _in_place("left_shift"), _in_place("right_shift")
+    __ifloordiv__, __imod__ = _in_place("floor_divide"), _in_place("remainder")
+
+
+for _name in "all any copy max mean min prod ravel reshape squeeze sum swapaxes transpose".split():
+    NUMPY_NAMES[_name] = getattr(Tensor, _name)
+NUMPY_NAMES.update(amin=Tensor.min, amax=Tensor.max)
 
 
 def _number_node(value: Array, nodes: dict[int, Any]) -> Pointer:

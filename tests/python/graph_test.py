@@ -115,8 +115,8 @@ class Graphs(Comparison):
             profile.save(Path(folder, "report.html"))
             self.assertEqual(str(abele.Profile.load(Path(folder, "é.json"))), str(profile))
             base = '<base href="about:srcdoc">'
-            self.assertEqual(page, Path(folder, "report.html").read_text().replace("<title>", base + "<title>", 1))
-            self.assertIn(base, page)
+            self.assertEqual(page, Path(folder, "report.html").read_text().replace("<meta", base + "<meta", 1))
+            self.assertLess(page.index(base), page.index("base-uri"))  # after which no base may be set
 
     def test_things_may_be_freed_in_any_order(self):
         def make():

@@ -19,9 +19,10 @@ class Operators(Comparison):
                 for axis, keepdims in (None, False), (-1, True), ((0, 2), False):
                     self.expect(*(getattr(a, name)(axis, keepdims=keepdims) for a in (tensor, x)),
                                 f"{name} {axis} {dtype}", 1e-5 if dtype is np.float32 else 1e-12)
-        holed = np.array([1, np.nan, 3, np.nan])
-        self.expect(self.tensor(holed).max(), 3.0)
-        self.expect(self.tensor(holed).min(), 1.0)
+        holed = np.array([[1, np.nan], [3, 2]])
+        self.expect(np.max(self.tensor(holed), axis=0), [3, np.nan])
+        self.expect(np.min(self.tensor(holed)), np.nan)
+        self.expect(np.sum(self.tensor(holed), 1), [np.nan, 5])
         self.compare()
 
     def test_products(self):
