@@ -1,8 +1,8 @@
 /* The floating-point mode: how halves and quarters are rounded, and which faults end a run.
  *
- * Each replica has one mode, which steps change as they run and which lasts from run to run. It starts with
- * no bit set, unless an option of abele_compile sets some. Steps that can only run with no bit set are
- * compiled as if there were no mode. docs/numbers.md has the details. */
+ * Each tile of each replica has a mode, which steps change as they run and which lasts from run to run. It
+ * starts with no bit set, unless an option of abele_compile sets some. Steps that can only run with no bit
+ * set are compiled as if there were no mode. docs/numbers.md has the details. */
 #ifndef ABELE_FLOAT_MODE_H
 #define ABELE_FLOAT_MODE_H
 
@@ -27,6 +27,11 @@ ABELE_API ABELE_MUST_USE abele_program *abele_program_change_float_mode(unsigned
 /* These copy the mode to and from one ABELE_UINT32. */
 ABELE_API ABELE_MUST_USE abele_program *abele_program_save_float_mode(const abele_tensor *to);
 ABELE_API ABELE_MUST_USE abele_program *abele_program_restore_float_mode(const abele_tensor *from);
+
+/* Those three steps act on every tile. This takes one over, and returns one that acts only on the tiles of
+ * `graph`. */
+ABELE_API ABELE_MUST_USE abele_program *abele_program_confine_float_mode(abele_program *step,
+                                                                         abele_graph *graph);
 
 ABELE_END_DECLARATIONS
 

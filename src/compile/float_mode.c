@@ -1,6 +1,6 @@
-/* See float_mode.h. First the bits that may be set are carried along the control flow to every step, and from
- * the end of each program to the start of all. Then the tree is copied, with each step that those bits affect
- * replaced by steps that read the mode from a variable. */
+/* See float_mode.h. First, for each zone, the bits that may be set are carried along the control flow to
+ * every step, and from the end of each program to the start of all. Then the tree is copied, with each step
+ * that those bits affect replaced by steps that read the mode from a variable. */
 #include "compile/float_mode.h"
 
 #include "base/option.h"
@@ -70,38 +70,31 @@ typedef struct effect {
 } effect;
 
 typedef struct facts {
+    /* In one zone after another. */
+    size_t zones_done;
     effect effect;
+    unsigned arriving;
+    bool is_reached;
+
+    size_t zone; /* of a kernel step, and the bits that may be set there */
     unsigned possible;
-    bool is_reached, is_rewritten;
+    bool is_rewritten;
     abele_program *rewritten; /* NULL if it stays as it is */
 } facts;
 
 typedef struct rewriter {
-    ab_mode_context context;
+    ab_mode_zones zones;
+    size_t zone; /* in hand */
     ab_mode_sets sets;
     ab_table numbers; /* from programs to their facts */
     AB_ARRAY(facts) facts;
-    ab_table saved; /* the tensors that the mode is saved to */
     unsigned asked; /* every bit that is set anywhere */
 } rewriter;
-
-static bool is_mode_step(const abele_program *program)
-{
-    return program->kind == AB_STEP_KERNEL &&
-           strcmp(((const ab_kernel_details *)program->details)->kernel->name, AB_MODE_KERNEL) == 0;
-}
-
-static ab_mode_change change_of(const abele_program *step)
-{
-    ab_mode_change change;
-    memcpy(&change, ((const ab_kernel_details *)step->details)->bytes, sizeof change);
-    return change;
-}
 
 static bool is_plain(void *context, const abele_program *program, bool is_first_visit)
 {
     (void)context, (void)is_first_visit;
-    return !is_mode_step(program);
+    return !ab_is_mode_step(program);
 }
 
 bool ab_uses_float_mode(ab_mode_options options, size_t count, abele_program *const *programs)
@@ -112,19 +105,10 @@ bool ab_uses_float_mode(ab_mode_options options, size_t count, abele_program *co
 static bool note_requests(void *context, const abele_program *program, bool is_first_visit)
 {
     rewriter *self = context;
-    if (!is_first_visit || !is_mode_step(program))
+    if (!is_first_visit || !ab_is_mode_step(program))
         return true;
-    self->asked |= change_of(program).to_set;
-    if (program->tensor_count && ab_program_writes(program, 0))
-        *ab_table_slot(&self->saved, program->tensors, sizeof *program->tensors) = 0;
-    return true;
-}
-
-static bool note_restores(void *context, const abele_program *program, bool is_first_visit)
-{
-    rewriter *self = context;
-    if (!is_first_visit || !is_mode_step(program) || !program->tensor_count ||
-        ab_table_get(&self->saved, program->tensors, sizeof *program->tensors) != AB_ABSENT)
+    self->asked |= ab_mode_change_of(program).to_set;
+    if (!program->tensor_count || ab_mode_step_restores_saved(&self->zones, program))
         return true;
     const uint32_t *known = abele_tensor_constant_value(program->tensors[0]);
     self->asked |= (known ? *known : UINT32_MAX) & ABELE_FLOAT_MODE_ALL;
@@ -150,14 +134,21 @@ static bool runs_children_in_turn(const abele_program *program)
 static bool find_effect(rewriter *self, const abele_program *program, size_t depth)
 {
     size_t *number = ab_table_slot(&self->numbers, &program, sizeof program);
-    if (*number != AB_ABSENT)
+    if (*number == AB_ABSENT) {
+        const bool computes = program->kind == AB_STEP_KERNEL && !ab_is_mode_step(program);
+        *number = self->facts.count;
+        AB_PUSH(&self->facts, (facts){.zone = computes ? ab_mode_zone_of_kernel(&self->zones, program) : 0});
+    }
+    if (self->facts.items[*number].zones_done > self->zone)
         return true;
     if (!ab_stack_allows_deeper(depth, "a program"))
         return false;
     effect whole = {ABELE_FLOAT_MODE_ALL, 0};
-    if (is_mode_step(program) && !program->tensor_count)
-        whole = (effect){ABELE_FLOAT_MODE_ALL & ~change_of(program).to_clear, change_of(program).to_set};
-    else if (is_mode_step(program) && ab_program_reads(program, 0))
+    const bool acts = ab_is_mode_step(program) && ab_mode_step_reaches(&self->zones, program, self->zone);
+    if (acts && !program->tensor_count)
+        whole = (effect){ABELE_FLOAT_MODE_ALL & ~ab_mode_change_of(program).to_clear,
+                         ab_mode_change_of(program).to_set};
+    else if (acts && ab_program_reads(program, 0))
         whole = (effect){0, self->asked};
     for (size_t c = 0; c < program->children.count; c++) {
         if (!find_effect(self, program->children.items[c], depth + 1))
@@ -166,20 +157,21 @@ static bool find_effect(rewriter *self, const abele_program *program, size_t dep
         const unsigned kept = runs_children_in_turn(program) ? part.kept : ABELE_FLOAT_MODE_ALL;
         whole = (effect){whole.kept & kept, (whole.added & kept) | part.added};
     }
-    *number = self->facts.count;
-    AB_PUSH(&self->facts, (facts){.effect = whole});
+    facts *own = &self->facts.items[*number];
+    *own = (facts){self->zone + 1, whole, .zone = own->zone, .possible = own->possible};
     return true;
 }
 
 static bool spread(rewriter *self, const abele_program *program, unsigned possible, size_t depth)
 {
     facts *own = facts_of(self, program);
-    if (own->is_reached && !(possible & ~own->possible))
+    if (own->is_reached && !(possible & ~own->arriving))
         return true;
     if (!ab_stack_allows_deeper(depth, "a program"))
         return false;
     own->is_reached = true;
-    own->possible |= possible;
+    own->arriving |= possible;
+    own->possible |= own->zone == self->zone ? possible : 0;
     if (program->kind == AB_STEP_EXECUTE)
         self->sets.possible[program->index] |= possible;
     if (program->kind == AB_STEP_REPEAT || program->kind == AB_STEP_WHILE)
@@ -193,22 +185,20 @@ static bool spread(rewriter *self, const abele_program *program, unsigned possib
     return true;
 }
 
-/* ---- Rewriting ---- */
-
-/* A restored mode is kept to the bits that its steps were compiled for. */
-static abele_program *rewrite_mode_step(const rewriter *self, const abele_program *step)
+static bool analyse_zone(rewriter *self, unsigned at_start, size_t count, abele_program *const *programs)
 {
-    const abele_tensor *mode = self->context.mode;
-    if (step->tensor_count && ab_program_writes(step, 0))
-        return abele_program_copy(mode, step->tensors[0]);
-    if (!self->asked)
-        return abele_program_sequence(0, NULL);
-    const ab_mode_change change = change_of(step);
-    const abele_tensor *from = step->tensor_count ? abele_tensor_reshape(step->tensors[0], 0, NULL) : mode;
-    const abele_expr *kept =
-        ABELE_APPLY(BIT_AND, ABELE_TENSOR(from), ABELE_NUMBER(self->asked & ~change.to_clear));
-    return abele_op_assign(mode, ABELE_APPLY(BIT_OR, kept, ABELE_NUMBER(change.to_set)));
+    for (size_t p = 0; p < count; p++) {
+        if (!find_effect(self, programs[p], 0))
+            return false;
+        at_start |= after(self, programs[p], 0);
+    }
+    for (size_t p = 0; p < count; p++)
+        if (!spread(self, programs[p], at_start, 0))
+            return false;
+    return true;
 }
+
+/* ---- Rewriting ---- */
 
 /* The step that takes the place of a kernel's may use the same tiles. */
 static bool pass_on_allowance(void *context, const abele_program *program, bool is_first_visit)
@@ -223,8 +213,8 @@ static bool pass_on_allowance(void *context, const abele_program *program, bool 
 
 static abele_program *rewrite_kernel(rewriter *self, const abele_program *step, unsigned possible)
 {
-    if (is_mode_step(step))
-        return rewrite_mode_step(self, step);
+    if (ab_is_mode_step(step))
+        return ab_mode_step_lower(&self->zones, step, self->asked);
     if (!possible)
         return NULL;
     ab_kernel_details *details = step->details;
@@ -232,10 +222,11 @@ static abele_program *rewrite_kernel(rewriter *self, const abele_program *step, 
     for (size_t o = 0; o < step->tensor_count; o++)
         operands[o] =
             (abele_operand){step->tensors[o], (unsigned)details->bytes[details->parameter_bytes + o]};
-    self->context.possible = possible;
+    const ab_mode_context context =
+        ab_mode_in_zone(&self->zones, ab_mode_zone_of_kernel(&self->zones, step), possible);
     abele_program *steps =
-        ab_step_in_mode(&self->context, &(ab_given_step){details->kernel->name, step->tensor_count, operands,
-                                                         details->bytes, details->parameter_bytes});
+        ab_step_in_mode(&context, &(ab_given_step){details->kernel->name, step->tensor_count, operands,
+                                                   details->bytes, details->parameter_bytes});
     free(operands);
     if (steps)
         ab_programs_walk(1, &steps, pass_on_allowance, details);
@@ -245,7 +236,7 @@ static abele_program *rewrite_kernel(rewriter *self, const abele_program *step, 
 /* The steps that a set carries come out of it. */
 static abele_program *rewrite_execute(rewriter *self, const abele_program *execute)
 {
-    const abele_compute_set *set = self->context.graph->contents->sets.items[execute->index];
+    const abele_compute_set *set = self->zones.graph->contents->sets.items[execute->index];
     abele_program *steps = abele_program_sequence(0, NULL);
     bool is_changed = false;
     for (size_t s = 0; s < set->steps.count; s++) {
@@ -256,7 +247,7 @@ static abele_program *rewrite_execute(rewriter *self, const abele_program *execu
         is_changed |= rewritten != NULL;
         steps = abele_program_append(steps, rewritten ? rewritten : abele_program_retain(step));
     }
-    abele_program *vertices = ab_set_in_mode(&self->sets, &self->context, set, is_changed);
+    abele_program *vertices = ab_set_in_mode(&self->sets, &self->zones, set, is_changed);
     return vertices ? abele_program_append(abele_program_named(steps, set->name), vertices)
                     : ab_program_discard(steps);
 }
@@ -323,22 +314,14 @@ static bool seed_state(abele_graph *graph, uint64_t seed)
 bool ab_rewrite_for_float_mode(abele_graph *graph, ab_mode_options options, size_t count,
                                abele_program *const *programs, abele_program **rewritten)
 {
-    const abele_tensor *mode = abele_graph_add_variable(graph, "floating-point mode", ABELE_UINT32, 0, NULL);
-    bool ok = abele_graph_map(graph, mode, 0) &&
-              abele_graph_set_initial(graph, mode, ABELE_SCALAR(options.initial)) &&
+    rewriter self = {.asked = options.initial};
+    bool ok = ab_mode_zones_find(&self.zones, graph, options.initial, count, programs) &&
               (!options.seed || seed_state(graph, options.seed));
-    rewriter self = {.context = {graph, mode, 0}, .asked = options.initial};
     ab_programs_walk(count, programs, note_requests, &self);
-    ab_programs_walk(count, programs, note_restores, &self);
     self.sets = ab_mode_sets_begin(graph, self.asked);
 
-    unsigned at_start = options.initial;
-    for (size_t p = 0; ok && p < count; p++) {
-        ok = find_effect(&self, programs[p], 0);
-        at_start |= ok ? after(&self, programs[p], 0) : 0;
-    }
-    for (size_t p = 0; ok && p < count; p++)
-        ok = spread(&self, programs[p], at_start, 0);
+    for (; ok && self.zone < self.zones.count; self.zone++)
+        ok = analyse_zone(&self, options.initial, count, programs);
     for (size_t p = 0; ok && p < count; p++) {
         rewrite(&self, programs[p], 0);
         rewritten[p] = in_place_of(&self, programs[p]);
@@ -347,7 +330,7 @@ bool ab_rewrite_for_float_mode(abele_graph *graph, ab_mode_options options, size
         abele_program_release(self.facts.items[f].rewritten);
     free(self.facts.items);
     ab_table_free(&self.numbers);
-    ab_table_free(&self.saved);
+    ab_mode_zones_free(&self.zones);
     ab_mode_sets_free(&self.sets);
     return ok && !ab_error_pending();
 }

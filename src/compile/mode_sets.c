@@ -60,11 +60,11 @@ static void share_estimator(ab_contents *contents, const ab_vertex_type *type, c
         }
 }
 
-static bool copy_vertex(const ab_mode_context *context, abele_compute_set *set, const abele_vertex *source,
+static bool copy_vertex(const ab_mode_zones *zones, abele_compute_set *set, const abele_vertex *source,
                         const ab_vertex_type *type, const abele_tensor *fault)
 {
-    ab_contents *contents = context->graph->contents;
-    const size_t own = source->type->field_count;
+    ab_contents *contents = zones->graph->contents;
+    const size_t own = source->type->field_count, tile = source->tile == AB_NO_TILE ? 0 : source->tile;
     abele_vertex *vertex =
         ab_arena_alloc(&contents->space.arena, 1, sizeof *vertex + type->field_count * sizeof(ab_connection));
     memcpy(vertex, source, sizeof *vertex + own * sizeof(ab_connection));
@@ -72,22 +72,23 @@ static bool copy_vertex(const ab_mode_context *context, abele_compute_set *set, 
     vertex->type = type;
     AB_PUSH(&set->vertices, vertex);
     if (type != source->type) {
-        vertex->connections[own + AB_MODE_FIELD].tensor = context->mode;
+        vertex->connections[own + AB_MODE_FIELD].tensor =
+            abele_tensor_index(zones->modes, zones->of_tile[tile]);
         vertex->connections[own + AB_FAULT_FIELD].tensor = fault;
         share_estimator(contents, source->type, type);
     }
-    return abele_graph_map(context->graph, fault, source->tile == AB_NO_TILE ? 0 : source->tile) &&
-           (!(type->traits & AB_TRAIT_RANDOM) || abele_graph_random_state(context->graph));
+    return abele_graph_map(zones->graph, fault, tile) &&
+           (!(type->traits & AB_TRAIT_RANDOM) || abele_graph_random_state(zones->graph));
 }
 
-static abele_program *copy_set(const ab_mode_sets *sets, const ab_mode_context *context,
+static abele_program *copy_set(const ab_mode_sets *sets, const ab_mode_zones *zones,
                                const abele_compute_set *set)
 {
     const size_t count = set->vertices.count;
     if (count == 0)
         return abele_program_sequence(0, NULL);
-    abele_compute_set *copy = abele_graph_add_compute_set(context->graph, set->name);
-    const abele_tensor *faults = abele_graph_add_variable(context->graph, "faults", ABELE_UINT32, 1, &count);
+    abele_compute_set *copy = abele_graph_add_compute_set(zones->graph, set->name);
+    const abele_tensor *faults = abele_graph_add_variable(zones->graph, "faults", ABELE_UINT32, 1, &count);
     ab_text text;
     FILE *out = ab_text_open(&text);
     fprintf(out, "%.*s", (int)strcspn(set->name, "\n"), set->name);
@@ -95,26 +96,27 @@ static abele_program *copy_set(const ab_mode_sets *sets, const ab_mode_context *
     for (size_t v = 0; ok && v < count; v++) {
         const abele_vertex *vertex = set->vertices.items[v];
         const ab_vertex_type *type = type_in_mode(sets, vertex);
-        ok = type && copy_vertex(context, copy, vertex, type, abele_tensor_index(faults, v));
+        ok = type && copy_vertex(zones, copy, vertex, type, abele_tensor_index(faults, v));
         fprintf(out, "\n%s on tile %u", vertex->type->name, vertex->tile == AB_NO_TILE ? 0 : vertex->tile);
     }
     char *names = ab_text_close(&text);
-    ok = ok && abele_graph_set_initial(context->graph, faults, ABELE_SCALAR(0));
+    ok = ok && abele_graph_set_initial(zones->graph, faults, ABELE_SCALAR(0));
+    const ab_mode_context context = ab_mode_in_zone(zones, 0, sets->possible[set->number]);
     abele_program *steps = ok ? abele_program_execute(copy) : NULL;
-    if (ok && sets->possible[set->number] & ABELE_TRAP_ALL)
+    if (ok && context.possible & ABELE_TRAP_ALL)
         steps = abele_program_sequence(ABELE_PROGRAMS(abele_op_fill(faults, ABELE_SCALAR(0)), steps,
-                                                      ab_trap_vertices(context, faults, names)));
+                                                      ab_trap_vertices(&context, faults, names)));
     free(names);
     return steps;
 }
 
-abele_program *ab_set_in_mode(ab_mode_sets *sets, const ab_mode_context *context,
-                              const abele_compute_set *set, bool is_needed)
+abele_program *ab_set_in_mode(ab_mode_sets *sets, const ab_mode_zones *zones, const abele_compute_set *set,
+                              bool is_needed)
 {
     abele_program **copy = &sets->copies[set->number];
     for (size_t v = 0; !*copy && !is_needed && v < set->vertices.count; v++)
         is_needed = type_in_mode(sets, set->vertices.items[v]) != set->vertices.items[v]->type;
     if (!*copy && is_needed && !ab_error_pending())
-        *copy = copy_set(sets, context, set);
+        *copy = copy_set(sets, zones, set);
     return abele_program_retain(*copy);
 }

@@ -1,6 +1,8 @@
 /* Stochastic rounding and traps in operators. */
 #include "compile/mode_rig.h"
 
+#include "base/text.h"
+
 #include <abele/binding.h>
 #include <abele/ops/pool.h>
 #include <abele/quarter.h>
@@ -166,6 +168,40 @@ static void a_saved_mode_comes_back(void **state)
     assert_fails(abele_program_change_float_mode(0, 64), ABELE_ERROR_ARGUMENT, "0x40");
 }
 
+static void a_virtual_graph_has_a_mode_of_its_own(void **state)
+{
+    (void)state;
+    abele_graph *graph = rig_graph(1), *second = abele_graph_create_tile_range(graph, 1, 2);
+    const abele_tensor *saved = rig_vector(graph, "saved", ABELE_UINT32, 1);
+    abele_program *steps = RIG_SEQUENCE(abele_program_confine_float_mode(STOCHASTIC, second));
+    for (size_t round = 0; round < 3; round++) {
+        for (size_t tile = 0; tile < 2; tile++) {
+            const abele_tensor *x =
+                filled(graph, ab_phrase_of("%zu %zu", round, tile).text, ABELE_HALF, COUNT, 1);
+            assert_ok(abele_graph_map(graph, x, tile) && abele_program_add(&steps, add_to(x, 0x1p-12)));
+        }
+        /* Round 1 has each tile's mode back, and round 2 has the opposite. */
+        abele_program *change =
+            round == 0 ? RIG_SEQUENCE(abele_program_save_float_mode(saved), STOCHASTIC,
+                                      abele_program_restore_float_mode(saved))
+                       : RIG_SEQUENCE(STOCHASTIC, abele_program_confine_float_mode(
+                                                      SWITCH_OFF(ABELE_ROUND_STOCHASTICALLY), second));
+        assert_ok(abele_program_add(&steps, change));
+    }
+    assert_fails(abele_program_confine_float_mode(RIG_SEQUENCE(STOCHASTIC), second), ABELE_ERROR_ARGUMENT,
+                 "only a step that");
+    abele_graph_release(second);
+    abele_engine *engine = compiled_with(graph, NULL, steps);
+    assert_ok(abele_engine_run(engine, 0));
+    for (size_t round = 0; round < 3; round++)
+        for (size_t tile = 0; tile < 2; tile++) {
+            const bool is_on = tile == (round < 2);
+            assert_near(mean_of(engine, ab_phrase_of("%zu %zu", round, tile).text, ABELE_HALF, COUNT),
+                        1 + is_on * 0x1p-12, is_on * SCATTER * 0x1p-10);
+        }
+    abele_engine_destroy(engine);
+}
+
 static void a_loop_carries_the_mode_round(void **state)
 {
     (void)state;
@@ -270,6 +306,7 @@ int main(void)
                                        cmocka_unit_test(casts_give_a_neighbour_and_the_right_mean),
                                        cmocka_unit_test(operators_are_unbiased_and_follow_the_seed_alone),
                                        cmocka_unit_test(a_saved_mode_comes_back),
+                                       cmocka_unit_test(a_virtual_graph_has_a_mode_of_its_own),
                                        cmocka_unit_test(a_loop_carries_the_mode_round),
                                        cmocka_unit_test(quarters_round_and_saturate),
                                        cmocka_unit_test(a_window_of_padding_springs_no_trap),

@@ -85,6 +85,24 @@ static void a_trap_names_the_vertex_and_the_line(void **state)
     abele_engine_destroy(engine);
 }
 
+static void a_vertex_has_the_mode_of_its_tile(void **state)
+{
+    (void)state;
+    for (size_t tile = 0; tile < 2; tile++) {
+        abele_graph *graph = rig_graph(1), *part = abele_graph_create_tile_range(graph, tile, tile + 1);
+        abele_program *divide = EXECUTE(graph, "Divide", {"x", filled(graph, "x", ABELE_FLOAT, 5, 1)},
+                                        {"y", filled(graph, "y", ABELE_FLOAT, 1, 0)});
+        abele_program *change = abele_program_confine_float_mode(SWITCH_ON(ABELE_TRAP_ALL), part);
+        abele_graph_release(part);
+        abele_engine *engine = rig_engine(graph, RIG_SEQUENCE(change, divide));
+        if (tile == 0)
+            assert_ok(abele_engine_run(engine, 0));
+        else
+            assert_fails(abele_engine_run(engine, 0), ABELE_ERROR_RUNTIME, "Divide on tile 1");
+        abele_engine_destroy(engine);
+    }
+}
+
 static void quarters_come_with_their_metadata(void **state)
 {
     (void)state;
@@ -110,6 +128,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(halves_round_stochastically_while_it_is_on),
                                        cmocka_unit_test(a_trap_names_the_vertex_and_the_line),
+                                       cmocka_unit_test(a_vertex_has_the_mode_of_its_tile),
                                        cmocka_unit_test(quarters_come_with_their_metadata)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,7 +4,7 @@
 static bool plan_change(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
     plan->chunks[0] = 1;
-    return (call->operand_count <= 1 && call->parameter_bytes == sizeof(ab_mode_change)) ||
+    return (call->operand_count <= 1 && call->parameter_bytes >= sizeof(ab_mode_change)) ||
            ab_fail(ABELE_ERROR_ARGUMENT, "a change of the floating-point mode is malformed");
 }
 

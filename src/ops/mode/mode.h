@@ -12,7 +12,8 @@
 /* ---- changes.c ---- */
 
 /* The kernel of the steps that stand for a use of the mode until they are compiled. It never runs. With no
- * operand it changes the mode, and otherwise it saves the mode to its operand or restores it from that. */
+ * operand it changes the mode, and otherwise it saves the mode to its operand or restores it from that. Its
+ * parameters are an ab_mode_change, and then a uint32_t for each tile if it is confined to some. */
 #define AB_MODE_KERNEL "abele.float_mode"
 
 typedef struct ab_mode_change {
