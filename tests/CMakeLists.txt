@@ -33,6 +33,9 @@ function(abele_add_test name)
 endfunction()
 
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.c)
+if(ABELE_SANITIZE) # which refuses RTLD_DEEPBIND, and whose allocator may be locked in the child of a threaded process
+  list(REMOVE_ITEM test_sources ops/neighbours_test.c)
+endif()
 foreach(source ${test_sources})
   string(REGEX REPLACE "_test\\.c$" "" name ${source})
   string(REPLACE "/" "_" target ${name}_test)
@@ -44,6 +47,9 @@ endforeach()
 
 add_dependencies(tools_command_test abele_command)
 add_dependencies(runtime_dlopen_test abele)
+if(TARGET ops_neighbours_test)
+  set_target_properties(ops_neighbours_test PROPERTIES ENABLE_EXPORTS ON)
+endif()
 
 # Folders whose tests need more than that have a CMakeLists.txt.
 file(GLOB folder_lists CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -12,15 +12,16 @@
 #define QUOTED(text) #text
 #define LIBRARY_FILE(major) "libdnnl.so." QUOTED(major)
 
+/* clang-format off */
 #define EACH_FUNCTION(X)                                                                                     \
-    X(engine_create)                                                                                         \
-    X(stream_create)                                                                                         \
-    X(stream_destroy)                                                                                        \
-    X(sgemm)                                                                                                 \
-    X(memory_desc_init_by_tag) X(memory_desc_get_size) X(memory_create) X(memory_destroy)                    \
-        X(memory_set_data_handle) X(dilated_convolution_forward_desc_init) X(primitive_attr_create)          \
-            X(primitive_attr_set_scratchpad_mode) X(primitive_desc_create) X(primitive_desc_query_md)        \
-                X(primitive_desc_destroy) X(primitive_create) X(primitive_execute) X(primitive_destroy)
+    X(engine_create) X(stream_create) X(stream_destroy) X(sgemm)                                             \
+    X(memory_desc_init_by_tag) X(memory_desc_get_size)                                                       \
+    X(memory_create) X(memory_destroy) X(memory_set_data_handle)                                             \
+    X(primitive_attr_create) X(primitive_attr_set_scratchpad_mode) X(primitive_attr_set_fpmath_mode)         \
+    X(dilated_convolution_forward_desc_init)                                                                 \
+    X(primitive_desc_create) X(primitive_desc_query_md) X(primitive_desc_destroy)                            \
+    X(primitive_create) X(primitive_execute) X(primitive_destroy)
+/* clang-format on */
 
 static struct {
 #define DECLARE(name) __typeof__(dnnl_##name) *name; /* NOLINT(bugprone-macro-parentheses): a member */
@@ -102,10 +103,18 @@ float *ab_dnn_room_for_weights(size_t floats)
 
 /* ---- Opening and calling ---- */
 
-/* The library's own references go to the program's OpenMP runtime if it has one. */
-static void *openmp_function(void *handle, const char *name)
+/* The library calls some of its own functions by name, and would get those of another build that the program
+ * has. */
+static bool must_keep_to_itself(void)
 {
-    void *found = dlsym(RTLD_DEFAULT, name);
+    return dlsym(RTLD_DEFAULT, "dnnl_version") &&
+           !dlopen(LIBRARY_FILE(DNNL_VERSION_MAJOR), RTLD_LAZY | RTLD_NOLOAD);
+}
+
+/* Unless it keeps to itself, the library uses the program's OpenMP runtime if there is one. */
+static void *openmp_function(void *handle, bool keeps_to_itself, const char *name)
+{
+    void *found = keeps_to_itself ? NULL : dlsym(RTLD_DEFAULT, name);
     return found ? found : dlsym(handle, name);
 }
 
@@ -113,8 +122,10 @@ static void open_library(void)
 {
     /* With OMP_PROC_BIND, a runtime that is loaded pins the thread that loads it. */
     cpu_set_t cpus;
-    const bool knows_cpus = sched_getaffinity(0, sizeof cpus, &cpus) == 0;
-    void *handle = dlopen(LIBRARY_FILE(DNNL_VERSION_MAJOR), RTLD_LAZY | RTLD_LOCAL);
+    const bool knows_cpus = sched_getaffinity(0, sizeof cpus, &cpus) == 0,
+               keeps_to_itself = must_keep_to_itself();
+    void *handle =
+        dlopen(LIBRARY_FILE(DNNL_VERSION_MAJOR), RTLD_LAZY | (keeps_to_itself ? RTLD_DEEPBIND : 0));
     if (knows_cpus)
         sched_setaffinity(0, sizeof cpus, &cpus);
     bool is_whole = handle;
@@ -124,14 +135,17 @@ static void open_library(void)
         library.fault = ab_phrase_of("%s", dlerror());
         return;
     }
-    *(void **)&library.get_threads = openmp_function(handle, "omp_get_max_threads");
-    *(void **)&library.set_threads = openmp_function(handle, "omp_set_num_threads");
+    *(void **)&library.get_threads = openmp_function(handle, keeps_to_itself, "omp_get_max_threads");
+    *(void **)&library.set_threads = openmp_function(handle, keeps_to_itself, "omp_set_num_threads");
     library.fault = ab_phrase_of("it does not start");
-    library.is_open = library.engine_create(&library.engine, dnnl_cpu, 0) == dnnl_success &&
-                      library.primitive_attr_create(&library.attributes) == dnnl_success &&
-                      library.primitive_attr_set_scratchpad_mode(library.attributes,
-                                                                 dnnl_scratchpad_mode_user) == dnnl_success &&
-                      pthread_key_create(&library.rooms, free_room) == 0;
+    /* The environment or the program may have let it compute in narrower types by default. */
+    library.is_open =
+        library.engine_create(&library.engine, dnnl_cpu, 0) == dnnl_success &&
+        library.primitive_attr_create(&library.attributes) == dnnl_success &&
+        library.primitive_attr_set_scratchpad_mode(library.attributes, dnnl_scratchpad_mode_user) ==
+            dnnl_success &&
+        library.primitive_attr_set_fpmath_mode(library.attributes, dnnl_fpmath_mode_strict) == dnnl_success &&
+        pthread_key_create(&library.rooms, free_room) == 0;
 }
 
 /* Returns the thread's OpenMP setting, to be given to `leave`, or 0 if it fails. */

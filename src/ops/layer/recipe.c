@@ -103,6 +103,16 @@ static ab_layer_recipe *create(const ab_layer_sizes *sizes)
 
 /* ---- Sharing ---- */
 
+static void take_lock(void)
+{
+    pthread_mutex_lock(&known.lock);
+}
+
+static void drop_lock(void)
+{
+    pthread_mutex_unlock(&known.lock);
+}
+
 static void remember(ab_layer_recipe *recipe)
 {
     *ab_table_slot(&known.numbers, &recipe->sizes, sizeof recipe->sizes) = known.recipes.count;
@@ -132,16 +142,18 @@ static void put_back(ab_layer_recipe *recipe)
 
 static void clear_shelf(void *own)
 {
-    pthread_mutex_lock(&known.lock);
+    take_lock();
     for (size_t r = 0; r < SHELF_PLACES; r++)
         put_back(((shelf *)own)->recipes[r]);
-    pthread_mutex_unlock(&known.lock);
+    drop_lock();
     free(own);
 }
 
+/* A fork waits for the lock, which also keeps it out of the locks that oneDNN holds while it makes code. */
 static void create_shelves(void)
 {
-    if (pthread_key_create(&known.shelves, clear_shelf) != 0)
+    if (pthread_key_create(&known.shelves, clear_shelf) != 0 ||
+        pthread_atfork(take_lock, drop_lock, drop_lock) != 0)
         abort(); /* as for any bookkeeping that runs out of memory */
 }
 
@@ -162,7 +174,7 @@ const ab_layer_recipe *ab_layer_recipe_for(const ab_layer_sizes *sizes)
     ab_layer_recipe **place = place_on_shelf(sizes);
     if (*place && memcmp(&(*place)->sizes, sizes, sizeof *sizes) == 0)
         return *place;
-    pthread_mutex_lock(&known.lock);
+    take_lock();
     put_back(*place);
     const size_t number = ab_table_get(&known.numbers, sizes, sizeof *sizes);
     *place = number == AB_ABSENT ? create(sizes) : known.recipes.items[number];
@@ -173,7 +185,7 @@ const ab_layer_recipe *ab_layer_recipe_for(const ab_layer_sizes *sizes)
     }
     if (*place)
         (*place)->users++;
-    pthread_mutex_unlock(&known.lock);
+    drop_lock();
     return *place;
 }
 

@@ -3,9 +3,9 @@
 #include "ops/tiling/division.h"
 
 #include "base/memory.h"
+#include "base/process.h"
 
 #include <math.h>
-#include <pthread.h>
 #include <string.h>
 
 /* A smaller allowance is taken as this, since code for the rounds would outweigh what they save. */
@@ -314,12 +314,12 @@ static ab_division solve(const problem *posed)
 /* Each operand of a layer asks for the same division, and networks repeat their layers. */
 enum { REMEMBERED = 128 };
 
+/* Under the process's lock. */
 static struct {
-    pthread_mutex_t lock;
     size_t count;
     problem problems[REMEMBERED];
     ab_division divisions[REMEMBERED];
-} memory = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} memory;
 
 static bool is_same(const problem *a, const problem *b)
 {
@@ -331,21 +331,30 @@ static bool is_same(const problem *a, const problem *b)
            memcmp(&a->chip, &b->chip, sizeof a->chip) == 0 && a->most_bytes == b->most_bytes;
 }
 
+static bool recall(const problem *posed, ab_division *division)
+{
+    bool is_known = false;
+    ab_process_lock();
+    for (size_t slot = 0; slot < AB_MIN(memory.count, REMEMBERED) && !is_known; slot++)
+        if ((is_known = is_same(&memory.problems[slot], posed)))
+            *division = memory.divisions[slot];
+    ab_process_unlock();
+    return is_known;
+}
+
 ab_division ab_divide(const ab_contraction *contraction, const ab_chip *chip, double memory_proportion)
 {
     /* Whole thousandths, which a saved executable keeps exactly. */
     const double proportion = round(AB_MIN(AB_MAX(memory_proportion, least_proportion), 1) * 1000) / 1000;
     const problem posed = {*contraction, *chip, proportion * (double)chip->memory_bytes};
-    pthread_mutex_lock(&memory.lock);
-    size_t slot = 0;
-    while (slot < AB_MIN(memory.count, REMEMBERED) && !is_same(&memory.problems[slot], &posed))
-        slot++;
-    if (slot == AB_MIN(memory.count, REMEMBERED)) {
-        slot = memory.count++ % REMEMBERED;
-        memory.problems[slot] = posed;
-        memory.divisions[slot] = solve(&posed);
-    }
-    const ab_division division = memory.divisions[slot];
-    pthread_mutex_unlock(&memory.lock);
+    ab_division division;
+    if (recall(&posed, &division))
+        return division;
+    division = solve(&posed);
+    ab_process_lock();
+    const size_t slot = memory.count++ % REMEMBERED;
+    memory.problems[slot] = posed;
+    memory.divisions[slot] = division;
+    ab_process_unlock();
     return division;
 }
