@@ -195,3 +195,10 @@ TEST(reportsListProgramsAndTheirRuns)
         bytes += tile.memory().category().variable().total();
     CHECK(repeated == "increment" && bytes == 16);
 }
+
+TEST(aStringRefIsARangeOfPointers)
+{
+    const StringRef text("float");
+    const char *first = text.begin(), *last = text.end();
+    CHECK(std::string(first, last) == "float");
+}

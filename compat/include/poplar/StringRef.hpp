@@ -20,6 +20,11 @@ public:
     {
     }
 
+    using iterator = const char *;
+    using const_iterator = const char *;
+    const char *begin() const { return data(); }
+    const char *end() const { return data() + size(); }
+
     std::string cloneAsString() const { return *this; }
     std::string str() const { return *this; }
 };
