@@ -18,6 +18,7 @@
 #include <abele/graph.h>
 #include <abele/grid.h>
 #include <abele/inspect.h>
+#include <abele/instances.h>
 #include <abele/io_tiles.h>
 #include <abele/kernel.h>
 #include <abele/npy.h>
