@@ -1,10 +1,21 @@
-// An IPU's floating-point controls, as the mode of abele/float_mode.h. One mode serves the whole graph.
+// An IPU's floating-point controls, as the mode of abele/float_mode.h.
 #ifndef ABELE_POPLAR_CSRFUNCTIONS_HPP
 #define ABELE_POPLAR_CSRFUNCTIONS_HPP
 
 #include <abele/float_mode.h>
 #include <poplar/Graph.hpp>
 #include <poplar/RandomSeed.hpp>
+
+namespace abele {
+namespace compat {
+
+inline void addModeStep(poplar::Graph &graph, poplar::program::Sequence &steps, abele_program *step)
+{
+    check(abele_program_add(steps.abeleSteps(), abele_program_confine_float_mode(step, graph.toAbele())));
+}
+
+} // namespace compat
+} // namespace abele
 
 namespace poplar {
 
@@ -27,22 +38,22 @@ struct FloatingPointBehaviour {
     bool inv = true, div0 = true, oflo = true, esr = true, nanoo = true;
 };
 
-inline void setStochasticRounding(Graph &, program::Sequence &steps, bool enable, const DebugContext & = {})
+inline void setStochasticRounding(Graph &graph, program::Sequence &steps, bool enable,
+                                  const DebugContext & = {})
 {
-    abele::compat::check(abele_program_add(
-        steps.abeleSteps(),
+    abele::compat::addModeStep(
+        graph, steps,
         abele_program_change_float_mode(ABELE_ROUND_STOCHASTICALLY,
-                                        enable ? unsigned(ABELE_ROUND_STOCHASTICALLY) : 0)));
+                                        enable ? unsigned(ABELE_ROUND_STOCHASTICALLY) : 0));
 }
 
 // Clearing nanoo makes quarters saturate.
-inline void setFloatingPointBehaviour(Graph &, program::Sequence &steps,
+inline void setFloatingPointBehaviour(Graph &graph, program::Sequence &steps,
                                       const FloatingPointBehaviour &behaviour, const DebugContext & = {})
 {
     const unsigned saturates = behaviour.nanoo ? 0 : unsigned(ABELE_SATURATE_QUARTERS);
-    abele::compat::check(abele_program_add(
-        steps.abeleSteps(),
-        abele_program_change_float_mode(ABELE_FLOAT_MODE_ALL, behaviour.toAbele() | saturates)));
+    abele::compat::addModeStep(
+        graph, steps, abele_program_change_float_mode(ABELE_FLOAT_MODE_ALL, behaviour.toAbele() | saturates));
 }
 
 // The controls as an UNSIGNED_INT for setFloatingPointBehaviour.
@@ -51,8 +62,7 @@ inline Tensor getFloatingPointBehaviour(Graph &graph, program::Sequence &steps,
 {
     Tensor controls = graph.addVariable(UNSIGNED_INT, {}, context);
     graph.setTileMapping(controls, 0);
-    abele::compat::check(
-        abele_program_add(steps.abeleSteps(), abele_program_save_float_mode(controls.toAbele())));
+    abele::compat::addModeStep(graph, steps, abele_program_save_float_mode(controls.toAbele()));
     return controls;
 }
 
@@ -64,20 +74,19 @@ inline Tensor getAndModifyFloatingPointBehaviour(Graph &graph, program::Sequence
 {
     Tensor before = getFloatingPointBehaviour(graph, steps, context);
     const unsigned saturates = ABELE_SATURATE_QUARTERS;
-    abele::compat::check(abele_program_add(
-        steps.abeleSteps(),
+    abele::compat::addModeStep(
+        graph, steps,
         abele_program_change_float_mode(toClear.toAbele() | (toSet.nanoo ? saturates : 0),
-                                        toSet.toAbele() | (toClear.nanoo && !toSet.nanoo ? saturates : 0))));
+                                        toSet.toAbele() | (toClear.nanoo && !toSet.nanoo ? saturates : 0)));
     return before;
 }
 
 // Puts back what one of those two gave. A template, so that {} is still a FloatingPointBehaviour.
 template <class Controls, abele::compat::If<std::is_same<Controls, Tensor>::value> = 0>
-void setFloatingPointBehaviour(Graph &, program::Sequence &steps, const Controls &controls,
+void setFloatingPointBehaviour(Graph &graph, program::Sequence &steps, const Controls &controls,
                                const DebugContext & = {})
 {
-    abele::compat::check(
-        abele_program_add(steps.abeleSteps(), abele_program_restore_float_mode(controls.toAbele())));
+    abele::compat::addModeStep(graph, steps, abele_program_restore_float_mode(controls.toAbele()));
 }
 
 } // namespace poplar
