@@ -1,8 +1,8 @@
 /* Random networks of convolutions and products give the same bits with the passes as without, on any number
  * of threads, while their weights are changed in every way. Their values are tested in
  * ops/convolution_test.c. */
+#include "support/rig.h"
 #include "support/small_graph.h"
-#include "support/support.h"
 
 #include "base/text.h"
 
@@ -74,7 +74,7 @@ static const abele_tensor *finish(network *self, const abele_tensor *x, const ab
 {
     const size_t rank = abele_tensor_rank(x), *shape = abele_tensor_shape(x);
     for (size_t steps = below(self, 4); steps > 0; steps--) {
-        const size_t kind = below(self, 6);
+        const size_t kind = below(self, 7);
         if (kind == 0) {
             x = abele_op_duplicate(self->graph, "clone", x, ABELE_CLONE_DEFAULT, &self->forward);
         } else if (kind == 1) {
@@ -89,6 +89,11 @@ static const abele_tensor *finish(network *self, const abele_tensor *x, const ab
                 &self->forward,
                 abele_op_assign(sum, ABELE_APPLY(ADD, ABELE_TENSOR(x), ABELE_TENSOR(skipped)))));
             x = sum;
+        } else if (kind == 6) { /* a result of another type is no place for the layer's own */
+            const abele_type other = self->type == ABELE_HALF ? ABELE_FLOAT : ABELE_HALF;
+            x = show(self,
+                     abele_op_map(self->graph, "cast", ABELE_CAST(other, ABELE_TENSOR(x)), &self->forward));
+            x = abele_op_map(self->graph, "cast", ABELE_CAST(self->type, ABELE_TENSOR(x)), &self->forward);
         } else if (kind == 3) {
             show(self, below(self, 2) ? x : abele_tensor_subsample(x, rank - 1, 2));
         } else {
@@ -211,6 +216,100 @@ static void passes_and_threads_change_no_bit(void **state)
     }
 }
 
+/* Of the optimiser's listing after a pass. Free it. */
+static char *listing_after(abele_executable *executable, const char *pass)
+{
+    const abele_option options[] = {{"abele.printAfter", pass}, {"abele.specialise", "false"}};
+    rig_capture_stderr();
+    abele_engine_destroy(
+        abele_engine_create(abele_executable_retain(executable),
+                            &(abele_settings){sizeof(abele_settings), 2, options, NULL, NULL}));
+    return ab_strdup(rig_captured_stderr());
+}
+
+static void the_networks_reach_each_form_of_layer(void **state)
+{
+    const char *missing[] = {"abele.layer", "abele.pack", "kept", "cells", "holding"};
+    for (size_t seed = 0; seed < 20; seed++) {
+        network self = {small_graph(4), &(generator){seed}, seed % 3 ? ABELE_FLOAT : ABELE_HALF,
+                        abele_program_sequence(0, NULL), .backward = abele_program_sequence(0, NULL)};
+        abele_executable *executable = compile_network(&self);
+        char *listing = listing_after(executable, "tail");
+        for (size_t w = 0; w < AB_COUNT_OF(missing); w++)
+            missing[w] = missing[w] && strstr(listing, missing[w]) ? NULL : missing[w];
+        free(listing);
+        abele_executable_release(executable);
+        abele_graph_release(self.graph);
+    }
+    for (size_t w = 0; w < AB_COUNT_OF(missing); w++)
+        if (missing[w])
+            fail_msg("no network's listing has '%s'", missing[w]);
+}
+
+/* The weights of the two replicas start as 1 and 2, and each step changes them. */
+static void every_kind_of_write_is_seen(void **state)
+{
+    enum { SIDE = 64, REPLICAS = 2 };
+    abele_graph_release(small_graph(1)); /* for its vertex type */
+    abele_graph *graph = rig_graph(REPLICAS);
+    const abele_tensor *flat = rig_vector(graph, "weights", ABELE_FLOAT, (size_t)SIDE * SIDE),
+                       *weights = abele_tensor_reshape(flat, ABELE_DIMS(SIDE, SIDE)),
+                       *ones = abele_graph_add_like(graph, "ones", ABELE_FLOAT, 1, &weights),
+                       *product = abele_graph_add_like(graph, "product", ABELE_FLOAT, 1, &weights),
+                       *bits = rig_vector(graph, "bits", ABELE_INT32, 1),
+                       *corner = abele_tensor_slice(flat, 0, 0, 1),
+                       *no_rows = abele_tensor_slice(bits, 0, 0, 0);
+    assert_ok(
+        abele_graph_set_initial(graph, ones, ABELE_SCALAR(1)) &&
+        abele_graph_set_initial(graph, bits, ABELE_SCALAR(0x42c80000 - 1)) && /* the float before 100 */
+        abele_graph_add_host_read(graph, "first", abele_tensor_index(abele_tensor_flatten(product), 0)));
+    const abele_remote_buffer *remote =
+        abele_graph_add_remote_buffer(graph, "remote", ABELE_FLOAT, (size_t)SIDE * SIDE, 1);
+    abele_compute_set *set = abele_graph_add_compute_set(graph, "set");
+    add_one(graph, set, bits, abele_tensor_reinterpret(corner, ABELE_INT32), 0);
+    abele_program *multiply = abele_op_matmul_into(product, ones, weights), *test = RIG_NOTHING;
+    const abele_tensor *is_small = abele_op_map(
+        graph, NULL, ABELE_APPLY(LESS, ABELE_TENSOR(abele_tensor_index(flat, 1)), ABELE_NUMBER(2)), &test);
+    abele_program *doubling = abele_op_assign(flat, ABELE_APPLY(ADD, ABELE_TENSOR(flat), ABELE_TENSOR(flat)));
+    const struct {
+        abele_program *step;
+        float firsts[REPLICAS];
+    } changes[] = {
+        {abele_program_store_rows(flat, remote, no_rows), {SIDE, 2 * SIDE}},
+        {abele_program_collective((abele_collective){ABELE_ALL_REDUCE, ABELE_REDUCE_ADD, 0, 0}, flat, flat),
+         {3 * SIDE, 3 * SIDE}},
+        {abele_program_load_rows(remote, no_rows, flat), {SIDE, 2 * SIDE}},
+        {RIG_SEQUENCE(test, abele_program_if(is_small, abele_program_retain(doubling), RIG_NOTHING)),
+         {2 * SIDE, 2 * SIDE}},
+        {abele_program_repeat(2, RIG_SEQUENCE(abele_program_retain(multiply),
+                                              abele_program_store_rows(flat, remote, no_rows), doubling)),
+         {8 * SIDE, 8 * SIDE}},
+        {abele_program_execute(set), {8 * (SIDE - 1) + 100, 8 * (SIDE - 1) + 100}}};
+    abele_program *programs[AB_COUNT_OF(changes) + 1] = {multiply};
+    for (size_t c = 0; c < AB_COUNT_OF(changes); c++)
+        programs[c + 1] = changes[c].step;
+    abele_executable *executable = abele_compile(graph, AB_COUNT_OF(programs), programs, NULL);
+    assert_ok(executable);
+    char *listing = listing_after(executable, "share");
+    assert_non_null(strstr(listing, "kept"));
+    free(listing);
+
+    abele_engine *engine = abele_engine_create(executable, NULL);
+    static float values[REPLICAS * SIDE * SIDE];
+    for (size_t i = 0; i < AB_COUNT_OF(values); i++)
+        values[i] = i < AB_COUNT_OF(values) / 2 ? 1 : 2;
+    assert_ok(abele_engine_run(engine, 0) && abele_engine_write(engine, "weights", values, sizeof values));
+    for (size_t c = 0; c < AB_COUNT_OF(changes); c++) {
+        float firsts[REPLICAS] = {0};
+        assert_ok(abele_engine_run(engine, c + 1) && abele_engine_run(engine, 0) &&
+                  abele_engine_read(engine, "first", firsts, sizeof firsts));
+        if (firsts[0] != changes[c].firsts[0] || firsts[1] != changes[c].firsts[1])
+            fail_msg("after change %zu, the products are %g and %g", c, (double)firsts[0], (double)firsts[1]);
+    }
+    abele_engine_destroy(engine);
+    abele_graph_release(graph);
+}
+
 static void fixed_weights_last_through_runs_and_resets(void **state)
 {
     enum { SIDE = 128 };
@@ -269,6 +368,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_library_starts_no_threads_and_leaves_openmp_alone),
+        cmocka_unit_test(the_networks_reach_each_form_of_layer),
+        cmocka_unit_test(every_kind_of_write_is_seen),
         cmocka_unit_test(fixed_weights_last_through_runs_and_resets),
         cmocka_unit_test(passes_and_threads_change_no_bit)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -160,8 +160,8 @@ static unsigned pass_named(const char *name)
     return pass;
 }
 
-static const char *const pass_names[] = {
-    "forward", "prune", "fuse", "batch", "slab", "share", "families, layout, gangs"};
+static const char *const pass_names[] = {"rename", "forward", "prune", "fuse",
+                                         "batch",  "slab",    "share", "families, layout, gangs"};
 
 static void each_pass_alone(void **state)
 {
