@@ -83,11 +83,6 @@ bool ab_cache_get(ab_digest key, ab_cache_format *format, void *entry, size_t si
     return found;
 }
 
-void ab_cache_bytes(ab_archive *archive, void *bytes)
-{
-    ab_bytes_archive(archive, bytes);
-}
-
 void ab_cache_put(ab_digest key, ab_cache_format *format, void *entry)
 {
     size_t limit;

@@ -24,9 +24,6 @@ static inline bool ab_digest_equal(ab_digest a, ab_digest b)
 /* Writes or reads one entry, as archive.h describes. */
 typedef void ab_cache_format(ab_archive *archive, void *entry);
 
-/* The format of an entry that is one ab_bytes. */
-ab_cache_format ab_cache_bytes;
-
 /* Fills `entry`, of `size` bytes, from the arena. On a miss it is left zeroed. */
 bool ab_cache_get(ab_digest key, ab_cache_format *format, void *entry, size_t size, ab_arena *arena);
 void ab_cache_put(ab_digest key, ab_cache_format *format, void *entry);
