@@ -32,10 +32,38 @@ ab_host_io *ab_host_io_create(const abele_executable *executable, bool prefetche
     return io;
 }
 
+/* Marks the streams that the program beginning with step `root` may receive from more than once. */
+static void mark_feeds(const ab_host_io *io, size_t root)
+{
+    enum { MANY = 2 };
+    unsigned *visits = AB_NEW(unsigned, root + 1),
+             *transfers = AB_NEW(unsigned, io->executable->streams.count);
+    visits[root] = 1;
+    for (size_t i = root + 1; i-- > 0;) {
+        if (visits[i] == 0)
+            continue;
+        const ab_step *step = &io->executable->steps.items[i];
+        const bool loops = step->kind == AB_STEP_WHILE || (step->kind == AB_STEP_REPEAT && step->number > 1);
+        for (size_t c = 0; c < step->child_count; c++) {
+            unsigned *child = &visits[step->children[c]];
+            *child = loops || *child > 0 ? MANY : visits[i];
+        }
+        if (step->kind == AB_STEP_RECEIVE) {
+            transfers[step->index] += visits[i];
+            if (transfers[step->index] >= MANY)
+                ab_host_stream_mark_feed(io->streams[step->index]);
+        }
+    }
+    free(visits);
+    free(transfers);
+}
+
 void ab_host_io_share(ab_host_io *io, ab_engine_lock *lock, size_t threads)
 {
     io->callbacks.lock = lock;
     io->callbacks.threads = threads > 0 ? ab_callback_threads_create(threads) : NULL;
+    for (size_t i = 0; threads > 0 && i < io->executable->programs.count; i++)
+        mark_feeds(io, io->executable->programs.items[i]);
 }
 
 bool ab_host_io_end_run(ab_host_io *io)

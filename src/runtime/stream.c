@@ -30,6 +30,7 @@ typedef struct stream_end {
     abele_stream_callback callback;
     void *buffer;       /* one transfer; kept from the first callback on */
     bool is_prefetched; /* the buffer holds the next transfer */
+    bool owes_prefetch; /* the next transfer begins with the prefetch that would have followed the last */
     offer *offer;       /* NULL until there has been one */
 } stream_end;
 
@@ -37,6 +38,7 @@ struct ab_host_stream {
     const ab_stream *stream;
     size_t transfer_bytes; /* for one end */
     const ab_callback_setup *setup;
+    bool is_feed; /* see ab_host_stream_mark_feed */
     bool is_busy; /* one of its callbacks may be running, so none may be replaced */
     size_t end_count;
     stream_end ends[];
@@ -52,6 +54,11 @@ ab_host_stream *ab_host_stream_create(const ab_stream *stream, size_t replica_co
     self->setup = setup;
     self->end_count = end_count;
     return self;
+}
+
+void ab_host_stream_mark_feed(ab_host_stream *self)
+{
+    self->is_feed = true;
 }
 
 static void disconnect(stream_end *end)
@@ -90,12 +97,16 @@ static void call_offered_prefetch(void *context)
     ab_error_relay_send(&end->offer->failure);
 }
 
+/* The host may change its data between runs, so what is taken early can go stale. The call is therefore put
+ * off until its transfer, unless another thread can overlap it with the run and the stream is a feed. */
 static bool prefetch(const ab_host_stream *self, stream_end *end)
 {
     if (!self->setup->prefetches || !end->callback.prefetch)
         return true;
-    if (!self->setup->threads)
-        return note_prefetch(self, end, end->callback.prefetch(end->callback.context, end->buffer));
+    if (!self->setup->threads || !self->is_feed) {
+        end->owes_prefetch = true;
+        return true;
+    }
     if (!end->offer) {
         end->offer = AB_NEW(offer, 1);
         end->offer->call = (ab_background_call){.function = call_offered_prefetch, .context = end};
@@ -124,6 +135,10 @@ static bool collect(const ab_host_stream *self, stream_end *end)
 /* For the transfer that needs it, and may therefore make the call itself. */
 static bool finish_prefetch(const ab_host_stream *self, stream_end *end)
 {
+    if (end->owes_prefetch) {
+        end->owes_prefetch = false;
+        return note_prefetch(self, end, end->callback.prefetch(end->callback.context, end->buffer));
+    }
     if (!has_open_offer(end))
         return true;
     if (ab_callback_threads_withdraw(self->setup->threads, &end->offer->call))
@@ -220,6 +235,7 @@ static bool make_all_idle(ab_host_stream *self)
 
 static bool invalidate(const ab_host_stream *self, stream_end *end)
 {
+    end->owes_prefetch = false;
     if (!end->is_prefetched)
         return true;
     end->is_prefetched = false;

@@ -14,6 +14,9 @@ typedef struct ab_host_stream ab_host_stream;
 ab_host_stream *ab_host_stream_create(const ab_stream *stream, size_t replica_count,
                                       const ab_callback_setup *setup);
 
+/* Says that one run may make several transfers. Only such a stream is prefetched on the callback threads. */
+void ab_host_stream_mark_feed(ab_host_stream *self);
+
 /* If a prefetch on another thread does not return, this warns and leaves it what it may still use. */
 void ab_host_stream_destroy(ab_host_stream *self);
 

@@ -211,14 +211,53 @@ static void a_prefetch_may_wait_for_the_reply_to_the_last_transfer(void **state)
 static void a_prefetch_may_wait_until_after_the_run(void **state)
 {
     client self = {0};
-    abele_engine *engine = serve(&self, 1);
-    for (int32_t request = 1; request <= 20; request++) {
+    abele_engine *engine = serve(&self, 2);
+    for (int32_t request = 2; request <= 20; request += 2) {
+        sem_post(&self.may_ask);
         assert_ok(abele_engine_run(engine, 0));
         assert_int_equal(self.answered, request);
         sem_post(&self.may_ask);
     }
     assert_ok(abele_engine_reset(engine));
     assert_int_equal(self.invalidations, self.asked - 20); /* the last offer may have been withdrawn */
+    abele_engine_destroy(engine);
+}
+
+static bool refuse_invalidation(void *context)
+{
+    return false;
+}
+
+static abele_prefetch_result prefetch_and_signal(void *asked, void *data)
+{
+    *(int32_t *)data = 1;
+    sem_post(asked);
+    return ABELE_PREFETCH_DONE;
+}
+
+static bool fetch_zero(void *context, void *data)
+{
+    *(int32_t *)data = 0;
+    return true;
+}
+
+static bool await_prefetch(void *asked, void *data)
+{
+    return sem_wait(asked) == 0;
+}
+
+static void a_feed_is_prefetched_during_the_run_and_invalidated_by_reset(void **state)
+{
+    sem_t asked;
+    sem_init(&asked, 0, 0);
+    abele_engine *engine = echo(2, SETTINGS("streamCallbacks.multiThreadMode", "collaborative"));
+    const abele_stream_callback in = {fetch_zero, prefetch_and_signal, .invalidate = refuse_invalidation,
+                                      .context = &asked};
+    const abele_stream_callback out = {await_prefetch, .context = &asked};
+    assert_ok(abele_engine_connect_callback(engine, "in", 0, in) &&
+              abele_engine_connect_callback(engine, "out", 0, out) && abele_engine_run(engine, 0));
+    assert_fails(abele_engine_reset(engine), ABELE_ERROR_CALLBACK, "invalidate", "'in'");
+    assert_ok(abele_engine_reset(engine) && abele_engine_run(engine, 0));
     abele_engine_destroy(engine);
 }
 
@@ -240,6 +279,7 @@ int main(void)
         cmocka_unit_test(a_run_has_the_default_mode_and_its_callbacks_the_callers),
         cmocka_unit_test(a_prefetch_may_wait_for_the_reply_to_the_last_transfer),
         cmocka_unit_test(a_prefetch_may_wait_until_after_the_run),
+        cmocka_unit_test(a_feed_is_prefetched_during_the_run_and_invalidated_by_reset),
         cmocka_unit_test(the_error_of_a_prefetch_reaches_the_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -118,7 +118,7 @@ static void a_broadcast_is_fetched_once_for_all(void **state)
     assert_ok(abele_engine_connect_callback(engine, "in", 0, callback_of(&in)) &&
               abele_engine_run(engine, 0));
     assert_holds(engine, "x", 5, 5, 5);
-    assert_string_equal(in.log, "fcp");
+    assert_string_equal(in.log, "fc");
 
     int32_t ring[] = {8, 9};
     assert_ok(abele_engine_connect_buffer(engine, "in", ring, sizeof ring) && abele_engine_run(engine, 0) &&
@@ -133,31 +133,45 @@ static void a_prefetch_replaces_the_next_fetch(void **state)
     source in = {.next = 1};
     assert_ok(abele_engine_connect_callback(engine, "in", 0, callback_of(&in)));
     assert_receives(engine, 1);
-    in.is_slow = true;
     assert_receives(engine, 2);
+    in.is_slow = true;
     assert_receives(engine, 3);
     abele_engine_destroy(engine);
-    assert_string_equal(in.log, "fcp"
-                                "cp"
-                                "fcp"
+    assert_string_equal(in.log, "fc"
+                                "pc"
+                                "pfc"
                                 "d");
 }
 
-static void prefetched_data_is_invalidated_by_reset_and_by_connecting(void **state)
+static void reset_and_connecting_lose_no_data_and_begin_with_a_fetch(void **state)
 {
     abele_engine *engine = relay(1, ABELE_STREAM_IN, NULL);
     source first = {.next = 1}, second = {.next = 10};
     assert_ok(abele_engine_connect_callback(engine, "in", 0, callback_of(&first)));
     assert_receives(engine, 1);
     assert_ok(abele_engine_reset(engine) && abele_engine_reset(engine));
-    assert_receives(engine, 3);
+    assert_receives(engine, 2);
     assert_ok(abele_engine_connect_callback(engine, "in", 0, callback_of(&second)));
-    assert_string_equal(first.log, "fcp"
-                                   "i"
-                                   "fcp"
-                                   "id");
+    assert_string_equal(first.log, "fcfcd");
     assert_receives(engine, 10);
     abele_engine_destroy(engine);
+}
+
+static void data_that_changes_between_runs_is_never_stale(void **state)
+{
+    const abele_settings threaded = {.struct_size = sizeof threaded,
+                                     .option_count = 1,
+                                     .options = &(abele_option){"streamCallbacks.numWorkerThreads", "1"}};
+    for (int has_threads = 0; has_threads < 2; has_threads++) {
+        abele_engine *engine = relay(1, ABELE_STREAM_IN, has_threads ? &threaded : NULL);
+        source in = {0};
+        assert_ok(abele_engine_connect_callback(engine, "in", 0, callback_of(&in)));
+        for (int32_t weight = 10; weight <= 30; weight += 10) {
+            in.next = weight;
+            assert_receives(engine, weight);
+        }
+        abele_engine_destroy(engine);
+    }
 }
 
 static void prefetching_can_be_turned_off(void **state)
@@ -191,12 +205,12 @@ static void a_stream_out_is_never_prefetched(void **state)
 
 static void the_engine_outlives_a_failure_in_any_callback(void **state)
 {
-    const char *const calls[] = {"fetch", "complete", "prefetch", "invalidate"};
-    for (size_t i = 0; i < 4; i++) {
+    const char *const calls[] = {"fetch", "complete", "prefetch"};
+    for (size_t i = 0; i < 3; i++) {
         abele_engine *engine = relay(1, ABELE_STREAM_IN, NULL);
         source in = {.failing = calls[i][0]};
         assert_ok(abele_engine_connect_callback(engine, "in", 0, callback_of(&in)));
-        assert_fails(abele_engine_run(engine, 0) && abele_engine_reset(engine), ABELE_ERROR_CALLBACK,
+        assert_fails(abele_engine_run(engine, 0) && abele_engine_run(engine, 0), ABELE_ERROR_CALLBACK,
                      calls[i], "'in'");
         in = (source){.next = 42};
         assert_ok(abele_engine_reset(engine));
@@ -284,7 +298,8 @@ int main(void)
         cmocka_unit_test(each_replica_moves_through_a_ring_at_its_own_pace),
         cmocka_unit_test(a_broadcast_is_fetched_once_for_all),
         cmocka_unit_test(a_prefetch_replaces_the_next_fetch),
-        cmocka_unit_test(prefetched_data_is_invalidated_by_reset_and_by_connecting),
+        cmocka_unit_test(reset_and_connecting_lose_no_data_and_begin_with_a_fetch),
+        cmocka_unit_test(data_that_changes_between_runs_is_never_stale),
         cmocka_unit_test(prefetching_can_be_turned_off),
         cmocka_unit_test(a_stream_out_is_never_prefetched),
         cmocka_unit_test(the_engine_outlives_a_failure_in_any_callback),
