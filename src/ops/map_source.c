@@ -1,5 +1,6 @@
 /* The values are divided into passes over a strip, with the calls of primitives between them. A value that a
- * later pass or a primitive needs is kept in an array; any other is a local variable. */
+ * later pass or a primitive needs is kept in an array; any other is a local variable. One that is the same
+ * all along a row, as a power of two scalars is, is made once before the passes. */
 #include "ops/map_source.h"
 
 #include "ops/map_code.h"
@@ -90,12 +91,29 @@ typedef struct loop_plan {
     size_t *registers; /* the value in each at the end */
     size_t *passes;    /* by value: the first pass in which it can be used */
     size_t *arrays;    /* by value: one more than the number of its array, or 0 */
+    bool *is_uniform;  /* by value: it is the same all along a row */
     size_t last_pass, array_count;
 } loop_plan;
 
 static bool is_called(const ab_value *value)
 {
     return ab_is_computed(value) && !formula_of(value).text;
+}
+
+static bool varies(const loop_plan *self, size_t value)
+{
+    return ab_is_computed(&self->values.items[value]) && !self->is_uniform[value];
+}
+
+static bool find_uniform(const loop_plan *self, const ab_value *value)
+{
+    const abele_array *operands = self->request->operands;
+    if (value->operation == ABELE_OP_TENSOR)
+        return operands[value->bits].strides[operands->rank - 1] == 0;
+    bool is_uniform = true;
+    for (size_t a = 0; ab_is_computed(value) && a < AB_COUNT_OF(value->arguments); a++)
+        is_uniform &= self->is_uniform[value->arguments[a]];
+    return is_uniform;
 }
 
 static void keep_in_array(loop_plan *self, size_t value)
@@ -116,14 +134,17 @@ static loop_plan plan_loop(const ab_map_loop_request *request)
     ab_map_code_lift(request->code, request->code_bytes, self.registers, &self.values);
     self.passes = AB_NEW(size_t, self.values.count);
     self.arrays = AB_NEW(size_t, self.values.count);
+    self.is_uniform = AB_NEW(bool, self.values.count);
     for (size_t v = 0; v < self.values.count; v++) {
         const ab_value *value = &self.values.items[v];
+        self.is_uniform[v] = find_uniform(&self, value);
+        if (self.is_uniform[v])
+            continue;
         for (size_t a = 0; ab_is_computed(value) && a < AB_COUNT_OF(value->arguments); a++)
             self.passes[v] = AB_MAX(self.passes[v], self.passes[value->arguments[a]] + is_called(value));
         for (size_t a = 0; ab_is_computed(value) && a < AB_COUNT_OF(value->arguments); a++) {
             const size_t argument = value->arguments[a];
-            if (is_called(value) ||
-                (ab_is_computed(&self.values.items[argument]) && self.passes[argument] < self.passes[v]))
+            if (is_called(value) || (varies(&self, argument) && self.passes[argument] < self.passes[v]))
                 keep_in_array(&self, argument);
         }
         if (is_called(value))
@@ -132,8 +153,7 @@ static loop_plan plan_loop(const ab_map_loop_request *request)
     }
     /* An output may be an input too, so all are stored in the last pass. */
     for (size_t o = 0; o < request->code->output_count; o++)
-        if (ab_is_computed(&self.values.items[self.registers[o]]) &&
-            self.passes[self.registers[o]] < self.last_pass)
+        if (varies(&self, self.registers[o]) && self.passes[self.registers[o]] < self.last_pass)
             keep_in_array(&self, self.registers[o]);
     return self;
 }
@@ -144,6 +164,7 @@ static void free_plan(loop_plan *self)
     free(self->registers);
     free(self->passes);
     free(self->arrays);
+    free(self->is_uniform);
 }
 
 ab_primitive *const *ab_map_loop_primitives(const ab_map_loop_request *request, ab_arena *arena)
@@ -219,17 +240,14 @@ static void write_pass(FILE *out, const loop_plan *self, size_t pass)
           out);
     for (size_t v = 0; v < self->values.count; v++) {
         const ab_value *value = &self->values.items[v];
+        if (self->is_uniform[v] && pass == 0 && self->arrays[v])
+            fprintf(out, "      kept%zu[i] = v%zu;\n", v, v);
         const bool is_made_here = self->passes[v] == pass && !is_called(value);
-        if (self->passes[v] > pass || (ab_is_computed(value) && !is_made_here && !self->arrays[v]))
+        if (self->is_uniform[v] || self->passes[v] > pass ||
+            (ab_is_computed(value) && !is_made_here && !self->arrays[v]))
             continue;
         fprintf(out, "      const %s v%zu = ", type_names[value->type], v);
-        if (value->operation == ABELE_OP_NUMBER)
-            fprintf(out, "((union { uint64_t bits; %s value; }){0x%" PRIx64 "}).value",
-                    type_names[value->type], value->bits);
-        else if (value->operation == ABELE_OP_TENSOR &&
-                 request->operands[value->bits].strides[request->operands->rank - 1] == 0)
-            fprintf(out, "u%" PRIu64, value->bits);
-        else if (value->operation == ABELE_OP_TENSOR)
+        if (value->operation == ABELE_OP_TENSOR)
             fprintf(out, "p%" PRIu64 "[(first + i) * s%" PRIu64 "]", value->bits, value->bits);
         else if (is_made_here)
             write_formula(out, value);
@@ -257,10 +275,31 @@ static void write_calls(FILE *out, const loop_plan *self, size_t pass)
 {
     for (size_t v = 0; v < self->values.count; v++) {
         const ab_value *value = &self->values.items[v];
-        if (self->passes[v] == pass && is_called(value))
+        if (self->passes[v] == pass && is_called(value) && !self->is_uniform[v])
             fprintf(out, "    primitives[%zu](kept%zu, kept%u, kept%u, kept%u, (size_t)count);\n", v, v,
                     value->arguments[0], value->arguments[1], value->arguments[2]);
     }
+}
+
+static void write_uniform(FILE *out, const ab_value *value, size_t v)
+{
+    const char *type = type_names[value->type];
+    if (is_called(value)) { /* through copies, since a variable whose address is known stays in memory */
+        fprintf(out, "   %s made%zu; primitives[%zu](&made%zu", type, v, v, v);
+        for (size_t a = 0; a < AB_COUNT_OF(value->arguments); a++)
+            fprintf(out, ", &(__typeof__(v%u)){v%u}", value->arguments[a], value->arguments[a]);
+        fputs(", 1);\n", out);
+    }
+    fprintf(out, "   const %s v%zu = ", type, v);
+    if (value->operation == ABELE_OP_NUMBER)
+        fprintf(out, "((union { uint64_t bits; %s value; }){0x%" PRIx64 "}).value", type, value->bits);
+    else if (value->operation == ABELE_OP_TENSOR)
+        fprintf(out, "*p%" PRIu64, value->bits);
+    else if (is_called(value))
+        fprintf(out, "made%zu", v);
+    else
+        write_formula(out, value);
+    fputs(";\n", out);
 }
 
 void ab_map_loop_write(FILE *out, const char *symbol, const ab_map_loop_request *request)
@@ -287,9 +326,10 @@ void ab_map_loop_write(FILE *out, const char *symbol, const ab_map_loop_request 
             out,
             "   %s *const p%zu = (%s *)(operands[%zu] + row * row_bytes[%zu]); const ptrdiff_t s%zu = %td;\n",
             type, o, type, o, o, o, stride);
-        if (stride == 0)
-            fprintf(out, "   const %s u%zu = *p%zu;\n", type, o, o);
     }
+    for (size_t v = 0; v < self.values.count; v++)
+        if (self.is_uniform[v])
+            write_uniform(out, &self.values.items[v], v);
     if (self.array_count || request->streamed || request->looks_ahead)
         fprintf(out,
                 "   for (ptrdiff_t first = 0; first < (ptrdiff_t)columns; first += %d) {\n"

@@ -170,6 +170,21 @@ static void results_in_place_of_their_inputs(void **state)
     compare(&swap, true);
 }
 
+/* As in an optimiser's correction for its step: they go on to formulas, to primitives and to results. */
+static void values_that_are_the_same_along_a_row(void **state)
+{
+    script some = begin(0);
+    const abele_expr *a = ABELE_TENSOR(add_strided(&some, ABELE_FLOAT, 0)),
+                     *b = ABELE_TENSOR(add_strided(&some, ABELE_FLOAT, 0)),
+                     *x = ABELE_TENSOR(add_strided(&some, ABELE_FLOAT, 1));
+    const abele_expr *power = ABELE_APPLY(POWER, ABELE_APPLY(ABS, a), ABELE_APPLY(TANH, b)),
+                     *rest = ABELE_APPLY(SUBTRACT, ABELE_NUMBER(1), power);
+    const abele_expr nodes[] = {*ABELE_APPLY(DIVIDE, x, rest), *ABELE_APPLY(ATAN2, ABELE_APPLY(SIN, x), rest),
+                                *ABELE_APPLY(EXP, rest)};
+    add_map(&some, 3, nodes, (abele_type[]){ABELE_FLOAT, ABELE_FLOAT, ABELE_FLOAT}, "scalars", false);
+    compare(&some, false);
+}
+
 int main(void)
 {
     setenv("ABELE_LOG_LEVEL", "error", false); /* the operands overfill their tile */
@@ -177,6 +192,7 @@ int main(void)
         cmocka_unit_test(every_operation_of_every_type),
         cmocka_unit_test(any_strides_and_streamed_results),
         cmocka_unit_test(results_in_place_of_their_inputs),
+        cmocka_unit_test(values_that_are_the_same_along_a_row),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
