@@ -38,7 +38,8 @@ typedef struct forwarder {
     bool *is_counted;   /* by step: it has added to the budget */
     size_t budget;
     size_t now, stretch_start;
-    size_t step; /* in hand, as liveness knows it */
+    size_t step;          /* in hand, as liveness knows it */
+    bool is_after_fusing; /* only stretches that have new maps are looked at */
 } forwarder;
 
 static void spend(forwarder *self, size_t blocks)
@@ -172,6 +173,15 @@ static bool is_no_harder(const ab_view *traced, const ab_view *old, bool is_poin
     return is_plain;
 }
 
+static bool is_overwritten(const ab_step *step, const ab_view *view)
+{
+    for (size_t o = 0; step->kind == AB_STEP_KERNEL && o < step->kernel->operand_count; o++)
+        if (step->kernel->operands[o].use == ABELE_OPERAND_WRITE &&
+            ab_views_equal(&step->kernel->operands[o].view, view))
+            return true;
+    return false;
+}
+
 /* Whether the step in hand is the first and the last to read the copies in a view, and reads each once. */
 static bool is_sole_reader(forwarder *self, const ab_view *view)
 {
@@ -179,7 +189,8 @@ static bool is_sole_reader(forwarder *self, const ab_view *view)
         if (self->variables[block->variable].read_at >= self->variables[block->variable].copied_from)
             return false;
     return !ab_view_has_aliases(view, NULL) &&
-           !ab_is_view_live_after(ab_liveness_of(self->program), self->step, view);
+           (is_overwritten(ab_step_at(self->program, self->step), view) ||
+            !ab_is_view_live_after(ab_liveness_of(self->program), self->step, view));
 }
 
 static size_t forward_into_kernel(forwarder *self)
@@ -396,7 +407,8 @@ static void forward_step(forwarder *self, ab_step_list *result)
             self->variables[use->variable].written_at = self->now;
             self->variables[use->variable].writer = result->count;
         }
-    const size_t step = kind == AB_STEP_KERNEL    ? forward_into_kernel(self)
+    const size_t step = self->is_after_fusing && !program->notes.items[self->step].is_map ? self->step
+                        : kind == AB_STEP_KERNEL  ? forward_into_kernel(self)
                         : is_followed             ? forward_into_copy(self)
                         : kind == AB_STEP_EXECUTE ? forward_into_set(self)
                                                   : self->step;
@@ -413,18 +425,30 @@ static void forward_step(forwarder *self, ab_step_list *result)
         note_copies(self, ab_step_at(program, step));
 }
 
+static bool has_new_map(const ab_optimised *program, const ab_stretch *stretch)
+{
+    for (const size_t *step = stretch->steps; step < stretch->steps + stretch->step_count; step++)
+        if (program->notes.items[*step].is_map && program->notes.items[*step].part_count > 1)
+            return true;
+    return false;
+}
+
 static void forward_stretch(void *context, const ab_stretch *stretch, ab_step_list *result)
 {
     forwarder *self = context;
     self->stretch_start = self->now;
+    const bool is_left = self->is_after_fusing && !has_new_map(self->program, stretch);
     for (size_t s = 0; s < stretch->step_count; s++) {
         self->now++;
         self->step = stretch->steps[s];
-        forward_step(self, result);
+        if (is_left)
+            AB_PUSH(result, self->step);
+        else
+            forward_step(self, result);
     }
 }
 
-void ab_forward_copies(ab_optimised *program)
+static void forward(ab_optimised *program, bool is_after_fusing)
 {
     const abele_executable *executable = &program->executable;
     forwarder self = {program,
@@ -432,7 +456,8 @@ void ab_forward_copies(ab_optimised *program)
                       AB_NEW(variable_state, executable->variables.count),
                       .set_places = AB_NEW(size_t, executable->sets.count),
                       .is_counted = AB_NEW(bool, executable->steps.count),
-                      .budget = FIRST_BUDGET};
+                      .budget = FIRST_BUDGET,
+                      .is_after_fusing = is_after_fusing};
     for (size_t n = 0; n < program->outline.nodes.count; n++) {
         const ab_stretch *stretch = &program->outline.nodes.items[n]->stretch;
         for (size_t s = 0; s < stretch->step_count; s++)
@@ -447,4 +472,14 @@ void ab_forward_copies(ab_optimised *program)
     free(self.variables);
     free(self.set_places);
     free(self.is_counted);
+}
+
+void ab_forward_copies(ab_optimised *program)
+{
+    forward(program, false);
+}
+
+void ab_forward_around_maps(ab_optimised *program)
+{
+    forward(program, true);
 }

@@ -23,8 +23,9 @@ static const struct pass {
     {"pack", ab_pack_weights},
     {"order", ab_choose_orders}, /* maps that it turns to one order can then be fused */
     {"fuse", ab_fuse_maps},
-    {"prune", ab_prune_dead_steps}, /* a fused map still writes all that its parts did */
-    {"batch", ab_batch_like_steps}, /* after fusing, which saves more where both could apply */
+    {"forward", ab_forward_around_maps}, /* what several maps shared, one now has to itself */
+    {"prune", ab_prune_dead_steps},      /* a fused map still writes all that its parts did */
+    {"batch", ab_batch_like_steps},      /* after fusing, which saves more where both could apply */
     {"families", ab_find_families},
     {"layout", ab_choose_layouts}, /* once the copies and kernels that it must convert for are fewest */
     {"gangs", ab_hand_over_gangs},

@@ -107,6 +107,7 @@ void ab_program_print(ab_optimised *program, FILE *out);
 
 void ab_rename_copied(ab_optimised *program);
 void ab_forward_copies(ab_optimised *program);
+void ab_forward_around_maps(ab_optimised *program);
 void ab_prune_dead_steps(ab_optimised *program);
 void ab_pack_weights(ab_optimised *program);
 void ab_choose_orders(ab_optimised *program);

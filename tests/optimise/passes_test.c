@@ -186,6 +186,26 @@ static void a_copy_stays_if_its_original_changes(void **state)
     expect_steps(&s, "forward, prune", "copy map map");
 }
 
+/* As a framework's function for an optimiser's step does. */
+static void state_that_is_copied_in_and_out_is_updated_where_it_lies(void **state)
+{
+    for (int is_transposed = 0; is_transposed < 2; is_transposed++) {
+        script s = begin();
+        const abele_tensor *kept[2], *copies[2];
+        for (size_t t = 0; t < 2; t++) {
+            kept[t] = show(&s, FLOATS(&s, 12, 12));
+            kept[t] = is_transposed ? abele_tensor_transpose(kept[t]) : kept[t];
+            copies[t] = duplicate(&s, kept[t]);
+        }
+        const abele_expr *weight = ABELE_TENSOR(copies[0]), *speed = ABELE_TENSOR(copies[1]);
+        add(&s, abele_op_assign(copies[1], ABELE_APPLY(ADD, speed, ABELE_NUMBER(1))));
+        add(&s, abele_op_assign(copies[0], ABELE_APPLY(SUBTRACT, weight, ABELE_APPLY(SQUARE, speed))));
+        for (size_t t = 0; t < 2; t++)
+            add(&s, abele_program_copy(copies[t], kept[t]));
+        expect_steps(&s, "forward, prune, fuse", "map");
+    }
+}
+
 static void a_transpose_that_is_read_twice_is_made_once(void **state)
 {
     script s = begin();
@@ -479,6 +499,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(readers_bypass_copies),
         cmocka_unit_test(a_copy_stays_if_its_original_changes),
+        cmocka_unit_test(state_that_is_copied_in_and_out_is_updated_where_it_lies),
         cmocka_unit_test(a_transpose_that_is_read_twice_is_made_once),
         cmocka_unit_test(a_result_goes_straight_to_where_it_is_copied),
         cmocka_unit_test(a_set_that_runs_from_two_places_keeps_its_fields),
