@@ -112,6 +112,7 @@ void ab_prune_dead_steps(ab_optimised *program);
 void ab_pack_weights(ab_optimised *program);
 void ab_choose_orders(ab_optimised *program);
 void ab_fuse_maps(ab_optimised *program);
+void ab_gather_operands(ab_optimised *program);
 void ab_batch_like_steps(ab_optimised *program);
 void ab_find_families(ab_optimised *program);
 void ab_choose_layouts(ab_optimised *program);

@@ -127,6 +127,21 @@ static const abele_tensor *convolve(network *self, const abele_tensor *x)
     return finish(self, y, x);
 }
 
+/* Pools two branches that are side by side. */
+static void pool_branches(network *self, const abele_tensor *x)
+{
+    const size_t *shape = abele_tensor_shape(x);
+    const abele_tensor *weights = parameter(self, ABELE_DIMS(1, 16 + below(self, 30), shape[1], 1, 1));
+    const abele_tensor *branches[] = {
+        x, abele_op_convolve(self->graph, "branch", self->type, x, weights, 2,
+                             (abele_window[2]){{.output.step = 1}, {.output.step = 1}}, &self->forward)};
+    const abele_pool_window window = {3, 1 + (uint32_t)below(self, 2), 1, 1};
+    const abele_pool how = {below(self, 2) ? ABELE_REDUCE_MAX : ABELE_REDUCE_MEAN, 2,
+                            (abele_pool_window[]){window, window}, false};
+    show(self,
+         abele_op_pool(self->graph, "pooled", abele_tensor_concat(1, 2, branches), how, &self->forward));
+}
+
 /* Twice with the same weights, which may be changed in between. */
 static const abele_tensor *multiply(network *self, const abele_tensor *x)
 {
@@ -152,6 +167,8 @@ static abele_executable *compile_network(network *self)
     for (size_t layers = 1 + below(self, 3); layers > 0; layers--)
         x = convolve(self, x);
     show(self, below(self, 2) ? multiply(self, x) : x);
+    if (below(self, 2))
+        pool_branches(self, x);
     const abele_tensor *received = self->written[1];
     const abele_stream *stream = abele_graph_add_stream(self->graph, "stream", ABELE_STREAM_IN, self->type,
                                                         abele_tensor_count(received));

@@ -494,12 +494,32 @@ static void a_dynamic_slice_of_a_concat_copies_only_its_window(void **state)
     }
 }
 
+/* ---- Gather ---- */
+
+static void branches_with_their_channels_last_are_gathered_so_for_a_pool(void **state)
+{
+    for (size_t count = 1; count <= 2; count++) {
+        script s = begin();
+        const abele_tensor *x = FLOATS(&s, 2, 32, 12, 12), *weights = FLOATS(&s, 1, 32, 32, 1, 1);
+        const abele_tensor *branches[] = {
+            abele_op_convolve(s.graph, "branch", ABELE_FLOAT, x, weights, 2,
+                              (abele_window[2]){{.output.step = 1}, {.output.step = 1}}, &s.steps),
+            x};
+        const abele_pool how = {ABELE_REDUCE_MAX, 2, (abele_pool_window[]){{3, 2, 1, 1}, {3, 2, 1, 1}},
+                                false};
+        show(&s, abele_op_pool(s.graph, "pooled", abele_tensor_concat(1, count, branches), how, &s.steps));
+        expect_steps(&s, "pack, order, gather",
+                     count == 1 ? "kept pack layer pool" : "kept pack layer copy pool");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(readers_bypass_copies),
         cmocka_unit_test(a_copy_stays_if_its_original_changes),
         cmocka_unit_test(state_that_is_copied_in_and_out_is_updated_where_it_lies),
+        cmocka_unit_test(branches_with_their_channels_last_are_gathered_so_for_a_pool),
         cmocka_unit_test(a_transpose_that_is_read_twice_is_made_once),
         cmocka_unit_test(a_result_goes_straight_to_where_it_is_copied),
         cmocka_unit_test(a_set_that_runs_from_two_places_keeps_its_fields),
