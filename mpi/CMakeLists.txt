@@ -9,7 +9,7 @@ if(NOT ABELE_MPI OR NOT MPI_C_FOUND)
   return()
 endif()
 
-add_library(abele_mpi MODULE lifetime.c messages.c start.c)
+add_library(abele_mpi MODULE deadlock.c lifetime.c messages.c start.c)
 set_target_properties(abele_mpi PROPERTIES C_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON)
 target_include_directories(abele_mpi PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(abele_mpi PRIVATE _GNU_SOURCE)

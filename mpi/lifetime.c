@@ -87,7 +87,7 @@ ab_transport_place ab_join(const ab_transport_setup *setup)
         memset(&cores, 0xff, sizeof cores);
     ab_transport_place place = {.rank = (size_t)rank, .ranks = (size_t)ranks};
     survey_machine(&cores, &place);
-    ab_messages_begin(place.sharers > (size_t)CPU_COUNT(&cores));
+    ab_messages_begin(place.sharers > (size_t)CPU_COUNT(&cores), given.has_all_hosts);
     return place;
 }
 

@@ -13,7 +13,6 @@
 
 enum {
     LARGEST_PIECE = 1 << 30, /* MPI counts in an int */
-    FAREWELL_TAG = AB_TRANSPORT_TAGS,
     FEW_REQUESTS = 16,
 
     /* Nanoseconds. A wait begins by yielding; after that, each sleep is a small part of the wait so far. */
@@ -23,6 +22,7 @@ enum {
     LONGEST_IDLE_SLEEP = 10000000, /* each waking takes the core from a thread that computes */
     SLEEP_DIVISOR = 64,
     PROBE_AFTER = 50000000,
+    NOTICE_AFTER = 100000000,
     GRACE = 1000000000 /* for what a rank sent before its farewell */
 };
 
@@ -32,11 +32,13 @@ static bool is_crowded;
 static atomic_uint inside; /* threads that are passing messages */
 static atomic_bool is_leaving;
 
-void ab_messages_begin(bool shares_cores)
+void ab_messages_begin(bool shares_cores, bool has_all_hosts)
 {
     MPI_Comm_dup(MPI_COMM_WORLD, &ranks);
     MPI_Comm_set_errhandler(ranks, MPI_ERRORS_ARE_FATAL);
     is_crowded = shares_cores;
+    if (has_all_hosts)
+        ab_deadlock_watch(ranks);
 }
 
 static void rest(uint64_t waited, bool is_idle)
@@ -94,7 +96,7 @@ static bool waits_for_one_gone(const transfers *self, size_t *gone)
     for (int r = 0; r < self->count; r++) {
         int is_done, has_left;
         MPI_Request_get_status(self->requests[r], &is_done, MPI_STATUS_IGNORE);
-        MPI_Iprobe(self->peers[r], FAREWELL_TAG, ranks, &has_left, MPI_STATUS_IGNORE);
+        MPI_Iprobe(self->peers[r], AB_FAREWELL_TAG, ranks, &has_left, MPI_STATUS_IGNORE);
         *gone = (size_t)self->peers[r];
         if (!is_done && has_left)
             return true;
@@ -102,9 +104,37 @@ static bool waits_for_one_gone(const transfers *self, size_t *gone)
     return false;
 }
 
-static bool await(const transfers *self, bool is_idle, size_t *gone)
+static void *room_for(size_t count, size_t size)
 {
-    uint64_t probed = 0, last_hope = 0;
+    void *memory = calloc(count + 1, size);
+    if (!memory)
+        ab_give_up("there is no memory in which to set up messages");
+    return memory;
+}
+
+static uint32_t look_for_deadlock(const transfers *self, const ab_message *messages, size_t count,
+                                  unsigned tag, uint32_t chain)
+{
+    int rank_count;
+    MPI_Comm_size(ranks, &rank_count);
+    ab_dealings *with = room_for((size_t)rank_count, sizeof *with);
+    for (size_t m = 0; m < count; m++)
+        with[messages[m].peer].sends |= messages[m].is_sent;
+    for (int r = 0; r < self->count; r++) {
+        int is_done;
+        MPI_Request_get_status(self->requests[r], &is_done, MPI_STATUS_IGNORE);
+        with[self->peers[r]].is_awaited |= !is_done;
+    }
+    chain = ab_deadlock_check(chain, tag, with);
+    free(with);
+    return chain;
+}
+
+static bool await(const transfers *self, const ab_message *messages, size_t count, unsigned tag, bool is_idle,
+                  size_t *gone)
+{
+    uint32_t chain = 0;
+    uint64_t probed = 0, noticed = 0, last_hope = 0;
     for (const uint64_t begin = ab_nanoseconds(); !test(self);) {
         const uint64_t waited = ab_nanoseconds() - begin;
         if (waited > probed + PROBE_AFTER) {
@@ -114,18 +144,14 @@ static bool await(const transfers *self, bool is_idle, size_t *gone)
             else if (waited > last_hope + GRACE)
                 return false;
         }
+        if (waited > noticed + NOTICE_AFTER) {
+            noticed = waited;
+            chain = look_for_deadlock(self, messages, count, tag, chain);
+        }
         rest(waited, is_idle);
         stop_if_leaving();
     }
     return true;
-}
-
-static void *room_for(size_t count, size_t size)
-{
-    void *memory = calloc(count + 1, size);
-    if (!memory)
-        ab_give_up("there is no memory in which to set up messages");
-    return memory;
 }
 
 static bool pass(const ab_message *messages, size_t count, unsigned tag, bool is_idle, size_t *gone)
@@ -141,9 +167,10 @@ static bool pass(const ab_message *messages, size_t count, unsigned tag, bool is
 
     inside++;
     stop_if_leaving();
+    ab_deadlock_note_caller();
     for (size_t m = 0; m < count; m++)
         start(&all, &messages[m], (int)tag);
-    const bool is_done = await(&all, is_idle, gone);
+    const bool is_done = await(&all, messages, count, tag, is_idle, gone);
     inside--;
     if (pieces > FEW_REQUESTS) {
         free(all.requests);
@@ -166,9 +193,9 @@ static bool leave(void *all, size_t bytes, double patience)
                            room_for(2 * (size_t)count, sizeof(int))};
     for (size_t peer = 0; peer < (size_t)count; peer++)
         if (peer != (size_t)own) {
-            start(&farewells, &(ab_message){peer, false, (char *)all + peer * bytes, bytes}, FAREWELL_TAG);
+            start(&farewells, &(ab_message){peer, false, (char *)all + peer * bytes, bytes}, AB_FAREWELL_TAG);
             start(&farewells, &(ab_message){peer, true, (char *)all + (size_t)own * bytes, bytes},
-                  FAREWELL_TAG);
+                  AB_FAREWELL_TAG);
         }
     bool have_all_come;
     while (!(have_all_come = test(&farewells)) &&
@@ -176,8 +203,10 @@ static bool leave(void *all, size_t bytes, double patience)
         rest(ab_nanoseconds() - begin, true);
     free(farewells.requests);
     free(farewells.peers);
-    if (have_all_come)
+    if (have_all_come) {
+        ab_deadlock_stop();
         PMPI_Finalize();
+    }
     return have_all_come;
 }
 

@@ -4,6 +4,7 @@
  *   start.c     lets a worker serve in place of `main`
  *   lifetime.c  starts MPI, in place of the program's own calls
  *   messages.c  passes messages, and ends MPI
+ *   deadlock.c  ends a job whose hosts wait for each other
  */
 #ifndef AB_MPI_LIBRARY_H
 #define AB_MPI_LIBRARY_H
@@ -18,7 +19,27 @@ bool ab_before_main(void (*call)(void));
 ab_transport_place ab_join(const ab_transport_setup *setup);
 
 /* `is_crowded` if the rank shares its cores, so that waiting had better not spin. */
-void ab_messages_begin(bool is_crowded);
+void ab_messages_begin(bool is_crowded, bool has_all_hosts);
+
+enum { AB_FAREWELL_TAG = AB_TRANSPORT_TAGS, AB_NOTICE_TAG };
+
+/* What a wait has to do with one other rank. */
+typedef struct ab_dealings {
+    bool is_awaited; /* some message to or from it has yet to pass */
+    bool sends;
+} ab_dealings;
+
+void ab_deadlock_watch(MPI_Comm communicator);
+
+/* For each thread that is about to wait. */
+void ab_deadlock_note_caller(void);
+
+/* To be called now and then in a wait, with dealings for each rank; ends the job if the wait is in a circle.
+ * `chain` is 0 at first, and then what the last call returned. */
+uint32_t ab_deadlock_check(uint32_t chain, unsigned tag, const ab_dealings *with);
+
+/* Takes the last notices, once all ranks are leaving. */
+void ab_deadlock_stop(void);
 
 /* Ends the process with an error message. */
 _Noreturn void ab_give_up(const char *message);

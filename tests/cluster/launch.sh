@@ -50,6 +50,12 @@ ends() {
   said $? "${@:3}"
 }
 
+# deadlocks RANKS SCENARIO: any number of ranks may be the first to notice.
+deadlocks() {
+  ends "$1" "$2"
+  grep -q "the ranks are waiting for each other" err || fail "$2 was not explained"
+}
+
 parent_of() { awk '$1 == "PPid:" { print $2 }' "/proc/$1/status"; }
 
 # interrupted RANKS host|mpirun SIGNAL WORDS...: the same, for a signal in an endless run.
@@ -128,6 +134,9 @@ all_hosts() {
   meanwhile ends 2 exits-early "rank 1 exited while rank 0 was waiting for it"
   meanwhile ends 2 callback-fails "rank 1 failed (the fetch callback of stream 'in' failed)"
   meanwhile ends 2 other-call "but rank 0 ran program 0 of engine 0"
+  meanwhile deadlocks 3 lone-collective
+  meanwhile deadlocks 2 other-collective
+  meanwhile launch 3 "$scenarios" latecomers
   launch 2 "$scenarios" other-graph </dev/null && fail "different graphs were accepted"
   grep -q "rank 1 built a different graph from rank 0: its variables" err || fail "different graphs were not explained"
 

@@ -2,6 +2,7 @@
  * Ordinary programs, and some that go wrong, for launch.sh to run with and without `abele launch`. */
 #include "ring.h"
 
+#include <abele/instances.h>
 #include <dlfcn.h>
 #include <mpi.h>
 #include <pthread.h>
@@ -274,6 +275,15 @@ static void run_twice(void)
         _exit(EXIT_SUCCESS);
     if (is("idles"))
         sleep(2);
+    if (is_odd("lone-collective"))
+        check(abele_instances_wait(""));
+    if (is("other-collective"))
+        check(abele_instances_wait(rank ? "one" : "another"));
+    for (int late = 0; is("latecomers") && late < 12; late++) {
+        if (rank == late % 3)
+            usleep(late ? 250000 : 4000000);
+        check(abele_instances_wait(""));
+    }
     if (is_odd("other-call"))
         sum_of(engine);
     check(abele_engine_run(engine, 0));
