@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from math import prod
 from typing import Any, NamedTuple, NoReturn, Union
@@ -120,7 +121,12 @@ class Tensor:
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
         if function.__name__ not in NUMPY_NAMES:
-            return NotImplemented
+            if not all(issubclass(kind, (Tensor, np.ndarray)) for kind in types):
+                return NotImplemented
+            name = function.__name__
+            instead = (f"use abele.{name}" if name in sys.modules[__package__].__all__
+                       else "help(abele) lists the functions that do")
+            raise TypeError(f"{function.__module__}.{name} does not take tensors; {instead}")
         return NUMPY_NAMES[function.__name__](*arguments, **options)
 
     # ---- Views ----

@@ -136,6 +136,8 @@ class Tensors(Comparison):
                 (TypeError, "float64", lambda: operator.iadd(n, 0.5)),
                 (TypeError, "complex", lambda: x.astype(complex)),
                 (TypeError, "Graph.if_", lambda: bool(x)),
+                (TypeError, "use abele.argmax", lambda: np.argmax(x)),
+                (TypeError, r"numpy.fft.fft does not .* help\(abele\)", lambda: np.fft.fft(x)),
                 (TypeError, "Engine.read", lambda: np.asarray(x)),
                 (abele.ArgumentError, "graph", lambda: x + other)]:
             with self.subTest(words), self.assertRaisesRegex(kind, words):
