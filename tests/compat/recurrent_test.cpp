@@ -10,6 +10,8 @@
 #include <popops/ElementWise.hpp>
 
 #include <cmath>
+#include <cstdio>
+#include <unistd.h>
 
 using namespace popnn;
 
@@ -232,4 +234,26 @@ TEST(ctc_writes_the_least_half_for_the_impossible)
     CHECK_THROWS(poputil::poplibs_error, "batch", planWith("planConstraints", R"({"serial": {"batch": 0}})"));
     CHECK_THROWS(poputil::poplibs_error, "'serial'", planWith("planConstraints", R"({"tiles": 2})"));
     CHECK_THROWS(poputil::poplibs_error, "10 bytes", planWith("availableMemoryProportion", "0"));
+}
+
+TEST(a_sequence_with_its_batch_first_is_warned_of)
+{
+    Layers b;
+    const lstm::LstmParams params(FLOAT, 3, 2, {4, 5});
+    const lstm::LstmState initial = lstm::createInitialState(b.graph, params, "initial");
+    const lstm::LstmWeights weights = lstm::createWeights(b.graph, params, "weights");
+    const auto warning = [&](const Shape &shape) {
+        FILE *caught = std::tmpfile();
+        const int usual = dup(STDERR_FILENO);
+        dup2(fileno(caught), STDERR_FILENO);
+        lstm::lstmFwd(b.graph, params, initial, b.any(shape), weights, nullptr, b.steps);
+        dup2(usual, STDERR_FILENO);
+        close(usual);
+        char text[512] = "";
+        CHECK(pread(fileno(caught), text, sizeof text - 1, 0) >= 0);
+        std::fclose(caught);
+        return std::string(text);
+    };
+    CHECK(warning({2, 3, 4}).empty() && warning({6, 4}).empty());
+    CHECK(warning({3, 2, 4}).find("here {2, 3, 4}, but was given {3, 2, 4}") != std::string::npos);
 }

@@ -41,7 +41,17 @@ inline void checkInputGradient(bool isCalculated, const poplar::Tensor *inputGra
 // PopLibs takes any shape that has the right number of elements. Another is left for the C call to refuse.
 inline poplar::Tensor fitted(const poplar::Tensor &tensor, const Sizes &shape)
 {
-    return tensor.numElements() == shape.product() ? tensor.reshape(shape) : tensor;
+    if (tensor.numElements() != shape.product())
+        return tensor;
+    const poplar::Tensor result = tensor.reshape(shape);
+    if (tensor.rank() == 3 && result.rank() == 3 && tensor.dim(0) != result.dim(0) &&
+        tensor.dim(0) == result.dim(1) && tensor.dim(1) == result.dim(0) && tensor.dim(0) > 1 &&
+        tensor.dim(1) > 1)
+        abele_warn_once(
+            "a recurrent layer takes sequences of {steps, batch, size}, here {%zu, %zu, %zu}, but was given "
+            "{%zu, %zu, %zu}, which is reshaped and not transposed; use dimShuffle({1, 0, 2})",
+            result.dim(0), result.dim(1), result.dim(2), tensor.dim(0), tensor.dim(1), tensor.dim(2));
+    return result;
 }
 
 inline const abele_tensor *stateOf(const popnn::rnn::RnnParams &params, const poplar::Tensor &state)
