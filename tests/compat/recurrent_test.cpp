@@ -17,7 +17,7 @@ using namespace popnn;
 
 namespace {
 
-struct Layers : Bench {
+struct Sequences : Bench {
     // Gives a tensor values between -1 and 1.
     Tensor filled(const Tensor &tensor)
     {
@@ -57,7 +57,7 @@ struct Layers : Bench {
 
 TEST(a_custom_cell_sees_each_step_and_its_mask)
 {
-    Layers b;
+    Sequences b;
     const rnn::RnnParams params(FLOAT, 2, 4, b.lengths({3, 1}), {1, 1});
     const Tensor totals = b.zeros({4, 2, 1}, "totals", FLOAT), masks = b.zeros({4, 2, 1}, "masks", FLOAT);
     const Tensor ended = b.zeros({4}, "ended", BOOL);
@@ -85,7 +85,7 @@ TEST(a_custom_cell_sees_each_step_and_its_mask)
 TEST(gathers_get_each_run_of_steps_once)
 {
     for (const unsigned length : {5U, 4U, 2U}) {
-        Layers b;
+        Sequences b;
         const rnn::RnnParams params(FLOAT, 1, 5, length < 5 ? b.lengths({length}) : Tensor(), {1, 1});
         const Tensor products = b.zeros({2, 1}, "products", FLOAT);
         const rnn::LoopBodyType cell = [](Graph &graph, const rnn::TimeStepState &,
@@ -116,7 +116,7 @@ TEST(gathers_get_each_run_of_steps_once)
 
 TEST(an_lstm_has_one_meaning_in_any_order_and_mode)
 {
-    Layers b;
+    Sequences b;
     lstm::LstmParams plain(FLOAT, 2, 3, {4, 5}), other = plain;
     other.cellOrder = {BASIC_LSTM_CELL_OUTPUT_GATE, BASIC_LSTM_CELL_FORGET_GATE, BASIC_LSTM_CELL_INPUT_GATE,
                        BASIC_LSTM_CELL_CANDIDATE};
@@ -155,7 +155,7 @@ TEST(an_lstm_has_one_meaning_in_any_order_and_mode)
 
 TEST(full_attention_makes_a_gru_give_its_candidates)
 {
-    Layers b;
+    Sequences b;
     gru::GruParams params(FLOAT, 2, 3, {4, 5});
     params.resetAfter = true;
     params.outputFullSequence = false;
@@ -171,7 +171,7 @@ TEST(full_attention_makes_a_gru_give_its_candidates)
 
 TEST(a_plain_layer_goes_back_at_once_as_it_does_by_steps)
 {
-    Layers b;
+    Sequences b;
     const NonLinearityType tanh = NonLinearityType::TANH;
     const Tensor input = b.any({3, 2, 4}), initial = b.any({2, 5}), biases = b.any({5});
     const Tensor weights = b.any({4, 5}), feedback = b.any({5, 5}), atOutputs = b.any({2, 3, 5});
@@ -197,7 +197,7 @@ TEST(a_plain_layer_goes_back_at_once_as_it_does_by_steps)
 
 TEST(ctc_takes_losses_near_the_greatest_half_as_infinite)
 {
-    Layers b;
+    Sequences b;
     const ctc::Plan plan = ctc::plan(b.graph, FLOAT, FLOAT, 3, 1, 1, 2);
     const Tensor scores = b.floats({1, 3, 2}, {-65504, 0, -60000, 0, -1, 0}), ones = b.lengths({1, 1, 1});
     const auto loss = [&](const OptionFlags &options) {
@@ -212,7 +212,7 @@ TEST(ctc_takes_losses_near_the_greatest_half_as_infinite)
 
 TEST(ctc_writes_the_least_half_for_the_impossible)
 {
-    Layers b;
+    Sequences b;
     const ctc::Plan plan = ctc::plan(b.graph, FLOAT, FLOAT, 2, 1, 2, 2),
                     search = ctc_infer::plan(b.graph, FLOAT, 2, 1, 2, 3);
     const Tensor logits = b.zeros({1, 2, 2}, "logits", FLOAT), steps = b.lengths({1, 1});
@@ -238,7 +238,7 @@ TEST(ctc_writes_the_least_half_for_the_impossible)
 
 TEST(a_sequence_with_its_batch_first_is_warned_of)
 {
-    Layers b;
+    Sequences b;
     const lstm::LstmParams params(FLOAT, 3, 2, {4, 5});
     const lstm::LstmState initial = lstm::createInitialState(b.graph, params, "initial");
     const lstm::LstmWeights weights = lstm::createWeights(b.graph, params, "weights");
