@@ -386,15 +386,16 @@ static void read_executable(ab_archive *archive, abele_executable *executable)
     READ_LIST(archive, executable->programs, read_size);
 }
 
-abele_executable *abele_executable_decode(const void *bytes, size_t size, size_t *used)
+/* `owned` is freed as soon as the bytes are unpacked, so that large constants are not held three times. */
+static abele_executable *decode(const void *bytes, size_t size, size_t *used, void *owned)
 {
-    if (size > 0 && !ab_given(bytes))
-        return NULL;
     abele_executable *executable = ab_executable_create();
     ab_archive archive;
     size_t length = 0;
-    if (ab_archive_open(&archive, &ab_executable_format, &executable->arena, bytes, size,
-                        used ? &length : NULL)) {
+    const bool is_open = ab_archive_open(&archive, &ab_executable_format, &executable->arena, bytes, size,
+                                         used ? &length : NULL);
+    free(owned);
+    if (is_open) {
         read_executable(&archive, executable);
         if (ab_archive_close(&archive) && ab_executable_validate(executable)) {
             if (used)
@@ -406,14 +407,20 @@ abele_executable *abele_executable_decode(const void *bytes, size_t size, size_t
     return NULL;
 }
 
+abele_executable *abele_executable_decode(const void *bytes, size_t size, size_t *used)
+{
+    return size == 0 || ab_given(bytes) ? decode(bytes, size, used, NULL) : NULL;
+}
+
 abele_executable *abele_executable_load(const char *path)
 {
     const bool had_error = ab_error_pending();
     size_t size;
     char *bytes = ab_given(path) ? ab_archive_read_file(&ab_executable_format, path, &size) : NULL;
-    abele_executable *executable = bytes ? abele_executable_decode(bytes, size, NULL) : NULL;
-    if (bytes && !executable && !had_error)
+    if (!bytes)
+        return NULL;
+    abele_executable *executable = decode(bytes, size, NULL, bytes);
+    if (!executable && !had_error)
         ab_error_prefix("cannot load '%s'", path);
-    free(bytes);
     return executable;
 }
