@@ -58,7 +58,7 @@ target_compile_options(abele_objects PRIVATE -fno-semantic-interposition -UNDEBU
 # These let the operators' loops vectorise, and change no value.
 file(GLOB_RECURSE operator_sources src/ops/*.c)
 set_property(SOURCE ${operator_sources} APPEND PROPERTY COMPILE_OPTIONS -fopenmp-simd -fno-math-errno -fno-trapping-math -fno-plt)
-set_property(SOURCE src/cluster/world.c APPEND PROPERTY INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/mpi)
+set_property(SOURCE src/cluster/membership.c APPEND PROPERTY INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/mpi)
 target_link_libraries(abele_objects PUBLIC PkgConfig::dependencies Threads::Threads ${CMAKE_DL_LIBS} m)
 include(src/ops/solve/lapack.cmake)
 target_include_directories(abele_objects SYSTEM PRIVATE ${ABELE_BLIS_INCLUDE} ${ABELE_DNNL_INCLUDE})

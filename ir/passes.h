@@ -96,7 +96,7 @@ void ir_narrow_through_floats(const ir_program *program);
 
 void ir_widen(const ir_program *program, ab_ir_task *task);
 
-/* ---- worker/worker.c, which does too ---- */
+/* ---- worker/pass.c, which does too ---- */
 
 /* Sets the task's `prices`: with the outline if it wants no output, and otherwise for metered code. */
 void ir_price(const ir_program *program, ab_ir_task *task);

@@ -2,7 +2,6 @@
 
 #include "command_line.h"
 #include "exif.h"
-#include "picture_writer.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
@@ -151,13 +150,4 @@ bool picture_read_png(const char *path, picture *result)
         *result = (picture){0};
     }
     return is_read;
-}
-
-bool picture_write_png(const char *path, const picture *source)
-{
-    picture_writer writer;
-    if (!picture_writer_open(&writer, path, true, source))
-        return false;
-    const bool is_complete = picture_writer_add(&writer, source->samples, source->height, writer.row_bytes);
-    return picture_writer_close(&writer, is_complete);
 }

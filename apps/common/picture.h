@@ -37,6 +37,4 @@ static inline void picture_set_sample(const picture *self, size_t i, unsigned va
 /* Reads a PNG file of any kind, without its transparency. The caller frees the samples. */
 bool picture_read_png(const char *path, picture *result);
 
-bool picture_write_png(const char *path, const picture *source);
-
 #endif

@@ -80,3 +80,12 @@ bool picture_writer_close(picture_writer *writer, bool is_complete)
     writer->encoder = NULL;
     return output_close(&writer->file, is_complete);
 }
+
+bool picture_write_png(const char *path, const picture *source)
+{
+    picture_writer writer;
+    if (!picture_writer_open(&writer, path, true, source))
+        return false;
+    const bool is_complete = picture_writer_add(&writer, source->samples, source->height, writer.row_bytes);
+    return picture_writer_close(&writer, is_complete);
+}

@@ -24,4 +24,7 @@ bool picture_writer_add(picture_writer *writer, const unsigned char *rows, size_
 /* As output_close. A complete picture has had all of its rows. */
 bool picture_writer_close(picture_writer *writer, bool is_complete);
 
+/* All of a picture at once. */
+bool picture_write_png(const char *path, const picture *source);
+
 #endif

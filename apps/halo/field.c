@@ -1,7 +1,7 @@
 #include "field.h"
 
 #include "command_line.h"
-#include "picture.h"
+#include "picture_writer.h"
 #include "progress.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Heat spreading through a square plate. The program says only what one block of the plate does in one step.
  * Tiles, halos, threads and cache blocking follow from that. */
 #include "command_line.h"
-#include "picture.h"
+#include "picture_writer.h"
 #include "progress.h"
 
 #include <math.h>

@@ -249,7 +249,7 @@ static double block_cycles(lanes_function *self, size_t b, bool is_gang)
 static double call_cost(lanes_function *self, const loop_summary *loops, bool is_gang)
 {
     const double *runs = frequencies(self, loops, is_gang);
-    double total = entry_cycles + (double)self->gang->parameters.count, scalar = total, vectorised = 0;
+    double total = entry_cycles + (double)self->gang->parameters.count;
     for (size_t b = 0; b < self->block_count; b++) {
         const size_t header = b;
         const bool is_inner = self->blocks[b].loop == b && lanes_is_innermost(self, b);
@@ -259,10 +259,8 @@ static double call_cost(lanes_function *self, const loop_summary *loops, bool is
             cycles += runs[b] * block_cycles(self, b, is_gang);
         }
         const double gain = is_inner && !is_gang ? vectoriser_gain(self, header, &loops[header]) : 1;
-        *(gain > 1.5 ? &vectorised : &scalar) += cycles;
         total += fmax(cycles / gain, is_inner && gain == 1 ? runs[header] * latency_of(self, header) : 0);
     }
-    self->gang->plain_vectorises |= vectorised > scalar;
     return fmin(total, 0x1p60);
 }
 

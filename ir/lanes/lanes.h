@@ -13,7 +13,6 @@
 typedef struct lanes_space {
     struct lanes_space *merged_into;
     bool has_shared, has_fields, has_locals;
-    bool is_foreign;     /* the places of lanes that are off may not be stored to at all */
     unsigned granule;    /* the bytes of one lane that lie together, unless the space is shared */
     LLVMValueRef origin; /* the one parameter or local in it; NULL if there are several */
     size_t accesses[4];  /* of 1, 2, 4 and 8 bytes */
@@ -213,7 +212,7 @@ double lanes_first_value(lanes_function *self, LLVMValueRef value);
 double lanes_first_offset(lanes_function *self, LLVMValueRef value);
 double lanes_step_of(lanes_function *self, size_t loop, LLVMValueRef value);
 
-/* ---- groups.c, rounds.c, cost.c, prefetch.c and control.c ---- */
+/* ---- groups.c, analyse.c, rounds.c, cost.c, prefetch.c and control.c ---- */
 
 void lanes_find_groups(lanes_function *self);
 

@@ -69,19 +69,6 @@ static void store_masked(const lanes_emitter *self, LLVMValueRef value, LLVMValu
         ABELE_LIST(LLVMValueRef, value, address, byte_aligned(), lanes_truths_of(self, self->mask)));
 }
 
-/* Without mask registers a masked store takes tens of cycles, which is worth a test. */
-static void store_masked_if_needed(const lanes_emitter *self, LLVMValueRef value, LLVMValueRef address)
-{
-    LLVMBasicBlockRef ways[2] = {lanes_new_block(self), lanes_new_block(self)}, after = lanes_new_block(self);
-    LLVMBuildCondBr(self->builder, lanes_all(self, self->mask), ways[0], ways[1]);
-    for (size_t i = 0; i < 2; i++) {
-        LLVMPositionBuilderAtEnd(self->builder, ways[i]);
-        (i ? store_masked : store_all)(self, value, address);
-        LLVMBuildBr(self->builder, after);
-    }
-    LLVMPositionBuilderAtEnd(self->builder, after);
-}
-
 static void store_vector(const lanes_emitter *self, const lanes_space *space, LLVMValueRef value,
                          LLVMValueRef address)
 {
@@ -89,8 +76,6 @@ static void store_vector(const lanes_emitter *self, const lanes_space *space, LL
         store_all(self, value, address);
     else if (self->has_mask_registers && space->has_fields)
         store_masked(self, value, address);
-    else if (space->is_foreign)
-        store_masked_if_needed(self, value, address);
     else
         store_all(self, lanes_blend(self, self->mask, value, load_vector(self, LLVMTypeOf(value), address)),
                   address);

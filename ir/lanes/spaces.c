@@ -17,10 +17,7 @@ static lanes_space *first_space(lanes_function *self, LLVMValueRef pointer)
     if (LLVMIsAAllocaInst(pointer))
         *space = (lanes_space){.has_locals = true, .origin = pointer};
     else if (parameter && parameter->granule)
-        *space = (lanes_space){.has_fields = true,
-                               .is_foreign = !parameter->is_owned,
-                               .granule = parameter->granule,
-                               .origin = pointer};
+        *space = (lanes_space){.has_fields = true, .granule = parameter->granule, .origin = pointer};
     else
         space->has_shared = parameter || ir_is_call(pointer) ||
                             (LLVMIsConstant(pointer) && !LLVMIsNull(pointer) && !LLVMIsUndef(pointer));
@@ -61,7 +58,6 @@ static bool merge(lanes_function *self, LLVMValueRef cause, lanes_space *kept, l
     kept->has_shared |= other->has_shared;
     kept->has_fields |= other->has_fields;
     kept->has_locals |= other->has_locals;
-    kept->is_foreign |= other->is_foreign;
     other->merged_into = kept;
     return true;
 }

@@ -101,16 +101,6 @@ static void remove_blocks_before(LLVMValueRef function, LLVMBasicBlockRef kept)
         LLVMDeleteBasicBlock(LLVMGetFirstBasicBlock(function));
 }
 
-bool lanes_analyse(lanes_function *self)
-{
-    lanes_find_order(self);
-    if (!lanes_find_spaces(self) || !lanes_check_memory(self))
-        return false;
-    lanes_find_divergence(self);
-    lanes_find_groups(self);
-    return true;
-}
-
 static void split_indices(lanes_function *self)
 {
     if (lanes_analyse(self))

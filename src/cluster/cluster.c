@@ -9,6 +9,8 @@
 #include "cluster/box_kernel.h"
 #include "cluster/fingerprint.h"
 #include "cluster/finishing.h"
+#include "cluster/membership.h"
+#include "cluster/mirror.h"
 #include "cluster/shipping.h"
 #include "optimise/optimise.h"
 #include "runtime/machine.h"
@@ -23,7 +25,7 @@ bool ab_cluster_has_ranks(void)
 
 void ab_cluster_warn_if_not_launched(void)
 {
-    ab_world_warn_if_not_launched();
+    ab_warn_if_not_launched();
 }
 
 size_t ab_cluster_rank(void)
@@ -33,7 +35,7 @@ size_t ab_cluster_rank(void)
 
 size_t ab_cluster_threads(size_t chosen)
 {
-    return chosen == 0 && ab_world_get() ? ab_world_get()->threads : chosen;
+    return ab_world_threads(chosen);
 }
 
 void ab_cluster_force_depth(size_t depth)

@@ -2,7 +2,7 @@
  * rank run its part on a host back end.
  *
  * Dividing:
- *   team.c          follows the executable's tree, and makes a draft for each rank of a replica
+ *   mirror.c        follows the executable's tree, and makes a draft for each rank of a replica
  *   owners.c        says which of them has each element
  *   share.c         finds each one's share of a step, and what must be sent
  *   kernel_parts.c  divides a kernel for it, by pointwise_parts.c, or box_kernel.c and crop.c
@@ -11,7 +11,7 @@
  *   ports.c         divides what the host reads and writes
  *   finishing.c     makes a part of a draft, with only the elements that holdings.c finds
  * Running:
- *   world.c         joins the job; worker.c serves it
+ *   membership.c    joins the job, world.c passes its messages, and worker.c serves it
  *   shipping.c      sends a part, and with registered.c the whereabouts of registered code
  *   globals.c       keeps the globals of that code up to date
  *   runner.c        runs it, as script.c has planned; relay.c catches what it prints

@@ -12,11 +12,6 @@ typedef struct ab_range {
     size_t first, count;
 } ab_range;
 
-static inline bool ab_range_holds(ab_range range, size_t value)
-{
-    return value >= range.first && value - range.first < range.count;
-}
-
 /* With `many` things dealt to `few`, thing t goes to t * few / many. These are the things of one taker. */
 static inline ab_range ab_dealt_to(size_t taker, size_t many, size_t few)
 {

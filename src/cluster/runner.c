@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "cluster/cluster.h"
 #include "cluster/relay.h"
 #include "cluster/script.h"
 #include "host/host.h"
@@ -207,7 +206,7 @@ static bool load(ab_runner *self)
         if (!ab_remote_reserve(&self->remote_buffers[b], &own->remote_buffers.items[b], self->terms.replicas))
             return false;
     ab_backend_options options = self->terms.options;
-    options.threads = ab_cluster_threads(options.threads);
+    options.threads = ab_world_threads(options.threads);
     options.timer = self->timer = self->terms.times_steps ? ab_timer_create(own) : NULL;
     self->host = ab_executable_fits_stack(own) ? ab_host_create(own, &options) : NULL;
     self->script = self->host ? ab_script_create(&self->part, self->host, self->team.first) : NULL;

@@ -22,8 +22,12 @@ typedef struct ab_world {
 /* NULL unless the process has joined a job and has yet to leave. A forked child has not joined. */
 const ab_world *ab_world_get(void);
 
-/* For a process under mpirun with no MPI of its own, whose user has probably forgotten `abele launch`. */
-void ab_world_warn_if_not_launched(void);
+/* `chosen`, unless that is 0 in a launched process: then this rank's share of its cores. */
+size_t ab_world_threads(size_t chosen);
+
+/* For membership.c. A worker is a rank that runs no program. */
+void ab_world_enter(ab_world joined, const ab_transport *by, bool as_worker);
+void ab_world_leave(void);
 
 /* Ends the job, with these as this rank's last words. */
 _Noreturn void ab_world_end(const char *format, ...) __attribute__((format(printf, 1, 2)));

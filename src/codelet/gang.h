@@ -31,11 +31,9 @@ typedef struct ab_gang_number {
 
 typedef enum ab_gang_storage {
     /* Element i of lane l is at data[i * width + l]. Strides and the offsets in tables count as i does.
-     * Wherever one lane has an element, the places of all lanes must be readable. */
-    AB_STORAGE_INTERLEAVED,
-    /* The same, and nothing else touches those places while the gang runs, even where a lane is short or
-     * absent. So a store may put back what such a place held, which on some CPUs is far faster than avoiding
-     * it. */
+     * Wherever one lane has an element, the places of all lanes must be readable, and nothing else touches
+     * them while the gang runs, even where a lane is short or absent. So a store may put back what such a
+     * place held, which on some CPUs is far faster than avoiding it. */
     AB_STORAGE_OWNED,
     /* Every lane reads element i at data[i]. Nothing writes it while the gang runs. */
     AB_STORAGE_SHARED
@@ -71,10 +69,6 @@ size_t ab_gang_bytes(const ab_vertex_type *type, const ab_gang_shape *shape);
 void ab_gang_set_lane(const ab_vertex_type *type, const ab_gang_shape *shape, void *gang, unsigned lane,
                       const void *object);
 
-/* Copies a lane's per-lane sizes and state back to a plain object. */
-void ab_gang_get_lane(const ab_vertex_type *type, const ab_gang_shape *shape, const void *gang, unsigned lane,
-                      void *object);
-
 /* ---- Entry points ---- */
 
 typedef struct ab_gang_verdict {
@@ -86,8 +80,7 @@ typedef struct ab_gang_verdict {
 
     /* Rough cycles with the data in cache, for all workers: of one plain vertex, and of one whole gang. */
     double plain_cycles, gang_cycles;
-    bool plain_vectorises; /* most of a plain vertex's work is in loops that the compiler vectorises */
-    bool gathers;          /* the lanes of some access have different indices */
+    bool gathers; /* the lanes of some access have different indices */
 } ab_gang_verdict;
 
 /* Judges `count` shapes, through the cache, without making machine code. The verdicts' contents are in

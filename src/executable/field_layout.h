@@ -31,12 +31,4 @@ static inline size_t ab_field_row_begin(const ab_field *field, size_t row)
 /* The row that holds a place. */
 size_t ab_field_row_at(const ab_field *field, size_t place);
 
-/* Whether the vertex may change the elements of this field. */
-static inline bool ab_field_is_written(const ab_vertex_type *type, const ab_vertex *vertex, size_t field)
-{
-    const abele_field_role role = type->fields[field].role;
-    return role == ABELE_OUTPUT || role == ABELE_INOUT ||
-           (vertex->fields[field].binding == AB_BIND_SHARED && ab_type_may_write(type, field));
-}
-
 #endif

@@ -11,9 +11,11 @@ ab_use ab_operand_use(unsigned flags)
 
 ab_use ab_field_use(const ab_vertex_type *type, const ab_vertex *vertex, size_t field)
 {
-    if (type->fields[field].role == ABELE_OUTPUT && vertex->fields[field].binding != AB_BIND_SHARED)
-        return AB_USE_OUTPUT;
-    return ab_field_is_written(type, vertex, field) ? AB_USE_UPDATE : AB_USE_READ;
+    const abele_field_role role = type->fields[field].role;
+    const bool is_shared = vertex->fields[field].binding == AB_BIND_SHARED;
+    if (role == ABELE_OUTPUT)
+        return is_shared ? AB_USE_UPDATE : AB_USE_OUTPUT;
+    return role == ABELE_INOUT || (is_shared && ab_type_may_write(type, field)) ? AB_USE_UPDATE : AB_USE_READ;
 }
 
 ab_use ab_view_use(ab_step_kind kind, size_t view, const ab_host_function *function)

@@ -113,20 +113,6 @@ static known_callee *callee_for(ab_gang_binder *binder, const ab_family *family,
     return &binder->callees.items[binder->callees.count - 1];
 }
 
-ab_library *ab_gangs_widen(const ab_vertex_type *type, size_t count, const ab_gang_shape *shapes)
-{
-    ab_arena arena = {0};
-    ab_gang_verdict *verdicts = AB_ARENA_NEW(&arena, ab_gang_verdict, count);
-    ab_library *library = ab_library_widen(type->module, count, shapes, &arena, verdicts);
-    for (size_t s = 0; library && s < count; s++)
-        if (verdicts[s].refusal) {
-            ab_library_unload(library);
-            library = ab_fail(ABELE_ERROR_UNSUPPORTED, "%s", verdicts[s].refusal);
-        }
-    ab_arena_free(&arena);
-    return library;
-}
-
 static ab_library *make_lanes(const ab_host *host, void *context)
 {
     const widening *wanted = context;

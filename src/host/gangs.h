@@ -25,7 +25,4 @@ void ab_gangs_bind(ab_gang_binder *binder, size_t set, ab_bound_vertex *gangs, a
 /* Writes a zeroed gang object as it is at load. Its members' must have been written. */
 void ab_gang_write_object(const ab_host *host, const ab_bound_vertex *gang, size_t replica);
 
-/* ab_library_widen, but it fails if any shape is refused. */
-ab_library *ab_gangs_widen(const ab_vertex_type *type, size_t count, const ab_gang_shape *shapes);
-
 #endif

@@ -4,7 +4,8 @@
 #include "base/log.h"
 #include "base/pages.h"
 #include "codelet/gang.h"
-#include "host/plan.h"
+#include "host/kept.h"
+#include "host/sets.h"
 #include "runtime/machine.h"
 
 struct ab_access {

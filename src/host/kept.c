@@ -1,7 +1,6 @@
 #include "host/kept.h"
 
 #include "executable/footprint.h"
-#include "host/plan.h"
 
 #include <string.h>
 #include <unistd.h>

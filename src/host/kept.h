@@ -3,18 +3,7 @@
 #ifndef AB_HOST_KEPT_H
 #define AB_HOST_KEPT_H
 
-#include "host/backend.h"
-
-typedef struct ab_kept_step {
-    ab_work *work;
-    bool *is_fresh; /* by replica */
-    bool can_spoil; /* something writes a variable that it reads */
-} ab_kept_step;
-
-typedef struct ab_kept_list {
-    size_t count;
-    ab_kept_step *const *items;
-} ab_kept_list;
+#include "host/plan.h"
 
 /* The step's one record, with a work that is among the host's. */
 ab_kept_step *ab_kept_step_for(ab_host *host, size_t step);

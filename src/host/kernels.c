@@ -34,6 +34,17 @@ static bool bind_in_place(ab_host *host, ab_kernel_member *member, size_t number
     return true;
 }
 
+static ab_routine *lasting_copy(ab_host *host, const ab_routine *routine)
+{
+    ab_routine *copy = AB_ARENA_COPY(&host->arena, routine, 1);
+    const size_t count = routine->planned.call.operand_count;
+    abele_array *arrays = AB_ARENA_COPY(&host->arena, routine->planned.arrays, count);
+    for (size_t o = 0; o < count; o++)
+        arrays[o].strides = AB_ARENA_COPY(&host->arena, arrays[o].strides, arrays[o].rank);
+    copy->planned.call.operands = copy->planned.arrays = arrays;
+    return copy;
+}
+
 static bool open_member(ab_host *host, size_t step, ab_kernel_member *member)
 {
     const ab_kernel_step *kernel = host->executable->steps.items[step].kernel;
@@ -45,8 +56,7 @@ static bool open_member(ab_host *host, size_t step, ab_kernel_member *member)
         return true;
 
     /* This one is called, so it has to last. */
-    member->routine = AB_ARENA_NEW(&host->arena, ab_routine, 1);
-    ab_kernel_call_plan(&member->routine->planned, kernel, &host->arena);
+    member->routine = lasting_copy(host, member->routine);
     member->homes = AB_ARENA_NEW(&host->planning, ab_block, kernel->operand_count);
     for (size_t o = 0; o < kernel->operand_count; o++)
         if (!bind_in_place(host, member, o))

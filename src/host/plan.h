@@ -2,7 +2,6 @@
 #ifndef AB_HOST_PLAN_H
 #define AB_HOST_PLAN_H
 
-#include "host/kept.h"
 #include "host/whole_operands.h"
 #include "host/window.h"
 
@@ -12,6 +11,18 @@ typedef struct ab_action {
     ab_window *window;
     ab_whole_operands *gather, *scatter;
 } ab_action;
+
+/* See kept.h. */
+typedef struct ab_kept_step {
+    ab_work *work;
+    bool *is_fresh; /* by replica */
+    bool can_spoil; /* something writes a variable that it reads */
+} ab_kept_step;
+
+typedef struct ab_kept_list {
+    size_t count;
+    ab_kept_step *const *items;
+} ab_kept_list;
 
 struct ab_work {
     ab_stretch stretch; /* with only its copies, compute sets and kernels */

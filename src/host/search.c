@@ -253,7 +253,6 @@ static void end_race(ab_window *window, bool rival_wins)
     if (rival_wins) {
         window->schedule = self->rival;
         self->iteration_ns = self->best_ns[RIVAL];
-        window->host->choices->replans++;
     }
     self->has_won |= rival_wins;
     if (!rival_wins || !ideas[self->idea].is_pursued)

@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "host/gangs.h"
 
 /* What has been seen of a field, if not one value. */
 enum { NOTHING = -1, USELESS = -2 };

@@ -68,14 +68,6 @@ typedef struct ab_bound_set {
     double cost_ns;
 } ab_bound_set;
 
-/* Binds every set that runs, gives every vertex its callee, and sizes the objects and the scratch. */
-void ab_bind_vertices(ab_host *host);
-
-/* Writes every vertex object of every replica as it is at load. */
-void ab_reset_vertices(const ab_host *host);
-
-/* ---- For gangs.c ---- */
-
 /* Takes room among each replica's objects, with `before` more bytes in front, and returns its offset. */
 size_t ab_objects_reserve(ab_host *host, size_t before, size_t bytes, size_t alignment);
 
@@ -85,5 +77,8 @@ void ab_bind_vertex(ab_host *host, ab_bound_vertex *bound);
 /* A field's sizes, stride and table, for one lane of `lanes`. */
 abele_rows_layout ab_bound_layout(const abele_field *described, const ab_field *field,
                                   const ab_bound_field *bound, unsigned lanes);
+
+/* ab_library_widen, but it fails if any shape is refused. */
+ab_library *ab_gangs_widen(const ab_vertex_type *type, size_t count, const ab_gang_shape *shapes);
 
 #endif

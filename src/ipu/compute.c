@@ -314,23 +314,6 @@ static void bind_vertex(lowering *self, const ab_vertex *vertex, ab_view *views)
 
 /* ---- State, and the whole ---- */
 
-uint64_t ab_ipu_vertex_state_bytes(const ab_ipu_plan *plan, const ab_vertex *vertex)
-{
-    const ab_vertex_type *type = &plan->executable->vertex_types.items[vertex->type];
-    const uint64_t pointer = plan->parameters.pointer_bytes;
-    uint64_t bytes = 0;
-    for (size_t f = 0; f < type->field_count; f++) {
-        const abele_field *described = &type->fields[f];
-        if (described->role == ABELE_STATE)
-            bytes += vertex->fields[f].view.count * abele_type_size(described->type);
-        if (described->form == ABELE_FORM_SCALAR)
-            bytes += described->role == ABELE_STATE ? 0 : pointer;
-        else
-            bytes += pointer * (described->form == ABELE_FORM_ROWS ? 2 + vertex->fields[f].row_count : 2);
-    }
-    return ab_round_up(bytes, AB_WORD_BYTES);
-}
-
 void ab_plan_compute_set(ab_planner *planner, const ab_compute_set *set, ab_ipu_stage *stage)
 {
     ab_ipu_plan *plan = planner->plan;

@@ -22,35 +22,10 @@ typedef struct replay_access {
 
 /* ---- Planning ---- */
 
-size_t ab_replay_offset(const ab_replayer *self, uint32_t allocation)
-{
-    const ab_ipu_allocation *found = &self->plan->allocations.items[allocation];
-    return self->tile_offsets[found->tile] + found->address - self->plan->parameters.memory_base;
-}
-
-static ab_copy_list new_copy_list(ab_replayer *self, size_t count)
-{
-    return (ab_copy_list){count, AB_ARENA_NEW(&self->arena, ab_copy, count)};
-}
-
-ab_copy_list ab_replay_plan_view(ab_replayer *self, const ab_view *view, bool to_tiles)
-{
-    const size_t size = abele_type_size(view->type);
-    const ab_copy_list list = new_copy_list(self, view->block_count);
-    for (size_t b = 0; b < view->block_count; b++) {
-        const size_t offset = ab_replay_offset(self, view->blocks[b].variable);
-        ab_axis axes[AB_MAX_AXES];
-        const ab_block block = to_tiles ? ab_block_turn_round(&view->blocks[b], 0, axes) : view->blocks[b];
-        list.copies[b] =
-            ab_copy_plan(&self->shapes, &block, size, to_tiles ? offset : 0, to_tiles ? 0 : offset);
-    }
-    return list;
-}
-
 static ab_copy_list plan_copies(ab_replayer *self, const ab_ipu_phase *phase)
 {
     const ab_ipu_allocation *allocations = self->plan->allocations.items;
-    const ab_copy_list list = new_copy_list(self, phase->copy_count);
+    const ab_copy_list list = {phase->copy_count, AB_ARENA_NEW(&self->arena, ab_copy, phase->copy_count)};
     for (size_t c = 0; c < phase->copy_count; c++) {
         const ab_move *move = &phase->copies[c].move;
         assert(phase->kind == AB_PHASE_PRELOAD ||
@@ -183,11 +158,6 @@ static bool reset(ab_backend *backend)
 }
 
 /* ---- Running ---- */
-
-void ab_replay_copy(const ab_copy_list *list, void *to, const void *from)
-{
-    ab_copies_run(list->copies, list->count, to, from);
-}
 
 static void exchange(const ab_replayer *self, const ab_schedule *schedule, char *memory)
 {

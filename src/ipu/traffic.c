@@ -137,7 +137,9 @@ static void send_packed(ab_traffic *self, const ab_block *block, uint32_t destin
     deliver(self, outboxes[tile], *offset, destination, (uint64_t)block->place * size, bytes);
 }
 
-ab_block ab_traffic_fetch(ab_traffic *self, const ab_block *block, size_t size, uint32_t tile)
+/* Brings a located block to a tile, in whatever order is cheapest, and returns where it will be. The result
+ * has the same places, and its axes are in the plan's arena. */
+static ab_block fetch(ab_traffic *self, const ab_block *block, size_t size, uint32_t tile)
 {
     if (ab_tile_of(self->planner->plan, block->variable) == tile)
         return ab_block_keep(block, &self->planner->plan->arena);
@@ -210,7 +212,7 @@ void ab_traffic_move(ab_traffic *self, const ab_move *move, size_t size)
                is_whole_words(block.place, size) && is_whole_words(ab_block_count(&block), size)) {
         send_packed(self, &block, to, size);
     } else if (!move_ragged_run(self, &block, to, size)) {
-        const ab_block fetched = ab_traffic_fetch(self, &block, size, tile);
+        const ab_block fetched = fetch(self, &block, size, tile);
         AB_PUSH(&self->scatters, (ab_ipu_copy){{fetched, to}, size});
     }
 }

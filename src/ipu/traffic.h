@@ -20,10 +20,6 @@ typedef struct ab_traffic {
 /* The move is located, and its elements have `size` bytes. */
 void ab_traffic_move(ab_traffic *traffic, const ab_move *move, size_t size);
 
-/* Brings a located block to a tile, in whatever order is cheapest, and returns where it will be. The result
- * has the same places, and its axes are in the plan's arena. */
-ab_block ab_traffic_fetch(ab_traffic *traffic, const ab_block *block, size_t size, uint32_t tile);
-
 /* Adds the phases to the stage in hand, and leaves the traffic empty. */
 void ab_traffic_finish(ab_traffic *traffic);
 

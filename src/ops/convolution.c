@@ -7,7 +7,7 @@
 
 #include "ops/blas.h"
 #include "ops/box.h"
-#include "ops/layer/layer.h"
+#include "ops/layer/method.h"
 #include "ops/linear_layout.h"
 #include "ops/window.h"
 

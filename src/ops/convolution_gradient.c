@@ -1,5 +1,6 @@
 /* A convolution's two gradients, each of which is another convolution of views of the operands. */
 #include "ops/common.h"
+#include "ops/window.h"
 
 /* The dimensions before the spatial ones: {batch, channels} and {groups, out, in}. */
 enum { IMAGE_DIMS = 2, WEIGHT_DIMS = 3 };
@@ -67,21 +68,16 @@ static abele_transform spread_over_positions(const forward *f, size_t dim, size_
     const abele_transform *output = &f->windows[dim].output;
     const size_t kept = f->extents[dim].output - output->pad_lower - output->pad_upper;
     const size_t spanned = kept == 0 ? 0 : (kept - 1) * AB_MAX(output->step, 1) + 1;
-    return (abele_transform){
-        .truncate_lower = output->pad_lower,
-        .truncate_upper = output->pad_upper,
-        .step = output->step,
-        .pad_lower = (uint32_t)(output->truncate_lower + margin),
-        .pad_upper = (uint32_t)(f->extents[dim].positions - output->truncate_lower - spanned + margin)};
+    abele_transform spread = ab_transform_undone(*output, false);
+    spread.pad_lower += (uint32_t)margin;
+    spread.pad_upper = (uint32_t)(f->extents[dim].positions - output->truncate_lower - spanned + margin);
+    return spread;
 }
 
 /* The output transform that takes a transformed operand's entries back to where they came from. */
 static abele_transform undoing(const abele_transform *t)
 {
-    return t->flip ? (abele_transform){t->pad_upper,      t->pad_lower,      t->step,
-                                       t->truncate_upper, t->truncate_lower, true}
-                   : (abele_transform){t->pad_lower,      t->pad_upper,      t->step,
-                                       t->truncate_lower, t->truncate_upper, false};
+    return ab_transform_undone(t->flip ? ab_transform_mirrored(*t, true) : *t, t->flip);
 }
 
 abele_program *abele_op_convolve_input_gradient(const abele_tensor *to, const abele_tensor *gradient,

@@ -12,11 +12,6 @@ static inline bool ab_is_computed(const ab_value *value)
     return ab_operation(value->operation)->arity > 0;
 }
 
-static inline size_t ab_map_code_length(size_t bytes)
-{
-    return (bytes - sizeof(ab_map_code)) / sizeof(ab_instruction);
-}
-
 /* The code, of `*bytes` and for the caller to free, that leaves the values `results` in `output_count`
  * outputs. */
 ab_map_code *ab_map_code_generate(const ab_value *values, size_t value_count, size_t input_count,

@@ -1,7 +1,8 @@
 /* An interpreter whose registers are blocks of elements. Each instruction is one vectorised primitive over a
  * block, which spreads the cost of interpreting it, and the registers stay in the first-level cache, so
  * memory sees each operand once. Contiguous operands are used where they lie. */
-#include "ops/map_code.h"
+#include "ops/map_kernel.h"
+
 #include "ops/walk.h"
 
 #include <string.h>

@@ -21,4 +21,9 @@ typedef struct ab_map_code {
     ab_instruction instructions[];
 } ab_map_code;
 
+static inline size_t ab_map_code_length(size_t bytes)
+{
+    return (bytes - sizeof(ab_map_code)) / sizeof(ab_instruction);
+}
+
 #endif

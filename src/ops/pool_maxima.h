@@ -2,7 +2,7 @@
 #ifndef AB_OPS_POOL_MAXIMA_H
 #define AB_OPS_POOL_MAXIMA_H
 
-#include "ops/pool_kernel.h"
+#include "ops/pool_task.h"
 
 /* Runs a box of the pool kernel, with the bits that strips would give. Returns false, with nothing done and
  * no error, if the call is not of this kind. */

@@ -2,7 +2,7 @@
 #ifndef AB_OPS_POOL_STRIPS_H
 #define AB_OPS_POOL_STRIPS_H
 
-#include "ops/pool_kernel.h"
+#include "ops/pool_task.h"
 
 enum { RESULT, INPUT, MAXIMA }; /* a gradient is the last operand */
 

@@ -36,4 +36,16 @@ static inline int64_t ab_slide_source(const ab_slide *slide, size_t inputs, size
     return place >= 0 && place < (int64_t)inputs ? place : -1;
 }
 
+/* What spreads entries out and what picks them out again have their truncation and padding exchanged. */
+static inline abele_transform ab_transform_undone(abele_transform t, bool flip)
+{
+    return (abele_transform){t.pad_lower, t.pad_upper, t.step, t.truncate_lower, t.truncate_upper, flip};
+}
+
+/* With its two ends exchanged. */
+static inline abele_transform ab_transform_mirrored(abele_transform t, bool flip)
+{
+    return (abele_transform){t.truncate_upper, t.truncate_lower, t.step, t.pad_upper, t.pad_lower, flip};
+}
+
 #endif

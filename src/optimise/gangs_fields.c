@@ -3,6 +3,7 @@
 #include "optimise/family_plan.h"
 
 #include "executable/field_layout.h"
+#include "executable/footprint.h"
 #include "optimise/moves.h"
 #include "tensor/nest.h"
 
@@ -223,7 +224,7 @@ static bool owns_idle_places(const widener *self)
          vertex++) {
         const ab_vertex_type *type = &executable->vertex_types.items[vertex->type];
         for (size_t f = 0; type != plan->type && f < type->field_count; f++)
-            if (ab_field_is_written(type, vertex, f))
+            if (ab_use_may_write(ab_field_use(type, vertex, f)))
                 add_blocks(&written, &vertex->fields[f].view);
     }
     const bool owns =

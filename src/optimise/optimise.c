@@ -1,4 +1,6 @@
 /* The order of the passes. */
+#include "optimise/optimise.h"
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/option.h"

@@ -2,8 +2,9 @@
 #ifndef AB_OPTIMISE_PROGRAM_H
 #define AB_OPTIMISE_PROGRAM_H
 
+#include "base/text.h"
 #include "executable/liveness.h"
-#include "optimise/optimise.h"
+#include "optimise/optimised.h"
 #include "runtime/flow_plan.h"
 #include "tensor/nest.h"
 

@@ -5,14 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-/* Ten thousand cycles are under ten microseconds, which is less than starting a run takes. */
-enum { TRIFLING_CYCLES = 10000, MOST_OF_A_KIND = 3 };
-
-double ab_share_at_stake(const ab_analysis *analysis, double stake, double least_share)
-{
-    const bool matters = stake >= TRIFLING_CYCLES && stake >= least_share * analysis->serial_cycles;
-    return matters ? fmin(stake / analysis->serial_cycles, 1) : 0;
-}
+enum { MOST_OF_A_KIND = 3 };
 
 static int compare_findings(const void *left, const void *right)
 {

@@ -2,7 +2,7 @@
 #ifndef AB_RUNTIME_CRASH_MESSAGE_H
 #define AB_RUNTIME_CRASH_MESSAGE_H
 
-#include "runtime/crash.h"
+#include "runtime/running.h"
 
 typedef struct ab_crash {
     int signal;

@@ -338,3 +338,9 @@ bool ab_nest_translate_sample(const ab_nest *nest, size_t rank, const size_t *sh
         start.loops[d].step[AB_WORKING] = 0;
     return translate_digits(&(translation){digits, count, sample, visit, context}, &start);
 }
+
+ab_block ab_block_turn_round(const ab_block *block, uint32_t variable, ab_axis axes[AB_MAX_AXES])
+{
+    ab_nest nest = ab_nest_of_places(block);
+    return ab_nest_to_block(&nest, AB_TAG, variable, axes);
+}

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "codelet/gang.h"
 #include "codelet/module.h"
+#include "codelet/types/gang_object.h"
 #include "codelet/types/layout.h"
 
 #include <sys/mman.h>
@@ -181,11 +182,23 @@ static inline size_t trial_run_gang(trial *self, ab_vertex_entry *entry)
     return entry((void *[]){self->gang_object.data}, 1, 0, WORKERS, &self->gang.running);
 }
 
+/* Copies a lane's own sizes and state to the gang's plain object. */
+static inline void trial_read_lane(trial *self, unsigned lane)
+{
+    for (size_t f = 0, end = 0; f < self->type->field_count; f++) {
+        const ab_gang_members members = ab_gang_members_of(self->type, self->shape, f, &end);
+        for (const ab_gang_member *member = members.items; member < members.items + members.count; member++)
+            if (member->number.spread == AB_SPREAD_PER_LANE)
+                memcpy(self->gang.object + member->offset,
+                       self->gang_object.data + member->lanes_offset + lane * member->bytes, member->bytes);
+    }
+}
+
 /* The name of the first field in which a lane differs from its vertex, or NULL. */
 static inline const char *trial_difference(trial *self)
 {
     for (unsigned lane = 0; lane < self->shape->width; lane++) {
-        ab_gang_get_lane(self->type, self->shape, self->gang_object.data, lane, self->gang.object);
+        trial_read_lane(self, lane);
         for (size_t f = 0; f < self->type->field_count; f++) {
             const abele_field *field = &self->type->fields[f];
             const size_t bytes = abele_type_size(field->type);

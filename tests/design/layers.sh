@@ -1,6 +1,7 @@
 #!/bin/bash
 # usage: layers.sh SOURCE_DIRECTORY
 # Holds every include to layers.txt, keeps the library's clients to its public headers, and C++ in compat/.
+# No modules may include each other in a circle, where NAME.c and NAME.h are one module.
 set -euo pipefail
 rules=$(dirname "$(realpath "$0")")/layers.txt
 
@@ -31,17 +32,33 @@ faults() {
   find src include mpi tools apps -name '*.[ch]pp' -printf '%p: C++ belongs in compat/\n'
 }
 
-found=$(cd "$1" && faults)
+# Prints the modules of the tree in the current directory that are in a circle.
+circles() {
+  grep -rE '^\s*#\s*include' src include compat ir mpi tools apps --include='*.[ch]' --include='*.[ch]pp' | awk '
+    match($0, /["<][^">]+[">]/) {
+      header = substr($0, RSTART + 1, RLENGTH - 2); sub(/\.[a-z]+$/, "", header)
+      from = $0; sub(/\.[a-z]+:.*/, "", from); sub(/^(src|include|compat\/include|compat\/codelet)\//, "", from)
+      folder = from; sub(/[^\/]*$/, "", folder)
+      print from, (header !~ /\// && /include *"/ ? folder : "") header
+    }' | { tsort 2>&1 >/dev/null || true; }
+}
+
+found=$(cd "$1" && faults && circles)
 [ -z "$found" ] || { echo "$found"; exit 1; }
 
 # Each kind of fault must be seen when it is there.
 planted=$(mktemp -d)
 trap 'rm -rf "$planted"' EXIT
 cd "$planted"
-mkdir -p src/{base,host,new} include compat mpi tools apps
+mkdir -p src/{base,host,new} include compat ir mpi tools apps
 echo '#include "graph/graph.h"' >src/host/sideways.c
 echo '#include <tensor/block.h>' >src/base/upwards.c
 echo '#include "base/error.h"' | tee src/new/unlisted.c src/host/sound.c tools/private.c >compat/private.hpp
 echo '#include "../src/base/error.h"' >apps/relative.c
 touch apps/misplaced.cpp
 diff <(faults | cut -d: -f1 | sort) <(find * -type f ! -name sound.c | sort)
+
+[ -z "$(circles)" ]
+echo '#include "host/second.h"' >src/host/first.c
+echo '#include "first.h"' >src/host/second.h
+[[ $(circles) == *host/first* ]]

@@ -12,7 +12,6 @@ static void archive_gang(ab_archive *archive, ab_ir_gang *gang)
     for (size_t i = 0; i < gang->parameters.count; i++) {
         ab_ir_parameter *parameter = &gang->parameters.items[i];
         AB_ARCHIVE(archive, parameter->granule, sizeof(uint64_t));
-        AB_ARCHIVE(archive, parameter->is_owned, 1);
         AB_ARCHIVE(archive, parameter->is_single, 1);
         AB_ARCHIVE(archive, parameter->has_typical, 1);
         ab_archive_signed(archive, &parameter->typical);
@@ -24,7 +23,6 @@ static void archive_gang(ab_archive *archive, ab_ir_gang *gang)
         AB_ARCHIVE(archive, gang->changed_state.items[i], AB_MAX_FIELDS);
     AB_ARCHIVE(archive, gang->plain_cycles, UINT64_MAX);
     AB_ARCHIVE(archive, gang->gang_cycles, UINT64_MAX);
-    AB_ARCHIVE(archive, gang->plain_vectorises, 1);
     AB_ARCHIVE(archive, gang->gathers, 1);
 }
 

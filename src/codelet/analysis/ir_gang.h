@@ -12,7 +12,6 @@
 /* It has one value for all lanes. */
 typedef struct ab_ir_parameter {
     unsigned granule; /* for a pointer to interleaved elements, their size; otherwise 0 */
-    bool is_owned;    /* as AB_STORAGE_OWNED says */
     bool is_single;   /* it points to one element for each lane */
     bool has_typical;
     int64_t typical; /* of the integer that it is, or of those that it points to */
@@ -28,7 +27,7 @@ typedef struct ab_ir_gang {
     const char *refusal;
     AB_ARRAY(size_t) changed_state;
     uint64_t plain_cycles, gang_cycles;
-    bool plain_vectorises, gathers;
+    bool gathers;
 } ab_ir_gang;
 
 typedef AB_ARRAY(ab_ir_gang) ab_ir_gangs;

@@ -43,7 +43,7 @@ static ab_phrase pass_for_each_lane(writer *self, const char *address, size_t by
                                     ab_ir_parameter parameter)
 {
     parameter.granule = (unsigned)bytes;
-    parameter.is_owned = parameter.is_single = true;
+    parameter.is_single = true;
     return ab_phrase_of("*(uint%zu_t *)%s", 8 * bytes,
                         pass(self, "void *__restrict", address, parameter).text);
 }
@@ -110,7 +110,6 @@ static void write_data(writer *self, size_t index)
     else
         write_pointer(self, field->offset, self->shape->fields_are_disjoint ? "void *__restrict" : "void *",
                       (ab_ir_parameter){.granule = given->storage == AB_STORAGE_SHARED ? 0 : (unsigned)bytes,
-                                        .is_owned = given->storage == AB_STORAGE_OWNED,
                                         .is_single = field->form == ABELE_FORM_SCALAR});
 }
 

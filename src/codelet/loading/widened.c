@@ -96,7 +96,6 @@ static ab_gang_verdict verdict_of(ab_arena *arena, const ab_vertex_type *type, c
                              .changes_state = changes,
                              .plain_cycles = (double)gang->plain_cycles,
                              .gang_cycles = (double)gang->gang_cycles,
-                             .plain_vectorises = gang->plain_vectorises,
                              .gathers = gang->gathers};
 }
 

@@ -4,7 +4,7 @@
 #ifndef AB_CODELET_TOOLCHAIN_CACHE_DIRECTORY_H
 #define AB_CODELET_TOOLCHAIN_CACHE_DIRECTORY_H
 
-#include "codelet/toolchain/cache.h"
+#include "codelet/toolchain/digest.h"
 
 /* For the caller to free. NULL if the user has nowhere to keep a cache. */
 char *ab_cache_directory(void);

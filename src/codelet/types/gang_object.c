@@ -45,29 +45,16 @@ size_t ab_gang_bytes(const ab_vertex_type *type, const ab_gang_shape *shape)
     return end;
 }
 
-static void copy_lane(const ab_vertex_type *type, const ab_gang_shape *shape, unsigned lane, char *to,
-                      const char *from, bool is_to_gang)
-{
-    for (size_t f = 0, end = 0; f < type->field_count; f++) {
-        const ab_gang_members members = ab_gang_members_of(type, shape, f, &end);
-        for (const ab_gang_member *member = members.items; member < members.items + members.count; member++) {
-            const size_t offsets[] = {member->offset, member->lanes_offset + lane * member->bytes};
-            if (member->number.spread == AB_SPREAD_PER_LANE)
-                memcpy(to + offsets[is_to_gang], from + offsets[!is_to_gang], member->bytes);
-        }
-    }
-}
-
 void ab_gang_set_lane(const ab_vertex_type *type, const ab_gang_shape *shape, void *gang, unsigned lane,
                       const void *object)
 {
     memcpy((char *)gang + ab_gang_presence_offset(type) + lane * sizeof(uint32_t), &(uint32_t){1},
            sizeof(uint32_t));
-    copy_lane(type, shape, lane, gang, object, true);
-}
-
-void ab_gang_get_lane(const ab_vertex_type *type, const ab_gang_shape *shape, const void *gang, unsigned lane,
-                      void *object)
-{
-    copy_lane(type, shape, lane, object, gang, false);
+    for (size_t f = 0, end = 0; f < type->field_count; f++) {
+        const ab_gang_members members = ab_gang_members_of(type, shape, f, &end);
+        for (const ab_gang_member *member = members.items; member < members.items + members.count; member++)
+            if (member->number.spread == AB_SPREAD_PER_LANE)
+                memcpy((char *)gang + member->lanes_offset + lane * member->bytes,
+                       (const char *)object + member->offset, member->bytes);
+    }
 }

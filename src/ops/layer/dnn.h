@@ -3,8 +3,8 @@
 #ifndef AB_OPS_LAYER_DNN_H
 #define AB_OPS_LAYER_DNN_H
 
-#include "ops/blas.h"
 #include "ops/layer/layer.h"
+#include "ops/product.h"
 
 /* A product of floats, of whose matrices one stride is 1. */
 bool ab_dnn_multiply(const ab_product *product);

@@ -3,7 +3,7 @@
 #ifndef AB_OPS_LAYER_KERNELS_H
 #define AB_OPS_LAYER_KERNELS_H
 
-#include "ops/layer/layer.h"
+#include "ops/layer/method.h"
 
 /* It has the operands of the step that it replaces, with the weights packed unless it is a correlation. */
 #define AB_LAYER_KERNEL "abele.layer"

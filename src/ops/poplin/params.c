@@ -1,6 +1,8 @@
 /* The sizes of convolutions and products, and the convolutions that give their gradients. */
 #include "ops/poplin/params.h"
 
+#include "ops/window.h"
+
 #include <string.h>
 
 bool ab_poplin_has_rank(const abele_poplin_params *params)
@@ -75,13 +77,6 @@ bool ab_poplin_has_channels(const abele_tensor *activations)
 
 /* ---- Gradients ---- */
 
-/* What spreads entries out and what picks them out again have their truncation and padding exchanged. */
-static abele_transform undone(abele_transform transform, bool flip)
-{
-    return (abele_transform){transform.pad_lower,      transform.pad_upper,      transform.step,
-                             transform.truncate_lower, transform.truncate_upper, flip};
-}
-
 bool abele_poplin_params_to_gradient(abele_poplin_params *params)
 {
     if (!abele_poplin_params_canonicalise(params))
@@ -96,13 +91,11 @@ bool abele_poplin_params_to_gradient(abele_poplin_params *params)
         params->field[dim] = extents.output;
 
         /* The weights may hang over each end by all but one entry. */
-        window->input = undone(was->output, was->input.flip);
+        window->input = ab_transform_undone(was->output, was->input.flip);
         window->input.pad_lower += (uint32_t)extents.weights - 1;
         window->input.pad_upper += (uint32_t)extents.weights - 1;
-        window->weights = (abele_transform){
-            was->weights.truncate_upper, was->weights.truncate_lower, was->weights.step,
-            was->weights.pad_upper,      was->weights.pad_lower,      was->weights.flip != was->input.flip};
-        window->output = undone(was->input, false);
+        window->weights = ab_transform_mirrored(was->weights, was->weights.flip != was->input.flip);
+        window->output = ab_transform_undone(was->input, false);
     }
     return abele_poplin_params_canonicalise(params);
 }
@@ -121,8 +114,8 @@ bool abele_poplin_params_to_weight_update(abele_poplin_params *params)
 
         /* An output cannot be flipped, but flipping both inputs does the same. */
         window->input.flip = was->input.flip != was->weights.flip;
-        window->weights = undone(was->output, was->weights.flip);
-        window->output = undone(was->weights, false);
+        window->weights = ab_transform_undone(was->output, was->weights.flip);
+        window->output = ab_transform_undone(was->weights, false);
     }
     return abele_poplin_params_canonicalise(params);
 }

@@ -1,7 +1,6 @@
 /* Gives each draft a tree that follows the outline of the whole executable. */
-#include "cluster/team.h"
+#include "cluster/mirror.h"
 
-#include "cluster/ports.h"
 #include "cluster/rounds.h"
 #include "executable/footprint.h"
 #include "executable/tree.h"
