@@ -246,6 +246,9 @@ static void mistakes_are_named(void **state)
 
     check_run_fails(graph, &ctc, labels, "label 0 of batch entry 1 is 3");
     check_run_fails(graph, &ctc, abele_tensor_slice(labels, 1, 0, 0), "entry 1 has 1 labels");
+    ctc.blank = 1;
+    check_run_fails(graph, &ctc, abele_tensor_reshape(ctc.lengths, ABELE_DIMS(2, 1)),
+                    "entry 1 is the blank, 1");
     ctc.log_probabilities = abele_tensor_slice(scores, 0, 0, 0);
     check_run_fails(graph, &ctc, labels, "entry 1 has 1 steps");
 }

@@ -73,6 +73,12 @@ static bool read_labels(const abele_kernel_call *call, size_t entry, lattice *pa
             return ab_fail(ABELE_ERROR_RUNTIME,
                            WHAT ": label %zu of batch entry %zu is %" PRId64 ", but there are %zu classes", i,
                            entry, label, classes);
+        if ((size_t)label == blank)
+            return ab_fail(
+                ABELE_ERROR_RUNTIME,
+                WHAT
+                ": label %zu of batch entry %zu is the blank, %zu; leave padding out of the labels' lengths",
+                i, entry, blank);
         paths->classes[2 * i + 1] = (size_t)label;
         paths->classes[2 * i + 2] = blank;
     }
