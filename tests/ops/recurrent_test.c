@@ -29,6 +29,8 @@ static void activate(abele_activation activation, size_t count, double *x)
     for (size_t i = 0; i < count; i++)
         x[i] = activation == ABELE_TANH      ? tanh(x[i])
                : activation == ABELE_SIGMOID ? 1 / (1 + exp(-x[i]))
+               : activation == ABELE_SWISH   ? x[i] / (1 + exp(-x[i]))
+               : activation == ABELE_GELU    ? x[i] * erfc(-x[i] / sqrt(2)) / 2
                : activation == ABELE_SOFTMAX ? exp(x[i]) / total
                                              : fmin(fmax(x[i] / 5 + 0.5, 0), 1);
 }
@@ -144,6 +146,11 @@ static problem any_problem(abele_graph *graph, generator *random, abele_type typ
                           .attention = o[ATTENTION].tensor};
     p.layer.activation = activations[random_below(random, choices)];
     p.layer.gate_activation = activations[1 + random_below(random, choices - 1)];
+    /* These have no bound, so they would soon outgrow a half. */
+    if (cell != ABELE_CELL_PLAIN && type == ABELE_DOUBLE && random_below(random, 2))
+        p.layer.activation = ABELE_GELU;
+    if (cell != ABELE_CELL_PLAIN && type == ABELE_DOUBLE && steps < 3 && random_below(random, 2))
+        p.layer.gate_activation = ABELE_SWISH;
     p.layer.recomputes = random_below(random, 2);
     p.layer.lengths = add_lengths(graph, random, &p);
     return p;
@@ -268,8 +275,15 @@ static void mistakes_are_named_and_add_nothing(void **state)
     assert_ok(abele_op_recurrent(graph, NULL, &good, ABELE_KEEP_OUTPUTS, &results, &steps));
     assert_fails(abele_op_recurrent_gradient(graph, NULL, &good, &results, NULL, results.final, &at, &steps),
                  ABELE_ERROR_ARGUMENT, "saved");
-    assert_ok(abele_op_recurrent(graph, NULL, &good, ABELE_KEEP_FOR_GRADIENTS, &results, &steps));
-    assert_fails(abele_op_recurrent_gradient(graph, NULL, &good, &results, NULL, results.final, &at, &steps),
+    const abele_recurrent plain = {sizeof plain,
+                                   ABELE_CELL_PLAIN,
+                                   ABELE_GELU,
+                                   .input = abele_tensor_slice(input, 2, 0, 3),
+                                   .weights = {NULL, abele_tensor_slice(good.weights.recurrent, 0, 0, 1),
+                                               abele_tensor_slice(good.weights.biases, 0, 0, 1)},
+                                   .takes_slopes_at_outputs = true};
+    assert_ok(abele_op_recurrent(graph, NULL, &plain, ABELE_KEEP_FOR_GRADIENTS, &results, &steps));
+    assert_fails(abele_op_recurrent_gradient(graph, NULL, &plain, &results, NULL, results.final, &at, &steps),
                  ABELE_ERROR_UNSUPPORTED, "GELU");
 
     const abele_scan scan = {sizeof scan, 5, .counter = add_counting(graph, "counter", ABELE_UINT32, 0, NULL),

@@ -77,8 +77,7 @@ typedef struct abele_recurrent {
     const abele_tensor *attention; /* NULL, or for a GRU {steps, batch}: u is multiplied by 1 - attention */
     bool recomputes;               /* an LSTM saves only its gates, and finds its cells again */
 
-    /* The slopes of the GELUs and swish cannot be told from their outputs, so their gradients are refused.
-     * With this, they and the hard sigmoid take the slope at their output, as PopLibs does. */
+    /* The hard sigmoid takes the slope at its output, as in PopLibs, and so has one where it is saturated. */
     bool takes_slopes_at_outputs;
 } abele_recurrent;
 
@@ -93,7 +92,8 @@ typedef struct abele_recurrent_results {
     const abele_tensor *outputs; /* {steps, batch, size} */
 
     /* {steps, n, batch, size}: the activated gates. An LSTM that does not recompute adds A(cell) and the cell
-     * before, and a GRU that resets after adds what r multiplies. A plain cell saves nothing. */
+     * before, and a GRU that resets after adds what r multiplies. A GELU or swish is saved by its input. A
+     * plain cell saves nothing, so its gradient with those is refused. */
     const abele_tensor *saved;
 } abele_recurrent_results;
 

@@ -10,9 +10,10 @@ typedef struct step {
     const abele_tensor *saved, *attention;     /* the step's entries */
     const abele_tensor *output;                /* a plain cell's own, or the one before a GRU's */
     const abele_tensor *at_sums;               /* {batch, gates * size}, to be written */
+    const abele_tensor *values[AB_MOST_SAVED]; /* the parts of `saved`, all activated */
 } step;
 
-/* The gradient at the input of an activation, from its output. */
+/* The gradient at the input of an activation, from its output, or its input if it is saved by that. */
 static const abele_tensor *through(ab_pass *pass, abele_activation activation, const abele_expr *output,
                                    const abele_expr *at_output)
 {
@@ -26,7 +27,29 @@ static const abele_tensor *through(ab_pass *pass, abele_activation activation, c
     return abele_op_activation_gradient(pass->graph, pass->name, activation, values, gradient, pass->into);
 }
 
-#define SAVED(index) AB_WIDE(abele_tensor_index(now->saved, index))
+static const abele_tensor *restored(ab_pass *pass, abele_activation activation, const abele_tensor *saved)
+{
+    return ab_is_saved_by_input(activation)
+               ? ab_pass_activate(pass, activation, ab_pass_map(pass, AB_WIDE(saved)))
+               : saved;
+}
+
+/* Reads the step's entry of what the forward pass saved, which has `count` parts. */
+static void read_saved(ab_pass *pass, step *now, const abele_tensor *saved, size_t count)
+{
+    const abele_recurrent *layer = pass->layer;
+    now->saved = ab_pass_read(pass, saved);
+    for (size_t i = 0; i < count; i++) {
+        now->values[i] = abele_tensor_index(now->saved, i);
+        if (i == AB_PROPOSAL || (layer->cell == ABELE_CELL_LSTM && i == AB_ACTIVATED_CELL))
+            now->values[i] = restored(pass, layer->activation, now->values[i]);
+        else if (i < pass->gates)
+            now->values[i] = restored(pass, layer->gate_activation, now->values[i]);
+    }
+}
+
+#define SAVED(index) AB_WIDE(now->values[index])
+#define AS_SAVED(index) AB_WIDE(abele_tensor_index(now->saved, index))
 
 /* Stores the gradient at a gate's sum, and returns it. */
 static const abele_tensor *through_gate(ab_pass *pass, const step *now, size_t gate,
@@ -34,7 +57,7 @@ static const abele_tensor *through_gate(ab_pass *pass, const step *now, size_t g
 {
     const abele_activation activation =
         gate == AB_PROPOSAL ? pass->layer->activation : pass->layer->gate_activation;
-    const abele_tensor *at_sum = through(pass, activation, SAVED(gate), at_gate);
+    const abele_tensor *at_sum = through(pass, activation, AS_SAVED(gate), at_gate);
     ab_pass_store(pass, ab_pass_gate(pass, now->at_sums, gate), at_sum);
     return at_sum;
 }
@@ -51,7 +74,7 @@ static const abele_tensor *plain_step(ab_pass *pass, const step *now)
 static const abele_tensor *lstm_step(ab_pass *pass, const step *now)
 {
     const abele_expr *at_output = AB_WIDE(now->at_output);
-    const abele_tensor *by_output = through(pass, pass->layer->activation, SAVED(AB_ACTIVATED_CELL),
+    const abele_tensor *by_output = through(pass, pass->layer->activation, AS_SAVED(AB_ACTIVATED_CELL),
                                             AB_TIMES(at_output, SAVED(AB_REVEAL)));
     const abele_expr *at_cell = AB_PLUS(AB_WIDE(now->at_cell), AB_WIDE(by_output));
     through_gate(pass, now, AB_FORGET, AB_TIMES(at_cell, SAVED(AB_CELL_BEFORE)));
@@ -67,8 +90,7 @@ static const abele_tensor *gru_step(ab_pass *pass, const step *now, const abele_
 {
     const abele_expr *at_output = AB_WIDE(now->at_output), *before = AB_WIDE(now->output),
                      *reset = SAVED(AB_RESET);
-    const abele_expr *update =
-        AB_WIDE(ab_pass_attend(pass, abele_tensor_index(now->saved, AB_UPDATE), now->attention));
+    const abele_expr *update = AB_WIDE(ab_pass_attend(pass, now->values[AB_UPDATE], now->attention));
     const abele_tensor *at_update =
         ab_pass_map(pass, AB_TIMES(at_output, AB_MINUS(before, SAVED(AB_PROPOSAL))));
     if (now->attention) {
@@ -108,11 +130,14 @@ static const abele_tensor *recompute(ab_pass *pass, const abele_tensor *gates)
 {
     const abele_tensor *before = ab_pass_state(pass, pass->type, pass->layer->initial.cell);
     ab_pass_open(pass);
-    const step *now = &(step){.saved = ab_pass_read(pass, gates)};
+    step *now = &(step){0};
+    read_saved(pass, now, gates, pass->gates);
     const abele_tensor *cell = ab_pass_map(pass, AB_PLUS(AB_TIMES(SAVED(AB_FORGET), AB_WIDE(before)),
                                                          AB_TIMES(SAVED(AB_ADMIT), SAVED(AB_PROPOSAL))));
     const abele_tensor *entry = ab_pass_variable(pass, pass->type, ABELE_DIMS(2, pass->batch, pass->size));
-    ab_pass_store(pass, abele_tensor_index(entry, 0), ab_pass_activate(pass, pass->layer->activation, cell));
+    const abele_activation activation = pass->layer->activation;
+    ab_pass_store(pass, abele_tensor_index(entry, 0),
+                  ab_is_saved_by_input(activation) ? cell : ab_pass_activate(pass, activation, cell));
     ab_pass_store(pass, abele_tensor_index(entry, 1), before);
     ab_pass_carry(pass, before, cell);
     const abele_tensor *rest = ab_pass_collect(pass, entry);
@@ -152,7 +177,7 @@ static abele_recurrent_gradients run_backward(ab_pass *pass, const abele_recurre
         outputs = layer->cell == ABELE_CELL_PLAIN ? results->outputs : outputs_before(pass, results->outputs);
 
     ab_pass_open(pass);
-    now.saved = ab_pass_read(pass, saved);
+    read_saved(pass, &now, saved, layer->cell == ABELE_CELL_LSTM ? AB_MOST_SAVED : pass->saved);
     now.output = ab_pass_read(pass, outputs);
     now.attention = ab_pass_read_attention(pass);
     now.at_sums = ab_pass_variable(pass, pass->type, ABELE_DIMS(pass->batch, pass->gates * pass->size));
@@ -192,12 +217,12 @@ static bool check_results(const ab_pass *pass, const abele_recurrent_results *re
                            ABELE_DIMS(pass->length, pass->saved, pass->batch, pass->size)));
 }
 
-static bool check_has_slope(const ab_pass *pass, abele_activation activation)
+static bool check_has_slope(const ab_pass *pass)
 {
-    return pass->layer->takes_slopes_at_outputs ||
-           (activation != ABELE_GELU && activation != ABELE_GELU_TANH && activation != ABELE_SWISH) ||
+    return pass->layer->cell != ABELE_CELL_PLAIN || !ab_is_saved_by_input(pass->layer->activation) ||
            ab_fail(ABELE_ERROR_UNSUPPORTED,
-                   "%s: the slope of a GELU or swish cannot be told from its output; use another activation",
+                   "%s: a plain cell keeps only its outputs, from which the slope of a GELU or swish cannot "
+                   "be told; use another activation",
                    pass->name);
 }
 
@@ -210,8 +235,7 @@ bool abele_op_recurrent_gradient(abele_graph *graph, const char *name, const abe
     if (!ab_given(layer) || !ab_given(results) || !ab_given(gradients) ||
         !ab_pass_begin(&pass, graph, name, layer, results->outputs, steps))
         return false;
-    const bool ok = check_results(&pass, results) && check_has_slope(&pass, layer->activation) &&
-                    (layer->cell == ABELE_CELL_PLAIN || check_has_slope(&pass, layer->gate_activation)) &&
+    const bool ok = check_results(&pass, results) && check_has_slope(&pass) &&
                     ab_pass_expect_state(&pass, "the gradient at the final state", at_final) &&
                     (!at_outputs || ab_pass_expect(&pass, "the gradient at the outputs", at_outputs,
                                                    ABELE_DIMS(pass.length, pass.batch, pass.size)));
@@ -255,7 +279,9 @@ static const abele_tensor *times_reset(ab_pass *pass, const abele_tensor *saved,
 {
     const abele_tensor *reset =
         abele_tensor_flatten_dims(abele_tensor_slice(saved, 1, AB_RESET, AB_RESET + 1), 0, 3);
-    return ab_pass_map(pass, ABELE_APPLY(MULTIPLY, ABELE_TENSOR(matrix), ABELE_TENSOR(reset)));
+    reset = restored(pass, pass->layer->gate_activation, reset);
+    return ab_pass_map(
+        pass, ABELE_APPLY(MULTIPLY, ABELE_TENSOR(matrix), ABELE_CAST(pass->type, ABELE_TENSOR(reset))));
 }
 
 static abele_recurrent_weights sum_over_steps(ab_pass *pass, abele_type type,

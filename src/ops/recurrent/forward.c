@@ -6,6 +6,7 @@ typedef struct step {
     const abele_tensor *recurrent, *proposing; /* matrices; the second is that which a GRU resets before */
     const abele_tensor *weighted, *attention;  /* the step's entries */
     const abele_tensor *saved[AB_MOST_SAVED];
+    const abele_tensor *inputs[AB_MOST_SAVED]; /* of those activations that are saved by them, or NULL */
 } step;
 
 /* A gate's sum, given the part that comes from the output before. */
@@ -28,10 +29,18 @@ static const abele_tensor *recurring_part(ab_pass *pass, const abele_tensor *pro
     return ab_pass_map(pass, AB_PLUS(AB_WIDE(part), AB_WIDE(bias)));
 }
 
-static const abele_tensor *activated(ab_pass *pass, const step *now, const abele_tensor *product, size_t gate,
+static const abele_tensor *activate_for(ab_pass *pass, step *now, size_t place, abele_activation activation,
+                                        const abele_tensor *input)
+{
+    now->inputs[place] = ab_is_saved_by_input(activation) ? input : NULL;
+    return ab_pass_activate(pass, activation, input);
+}
+
+static const abele_tensor *activated(ab_pass *pass, step *now, const abele_tensor *product, size_t gate,
                                      abele_activation activation)
 {
-    return ab_pass_activate(pass, activation, sum_of(pass, now, gate, recurring_part(pass, product, gate)));
+    return activate_for(pass, now, gate, activation,
+                        sum_of(pass, now, gate, recurring_part(pass, product, gate)));
 }
 
 /* These two give the new output. */
@@ -45,7 +54,7 @@ static const abele_tensor *lstm_step(ab_pass *pass, step *now, const abele_tenso
     const abele_tensor *cell =
         ab_pass_map(pass, AB_PLUS(AB_TIMES(AB_WIDE(saved[AB_FORGET]), AB_WIDE(now->cell)),
                                   AB_TIMES(AB_WIDE(saved[AB_ADMIT]), AB_WIDE(saved[AB_PROPOSAL]))));
-    saved[AB_ACTIVATED_CELL] = ab_pass_activate(pass, layer->activation, cell);
+    saved[AB_ACTIVATED_CELL] = activate_for(pass, now, AB_ACTIVATED_CELL, layer->activation, cell);
     saved[AB_CELL_BEFORE] = now->cell;
     ab_pass_carry(pass, now->cell, cell);
     return ab_pass_map(pass, AB_TIMES(AB_WIDE(saved[AB_REVEAL]), AB_WIDE(saved[AB_ACTIVATED_CELL])));
@@ -65,8 +74,8 @@ static const abele_tensor *gru_step(ab_pass *pass, step *now, const abele_tensor
         saved[AB_RESET_PRODUCT] = recurring_part(pass, product, AB_PROPOSAL);
         recurring = ab_pass_map(pass, AB_TIMES(reset, AB_WIDE(saved[AB_RESET_PRODUCT])));
     }
-    saved[AB_PROPOSAL] =
-        ab_pass_activate(pass, pass->layer->activation, sum_of(pass, now, AB_PROPOSAL, recurring));
+    saved[AB_PROPOSAL] = activate_for(pass, now, AB_PROPOSAL, pass->layer->activation,
+                                      sum_of(pass, now, AB_PROPOSAL, recurring));
     const abele_expr *proposal = AB_WIDE(saved[AB_PROPOSAL]);
     const abele_expr *update = AB_WIDE(ab_pass_attend(pass, saved[AB_UPDATE], now->attention));
     return ab_pass_map(pass, AB_PLUS(proposal, AB_TIMES(update, AB_MINUS(before, proposal))));
@@ -123,7 +132,7 @@ static abele_recurrent_results run_forward(ab_pass *pass, abele_recurrent_keep k
         const abele_tensor *entry =
             ab_pass_variable(pass, pass->type, ABELE_DIMS(pass->saved, pass->batch, pass->size));
         for (size_t i = 0; i < pass->saved; i++)
-            ab_pass_store(pass, abele_tensor_index(entry, i), now.saved[i]);
+            ab_pass_store(pass, abele_tensor_index(entry, i), now.inputs[i] ? now.inputs[i] : now.saved[i]);
         results.saved = ab_pass_collect(pass, entry);
     }
     ab_pass_close(pass, false);

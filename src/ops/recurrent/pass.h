@@ -85,6 +85,12 @@ const abele_tensor *ab_pass_attend(ab_pass *pass, const abele_tensor *gate, cons
 /* Whether `step`, which is broadcast against {batch, 1}, is below the layer's lengths. */
 const abele_tensor *ab_pass_is_live(ab_pass *pass, const abele_tensor *step);
 
+/* The slopes of these activations cannot be told from their outputs. */
+static inline bool ab_is_saved_by_input(abele_activation activation)
+{
+    return activation == ABELE_GELU || activation == ABELE_GELU_TANH || activation == ABELE_SWISH;
+}
+
 /* ---- The loop ---- */
 
 void ab_pass_open(ab_pass *pass);
