@@ -7,6 +7,11 @@
 void ab_process_lock(void);
 void ab_process_unlock(void);
 
+/* Go round a call of another library, which may hold locks of its own. A fork waits for such calls to end,
+ * and new ones wait for the fork. They do not nest. */
+void ab_process_enter_library(void);
+void ab_process_leave_library(void);
+
 /* How many forks lie between the process that loaded the library and this one. Threads that were started
  * under another count do not exist here. */
 unsigned ab_process_generation(void);

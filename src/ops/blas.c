@@ -6,6 +6,7 @@
  * lock, and its threaded builds are controlled by process-wide settings. */
 #include "ops/blas.h"
 
+#include "base/process.h"
 #include "ops/box.h"
 #include "ops/layer/dnn.h"
 
@@ -71,6 +72,7 @@ static bool multiply(ab_product p)
     if (p.type == ABELE_FLOAT && (double)(p.rows * p.columns) * (double)p.depth >= LEAST_FOR_DNN)
         return ab_dnn_multiply(&p);
 
+    ab_process_enter_library();
     const num_t type = p.type == ABELE_FLOAT ? BLIS_FLOAT : BLIS_DOUBLE;
     obj_t a = attach(type, p.rows, p.depth, p.a), b = attach(type, p.depth, p.columns, p.b),
           c = attach(type, p.rows, p.columns, p.c), scale, keep;
@@ -90,6 +92,7 @@ static bool multiply(ab_product p)
         bli_gemv_ex(&scale, &b, &a, &keep, &c, NULL, &one_thread);
     } else
         bli_gemm_ex(&scale, &a, &b, &keep, &c, NULL, &one_thread);
+    ab_process_leave_library();
     return true;
 }
 
@@ -136,8 +139,10 @@ bool ab_product_packs(const ab_product *whole, size_t *row_grain, size_t *column
     if (whole->type != ABELE_DOUBLE ||
         AB_MIN(whole->rows, AB_MIN(whole->columns, whole->depth)) < LEAST_TO_PACK)
         return false;
+    ab_process_enter_library();
     bli_init();
     cntx_t *context = bli_gks_query_cntx();
+    ab_process_leave_library();
     const num_t type = BLIS_DOUBLE;
     /* A micro-kernel that would rather write columns is given the transposed product. */
     const bool writes_rows = bli_cntx_l3_nat_ukr_prefers_rows_dt(type, BLIS_GEMM_UKR, context);

@@ -2,6 +2,7 @@
 #include "faults/rig.h"
 
 #include "base/process.h"
+#include "ops/blas.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -81,12 +82,62 @@ static void a_lock_that_is_held_at_the_fork_is_free_in_the_child(void)
     pthread_join(thread, NULL);
 }
 
+enum { SIDE = 40 };
+
+/* Doubles go to BLIS, which locks its pool of buffers, and floats to oneDNN. */
+static bool products_are_right(void)
+{
+    double doubles[2][SIDE * SIDE] = {{3}};
+    float floats[2][SIDE * SIDE] = {{4}};
+    ab_product product = {
+        .type = ABELE_DOUBLE, .rows = SIDE, .columns = SIDE, .depth = SIDE, .scale = 1, .is_packed = true};
+    product.a = product.b = product.c =
+        (ab_matrix){.data = doubles[0], .row_stride = SIDE, .column_stride = 1};
+    product.c.data = doubles[1];
+    const bool ok = ab_multiply(product);
+    product.type = ABELE_FLOAT;
+    product.a.data = product.b.data = floats[0];
+    product.c.data = floats[1];
+    return ok && ab_multiply(product) && doubles[1][0] == 9 && floats[1][0] == 16;
+}
+
+static atomic_bool has_begun, has_left, should_stop;
+
+static void *multiply_on(void *unused)
+{
+    ab_process_enter_library();
+    has_begun = true;
+    usleep(100000);
+    has_left = true;
+    ab_process_leave_library();
+    while (!should_stop && products_are_right()) {
+    }
+    return unused;
+}
+
+static void a_fork_waits_for_products(void)
+{
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, multiply_on, NULL), 0);
+    while (!has_begun)
+        usleep(100);
+    for (int forks = 0; forks < 8; forks++) {
+        const pid_t child = start_child();
+        if (child == 0)
+            _exit(!has_left || !products_are_right());
+        assert_int_equal(status_of(child), 0);
+    }
+    should_stop = true;
+    pthread_join(thread, NULL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         IN_CHILD(old_and_new_engines_run_in_child_and_parent),
         IN_CHILD(every_mode_runs_in_a_child),
         IN_CHILD(a_lock_that_is_held_at_the_fork_is_free_in_the_child),
+        IN_CHILD(a_fork_waits_for_products),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

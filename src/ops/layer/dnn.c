@@ -3,6 +3,8 @@
  * the length of each call. */
 #include "ops/layer/dnn.h"
 
+#include "base/process.h"
+
 #include <dlfcn.h>
 #include <dnnl.h>
 #include <pthread.h>
@@ -152,8 +154,10 @@ static void open_library(void)
 static int enter(void)
 {
     static pthread_once_t opened = PTHREAD_ONCE_INIT;
+    ab_process_enter_library();
     pthread_once(&opened, open_library);
     if (!library.is_open) {
+        ab_process_leave_library();
         abele_error_raise(ABELE_ERROR_LINK, "products and convolutions need oneDNN %d; install it (%s)",
                           DNNL_VERSION_MAJOR, library.fault.text);
         return 0;
@@ -168,6 +172,7 @@ static bool leave(int threads, dnnl_status_t status)
 {
     if (threads > 1)
         library.set_threads(threads);
+    ab_process_leave_library();
     return status == dnnl_success ||
            ab_fail(status == dnnl_out_of_memory ? ABELE_ERROR_MEMORY : ABELE_ERROR_RUNTIME,
                    "oneDNN failed with status %d", (int)status);
