@@ -2,9 +2,9 @@
  *
  * This is a points-to analysis in Andersen's manner, which ignores the order of instructions and where a
  * function is called from. Each value has a set of targets: the data of a field, a local, the vertex itself,
- * a global, or anything else. Integers have them too, as they may hold an address. The sets grow until
- * nothing changes. A pointer that escapes, to a global or to code that cannot be seen, counts as written
- * through. */
+ * a global, or anything else. Numbers have them too, as they may hold an address or a piece of one. The sets
+ * grow until nothing changes. A pointer that escapes, to a global or to code that cannot be seen, counts as
+ * written through. */
 #include "passes.h"
 
 /* Fields and locals beyond these numbers share targets, which only makes the answer more cautious. */
@@ -24,6 +24,8 @@ typedef struct analysis {
     AB_ARRAY(targets) sets;
     targets held[VERTEX]; /* what a local holds, and what has replaced a field's pointer in the vertex */
     targets written, escaped;
+    targets pieces;   /* what narrow numbers have carried into fields and globals */
+    targets numbered; /* what has had its address made a number, other than to measure within it */
     size_t locals;
     bool has_changed;
     ir_writes result;
@@ -60,6 +62,12 @@ static bool join(targets *set, targets more)
     for (size_t i = 0; i < AB_COUNT_OF(set->bits); i++)
         set->bits[i] |= more.bits[i];
     return memcmp(set, &before, sizeof before) != 0;
+}
+
+static targets without(targets set, size_t target)
+{
+    set.bits[target / 64] &= ~only(target).bits[target / 64];
+    return set;
 }
 
 static void grow(analysis *self, targets *set, targets more)
@@ -111,14 +119,21 @@ static bool touches(const abele_field *field, const targets *place, size_t bytes
 static targets load(const analysis *self, targets place, size_t bytes)
 {
     targets found = only(ELSEWHERE);
+    if (has(&place, GLOBAL) || has_fields(&place))
+        join(&found, self->pieces);
     for (size_t local = FIELDS; local < VERTEX; local++)
         if (has(&place, local))
             join(&found, self->held[local]);
-    for (size_t f = 0; f < self->type->field_count; f++)
-        if (!ab_field_is_inline(&self->type->fields[f]) && touches(&self->type->fields[f], &place, bytes)) {
+    for (size_t f = 0; f < self->type->field_count; f++) {
+        if (!touches(&self->type->fields[f], &place, bytes))
+            continue;
+        if (ab_field_is_inline(&self->type->fields[f])) {
+            join(&found, self->pieces);
+        } else {
             join(&found, only(f % FIELDS));
             join(&found, self->held[f % FIELDS]);
         }
+    }
     return found;
 }
 
@@ -137,8 +152,11 @@ static void store(analysis *self, targets place, size_t bytes, targets value)
         else
             grow(self, &self->held[f % FIELDS], value);
     }
-    if (bytes < sizeof(void *) && !(bytes == 1 && has(&place, GLOBAL)))
+    if (bytes < sizeof(void *) && !has(&place, GLOBAL)) {
+        if (lasts)
+            grow(self, &self->pieces, without(value, ELSEWHERE));
         return;
+    }
     self->result.keeps_pointers |= lasts && has_fields(&value);
     if (lasts || has(&place, ELSEWHERE))
         grow(self, &self->escaped, value);
@@ -153,7 +171,7 @@ static void spread_escapes(analysis *self)
     grow(self, &self->escaped, load(self, everything, SIZE_MAX));
 }
 
-/* Floats and narrower integers are left out, or every size that lies beside a pointer would count as one. */
+/* Other types hold only pieces of the addresses that are known to have gone into them. */
 static bool may_hold_address(LLVMTypeRef type)
 {
     switch (LLVMGetTypeKind(type)) {
@@ -203,7 +221,8 @@ static void follow_call(analysis *self, LLVMValueRef call)
     }
     LLVMValueRef callee = ir_callee(call);
     const bool is_seen = callee && !LLVMIsDeclaration(callee);
-    targets result = is_seen ? *set_of(self, callee) : only(ELSEWHERE);
+    const bool is_whole = may_hold_address(LLVMTypeOf(call));
+    targets result = is_seen ? *set_of(self, callee) : is_whole ? only(ELSEWHERE) : (targets){0};
     for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) {
         targets argument = operand(self, call, i);
         if (is_seen && i < LLVMCountParams(callee)) {
@@ -213,10 +232,10 @@ static void follow_call(analysis *self, LLVMValueRef call)
         if (!callee || is_seen || !only_reads(callee, i))
             grow(self, &self->escaped, argument);
         argument.offset = ANY_OFFSET;
-        join(&result, argument);
+        if (is_whole || LLVMGetTypeKind(LLVMTypeOf(LLVMGetOperand(call, i))) != LLVMPointerTypeKind)
+            join(&result, argument);
     }
-    if (may_hold_address(LLVMTypeOf(call)))
-        assign(self, call, result);
+    assign(self, call, result);
 }
 
 static targets of_all_operands(const analysis *self, LLVMValueRef instruction)
@@ -233,8 +252,8 @@ static targets of_all_operands(const analysis *self, LLVMValueRef instruction)
 static targets from_integer(analysis *self, LLVMValueRef cast, size_t function)
 {
     LLVMValueRef integer = LLVMGetOperand(cast, 0);
-    targets found = of_all_operands(self, cast), known = found;
-    known.bits[ELSEWHERE / 64] &= ~only(ELSEWHERE).bits[ELSEWHERE / 64];
+    targets found = of_all_operands(self, cast);
+    const targets known = without(found, ELSEWHERE);
     if (is_empty(&known)) {
         join(&found, load(self, only(VERTEX), SIZE_MAX));
     } else if (LLVMIsAZExtInst(integer) || LLVMIsASExtInst(integer)) {
@@ -256,6 +275,40 @@ static bool only_measures(LLVMValueRef cast)
     return true;
 }
 
+/* A distance within one field leads nowhere else. That between two leads from one to the other. */
+static void follow_distance(analysis *self, LLVMValueRef difference)
+{
+    const targets end = operand(self, difference, 0), begin = operand(self, difference, 1),
+                  both = without(of_all_operands(self, difference), ELSEWHERE);
+    int count = 0;
+    for (size_t i = 0; i < AB_COUNT_OF(both.bits); i++)
+        count += __builtin_popcountll(both.bits[i]);
+    if (is_empty(&end) || is_empty(&begin) || (count == 1 && has_fields(&end) && has_fields(&begin)))
+        return;
+    grow(self, &self->numbered, both);
+    assign(self, difference, of_all_operands(self, difference));
+}
+
+/* An index may be an address, or a distance to another field. A size that lay beside a pointer is neither. */
+static targets after_step(const analysis *self, LLVMValueRef step)
+{
+    targets found = of_all_operands(self, step);
+    if (LLVMIsNull(LLVMGetOperand(step, 0)))
+        return found;
+    for (size_t i = 0; i < AB_COUNT_OF(found.bits); i++)
+        found.bits[i] &= i < FIELDS / 64 ? self->numbered.bits[i] : 0;
+    join(&found, operand(self, step, 0));
+    return found;
+}
+
+static bool keeps_only_alignment(LLVMValueRef instruction)
+{
+    enum { MOST_ALIGNMENT = 64 };
+    LLVMValueRef mask = LLVMIsAConstantInt(LLVMGetOperand(instruction, 1));
+    return mask && LLVMGetIntTypeWidth(LLVMTypeOf(mask)) <= 64 &&
+           LLVMConstIntGetZExtValue(mask) <= MOST_ALIGNMENT;
+}
+
 static void follow(analysis *self, LLVMValueRef instruction, size_t function)
 {
     LLVMTypeRef type = LLVMTypeOf(instruction);
@@ -264,11 +317,11 @@ static void follow(analysis *self, LLVMValueRef instruction, size_t function)
         if (is_empty(set_of(self, instruction)))
             assign(self, instruction, only(FIELDS + self->locals++ % LOCALS));
         return;
-    case LLVMLoad:
-        if (may_hold_address(type))
-            assign(self, instruction,
-                   load(self, operand(self, instruction, 0), ir_bytes(self->program, type)));
+    case LLVMLoad: {
+        const targets found = load(self, operand(self, instruction, 0), ir_bytes(self->program, type));
+        assign(self, instruction, may_hold_address(type) ? found : without(found, ELSEWHERE));
         return;
+    }
     case LLVMStore:
         store(self, operand(self, instruction, 1),
               ir_bytes(self->program, LLVMTypeOf(LLVMGetOperand(instruction, 0))),
@@ -281,15 +334,17 @@ static void follow(analysis *self, LLVMValueRef instruction, size_t function)
         assign(self, instruction, load(self, operand(self, instruction, 0), sizeof(void *)));
         return;
     case LLVMGetElementPtr: {
-        targets base = LLVMIsNull(LLVMGetOperand(instruction, 0)) ? of_all_operands(self, instruction)
-                                                                  : operand(self, instruction, 0);
+        targets base = after_step(self, instruction);
         base.offset = has(&base, VERTEX) ? offset_after(self, instruction, base.offset) : 0;
         assign(self, instruction, base);
         return;
     }
     case LLVMPtrToInt: {
         const targets address = of_all_operands(self, instruction);
-        self->result.sees_addresses |= has_fields(&address) && !only_measures(instruction);
+        if (!only_measures(instruction)) {
+            self->result.sees_addresses |= has_fields(&address);
+            grow(self, &self->numbered, address);
+        }
         assign(self, instruction, address);
         return;
     }
@@ -307,8 +362,18 @@ static void follow(analysis *self, LLVMValueRef instruction, size_t function)
         return;
     case LLVMICmp:
     case LLVMFCmp:
-    case LLVMSIToFP:
-    case LLVMUIToFP:
+        return;
+    case LLVMSub:
+        if (LLVMIsAPtrToIntInst(LLVMGetOperand(instruction, 0)) &&
+            LLVMIsAPtrToIntInst(LLVMGetOperand(instruction, 1)))
+            follow_distance(self, instruction);
+        else
+            assign(self, instruction, of_all_operands(self, instruction));
+        return;
+    case LLVMAnd:
+    case LLVMURem:
+        if (!keeps_only_alignment(instruction))
+            assign(self, instruction, of_all_operands(self, instruction));
         return;
     default:
         assign(self, instruction, of_all_operands(self, instruction));

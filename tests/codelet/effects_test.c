@@ -25,6 +25,21 @@ static const char writers[] = POPLAR "#include <print.h>\n#include <algorithm>\n
     struct Smuggles : Fields {
         void compute() { int *p = a.data(); for (int i = 0; i < b[0]; i++) ((char *)&kept)[i] = ((char *)&p)[i]; *kept = 1; }
     };
+    template <class Piece> static void move(void *to, void *from, int count) {
+        for (int i = 0; i < count; i++) ((volatile Piece *)to)[i] = ((volatile Piece *)from)[i];
+    }
+    struct ByShorts : Fields { void compute() { int *p = a.data(), *q; move<short>(&q, &p, b[0]); *q = 1; } };
+    struct ByFloats : Fields { void compute() { int *p = a.data(); move<float>(&kept, &p, b[0]); *kept = 1; } };
+    struct ByField : Fields {
+        void compute() { int *p = a.data(); move<int>(b.data(), &p, state); **(int *volatile *)b.data() = 1; }
+    };
+    struct ByValue : Fields {
+        void compute() { volatile double d = (uintptr_t)a.data(); *(int *)((uintptr_t)d + ((uintptr_t)b.data() & state)) = 1; }
+    };
+    struct ByDistance : Fields { void compute() { volatile long far = a.data() - &*out; (&*out)[far] = 1; } };
+    struct ByLength : Fields {
+        void compute() { volatile long n = a.end() - a.begin(); b[n + (uintptr_t)a.data() % 8] = 1.0f / n; }
+    };
     struct Parses : Fields { void compute() { char *end; *out = strtol((char *)a.data(), &end, 10); *end = 0; } };
     struct Truncates : Fields { void compute() { *out = *(int *)((unsigned)a.data() + 4); } };
     struct Aligned : Fields { void compute() { *out = (unsigned)a.data() % 4 + 3; } };
@@ -127,6 +142,12 @@ static void each_field_is_judged_by_itself(void **state)
     for (size_t i = 0; i < sizeof expected / sizeof *expected; i++)
         expect_writes(catalog, expected[i][0], expected[i][1]);
     expect_writes(catalog, "Smuggles", " a");
+    expect_writes(catalog, "ByShorts", " a");
+    expect_writes(catalog, "ByFloats", " a");
+    expect_writes(catalog, "ByField", " a b");
+    expect_writes(catalog, "ByValue", " a b");
+    expect_writes(catalog, "ByDistance", " a out");
+    expect_writes(catalog, "ByLength", " b");
     expect_writes(catalog, "Parses", " a out");
     assert_fails(ab_catalog_find(catalog, "Truncates"), ABELE_ERROR_UNSUPPORTED, "writers.cpp:5", "32 bits");
     assert_int_equal(result_of(catalog, "Aligned"), 3);
