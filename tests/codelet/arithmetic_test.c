@@ -11,7 +11,7 @@
 
 /* clang-format off */
 static const char arithmetic[] = POPLAR EXPECT
-    "#include <poplar/HalfFloat.hpp>\n#include <ipu_vector_math>\n#include <ipu_intrinsics>\n" CODE(
+    "#include <poplar/HalfFloat.hpp>\n#include <ipuvectormath>\n#include <ipu_intrinsics>\n" CODE(
     static_assert(std::is_trivial<half>::value && sizeof(half) == 2 && alignof(float2) == 8 && alignof(float4) == 8, "");
     static_assert(std::is_same<decltype(half() * 2), half>::value && std::is_same<decltype(half() * 2.f), float>::value, "");
     constexpr half tenth = 0.1, tiny = 1e-7f, huge = 65520.f;
