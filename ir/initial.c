@@ -12,8 +12,10 @@ typedef struct remains {
     bool has_effects, lacks_constructor;
 } remains;
 
-static remains read_probe(ab_arena *arena, LLVMValueRef probe, ab_vertex_type *type)
+static remains read_probe(ab_arena *arena, LLVMValueRef probe, ab_codelet_type *codelet)
 {
+    ab_vertex_type *type = &codelet->public;
+    bool *is_unknown = AB_ARENA_NEW(arena, bool, type->field_count);
     unsigned char *initial = AB_ARENA_NEW(arena, unsigned char, type->size);
     remains found = {0};
     type->initial = NULL;
@@ -25,6 +27,7 @@ static remains read_probe(ab_arena *arena, LLVMValueRef probe, ab_vertex_type *t
             const uint64_t bits = value ? LLVMConstIntGetZExtValue(value) : 0;
             memcpy(initial + field->offset, &bits, abele_type_size(field->type));
             type->initial = bits ? initial : type->initial;
+            is_unknown[field - type->fields] = !value;
             found.unknown = found.unknown || value ? found.unknown : field->name;
         } else if (ir_callee(instruction) && LLVMIsDeclaration(ir_callee(instruction)) &&
                    ir_calls(instruction, "_ZN* abele_marks_no_compute")) {
@@ -34,6 +37,7 @@ static remains read_probe(ab_arena *arena, LLVMValueRef probe, ab_vertex_type *t
                                  (ir_is_call(instruction) && !ir_calls(instruction, "llvm.*"));
         }
     }
+    codelet->needs_value = found.unknown && !found.lacks_constructor ? is_unknown : NULL;
     return found;
 }
 
@@ -43,9 +47,8 @@ static const char *consequence(ab_arena *arena, const ab_codelet_type *type, rem
         return NULL; /* Poplar's own vertices declare one, so that their state may be const */
     if (found.unknown)
         return ab_arena_format(
-            arena,
-            "gives '%s' no value that is known when compiling, so that starts as zero; set it in the graph",
-            found.unknown);
+            arena, "gives '%s' no value that is known when compiling; %sset it in the graph", found.unknown,
+            found.lacks_constructor ? "add the file that defines the constructor, or " : "");
     if (found.lacks_constructor)
         return "needs arguments, so all state starts as zero";
     return found.has_effects
@@ -61,8 +64,7 @@ static const char *read_probes(const ir_program *program, ab_ir_task *task)
         ab_codelet_type *type = &task->types.items[i];
         LLVMValueRef probe = ir_function_of(program, type, AB_SYMBOL_INITIAL);
         const char *text =
-            probe ? consequence(program->arena, type, read_probe(program->arena, probe, &type->public))
-                  : NULL;
+            probe ? consequence(program->arena, type, read_probe(program->arena, probe, type)) : NULL;
         if (text && !ab_type_is_surplus(&task->types, type))
             warnings = ab_arena_format(program->arena, "%sthe constructor of '%s' is not run, and %s\n",
                                        warnings ? warnings : "", type->public.name, text);

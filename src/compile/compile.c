@@ -78,7 +78,9 @@ static abele_executable *compile(ab_contents *graph, size_t count, abele_program
     copy_host_interface(&compiler);
     const bool compiled = copy_options(&compiler, settings) && ab_compile_variables(&compiler) &&
                           ab_compile_programs(&compiler, count, programs, settings) &&
-                          ab_compile_vertex_types(&compiler) && !ab_error_pending(); /* see tensor/pieces.h */
+                          !ab_error_pending(); /* see tensor/pieces.h */
+    if (compiled)
+        ab_compile_vertex_types(&compiler);
     ab_table_free(&compiler.steps);
     ab_table_free(&compiler.types);
     free(compiler.set_steps);

@@ -3,10 +3,30 @@
 
 #include "base/error.h"
 #include "codelet/module.h"
+#include "codelet/types/layout.h"
 #include "compile/aliasing.h"
 #include "tensor/type.h"
 
-static bool lower_field(ab_compiler *compiler, const abele_vertex *vertex, size_t index, ab_field *field)
+/* Of a number in the state that the graph does not set. */
+static bool lower_default(ab_compiler *compiler, const abele_vertex *vertex, const ab_vertex_type *linked,
+                          size_t index, ab_field *field)
+{
+    const abele_field *described = &linked->fields[index];
+    const bool *needs_value = linked->module ? ((const ab_codelet_type *)linked)->needs_value : NULL;
+    if (needs_value && needs_value[index])
+        return ab_fail(
+            ABELE_ERROR_CONNECTION,
+            "field '%s' of %s has an initialiser that is not constant, and constructors are not run; "
+            "set its value in the graph",
+            described->name, ab_vertex_phrase(vertex).text);
+    if (linked->initial)
+        field->state = ab_arena_copy(compiler->arena, linked->initial + described->offset, 1,
+                                     abele_type_size(described->type));
+    return true;
+}
+
+static bool lower_field(ab_compiler *compiler, const abele_vertex *vertex, const ab_vertex_type *linked,
+                        size_t index, ab_field *field)
 {
     const abele_field *described = &vertex->type->fields[index];
     const ab_connection *connection = &vertex->connections[index];
@@ -17,9 +37,8 @@ static bool lower_field(ab_compiler *compiler, const abele_vertex *vertex, size_
         if (connection->size)
             field->state = ab_arena_copy(compiler->arena, connection->items, connection->size,
                                          abele_type_size(described->type));
-        else if (described->form == ABELE_FORM_SCALAR && vertex->type->initial)
-            field->state = ab_arena_copy(compiler->arena, vertex->type->initial + described->offset, 1,
-                                         abele_type_size(described->type));
+        else if (described->form == ABELE_FORM_SCALAR)
+            return lower_default(compiler, vertex, linked, index, field);
         return true;
     }
 
@@ -76,12 +95,14 @@ static bool lower_vertex(ab_compiler *compiler, const abele_vertex *source, ab_v
     if (*type == AB_ABSENT) {
         *type = compiler->used_types.count;
         AB_PUSH(&compiler->used_types, source->type);
+        if (!ab_catalog_link(compiler->graph->catalog, 1, &compiler->used_types.items[*type]))
+            return false;
     }
     ab_field *fields = AB_ARENA_NEW(compiler->arena, ab_field, source->type->field_count);
     *vertex = (ab_vertex){
         .type = (uint32_t)*type, .tile = source->tile == AB_NO_TILE ? 0 : source->tile, .fields = fields};
     for (size_t f = 0; f < source->type->field_count; f++)
-        if (!lower_field(compiler, source, f, &fields[f]))
+        if (!lower_field(compiler, source, compiler->used_types.items[*type], f, &fields[f]))
             return false;
     return estimate(compiler->graph, source, vertex);
 }
@@ -121,15 +142,12 @@ size_t ab_compile_execute(ab_compiler *compiler, const char *name, size_t set)
     return compiler->set_steps[set];
 }
 
-bool ab_compile_vertex_types(ab_compiler *compiler)
+void ab_compile_vertex_types(ab_compiler *compiler)
 {
-    if (!ab_catalog_link(compiler->graph->catalog, compiler->used_types.count, compiler->used_types.items))
-        return false;
     for (size_t t = 0; t < compiler->used_types.count; t++) {
         ab_vertex_type type = *compiler->used_types.items[t];
         type.compute = NULL;
         ab_module_retain(type.module);
         AB_PUSH(&compiler->executable->vertex_types, type);
     }
-    return true;
 }

@@ -7,6 +7,6 @@
 size_t ab_compile_execute(ab_compiler *compiler, const char *name, size_t set);
 
 /* Gives the executable the vertex types that its sets use, ready to run. */
-bool ab_compile_vertex_types(ab_compiler *compiler);
+void ab_compile_vertex_types(ab_compiler *compiler);
 
 #endif

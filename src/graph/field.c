@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "codelet/types/layout.h"
 #include "graph/graph.h"
+#include "graph/metadata.h"
 #include "tensor/pieces.h"
 
 #include <abele/binding.h>
@@ -109,7 +110,8 @@ static bool tensor_fits(field at, const abele_tensor *tensor, size_t rank)
 
 static bool feed_constant(field at, abele_values values);
 
-/* If the code asks for a field's metadata, it gets that of the first tensor that has any, and else zero. */
+/* If the code asks for a field's metadata, it gets that of the first tensor that has any, and else zero.
+ * The others' must then agree with it. */
 static bool connect_metadata(field at, const abele_tensor *tensor)
 {
     const field next = {at.vertex, at.description + 1, at.connection + 1};
@@ -120,6 +122,9 @@ static bool connect_metadata(field at, const abele_tensor *tensor)
     const abele_tensor *metadata = tensor ? abele_tensor_metadata(tensor) : NULL;
     if (metadata && (!next.connection->tensor || next.connection->follows_vertex))
         *next.connection = (ab_connection){.tensor = metadata};
+    if (metadata && !ab_set_require_metadata((abele_compute_set *)at.vertex->set, field_phrase(at).text,
+                                             next.connection->tensor, tensor))
+        return false;
     return next.connection->tensor || feed_constant(next, ABELE_SCALAR(0));
 }
 
@@ -272,9 +277,14 @@ bool abele_vertex_get(const abele_vertex *vertex, const char *name, abele_type t
         return false;
     if (at.description->role != ABELE_STATE)
         return refuse(at, "is not state, so it has no value before the run");
-    if (at.connection->size == 0 && at.description->form == ABELE_FORM_SCALAR && vertex->type->initial)
+    const bool is_default = at.connection->size == 0 && at.description->form == ABELE_FORM_SCALAR;
+    const ab_vertex_type *linked = vertex->type; /* another file may define its constructor */
+    if (is_default && linked->module && ((const ab_codelet_type *)linked)->problem_code == ABELE_OK &&
+        !ab_catalog_link(contents_of(at)->catalog, 1, &linked))
+        return false;
+    if (is_default && linked->initial)
         return abele_type_convert(type, values, at.description->type,
-                                  vertex->type->initial + at.description->offset, 1);
+                                  linked->initial + at.description->offset, 1);
     if (at.connection->size == 0) {
         memset(values, 0, size_of(at) * abele_type_size(type));
         return true;

@@ -1,6 +1,8 @@
 /* The byte that gives FP8 elements their format and scale.
  *
  * It belongs to the variable, so no view can lose it, and a concatenation has that of each part. */
+#include "graph/metadata.h"
+
 #include "base/error.h"
 #include "graph/program.h"
 
@@ -143,12 +145,11 @@ static bool run_merge(const abele_kernel_call *call, size_t stage, size_t chunk)
     const uint8_t *bytes = call->operands[0].data;
     for (size_t i = 1; i < call->operands[0].count; i++)
         if (bytes[i] != bytes[0])
-            return ab_fail(
-                ABELE_ERROR_RUNTIME,
-                "FP8 elements with the metadata 0x%02x and 0x%02x were copied to where '%.*s' must "
-                "serve for both; cast them to one format and scale first",
-                bytes[0], bytes[i], (int)AB_MIN(call->parameter_bytes, 200),
-                call->parameter_bytes ? (const char *)call->parameters : "");
+            return ab_fail(ABELE_ERROR_RUNTIME,
+                           "FP8 elements with the metadata 0x%02x and 0x%02x meet in '%.*s', which "
+                           "has one for both; cast them to one format and scale first",
+                           bytes[0], bytes[i], (int)AB_MIN(call->parameter_bytes, 200),
+                           call->parameter_bytes ? (const char *)call->parameters : "");
     *(uint8_t *)call->operands[1].data = bytes[0];
     return true;
 }
@@ -175,6 +176,15 @@ typedef struct pairing {
     ab_table by_address, pairs;
     size_t current; /* the target of the blocks that are being visited */
 } pairing;
+
+static void end_pairing(pairing *self)
+{
+    for (size_t t = 0; t < self->targets.count; t++)
+        free(self->targets.items[t].sources.items);
+    free(self->targets.items);
+    ab_table_free(&self->by_address);
+    ab_table_free(&self->pairs);
+}
 
 static void choose_target(pairing *self, const abele_tensor *byte)
 {
@@ -223,13 +233,30 @@ static void find_pairs(pairing *self, const abele_tensor *from, const abele_tens
     ab_arena_free(&arena);
 }
 
-static abele_program *merge(const target *self)
+static abele_program *merge(const target *self, const char *name)
 {
-    const char *name = abele_tensor_name(self->byte);
     const abele_operand operands[] = {
         {ab_tensor_concat(0, self->sources.count, self->sources.items), ABELE_OPERAND_READ},
         {self->byte, ABELE_OPERAND_WRITE}};
     return abele_program_kernel(merge_kernel.name, 2, operands, name, strlen(name));
+}
+
+bool ab_set_require_metadata(abele_compute_set *set, const char *user, const abele_tensor *byte,
+                             const abele_tensor *tensor)
+{
+    pairing pairs = {.space = byte->space};
+    choose_target(&pairs, byte);
+    target *all = pairs.targets.items;
+    AB_PUSH(&all->sources, abele_tensor_flatten(byte));
+    ab_tensor_each_block(tensor, add_source, &pairs);
+    bool ok = true;
+    if (all->sources.count > 1) {
+        all->byte =
+            abele_graph_clone(set->graph, abele_tensor_name(byte), ABELE_UINT8, byte, ABELE_CLONE_DEFAULT);
+        ok = all->byte && abele_compute_set_add_steps(set, merge(all, user));
+    }
+    end_pairing(&pairs);
+    return ok;
 }
 
 abele_program *abele_program_copy_metadata(abele_program *program, const abele_tensor *from,
@@ -263,7 +290,8 @@ abele_program *abele_program_copy_metadata(abele_program *program, const abele_t
             target merged = *one;
             merged.byte = abele_graph_clone(graph, abele_tensor_name(one->byte), ABELE_UINT8, one->byte,
                                             ABELE_CLONE_DEFAULT);
-            program = abele_program_append(program, merged.byte ? merge(&merged) : NULL);
+            program = abele_program_append(
+                program, merged.byte ? merge(&merged, abele_tensor_name(merged.byte)) : NULL);
             AB_PUSH(&sources, abele_tensor_flatten(merged.byte));
         } else {
             AB_PUSH(&sources, one->sources.items[0]);
@@ -274,12 +302,8 @@ abele_program *abele_program_copy_metadata(abele_program *program, const abele_t
         program = abele_program_append(program,
                                        abele_program_copy(ab_tensor_concat(0, sources.count, sources.items),
                                                           ab_tensor_concat(0, targets.count, targets.items)));
-    for (size_t t = 0; t < pairs.targets.count; t++)
-        free(pairs.targets.items[t].sources.items);
-    free(pairs.targets.items);
+    end_pairing(&pairs);
     free(sources.items);
     free(targets.items);
-    ab_table_free(&pairs.by_address);
-    ab_table_free(&pairs.pairs);
     return program;
 }

@@ -61,19 +61,66 @@ static void state_starts_as_it_is_constructed(void **state)
     assert_ok(abele_graph_add_codelets(graph, NULL, ABELE_PATHS(package.text)));
     const abele_tensor *results = add_ramp(graph, "results", AB_COUNT_OF(names), 100, 0);
     abele_compute_set *set = abele_graph_add_compute_set(graph, "all");
-    abele_vertex *vertex = NULL;
+    abele_vertex *vertex = NULL, *varies = NULL;
     for (size_t i = 0; i < AB_COUNT_OF(names); i++) {
         vertex = abele_graph_add_vertex(graph, set, names[i]);
         assert_ok(abele_vertex_connect(vertex, "out", abele_tensor_index(results, i)));
+        varies = strcmp(names[i], "Varies") == 0 ? vertex : varies;
     }
+    assert_fails(abele_compile(graph, ABELE_PROGRAMS(abele_program_execute(set)), NULL),
+                 ABELE_ERROR_CONNECTION, "'late'", "not constant");
+    assert_ok(abele_vertex_set(varies, "late", ABELE_SCALAR(6)));
     float k = 0;
     assert_ok(abele_vertex_get(vertex, "k", ABELE_FLOAT, &k));
     assert_true(k == 2.5f);
     assert_ok(abele_vertex_set(vertex, "k", (abele_values){ABELE_FLOAT, 1, &(float){0}}));
-    expect_ints(graph, abele_program_execute(set), "results", INTS(5, -20, 4, 11, 36, 8, 0, 0, 1, 2, 0));
+    expect_ints(graph, abele_program_execute(set), "results", INTS(5, -20, 4, 11, 36, 8, 0, 0, 7, 2, 0));
     abele_graph_release(graph);
     assert_fails(abele_executable_load(package.text), ABELE_ERROR_FILE,
                  "not an Abele executable, but a codelet file");
+}
+
+static void a_constructor_may_be_in_another_file(void **state)
+{
+#define APART POPLAR "struct Apart : Vertex { Apart(); Output<int> out; int k; void compute(); };\n"
+    abele_graph *graph = small_graph(1);
+    assert_ok(
+        abele_graph_add_codelet_text(graph, NULL, "a.cpp", APART "void Apart::compute() { *out = k; }\n"));
+    abele_compute_set *set = abele_graph_add_compute_set(graph, "all");
+    abele_vertex *vertex = abele_graph_add_vertex(graph, set, "Apart");
+    assert_ok(abele_vertex_connect(vertex, "out", add_ramp(graph, "result", 1, 0, 0)));
+    assert_ok(abele_graph_add_codelet_text(graph, NULL, "b.cpp", APART "Apart::Apart() : k(42) {}\n"));
+    int k = 0;
+    assert_ok(abele_vertex_get(vertex, "k", ABELE_INT32, &k));
+    assert_int_equal(k, 42);
+    expect_ints(graph, abele_program_execute(set), "result", INTS(42));
+    abele_graph_release(graph);
+}
+
+static void casts_keep_bits_in_c_too(void **state)
+{
+    /* clang-format off */
+    ab_catalog *catalog = catalog_of("-Wall -Werror", "casts.c", "#include <abele/vertex.h>\n#include <ipudef.h>\n" C_FIELDS CODE(
+        typedef V Kept, Filled;
+        typedef half2 pair;
+        static const half2 constant = (half2)0x44004200, tenths = (half2)1e+0f;
+        static struct { unsigned bits[2]; short n; } from = {{0x40003c00, -0x40003c00}, 4}, *at = &from;
+        static int digits(half2 h) { return 10 * h.x + h.y; }
+        ABELE_VERTEX(Kept) {
+            int i = 0;
+            const int first = digits((pair)at->bits[i++] * 2);
+            *self->out.data = first * 10000 + digits((half2)-(int)from.bits[i]) * 100 + digits(constant) + ((int2)(uint64_t)0).y;
+            return ((int2)(7ull << 32)).y == 7;
+        }
+        ABELE_VERTEX(Filled) {
+            *self->out.data = digits((half2)at->n) + digits(tenths) + digits((half2)(float)2 + (half2)constant) + ((float2)1).y;
+            return true;
+        }
+    ));
+    /* clang-format on */
+    assert_int_equal(result_of(catalog, "Kept"), 241234);
+    assert_int_equal(result_of(catalog, "Filled"), 44 + 11 + 56 + 1);
+    ab_catalog_destroy(catalog);
 }
 
 static void a_missing_return_gives_true(void **state)
@@ -111,11 +158,22 @@ static void a_cast_from_an_integer_of_its_size_keeps_a_vectors_bits(void **state
         volatile unsigned one_two = 0x40003c00;
         static int digits(half2 h) { return 10 * h.x + h.y; }
         struct Kept : Out { void compute() { *out = digits((half2)one_two) * 100 + digits(-(half2)*&one_two * 2); } };
+        typedef half4 four; using quad = four;
+        half4 (*table)[2]; int apply(half4 (*f)(int), half4(unsigned)); using maker = half4(int);
+        volatile uint64_t ramp = 0x4400420040003c00, negated = -0x4400420040003c00;
+        struct Spelt : Out {
+            void compute() {
+                const half4 direct(half4(ramp + 0));
+                *out = 1e4f * direct.x + 1e3f * ((four)ramp).y + 100 * quad(ramp).z + 10 * ((quad)-negated).w + quad(5.0f).w;
+            }
+        };
+        namespace plain { typedef float four; int f() { return (four)2 + four(3); } }
+        struct Scalar : Out { void compute() { *out = plain::f(); } };
         struct Wide : Out { void compute() { *out = ((int2)(uint64_t(7) << 32 | 3)).y; } };
         constexpr half2 threes = (half2)3.0f;
         struct Filled : Out { void compute() { short n = 4; *out = digits((half2)n) + digits(threes) + ((float2)1).y; } };
         namespace own { struct half2 { int n; explicit half2(int n) : n(n + 1) {} }; int f(int n) { return ((half2)n).n; } }
-        int second_half() { int half4 = 5; return (half4) * 2; }
+        int second_half() { int float2 = 5; return (float2) * 2 + (float2) - 1; }
         struct Others : Out {
             int operator()(half2) const { return sizeof(half2) * 100; }
             void compute() {
@@ -127,6 +185,8 @@ static void a_cast_from_an_integer_of_its_size_keeps_a_vectors_bits(void **state
     ));
     /* clang-format on */
     assert_int_equal(result_of(catalog, "Kept"), 1200 - 24);
+    assert_int_equal(result_of(catalog, "Spelt"), 12345);
+    assert_int_equal(result_of(catalog, "Scalar"), 5);
     assert_int_equal(result_of(catalog, "Wide"), 7);
     assert_int_equal(result_of(catalog, "Filled"), 44 + 33 + 1);
     assert_int_equal(result_of(catalog, "Others"), 400 + 34 + 1000);
@@ -198,6 +258,8 @@ static void a_cast_from_an_integer_of_its_size_keeps_a_vectors_bits(void **state
         setenv("ABELE_LOG_DEST", write_scratch_file("log", "").text, 1);
         const struct CMUnitTest tests[] = {
             cmocka_unit_test(state_starts_as_it_is_constructed),
+            cmocka_unit_test(a_constructor_may_be_in_another_file),
+            cmocka_unit_test(casts_keep_bits_in_c_too),
             cmocka_unit_test(a_missing_return_gives_true),
             cmocka_unit_test(a_cast_from_an_integer_of_its_size_keeps_a_vectors_bits),
             cmocka_unit_test(workers_that_wait_in_vain_are_named),

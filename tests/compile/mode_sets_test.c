@@ -124,10 +124,36 @@ static void quarters_come_with_their_metadata(void **state)
     abele_engine_destroy(engine);
 }
 
+static void the_parts_of_a_field_must_agree_in_metadata(void **state)
+{
+    (void)state;
+    for (int second = 3; second <= 4; second++) {
+        abele_graph *graph = rig_graph(1);
+        const abele_tensor *parts[2];
+        for (int p = 0; p < 2; p++) {
+            parts[p] = abele_graph_add_variable(graph, "part", ABELE_QUARTER, ABELE_DIMS(1, 2));
+            assert_ok(abele_graph_map(graph, parts[p], 0));
+            assert_ok(abele_graph_set_initial(graph, abele_tensor_metadata(parts[p]),
+                                              ABELE_SCALAR(p ? second : 3)));
+        }
+        abele_program *recode = EXECUTE(graph, "Recode", {"in", abele_tensor_concat(1, 2, parts)},
+                                        {"out", rig_vector(graph, "out", ABELE_QUARTER, 4)},
+                                        {"halves", rig_vector(graph, "halves", ABELE_HALF, 2)});
+        abele_engine *engine =
+            rig_engine_with(graph, OPTIONS({"abele.mode", "fast"}), ABELE_PROGRAMS(recode));
+        if (second == 3)
+            assert_ok(abele_engine_run(engine, 0));
+        else
+            assert_fails(abele_engine_run(engine, 0), ABELE_ERROR_RUNTIME, "0x03 and 0x04", "field 'in'");
+        abele_engine_destroy(engine);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(halves_round_stochastically_while_it_is_on),
                                        cmocka_unit_test(a_trap_names_the_vertex_and_the_line),
+                                       cmocka_unit_test(the_parts_of_a_field_must_agree_in_metadata),
                                        cmocka_unit_test(a_vertex_has_the_mode_of_its_tile),
                                        cmocka_unit_test(quarters_come_with_their_metadata)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -81,7 +81,7 @@ template <class To> struct cast_to {
 
     template <class From> static constexpr bool keeps_bits()
     {
-        return !std::is_class<To>::value && std::is_integral<From>::value &&
+        return !std::is_class<To>::value && !__is_scalar(To) && std::is_integral<From>::value &&
                (__is_same(From, long) || __is_same(From, unsigned long) ? 4 : sizeof(From)) == sizeof(To);
     }
     template <class From, only_if<keeps_bits<From>(), int> = 0>

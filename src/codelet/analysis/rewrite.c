@@ -1,6 +1,7 @@
 #include "codelet/analysis/rewrite.h"
 
 #include "base/text.h"
+#include "codelet/analysis/casts.h"
 
 typedef struct rewriter {
     ab_arena *arena;
@@ -77,20 +78,13 @@ static void note_builtin(rewriter *r, size_t index)
         AB_APPEND(r->arena, &r->hardware_builtins, name);
 }
 
-static void insert_after(rewriter *r, ab_token *token, const char *text)
-{
-    token->replacement = token->replacement
-                             ? ab_arena_format(r->arena, "%s%s", token->replacement, text)
-                             : ab_arena_format(r->arena, "%.*s%s", (int)token->length, token->text, text);
-}
-
 static void declare_hardware_builtins(rewriter *r)
 {
     ab_token *first = r->tokens;
     for (size_t i = 0; i < r->hardware_builtins.count; i++) {
         while (first->kind == AB_TOKEN_PRAGMA)
             first++;
-        insert_after(r, first, "");
+        ab_scan_insert_after(r->scan, (size_t)(first - r->tokens), "");
         first->replacement = ab_arena_format(
             r->arena, r->how.is_c ? "int %s(); %s" : "extern \"C\" abele_codelet::hardware_value %s(...); %s",
             r->hardware_builtins.items[i], first->replacement);
@@ -105,44 +99,13 @@ static void rewrite_constraint(rewriter *r, size_t index)
     while (brace < r->scan->tokens.count && !ab_token_is(r->scan, brace, "{ ;"))
         brace++;
     for (size_t i = open + 1; i < close && ab_token_is(r->scan, brace, "{"); i++) {
-        insert_after(r, &r->tokens[brace],
-                     ab_arena_format(r->arena,
-                                     " __attribute__((unused)) static char " AB_CONSTRAINT_MEMBER "%zu;",
-                                     r->result->constraints.count));
+        ab_scan_insert_after(
+            r->scan, brace,
+            ab_arena_format(r->arena, " __attribute__((unused)) static char " AB_CONSTRAINT_MEMBER "%zu;",
+                            r->result->constraints.count));
         AB_APPEND(r->arena, &r->result->constraints, join_strings(r, &i));
     }
     ab_scan_replace(r->scan, index, close, "");
-}
-
-/* Whether the token's word is anywhere given a value, and so may be a variable's name. */
-static bool is_assigned(const ab_scan *scan, const ab_token *word)
-{
-    for (size_t i = 0; i < scan->tokens.count; i++)
-        if (scan->tokens.items[i].length == word->length &&
-            memcmp(scan->tokens.items[i].text, word->text, word->length) == 0 &&
-            ab_token_is(scan, i + 1, "="))
-            return true;
-    return false;
-}
-
-/* Whether the token is all of the type in a cast such as (half2)bits, to a vector as small as an integer. */
-static bool is_vector_cast(const ab_scan *scan, size_t i)
-{
-    const bool is_floating = ab_token_is(scan, i, "half2 half4 float2");
-    if (!(is_floating ||
-          ab_token_is(scan, i, "char2 char4 uchar2 uchar4 short2 short4 ushort2 ushort4 int2 uint2")) ||
-        i < 2 || i + 2 >= scan->tokens.count || !ab_token_is(scan, i - 1, "(") ||
-        !ab_token_is(scan, i + 1, ")"))
-        return false;
-    if (scan->tokens.items[i - 2].kind == AB_TOKEN_WORD && !ab_token_is(scan, i - 2, "return"))
-        return false; /* a call, a declaration, a condition or sizeof */
-    if (scan->tokens.items[i + 2].kind == AB_TOKEN_WORD)
-        return !ab_token_is(scan, i + 2,
-                            "const volatile noexcept throw override final mutable constexpr requires "
-                            "try asm __asm* __attribute* __restrict* and or xor");
-    /* A variable may well be called int2, and be multiplied. */
-    return ab_token_is(scan, i + 2, "( ~") || (is_floating && *scan->tokens.items[i + 2].text == '*' &&
-                                               !is_assigned(scan, &scan->tokens.items[i]));
 }
 
 static void rewrite_token(rewriter *r, size_t i)
@@ -158,10 +121,6 @@ static void rewrite_token(rewriter *r, size_t i)
     else if (ab_token_is(scan, i, "poplar") && ab_token_is(scan, i + 3, "constraint") &&
              ab_token_is(scan, i + 4, "("))
         rewrite_constraint(r, i);
-    else if (is_vector_cast(scan, i))
-        insert_after(
-            r, token,
-            ab_arena_format(r->arena, ")(::abele_codelet::cast_to<%.*s>", (int)token->length, token->text));
     else if (ab_token_is(scan, i, r->how.narrows_sizes ? "int64_t uint64_t size_t" : "int64_t uint64_t"))
         token->replacement = ab_arena_format(r->arena, "abele_%.*s", (int)token->length, token->text);
 }
@@ -223,6 +182,7 @@ ab_rewritten ab_rewrite(ab_workspace *workspace, const char *text, ab_rewriting 
     for (size_t i = 0; i < r.scan->tokens.count; i++)
         if (!r.tokens[i].replacement)
             rewrite_token(&r, i);
+    ab_rewrite_casts(r.scan, how.is_c);
     declare_hardware_builtins(&r);
     char *written = ab_scan_write(r.scan);
     withdraw_declared_names(&r, written);

@@ -178,6 +178,15 @@ bool ab_scan_mentions(const ab_scan *scan, const char *list)
     return false;
 }
 
+void ab_scan_insert_after(ab_scan *scan, size_t index, const char *text)
+{
+    ab_arena *arena = scan->workspace->arena;
+    ab_token *token = &scan->tokens.items[index];
+    token->replacement = token->replacement
+                             ? ab_arena_format(arena, "%s%s", token->replacement, text)
+                             : ab_arena_format(arena, "%.*s%s", (int)token->length, token->text, text);
+}
+
 void ab_scan_replace(ab_scan *scan, size_t first, size_t last, const char *replacement)
 {
     for (size_t i = first; i <= last; i++)

@@ -45,6 +45,8 @@ bool ab_scan_mentions(const ab_scan *scan, const char *list);
 /* Puts `replacement` in place of tokens `first` to `last` inclusive. */
 void ab_scan_replace(ab_scan *scan, size_t first, size_t last, const char *replacement);
 
+void ab_scan_insert_after(ab_scan *scan, size_t index, const char *text);
+
 /* The text with its edits, and the same however the workspace is named. Every line keeps its number. */
 char *ab_scan_write(const ab_scan *scan);
 

@@ -23,10 +23,11 @@ static const char lenient_flags[] =
     "-Wno-error=incompatible-function-pointer-types -Wno-error=register -Wno-error=enum-constexpr-conversion";
 
 /* These misfire on const state, on preprocessed text, on half4{1, 2, 3, 4}, on assumptions about size(), on
- * target("supervisor") and on short vectors, which need less alignment than clang thinks. */
+ * target("supervisor"), on short vectors, which need less alignment than clang thinks, and on rewritten
+ * casts. */
 static const char muted_warnings[] =
     "-Wno-parentheses-equality -Wno-missing-braces -Wno-assume -Wno-ignored-attributes -Wno-unknown-pragmas "
-    "-Wno-unknown-warning-option -Wno-gnu-line-marker -Wno-align-mismatch";
+    "-Wno-unknown-warning-option -Wno-gnu-line-marker -Wno-align-mismatch -Wno-unevaluated-expression";
 
 /* The marks of -ftrivial-auto-var-init show which locals have no value, and the names say what to call them.
  */

@@ -158,6 +158,28 @@ void ab_layout_archive(ab_archive *archive, ab_vertex_type *type)
     }
 }
 
+static void archive_flags(ab_archive *archive, const bool **flags, size_t field_count)
+{
+    size_t count = field_count;
+    AB_ARCHIVE_ARRAY(archive, *flags, count);
+    ab_archive_require(archive, count == field_count, "a vertex's fields do not agree");
+    for (size_t f = 0; *flags && f < count; f++)
+        AB_ARCHIVE(archive, ((bool *)*flags)[f], 1);
+}
+
+static void archive_initial_state(ab_archive *archive, ab_codelet_type *type)
+{
+    enum { HAS_VALUES = 1, HAS_NEEDS = 2 };
+    const uint64_t parts = ab_archive_number(
+        archive, (type->public.initial ? HAS_VALUES : 0u) | (type->needs_value ? HAS_NEEDS : 0u),
+        HAS_VALUES | HAS_NEEDS);
+    if (parts & HAS_VALUES)
+        AB_ARCHIVE_SET(archive, type->public.initial,
+                       ab_archive_bytes(archive, type->public.initial, type->public.size));
+    if (parts & HAS_NEEDS)
+        archive_flags(archive, &type->needs_value, type->public.field_count);
+}
+
 static void archive_findings(ab_archive *archive, ab_codelet_type *type)
 {
     AB_ARCHIVE(archive, type->is_alternative, 1);
@@ -165,13 +187,8 @@ static void archive_findings(ab_archive *archive, ab_codelet_type *type)
     AB_ARCHIVE(archive, type->is_idle, 1);
     AB_ARCHIVE(archive, type->public.ignores_alignment, 1);
     AB_ARCHIVE(archive, type->public.keeps_pointers, 1);
-    if (!ab_archive_number(archive, type->public.writes != NULL, 1))
-        return;
-    size_t count = type->public.field_count;
-    AB_ARCHIVE_ARRAY(archive, type->public.writes, count);
-    ab_archive_require(archive, count == type->public.field_count, "a vertex's fields do not agree");
-    for (size_t f = 0; type->public.writes && f < count; f++)
-        AB_ARCHIVE(archive, ((bool *)type->public.writes)[f], 1);
+    if (ab_archive_number(archive, type->public.writes != NULL, 1))
+        archive_flags(archive, &type->public.writes, type->public.field_count);
 }
 
 void ab_types_archive(ab_archive *archive, ab_codelet_types *types, bool is_first)
@@ -182,9 +199,7 @@ void ab_types_archive(ab_archive *archive, ab_codelet_types *types, bool is_firs
         ab_layout_archive(archive, &type->public);
         ab_archive_string(archive, &type->spelling);
         AB_ARCHIVE(archive, type->source, SIZE_MAX);
-        if (ab_archive_number(archive, type->public.initial != NULL, 1))
-            AB_ARCHIVE_SET(archive, type->public.initial,
-                           ab_archive_bytes(archive, type->public.initial, type->public.size));
+        archive_initial_state(archive, type);
         AB_ARCHIVE(archive, type->is_base, 1);
         AB_ARCHIVE(archive, type->has_mutable_state, 1);
         AB_ARCHIVE(archive, type->has_initialisers,

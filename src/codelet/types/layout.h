@@ -25,6 +25,10 @@ typedef struct ab_codelet_type {
     bool has_initialisers; /* of its state, in its class or a base */
     bool uses_context;     /* it reaches a builtin that reads the ab_vertex_header */
 
+    /* For each field, whether its initial value is no constant, and must come from the graph. NULL for none.
+     */
+    const bool *needs_value;
+
     /* Why it cannot run, unless the code is ABELE_OK. Linking may cure an ABELE_ERROR_LINK. */
     abele_error_code problem_code;
     const char *problem;
