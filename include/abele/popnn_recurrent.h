@@ -34,6 +34,18 @@ ABELE_API bool abele_popnn_step_flags(abele_graph *graph, const char *name, abel
                                       const abele_tensor *counter, const abele_tensor *lengths,
                                       const abele_tensor *flags[3], abele_program **steps);
 
+/* For a scan that runs backwards over `length` steps and gathers every `interval` of them: a constant that
+ * says at each step how many have run since the last whole interval. Where it is 0, one has just ended. */
+ABELE_API ABELE_MUST_USE const abele_tensor *abele_popnn_gather_phases(abele_graph *graph, const char *name,
+                                                                       size_t length, size_t interval);
+
+/* `count` steps of a sequence, with its first two dimensions made one. They begin at step `counter`, or if
+ * that is NULL at the first. */
+ABELE_API ABELE_MUST_USE const abele_tensor *abele_popnn_gather_steps(abele_graph *graph, const char *name,
+                                                                      const abele_tensor *sequence,
+                                                                      const abele_tensor *counter,
+                                                                      size_t count, abele_program **steps);
+
 /* Whether a CTC loss with `labels` to a row has a plan: its table of `partial_type` must fit in `proportion`
  * of the tiles' memory, and `constraints`, which is JSON or NULL, must be possible. */
 ABELE_API bool abele_popnn_ctc_check_plan(const abele_graph *graph, abele_type partial_type, size_t steps,

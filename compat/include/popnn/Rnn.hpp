@@ -308,24 +308,19 @@ Rnn(poplar::Graph &graph, const RnnParams &params, const std::vector<poplar::Ten
     std::vector<poplar::Tensor> state =
         scan.addCell(loopFn, initState, stateSequence, inputs, slice, {}, steps);
 
-    abele_slicing slicing = {1, &dim, nullptr, false, {ABELE_OFFSET_FAILS, false}};
+    const abele_slicing slicing = {1, &dim, nullptr, false, {ABELE_OFFSET_FAILS, false}};
     addWork(scan.body,
             abele_op_update(temps.toAbele(), slice.interimOut.expand({0}).toAbele(), scan.counter().toAbele(),
                             &slicing, ABELE_COMBINE_REPLACE),
             context);
-    slicing.sizes = &interval;
 
-    // The steps left over are the first, so they need no dynamic slice.
     const poplar::DebugInfo info(context, "poplibs");
-    const auto gather = [&](std::size_t count,
+    const auto gather = [&](const abele_tensor *first, std::size_t count,
                             poplar::program::Sequence *setUp) -> poplar::program::Sequence {
         poplar::program::Sequence work;
         const auto window = [&](const poplar::Tensor &sequence) -> poplar::Tensor {
-            if (count < interval)
-                return sequence.slice(0, count).flatten(0, 2);
-            return resultOf(abele_op_slice(graph.toAbele(), context.toAbele(), sequence.toAbele(),
-                                           scan.counter().toAbele(), &slicing, work.abeleSteps()))
-                .flatten(0, 2);
+            return resultOf(abele_popnn_gather_steps(graph.toAbele(), context.toAbele(), sequence.toAbele(),
+                                                     first, count, work.abeleSteps()));
         };
         RnnSlice gathered;
         gathered.interimIn = window(temps);
@@ -334,17 +329,14 @@ Rnn(poplar::Graph &graph, const RnnParams &params, const std::vector<poplar::Ten
         work.add(gatherFn(graph, gathered, static_cast<unsigned>(count), setUp, {info, "gather"}));
         return work;
     };
-    std::vector<unsigned> toGo(length);
-    for (std::size_t step = 0; step < length; ++step)
-        toGo[step] = static_cast<unsigned>((length - step) % interval);
-    const poplar::Tensor waits = graph.addConstant(poplar::UNSIGNED_INT, {length}, toGo.data(), context);
-    graph.setTileMapping(waits, 0);
+    const poplar::Tensor phases =
+        resultOf(abele_popnn_gather_phases(graph.toAbele(), context.toAbele(), length, interval));
     if (gatherFn)
-        scan.body.add(
-            poplar::program::If(scan.read(waits), poplar::program::Sequence(), gather(interval, &steps)));
+        scan.body.add(poplar::program::If(scan.read(phases), poplar::program::Sequence(),
+                                          gather(scan.counter().toAbele(), interval, &steps)));
     scan.addTo(steps, true);
     if (gatherFn && length % interval != 0)
-        steps.add(gather(length % interval, nullptr));
+        steps.add(gather(nullptr, length % interval, nullptr));
     return state;
 }
 

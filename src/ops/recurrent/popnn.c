@@ -1,6 +1,7 @@
 /* The figures and flags that PopLibs gives for recurrent layers. */
 #include "ops/common.h"
 
+#include <abele/ops/slice.h>
 #include <abele/popnn_recurrent.h>
 
 /* The longest run of a row that is kept on one tile. */
@@ -69,4 +70,29 @@ bool abele_popnn_step_flags(abele_graph *graph, const char *name, abele_type typ
     flags[2] = abele_op_reduce(graph, name, ABELE_BOOL, flags[2],
                                (abele_reduce){ABELE_REDUCE_OR, .dim_count = ABELE_DIMS(0)}, steps);
     return flags[2] != NULL;
+}
+
+const abele_tensor *abele_popnn_gather_phases(abele_graph *graph, const char *name, size_t length,
+                                              size_t interval)
+{
+    if (length == 0 || interval == 0)
+        return ab_fail(ABELE_ERROR_ARGUMENT, "cannot gather every %zu of %zu steps: both must be at least 1",
+                       interval, length);
+    uint32_t *phases = AB_NEW(uint32_t, length);
+    for (size_t step = 0; step < length; step++)
+        phases[step] = (uint32_t)((length - step) % interval);
+    const abele_tensor *constant = abele_graph_add_constant(graph, name, ABELE_UINT32, 1, &length,
+                                                            (abele_values){ABELE_UINT32, length, phases});
+    free(phases);
+    return constant && abele_graph_map(graph, constant, 0) ? constant : NULL;
+}
+
+const abele_tensor *abele_popnn_gather_steps(abele_graph *graph, const char *name,
+                                             const abele_tensor *sequence, const abele_tensor *counter,
+                                             size_t count, abele_program **steps)
+{
+    const abele_slicing slicing = {.dim_count = ABELE_DIMS(0), .sizes = &count, .rule = {ABELE_OFFSET_FAILS}};
+    return abele_tensor_flatten_dims(counter ? abele_op_slice(graph, name, sequence, counter, &slicing, steps)
+                                             : abele_tensor_slice(sequence, 0, 0, count),
+                                     0, 2);
 }
