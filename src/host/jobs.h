@@ -5,7 +5,7 @@
 
 #include "executable/kernel_call.h"
 #include "host/backend.h"
-#include "ops/map_source.h"
+#include "ops/map/map_source.h"
 
 /* A map's code for one pattern of strides, and the native loop for it once there is one. */
 typedef struct ab_loop_slot {

@@ -1,7 +1,7 @@
 /* A reduction on tiles. Each tile reduces the terms that it holds, and sends its partial results to the tiles
  * of the output. If one of those would get very many, some of the senders combine them on the way. */
 #include "ipu/operator_kinds.h"
-#include "ops/reduce_kernel.h"
+#include "ops/reduce/reduce_kernel.h"
 
 #include <math.h>
 #include <string.h>

@@ -4,7 +4,7 @@
  * Maps of as many elements are joined if, wherever one writes what another touches, they do so through equal
  * views of one type. Element i of each then depends on element i of the others alone, so doing all operators
  * for one element after another is the same as doing all elements for one operator after another. */
-#include "ops/map_kernel.h"
+#include "ops/map/map_kernel.h"
 #include "optimise/grouping.h"
 #include "optimise/map_builder.h"
 

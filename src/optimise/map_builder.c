@@ -2,7 +2,7 @@
  * Storing a value and loading it again changes no bit, so neither does leaving both out. */
 #include "optimise/map_builder.h"
 
-#include "ops/map_code.h"
+#include "ops/map/map_code.h"
 
 /* A view that some map has touched, and the value that it holds now. */
 typedef struct binding {

@@ -3,7 +3,7 @@
 #include "executable/footprint.h"
 #include "executable/kernel_call.h"
 #include "executable/tree.h"
-#include "ops/map_kernel.h"
+#include "ops/map/map_kernel.h"
 #include "optimise/relocation.h"
 #include "tensor/tensor.h"
 #include "tensor/view_index.h"

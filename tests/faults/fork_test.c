@@ -2,7 +2,7 @@
 #include "faults/rig.h"
 
 #include "base/process.h"
-#include "ops/blas.h"
+#include "ops/linear/blas.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

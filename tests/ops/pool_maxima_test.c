@@ -1,8 +1,8 @@
 /* The direct way to small maxima, against strips. */
 #include "support/support.h"
 
-#include "ops/pool_maxima.h"
-#include "ops/pool_strips.h"
+#include "ops/pool/pool_maxima.h"
+#include "ops/pool/pool_strips.h"
 
 #include <math.h>
 

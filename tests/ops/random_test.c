@@ -1,5 +1,5 @@
 #include "ops/numbers.h"
-#include "ops/philox.h"
+#include "ops/random/philox.h"
 
 /* Several chunks, and no whole number of batches. */
 enum { COUNT = 50001 };

@@ -2,7 +2,7 @@
 #include "support/support.h"
 
 #include "executable/kernel_call.h"
-#include "ops/reduce_kernel.h"
+#include "ops/reduce/reduce_kernel.h"
 
 /* Reduces tables [first, end) of `in`, which is {tables, rows} with these strides. */
 static void reduce(const ab_reduce_parameters *how, abele_array in, void *out, size_t first, size_t end)

@@ -1,6 +1,6 @@
 /* Slices, updates, gathers and scatters against plain loops. */
 #include "ops/scrambled.h"
-#include "ops/slice_kernels.h"
+#include "ops/slice/slice_kernels.h"
 
 #define MOST_RANK 4
 

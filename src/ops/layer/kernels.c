@@ -2,9 +2,9 @@
 #include "ops/layer/kernels.h"
 
 #include "ops/box.h"
-#include "ops/convolution.h"
 #include "ops/layer/recipe.h"
-#include "ops/matmul.h"
+#include "ops/linear/convolution.h"
+#include "ops/linear/matmul.h"
 
 #include <string.h>
 

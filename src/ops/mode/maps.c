@@ -2,7 +2,7 @@
  * map, so they are fused and compiled with it. Each new value is chosen only if its bit of the mode is set.
  *
  * The random bits are one more input, with a word for each element. */
-#include "ops/map_code.h"
+#include "ops/map/map_code.h"
 #include "ops/mode/mode.h"
 
 #include <math.h>

@@ -1,12 +1,12 @@
 /* Kernels other than maps under the mode. One that would round to half is given floats to write instead, and
  * a map rounds those. So no kernel knows of the mode, and one that is added later obeys it too. */
-#include "ops/convolution.h"
-#include "ops/map_code.h"
-#include "ops/matmul.h"
+#include "ops/linear/convolution.h"
+#include "ops/linear/matmul.h"
+#include "ops/linear/window.h"
+#include "ops/map/map_code.h"
 #include "ops/mode/mode.h"
-#include "ops/pool_kernel.h"
-#include "ops/slice_kernels.h"
-#include "ops/window.h"
+#include "ops/pool/pool_kernel.h"
+#include "ops/slice/slice_kernels.h"
 
 #include <string.h>
 

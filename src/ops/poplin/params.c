@@ -1,7 +1,7 @@
 /* The sizes of convolutions and products, and the convolutions that give their gradients. */
 #include "ops/poplin/params.h"
 
-#include "ops/window.h"
+#include "ops/linear/window.h"
 
 #include <string.h>
 

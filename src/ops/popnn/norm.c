@@ -1,5 +1,5 @@
-/* popnn's norms, which are the steps of ops/norm.h one at a time. */
-#include "ops/norm.h"
+/* popnn's norms, which are the steps of ops/norm/norm.h one at a time. */
+#include "ops/norm/norm.h"
 
 abele_statistics abele_popnn_statistics(abele_graph *graph, const char *name, abele_popnn_norm norm,
                                         const abele_tensor *tensor, size_t groups, double epsilon,

@@ -4,7 +4,7 @@
  * square root that replaces it is NaN. It then either generates one codelet, whose result has the shape of
  * its largest tensor and is converted as C++ would, or applies the operations one by one, each with its own
  * broadcasting. */
-#include "ops/map.h"
+#include "ops/map/map.h"
 
 #include "ops/popops/scale.h"
 

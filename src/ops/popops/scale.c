@@ -2,7 +2,7 @@
  * half and float, and casts everything else to the type of the tensor that is written. */
 #include "ops/popops/scale.h"
 
-#include "ops/map.h"
+#include "ops/map/map.h"
 
 #include <abele/popops.h>
 

@@ -6,7 +6,7 @@
 #define AB_OPS_RECURRENT_PASS_H
 
 #include "ops/common.h"
-#include "ops/expressions.h"
+#include "ops/map/expressions.h"
 
 #include <abele/ops/recurrent.h>
 

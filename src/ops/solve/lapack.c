@@ -5,8 +5,8 @@
  * a small one is left; LAPACK has no LU without pivots in any case. */
 #include "ops/solve/lapack.h"
 
-#include "ops/blas.h"
 #include "ops/common.h"
+#include "ops/linear/blas.h"
 
 #include <assert.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "ops/tiling/contraction.h"
 
 #include "base/memory.h"
-#include "ops/matmul.h"
+#include "ops/linear/matmul.h"
 
 #include <string.h>
 
