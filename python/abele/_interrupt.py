@@ -64,7 +64,9 @@ _watchers: dict[int, _Watcher] = {}  # by process, since a fork leaves the threa
 
 
 def run(engine: Pointer, program: int) -> None:
-    if threading.current_thread() is not threading.main_thread():  # which alone gets KeyboardInterrupt
+    # Only the main thread gets KeyboardInterrupt, and a program with its own handler may mean to go on.
+    if (threading.current_thread() is not threading.main_thread()
+            or signal.getsignal(signal.SIGINT) is not signal.default_int_handler):
         c.engine_run(engine, program)
         return
     process = os.getpid()

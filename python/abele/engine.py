@@ -156,7 +156,7 @@ class Engine:
         An exception in a stream's function ends the run and is raised here. Ctrl-C ends it too, and leaves
         unspecified values in whatever the program writes.
         """
-        copied = [ring for ring in self._rings.values() if ring.memory is not ring.array]
+        copied = [ring for ring in self._rings.values() if not np.may_share_memory(ring.memory, ring.array)]
         for ring in copied:
             ring.memory[...] = ring.array
         try:

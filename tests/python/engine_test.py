@@ -122,6 +122,15 @@ class Engines(unittest.TestCase):
             with self.assertRaises(kind):
                 engine.connect("out", end)
 
+    def test_a_stream_reads_a_file_that_is_mapped_read_only(self):
+        engine, sink = doubler(), np.zeros(6, np.int32)
+        with tempfile.NamedTemporaryFile() as file:
+            np.arange(6, dtype=np.int32).tofile(file.name)
+            engine.connect("in", np.memmap(file.name, np.int32, "r"))
+            engine.connect("out", sink)
+            engine.run()
+        self.assertEqual(sink.tolist(), [0, 2, 4, 6, 8, 10])
+
     def test_streams_call_functions_whose_exceptions_are_raised(self):
         engine, results = doubler(), []
         engine.connect("in", iter([[1, 2, 3], [4, 5, 6]]).__next__)
@@ -158,6 +167,21 @@ class Engines(unittest.TestCase):
             self.assertEqual(engine.read("x").tolist(), [7] * 100)
         self.assertEqual(signal.set_wakeup_fd(-1), write_end)
         self.assertEqual(list(os.read(read_end, 9)), [signal.SIGINT] * 2)
+
+    def test_a_run_outlasts_a_ctrl_c_that_the_program_handles(self):
+        def give():
+            signal.raise_signal(signal.SIGINT)
+            time.sleep(0.1)
+            return [1, 2, 3]
+
+        engine, sink, signals = doubler(), np.zeros(6, np.int32), []
+        engine.connect("in", give)
+        engine.connect("out", sink)
+        usual = signal.signal(signal.SIGINT, lambda number, frame: signals.append(number))
+        self.addCleanup(signal.signal, signal.SIGINT, usual)
+        engine.run()
+        self.assertEqual(sink.tolist(), [2, 4, 6] * 2)
+        self.assertIn(signal.SIGINT, signals)
 
 
 if __name__ == "__main__":
