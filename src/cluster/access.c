@@ -3,7 +3,6 @@
 
 #include "base/pages.h"
 #include "cluster/cluster.h"
-#include "executable/tree.h"
 #include "runtime/copy.h"
 
 #include <string.h>
@@ -35,10 +34,9 @@ static void copy_fragment(copying *self, const ab_fragment *fragment, char *plac
         ab_scatter_block(&fragment->blocks[b], self->size, places, packed);
 }
 
-static void copy_view(ab_cluster *self, const ab_step *step, const ab_cluster_port *port, size_t replica,
-                      char *data, bool is_write)
+static void copy_view(ab_cluster *self, const ab_cluster_port *port, size_t replica, char *data,
+                      bool is_write)
 {
-    self->has_host_run |= step && ab_step_yields_to_host(step);
     const ab_range team = ab_cluster_team(self, replica);
     const ab_port_map *map = self->world.rank == 0
                                  ? &self->maps[ab_cluster_team_kind(self, team)][port->number]
@@ -55,13 +53,15 @@ static void copy_view(ab_cluster *self, const ab_step *step, const ab_cluster_po
 
 void ab_cluster_read(ab_backend *backend, const ab_step *step, ab_access *access, size_t replica, void *to)
 {
-    copy_view((ab_cluster *)backend, step, (ab_cluster_port *)access, replica, to, false);
+    (void)step;
+    copy_view((ab_cluster *)backend, (ab_cluster_port *)access, replica, to, false);
 }
 
 void ab_cluster_write(ab_backend *backend, const ab_step *step, ab_access *access, size_t replica,
                       const void *from)
 {
-    copy_view((ab_cluster *)backend, step, (ab_cluster_port *)access, replica, (char *)from, true);
+    (void)step;
+    copy_view((ab_cluster *)backend, (ab_cluster_port *)access, replica, (char *)from, true);
 }
 
 /* ---- Steps that ranks with whole replicas do without rank 0 ---- */

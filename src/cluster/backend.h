@@ -3,7 +3,7 @@
 #define AB_CLUSTER_BACKEND_H
 
 #include "cluster/command.h"
-#include "cluster/globals.h"
+#include "cluster/host_code.h"
 #include "cluster/ports.h"
 #include "cluster/world.h"
 
@@ -23,8 +23,7 @@ typedef struct ab_cluster {
     /* Of rank 0. */
     const ab_port_map *maps[2]; /* by port, in the smallest team and in one of one more */
     ab_ranks workers;           /* that have a thread for this engine */
-    ab_globals globals;
-    bool has_host_run; /* any code of the program's, since those were last sent */
+    ab_host_code host_code;
 } ab_cluster;
 
 /* What the back end makes of a view. */

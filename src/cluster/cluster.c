@@ -71,24 +71,11 @@ static ab_access *plan_access(ab_backend *backend, const ab_view *view)
     return AB_ARENA_COPY(&self->arena, &port, 1);
 }
 
-static void update_globals(ab_cluster *self)
-{
-    size_t bytes = 0;
-    void *changes = self->has_host_run ? ab_globals_find_changes(&self->globals, &bytes) : NULL;
-    if (changes)
-        ab_cluster_begin(self, &(ab_command){.kind = AB_COMMAND_SET_GLOBALS}, self->workers);
-    AB_EACH_REPLICA (rank, changes ? self->workers : 0)
-        ab_send_sized(rank, self->tag, changes, bytes);
-    free(changes);
-}
-
 /* Replicas that print take turns, as in one process. A host prints for itself. */
 static bool run_replicas(ab_backend *backend, ab_work *planned, ab_replicas replicas)
 {
     ab_cluster *self = (ab_cluster *)backend;
     const cluster_work *work = (cluster_work *)planned;
-    update_globals(self);
-    self->has_host_run = work->prints;
     if (!work->prints || self->world.has_all_hosts)
         return ab_cluster_call(self,
                                (ab_command){AB_COMMAND_RUN, .index = work->number, .replicas = replicas});
@@ -126,10 +113,8 @@ static void announce(ab_cluster *self, ab_command command)
 void ab_cluster_begin_run(ab_backend *cluster, size_t program)
 {
     ab_cluster *self = (ab_cluster *)cluster;
-    if (!self)
-        return;
-    self->has_host_run = true;
-    announce(self, (ab_command){AB_COMMAND_BEGIN_RUN, .index = program});
+    if (self)
+        announce(self, (ab_command){AB_COMMAND_BEGIN_RUN, .index = program});
 }
 
 static void gather_times(ab_cluster *self)
@@ -165,7 +150,7 @@ static ab_division_aim aim_of(const ab_cluster *self)
     const size_t threads = ab_cluster_threads(options->threads);
     return (ab_division_aim){threads, machine.shared_cache / AB_MAX(machine.shared_cache_cores, 1) * threads,
                              !options->false_is_error && options->skipped_passes != AB_ALL_PASSES,
-                             !self->world.has_all_hosts, forced_depth};
+                             self->host_code, forced_depth};
 }
 
 /* Rank 0 keeps its own, and every other rank that waits for one hears from it. */
@@ -264,23 +249,19 @@ static void destroy(ab_backend *backend)
     ab_process_lock();
     is_tag_taken[self->tag] = false;
     ab_process_unlock();
-    ab_globals_free(&self->globals);
     ab_arena_free(&self->arena);
     free(self);
 }
 
-/* Each rank needs a tile, and a replica whose vertices need the host cannot do without rank 0. */
-static size_t count_ranks(const abele_executable *executable, const ab_world *world)
+/* Each rank needs a tile, and a replica with code that needs the host cannot do without rank 0. */
+static size_t count_ranks(const ab_cluster *self)
 {
-    for (size_t t = 0;
-         t < executable->vertex_types.count && executable->replica_count > 1 && !world->has_all_hosts; t++)
-        if (ab_needs_host(&executable->vertex_types.items[t])) {
-            ab_log(AB_LOG_INFO, "all replicas run on rank 0, since vertex type %s is registered as in_order",
-                   executable->vertex_types.items[t].name);
-            return 1;
-        }
-    const size_t tiles = executable->target.values[ABELE_TARGET_TILES];
-    return AB_MIN(AB_MIN(tiles, world->ranks), ABELE_MAX_IPUS);
+    if (self->host_code.is_any && self->terms.replicas > 1) {
+        ab_log(AB_LOG_INFO, "all replicas run on rank 0, since some of their code must");
+        return 1;
+    }
+    const size_t tiles = self->executable->target.values[ABELE_TARGET_TILES];
+    return AB_MIN(AB_MIN(tiles, self->world.ranks), ABELE_MAX_IPUS);
 }
 
 ab_backend *ab_cluster_create(const abele_executable *executable, const ab_backend_options *options)
@@ -296,17 +277,17 @@ ab_backend *ab_cluster_create(const abele_executable *executable, const ab_backe
     ab_box_kernel_register();
 
     ab_cluster *self = AB_NEW(ab_cluster, 1);
-    *self = (ab_cluster){
-        {NULL, plan_work, plan_access, prepare, reset, run, ab_cluster_read, ab_cluster_write, cycles,
-         destroy, &peers, false},
-        executable,
-        *world,
-        {executable->replica_count, count_ranks(executable, world), *options, options->timer != NULL},
-        engines++,
-        tag,
-        .timer = options->timer};
+    *self = (ab_cluster){{NULL, plan_work, plan_access, prepare, reset, run, ab_cluster_read,
+                          ab_cluster_write, cycles, destroy, &peers, false},
+                         executable,
+                         *world,
+                         {executable->replica_count, 0, *options, options->timer != NULL},
+                         engines++,
+                         tag,
+                         .timer = options->timer};
     self->terms.options.timer = NULL;
-    if (!world->has_all_hosts && self->terms.ranks > 1)
-        self->globals = ab_globals_of(executable);
+    if (!world->has_all_hosts)
+        self->host_code = ab_host_code_of(executable, &self->arena);
+    self->terms.ranks = count_ranks(self);
     return &self->backend;
 }

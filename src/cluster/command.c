@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "cluster/collective.h"
-#include "cluster/globals.h"
 #include "cluster/ports.h"
 #include "cluster/world.h"
 #include "runtime/collective.h"
@@ -98,7 +97,6 @@ ab_ranks ab_command_ranks(const ab_command *command, const ab_terms *terms, cons
         return (ab_ranks)1 << (team.first +
                                command->row / ab_divide_up(buffers[command->index].rows, team.count));
     case AB_COMMAND_RESET:
-    case AB_COMMAND_SET_GLOBALS:
     case AB_COMMAND_SEND_TIMES:
     case AB_COMMAND_DESTROY:
         return ab_range_bits((ab_range){0, terms->ranks});
@@ -201,8 +199,6 @@ void ab_command_serve(ab_runner *runner, const ab_command *command)
         serve_fragments(runner, command);
     } else if (command->kind == AB_COMMAND_COPY_ROW) {
         serve_row(runner, command);
-    } else if (command->kind == AB_COMMAND_SET_GLOBALS) {
-        ab_globals_receive(runner->tag);
     } else if (command->kind == AB_COMMAND_SEND_TIMES) {
         serve_times(runner);
     } else {

@@ -9,17 +9,16 @@
 
 /* Those marked * are answered with an outcome, by each rank that has a part in them. */
 typedef enum ab_command_kind {
-    AB_COMMAND_CREATE,      /* for hosts, which only check it */
-    AB_COMMAND_BEGIN_RUN,   /* likewise; of program `index` */
-    AB_COMMAND_END_RUN,     /* likewise; `flag` if it succeeded */
-    AB_COMMAND_RESET,       /* * */
-    AB_COMMAND_RUN,         /* * work `index` in the set `replicas`; `flag` if prints are relayed */
-    AB_COMMAND_COPY,        /* the fragments of port `index` in `replica`; `flag` if they are written */
-    AB_COMMAND_COLLECT,     /* `collective` on `ports`, for the group that begins at `replica` */
-    AB_COMMAND_COPY_ROWS,   /* * between `ports` and remote buffer `index` in `replica`; `flag` if they are
-                               loaded */
-    AB_COMMAND_COPY_ROW,    /* `row` of remote buffer `index` in `replica`; `flag` if it is written */
-    AB_COMMAND_SET_GLOBALS, /* for workers; the changes of globals.h follow */
+    AB_COMMAND_CREATE,    /* for hosts, which only check it */
+    AB_COMMAND_BEGIN_RUN, /* likewise; of program `index` */
+    AB_COMMAND_END_RUN,   /* likewise; `flag` if it succeeded */
+    AB_COMMAND_RESET,     /* * */
+    AB_COMMAND_RUN,       /* * work `index` in the set `replicas`; `flag` if prints are relayed */
+    AB_COMMAND_COPY,      /* the fragments of port `index` in `replica`; `flag` if they are written */
+    AB_COMMAND_COLLECT,   /* `collective` on `ports`, for the group that begins at `replica` */
+    AB_COMMAND_COPY_ROWS, /* * between `ports` and remote buffer `index` in `replica`; `flag` if they are
+                             loaded */
+    AB_COMMAND_COPY_ROW,  /* `row` of remote buffer `index` in `replica`; `flag` if it is written */
     AB_COMMAND_SEND_TIMES,
     AB_COMMAND_DESTROY /* * for workers */
 } ab_command_kind;

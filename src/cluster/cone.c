@@ -48,11 +48,13 @@ static bool is_pure(const ab_vertex_type *type)
     return true;
 }
 
-static bool can_be_borrowed(const abele_executable *whole, const ab_step *step)
+static bool can_be_borrowed(const ab_team *team, const ab_step *step)
 {
+    const abele_executable *whole = team->whole;
     const ab_compute_set *set = step->kind == AB_STEP_EXECUTE ? &whole->sets.items[step->index] : NULL;
     for (size_t v = 0; set && v < set->vertex_count; v++)
-        if (!is_pure(&whole->vertex_types.items[set->vertices[v].type]))
+        if (!is_pure(&whole->vertex_types.items[set->vertices[v].type]) ||
+            ab_type_needs_host(&team->aim.host_code, set->vertices[v].type))
             return false;
     return step->kind != AB_STEP_KERNEL;
 }
@@ -98,7 +100,7 @@ bool ab_loop_body_find(ab_loop_body *body, ab_team *team, const ab_stretch *stre
 {
     const abele_executable *whole = team->whole;
     for (size_t position = 0; position < stretch->step_count; position++)
-        if (!can_be_borrowed(whole, &whole->steps.items[stretch->steps[position]]))
+        if (!can_be_borrowed(team, &whole->steps.items[stretch->steps[position]]))
             return false;
     *body = (ab_loop_body){.team = team, .stretch = stretch};
     for (size_t position = 0; position < stretch->step_count; position++) {

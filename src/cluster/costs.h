@@ -2,8 +2,7 @@
 #ifndef AB_CLUSTER_COSTS_H
 #define AB_CLUSTER_COSTS_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "cluster/host_code.h"
 
 /* One exchange, with the wait for the slower rank; and each byte that a rank sends or receives in it. */
 #define AB_EXCHANGE_NS 1e4
@@ -18,7 +17,7 @@ typedef struct ab_division_aim {
     size_t cache_bytes; /* likewise */
     bool may_deepen;    /* members may repeat each other's vertices, to exchange less often */
 
-    bool has_one_host; /* so registered vertices that change globals must run on member 0 */
+    ab_host_code host_code; /* it runs on member 0 */
 
     /* For tests, unless it is 0: loops go this deep, and kernels are divided, whatever it costs. */
     size_t forced_depth;

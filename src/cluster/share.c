@@ -1,7 +1,6 @@
 #include "cluster/share.h"
 
 #include "cluster/box_kernel.h"
-#include "cluster/globals.h"
 #include "cluster/kernel_parts.h"
 
 typedef struct sharer {
@@ -191,8 +190,9 @@ static void share_set(sharer *self)
     size_t printer = AB_ABSENT;
     for (const ab_vertex *vertex = set->vertices; vertex < set->vertices + set->vertex_count; vertex++) {
         const ab_vertex_type *type = &team->whole->vertex_types.items[vertex->type];
-        self->worker =
-            team->aim.has_one_host && ab_needs_host(type) ? 0 : ab_owner_of_tile(&team->owners, vertex->tile);
+        self->worker = ab_type_needs_host(&team->aim.host_code, vertex->type)
+                           ? 0
+                           : ab_owner_of_tile(&team->owners, vertex->tile);
         if (team->members > 1)
             ab_vertex_footprint(team->whole, vertex, note_touch, self);
         if (type->traits & AB_TRAIT_IN_ORDER) {
@@ -229,8 +229,10 @@ static bool share_kernel(sharer *self)
 {
     ab_team *team = self->team;
     ab_kernel_parts parts = {0};
-    const bool is_accepted =
-        ab_kernel_divide(&parts, self->step->kernel, &team->owners, &team->aim, &team->arena);
+    if (ab_kernel_needs_host(&team->aim.host_code, self->origin))
+        AB_PUSH(&parts, (ab_kernel_part){self->step->kernel, .member = 0});
+    const bool is_accepted = parts.count > 0 || ab_kernel_divide(&parts, self->step->kernel, &team->owners,
+                                                                 &team->aim, &team->arena);
     for (size_t p = 0; p < parts.count && is_accepted; p++) {
         const ab_kernel_part *part = &parts.items[p];
         if (p > 0 && part->wave != part[-1].wave)

@@ -26,6 +26,8 @@ foreach(target scenarios plugin ring popdist opener)
   set_target_properties(cluster_${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
                                                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()
+# Checked code uses its checker's globals, and so would all run on rank 0.
+set_source_files_properties(plugin.c ring.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 add_dependencies(cluster_scenarios abele_command cluster_plugin cluster_ring cluster_popdist cluster_opener)
 
 set(on_loopback ${PROJECT_SOURCE_DIR}/scripts/mpirun-here)

@@ -101,6 +101,7 @@ one_host() {
   grep -q "returned false" job/err || fail "there was no warning to pass on"
   grep -q "element 7 is unlucky" job/out || fail "there was no error to pass on"
   ABELE_TEST_BTL=self,tcp as_alone 3 "$scenarios" ordinary
+  as_alone 3 "$scenarios" globals
   as_alone 1 "$scenarios" engines
   as_alone 9 "$scenarios" plain # more ranks than tiles
   ABELE_MODE=model as_alone 2 "$scenarios" plain
@@ -109,11 +110,8 @@ one_host() {
   ABELE_PROFILE=profile launch 4 "$scenarios" plain </dev/null || fail "with a profile"
   [ "$(find profile -name profile.json | wc -l)" = 1 ] && grep -q Turn profile/profile.json || fail "the profile"
 
-  # clang leaves a sanitizer's runtime to the program, so a sanitized library cannot be preloaded into another,
-  # and the program's globals are partly that runtime's.
+  # clang leaves a sanitizer's runtime to the program, so a sanitized library cannot be preloaded into another.
   if ! is_sanitized; then
-    as_alone 3 "$scenarios" globals
-    ends 2 heap "rank 1 was killed by signal" "Turn"
     as_alone 2 "$built/cluster_opener" "$built/libcluster_ring.so"
     mkdir -p "my é/lib" && cp -a "$(dirname "$abele")"/../lib/libabele{.so*,_mpi.so} "my é/lib"
     LD_LIBRARY_PATH="$work/my é/lib" as_alone 2 env "$scenarios" plain
@@ -159,7 +157,7 @@ dying() {
 
 failures() {
   dying 3
-  meanwhile interrupted 2 mpirun INT
+  RANKS_GRACE=1 meanwhile interrupted 2 mpirun INT "it was interrupted"
   meanwhile ends 2 vanishes "rank 0 exited with status 0, but without waiting"
   ends 3 crashes "abele: rank 2 "
   grep -q "^abele: .*Turn" err || fail "the vertex that crashed was not named"

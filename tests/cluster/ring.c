@@ -11,8 +11,9 @@ void check(bool succeeded)
 }
 
 uint32_t *multiplier, turns_counted;
+_Thread_local uint32_t thread_multiplier;
 
-/* A worker has this memory too. */
+/* A worker has memory of its own here. */
 __attribute__((constructor)) static void set_multiplier(void)
 {
     static uint32_t *three;
@@ -40,26 +41,67 @@ typedef struct {
     uint32_t tile, how;
 } Turn;
 
-ABELE_VERTEX(Turn)
+__attribute__((noinline)) static bool turn(Turn *self, uint32_t factor)
 {
     for (uint32_t i = 0; i < self->row.size; i++)
-        self->row.data[i] = self->row.data[i] * *multiplier + *self->left.data + i;
-    if (self->how == COUNTS)
-        turns_counted = 3 * turns_counted + self->tile;
+        self->row.data[i] = self->row.data[i] * factor + *self->left.data + i;
     const quirk last = self->tile == TILES - 1 ? self->how : PLAIN;
     if (last == IS_KILLED || last == CRASHES)
         raise(last == IS_KILLED ? SIGKILL : SIGSEGV);
     return last != RETURNS_FALSE;
 }
 
+ABELE_VERTEX(Turn)
+{
+    return turn(self, 3);
+}
+
+static bool count(void *vertex)
+{
+    turns_counted = 3 * turns_counted + ((Turn *)vertex)->tile;
+    return turn(vertex, 3);
+}
+
+__attribute__((noinline)) static bool turn_by_global(void *vertex)
+{
+    return turn(vertex, *multiplier);
+}
+
+/* The global is a jump away. */
+static bool read_global(void *vertex)
+{
+    return turn_by_global(vertex);
+}
+
+static bool read_thread_local(void *vertex)
+{
+    return turn(vertex, thread_multiplier);
+}
+
+static bool read_environment(void *vertex)
+{
+    return turn(vertex, getenv("RING_IS_FAST") ? 5 : 3);
+}
+
+static const struct {
+    const char *name;
+    bool (*compute)(void *vertex);
+} types[RETURNS_FALSE] = {[PLAIN] = {"Turn", abele_compute_Turn},
+                          [PRINTS] = {"Loud", NULL},
+                          [COUNTS] = {"Counting", count},
+                          [READS_GLOBAL] = {"Global", read_global},
+                          [READS_THREAD_LOCAL] = {"ThreadLocal", read_thread_local},
+                          [READS_ENVIRONMENT] = {"Environment", read_environment}};
+
 ring ring_of(size_t replicas, size_t length, quirk how)
 {
     const abele_field fields[] = {ABELE_FIELD(Turn, left), ABELE_FIELD(Turn, row),
                                   ABELE_STATE_FIELD(Turn, tile), ABELE_STATE_FIELD(Turn, how)};
-    const char *type = how == PRINTS ? "Loud" : how == COUNTS ? "Counting" : "Turn";
+    const quirk kind = how < RETURNS_FALSE ? how : PLAIN;
+    const char *type = types[kind].name;
     if (how != PRINTS)
         abele_vertex_type_register(&(abele_vertex_type){sizeof(abele_vertex_type), type, 0, sizeof(Turn), 4,
-                                                        fields, abele_compute_Turn, how == COUNTS});
+                                                        fields, types[kind].compute, how == COUNTS});
     abele_target *target = abele_target_create("ipu2", IPUS);
     abele_target_set(target, ABELE_TARGET_TILES_PER_IPU, TILES / IPUS * replicas);
     ring made = {.graph = abele_graph_create_replicated(target, replicas)};

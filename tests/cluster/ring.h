@@ -6,8 +6,18 @@
 
 enum { IPUS = 4, TILES = 2 * IPUS };
 
-/* What the tiles do besides; after the first three, only the last tile. */
-typedef enum quirk { PLAIN, PRINTS, COUNTS, RETURNS_FALSE, IS_KILLED, CRASHES } quirk;
+/* What the tiles do besides; after the first six, only the last tile. */
+typedef enum quirk {
+    PLAIN,
+    PRINTS,
+    COUNTS,
+    READS_GLOBAL,
+    READS_THREAD_LOCAL,
+    READS_ENVIRONMENT,
+    RETURNS_FALSE,
+    IS_KILLED,
+    CRASHES
+} quirk;
 
 typedef struct ring {
     abele_graph *graph;
@@ -15,8 +25,10 @@ typedef struct ring {
     abele_program *turn;                /* three times */
 } ring;
 
-/* Vertices read the first, which points to 3 until it is changed, and those that count change the second. */
+/* Vertices may read the first, which points to 3 until it is changed, and those that count change the second.
+ */
 extern uint32_t *multiplier, turns_counted;
+extern _Thread_local uint32_t thread_multiplier;
 
 /* Exits with any error. */
 void check(bool succeeded);

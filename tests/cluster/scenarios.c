@@ -192,29 +192,56 @@ static void use_a_child(void)
     check(waitpid(child, &status, 0) == child && status == 0);
 }
 
-/* Registered vertices see what the host sets, even between runs, and it sees what those in order set. */
+static bool plan_scaling(const abele_kernel_call *call, abele_kernel_plan *plan)
+{
+    plan->is_pointwise = true;
+    plan->chunks[0] = 1;
+    return true;
+}
+
+static bool scale(const abele_kernel_call *call, size_t stage, size_t chunk)
+{
+    for (size_t i = 0; i < call->operands->count; i++)
+        ((uint32_t *)call->operands->data)[i] *= *multiplier;
+    return true;
+}
+
+static void scale_by_global(void)
+{
+    abele_kernel_register(&(abele_kernel){sizeof(abele_kernel), "scale", .plan = plan_scaling, .run = scale});
+    const ring made = ring_of(1, 5, PLAIN);
+    const abele_operand last = {abele_tensor_index(made.cells, TILES - 1), ABELE_OPERAND_UPDATE};
+    abele_engine *engine =
+        engine_of(made, abele_program_append(made.turn, abele_program_kernel("scale", 1, &last, NULL, 0)));
+    check(abele_engine_run(engine, 0) && printf("scaled sum %u\n", sum_of(engine)) > 0);
+    abele_engine_destroy(engine);
+}
+
+/* Registered code sees what the host sets, wherever that is and even between runs, and the host sees what
+ * vertices in order set. */
 static void use_globals(void)
 {
-    static uint32_t own_multiplier;
-    multiplier = &own_multiplier;
-    abele_engine *engine = plain_engine(1, 5, PLAIN);
-    for (own_multiplier = 5; own_multiplier < 8; own_multiplier++)
-        check(abele_engine_run(engine, 0) && printf("multiplied sum %u\n", sum_of(engine)) > 0);
-    abele_engine_destroy(engine);
+    uint32_t on_stack = 6,
+             *on_heap = malloc(sizeof *on_heap), *const places[] = {multiplier, &on_stack, on_heap};
+    for (size_t replicas = 1; replicas <= 2; replicas++) {
+        abele_engine *engine = plain_engine(replicas, 5, READS_GLOBAL);
+        for (uint32_t p = 0; p < 3; p++) {
+            multiplier = places[p];
+            *multiplier = 5 + p;
+            check(abele_engine_run(engine, 0) && printf("multiplied sum %u\n", sum_of(engine)) > 0);
+        }
+        abele_engine_destroy(engine);
+    }
+    multiplier = places[0];
+    free(on_heap);
+    thread_multiplier = 7;
+    setenv("RING_IS_FAST", "1", true);
+    printf("sums %u and %u\n", run_plainly(1, 5, READS_THREAD_LOCAL), run_plainly(1, 5, READS_ENVIRONMENT));
+    scale_by_global();
     for (size_t replicas = 1; replicas <= 2; replicas++) {
         const uint32_t sum = run_plainly(replicas, 5, COUNTS);
         printf("counted %u, sum %u\n", turns_counted, sum);
     }
-}
-
-/* A worker lacks this memory. */
-static void point_into_the_heap(void)
-{
-    static uint32_t unset;
-    multiplier = &unset;
-    run_plainly(1, 5, PLAIN);
-    multiplier = calloc(1, sizeof *multiplier);
-    run_plainly(1, 5, PLAIN);
 }
 
 static void use_engines(void)
@@ -312,8 +339,6 @@ int main(int argc, char **argv)
         run_for_ever();
     } else if (is("globals")) {
         use_globals();
-    } else if (is("heap")) {
-        point_into_the_heap();
     } else if (is("large")) {
         printf("sum %u\n", run_plainly(1, (size_t)16 << 20, PLAIN));
     } else {

@@ -31,12 +31,23 @@ static const char *const option_variables[] = {[ALL_RANKS] = AB_LAUNCH_ALL_RANKS
 enum { STATUS_NOT_STARTED = 127, STATUS_SIGNALLED = 128 };
 
 static const int passed_signals[] = {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
-static volatile sig_atomic_t child, was_ended_by_launcher;
+static volatile sig_atomic_t child, is_rank_0, was_ended_by_launcher;
+
+/* mpirun gives no reason for ending a rank, and kills it soon after, so this cannot wait for the program. */
+static void say_ended_by_launcher(void)
+{
+    static const char words[] = "abele: the launcher stopped the job with signal 15 (Terminated); it was "
+                                "interrupted, unless a rank has failed\n";
+    if (is_rank_0 && !was_ended_by_launcher)
+        (void)!write(STDERR_FILENO, words, sizeof words - 1);
+    was_ended_by_launcher = true;
+}
 
 static void pass_on(int signal_number, siginfo_t *signal_info, void *unused)
 {
     (void)unused;
-    was_ended_by_launcher |= signal_number == SIGTERM && signal_info->si_pid == getppid();
+    if (signal_number == SIGTERM && signal_info->si_pid == getppid())
+        say_ended_by_launcher();
     if (child > 0)
         kill(child, signal_number);
 }
@@ -73,7 +84,7 @@ static _Noreturn void become_program(const invocation *call, const char *library
     for (size_t o = 0; o < sizeof options / sizeof *options; o++)
         if (option_text(call, o))
             setenv(option_variables[o], options[o].value ? option_text(call, o) : "1", true);
-    if (!getenv(AB_LAUNCH_ALL_RANKS) && strcmp(rank_name(), "0") != 0)
+    if (!getenv(AB_LAUNCH_ALL_RANKS) && !is_rank_0)
         setenv(AB_LAUNCH_WORKER, "1", true);
     prepend("LD_PRELOAD", library);
     prepend("ASAN_OPTIONS", "verify_asan_link_order=0"); /* a sanitized program objects to any preloading */
@@ -82,7 +93,7 @@ static _Noreturn void become_program(const invocation *call, const char *library
     _exit(STATUS_NOT_STARTED);
 }
 
-/* Returns the status to exit with. Nothing is said of a rank that mpirun has ended. */
+/* Returns the status to exit with. No more is said of a rank that mpirun has ended. */
 static int report(int status, int progress)
 {
     char marks[8] = "";
@@ -101,6 +112,7 @@ static int report(int status, int progress)
 
 static int supervise(const invocation *call, const char *library, int progress)
 {
+    is_rank_0 = strcmp(rank_name(), "0") == 0;
     for (size_t s = 0; s < sizeof passed_signals / sizeof *passed_signals; s++)
         sigaction(passed_signals[s],
                   &(struct sigaction){.sa_sigaction = pass_on, .sa_flags = SA_RESTART | SA_SIGINFO}, NULL);
