@@ -12,6 +12,9 @@
 /* Huge pages are quicker to send from, but a collective touches little of the other members' staging. */
 enum { MOST_DENSE_BYTES = 64 << 20 };
 
+/* A loop runs this often for each round of messages that asks whether a rank has failed. */
+enum { ITERATIONS_PER_ROUND = 128 };
+
 /* ---- Work ---- */
 
 typedef struct performance {
@@ -75,13 +78,52 @@ static void speak(const ab_runner *self, char *text, size_t bytes)
     free(text);
 }
 
+/* The members with which a loop exchanges, who all have the same loop. */
+static ab_ranks neighbours_in(const ab_cue *loop)
+{
+    ab_ranks neighbours = 0;
+    for (const ab_cue *cue = loop->cues; cue < loop->cues + loop->count; cue++)
+        for (size_t m = 0; m < cue->message_count; m++)
+            neighbours |= (ab_ranks)1 << cue->messages[m].peer;
+    return neighbours;
+}
+
+/* Passes the news both ways, often enough to reach all who are connected, so that they give the same answer.
+ */
+static bool agree_to_stop(performance *self, const ab_cue *loop)
+{
+    ab_message messages[2 * ABELE_MAX_IPUS];
+    uint64_t heard[ABELE_MAX_IPUS];
+    size_t count = 0;
+    AB_EACH_REPLICA (rank, neighbours_in(loop)) {
+        messages[2 * count] = (ab_message){rank, true, &self->has_stopped, sizeof *heard};
+        messages[2 * count + 1] = (ab_message){rank, false, &heard[count], sizeof *heard};
+        count++;
+    }
+    for (size_t round = 1; count > 0 && round < self->runner->team.count; round++) {
+        ab_pass(messages, 2 * count, self->runner->tag);
+        for (size_t n = 0; n < count; n++)
+            self->has_stopped |= heard[n];
+    }
+    return self->has_stopped;
+}
+
+/* Member 0 waits for the text of every iteration, even from those with which it exchanges nothing. */
+static bool ends_early(performance *self, const ab_cue *loop, uint64_t done)
+{
+    const size_t members = self->runner->team.count;
+    if (members == 1)
+        return self->has_stopped;
+    return !self->relays && done > 0 && done % (members * ITERATIONS_PER_ROUND) == 0 &&
+           agree_to_stop(self, loop);
+}
+
 static void perform(performance *self, const ab_cue *cue)
 {
     const ab_runner *runner = self->runner;
     size_t bytes;
     if (cue->role == AB_ROLE_PLAIN) {
-        for (uint64_t repeat = 0; repeat < cue->number && !(self->has_stopped && runner->team.count == 1);
-             repeat++)
+        for (uint64_t repeat = 0; repeat < cue->number && !ends_early(self, cue, repeat); repeat++)
             for (size_t c = 0; c < cue->count; c++)
                 perform(self, &cue->cues[c]);
     } else if (cue->role == AB_ROLE_EXCHANGE) {

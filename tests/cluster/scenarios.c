@@ -141,7 +141,8 @@ static void survive_an_abort(void)
     abele_engine_destroy(other);
 }
 
-/* The kernel fails on the last rank, in a loop with exchanges. An error that is waiting changes no plan. */
+/* The kernel fails on the last rank, in loops with exchanges, of which one is all but endless. An error that
+ * is waiting changes no plan. */
 static void use_a_plugin(void)
 {
     void *plugin = dlopen(PLUGIN, RTLD_NOW);
@@ -150,8 +151,14 @@ static void use_a_plugin(void)
     if (!double_all)
         exit(EXIT_FAILURE);
     const ring made = ring_of(1, 5, PLAIN);
-    abele_program *loop = abele_program_repeat(4, abele_program_append(double_all(made.firsts), made.turn));
-    abele_executable *executable = abele_compile(made.graph, 1, &loop, NULL);
+    const abele_tensor *seconds = abele_tensor_flatten(abele_tensor_slice(made.cells, 1, 1, 2));
+    abele_program *one_way = abele_program_append(
+        double_all(made.firsts), abele_program_copy(abele_tensor_slice(made.firsts, 0, 0, TILES - 1),
+                                                    abele_tensor_slice(seconds, 0, 1, TILES)));
+    abele_program *turns = abele_program_repeat(4, abele_program_append(double_all(made.firsts), made.turn));
+    abele_program *loops[] = {abele_program_repeat(UINT32_MAX, abele_program_retain(one_way)),
+                              abele_program_append(abele_program_repeat(600, one_way), turns)};
+    abele_executable *executable = abele_compile(made.graph, 2, loops, NULL);
     abele_graph_release(made.graph);
     abele_error_raise(ABELE_ERROR_FILE, "unrelated");
     abele_engine *engine = abele_engine_create(executable, NULL);
@@ -159,7 +166,7 @@ static void use_a_plugin(void)
 
     check(abele_engine_write(engine, "firsts", (uint32_t[TILES]){[TILES - 1] = 13}, ABELE_UNKNOWN_SIZE));
     print_failure(engine);
-    check(abele_engine_reset(engine) && abele_engine_run(engine, 0));
+    check(abele_engine_reset(engine) && abele_engine_run(engine, 1));
     printf("doubled sum %u\n", sum_of(engine));
     abele_engine_destroy(engine);
 }
