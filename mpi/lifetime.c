@@ -17,13 +17,6 @@ static bool is_joined(void)
     return member == getpid();
 }
 
-_Noreturn void ab_give_up(const char *message)
-{
-    fflush(NULL);
-    fprintf(stderr, "abele: error: %s\n", message);
-    _exit(EXIT_FAILURE);
-}
-
 static void require_all_hosts(void)
 {
     if (!given.has_all_hosts)
@@ -68,7 +61,7 @@ static void start_mpi(void)
         ab_give_up("this MPI lacks MPI_THREAD_MULTIPLE; use one that was built with it");
 }
 
-ab_transport_place ab_join(const ab_transport_setup *setup)
+static ab_transport_place join(const ab_transport_setup *setup)
 {
     given = *setup;
     int is_started, rank, ranks;
@@ -133,3 +126,6 @@ AB_EXPORTED int MPI_Finalized(int *flag)
     *flag = program_has_ended;
     return is_joined() ? MPI_SUCCESS : PMPI_Finalized(flag);
 }
+
+AB_EXPORTED const ab_transport abele_mpi_transport = {AB_TRANSPORT_VERSION, ab_before_main, join,
+                                                      ab_messages_pass, ab_messages_leave};

@@ -154,7 +154,7 @@ static bool await(const transfers *self, const ab_message *messages, size_t coun
     return true;
 }
 
-static bool pass(const ab_message *messages, size_t count, unsigned tag, bool is_idle, size_t *gone)
+bool ab_messages_pass(const ab_message *messages, size_t count, unsigned tag, bool is_idle, size_t *gone)
 {
     size_t pieces = 0;
     for (size_t m = 0; m < count; m++)
@@ -179,7 +179,7 @@ static bool pass(const ab_message *messages, size_t count, unsigned tag, bool is
     return is_done;
 }
 
-static bool leave(void *all, size_t bytes, double patience)
+bool ab_messages_leave(void *all, size_t bytes, double patience)
 {
     is_leaving = true;
     const uint64_t begin = ab_nanoseconds();
@@ -209,6 +209,3 @@ static bool leave(void *all, size_t bytes, double patience)
     }
     return have_all_come;
 }
-
-AB_EXPORTED const ab_transport abele_mpi_transport = {AB_TRANSPORT_VERSION, ab_before_main, ab_join, pass,
-                                                      leave};

@@ -12,14 +12,20 @@
 #include "cluster/transport.h"
 
 #include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #define AB_EXPORTED __attribute__((visibility("default")))
 
 bool ab_before_main(void (*call)(void));
-ab_transport_place ab_join(const ab_transport_setup *setup);
 
 /* `is_crowded` if the rank shares its cores, so that waiting had better not spin. */
 void ab_messages_begin(bool is_crowded, bool has_all_hosts);
+
+/* The transport's `pass` and `leave`. */
+bool ab_messages_pass(const ab_message *messages, size_t count, unsigned tag, bool is_idle, size_t *gone);
+bool ab_messages_leave(void *all, size_t bytes, double patience);
 
 enum { AB_FAREWELL_TAG = AB_TRANSPORT_TAGS, AB_NOTICE_TAG };
 
@@ -42,6 +48,11 @@ uint32_t ab_deadlock_check(uint32_t chain, unsigned tag, const ab_dealings *with
 void ab_deadlock_stop(void);
 
 /* Ends the process with an error message. */
-_Noreturn void ab_give_up(const char *message);
+static inline _Noreturn void ab_give_up(const char *message)
+{
+    fflush(NULL);
+    fprintf(stderr, "abele: error: %s\n", message);
+    _exit(EXIT_FAILURE);
+}
 
 #endif

@@ -2,6 +2,7 @@
  *
  *   vertices.c    binds each vertex's fields, in place or through scratch memory (patterns.c, staging.c)
  *   gangs.c       does the same for vertices that run together, in the lanes of a vector
+ *   sets.c        binds whole compute sets with those two
  *   specialise.c  chooses the shapes to compile vertex types for; speculation.c adds their Inputs' values
  *   builds.c      compiles what the work repays, at once or on a spare thread
  *   calls.c       calls the best code that there is so far

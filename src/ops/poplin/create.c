@@ -74,3 +74,20 @@ const abele_tensor *abele_poplin_create_biases(abele_graph *graph, const char *n
                                                                abele_tensor_shape(activations) + 1)
                                                : NULL;
 }
+
+const abele_tensor *abele_poplin_create_product(abele_graph *graph, const char *name, abele_type type,
+                                                const abele_tensor *a, const abele_tensor *b,
+                                                const abele_poplin_options *options)
+{
+    if (!ab_given(a) || !ab_given(b))
+        return NULL;
+    const abele_poplin_product product = {abele_tensor_type(a), type,
+                                          abele_tensor_rank(a), abele_tensor_shape(a),
+                                          abele_tensor_rank(b), abele_tensor_shape(b)};
+    size_t shape[ABELE_MAX_RANK];
+    if (ab_poplin_matrix_shape(&product, ABELE_POPLIN_OUTPUT, shape) >= 0)
+        return abele_poplin_create_matrix(graph, name ? name : "matmul", ABELE_POPLIN_OUTPUT, &product,
+                                          options);
+    ab_error_prefix("matmul of '%s' and '%s'", abele_tensor_name(a), abele_tensor_name(b));
+    return NULL;
+}

@@ -1,7 +1,5 @@
-/* The sizes of convolutions and products, and the convolutions that give their gradients. */
+/* The sizes of convolutions and products. */
 #include "ops/poplin/params.h"
-
-#include "ops/linear/window.h"
 
 #include <string.h>
 
@@ -75,51 +73,6 @@ bool ab_poplin_has_channels(const abele_tensor *activations)
                     ab_operand_phrase(activations).text));
 }
 
-/* ---- Gradients ---- */
-
-bool abele_poplin_params_to_gradient(abele_poplin_params *params)
-{
-    if (!abele_poplin_params_canonicalise(params))
-        return false;
-    const abele_poplin_params forward = *params;
-    params->inputs = forward.outputs;
-    params->outputs = forward.inputs;
-    for (size_t dim = 0; dim < forward.rank; dim++) {
-        const abele_window *was = &forward.windows[dim];
-        const abele_window_extents extents = ab_poplin_extents(&forward, dim);
-        abele_window *window = &params->windows[dim];
-        params->field[dim] = extents.output;
-
-        /* The weights may hang over each end by all but one entry. */
-        window->input = ab_transform_undone(was->output, was->input.flip);
-        window->input.pad_lower += (uint32_t)extents.weights - 1;
-        window->input.pad_upper += (uint32_t)extents.weights - 1;
-        window->weights = ab_transform_mirrored(was->weights, was->weights.flip != was->input.flip);
-        window->output = ab_transform_undone(was->input, false);
-    }
-    return abele_poplin_params_canonicalise(params);
-}
-
-bool abele_poplin_params_to_weight_update(abele_poplin_params *params)
-{
-    if (!abele_poplin_params_canonicalise(params))
-        return false;
-    const abele_poplin_params forward = *params;
-    params->batch = forward.inputs;
-    params->inputs = forward.batch;
-    for (size_t dim = 0; dim < forward.rank; dim++) {
-        const abele_window *was = &forward.windows[dim];
-        abele_window *window = &params->windows[dim];
-        params->kernel[dim] = ab_poplin_extents(&forward, dim).output;
-
-        /* An output cannot be flipped, but flipping both inputs does the same. */
-        window->input.flip = was->input.flip != was->weights.flip;
-        window->weights = ab_transform_undone(was->output, was->weights.flip);
-        window->output = ab_transform_undone(was->weights, false);
-    }
-    return abele_poplin_params_canonicalise(params);
-}
-
 /* ---- Products ---- */
 
 static bool check_product(const abele_poplin_product *product)
@@ -167,20 +120,4 @@ bool abele_poplin_product_params(const abele_poplin_product *product, abele_popl
     for (size_t dim = 0; dim < rank - 2; dim++)
         params->groups *= product->a_shape[dim];
     return true;
-}
-
-const abele_tensor *abele_poplin_create_product(abele_graph *graph, const char *name, abele_type type,
-                                                const abele_tensor *a, const abele_tensor *b,
-                                                const abele_poplin_options *options)
-{
-    if (!ab_given(a) || !ab_given(b))
-        return NULL;
-    const abele_poplin_product product = {abele_tensor_type(a), type,
-                                          abele_tensor_rank(a), abele_tensor_shape(a),
-                                          abele_tensor_rank(b), abele_tensor_shape(b)};
-    if (check_product(&product))
-        return abele_poplin_create_matrix(graph, name ? name : "matmul", ABELE_POPLIN_OUTPUT, &product,
-                                          options);
-    ab_error_prefix("matmul of '%s' and '%s'", abele_tensor_name(a), abele_tensor_name(b));
-    return NULL;
 }
