@@ -209,9 +209,11 @@ static ab_gang_shape random_shape(generator *random, ab_arena *arena, const ab_v
     ab_gang_field *fields = AB_ARENA_NEW(arena, ab_gang_field, type->field_count), *field = fields;
     const ab_gang_number size = {random_below(random, 4) ? AB_SPREAD_PER_LANE : AB_SPREAD_UNIFORM, SIZE};
     for (size_t v = 0; v < AB_COUNT_OF(vectors); v++)
-        *field++ = (ab_gang_field){
-            .storage = (ab_gang_storage)random_below(random, vectors[v].is_output ? 2 : 3), .size = size};
-    *field = (ab_gang_field){.storage = (ab_gang_storage)random_below(random, 2),
+        *field++ = (ab_gang_field){.storage = !vectors[v].is_output && random_below(random, 3) == 0
+                                                  ? AB_STORAGE_SHARED
+                                                  : AB_STORAGE_OWNED,
+                                   .size = size};
+    *field = (ab_gang_field){.storage = AB_STORAGE_OWNED,
                              .size = {AB_SPREAD_UNIFORM, ROWS},
                              .stride = {(ab_spread)random_below(random, 2), SIZE + 1}};
     field->row_size = random_number(random, SIZE);

@@ -1,6 +1,7 @@
 /* A cache that is missing, unwritable, damaged, over its limit, shared, or left by a killed process. */
 #include "faults/rig.h"
 
+#include "codelet/toolchain/cache.h"
 #include "codelet/toolchain/cache_directory.h"
 
 #include <fcntl.h>
