@@ -44,6 +44,7 @@ pkg_check_modules(dependencies REQUIRED IMPORTED_TARGET libdw libelf libxxhash l
 # Any build of BLIS will do, but the serial one brings no OpenMP runtime into users' programs.
 find_path(ABELE_BLIS_INCLUDE blis.h PATH_SUFFIXES blis-serial blis REQUIRED)
 find_library(ABELE_BLIS_LIBRARY blis PATH_SUFFIXES blis-serial REQUIRED)
+find_library(ABELE_ZYDIS_LIBRARY Zydis REQUIRED)
 # oneDNN is opened when a program first needs it, so only its headers are used here.
 find_path(ABELE_DNNL_INCLUDE dnnl.h REQUIRED)
 
@@ -58,11 +59,16 @@ target_compile_options(abele_objects PRIVATE -fno-semantic-interposition -UNDEBU
 # These let the operators' loops vectorise, and change no value.
 file(GLOB_RECURSE operator_sources src/ops/*.c)
 set_property(SOURCE ${operator_sources} APPEND PROPERTY COMPILE_OPTIONS -fopenmp-simd -fno-math-errno -fno-trapping-math -fno-plt)
+# Clang passes wide vectors to SLEEF in registers only if the whole file is compiled for them.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_property(SOURCE src/ops/vector/avx2.c APPEND PROPERTY COMPILE_OPTIONS -mavx2)
+  set_property(SOURCE src/ops/vector/avx512.c APPEND PROPERTY COMPILE_OPTIONS -mavx512f)
+endif()
 set_property(SOURCE src/cluster/membership.c APPEND PROPERTY INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/mpi)
 target_link_libraries(abele_objects PUBLIC PkgConfig::dependencies Threads::Threads ${CMAKE_DL_LIBS} m)
 include(src/ops/solve/lapack.cmake)
 target_include_directories(abele_objects SYSTEM PRIVATE ${ABELE_BLIS_INCLUDE} ${ABELE_DNNL_INCLUDE})
-target_link_libraries(abele_objects PUBLIC ${ABELE_BLIS_LIBRARY})
+target_link_libraries(abele_objects PUBLIC ${ABELE_BLIS_LIBRARY} ${ABELE_ZYDIS_LIBRARY})
 
 add_library(abele_internals STATIC)
 target_link_libraries(abele_internals PUBLIC abele_objects)

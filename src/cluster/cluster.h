@@ -13,7 +13,7 @@
  * Running:
  *   membership.c    joins the job, world.c passes its messages, and worker.c serves it
  *   shipping.c      sends a part, and with registered.c the whereabouts of registered code
- *   host_code.c     says which of that code must stay on rank 0, by code_reach.c and instruction.c
+ *   host_code.c     says which of that code must stay on rank 0, by code_reach.c
  *   runner.c        runs it, as script.c has planned; relay.c catches what it prints
  *   calls.c         gives the other ranks the commands of command.c; access.c moves data with them
  *   collective.c    runs collectives between replicas on different ranks

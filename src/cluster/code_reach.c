@@ -4,8 +4,8 @@
 #include "cluster/code_reach.h"
 
 #include "base/memory.h"
-#include "cluster/instruction.h"
 
+#include <Zydis/Zydis.h>
 #include <abele/error.h>
 #include <abele/tensor.h>
 #include <dlfcn.h>
@@ -51,6 +51,33 @@ static int32_t number_at(address place)
     int32_t number;
     memcpy(&number, place, sizeof number);
     return number;
+}
+
+/* ---- Instructions ---- */
+
+typedef struct instruction {
+    size_t bytes;         /* 0 if it is invalid, or asks the system for something */
+    address target;       /* of a jump, a call or an operand, if that is relative to it; or NULL */
+    bool is_thread_local; /* the stack's guard does not count */
+} instruction;
+
+static instruction instruction_at(address code)
+{
+    enum { STACK_GUARD_OFFSET = 0x28 };
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction decoded;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    if (ZYAN_FAILED(
+            ZydisDecoderDecodeInstruction(&decoder, NULL, code, ZYDIS_MAX_INSTRUCTION_LENGTH, &decoded)) ||
+        decoded.meta.category == ZYDIS_CATEGORY_SYSCALL || decoded.meta.category == ZYDIS_CATEGORY_RDWRFSGS)
+        return (instruction){0};
+    const int64_t distance =
+        decoded.raw.imm[0].is_relative ? decoded.raw.imm[0].value.s : decoded.raw.disp.value;
+    return (instruction){decoded.length,
+                         decoded.attributes & ZYDIS_ATTRIB_IS_RELATIVE ? code + decoded.length + distance
+                                                                       : NULL,
+                         decoded.attributes & (ZYDIS_ATTRIB_HAS_SEGMENT_FS | ZYDIS_ATTRIB_HAS_SEGMENT_GS) &&
+                             decoded.raw.disp.value != STACK_GUARD_OFFSET};
 }
 
 /* ---- The file ---- */
@@ -172,7 +199,7 @@ static address slot_of_stub(address place)
     enum { LANDING_PAD = (int32_t)0xfa1e0ff3, BOUND_PREFIX = 0xf2 };
     place += *place == 0xf3 && number_at(place) == LANDING_PAD ? sizeof(int32_t) : 0;
     place += *place == BOUND_PREFIX;
-    return place[0] == 0xff && place[1] == 0x25 ? ab_instruction_at(place).target : NULL;
+    return place[0] == 0xff && place[1] == 0x25 ? instruction_at(place).target : NULL;
 }
 
 static bool follow_code(search *self, address place)
@@ -199,7 +226,7 @@ static bool is_data(const loaded_file *file, address place)
 static bool follow_function(search *self, span function)
 {
     for (address at = function.begin; at < function.end;) {
-        const ab_instruction next = ab_instruction_at(at);
+        const instruction next = instruction_at(at);
         const bool leaves = holds(self->file.code, next.target) && !holds(function, next.target);
         if (!next.bytes || next.is_thread_local || (leaves && !follow_code(self, next.target)) ||
             (is_data(&self->file, next.target) && !follow_slot(self, next.target)))
