@@ -59,6 +59,7 @@ typedef struct instruction {
     size_t bytes;         /* 0 if it is invalid, or asks the system for something */
     address target;       /* of a jump, a call or an operand, if that is relative to it; or NULL */
     bool is_thread_local; /* the stack's guard does not count */
+    bool reads_target;    /* so that holds data, even if the linker has put it among the code */
 } instruction;
 
 static instruction instruction_at(address code)
@@ -77,7 +78,8 @@ static instruction instruction_at(address code)
                          decoded.attributes & ZYDIS_ATTRIB_IS_RELATIVE ? code + decoded.length + distance
                                                                        : NULL,
                          decoded.attributes & (ZYDIS_ATTRIB_HAS_SEGMENT_FS | ZYDIS_ATTRIB_HAS_SEGMENT_GS) &&
-                             decoded.raw.disp.value != STACK_GUARD_OFFSET};
+                             decoded.raw.disp.value != STACK_GUARD_OFFSET,
+                         !decoded.raw.imm[0].is_relative && decoded.mnemonic != ZYDIS_MNEMONIC_LEA};
 }
 
 /* ---- The file ---- */
@@ -227,7 +229,8 @@ static bool follow_function(search *self, span function)
 {
     for (address at = function.begin; at < function.end;) {
         const instruction next = instruction_at(at);
-        const bool leaves = holds(self->file.code, next.target) && !holds(function, next.target);
+        const bool leaves =
+            !next.reads_target && holds(self->file.code, next.target) && !holds(function, next.target);
         if (!next.bytes || next.is_thread_local || (leaves && !follow_code(self, next.target)) ||
             (is_data(&self->file, next.target) && !follow_slot(self, next.target)))
             return false;
