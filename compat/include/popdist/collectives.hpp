@@ -10,8 +10,8 @@ namespace compat {
 
 // What a collective's calls are matched by: a name, or the number of a communicator.
 struct Channel {
-    Channel(std::string given) : name(std::move(given)) {}
-    Channel(const char *given) : name(given) {}
+    Channel(std::string text) : name(std::move(text)) {}
+    Channel(const char *text) : name(text) {}
     Channel(unsigned communicator = 0) : name(communicator ? std::to_string(communicator) : "") {}
 
     std::string name;

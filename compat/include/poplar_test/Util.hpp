@@ -147,19 +147,19 @@ inline void attachStreams(poplar::Engine &engine, const StreamMap &streams)
 template <class T>
 void copy(const poplar::Target &, const T *from, std::size_t count, const poplar::Type &type, void *to)
 {
-    using namespace abele::compat;
-    check(abele_type_convert(storedType(type), to, typeOf<T>(), from, count));
+    abele::compat::check(
+        abele_type_convert(abele::compat::storedType(type), to, abele::compat::typeOf<T>(), from, count));
 }
 
 template <class T>
 void copy(const poplar::Target &target, const T *from, std::size_t count, const poplar::Type &type,
           const poplar::QuarterMetadata &metadata, void *to)
 {
-    using namespace abele::compat;
     if (!type.requiresMetadata())
         return copy(target, from, count, type, to);
-    check(abele_quarter_encode(to, metadata.getBinary(), false, typeOf<T>(), from, count));
-    std::vector<unsigned char> &beside = metadataBeside(to);
+    abele::compat::check(
+        abele_quarter_encode(to, metadata.getBinary(), false, abele::compat::typeOf<T>(), from, count));
+    std::vector<unsigned char> &beside = abele::compat::metadataBeside(to);
     beside.assign(std::max<std::size_t>(beside.size(), 1), metadata.getBinary());
 }
 
@@ -181,8 +181,8 @@ void copy(const poplar::Target &target, const Array &from, const poplar::Type &t
 template <class T>
 void copy(const poplar::Target &, const poplar::Type &type, const void *from, T *to, std::size_t count)
 {
-    using namespace abele::compat;
-    check(abele_type_convert(typeOf<T>(), to, storedType(type), from, count));
+    abele::compat::check(
+        abele_type_convert(abele::compat::typeOf<T>(), to, abele::compat::storedType(type), from, count));
 }
 
 // Sets `metadata` to the buffer's. If that has had none, it is used as it is.
@@ -190,12 +190,12 @@ template <class T>
 void copy(const poplar::Target &target, const poplar::Type &type, poplar::QuarterMetadata &metadata,
           const void *from, T *to, std::size_t count)
 {
-    using namespace abele::compat;
     if (!type.requiresMetadata())
         return copy(target, type, from, to, count);
-    if (!metadataBeside(from).empty())
-        metadata = poplar::QuarterMetadata(metadataBeside(from).front());
-    check(abele_quarter_decode(typeOf<T>(), to, metadata.getBinary(), from, count));
+    if (!abele::compat::metadataBeside(from).empty())
+        metadata = poplar::QuarterMetadata(abele::compat::metadataBeside(from).front());
+    abele::compat::check(
+        abele_quarter_decode(abele::compat::typeOf<T>(), to, metadata.getBinary(), from, count));
 }
 
 template <class Array, abele::compat::IfHostArray<typename std::remove_reference<Array>::type> = 0>

@@ -14,9 +14,9 @@ namespace ctc_infer {
 inline ctc::Plan plan(const poplar::Graph &, const poplar::Type &inType, unsigned batchSize, unsigned maxTime,
                       unsigned numClasses, unsigned beamwidth, const poplar::OptionFlags &options = {})
 {
-    using namespace abele::compat;
-    const Options read("CTC beam search plan", options,
-                       {option::type("partialsType"), option::ignored("sortStageGroups")});
+    const abele::compat::Options read(
+        "CTC beam search plan", options,
+        {abele::compat::option::type("partialsType"), abele::compat::option::ignored("sortStageGroups")});
     return ctc::Plan(ctc::Plan::Use::SEARCH, inType, read.type("partialsType", poplar::FLOAT), inType,
                      {maxTime, batchSize, numClasses, beamwidth});
 }
@@ -36,14 +36,13 @@ inline std::tuple<poplar::Tensor, poplar::Tensor, poplar::Tensor> beamSearchDeco
     poplar::program::Sequence &steps, unsigned blankClass, unsigned beamwidth, unsigned topPaths,
     const ctc::Plan &plan, const poplar::DebugContext &context = {}, const poplar::OptionFlags & = {})
 {
-    using namespace abele::compat;
     plan.require(ctc::Plan::Use::SEARCH);
     const abele_ctc ctc = plan.toAbele(logProbs, dataLengths, blankClass);
     abele_ctc_decoding found;
-    checkOperator(abele_op_ctc_decode(graph.toAbele(), context.toAbele(), &ctc, beamwidth, topPaths, &found,
-                                      steps.abeleSteps()));
-    return std::make_tuple(resultOf(found.log_probabilities), resultOf(found.lengths),
-                           resultOf(found.labels));
+    abele::compat::checkOperator(abele_op_ctc_decode(graph.toAbele(), context.toAbele(), &ctc, beamwidth,
+                                                     topPaths, &found, steps.abeleSteps()));
+    return std::make_tuple(abele::compat::resultOf(found.log_probabilities),
+                           abele::compat::resultOf(found.lengths), abele::compat::resultOf(found.labels));
 }
 
 inline std::tuple<poplar::Tensor, poplar::Tensor, poplar::Tensor>

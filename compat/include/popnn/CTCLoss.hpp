@@ -49,13 +49,13 @@ inline Plan plan(const poplar::Graph &graph, const poplar::Type &inType, const p
                  unsigned batchSize, unsigned maxTime, unsigned maxLabelLength, unsigned numClasses,
                  const poplar::OptionFlags &options = {})
 {
-    using namespace abele::compat;
-    const Options read("CTC plan", options,
-                       {option::text("planConstraints"), option::type("partialsType"),
-                        option::boolean("enableReducedClassesInLabel"),
-                        option::real("availableMemoryProportion", 0)});
+    const abele::compat::Options read("CTC plan", options,
+                                      {abele::compat::option::text("planConstraints"),
+                                       abele::compat::option::type("partialsType"),
+                                       abele::compat::option::boolean("enableReducedClassesInLabel"),
+                                       abele::compat::option::real("availableMemoryProportion", 0)});
     const poplar::Type partials = read.type("partialsType", poplar::FLOAT);
-    checkOperator(abele_popnn_ctc_check_plan(
+    abele::compat::checkOperator(abele_popnn_ctc_check_plan(
         graph.toAbele(), partials.toAbele(), maxTime, batchSize, maxLabelLength,
         read.real("availableMemoryProportion", 0.6),
         read.has("planConstraints") ? read.text("planConstraints").c_str() : nullptr));

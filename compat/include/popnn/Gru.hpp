@@ -175,11 +175,10 @@ inline poplar::Tensor auGruFwd(poplar::Graph &graph, const GruParams &params, co
                                poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
                                const poplar::OptionFlags &options = {}, poplin::PlanningCache * = nullptr)
 {
-    using namespace abele::compat;
-    const abele_recurrent_results results =
-        runLayer(graph, params, gruOf(graph, params, initial, weights, input, attention, options),
-                 intermediates, BASIC_GRU_CELL_NUM_UNITS, steps, context);
-    return resultOf(params.outputFullSequence ? results.outputs : results.final.output);
+    const abele_recurrent_results results = runLayer(
+        graph, params, abele::compat::gruOf(graph, params, initial, weights, input, attention, options),
+        intermediates, BASIC_GRU_CELL_NUM_UNITS, steps, context);
+    return abele::compat::resultOf(params.outputFullSequence ? results.outputs : results.final.output);
 }
 
 inline poplar::Tensor auGruFwd(poplar::Graph &graph, const GruParams &params, const poplar::Tensor &initial,
@@ -226,26 +225,26 @@ inline poplar::Tensor auGruBwd(poplar::Graph &graph, const GruParams &params,
                                poplar::Tensor *attentionGrad, const poplar::DebugContext &context = {},
                                const poplar::OptionFlags &options = {}, poplin::PlanningCache * = nullptr)
 {
-    using namespace abele::compat;
-    checkInputGradient(params.calcInputGradients, inputGrad);
-    abele_recurrent layer = gruOf(graph, params, initial, weights, input, attention, options);
+    abele::compat::checkInputGradient(params.calcInputGradients, inputGrad);
+    abele_recurrent layer = abele::compat::gruOf(graph, params, initial, weights, input, attention, options);
     if (!inputGrad)
         layer.weights.input = nullptr;
     const abele_recurrent_results results =
-        resultsOf(params, intermediates, BASIC_GRU_CELL_NUM_UNITS, output);
+        abele::compat::resultsOf(params, intermediates, BASIC_GRU_CELL_NUM_UNITS, output);
     const bool isFull = params.outputFullSequence;
     abele_recurrent_gradients gradients;
-    checkOperator(abele_op_recurrent_gradient(graph.toAbele(), context.toAbele(), &layer, &results,
-                                              isFull ? outputsOf(params.rnn, outputGrad) : nullptr,
-                                              {isFull ? nullptr : stateOf(params.rnn, outputGrad), nullptr},
-                                              &gradients, steps.abeleSteps()));
+    abele::compat::checkOperator(abele_op_recurrent_gradient(
+        graph.toAbele(), context.toAbele(), &layer, &results,
+        isFull ? abele::compat::outputsOf(params.rnn, outputGrad) : nullptr,
+        {isFull ? nullptr : abele::compat::stateOf(params.rnn, outputGrad), nullptr}, &gradients,
+        steps.abeleSteps()));
     if (inputGrad)
-        *inputGrad = resultOf(gradients.input);
+        *inputGrad = abele::compat::resultOf(gradients.input);
     if (bwdIntermediates)
-        *bwdIntermediates = resultOf(gradients.sums);
+        *bwdIntermediates = abele::compat::resultOf(gradients.sums);
     if (attentionGrad && gradients.attention)
-        *attentionGrad = resultOf(gradients.attention).transpose();
-    return resultOf(gradients.initial.output);
+        *attentionGrad = abele::compat::resultOf(gradients.attention).transpose();
+    return abele::compat::resultOf(gradients.initial.output);
 }
 
 inline poplar::Tensor auGruBwd(poplar::Graph &graph, const GruParams &params,
@@ -296,15 +295,15 @@ inline GruWeights gruWU(poplar::Graph &graph, const GruParams &params, poplar::p
                         const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {},
                         poplin::PlanningCache * = nullptr)
 {
-    using namespace abele::compat;
-    const abele_recurrent layer = gruOf(graph, params, initial, weights, input, poplar::Tensor(), options);
+    const abele_recurrent layer =
+        abele::compat::gruOf(graph, params, initial, weights, input, poplar::Tensor(), options);
     const abele_recurrent_results results =
-        resultsOf(params, intermediates, BASIC_GRU_CELL_NUM_UNITS, output);
+        abele::compat::resultsOf(params, intermediates, BASIC_GRU_CELL_NUM_UNITS, output);
     abele_recurrent_weights gradients;
-    checkOperator(abele_op_recurrent_weight_gradient(
+    abele::compat::checkOperator(abele_op_recurrent_weight_gradient(
         graph.toAbele(), context.toAbele(), params.rnn.dataType.toAbele(), &layer, &results,
         bwdIntermediates.toAbele(), &gradients, steps.abeleSteps()));
-    return orderOf(params).weightsOf<GruWeights>(gradients);
+    return abele::compat::orderOf(params).weightsOf<GruWeights>(gradients);
 }
 
 inline GruWeights auGruWU(poplar::Graph &graph, const GruParams &params, poplar::program::Sequence &steps,

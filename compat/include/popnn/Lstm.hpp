@@ -234,21 +234,20 @@ lstmFwd(poplar::Graph &graph, const LstmParams &params, const LstmState &initial
         const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {},
         poplin::PlanningCache * = nullptr)
 {
-    using namespace abele::compat;
-    abele_recurrent layer = lstmOf(graph, params, initial, weights, input, options);
+    abele_recurrent layer = abele::compat::lstmOf(graph, params, initial, weights, input, options);
     if (!params.doInputWeightCalc) {
         const abele_popnn_layer_sizes sizes = params.rnn.toAbele();
         const poplar::Tensor zeros =
             graph.addConstant(params.rnn.dataType,
                               {sizes.steps, sizes.batch, BASIC_LSTM_CELL_NUM_UNITS * sizes.size}, 0, context);
-        checkOperator(abele_graph_map_linearly(graph.toAbele(), zeros.toAbele(), nullptr));
+        abele::compat::checkOperator(abele_graph_map_linearly(graph.toAbele(), zeros.toAbele(), nullptr));
         layer.weights.input = nullptr;
         layer.input = zeros.toAbele();
     }
     const abele_recurrent_results results =
-        runLayer(graph, params, layer, intermediates, lstmOutputPlace(layer), steps, context);
-    return {resultOf(params.outputFullSequence ? results.outputs : results.final.output),
-            resultOf(results.final.cell)};
+        runLayer(graph, params, layer, intermediates, abele::compat::lstmOutputPlace(layer), steps, context);
+    return {abele::compat::resultOf(params.outputFullSequence ? results.outputs : results.final.output),
+            abele::compat::resultOf(results.final.cell)};
 }
 
 inline LstmState lstmBwd(poplar::Graph &graph, const LstmParams &params, poplar::program::Sequence &steps,
@@ -259,42 +258,45 @@ inline LstmState lstmBwd(poplar::Graph &graph, const LstmParams &params, poplar:
                          poplar::Tensor *bwdIntermediates, const poplar::DebugContext &context = {},
                          const poplar::OptionFlags &options = {}, poplin::PlanningCache * = nullptr)
 {
-    using namespace abele::compat;
-    checkInputGradient(params.calcInputGradients, inputGrad);
+    abele::compat::checkInputGradient(params.calcInputGradients, inputGrad);
     if (lastStepStateGrad && params.rnn.variableTimeSteps())
         throw poputil::poplibs_error("LSTM: with variable time steps, lastStepStateGrad must be null");
-    abele_recurrent layer = lstmOf(graph, params, initial, weights, input, options);
+    abele_recurrent layer = abele::compat::lstmOf(graph, params, initial, weights, input, options);
     if (!inputGrad)
         layer.weights.input = nullptr;
 
     abele_recurrent_state atFinal = {nullptr, nullptr};
     if (lastStepStateGrad)
-        atFinal = {lastStepStateGrad->output.valid() ? stateOf(params.rnn, lastStepStateGrad->output)
-                                                     : nullptr,
-                   stateOf(params.rnn, lastStepStateGrad->cellState)};
+        atFinal = {lastStepStateGrad->output.valid()
+                       ? abele::compat::stateOf(params.rnn, lastStepStateGrad->output)
+                       : nullptr,
+                   abele::compat::stateOf(params.rnn, lastStepStateGrad->cellState)};
     if (!params.outputFullSequence && atFinal.output) {
-        const abele_expr first = leafOf(resultOf(atFinal.output)),
-                         second = leafOf(resultOf(stateOf(params.rnn, outputGrad)));
+        const abele_expr first = abele::compat::leafOf(abele::compat::resultOf(atFinal.output)),
+                         second = abele::compat::leafOf(
+                             abele::compat::resultOf(abele::compat::stateOf(params.rnn, outputGrad)));
         abele_expr sum = abele_expr();
         sum.operation = ABELE_OP_ADD;
         sum.arguments[0] = &first;
         sum.arguments[1] = &second;
-        atFinal.output =
-            checkOperator(abele_op_map(graph.toAbele(), context.toAbele(), &sum, steps.abeleSteps()));
+        atFinal.output = abele::compat::checkOperator(
+            abele_op_map(graph.toAbele(), context.toAbele(), &sum, steps.abeleSteps()));
     } else if (!params.outputFullSequence)
-        atFinal.output = stateOf(params.rnn, outputGrad);
+        atFinal.output = abele::compat::stateOf(params.rnn, outputGrad);
 
-    const abele_recurrent_results results = resultsOf(params, intermediates, lstmOutputPlace(layer), output);
+    const abele_recurrent_results results =
+        abele::compat::resultsOf(params, intermediates, abele::compat::lstmOutputPlace(layer), output);
     abele_recurrent_gradients gradients;
-    checkOperator(
-        abele_op_recurrent_gradient(graph.toAbele(), context.toAbele(), &layer, &results,
-                                    params.outputFullSequence ? outputsOf(params.rnn, outputGrad) : nullptr,
-                                    atFinal, &gradients, steps.abeleSteps()));
+    abele::compat::checkOperator(abele_op_recurrent_gradient(
+        graph.toAbele(), context.toAbele(), &layer, &results,
+        params.outputFullSequence ? abele::compat::outputsOf(params.rnn, outputGrad) : nullptr, atFinal,
+        &gradients, steps.abeleSteps()));
     if (inputGrad)
-        *inputGrad = resultOf(gradients.input);
+        *inputGrad = abele::compat::resultOf(gradients.input);
     if (bwdIntermediates)
-        *bwdIntermediates = orderOf(params).fromAbele(gradients.sums, 1);
-    return {resultOf(gradients.initial.output), resultOf(gradients.initial.cell)};
+        *bwdIntermediates = abele::compat::orderOf(params).fromAbele(gradients.sums, 1);
+    return {abele::compat::resultOf(gradients.initial.output),
+            abele::compat::resultOf(gradients.initial.cell)};
 }
 
 inline LstmState lstmBwd(poplar::Graph &graph, const LstmParams &params, poplar::program::Sequence &steps,
@@ -318,15 +320,16 @@ inline LstmWeights lstmWU(poplar::Graph &graph, const LstmParams &params, poplar
                           const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {},
                           poplin::PlanningCache * = nullptr)
 {
-    using namespace abele::compat;
-    const abele_recurrent layer = lstmOf(graph, params, initial, weights, input, options);
-    const abele_recurrent_results results = resultsOf(params, intermediates, lstmOutputPlace(layer), output);
-    const poplar::Type type = lstmOptions(options).type("weightAccumulatorsType", params.rnn.dataType);
-    const GateOrder order = orderOf(params);
+    const abele_recurrent layer = abele::compat::lstmOf(graph, params, initial, weights, input, options);
+    const abele_recurrent_results results =
+        abele::compat::resultsOf(params, intermediates, abele::compat::lstmOutputPlace(layer), output);
+    const poplar::Type type =
+        abele::compat::lstmOptions(options).type("weightAccumulatorsType", params.rnn.dataType);
+    const abele::compat::GateOrder order = abele::compat::orderOf(params);
     abele_recurrent_weights gradients;
-    checkOperator(abele_op_recurrent_weight_gradient(graph.toAbele(), context.toAbele(), type.toAbele(),
-                                                     &layer, &results, order.toAbele(bwdIntermediates, 1),
-                                                     &gradients, steps.abeleSteps()));
+    abele::compat::checkOperator(abele_op_recurrent_weight_gradient(
+        graph.toAbele(), context.toAbele(), type.toAbele(), &layer, &results,
+        order.toAbele(bwdIntermediates, 1), &gradients, steps.abeleSteps()));
     return order.weightsOf<LstmWeights>(gradients);
 }
 

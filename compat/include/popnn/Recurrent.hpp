@@ -167,9 +167,9 @@ forwardIterate(poplar::Graph &graph, const poplar::Tensor &weighted, const popla
                const poplar::Type & /* partialsType */ = poplar::FLOAT, bool /* inferenceOnly */ = false,
                const poplar::DebugContext &context = {}, poplin::PlanningCache * = nullptr)
 {
-    using namespace abele::compat;
-    return runPlainLayer(graph, plainLayerOf(weighted, initial, {}, feedbackWeights, biases, activation),
-                         steps, context);
+    return runPlainLayer(
+        graph, abele::compat::plainLayerOf(weighted, initial, {}, feedbackWeights, biases, activation), steps,
+        context);
 }
 
 inline poplar::Tensor rnnFwdSequence(poplar::Graph &graph, poplar::program::Sequence &steps,
@@ -181,10 +181,9 @@ inline poplar::Tensor rnnFwdSequence(poplar::Graph &graph, poplar::program::Sequ
                                      const poplar::DebugContext &context = {},
                                      poplin::PlanningCache * = nullptr)
 {
-    using namespace abele::compat;
-    const abele_recurrent layer =
-        plainLayerOf(weighted ? *weighted : input, initial, weighted ? poplar::Tensor() : inputWeights,
-                     feedbackWeights, biases, activation);
+    const abele_recurrent layer = abele::compat::plainLayerOf(weighted ? *weighted : input, initial,
+                                                              weighted ? poplar::Tensor() : inputWeights,
+                                                              feedbackWeights, biases, activation);
     return runPlainLayer(graph, layer, steps, context);
 }
 
@@ -199,26 +198,27 @@ rnnBwdSequence(poplar::Graph &graph, bool doWU, bool ignoreInputGradientCalc,
                const poplar::Type & /* partialsType */, const poplar::DebugContext &context = {},
                poplin::PlanningCache * = nullptr)
 {
-    using namespace abele::compat;
     const abele_recurrent layer =
-        plainLayerOf(input, initial, inputWeights, feedbackWeights, biases, activation);
+        abele::compat::plainLayerOf(input, initial, inputWeights, feedbackWeights, biases, activation);
     abele_recurrent backward = layer;
     if (ignoreInputGradientCalc)
         backward.weights.input = nullptr;
     const abele_recurrent_results results = {{nullptr, nullptr}, outputs.toAbele(), nullptr};
     abele_recurrent_gradients at;
-    checkOperator(abele_op_recurrent_gradient(graph.toAbele(), context.toAbele(), &backward, &results,
-                                              outGradient.dimRoll(1).toAbele(), {nullptr, nullptr}, &at,
-                                              steps.abeleSteps()));
-    const poplar::Tensor first = at.input ? resultOf(at.input) : resultOf(at.sums).squeeze({1});
+    abele::compat::checkOperator(abele_op_recurrent_gradient(graph.toAbele(), context.toAbele(), &backward,
+                                                             &results, outGradient.dimRoll(1).toAbele(),
+                                                             {nullptr, nullptr}, &at, steps.abeleSteps()));
+    const poplar::Tensor first =
+        at.input ? abele::compat::resultOf(at.input) : abele::compat::resultOf(at.sums).squeeze({1});
     if (!doWU)
         return std::make_tuple(first, poplar::Tensor(), poplar::Tensor(), poplar::Tensor());
     abele_recurrent_weights atWeights;
-    checkOperator(abele_op_recurrent_weight_gradient(graph.toAbele(), context.toAbele(),
-                                                     input.elementType().toAbele(), &layer, &results, at.sums,
-                                                     &atWeights, steps.abeleSteps()));
-    return std::make_tuple(first, resultOf(atWeights.input)[0], resultOf(atWeights.recurrent)[0],
-                           resultOf(atWeights.biases).reshape(biases.shape()));
+    abele::compat::checkOperator(
+        abele_op_recurrent_weight_gradient(graph.toAbele(), context.toAbele(), input.elementType().toAbele(),
+                                           &layer, &results, at.sums, &atWeights, steps.abeleSteps()));
+    return std::make_tuple(first, abele::compat::resultOf(atWeights.input)[0],
+                           abele::compat::resultOf(atWeights.recurrent)[0],
+                           abele::compat::resultOf(atWeights.biases).reshape(biases.shape()));
 }
 
 // ---- One step back. The state is the gradient at the sums of the step after. ----

@@ -293,15 +293,14 @@ Rnn(poplar::Graph &graph, const RnnParams &params, const std::vector<poplar::Ten
     const GatherBodyType &gatherFn, unsigned numShards, unsigned stepsPerGather, poplar::OptionFlags &options,
     const poplar::DebugContext &context = {})
 {
-    using namespace abele::compat;
     const std::size_t length = params.maxTimeSteps, dim = 0;
     const std::size_t interval = std::min<std::size_t>(stepsPerGather, length);
     if (interval == 0)
         throw poputil::poplibs_error("Rnn: stepsPerGather and maxTimeSteps must be at least 1");
-    Scan scan(graph, params, options, context);
+    abele::compat::Scan scan(graph, params, options, context);
     const poplar::Tensor temps =
         scan.bySteps(createOutputTensor(graph, params, numTemps, numShards, context));
-    addWork(steps, abele_op_fill(temps.toAbele(), valuesOf(0)), context);
+    addWork(steps, abele_op_fill(temps.toAbele(), abele::compat::valuesOf(0)), context);
     RnnSlice slice;
     slice.interimIn = scan.read(interimIn);
     slice.interimOut = graph.clone(temps[0], context);
@@ -319,8 +318,8 @@ Rnn(poplar::Graph &graph, const RnnParams &params, const std::vector<poplar::Ten
                             poplar::program::Sequence *setUp) -> poplar::program::Sequence {
         poplar::program::Sequence work;
         const auto window = [&](const poplar::Tensor &sequence) -> poplar::Tensor {
-            return resultOf(abele_popnn_gather_steps(graph.toAbele(), context.toAbele(), sequence.toAbele(),
-                                                     first, count, work.abeleSteps()));
+            return abele::compat::resultOf(abele_popnn_gather_steps(
+                graph.toAbele(), context.toAbele(), sequence.toAbele(), first, count, work.abeleSteps()));
         };
         RnnSlice gathered;
         gathered.interimIn = window(temps);
@@ -329,8 +328,8 @@ Rnn(poplar::Graph &graph, const RnnParams &params, const std::vector<poplar::Ten
         work.add(gatherFn(graph, gathered, static_cast<unsigned>(count), setUp, {info, "gather"}));
         return work;
     };
-    const poplar::Tensor phases =
-        resultOf(abele_popnn_gather_phases(graph.toAbele(), context.toAbele(), length, interval));
+    const poplar::Tensor phases = abele::compat::resultOf(
+        abele_popnn_gather_phases(graph.toAbele(), context.toAbele(), length, interval));
     if (gatherFn)
         scan.body.add(poplar::program::If(scan.read(phases), poplar::program::Sequence(),
                                           gather(scan.counter().toAbele(), interval, &steps)));

@@ -13,10 +13,10 @@ inline void histogram(poplar::Graph &graph, const poplar::Tensor &input, const p
                       poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
                       const poplar::OptionFlags &options = {})
 {
-    using namespace abele::compat;
-    const Options checked("histogram", options,
-                          {option::choice("useFloatArithmetic", "false"),
-                           option::boolean("useFloatArithmeticWithUnsignedIntOutput")});
+    const abele::compat::Options checked(
+        "histogram", options,
+        {abele::compat::option::choice("useFloatArithmetic", "false"),
+         abele::compat::option::boolean("useFloatArithmeticWithUnsignedIntOutput")});
     if (checked.boolean("useFloatArithmeticWithUnsignedIntOutput") &&
         output.elementType() != poplar::UNSIGNED_INT)
         throw poputil::poplibs_error(
@@ -33,10 +33,10 @@ inline poplar::Tensor histogram(poplar::Graph &graph, const poplar::Tensor &inpu
                                 const poplar::DebugContext &context = {},
                                 const poplar::OptionFlags &options = {})
 {
-    using namespace abele::compat;
-    const Options checked(
+    const abele::compat::Options checked(
         "histogram", options,
-        {option::boolean("useFloatArithmetic"), option::boolean("useFloatArithmeticWithUnsignedIntOutput")});
+        {abele::compat::option::boolean("useFloatArithmetic"),
+         abele::compat::option::boolean("useFloatArithmeticWithUnsignedIntOutput")});
     const bool givesFloats = checked.boolean("useFloatArithmetic");
     if (givesFloats && checked.boolean("useFloatArithmeticWithUnsignedIntOutput"))
         throw poplar::invalid_option(
