@@ -167,6 +167,7 @@ static void a_cast_from_an_integer_of_its_size_keeps_a_vectors_bits(void **state
                 *out = 1e4f * direct.x + 1e3f * ((four)ramp).y + 100 * quad(ramp).z + 10 * ((quad)-negated).w + quad(5.0f).w;
             }
         };
+        struct Named : Out { void compute() { unsigned n = 0x40003c00; *out = digits(static_cast<half2>(n)) * 100 + digits((const ::half2)n) + digits(static_cast<const half2>(1.0f)) * 10000; } };
         namespace plain { typedef float four; int f() { return (four)2 + four(3); } }
         struct Scalar : Out { void compute() { *out = plain::f(); } };
         struct Wide : Out { void compute() { *out = ((int2)(uint64_t(7) << 32 | 3)).y; } };
@@ -186,6 +187,7 @@ static void a_cast_from_an_integer_of_its_size_keeps_a_vectors_bits(void **state
     /* clang-format on */
     assert_int_equal(result_of(catalog, "Kept"), 1200 - 24);
     assert_int_equal(result_of(catalog, "Spelt"), 12345);
+    assert_int_equal(result_of(catalog, "Named"), 111212);
     assert_int_equal(result_of(catalog, "Scalar"), 5);
     assert_int_equal(result_of(catalog, "Wide"), 7);
     assert_int_equal(result_of(catalog, "Filled"), 44 + 33 + 1);

@@ -82,11 +82,19 @@ static bool anywhere(const ab_scan *scan, size_t at, bool (*test)(const ab_scan 
 
 /* ---- (half2)bits ---- */
 
+/* The token before the name of a type, and before any `const ::` in front of that. */
+static size_t before_type(const ab_scan *scan, size_t i)
+{
+    i -= is_sign(scan, i - 1, ":") && is_sign(scan, i - 2, ":") ? 3 : 1;
+    return i - ab_token_is(scan, i, "const");
+}
+
 static bool is_cast(const ab_scan *scan, size_t i)
 {
-    if (!is_sign(scan, i - 1, "(") || !is_sign(scan, i + 1, ")"))
+    const size_t open = before_type(scan, i);
+    if (!is_sign(scan, open, "(") || !is_sign(scan, i + 1, ")"))
         return false;
-    if (is_word(scan, i - 2) && !ab_token_is(scan, i - 2, "return"))
+    if (is_word(scan, open - 1) && !ab_token_is(scan, open - 1, "return"))
         return false; /* a call, a declaration, a condition or sizeof */
     if (is_word(scan, i + 2))
         return !ab_token_is(scan, i + 2,
@@ -163,7 +171,7 @@ static const char *casts_in_c(const ab_scan *scan, size_t i)
     return ab_arena_replace(arena, text, "@X", one_line(scan, i + 2, after_operand(scan, i + 2)));
 }
 
-/* ---- half2(bits) ---- */
+/* ---- half2(bits), and static_cast<half2>(bits) ---- */
 
 /* The same tokens may begin a declarator, as in `half2 (*pointer)[4]`, or the type of a function. */
 static bool is_conversion(const ab_scan *scan, size_t i)
@@ -185,6 +193,12 @@ static bool is_conversion(const ab_scan *scan, size_t i)
     return !anywhere(scan, i, declares_other);
 }
 
+static bool is_static_cast(const ab_scan *scan, size_t i)
+{
+    return ab_token_is(scan, before_type(scan, i) - 1, "static_cast") && is_sign(scan, i + 1, ">") &&
+           is_sign(scan, i + 2, "(");
+}
+
 void ab_rewrite_casts(ab_scan *scan, bool is_c)
 {
     ab_arena *arena = scan->workspace->arena;
@@ -201,10 +215,10 @@ void ab_rewrite_casts(ab_scan *scan, bool is_c)
             ab_scan_insert_after(scan, i,
                                  is_c ? casts_in_c(scan, i)
                                       : ab_arena_format(arena, ")(::abele_codelet::cast_to<%s>", name));
-        } else if (!is_c && is_conversion(scan, i)) {
-            ab_scan_insert_after(scan, i + 1,
-                                 ab_arena_format(arena, "(::abele_codelet::cast_to<%s>)(", name));
-            ab_scan_insert_after(scan, scan->tokens.items[i + 1].partner, ")");
+        } else if (!is_c && (is_conversion(scan, i) || is_static_cast(scan, i))) {
+            const size_t open = i + 1 + is_sign(scan, i + 1, ">");
+            ab_scan_insert_after(scan, open, ab_arena_format(arena, "(::abele_codelet::cast_to<%s>)(", name));
+            ab_scan_insert_after(scan, scan->tokens.items[open].partner, ")");
         }
     }
 }
