@@ -197,7 +197,8 @@ namespaces() {
   placement=(--host near,10.0.0.2 --mca plm_rsh_agent "$work/agent" -x ABELE_THREADS -x LSAN_OPTIONS)
   dying 2
   as_alone 2 "$scenarios" ordinary
-  launch 2 readlink /proc/self/ns/net </dev/null && [ "$(sort -u out | wc -l)" = 2 ] || fail "the ranks share a network"
+  "$mpirun" -n 2 "${placement[@]}" readlink /proc/self/ns/net </dev/null >out 2>err && [ "$(sort -u out | wc -l)" = 2 ] ||
+    fail "the ranks share a network"
 }
 
 "$group"

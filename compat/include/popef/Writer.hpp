@@ -83,14 +83,14 @@ public:
     // Every blob is compressed.
     std::shared_ptr<BlobWriter> createExecutable(std::string name, bool /* compress */ = false)
     {
-        const auto blob = begin(ABELE_BLOB_EXECUTABLE);
+        auto blob = begin(ABELE_BLOB_EXECUTABLE);
         blob->fields_.describe("name", name);
         return blob;
     }
 
     std::shared_ptr<BlobWriter> createOpaqueBlob(std::string name, std::string executable)
     {
-        const auto blob = begin(ABELE_BLOB_OPAQUE);
+        auto blob = begin(ABELE_BLOB_OPAQUE);
         blob->fields_.describe("name", name);
         blob->fields_.describe("executable", executable);
         return blob;
@@ -99,7 +99,7 @@ public:
     std::shared_ptr<BlobWriter> createTensorData(TensorDataInfo info)
     {
         const auto bytes = static_cast<std::size_t>(info.tensorInfo().sizeInBytes());
-        const auto blob = begin(ABELE_BLOB_TENSOR);
+        auto blob = begin(ABELE_BLOB_TENSOR);
         blob->fields_.describe(info);
         blob->tensorBytes_ = bytes;
         return blob;
@@ -131,7 +131,7 @@ private:
     std::shared_ptr<BlobWriter> begin(abele_blob_kind kind)
     {
         settle();
-        const std::shared_ptr<BlobWriter> blob(new BlobWriter(out_, kind));
+        std::shared_ptr<BlobWriter> blob(new BlobWriter(out_, kind));
         last_ = blob;
         return blob;
     }

@@ -43,7 +43,7 @@ inline poplar::Tensor fitted(const poplar::Tensor &tensor, const Sizes &shape)
 {
     if (tensor.numElements() != shape.product())
         return tensor;
-    const poplar::Tensor result = tensor.reshape(shape);
+    poplar::Tensor result = tensor.reshape(shape);
     if (tensor.rank() == 3 && result.rank() == 3 && tensor.dim(0) != result.dim(0) &&
         tensor.dim(0) == result.dim(1) && tensor.dim(1) == result.dim(0) && tensor.dim(0) > 1 &&
         tensor.dim(1) > 1)
