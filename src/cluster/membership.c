@@ -172,11 +172,22 @@ static const char *own_path(void)
     return dladdr(&world, &own) ? own.dli_fname : "";
 }
 
-/* The program has opened this library from `main`. It starts again with the library preloaded. */
+static const char *own_name(void)
+{
+    const char *slash = strrchr(own_path(), '/');
+    return slash ? slash + 1 : own_path();
+}
+
+/* The program has opened this library from `main`. It starts again with the library preloaded: by its name,
+ * since LD_PRELOAD cannot hold a path with a space. */
 static _Noreturn void restart_as_worker(void)
 {
-    const char *others = getenv("LD_PRELOAD");
-    setenv("LD_PRELOAD", ab_format("%s:%s", others ? others : "", own_path()), true);
+    const char *others = getenv("LD_PRELOAD"), *folders = getenv("LD_LIBRARY_PATH");
+    setenv("LD_PRELOAD", ab_format("%s:%s", others ? others : "", own_name()), true);
+    setenv("LD_LIBRARY_PATH",
+           ab_format("%.*s%s%s", (int)(own_name() - own_path()), own_path(), folders && *folders ? ":" : "",
+                     folders ? folders : ""),
+           true);
     execl("/proc/self/exe", program_invocation_name, (char *)NULL);
     ab_world_end("cannot start '%s' again as a worker: %s", program_invocation_name, strerror(errno));
 }
@@ -203,7 +214,8 @@ __attribute__((constructor)) static void join_job(void)
     world.has_all_hosts = take_number(AB_LAUNCH_ALL_RANKS);
     world.replicas = take_number(AB_LAUNCH_REPLICAS);
     world.ipus_per_replica = take_number(AB_LAUNCH_IPUS);
-    stop_preloading(own_path());
+    if (is_worker)
+        stop_preloading(own_name());
     stop_preloading(path);
     unsetenv(AB_LAUNCH_LIBRARY);
     unsetenv(AB_LAUNCH_PROGRESS);

@@ -115,6 +115,7 @@ one_host() {
     as_alone 2 "$built/cluster_opener" "$built/libcluster_ring.so"
     mkdir -p "my é/lib" && cp -a "$(dirname "$abele")"/../lib/libabele{.so*,_mpi.so} "my é/lib"
     LD_LIBRARY_PATH="$work/my é/lib" as_alone 2 env "$scenarios" plain
+    LD_LIBRARY_PATH="$work/my é/lib" as_alone 2 "$built/cluster_opener" "$built/libcluster_ring.so"
   fi
 
   # Without abele launch, and without mpirun.
