@@ -181,7 +181,7 @@ static void a_compiler_that_was_stopped_is_not_believed(void)
     for (size_t i = 0; i < AB_COUNT_OF(stops); i++) {
         use_compiler(
             "stopped",
-            ab_phrase_of("case \"$*\" in *-g1*) %s ;; esac; exec clang-19 \"$@\"", stops[i][0]).text);
+            ab_phrase_of("case \" $* \" in *' -g1 '*) %s ;; esac; exec clang-19 \"$@\"", stops[i][0]).text);
         assert_fails(compile_constant(4), i ? ABELE_ERROR_CODELET : ABELE_ERROR_FILE, stops[i][1]);
         assert_int_equal(describe_system().cache_entries, 0);
     }

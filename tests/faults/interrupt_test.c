@@ -16,7 +16,7 @@ static pid_t start_endless_compilation(pid_t *compiler)
     assert_int_equal(mkfifo(news.text, 0600), 0);
     const pid_t child = start_child();
     if (child == 0) {
-        use_compiler("endless", "case \"$*\" in *-E*) exec clang-19 \"$@\" ;; esac\n"
+        use_compiler("endless", "case \" $* \" in *' -E '*) exec clang-19 \"$@\" ;; esac\n"
                                 "sleep 200 & echo $$ >\"$0.news\"; wait");
         _exit(compile_constant(1) != NULL);
     }
