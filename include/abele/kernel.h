@@ -88,6 +88,11 @@ typedef struct abele_kernel_plan {
 
     /* Bit o is set if the values of operand o, such as indices, decide which regions are touched. */
     uint64_t steering;
+
+    /* No data makes a box fail. Otherwise a run must be able to stop at the step, so it is not fused with
+     * steps whose results could then be seen, nor blocked in time. If it fails even so, as for lack of
+     * memory, all that the program writes is unspecified. */
+    bool never_fails;
 } abele_kernel_plan;
 
 #define ABELE_ALL_OPERANDS UINT64_MAX

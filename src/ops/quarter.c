@@ -21,6 +21,7 @@ static bool plan_cast(const abele_kernel_call *call, abele_kernel_plan *plan)
     if (!fits)
         return ab_fail(ABELE_ERROR_ARGUMENT,
                        "an FP8 cast takes two tensors and the metadata of each element");
+    plan->never_fails = true;
     plan->strided = ABELE_ALL_OPERANDS;
     plan->is_pointwise = true;
     plan->spaces[0] = ab_flat_space(&operands[TO], OPERATIONS_PER_ELEMENT);

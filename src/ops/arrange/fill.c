@@ -52,6 +52,7 @@ static bool plan_fill(const abele_kernel_call *call, abele_kernel_plan *plan)
         return ab_fail(ABELE_ERROR_ARGUMENT, "fill takes one operand and %zu bytes, not %zu and %zu",
                        sizeof(element), call->operand_count, call->parameter_bytes);
     const size_t bytes = call->operands->count * abele_type_size(call->operands->type);
+    plan->never_fails = true;
     plan->strided = ABELE_ALL_OPERANDS;
     plan->spaces[0] = ab_flat_space(call->operands, 1);
     plan->cycles = ab_divide_up(bytes, BYTES_PER_CYCLE);

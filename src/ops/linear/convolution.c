@@ -160,6 +160,7 @@ bool ab_convolution_as_layer(const abele_kernel_call *call, ab_layer *layer)
 
 static bool plan_convolution(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
+    plan->never_fails = true;
     const abele_array *operands = call->operands;
     if (!operands_fit(call) ||
         !ab_product_type(operands[INPUT].type, operands[WEIGHTS].type, operands[OUTPUT].type))

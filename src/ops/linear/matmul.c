@@ -138,6 +138,7 @@ bool ab_matmul_as_layer(const abele_kernel_call *call, ab_layer *layer)
 
 static bool plan_matmul(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
+    plan->never_fails = true;
     const abele_array *operands = call->operands;
     if (!operands_fit(call) || !ab_product_type(operands[A].type, operands[B].type, operands[C].type))
         return false;

@@ -210,6 +210,7 @@ static bool plan_map(const abele_kernel_call *call, abele_kernel_plan *plan)
     if (!check_code(call))
         return ab_fail(ABELE_ERROR_ARGUMENT, "map: the code is malformed, or does not fit its %zu operands",
                        call->operand_count);
+    plan->never_fails = true;
     plan->strided = ABELE_ALL_OPERANDS;
     plan->spaces[0] =
         (abele_space){1, {call->operands->count}, .operations = 2 * (double)cycles_per_element(call, true)};

@@ -125,6 +125,7 @@ static size_t find(const abele_array *array, unsigned wanted)
 
 static bool plan_survey(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
+    plan->never_fails = true;
     return plan_with(call, plan, 1, call->operand_count >= 1);
 }
 

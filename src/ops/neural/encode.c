@@ -26,6 +26,7 @@ static bool plan_iota(const abele_kernel_call *call, abele_kernel_plan *plan)
     if (call->operand_count != 1 || call->parameter_bytes != sizeof(int64_t) ||
         call->operands->type == ABELE_QUARTER)
         return ab_fail(ABELE_ERROR_ARGUMENT, "iota takes one operand of numbers and its first value");
+    plan->never_fails = true;
     plan->strided = ABELE_ALL_OPERANDS;
     plan->spaces[0] = ab_flat_space(call->operands, OPERATIONS_PER_NUMBER);
     plan->cycles = call->operands->count * CYCLES_PER_NUMBER;
@@ -67,6 +68,7 @@ static bool plan_labelled(const abele_kernel_call *call, abele_kernel_plan *plan
         fits = operands[i].rank == 1 && operands[i].count == operands[MATRIX].shape[0];
     if (!fits)
         return ab_fail(ABELE_ERROR_ARGUMENT, "a floating matrix and one label for each row are needed");
+    plan->never_fails = true;
     plan->strided = ABELE_ALL_OPERANDS;
     plan->spaces[0] =
         (abele_space){operands[LABELS].count > 0, {operands[LABELS].count}, {GRAIN_ROWS}, OPERATIONS_PER_ROW};

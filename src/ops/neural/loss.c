@@ -30,6 +30,7 @@ static bool plan_loss(const abele_kernel_call *call, abele_kernel_plan *plan)
     for (size_t o = 0; o < call->operand_count; o++)
         if (operands[o].count != counts[o] || !(o == LABELS ? ab_is_word : ab_is_floating)(operands[o].type))
             return false;
+    plan->never_fails = *(const uint32_t *)call->parameters & POPNN_RULES;
     plan->spaces[0] = ab_rows_space(&rows, OPERATIONS_PER_ELEMENT);
     plan->scratch_bytes = BUFFERS * rows.buffer_bytes;
     plan->cycles = operands[SCORES].count * 3 * ab_operation(ABELE_OP_ADD)->cycles +

@@ -23,6 +23,7 @@ static bool plan_softmax(const abele_kernel_call *call, abele_kernel_plan *plan)
         if (!ab_is_floating(call->operands[o].type) || call->operands[o].count != to->count)
             return false;
     const ab_rows rows = ab_rows_of(to);
+    plan->never_fails = true;
     plan->spaces[0] = ab_rows_space(&rows, OPERATIONS_PER_ELEMENT);
     plan->scratch_bytes = BUFFERS * rows.buffer_bytes;
     plan->cycles = to->count * (ab_operation(ABELE_OP_EXP)->cycles + 4 * ab_operation(ABELE_OP_ADD)->cycles);

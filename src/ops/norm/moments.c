@@ -33,6 +33,7 @@ static bool plan_moments(const abele_kernel_call *call, abele_kernel_plan *plan)
     if (!is_valid)
         return ab_fail(ABELE_ERROR_ARGUMENT, "moments: the operands do not fit each other");
     const size_t *shape = operands[A].shape;
+    plan->never_fails = true;
     plan->spaces[0] = (abele_space){
         operands[SUMS].count ? 2 : 0, {shape[0], shape[1]}, {1, LINE_GRAIN}, 6 * (double)shape[2]};
     plan->strided = ABELE_ALL_OPERANDS;

@@ -54,6 +54,7 @@ static bool plan_pool(const abele_kernel_call *call, abele_kernel_plan *plan)
         terms *= (double)AB_MIN(how->windows[dim - 2].size,
                                 (ab_pool_is_backward(how) ? result : source)->shape[dim]);
     const size_t *shape = result->shape;
+    plan->never_fails = true;
     plan->spaces[0] = (abele_space){3,
                                     {shape[0], shape[1], shape[2]},
                                     {1, AB_POOL_CHANNELS, 1},

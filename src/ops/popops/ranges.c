@@ -21,6 +21,7 @@ static bool plan_ranges(const abele_kernel_call *call, abele_kernel_plan *plan)
         return ab_fail(ABELE_ERROR_SHAPE, "a sequence slice takes two tensors with entries of one type and "
                                           "size, and three equally long vectors of integers");
     const size_t bytes = abele_type_size(operands[TO].type);
+    plan->never_fails = true;
     plan->spaces[0] = (abele_space){operands[TO].count > 0 && operands[FROM].count > 0,
                                     {operands[TO].shape[1]},
                                     {GRAIN_BYTES / bytes},

@@ -57,6 +57,7 @@ static bool plan_random(const abele_kernel_call *call, abele_kernel_plan *plan)
         plan->spaces[ADVANCE] = (abele_space){1, {1}, .operations = 1};
         plan->workspace_bytes = sizeof(sequence);
     }
+    plan->never_fails = true;
     plan->spaces[DRAW] = (abele_space){1, {out->count}, {BATCH}, OPERATIONS_PER_ELEMENT};
     plan->cycles = out->count * CYCLES_PER_ELEMENT;
     return ab_is_arithmetic(out->type) && ab_is_word(source->type) &&

@@ -50,6 +50,7 @@ static uint32_t place_of_extreme(const ab_rows *rows, uint8_t flags, char *scrat
 
 static bool plan_extreme(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
+    plan->never_fails = true;
     const abele_array *operands = call->operands;
     return call->parameter_bytes == 1 &&
            (call->operand_count == 2 ||
@@ -81,6 +82,7 @@ static bool plan_correct(const abele_kernel_call *call, abele_kernel_plan *plan)
     if (call->operand_count != 3 || call->operands[CORRECT].count != 1 ||
         !ab_is_word(call->operands[CORRECT].type) || !plan_search(call, plan))
         return false;
+    plan->never_fails = flags_of(call) & POPNN_RULES;
     plan->workspace_bytes = call->operands[LABELS].count;
     plan->spaces[ADD_UP] = (abele_space){1, {1}, .operations = (double)plan->workspace_bytes};
     return true;

@@ -70,6 +70,7 @@ static bool plan_reduce(const abele_kernel_call *call, abele_kernel_plan *plan)
                        "reduce: the parameters are malformed, or do not fit the operands");
     const ab_reduce_parameters *how = call->parameters;
     const cut first = cut_of(call, 0), second = cut_of(call, 1);
+    plan->never_fails = true;
     plan->strided = 1 << 1;
     const double operations = (double)ab_operation(how->operation)->cycles;
     plan->spaces[0] = space_of(&first, operations);

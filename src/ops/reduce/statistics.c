@@ -26,6 +26,7 @@ static bool plan_histogram(const abele_kernel_call *call, abele_kernel_plan *pla
         !ab_is_half_or_float(operands[VALUES].type) || !ab_is_half_or_float(operands[LEVELS].type))
         return ab_fail(ABELE_ERROR_ARGUMENT, "a histogram takes rows of counts, values and levels");
     const double bins = (double)operands[COUNTS].shape[1];
+    plan->never_fails = true;
     plan->strided = 1 << VALUES;
     plan->spaces[0] =
         (abele_space){1, {operands[COUNTS].shape[0]}, {1}, (double)part_length(call) * bins * 2};

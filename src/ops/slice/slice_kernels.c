@@ -73,6 +73,7 @@ static bool plan_windows(const abele_kernel_call *call, size_t most_operands, ab
                        ab_divide_up(windows->count * abele_type_size(windows->type), BYTES_PER_CYCLE);
     plan->strided = ABELE_ALL_OPERANDS;
     plan->steering = 1 << OFFSETS;
+    plan->never_fails = ((const ab_slice_parameters *)call->parameters)->bad_offset != ABELE_OFFSET_FAILS;
     return true;
 }
 

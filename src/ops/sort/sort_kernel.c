@@ -110,6 +110,7 @@ static void plan_long_rows(const sorting *self, double per_key, abele_kernel_pla
 
 static bool plan_sort(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
+    plan->never_fails = true;
     if (call->operand_count <= AB_SORT_CHOSEN_KEYS || call->operand_count > AB_SORT_VALUES + 1 ||
         call->parameter_bytes != sizeof(ab_sort_parameters) ||
         !operands_fit(call->operand_count, call->operands))
