@@ -222,7 +222,8 @@ static bool has_sound_operands(const abele_kernel_call *call, const ab_kernel_ca
 static void fill_in(const header *self, const ab_kernel_call *inner, abele_kernel_plan *plan)
 {
     *plan = (abele_kernel_plan){.workspace_bytes = self->workspace_bytes,
-                                .scratch_bytes = inner->plan.scratch_bytes};
+                                .scratch_bytes = inner->plan.scratch_bytes,
+                                .never_fails = inner->plan.never_fails};
     for (size_t o = 0; o < self->operand_count; o++)
         plan->strided |= (uint64_t)operands_of(self)[o].crop.is_strided << o;
     const abele_space bytes = {1, {self->workspace_bytes}, {WORKSPACE_GRAIN}, 1};
