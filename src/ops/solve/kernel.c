@@ -101,6 +101,7 @@ static double operations_of(unsigned task, double rows, double columns)
 
 static bool plan_solve(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
+    plan->never_fails = true;
     if (!is_sound(call))
         return ab_fail(ABELE_ERROR_ARGUMENT, "solve: the operands or parameters are not those of any task");
     const parameters *how = call->parameters;
