@@ -1,8 +1,8 @@
 /* Connecting, sizing and setting the fields of a vertex. */
 #include "base/error.h"
 #include "codelet/types/layout.h"
+#include "graph/copy.h"
 #include "graph/graph.h"
-#include "graph/metadata.h"
 #include "tensor/pieces.h"
 
 #include <abele/binding.h>

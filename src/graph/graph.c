@@ -200,3 +200,9 @@ bool ab_graph_takes(const char *verb, const abele_graph *graph, const abele_tens
 {
     return ab_graph_owns(verb, graph, tensor) && ab_tensor_pieces_fit(verb, tensor);
 }
+
+ab_phrase ab_element_phrase(const ab_contents *contents, ab_element element)
+{
+    return ab_phrase_of("element %ld of %s", (long)element.offset,
+                        ab_tensor_phrase(contents->variables.items[element.variable].whole).text);
+}

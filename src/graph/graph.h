@@ -152,9 +152,6 @@ bool ab_check_writable(const char *writer, const abele_tensor *tensor);
 void *ab_graph_keep_values(ab_contents *contents, const char *what, abele_type type, size_t count,
                            abele_values values);
 
-/* Gives a new variable of ABELE_QUARTER metadata of its own. */
-void ab_graph_add_metadata(abele_graph *graph, const abele_tensor *whole);
-
 /* Puts the elements of the nest's places in `tensor` on a tile of the whole graph. */
 void ab_graph_assign(ab_contents *contents, const abele_tensor *tensor, const ab_nest *places, uint32_t tile);
 

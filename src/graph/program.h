@@ -52,6 +52,9 @@ abele_program *ab_program_adopt(abele_program *program, abele_program *child);
 /* Releases the program and returns NULL, for when an error has been recorded. */
 abele_program *ab_program_discard(abele_program *program);
 
+/* abele_program_copy, without the FP8 metadata. */
+abele_program *ab_program_copy_elements(const abele_tensor *from, const abele_tensor *to);
+
 /* Whether the step writes its tensor `index`, and whether it reads it. */
 bool ab_program_writes(const abele_program *program, size_t index);
 bool ab_program_reads(const abele_program *program, size_t index);

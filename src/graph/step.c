@@ -78,17 +78,16 @@ abele_program *abele_program_execute(const abele_compute_set *set)
     return ab_given(set) ? refer_to(create(AB_STEP_EXECUTE, 0, NULL), set->graph, set->number) : NULL;
 }
 
-abele_program *abele_program_copy(const abele_tensor *from, const abele_tensor *to)
+abele_program *ab_program_copy_elements(const abele_tensor *from, const abele_tensor *to)
 {
     abele_program *copy = create(AB_STEP_COPY, ABELE_TENSORS(from, to));
     if (!copy)
         return NULL;
-    copy = checked(
+    return checked(
         copy,
         (from->type == to->type && from->count == to->count) ||
             holds(ab_phrase_of("a copy to %s", ab_tensor_phrase(to).text).text, from, to->type, to->count),
         "a copy");
-    return abele_program_copy_metadata(copy, from, to);
 }
 
 abele_program *abele_program_write_undef(const abele_tensor *tensor)

@@ -10,12 +10,6 @@ bool ab_check_type(const char *what, abele_type type)
            ab_fail(ABELE_ERROR_TYPE, "%s: %d is not an element type", what, (int)type);
 }
 
-ab_phrase ab_element_phrase(const ab_contents *contents, ab_element element)
-{
-    return ab_phrase_of("element %ld of %s", (long)element.offset,
-                        ab_tensor_phrase(contents->variables.items[element.variable].whole).text);
-}
-
 bool ab_check_writable(const char *writer, const abele_tensor *tensor)
 {
     const ab_contents *contents = tensor->space->graph->contents;
@@ -64,6 +58,16 @@ void *ab_graph_keep_values(ab_contents *contents, const char *what, abele_type t
     return NULL;
 }
 
+/* A new variable of ABELE_QUARTER has metadata of its own. */
+static void add_metadata(abele_graph *graph, const abele_tensor *whole)
+{
+    const abele_tensor *metadata = abele_graph_add_variable(
+        graph, ab_phrase_of("%s/metadata", abele_tensor_name(whole)).text, ABELE_UINT8, 0, NULL);
+    abele_graph_map(graph, metadata, 0);
+    abele_graph_set_initial(graph, metadata, ABELE_SCALAR(0));
+    graph->contents->variables.items[whole->variable].metadata = metadata;
+}
+
 static const abele_tensor *add_variable(abele_graph *graph, ab_variable_kind kind, const char *name,
                                         abele_type type, size_t rank, const size_t *shape,
                                         const abele_values *values)
@@ -89,7 +93,7 @@ static const abele_tensor *add_variable(abele_graph *graph, ab_variable_kind kin
     if (values)
         AB_PUSH(&contents->initial_values, (ab_initial_values){whole, values->count, kept});
     else if (type == ABELE_QUARTER)
-        ab_graph_add_metadata(graph, whole);
+        add_metadata(graph, whole);
     return whole;
 }
 

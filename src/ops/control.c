@@ -1,5 +1,5 @@
 /* Loops with a counter, and calls. */
-#include "ops/slice/indices.h"
+#include "ops/indices.h"
 
 #include <inttypes.h>
 

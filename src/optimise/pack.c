@@ -6,6 +6,7 @@
  * is kept: it comes first, and the host leaves it out for as long as nothing else has written them either. */
 #include "executable/kernel_call.h"
 #include "ops/layer/kernels.h"
+#include "ops/linear/as_layer.h"
 #include "optimise/program.h"
 #include "tensor/tensor.h"
 #include "tensor/view_index.h"

@@ -1,58 +1,12 @@
 /* Concatenation. */
 #include "base/error.h"
+#include "tensor/join.h"
 #include "tensor/pieces.h"
-#include "tensor/tensor.h"
 
 #include <string.h>
 
 /* A join with more parts than this is not taken apart when something is added to it. */
 enum { MOST_SPLICED = 64 };
-
-static bool is_as_large_as_its_join(const abele_tensor *tensor)
-{
-    const ab_join *join = tensor->join;
-    return join && (int64_t)tensor->count == join->rows * join->parts[join->count - 1].end;
-}
-
-/* A slice of a join counts as one, as it may lie within one part. */
-static size_t pieces_of(const abele_tensor *tensor)
-{
-    return is_as_large_as_its_join(tensor) ? tensor->join->pieces : tensor->count > 0;
-}
-
-static const ab_join *whole_join_of(const abele_tensor *tensor, int64_t rows)
-{
-    const bool is_whole =
-        is_as_large_as_its_join(tensor) && tensor->join->rows == rows && ab_tensor_is_row_major(tensor);
-    return is_whole ? tensor->join : NULL;
-}
-
-static size_t weight_of(const abele_tensor *tensor, int64_t rows)
-{
-    const ab_join *join = whole_join_of(tensor, rows);
-    return join ? join->weight : 1;
-}
-
-/* Empty parts are left out; at least one is not empty. */
-static const ab_join *make_join(int64_t rows, size_t count, const abele_tensor *const *parts)
-{
-    ab_join *join = ab_arena_alloc(&parts[0]->space->arena, 1, sizeof *join + count * sizeof(ab_join_part));
-    join->rows = rows;
-    int64_t end = 0;
-    for (size_t i = 0; i < count; i++)
-        if (parts[i]->count) {
-            end += (int64_t)parts[i]->count / rows;
-            join->parts[join->count++] = (ab_join_part){parts[i], end};
-            join->weight += weight_of(parts[i], rows);
-            join->pieces += pieces_of(parts[i]);
-        }
-    return join;
-}
-
-const ab_join *ab_join_of(const abele_tensor *tensor)
-{
-    return make_join(1, 1, &tensor);
-}
 
 /* Programs grow a tensor with `t = concat(t, x)`, which would make a chain as deep as it is long. So the
  * parts of the two are joined afresh, and neighbours of like weight are paired off as in a binary counter. */
@@ -61,24 +15,25 @@ static const ab_join *join_pair(int64_t rows, const abele_tensor *const pair[2])
     const abele_tensor *parts[2 * MOST_SPLICED];
     size_t count = 0;
     for (size_t side = 0; side < 2; side++) {
-        const ab_join *join = whole_join_of(pair[side], rows);
+        const ab_join *join = ab_whole_join_of(pair[side], rows);
         const bool is_spliced = join && join->count <= MOST_SPLICED;
         for (size_t i = 0; i < (is_spliced ? join->count : pair[side]->count > 0); i++)
             parts[count++] = is_spliced ? join->parts[i].tensor : pair[side];
     }
 
     for (size_t i = 0; count > 2 && i + 1 < count;) {
-        if (__builtin_clzl(weight_of(parts[i], rows)) != __builtin_clzl(weight_of(parts[i + 1], rows))) {
+        if (__builtin_clzl(ab_join_weight_of(parts[i], rows)) !=
+            __builtin_clzl(ab_join_weight_of(parts[i + 1], rows))) {
             i++;
             continue;
         }
         const size_t elements = parts[i]->count + parts[i + 1]->count;
-        parts[i] = ab_tensor_of_join(parts[i], make_join(rows, 2, parts + i), 1, &elements);
+        parts[i] = ab_tensor_of_join(parts[i], ab_join_create(rows, 2, parts + i), 1, &elements);
         count--;
         memmove(parts + i + 1, parts + i + 2, (count - i - 1) * sizeof *parts);
         i -= i > 0;
     }
-    return make_join(rows, count, count ? parts : pair);
+    return ab_join_create(rows, count, count ? parts : pair);
 }
 
 const abele_tensor *ab_tensor_concat(size_t dim, size_t count, const abele_tensor *const *parts)
@@ -98,7 +53,7 @@ const abele_tensor *ab_tensor_concat(size_t dim, size_t count, const abele_tenso
     int64_t rows = 1;
     for (size_t d = 0; d < dim; d++)
         rows *= (int64_t)shape[d];
-    return ab_tensor_of_join(first, count == 2 ? join_pair(rows, parts) : make_join(rows, count, parts),
+    return ab_tensor_of_join(first, count == 2 ? join_pair(rows, parts) : ab_join_create(rows, count, parts),
                              first->rank, shape);
 }
 
@@ -130,12 +85,12 @@ const abele_tensor *abele_tensor_concat(size_t dim, size_t count, const abele_te
         return ab_fail(ABELE_ERROR_INDEX, "concat: there is no dimension %zu in %s", dim,
                        ab_tensor_phrase(first).text);
 
-    size_t shape[ABELE_MAX_RANK], elements, pieces = pieces_of(first);
+    size_t shape[ABELE_MAX_RANK], elements, pieces = ab_join_pieces_of(first);
     memcpy(shape, first->shape, first->rank * sizeof *shape);
     for (size_t i = 1; i < count; i++) {
         if (!ab_given(parts[i]) || !fits_beside(first, parts[i], i, dim))
             return NULL;
-        pieces += pieces_of(parts[i]);
+        pieces += ab_join_pieces_of(parts[i]);
         shape[dim] += parts[i]->shape[dim];
         if (shape[dim] > ABELE_MAX_ELEMENTS)
             break;

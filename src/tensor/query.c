@@ -1,54 +1,10 @@
-/* Questions about a view and what lies beneath it. */
+/* Questions about what lies beneath a view. */
 #include "base/error.h"
 #include "tensor/region.h"
 #include "tensor/tensor.h"
 
 #include <abele/binding.h>
 #include <string.h>
-
-abele_type abele_tensor_type(const abele_tensor *tensor)
-{
-    return tensor ? tensor->type : ABELE_NO_TYPE;
-}
-
-size_t abele_tensor_rank(const abele_tensor *tensor)
-{
-    return tensor ? tensor->rank : 0;
-}
-
-const size_t *abele_tensor_shape(const abele_tensor *tensor)
-{
-    static const size_t zeros[ABELE_MAX_RANK];
-    return tensor ? tensor->shape : zeros;
-}
-
-size_t abele_tensor_count(const abele_tensor *tensor)
-{
-    return tensor ? tensor->count : 0;
-}
-
-abele_graph *abele_tensor_graph(const abele_tensor *tensor)
-{
-    return tensor ? tensor->space->graph : NULL;
-}
-
-static bool note_variable(void *context, const ab_block *block)
-{
-    *(uint32_t *)context = block->variable;
-    return false;
-}
-
-const char *abele_tensor_name(const abele_tensor *tensor)
-{
-    if (!tensor)
-        return NULL;
-    uint32_t variable = tensor->variable;
-    if (tensor->join && tensor->count) {
-        const ab_nest first = ab_nest_of_range(0, 0, 1);
-        ab_tensor_resolve(tensor, &first, note_variable, &variable);
-    }
-    return tensor->space->labels.items[variable].name;
-}
 
 bool abele_tensor_is_within_limits(const abele_tensor *tensor)
 {
@@ -121,19 +77,4 @@ bool abele_tensor_equal(const abele_tensor *a, const abele_tensor *b)
     return a->space == b->space && a->type == b->type && a->rank == b->rank &&
            memcmp(a->shape, b->shape, a->rank * sizeof *a->shape) == 0 && abele_tensor_is_within_limits(a) &&
            abele_tensor_is_within_limits(b) && ab_tensor_each_block(a, is_also_in, (void *)b);
-}
-
-bool abele_shape_coordinates(size_t rank, const size_t *shape, size_t index, size_t *coordinates)
-{
-    if (rank > 0 && (!ab_given(shape) || !ab_given(coordinates)))
-        return false;
-    size_t count = 1;
-    for (size_t dim = 0; dim < rank; dim++)
-        if (__builtin_mul_overflow(count, shape[dim], &count))
-            count = SIZE_MAX;
-    if (index >= count)
-        return ab_fail(ABELE_ERROR_INDEX, "there is no element %zu among %zu", index, count);
-    for (size_t dim = rank; dim-- > 0; index /= shape[dim])
-        coordinates[dim] = index % shape[dim];
-    return true;
 }

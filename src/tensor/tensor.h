@@ -65,9 +65,6 @@ const abele_tensor *ab_tensor_pick(const abele_tensor *tensor, const ab_block *b
 /* abele_tensor_concat, for parts that are known to fit together, and with no limit on their pieces. */
 const abele_tensor *ab_tensor_concat(size_t dim, size_t count, const abele_tensor *const *parts);
 
-/* The one-part join that reads `tensor` in row-major order. */
-const ab_join *ab_join_of(const abele_tensor *tensor);
-
 /* Whether the view reads its source in order from the start. */
 bool ab_tensor_is_row_major(const abele_tensor *tensor);
 

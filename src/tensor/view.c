@@ -1,6 +1,6 @@
 /* The views that only change an offset, a shape and strides. */
 #include "base/error.h"
-#include "tensor/tensor.h"
+#include "tensor/join.h"
 
 #include <string.h>
 
@@ -56,26 +56,6 @@ static abele_tensor *make(const abele_tensor *like, const layout *from)
     return view;
 }
 
-bool ab_shape_count(const char *what, size_t rank, const size_t *shape, size_t *count)
-{
-    if (rank > ABELE_MAX_RANK)
-        return ab_fail(ABELE_ERROR_OVERFLOW, "%s: rank %zu is more than the limit of %d", what, rank,
-                       ABELE_MAX_RANK);
-    if (rank && !shape)
-        return ab_fail(ABELE_ERROR_ARGUMENT, "%s: the shape of rank %zu is null", what, rank);
-
-    size_t product = 1; /* of the extents that are not zero, so that strides cannot overflow either */
-    bool is_empty = false;
-    for (size_t d = 0; d < rank; d++) {
-        is_empty |= shape[d] == 0;
-        if (__builtin_mul_overflow(product, AB_MAX(shape[d], 1), &product) || product > ABELE_MAX_ELEMENTS)
-            return ab_fail(ABELE_ERROR_OVERFLOW, "%s: shape %s has more than the limit of 2^46 elements",
-                           what, ab_shape_phrase(rank, shape).text);
-    }
-    *count = is_empty ? 0 : product;
-    return true;
-}
-
 const abele_tensor *ab_tensor_of_variable(ab_view_space *space, uint32_t variable, abele_type type,
                                           size_t rank, const size_t *shape)
 {
@@ -93,15 +73,6 @@ const abele_tensor *ab_tensor_of_join(const abele_tensor *like, const ab_join *j
     return view;
 }
 
-bool ab_tensor_is_row_major(const abele_tensor *tensor)
-{
-    int64_t stride = 1;
-    for (size_t d = tensor->rank; d-- > 0; stride *= (int64_t)tensor->shape[d])
-        if (tensor->shape[d] > 1 && tensor->strides[d] != stride)
-            return false;
-    return tensor->offset == 0;
-}
-
 const abele_tensor *ab_tensor_pick(const abele_tensor *tensor, const ab_block *block)
 {
     const abele_tensor *flat = abele_tensor_flatten(tensor);
@@ -109,12 +80,6 @@ const abele_tensor *ab_tensor_pick(const abele_tensor *tensor, const ab_block *b
     for (uint32_t d = 0; d < block->rank; d++)
         add_dim(&picked, (size_t)block->axes[d].extent, block->axes[d].stride * flat->strides[0]);
     return abele_tensor_flatten(make(flat, &picked));
-}
-
-ab_phrase ab_tensor_phrase(const abele_tensor *tensor)
-{
-    return ab_phrase_of("%s %s '%s'", abele_type_name(tensor->type),
-                        ab_shape_phrase(tensor->rank, tensor->shape).text, abele_tensor_name(tensor));
 }
 
 static bool has_dim(const char *verb, const abele_tensor *tensor, size_t dim)
@@ -298,7 +263,7 @@ const abele_tensor *abele_tensor_reshape(const abele_tensor *tensor, size_t rank
     row_major_layout(rank, shape, &reshaped);
     if (count == 0 || restride(tensor, &reshaped))
         return make(tensor, &reshaped);
-    return ab_tensor_of_join(tensor, ab_join_of(tensor), rank, shape);
+    return ab_tensor_of_join(tensor, ab_join_create(1, 1, &tensor), rank, shape);
 }
 
 const abele_tensor *abele_tensor_flatten(const abele_tensor *tensor)

@@ -1,7 +1,7 @@
 /* Kernel steps on tiles: divisions, layouts, flows, and the sets that share them. */
 #include "ipu/model_rig.h"
+#include "ops/poplin/contraction.h"
 #include "ops/tiling/mapping.h"
-#include "ops/tiling/poplin.h"
 
 #include <abele/poplin_plan.h>
 #include <abele/tiling.h>

@@ -1,7 +1,7 @@
 /* See input.h. */
 #include "ops/ctc/input.h"
 
-#include "ops/slice/indices.h"
+#include "ops/indices.h"
 
 #include <inttypes.h>
 #include <string.h>

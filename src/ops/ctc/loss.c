@@ -1,7 +1,7 @@
 /* The CTC loss and its gradient, by the forward-backward algorithm on logarithms. A path moves through
  * states: the labels, with a blank before, between and after them. */
 #include "ops/ctc/input.h"
-#include "ops/slice/indices.h"
+#include "ops/indices.h"
 
 #include <abele/popnn_recurrent.h>
 #include <inttypes.h>

@@ -4,7 +4,7 @@
 #define AB_OPS_LAYER_DNN_H
 
 #include "ops/layer/layer.h"
-#include "ops/linear/product.h"
+#include "ops/product.h"
 
 /* A product of floats, of whose matrices one stride is 1. */
 bool ab_dnn_multiply(const ab_product *product);

@@ -11,11 +11,6 @@
 /* It writes the packed floats, {chunks, packed_floats}, and reads the weights. */
 #define AB_PACK_KERNEL "abele.pack"
 
-bool ab_kernel_may_be_layer(const char *name);
-
-/* Whether a planned call of such a kernel is a fast layer, and if so which. */
-bool ab_layer_of_kernel(const char *name, const abele_kernel_call *call, ab_layer *layer);
-
 /* The shape of an ordinary layer's packed weights on this CPU. Fails if the library does. */
 bool ab_layer_packed_shape(const ab_layer_sizes *sizes, size_t shape[2]);
 

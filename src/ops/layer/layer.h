@@ -7,7 +7,7 @@
 #define AB_OPS_LAYER_LAYER_H
 
 #include "ops/layer/transfer.h"
-#include "ops/linear/window.h"
+#include "ops/window.h"
 
 #define AB_MOST_FIELDS 3
 

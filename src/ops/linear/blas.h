@@ -2,7 +2,7 @@
 #ifndef AB_OPS_LINEAR_BLAS_H
 #define AB_OPS_LINEAR_BLAS_H
 
-#include "ops/linear/product.h"
+#include "ops/product.h"
 
 /* Any number of threads may call this at once. It starts none. It fails if the library is missing. */
 bool ab_multiply(ab_product product);

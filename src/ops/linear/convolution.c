@@ -9,7 +9,7 @@
 #include "ops/layer/method.h"
 #include "ops/linear/blas.h"
 #include "ops/linear/linear_layout.h"
-#include "ops/linear/window.h"
+#include "ops/window.h"
 
 #include <string.h>
 

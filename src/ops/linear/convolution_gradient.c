@@ -1,6 +1,6 @@
 /* A convolution's two gradients, each of which is another convolution of views of the operands. */
 #include "ops/common.h"
-#include "ops/linear/window.h"
+#include "ops/window.h"
 
 /* The dimensions before the spatial ones: {batch, channels} and {groups, out, in}. */
 enum { IMAGE_DIMS = 2, WEIGHT_DIMS = 3 };

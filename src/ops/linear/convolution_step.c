@@ -3,7 +3,7 @@
 #include "ops/linear/blas.h"
 #include "ops/linear/convolution.h"
 #include "ops/linear/linear_layout.h"
-#include "ops/linear/window.h"
+#include "ops/window.h"
 
 enum { OUTPUT, INPUT, WEIGHTS };
 

@@ -2,11 +2,11 @@
  * a map rounds those. So no kernel knows of the mode, and one that is added later obeys it too. */
 #include "ops/linear/convolution.h"
 #include "ops/linear/matmul.h"
-#include "ops/linear/window.h"
 #include "ops/map/map_code.h"
 #include "ops/mode/mode.h"
 #include "ops/pool/pool_kernel.h"
 #include "ops/slice/slice_kernels.h"
+#include "ops/window.h"
 
 #include <string.h>
 

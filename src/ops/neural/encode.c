@@ -1,6 +1,6 @@
 /* Iota, and the operators on a classifier's labels. */
 #include "ops/box.h"
-#include "ops/slice/indices.h"
+#include "ops/indices.h"
 #include "ops/walk.h"
 
 #include <math.h>

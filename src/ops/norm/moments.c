@@ -2,7 +2,7 @@
  * run along the terms or across the lines, as the strides suit, and the bits are the same. */
 #include "ops/norm/moments.h"
 
-#include "ops/linear/patch.h"
+#include "ops/patch.h"
 #include "ops/vector/versions.h"
 
 #include <string.h>

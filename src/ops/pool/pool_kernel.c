@@ -1,9 +1,9 @@
 /* The geometry of pooling: which operands fit, and what a box touches. */
 #include "ops/pool/pool_kernel.h"
 
-#include "ops/linear/window.h"
 #include "ops/pool/pool_maxima.h"
 #include "ops/pool/pool_strips.h"
+#include "ops/window.h"
 
 #include <math.h>
 #include <string.h>

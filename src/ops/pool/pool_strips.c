@@ -8,7 +8,7 @@
 #include "ops/pool/pool_strips.h"
 
 #include "base/floor.h"
-#include "ops/linear/patch.h"
+#include "ops/patch.h"
 #include "ops/vector/versions.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "ops/pool/pool_task.h"
 
-#include "ops/linear/window.h"
+#include "ops/window.h"
 
 int64_t ab_pool_outputs(const abele_pool_window *window, size_t inputs)
 {

@@ -1,7 +1,7 @@
 /* New variables for the operands of convolutions and products. They are row-major, and each tile has the
  * elements that the division wants it to have. */
+#include "ops/poplin/contraction.h"
 #include "ops/tiling/mapping.h"
-#include "ops/tiling/poplin.h"
 
 static const ab_role roles[] = {
     [ABELE_POPLIN_INPUT] = AB_LEFT, [ABELE_POPLIN_WEIGHTS] = AB_RIGHT, [ABELE_POPLIN_OUTPUT] = AB_RESULT};

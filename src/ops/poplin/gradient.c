@@ -1,6 +1,6 @@
 /* The convolutions that give a convolution's gradients, as PopLibs describes them. */
-#include "ops/linear/window.h"
 #include "ops/poplin/params.h"
+#include "ops/window.h"
 
 bool abele_poplin_params_to_gradient(abele_poplin_params *params)
 {

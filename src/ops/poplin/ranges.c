@@ -4,8 +4,8 @@
  * Along one dimension the three indices of a product satisfy one linear equation (ops/linear/window.h). So
  * each value of the index with the fewest is tried, and the solutions for the other two are evenly spaced. */
 #include "base/floor.h"
-#include "ops/linear/window.h"
 #include "ops/poplin/params.h"
+#include "ops/window.h"
 
 #include <string.h>
 

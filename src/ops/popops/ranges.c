@@ -1,6 +1,6 @@
 /* Copying ranges of rows that are known only at run time. Boxes are columns, so ranges keep their order. */
 #include "ops/box.h"
-#include "ops/slice/indices.h"
+#include "ops/indices.h"
 
 #include <abele/popops.h>
 

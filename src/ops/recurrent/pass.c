@@ -1,7 +1,7 @@
 /* See pass.h. */
 #include "ops/recurrent/pass.h"
 
-#include "ops/slice/indices.h"
+#include "ops/indices.h"
 
 #include <string.h>
 

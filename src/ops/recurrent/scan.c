@@ -1,5 +1,5 @@
 /* Scans: a loop whose body lies between dynamic slices and updates. */
-#include "ops/slice/indices.h"
+#include "ops/indices.h"
 
 #include <abele/ops/recurrent.h>
 

@@ -1,15 +1,13 @@
 /* The reduction operators: a step of the reduce kernel, and a map after it for any scale, mean or update. */
-#include "ops/popops/partials.h"
+#include "ops/reduce/reduce.h"
+
 #include "ops/reduce/reduce_kernel.h"
 
-#include <abele/popops.h>
 #include <math.h>
 #include <string.h>
 
 /* The kernel pays for each table, so those with fewer elements than this are put side by side as one. */
 #define SMALLEST_TABLE 128
-
-#define LARGEST_HALF 65504.0
 
 static const struct {
     const char *word;
@@ -26,20 +24,6 @@ static const struct {
     [ABELE_REDUCE_LOG_ADD] = {"log add", ABELE_OP_LOG_ADD},
 };
 
-/* A reduction whose arguments have been checked. */
-typedef struct problem {
-    const abele_tensor *input;
-    abele_reduce how;
-    abele_operation combine;
-    abele_type type; /* in which elements are combined */
-    bool is_reduced[ABELE_MAX_RANK];
-    size_t rank, shape[ABELE_MAX_RANK], count; /* of the result */
-    size_t terms;                              /* in each element of the result */
-    size_t inner_dim, inner_count; /* the dimensions from here on are kept, with so many elements */
-    abele_type scale_type;         /* to which the scale is cast first */
-    double start;                  /* one more term in each element; 0 if there is none */
-} problem;
-
 static abele_type combining_type(abele_reduction reduction, abele_type from, abele_type to)
 {
     const abele_operation combine = reductions[reduction].combine;
@@ -53,7 +37,7 @@ static abele_type combining_type(abele_reduction reduction, abele_type from, abe
     return ab_working_type(to);
 }
 
-static bool check_types(const problem *self, abele_type to)
+static bool check_types(const ab_reduce_problem *self, abele_type to)
 {
     const abele_type from = abele_tensor_type(self->input);
     const char *word = reductions[self->how.reduction].word;
@@ -69,7 +53,7 @@ static bool check_types(const problem *self, abele_type to)
     return true;
 }
 
-static bool pose(problem *self, const abele_tensor *input, abele_reduce how, abele_type to)
+bool ab_reduce_pose(ab_reduce_problem *self, const abele_tensor *input, abele_reduce how, abele_type to)
 {
     if (!ab_given(input))
         return false;
@@ -80,8 +64,8 @@ static bool pose(problem *self, const abele_tensor *input, abele_reduce how, abe
             how.dim_count, ab_operand_phrase(input).text);
     if ((unsigned)how.reduction >= AB_COUNT_OF(reductions))
         return ab_fail(ABELE_ERROR_ARGUMENT, "reduce: %d is not a reduction", (int)how.reduction);
-    *self =
-        (problem){input, how, reductions[how.reduction].combine, .count = 1, .terms = 1, .inner_count = 1};
+    *self = (ab_reduce_problem){input,      how,        reductions[how.reduction].combine,
+                                .count = 1, .terms = 1, .inner_count = 1};
     self->type = combining_type(how.reduction, abele_tensor_type(input), to);
     /* A scale may be a fraction, even of integers. */
     self->scale_type = ab_is_floating(self->type) ? self->type : ABELE_DOUBLE;
@@ -107,52 +91,8 @@ static bool pose(problem *self, const abele_tensor *input, abele_reduce how, abe
     return check_types(self, to);
 }
 
-/* See abele_popops_reduce. Where there is nothing to combine, PopLibs computes in the type of the result. */
-static void follow_popops(problem *self, abele_type to)
-{
-    const bool of_halves = abele_tensor_type(self->input) == ABELE_HALF;
-    if (!ab_is_floating(self->type))
-        self->scale_type = self->type;
-    else if (self->terms == 1 && !(of_halves && self->how.reduction == ABELE_REDUCE_SQUARE_ADD))
-        self->scale_type = to;
-    if (self->terms > 1 &&
-        (self->combine == ABELE_OP_LOG_ADD || (of_halves && self->combine == ABELE_OP_MAX)))
-        self->start = -LARGEST_HALF;
-    else if (self->terms > 1 && of_halves && self->combine == ABELE_OP_MIN)
-        self->start = LARGEST_HALF;
-    if (self->terms == 0)
-        self->how.scale = NULL;
-}
-
-/* Replaces the input by each tile's partial results, if they are to be halves. As in PopLibs, they are never
- * narrower than the result. */
-static bool narrow_partials(abele_graph *graph, problem *self, abele_type to, abele_type partial_type,
-                            abele_program **steps)
-{
-    if (partial_type != ABELE_HALF || to != ABELE_HALF || self->terms <= 1 || self->count == 0)
-        return true;
-    size_t reduced[ABELE_MAX_RANK], places[ABELE_MAX_RANK], count = 0;
-    for (size_t dim = 0; dim < abele_tensor_rank(self->input); dim++)
-        if (self->is_reduced[dim]) {
-            places[count] = count;
-            reduced[count++] = dim;
-        }
-    const abele_tensor *terms =
-        abele_tensor_flatten_dims(abele_tensor_move_dims(self->input, count, reduced, places), 0, count);
-    abele_reduce how = self->how;
-    const abele_tensor *partials =
-        how.reduction == ABELE_REDUCE_MEAN ? terms : ab_half_partials(graph, terms, how.reduction, steps);
-    if (!partials || partials == terms)
-        return partials != NULL;
-    static const size_t first = 0;
-    how.reduction = how.reduction == ABELE_REDUCE_SQUARE_ADD ? ABELE_REDUCE_ADD : how.reduction;
-    how.dim_count = 1;
-    how.dims = &first;
-    return pose(self, partials, how, to);
-}
-
 /* The input as the kernel's tables: outer kept dimensions, then the reduced ones, then inner kept ones. */
-static const abele_tensor *as_tables(const problem *self, size_t *columns)
+static const abele_tensor *as_tables(const ab_reduce_problem *self, size_t *columns)
 {
     const bool is_one_table = self->terms * self->inner_count < SMALLEST_TABLE;
     *columns = is_one_table ? self->count : self->inner_count;
@@ -165,7 +105,7 @@ static const abele_tensor *as_tables(const problem *self, size_t *columns)
     return abele_tensor_permute(self->input, rank, order);
 }
 
-static abele_program *fold_into(const abele_tensor *to, const problem *self)
+static abele_program *fold_into(const abele_tensor *to, const ab_reduce_problem *self)
 {
     size_t columns;
     const abele_operand operands[] = {{to, ABELE_OPERAND_WRITE},
@@ -178,10 +118,10 @@ static abele_program *fold_into(const abele_tensor *to, const problem *self)
 
 /* Where reduced dimensions lie on both sides of kept ones, as in a sum by channel, long runs of the last ones
  * are reduced first. Boxes are then whole samples, which are contiguous wherever the channels are stored. */
-static abele_program *fold_in_turn(abele_graph *graph, const abele_tensor *to, const problem *self)
+static abele_program *fold_in_turn(abele_graph *graph, const abele_tensor *to, const ab_reduce_problem *self)
 {
     const size_t rank = abele_tensor_rank(self->input), *shape = abele_tensor_shape(self->input);
-    problem first = *self, second = *self;
+    ab_reduce_problem first = *self, second = *self;
     size_t split = rank, inner = 1;
     while (split > 0 && self->is_reduced[split - 1])
         inner *= shape[--split];
@@ -212,7 +152,7 @@ static double identity_of(abele_operation combine)
 }
 
 /* Writes `totals` to `to`, with the mean, the scale and the update applied. */
-static abele_program *finish(const abele_tensor *to, const abele_expr *totals, const problem *self)
+static abele_program *finish(const abele_tensor *to, const abele_expr *totals, const ab_reduce_problem *self)
 {
     const abele_expr *mean = ABELE_APPLY(DIVIDE, totals, ABELE_NUMBER((double)self->terms));
     const abele_expr started = {.operation = self->combine, .arguments = {totals, ABELE_NUMBER(self->start)}};
@@ -235,7 +175,7 @@ static abele_program *finish(const abele_tensor *to, const abele_expr *totals, c
 }
 
 /* `to` has the shape of the result, and is mapped. */
-static abele_program *solve(abele_graph *graph, const abele_tensor *to, const problem *self)
+static abele_program *solve(abele_graph *graph, const abele_tensor *to, const ab_reduce_problem *self)
 {
     if (self->count == 0)
         return abele_program_sequence(0, NULL);
@@ -263,7 +203,7 @@ static abele_program *solve(abele_graph *graph, const abele_tensor *to, const pr
 /* If it is rows that are reduced, each result goes where its row begins. Otherwise that would crowd them onto
  * a few tiles, and elements smaller than a word are dear to send one by one, so they are spread linearly. */
 static const abele_tensor *add_output(abele_graph *graph, const char *name, abele_type type,
-                                      const problem *self)
+                                      const ab_reduce_problem *self)
 {
     if (self->terms == 0 || self->inner_count != 1 || abele_type_size(type) < 4)
         return ab_add_spread(graph, name, type, self->rank, self->shape);
@@ -275,8 +215,8 @@ static const abele_tensor *add_output(abele_graph *graph, const char *name, abel
                                 ABELE_TENSORS(abele_tensor_reshape(firsts, self->rank, self->shape)));
 }
 
-static const abele_tensor *reduce(abele_graph *graph, const char *name, abele_type type, const problem *self,
-                                  abele_program **steps)
+const abele_tensor *ab_reduce_to_new(abele_graph *graph, const char *name, abele_type type,
+                                     const ab_reduce_problem *self, abele_program **steps)
 {
     if (self->how.update)
         return ab_fail(ABELE_ERROR_ARGUMENT,
@@ -286,7 +226,7 @@ static const abele_tensor *reduce(abele_graph *graph, const char *name, abele_ty
     return result && ab_add_named(steps, name, solve(graph, result, self)) ? result : NULL;
 }
 
-static abele_program *reduce_into(abele_graph *graph, const abele_tensor *to, const problem *self)
+abele_program *ab_reduce_into(abele_graph *graph, const abele_tensor *to, const ab_reduce_problem *self)
 {
     if (abele_tensor_count(to) != self->count)
         return ab_fail(ABELE_ERROR_SHAPE, "reduce: %s gives %s along dimensions %s, but the output is %s",
@@ -301,42 +241,19 @@ static abele_program *reduce_into(abele_graph *graph, const abele_tensor *to, co
 const abele_tensor *abele_op_reduce(abele_graph *graph, const char *name, abele_type type,
                                     const abele_tensor *tensor, abele_reduce how, abele_program **steps)
 {
-    problem self;
-    return ab_given(graph) && pose(&self, tensor, how, type) ? reduce(graph, name, type, &self, steps) : NULL;
+    ab_reduce_problem self;
+    return ab_given(graph) && ab_reduce_pose(&self, tensor, how, type)
+               ? ab_reduce_to_new(graph, name, type, &self, steps)
+               : NULL;
 }
 
 abele_program *abele_op_reduce_into(abele_graph *graph, const abele_tensor *to, const abele_tensor *tensor,
                                     abele_reduce how)
 {
-    problem self;
-    return ab_given(graph) && ab_given(to) && pose(&self, tensor, how, abele_tensor_type(to))
-               ? reduce_into(graph, to, &self)
+    ab_reduce_problem self;
+    return ab_given(graph) && ab_given(to) && ab_reduce_pose(&self, tensor, how, abele_tensor_type(to))
+               ? ab_reduce_into(graph, to, &self)
                : NULL;
-}
-
-const abele_tensor *abele_popops_reduce(abele_graph *graph, const char *name, abele_type type,
-                                        const abele_tensor *tensor, abele_reduce how, abele_type partial_type,
-                                        abele_program **steps)
-{
-    problem self;
-    if (!ab_given(graph) || !pose(&self, tensor, how, type) ||
-        !narrow_partials(graph, &self, type, partial_type, steps))
-        return NULL;
-    follow_popops(&self, type);
-    return reduce(graph, name, type, &self, steps);
-}
-
-abele_program *abele_popops_reduce_into(abele_graph *graph, const abele_tensor *to,
-                                        const abele_tensor *tensor, abele_reduce how, abele_type partial_type)
-{
-    problem self;
-    if (!ab_given(graph) || !ab_given(to) || !pose(&self, tensor, how, abele_tensor_type(to)))
-        return NULL;
-    abele_program *steps = abele_program_sequence(0, NULL);
-    const bool ok = narrow_partials(graph, &self, abele_tensor_type(to), partial_type, &steps);
-    if (ok)
-        follow_popops(&self, abele_tensor_type(to));
-    return abele_program_append(steps, ok ? reduce_into(graph, to, &self) : NULL);
 }
 
 const abele_tensor *abele_op_all(abele_graph *graph, const char *name, const abele_tensor *tensor,

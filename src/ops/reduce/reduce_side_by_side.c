@@ -1,6 +1,6 @@
 /* Reducing an input that does not lie in the order of its terms, such as a transposed matrix or activations
  * whose channels are adjacent. Several results advance together, each in the order that it would be alone. */
-#include "ops/linear/patch.h"
+#include "ops/patch.h"
 #include "ops/reduce/reduce_folder.h"
 
 /* Moves the axes that number the first `count` elements from `walk` to `inner`, if some do. */

@@ -1,5 +1,5 @@
 /* Gather and scatter are a slice and an update, seen through other views. */
-#include "ops/slice/indices.h"
+#include "ops/indices.h"
 
 /* What an abele_indexing comes to. The windows are {batch..., sizes...}. */
 typedef struct indexed {

@@ -1,7 +1,7 @@
 /* Slices and updates: checking their arguments, mapping their tensors, and bringing any batch to the form
  * that the kernels take. */
+#include "ops/indices.h"
 #include "ops/slice/combine.h"
-#include "ops/slice/indices.h"
 #include "ops/slice/slice_kernels.h"
 
 #include <string.h>

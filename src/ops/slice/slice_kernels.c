@@ -7,8 +7,8 @@
  * The offsets steer both, so a box touches only the entries of the table that its windows cover. */
 #include "ops/slice/slice_kernels.h"
 
+#include "ops/indices.h"
 #include "ops/slice/combine.h"
-#include "ops/slice/indices.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Reading and adding to the rows of a sparse matrix that some indices name. Only those rows' part of the
  * pattern is checked, so the time does not depend on the size of the matrix. */
-#include "ops/slice/indices.h"
+#include "ops/indices.h"
 #include "ops/sparse/kernel.h"
 
 #include <string.h>

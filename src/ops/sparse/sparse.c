@@ -1,6 +1,6 @@
 /* The operators of abele/ops/sparse.h. Halves are widened before a kernel and rounded after it by maps, so
  * they round as any other element-wise result does. */
-#include "ops/slice/indices.h"
+#include "ops/indices.h"
 #include "ops/sparse/kernel.h"
 
 #define READ(tensor) ((abele_operand){(tensor), ABELE_OPERAND_READ})

@@ -3,8 +3,8 @@
 #ifndef AB_OPS_TILING_CONTRACTION_H
 #define AB_OPS_TILING_CONTRACTION_H
 
-#include "ops/linear/window.h"
 #include "ops/tiling/range.h"
+#include "ops/window.h"
 
 #include <abele/kernel.h>
 

@@ -1,6 +1,6 @@
 /* poplin's parameters as the loops that are divided among tiles. */
-#ifndef AB_OPS_TILING_POPLIN_H
-#define AB_OPS_TILING_POPLIN_H
+#ifndef AB_OPS_POPLIN_CONTRACTION_H
+#define AB_OPS_POPLIN_CONTRACTION_H
 
 #include "ops/poplin/params.h"
 #include "ops/tiling/contraction.h"

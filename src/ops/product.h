@@ -1,6 +1,6 @@
-/* One product of matrices in memory, as blas.h and oneDNN take it. */
-#ifndef AB_OPS_LINEAR_PRODUCT_H
-#define AB_OPS_LINEAR_PRODUCT_H
+/* One product of matrices in memory, as linear/blas.h and oneDNN take it. */
+#ifndef AB_OPS_PRODUCT_H
+#define AB_OPS_PRODUCT_H
 
 #include <abele/kernel.h>
 

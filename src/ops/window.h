@@ -1,7 +1,7 @@
 /* The geometry of a convolution along one spatial dimension. Once the input and the weights are truncated,
  * which a view does, all their other transforms and the output's come down to one linear rule. */
-#ifndef AB_OPS_LINEAR_WINDOW_H
-#define AB_OPS_LINEAR_WINDOW_H
+#ifndef AB_OPS_WINDOW_H
+#define AB_OPS_WINDOW_H
 
 #include <abele/ops/linear.h>
 

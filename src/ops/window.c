@@ -1,5 +1,5 @@
 /* See window.h. */
-#include "ops/linear/window.h"
+#include "ops/window.h"
 
 #include "ops/common.h"
 

@@ -1,6 +1,6 @@
 /* What the operators that take indices at run time share. */
-#ifndef AB_OPS_SLICE_INDICES_H
-#define AB_OPS_SLICE_INDICES_H
+#ifndef AB_OPS_INDICES_H
+#define AB_OPS_INDICES_H
 
 #include "ops/common.h"
 

@@ -1,5 +1,5 @@
 /* See patch.h. */
-#include "ops/linear/patch.h"
+#include "ops/patch.h"
 
 #include "ops/line.h"
 #include "ops/vector/versions.h"

@@ -1,5 +1,5 @@
-/* See poplin.h. */
-#include "ops/tiling/poplin.h"
+/* See contraction.h. */
+#include "ops/poplin/contraction.h"
 
 bool ab_poplin_contraction(const abele_poplin_params *params, const abele_poplin_options *options,
                            ab_contraction *made)

@@ -1,6 +1,6 @@
 /* Patches: small two-dimensional parts of strided arrays, which a kernel moves to and from its scratch. */
-#ifndef AB_OPS_LINEAR_PATCH_H
-#define AB_OPS_LINEAR_PATCH_H
+#ifndef AB_OPS_PATCH_H
+#define AB_OPS_PATCH_H
 
 #include "ops/common.h"
 

@@ -1,6 +1,6 @@
 /* The division of a convolution, as numbers and as text. */
+#include "ops/poplin/contraction.h"
 #include "ops/tiling/mapping.h"
-#include "ops/tiling/poplin.h"
 
 #include <abele/poplin_plan.h>
 #include <inttypes.h>
