@@ -101,6 +101,11 @@ struct ab_checker {
     AB_ARRAY(ab_mark *) remote_rows; /* the origins of a row, or NULL if all of it is defined */
 };
 
+static inline ab_boxed_field *ab_watch_field(const ab_watch *watch, size_t field)
+{
+    return &watch->box.fields.items[field];
+}
+
 static inline bool ab_checker_seeks(const ab_checker *checker, ab_fault kind)
 {
     return !(checker->options.ignored_faults >> kind & 1);

@@ -5,8 +5,11 @@
 #include "check/vertex.h"
 
 #include "check/access.h"
+#include "check/bounds.h"
 #include "check/connections.h"
+#include "check/fields.h"
 #include "check/finite.h"
+#include "check/notes.h"
 #include "codelet/words.h"
 #include "runtime/crash.h"
 

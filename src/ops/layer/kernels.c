@@ -74,6 +74,7 @@ static bool plan_layer(const abele_kernel_call *call, abele_kernel_plan *plan)
         return false;
     ab_layer_plan(layer, plan);
     plan->strided = 1 << AB_OUTPUT;
+    plan->never_fails = true;
     return true;
 }
 
@@ -102,6 +103,7 @@ static bool plan_pack(const abele_kernel_call *call, abele_kernel_plan *plan)
     plan->spaces[0] =
         (abele_space){1, {call->operands[PACKED].shape[0]}, .operations = 4 * (double)layer->packed_floats};
     plan->strided = 1 << UNPACKED;
+    plan->never_fails = true;
     return true;
 }
 
