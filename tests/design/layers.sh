@@ -1,7 +1,7 @@
 #!/bin/bash
 # usage: layers.sh SOURCE_DIRECTORY
 # Holds every include to layers.txt, keeps the library's clients to its public headers, and C++ in compat/.
-# No modules may include each other in a circle, where NAME.c and NAME.h are one module.
+# No modules may include each other in a circle, where NAME.c and NAME.h are one module, and no folders.
 set -euo pipefail
 rules=$(dirname "$(realpath "$0")")/layers.txt
 
@@ -43,7 +43,18 @@ circles() {
     }' | { tsort 2>&1 >/dev/null || true; }
 }
 
-found=$(cd "$1" && faults && circles)
+# Prints the folders of the tree in the current directory that are in a circle.
+folder_circles() {
+  grep -rE '^\s*#\s*include\s*"' src ir tools --include='*.[ch]' --include='*.inc' --include='*.def' |
+    while IFS='":' read -r file _ header _; do
+      for base in "${file%/*}" "${file%%/*}" src tools/common; do
+        header_path=$base/$header
+        [ ! -e "$header_path" ] || { echo "${file%/*} ${header_path%/*}" && break; }
+      done
+    done | sed -E 's,/[^/ ]+/\.\.,,g' | { tsort 2>&1 >/dev/null || true; }
+}
+
+found=$(cd "$1" && faults && circles && folder_circles)
 [ -z "$found" ] || { echo "$found"; exit 1; }
 
 # Each kind of fault must be seen when it is there.
@@ -62,3 +73,15 @@ diff <(faults | cut -d: -f1 | sort) <(find * -type f ! -name sound.c | sort)
 echo '#include "host/second.h"' >src/host/first.c
 echo '#include "first.h"' >src/host/second.h
 [[ $(circles) == *host/first* ]]
+
+# Folders can be in a circle when no modules are.
+for top in src/host ir tools; do
+  mkdir -p $top/{left,right}
+  touch $top/{left,right}/leaf.h
+  prefix=$([ $top != src/host ] || echo host/)
+  echo "#include \"${prefix}right/leaf.h\"" >$top/left/user.c
+  [ -z "$(folder_circles)" ]
+  echo "#include \"${prefix}left/leaf.h\"" >$top/right/user.c
+  [[ $(folder_circles) == *$top/left* ]]
+  rm $top/right/user.c
+done
