@@ -14,10 +14,9 @@ import cffi  # type: ignore[import]
 
 def declarations(compiler: str, include: Path) -> str:
     """The preprocessed headers, less the C library's, whose types cffi knows."""
-    headers = [include / "abele/abele.h", include / "abele/binding.h", *sorted(include.glob("abele/ops/*.h"))]
     text = subprocess.run(
         [compiler, "-E", "-D__attribute__(x)=", "-I.", "-xc", "-"],
-        input="".join(f"#include <{header.relative_to(include)}>\n" for header in headers),
+        input="".join(f"#include <abele/{name}.h>\n" for name in ("abele", "binding", "host_io", "numpy")),
         cwd=include, stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
     lines, is_ours = [], False
     for line in text.splitlines():

@@ -47,10 +47,11 @@ class _Watcher:
     def run(self, engine: Pointer, program: int) -> None:
         outer = self._engines
         try:
-            self._engines = outer + [engine]
-            if not outer:
-                self._is_stopping = False
-                self._other_descriptor = signal.set_wakeup_fd(self._write_end)
+            with self._lock:  # or the Ctrl-C that stopped the last run might stop this one too
+                self._engines = outer + [engine]
+                if not outer:
+                    self._is_stopping = False
+                    self._other_descriptor = signal.set_wakeup_fd(self._write_end)
             c.engine_run(engine, program)
         finally:
             with self._lock:

@@ -1,54 +1,100 @@
-"""Joining, padding, choosing and sorting elements."""
+"""Making, joining, padding, choosing and sorting elements.
+
+Joining and padding give copies, as in NumPy. With `copy=False` they give views, which a codelet can write.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
-from ._native import c, constant, ffi, values
-from ._views import Shape, axis_of, extents
-from .errors import ArgumentError
-from .tensor import NUMPY_NAMES, Operand, Tensor, as_tensor, cast, number, promote
+from ._native import Pointer, c, constant, ffi, type_of, values
+from ._views import Shape, axis_of, extents, integers
+from .elementwise import where
+from .errors import ArgumentError, as_abele_errors
+from .tensor import NUMPY_NAMES, Operand, Tensor, as_tensor, cast, number, promote, recorder_of
 
 _FAILS = {"bad": constant("OFFSET_FAILS")}
 
 
-def concatenate(tensors: Sequence[Operand], axis: int = 0) -> Tensor:
-    """A view, where NumPy would copy."""
-    parts = promote(tensors)
+def full_like(like: Tensor, value: Operand, dtype: DTypeLike = None) -> Tensor:
+    """It is filled at this point of the program, so afresh in each pass of a loop."""
+    element_type = type_of(like.dtype if dtype is None else dtype)
+    result = like._new(c.graph_add_like(like._recorder.graph, "full", element_type, 1, [like._view]))
+    result[...] = value
+    return result
+
+
+def zeros_like(like: Tensor, dtype: DTypeLike = None) -> Tensor:
+    return full_like(like, 0, dtype)
+
+
+def ones_like(like: Tensor, dtype: DTypeLike = None) -> Tensor:
+    return full_like(like, 1, dtype)
+
+
+def _arranged(like: Tensor, view: Pointer, copy: bool) -> Tensor:
+    return like._like(view).copy() if copy else like._like(view)
+
+
+def concatenate(tensors: Sequence[Operand], axis: int | None = 0, *, copy: bool = True) -> Tensor:
+    parts = [part.ravel() if axis is None else part for part in promote(tensors)]
     views = [part._view for part in parts]
-    return parts[0]._like(c.tensor_concat(axis_of(axis, parts[0].ndim), len(views), views))
+    return _arranged(parts[0], c.tensor_concat(axis_of(axis or 0, parts[0].ndim), len(views), views), copy)
 
 
-def stack(tensors: Sequence[Operand], axis: int = 0) -> Tensor:
-    """A view, where NumPy would copy."""
+def stack(tensors: Sequence[Operand], axis: int = 0, *, copy: bool = True) -> Tensor:
     parts = promote(tensors)
     dim = axis_of(axis, parts[0].ndim + 1)
-    return concatenate([part._like(c.tensor_expand(part._view, 1, [dim])) for part in parts], dim)
+    return concatenate([part._like(c.tensor_expand(part._view, 1, [dim])) for part in parts], dim, copy=copy)
+
+
+def roll(tensor: Tensor, shift: Shape, axis: Shape | None = None, *, copy: bool = True) -> Tensor:
+    if axis is None:
+        return roll(tensor.ravel(), shift, 0, copy=copy).reshape(tensor.shape)
+    with as_abele_errors():
+        shifts, axes = np.broadcast_arrays(integers(shift), integers(axis))
+    view = tensor._view
+    for distance, each in zip(shifts.tolist(), axes.tolist()):
+        dim = axis_of(each, tensor.ndim)
+        extent = tensor.shape[dim]
+        cut = -distance % max(extent, 1)
+        view = c.tensor_concat(dim, 2, [c.tensor_slice(view, dim, cut, extent), c.tensor_slice(view, dim, 0, cut)])
+    return _arranged(tensor, view, copy)
 
 
 def broadcast_to(tensor: Tensor, shape: Shape) -> Tensor:
     return tensor._like(c.tensor_broadcast_to(tensor._view, len(extents(shape)), extents(shape)))
 
 
-def pad(tensor: Tensor, width: ArrayLike, mode: str = "constant", value: float = 0) -> Tensor:
-    """A view. `width` is as in NumPy, and `mode` is "constant", "edge" or "reflect"."""
-    margins = np.broadcast_to(width, (tensor.ndim, 2)).tolist()
+def pad(tensor: Tensor, width: ArrayLike, mode: str = "constant", *, constant_values: float = 0,
+        copy: bool = True) -> Tensor:
+    """`width` is as in NumPy, and `mode` is "constant", "edge" or "reflect"."""
+    with as_abele_errors():
+        margins = [extents(pair) for pair in np.broadcast_to(width, (tensor.ndim, 2))]
     if mode == "constant":
-        return tensor._like(c.graph_pad(tensor._recorder.graph, tensor._view, tensor.ndim, margins,
-                                        values(number(value, tensor.dtype)), constant("MARGIN_ON_EDGE")))
-    if mode not in ("edge", "reflect"):
+        view = c.graph_pad(tensor._recorder.graph, tensor._view, tensor.ndim, margins,
+                           values(number(constant_values, tensor.dtype)), constant("MARGIN_ON_EDGE"))
+    elif mode in ("edge", "reflect"):
+        view = c.tensor_extend(tensor._view, tensor.ndim, margins, mode == "reflect")
+    else:
         raise ArgumentError(f"the mode {mode!r} is none of 'constant', 'edge' and 'reflect'")
-    return tensor._like(c.tensor_extend(tensor._view, tensor.ndim, margins, mode == "reflect"))
+    return _arranged(tensor, view, copy)
 
 
-def take(tensor: Tensor, indices: Operand, axis: int | None = None) -> Tensor:
-    """An index that is negative or too large ends the run with an error."""
-    if axis is None:
-        tensor, axis = tensor.ravel(), 0
-    places = as_tensor(tensor._recorder, indices)
-    return tensor._make("take", tensor._view, places._view, axis_of(axis, tensor.ndim), _FAILS)
+def along(tensor: Tensor, axis: int | None) -> tuple[Tensor, int]:
+    """No axis stands for all the elements."""
+    return (tensor.ravel(), 0) if axis is None else (tensor, axis_of(axis, tensor.ndim))
+
+
+def take(tensor: Operand, indices: Operand, axis: int | None = None) -> Tensor:
+    """An index that is out of bounds ends the run with an error."""
+    recorder = recorder_of([tensor, indices])
+    (source, dim), places = along(as_tensor(recorder, tensor), axis), as_tensor(recorder, indices)
+    if places.dtype.kind == "i":
+        places = where(places < 0, cast(places, np.int64) + source.shape[dim], places)
+    return source._make("op_take", source._view, places._view, dim, _FAILS)
 
 
 def _slicing(tensor: Tensor, size: int, axis: int) -> dict[str, Any]:
@@ -59,7 +105,7 @@ def _slicing(tensor: Tensor, size: int, axis: int) -> dict[str, Any]:
 def dynamic_slice(tensor: Tensor, start: Tensor, size: int, axis: int = 0) -> Tensor:
     """A copy of `size` entries from `start`, an integer scalar, on. It wraps round at the end."""
     slicing = _slicing(tensor, size, axis)
-    return tensor._make("slice", tensor._view, start.reshape(1)._view, slicing)
+    return tensor._make("op_slice", tensor._view, start.reshape(1)._view, slicing)
 
 
 def dynamic_update(tensor: Tensor, start: Tensor, window: Operand, axis: int = 0) -> None:
@@ -74,33 +120,19 @@ def top_k(tensor: Tensor, k: int, axis: int = -1, *, largest: bool = True) -> tu
     """The `k` largest or smallest entries, the most extreme first, and their uint32 indices."""
     ranking = {"dim": axis_of(axis, tensor.ndim), "k": k, "largest": largest, "descending": largest}
     positions = ffi.new("const abele_tensor **")
-    return tensor._make("top_k", tensor._view, ranking, positions), tensor._like(positions[0])
+    return tensor._make("op_top_k", tensor._view, ranking, positions), tensor._new(positions[0])
 
 
-def sort(tensor: Tensor, axis: int = -1) -> Tensor:
-    ranking = {"dim": axis_of(axis, tensor.ndim), "k": tensor.shape[axis]}
-    return tensor._make("top_k", tensor._view, ranking, ffi.NULL)
+def sort(tensor: Tensor, axis: int | None = -1) -> Tensor:
+    source, dim = along(tensor, axis)
+    return source._make("op_top_k", source._view, {"dim": dim, "k": source.shape[dim]}, ffi.NULL)
 
 
-def argsort(tensor: Tensor, axis: int = -1) -> Tensor:
-    """Stable, and of type uint32."""
-    return top_k(tensor, tensor.shape[axis_of(axis, tensor.ndim)], axis, largest=False)[1]
+def argsort(tensor: Tensor, axis: int | None = -1) -> Tensor:
+    """It is stable."""
+    source, dim = along(tensor, axis)
+    return top_k(source, source.shape[dim], dim, largest=False)[1].astype(np.int64)
 
 
-def _extreme(tensor: Tensor, axis: int | None, greatest: bool) -> Tensor:
-    rows = tensor.ravel()._view if axis is None else c.tensor_move_dims(
-        tensor._view, 1, [axis_of(axis, tensor.ndim)], [tensor.ndim - 1])
-    return tensor._make("find_extreme", rows, greatest, ffi.NULL)
-
-
-def argmax(tensor: Tensor, axis: int | None = None) -> Tensor:
-    """Of type uint32. NaNs are passed over."""
-    return _extreme(tensor, axis, True)
-
-
-def argmin(tensor: Tensor, axis: int | None = None) -> Tensor:
-    """Of type uint32. NaNs are passed over."""
-    return _extreme(tensor, axis, False)
-
-
-NUMPY_NAMES.update(broadcast_to=broadcast_to, concatenate=concatenate, pad=pad, sort=sort, stack=stack)
+NUMPY_NAMES.update(argsort=argsort, broadcast_to=broadcast_to, concatenate=concatenate, full_like=full_like,
+                   ones_like=ones_like, pad=pad, roll=roll, sort=sort, stack=stack, take=take, zeros_like=zeros_like)

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from math import prod
-from typing import Any, NamedTuple, Union
+from typing import Any, NamedTuple, TypeVar, Union
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _interrupt
 from ._native import Array, DType, Options, Pointer, c, ffi, lib, owned_text, settings
+from ._views import extents
 from .errors import ArgumentError, DTypeError, RunError, ShapeError, StreamError
 from .executable import Endpoint, Executable
 from .profile import Profile
 
+_Found = TypeVar("_Found")
 
-def _find(endpoints: Mapping[str, Endpoint], kind: str, name: str) -> Endpoint:
+
+def _find(endpoints: Mapping[str, _Found], kind: str, name: str) -> _Found:
     if name not in endpoints:
         raise StreamError(f"there is no {kind} {name!r}; the executable has {sorted(endpoints) or 'none'}")
     return endpoints[name]
@@ -35,6 +38,17 @@ def _convert(name: str, given: ArrayLike, dtype: DType) -> Array:
         raise DTypeError(f"{name!r} holds {dtype}, but was given {array.dtype}; "
                          f"convert it with astype(np.{dtype.type.__name__})")
     return np.require(array, dtype, ["C", "A"])
+
+
+def _array_at(data: Pointer, endpoint: Endpoint) -> Array:
+    return np.frombuffer(ffi.buffer(data, prod(endpoint.shape) * endpoint.dtype.itemsize), endpoint.dtype)
+
+
+def _fill(memory: Array, name: str, values: ArrayLike) -> None:
+    given = _convert(name, values, memory.dtype)
+    if given.size != memory.size:
+        raise ShapeError(f"a transfer of {name!r} has {memory.size} elements, but was given {given.size}")
+    memory[:] = given.ravel()
 
 
 class _Ring(NamedTuple):
@@ -59,7 +73,7 @@ class Engine:
         self._open: Pointer = ffi.gc(c.engine_create(c.executable_retain(executable._executable), given),
                                      lib.abele_engine_destroy)
         self._rings: dict[str, _Ring] = {}
-        self._callbacks: dict[tuple[str, int], Pointer] = {}
+        self._callbacks: dict[tuple[str, str, int], Pointer] = {}
         self._failures: list[BaseException] = []
 
     @property
@@ -82,6 +96,11 @@ class Engine:
         replicas = self.executable.replicas
         return (replicas, *endpoint.shape) if replicas > 1 else endpoint.shape
 
+    def _replica(self, name: str, replica: int | None) -> int:
+        if replica is None and self.executable.replicas > 1:
+            raise ArgumentError(f"say which of the {self.executable.replicas} replicas of {name!r} is meant")
+        return extents(replica or 0)[0]
+
     def write(self, name: str, array: ArrayLike) -> None:
         """Copies an array of exactly the input's shape, and of its type or a narrower one."""
         endpoint = _find(self.executable.inputs, "input", name)
@@ -99,6 +118,22 @@ class Engine:
         c.engine_read(self._engine, name, ffi.from_buffer(data), data.nbytes)
         return data
 
+    def write_row(self, name: str, row: int, array: ArrayLike, *, replica: int | None = None) -> None:
+        """Copies one row into a remote buffer."""
+        buffer = _find(self.executable.remote_buffers, "remote buffer", name)
+        data = np.empty(buffer.shape[1], buffer.dtype)
+        _fill(data, name, array)
+        c.engine_write_row(self._engine, name, self._replica(name, replica), *extents(row), ffi.from_buffer(data),
+                           data.nbytes)
+
+    def read_row(self, name: str, row: int, *, replica: int | None = None) -> Array:
+        """A new flat array with one row of a remote buffer."""
+        buffer = _find(self.executable.remote_buffers, "remote buffer", name)
+        data = np.empty(buffer.shape[1], buffer.dtype)
+        c.engine_read_row(self._engine, name, self._replica(name, replica), *extents(row), ffi.from_buffer(data),
+                          data.nbytes)
+        return data
+
     def connect(self, name: str, end: Union[Array, Callable[[], ArrayLike], Callable[[Array], object]], *,
                 replica: int | None = None) -> None:
         """Connects a stream to an array or a function.
@@ -111,9 +146,8 @@ class Engine:
         endpoint = _find(executable.streams_in | executable.streams_out, "stream", name)
         is_out = name in executable.streams_out
         if callable(end):
-            if replica is None and executable.replicas > 1 and not endpoint.is_broadcast:
-                raise ArgumentError(f"say which of the {executable.replicas} replicas of {name!r} it serves")
-            self._connect_function(name, endpoint, is_out, end, replica or 0)
+            self._connect_stream(name, endpoint, is_out, end,
+                                 (replica or 0) if endpoint.is_broadcast else self._replica(name, replica))
         elif replica is not None:
             raise ArgumentError(f"an array serves all replicas of {name!r}, so takes no `replica`")
         else:
@@ -128,32 +162,48 @@ class Engine:
         c.engine_connect_buffer(self._engine, name, ffi.from_buffer(memory), memory.nbytes)
         self._rings[name] = _Ring(np.asarray(array), memory, is_out)
 
-    def _connect_function(self, name: str, endpoint: Endpoint, is_out: bool, function: Callable[..., Any],
-                          replica: int) -> None:
-        count, dtype, failures = prod(endpoint.shape), endpoint.dtype, self._failures
-
-        def transfer(_context: Pointer, data: Pointer) -> bool:
-            memory = np.frombuffer(ffi.buffer(data, count * dtype.itemsize), dtype)
-            if is_out:
-                function(memory.copy())
-                return True
-            given = _convert(name, function(), dtype)
-            if given.size != count:
-                raise ShapeError(f"a transfer of {name!r} has {count} elements, but was given {given.size}")
-            memory[:] = given.ravel()
-            return True
+    def _callback(self, parameters: str, function: Callable[..., bool]) -> Pointer:
+        failures = self._failures
 
         def fail(_kind: type, exception: BaseException, traceback: Any) -> None:
             failures.append(exception.with_traceback(traceback))
 
-        callback = ffi.callback("bool(void *, void *)", transfer, error=False, onerror=fail)
+        return ffi.callback(f"bool(void *, {parameters})", function, error=False, onerror=fail)
+
+    def _connect_stream(self, name: str, endpoint: Endpoint, is_out: bool, function: Callable[..., Any],
+                        replica: int) -> None:
+        def transfer(_context: Pointer, data: Pointer) -> bool:
+            if is_out:
+                function(_array_at(data, endpoint).copy())
+            else:
+                _fill(_array_at(data, endpoint), name, function())
+            return True
+
+        callback = self._callback("void *", transfer)
         c.engine_connect_callback(self._engine, name, replica, {"fetch": callback})
-        self._callbacks[name, replica] = callback
+        self._callbacks["stream", name, replica] = callback
+
+    def connect_function(self, name: str, function: Callable[..., Any], *, replica: int | None = None) -> None:
+        """Connects a host function. It is given flat arrays, and returns its output, or a tuple of several."""
+        inputs, outputs = _find(self.executable.host_functions, "host function", name)
+        served = self._replica(name, replica)
+
+        def call(_context: Pointer, _input_count: int, sources: Pointer, _output_count: int, sinks: Pointer) -> bool:
+            given = function(*(_array_at(sources[i], end).copy() for i, end in enumerate(inputs)))
+            if len(outputs) > 1 and not (isinstance(given, (tuple, list)) and len(given) == len(outputs)):
+                raise ShapeError(f"the host function {name!r} must return a tuple of {len(outputs)} arrays")
+            for i, end in enumerate(outputs):
+                _fill(_array_at(sinks[i], end), name, given[i] if len(outputs) > 1 else given)
+            return True
+
+        callback = self._callback("size_t, void **, size_t, void **", call)
+        c.engine_connect_function(self._engine, name, served, {"call": callback})
+        self._callbacks["function", name, served] = callback
 
     def run(self, program: int = 0) -> None:
         """Runs a program to its end, while other Python threads go on. Data lasts between runs.
 
-        An exception in a stream's function ends the run and is raised here. Ctrl-C ends it too, and leaves
+        An exception in a connected function ends the run and is raised here. Ctrl-C ends it too, and leaves
         unspecified values in whatever the program writes.
         """
         copied = [ring for ring in self._rings.values() if not np.may_share_memory(ring.memory, ring.array)]

@@ -1,5 +1,8 @@
 """Abele's exceptions. Each is an `Error`, and also the built-in exception that NumPy would raise."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class Error(Exception):
     """A call failed. `code` is the end of the name of its abele_error_code, such as "SHAPE"."""
@@ -78,6 +81,16 @@ _BY_CODE: dict[str, type[Error]] = {
     "INDEX": BoundsError, "SHAPE": ShapeError, "TYPE": DTypeError, "OVERFLOW": LimitError, "FILE": FileError,
     "MEMORY": OutOfMemoryError, "STREAM": StreamError, "UNSUPPORTED": UnsupportedError,
 }
+
+
+@contextmanager
+def as_abele_errors() -> Iterator[None]:
+    """For asking NumPy about shapes, indices and types."""
+    try:
+        yield
+    except (IndexError, TypeError, ValueError) as error:
+        kind = BoundsError if isinstance(error, IndexError) else DTypeError if isinstance(error, TypeError) else None
+        raise (kind or ShapeError)(str(error)) from None
 
 
 def _from_code(code: str, message: str) -> Error:

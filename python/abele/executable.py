@@ -1,7 +1,8 @@
 """Executables: compiled graphs, which can be saved and run elsewhere."""
 
 import os
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 from ._native import DType, FilePath, Pointer, c, constant, dtype_of, ffi, lib, text
 from .profile import Profile
@@ -13,6 +14,20 @@ class Endpoint(NamedTuple):
     shape: tuple[int, ...]
     dtype: DType
     is_broadcast: bool = False
+
+
+class Signature(NamedTuple):
+    """Of a host function. Its arrays are flat."""
+
+    inputs: list[Endpoint]
+    outputs: list[Endpoint]
+
+
+def _each(lister: Callable[..., int], executable: Pointer, kind: str) -> Iterator[Any]:
+    listed = ffi.new(kind + " **")
+    count = lister(executable, listed)
+    yield from (listed[0][i] for i in range(count))
+    c.free(listed[0])
 
 
 class Executable:
@@ -31,11 +46,19 @@ class Executable:
         by_kind = {constant("ENDPOINT_HOST_WRITE"): self.inputs, constant("ENDPOINT_HOST_READ"): self.outputs,
                    constant("ENDPOINT_STREAM_IN"): self.streams_in, broadcast: self.streams_in,
                    constant("ENDPOINT_STREAM_OUT"): self.streams_out}
-        listed = ffi.new("abele_endpoint **")
-        for end in [listed[0][e] for e in range(c.executable_endpoints(executable, listed))]:
+        for end in _each(c.executable_endpoints, executable, "abele_endpoint"):
             shape = tuple(end.shape[d] for d in range(end.rank))
             by_kind[end.kind][text(end.name)] = Endpoint(shape, dtype_of(end.type), end.kind == broadcast)
-        c.free(listed[0])
+
+        self.remote_buffers: dict[str, Endpoint] = {
+            text(buffer.name): Endpoint((buffer.rows, buffer.count), dtype_of(buffer.type))
+            for buffer in _each(c.executable_remote_buffers, executable, "abele_buffer_description")}
+        self.host_functions: dict[str, Signature] = {}
+        for function in _each(c.executable_host_functions, executable, "abele_function_description"):
+            ends = [Endpoint((function.arguments[i].count,), dtype_of(function.arguments[i].type))
+                    for i in range(function.input_count + function.output_count)]
+            self.host_functions[text(function.name)] = Signature(ends[:function.input_count],
+                                                                 ends[function.input_count:])
 
     def save(self, path: FilePath) -> None:
         c.executable_save(self._executable, os.fsencode(path))

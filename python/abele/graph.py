@@ -2,36 +2,27 @@
 
 from __future__ import annotations
 
-import operator
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple, Union
+from typing import Union
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._native import FilePath, Options, Pointer, c, constant, ffi, lib, settings, type_of, values
+from ._native import Array, FilePath, Options, Pointer, c, constant, ffi, lib, settings, type_of, values
 from ._views import Shape, extents
+from .control import Control
 from .errors import ArgumentError, GraphError, ShapeError
 from .executable import Executable
 from .grid import Grid
+from .host import RemoteBuffer, Stream
 from .program import Program, Recorder
 from .tensor import Operand, Tensor, as_tensor
 from .vertices import ComputeSet
 
 
-class Stream(NamedTuple):
-    """Made by `Graph.stream_in` or `Graph.stream_out`. Calling it records a transfer."""
-
-    name: str
-    transfer: Callable[[Tensor], None]
-
-    def __call__(self, tensor: Tensor) -> None:
-        self.transfer(tensor)
-
-
-class Graph:
+class Graph(Control):
     """Records assignments, operators and control flow, in the order in which Python meets them.
 
     `target` is "ipu1", "ipu2", "bow", "ipu21", "cpu" or a product's name. The replicas share `ipus`, which is
@@ -45,13 +36,26 @@ class Graph:
             if tiles_per_ipu is not None:
                 c.target_set(machine, constant("TARGET_TILES_PER_IPU"), tiles_per_ipu)
             self._recorder = Recorder(c.graph_create_replicated(machine, replicas))
-        self._graph = self._recorder.graph
-        self._last_if: Program | None = None
+        self._host_functions: dict[str, Pointer] = {}
+
+    @property
+    def _graph(self) -> Pointer:
+        return self._recorder.graph
 
     @property
     def tiles(self) -> int:
-        """Of one replica."""
+        """Of one replica, or of the subgraph."""
         return int(c.target_get(c.graph_target(self._graph), constant("TARGET_TILES")))
+
+    @contextmanager
+    def subgraph(self, tiles: Iterable[int]) -> Iterator[None]:
+        """Within the `with`, the graph has only these tiles, numbered from 0, and puts new tensors on them."""
+        outer, numbers = self._graph, extents(list(tiles))
+        self._recorder.graph = ffi.gc(c.graph_create_subgraph(outer, len(numbers), numbers), lib.abele_graph_release)
+        try:
+            yield
+        finally:
+            self._recorder.graph = outer
 
     # ---- Tensors ----
 
@@ -77,7 +81,15 @@ class Graph:
 
     def map(self, tensor: Tensor, tile: int) -> None:
         """Moves the elements beneath `tensor` to a tile."""
-        c.graph_map(self._graph, tensor._view, tile)
+        c.graph_map(self._graph, tensor._place, tile)
+
+    def mapping(self, tensor: Tensor) -> Array:
+        """The tile of each element."""
+        tiles, spans = np.empty(tensor.size, int), ffi.new("abele_span **")
+        for s in range(c.graph_mapping(self._graph, tensor._place, spans, ffi.NULL)):
+            tiles[spans[0][s].begin:spans[0][s].end] = spans[0][s].group
+        c.free(spans[0])
+        return tiles.reshape(tensor.shape)
 
     def grid(self, name: str, shape: Shape, dtype: DTypeLike = np.float32, *, halo: int = 1,
              corners: bool = False, periodic: Union[bool, Sequence[bool]] = False, outside: float = 0,
@@ -96,11 +108,11 @@ class Graph:
     def input(self, name: str, shape: Union[Shape, Tensor] = (), dtype: DTypeLike = np.float32) -> Tensor:
         """A new variable for `Engine.write`. Given a tensor in place of a shape, it names that."""
         tensor = shape if isinstance(shape, Tensor) else self.variable(name, shape, dtype)
-        c.graph_add_host_write(self._graph, name, tensor._view)
+        c.graph_add_host_write(self._graph, name, tensor._place)
         return tensor
 
     def output(self, name: str, tensor: Operand) -> None:
-        """Names a tensor for `Engine.read`."""
+        """Names a tensor for `Engine.read`. An expression, or one element, has the value that it has here."""
         c.graph_add_host_read(self._graph, name, as_tensor(self._recorder, tensor)._view)
 
     def _stream(self, name: str, kind: str, shape: Shape, dtype: DTypeLike) -> Pointer:
@@ -111,12 +123,29 @@ class Graph:
                   broadcast: bool = False) -> Stream:
         """`stream(tensor)` receives into the tensor. With `broadcast`, all replicas get the same."""
         stream, recorder = self._stream(name, "BROADCAST" if broadcast else "IN", shape, dtype), self._recorder
-        return Stream(name, lambda tensor: recorder.add(c.program_receive(stream, tensor._view)))
+        return Stream(name, lambda tensor: recorder.add(c.program_receive(stream, tensor._place)))
 
     def stream_out(self, name: str, shape: Shape = (), dtype: DTypeLike = np.float32) -> Stream:
         """`stream(tensor)` sends the tensor."""
         stream, recorder = self._stream(name, "OUT", shape, dtype), self._recorder
         return Stream(name, lambda tensor: recorder.add(c.program_send(tensor._view, stream)))
+
+    def remote_buffer(self, name: str, rows: int, shape: Shape = (), dtype: DTypeLike = np.float32) -> RemoteBuffer:
+        """Memory off the tiles, of `rows` rows of this shape. `Engine.write_row` and `read_row` reach it too."""
+        count = int(np.prod(extents(shape)))
+        return RemoteBuffer(self._recorder,
+                            c.graph_add_remote_buffer(self._graph, name, type_of(dtype), count, *extents(rows)))
+
+    def call_host(self, name: str, inputs: Sequence[Operand] = (), outputs: Sequence[Tensor] = ()) -> None:
+        """Calls what `Engine.connect_function` gives for this name. The first call fixes types and sizes."""
+        if isinstance(inputs, Tensor) or isinstance(outputs, Tensor):
+            raise ArgumentError(f"the inputs and outputs of {name!r} are lists of tensors, such as [x]")
+        sources = [as_tensor(self._recorder, operand) for operand in inputs]
+        if name not in self._host_functions:
+            ins, outs = ([(type_of(t.dtype), t.size) for t in tensors] for tensors in (sources, outputs))
+            self._host_functions[name] = c.graph_add_host_function(self._graph, name, len(ins), ins, len(outs), outs)
+        self._recorder.add(c.program_call_host(self._host_functions[name], len(sources), [t._view for t in sources],
+                                               len(outputs), [t._place for t in outputs]))
 
     # ---- Codelets ----
 
@@ -148,7 +177,7 @@ class Graph:
     def all_reduce(self, tensor: Tensor) -> Tensor:
         """The sum over the replicas."""
         how = {"kind": constant("ALL_REDUCE"), "reduction": constant("REDUCE_ADD")}
-        return tensor._make("collective", how, tensor._view)
+        return tensor._make("op_collective", how, tensor._view)
 
     def print(self, title: str, tensor: Tensor) -> None:
         """Prints to the process's standard error."""
@@ -158,68 +187,15 @@ class Graph:
         """Ends the run with a `RunError`."""
         self._recorder.add(c.program_abort(message, 0, ffi.NULL))
 
-    # ---- Control. The body of a `with` is recorded once, so carry values with `x[...] = y`. ----
-
-    @property
-    def main(self) -> Program:
-        """The statements outside any `program`."""
-        return self._recorder.main
-
-    @contextmanager
-    def program(self, name: str) -> Iterator[Program]:
-        """Records statements aside, for `execute` or `compile`. The name appears in profiles."""
-        with self._recorder.into(Program()) as body:
-            yield Program(lambda steps: c.program_named(steps, name), [body])
-
-    @contextmanager
-    def repeat(self, count: int) -> Iterator[None]:
-        if not 0 <= operator.index(count) < 1 << 64:
-            raise ArgumentError(f"cannot repeat {count} times")
-        with self._recorder.into(Program()) as body:
-            yield
-        self._recorder.add(Program(lambda steps: c.program_repeat(count, steps), [body]))
-
-    def _predicate(self, condition: Operand) -> Pointer:
-        tensor = as_tensor(self._recorder, condition)
-        if tensor.size != 1:
-            raise ShapeError(f"a condition is one element, not {tensor.shape}; use its any() or all()")
-        return (tensor != 0 if tensor.dtype.kind == "f" else tensor).reshape(())._view
-
-    @contextmanager
-    def while_(self, condition: Callable[[], Operand]) -> Iterator[None]:
-        """`with graph.while_(lambda: error > 1e-6):` computes the condition before each pass."""
-        if not callable(condition):
-            raise TypeError("the condition is computed before each pass, so give a function: lambda: x > 0")
-        with self._recorder.into(Program()) as test:
-            predicate = self._predicate(condition())
-        with self._recorder.into(Program()) as body:
-            yield
-        self._recorder.add(Program(lambda a, b: c.program_while(a, predicate, True, b), [test, body]))
-
-    @contextmanager
-    def if_(self, condition: Operand) -> Iterator[None]:
-        predicate = self._predicate(condition)
-        with self._recorder.into(Program()) as then:
-            yield
-        self._last_if = Program(lambda a, b: c.program_if(predicate, a, b), [then, Program()])
-        self._recorder.add(self._last_if)
-
-    @contextmanager
-    def else_(self) -> Iterator[None]:
-        branch, parts = self._last_if, self._recorder.block._parts
-        if not branch or not parts or parts[-1] is not branch:
-            raise GraphError("else_ must come straight after an if_")
-        with self._recorder.into(branch._parts[1]):
-            yield
-        self._last_if = None
-
     def compile(self, *programs: Program, options: Options | None = None) -> Executable:
         """Compiles `main`, or else the programs, which `Engine.run` knows by their places in this list."""
         if self._recorder.block is not self.main:
             raise GraphError("cannot compile inside the `with` of a loop, branch or program")
+        for program in programs or [self.main]:
+            program._check_repeats(False, {})
         built: dict[Program, Pointer] = {}
         roots = [program._build(built) for program in programs or [self.main]]
         if self.main not in built and not self.main._is_empty():
             raise GraphError("statements outside the programs would never run; compile graph.main too")
         given, _held = settings(options)
-        return Executable(c.compile(self._graph, len(roots), [c.program_retain(r) for r in roots], given))
+        return Executable(c.compile(c.graph_root(self._graph), len(roots), list(map(c.program_retain, roots)), given))

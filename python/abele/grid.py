@@ -35,4 +35,5 @@ class Grid:
 
     def exchange(self) -> None:
         """Records a copy of cells from the blocks that own them into the halos."""
+        self.cells._use()
         self._recorder.add(c.program_retain(self._exchange))

@@ -1,9 +1,15 @@
 """Products, factors and triangular systems. A matrix is the last two axes; the others list problems."""
 
+from math import prod
+
+import numpy as np
+
 from ._native import c, ffi, type_of
+from ._views import Shape, integers
 from .arrange import broadcast_to
-from .errors import ShapeError
-from .tensor import NUMPY_NAMES, Operand, Tensor, common_shape, promote
+from .elementwise import multiply, sqrt
+from .errors import ShapeError, UnsupportedError
+from .tensor import NUMPY_NAMES, Operand, Tensor, cast, common_shape, promote
 
 
 def matmul(a: Operand, b: Operand) -> Tensor:
@@ -15,10 +21,37 @@ def matmul(a: Operand, b: Operand) -> Tensor:
     batch = common_shape([rows.shape[:-2], columns.shape[:-2]])
     views = [broadcast_to(matrix, batch + matrix.shape[-2:])._view for matrix in (rows, columns)]
     shape = batch + left.shape[-2:-1] + (right.shape[-1:] if right.ndim > 1 else ())
-    return left._make("matmul", type_of(left.dtype), *views).reshape(shape)
+    return left._make("op_matmul", type_of(left.dtype), *views).reshape(shape)
 
 
-NUMPY_NAMES["matmul"] = matmul
+def dot(a: Operand, b: Operand) -> Tensor:
+    """Sums over the last axis of `a`, and the last but one of `b` if it has two."""
+    left, right = promote([a, b])
+    if not left.ndim or not right.ndim:
+        return multiply(left, right)
+    if right.ndim <= 2:
+        return matmul(left, right)
+    columns = right.transpose(-2, *range(right.ndim - 2), -1)
+    product = matmul(left, columns.reshape(len(columns), prod(columns.shape[1:])))
+    return product.reshape(left.shape[:-1] + columns.shape[1:])
+
+
+def norm(x: Tensor, ord: float | str | None = None, axis: Shape | None = None, keepdims: bool = False) -> Tensor:
+    """Any norm of vectors, or Frobenius's of matrices."""
+    x = x if x.dtype.kind == "f" else cast(x, float)
+    rank = x.ndim if axis is None else len(integers(axis))
+    if ord is None or (ord, rank) in ((2, 1), ("fro", 2)):
+        return cast(sqrt(x._reduce("SQUARE_ADD", axis, keepdims, np.result_type(x.dtype, np.float32))), x.dtype)
+    if rank != 1 or isinstance(ord, str):
+        raise UnsupportedError(f"Abele has no norm {ord!r} over {rank} axes; over several, leave `ord` out")
+    if abs(ord) == np.inf:
+        return abs(x)._reduce("MAX" if ord > 0 else "MIN", axis, keepdims, x.dtype)
+    if ord == 0:
+        return (x != 0).sum(axis, x.dtype, keepdims=keepdims)
+    return (abs(x) ** ord).sum(axis, keepdims=keepdims) ** (1 / ord)
+
+
+NUMPY_NAMES.update(dot=dot, matmul=matmul, norm=norm)
 
 
 def _result(like: Tensor, name: str, is_square: bool = False) -> Tensor:
@@ -27,7 +60,7 @@ def _result(like: Tensor, name: str, is_square: bool = False) -> Tensor:
     graph, shape = like._recorder.graph, like.shape[:-1] + (like.shape[-2 if is_square else -1],)
     view = c.graph_add_variable(graph, name, type_of(like.dtype), len(shape), shape)
     c.graph_map_linearly(graph, view, ffi.NULL)
-    return like._like(view)
+    return like._new(view)
 
 
 def cholesky(a: Tensor, *, lower: bool = True) -> Tensor:

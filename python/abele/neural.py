@@ -26,7 +26,7 @@ def convolve(x: Operand, weights: Operand, *, stride: Shape = 1, padding: Shape 
                                   _each_axis(field, "padding", padding, 0),
                                   _each_axis(field, "dilation", dilation, 1))]
     grouped = taps.reshape(groups, -1, *taps.shape[1:])
-    return field._make("convolve", type_of(field.dtype), field._view, grouped._view, len(windows),
+    return field._make("op_convolve", type_of(field.dtype), field._view, grouped._view, len(windows),
                        ffi.new("abele_window[]", windows))
 
 
@@ -34,8 +34,8 @@ def _pool(reduction: str, x: Tensor, size: Shape, stride: Shape | None, padding:
     margins = _each_axis(x, "padding", padding, 0)
     strides = _each_axis(x, "stride", size if stride is None else stride, 1)
     windows = list(zip(_each_axis(x, "size", size, 1), strides, margins, margins))
-    return x._make("pool", x._view, {"reduction": constant(reduction), "window_count": len(windows),
-                                     "windows": ffi.new("abele_pool_window[]", windows)})
+    return x._make("op_pool", x._view, {"reduction": constant(reduction), "window_count": len(windows),
+                                        "windows": ffi.new("abele_pool_window[]", windows)})
 
 
 def max_pool(x: Tensor, size: Shape, *, stride: Shape | None = None, padding: Shape = 0) -> Tensor:
@@ -54,8 +54,8 @@ def _normalise(x: Tensor, groups: int, scale: Operand, shift: Operand, epsilon: 
             given = np.broadcast_to(np.asarray(given, x.dtype), x.shape[1:2])
         return cast(as_tensor(x._recorder, given), x.dtype)
 
-    statistics = x._recorder.make("statistics", x._view, groups, epsilon)
-    return x._make("normalise", x._view, statistics, per_channel(scale)._view, per_channel(shift)._view)
+    statistics = x._recorder.make("op_statistics", x._view, groups, epsilon)
+    return x._make("op_normalise", x._view, statistics, per_channel(scale)._view, per_channel(shift)._view)
 
 
 def batch_norm(x: Tensor, scale: Operand = 1, shift: Operand = 0, *, epsilon: float = 1e-5) -> Tensor:
@@ -72,15 +72,15 @@ def group_norm(x: Tensor, groups: int, scale: Operand = 1, shift: Operand = 0, *
 
 
 def swish(x: Tensor) -> Tensor:
-    return x._make("activate", constant("SWISH"), x._view)
+    return x._make("op_activate", constant("SWISH"), x._view)
 
 
 def softmax(x: Tensor, axis: int = -1) -> Tensor:
-    return x._make("activate", constant("SOFTMAX"), x.swapaxes(axis, -1)._view).swapaxes(axis, -1)
+    return x._make("op_activate", constant("SOFTMAX"), x.swapaxes(axis, -1)._view).swapaxes(axis, -1)
 
 
 def log_softmax(x: Tensor, axis: int = -1) -> Tensor:
-    return x._make("activate", constant("LOG_SOFTMAX"), x.swapaxes(axis, -1)._view).swapaxes(axis, -1)
+    return x._make("op_activate", constant("LOG_SOFTMAX"), x.swapaxes(axis, -1)._view).swapaxes(axis, -1)
 
 
 def logsumexp(x: Tensor, axis: Shape | None = None, *, keepdims: bool = False) -> Tensor:

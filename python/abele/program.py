@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, Union
 
 from ._native import Pointer, c, ffi, lib
+from .errors import GraphError
 
 
 def own(program: Pointer) -> Pointer:
@@ -22,9 +23,20 @@ class Program:
     """Statements that have been recorded by `Graph.program`, to be called or compiled."""
 
     # The C program is made only when compiling, since an expression may yet be added to any part.
-    def __init__(self, combine: Callable[..., Pointer] = _sequence, parts: Sequence[Program] = ()) -> None:
-        self._combine = combine
+    def __init__(self, combine: Callable[..., Pointer] = _sequence, parts: Sequence[Program] = (), *,
+                 is_loop: bool = False) -> None:
+        self._combine, self._is_loop = combine, is_loop
         self._parts: list[Union[Program, Pointer]] = list(parts)
+        self._fault_if_repeated = ""
+
+    def _check_repeats(self, is_repeated: bool, seen: dict[Program, bool]) -> None:
+        if not seen.get(self):
+            seen[self] = is_repeated = is_repeated or self in seen
+            if is_repeated and self._fault_if_repeated:
+                raise GraphError(self._fault_if_repeated)
+            for part in self._parts:
+                if isinstance(part, Program):
+                    part._check_repeats(is_repeated or self._is_loop, seen)
 
     def _build(self, built: dict[Program, Pointer]) -> Pointer:
         if self not in built:
@@ -44,8 +56,10 @@ class Recorder:
     """
 
     def __init__(self, graph: Pointer) -> None:
-        self.graph = ffi.gc(graph, lib.abele_graph_release)
+        self.graph = ffi.gc(graph, lib.abele_graph_release)  # or the subgraph that is being built
         self.main = self.block = Program()
+        self.branches: tuple[Program, ...] = ()  # those that the block lies in
+        self.clock = 0  # counts the bodies that have begun
         self._moment: Program | None = None
 
     def moment(self) -> Program:
@@ -59,20 +73,21 @@ class Recorder:
         self.block._parts.append(step if isinstance(step, Program) else own(step))
         self._moment = None
 
-    def make(self, name: str, *arguments: Any, moment: Program | None = None) -> Any:
-        """Calls abele_op_`name`, which makes new tensors and appends its work to a program."""
+    def make(self, name: str, *arguments: Any, moment: Program | None = None, graph: Pointer = None) -> Any:
+        """Calls abele_`name`, which makes new tensors and appends its work to a program."""
         steps = ffi.new("abele_program **", _sequence())
         try:
-            result = getattr(c, "op_" + name)(self.graph, name, *arguments, steps)
+            result = getattr(c, name)(graph or self.graph, name.partition("_")[2], *arguments, steps)
         finally:
             work = own(steps[0])
         (moment or self.moment())._parts.append(work)
         return result
 
     @contextmanager
-    def into(self, block: Program) -> Iterator[Program]:
-        outer, self.block, self._moment = self.block, block, None
+    def into(self, block: Program, *, is_branch: bool = False) -> Iterator[Program]:
+        outer, branches, self.block, self._moment = self.block, self.branches, block, None
+        self.branches += (block,) if is_branch else ()
         try:
             yield block
         finally:
-            self.block, self._moment = outer, None
+            self.block, self.branches, self._moment = outer, branches, None

@@ -6,7 +6,7 @@ from .tensor import Tensor
 
 
 def _draw(like: Tensor, kind: str, **parameters: float) -> Tensor:
-    return like._make("random", type_of(like.dtype), like._view, {"kind": constant(kind), **parameters},
+    return like._make("op_random", type_of(like.dtype), like._view, {"kind": constant(kind), **parameters},
                       ffi.NULL)
 
 
@@ -27,4 +27,4 @@ def dropout(x: Tensor, rate: float) -> Tensor:
     """Zeroes each element with probability `rate`, and scales the others to keep the mean."""
     if not 0 <= rate < 1:
         raise ArgumentError(f"the rate of a dropout must be at least 0 and below 1, not {rate}")
-    return x._make("dropout", x._view, x._view, 1 - rate, 1 / (1 - rate), ffi.NULL)
+    return x._make("op_dropout", x._view, x._view, 1 - rate, 1 / (1 - rate), ffi.NULL)

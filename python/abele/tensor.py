@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _views
-from ._native import Array, DType, Pointer, c, constant, dtype_of, ffi, type_of, values
+from ._native import Array, DType, Pointer, c, constant, dtype_of, ffi, lib, type_of, values
 from ._views import Shape
-from .errors import ArgumentError, DTypeError, ShapeError
+from .errors import ArgumentError, DTypeError, GraphError, ShapeError
 from .program import Program, Recorder
 
 Operand = Union["Tensor", ArrayLike]
@@ -26,9 +26,10 @@ NUMPY_NAMES: dict[str, Callable[..., Tensor]] = {}
 
 
 class Formula(NamedTuple):
-    operation: str
+    operation: str  # a ufunc's name, or in capitals an abele_operation's
     arguments: Sequence[Union[Tensor, Array]]  # an array is one number
     moment: Program
+    graph: Pointer
     depth: int
 
 
@@ -36,12 +37,17 @@ def _operator(name: str, reflected: bool = False) -> Callable[[Tensor, Operand],
     return lambda a, b: NUMPY_NAMES[name](b, a) if reflected else NUMPY_NAMES[name](a, b)
 
 
+def _method(name: str) -> Callable[..., Tensor]:
+    return lambda *arguments, **options: NUMPY_NAMES[name](*arguments, **options)
+
+
 def _in_place(name: str) -> Callable[[Tensor, Operand], Tensor]:
     def update(a: Tensor, b: Operand) -> Tensor:
         result = NUMPY_NAMES[name](a, b)
         if not np.can_cast(result.dtype, a.dtype, "same_kind"):
             raise DTypeError(f"cannot {name} in place: the result is {result.dtype}, the tensor {a.dtype}")
-        a[...] = result
+        a._assign(result)
+        a._element = None
         return a
     return update
 
@@ -56,38 +62,66 @@ class Tensor:
     shape: tuple[int, ...]
     dtype: DType
 
-    def __init__(self, recorder: Recorder, view: Pointer) -> None:
-        self._recorder, self._stored = recorder, view
-        self._formula: Formula | None = None
+    _formula: Formula | None = None
+    _element: Pointer = None  # the view that it is a copy of, if it is one element that was indexed
+    _last_use = -1  # by the recorder's clock
+
+    def __init__(self, recorder: Recorder, view: Pointer, branches: tuple[Program, ...] | None = None) -> None:
+        """`branches` are those in which it was computed; a variable has None."""
+        self._recorder, self._stored, self._branches = recorder, view, branches
         self.shape, self.dtype = _views.shape_of(view), dtype_of(c.tensor_type(view))
+
+    def _use(self) -> None:
+        self._last_use = self._recorder.clock
+        if self._branches and self._recorder.branches[:len(self._branches)] != self._branches:
+            raise GraphError(f"{self} was computed inside a branch, so has no value outside it; make a tensor `y` "
+                             "before the branch, and write `y[...] = value` inside")
+
+    def _storage(self) -> Pointer:
+        if self._stored is None and self._formula:
+            nodes: dict[int, Any] = {}
+            moment, graph = self._formula.moment, self._formula.graph
+            self._stored = self._recorder.make("op_map", self._node(moment, nodes), moment=moment, graph=graph)
+        return self._stored
 
     @property
     def _view(self) -> Pointer:
-        if self._stored is None and self._formula:
-            nodes: dict[int, Any] = {}
-            moment = self._formula.moment
-            self._stored = self._recorder.make("map", self._node(moment, nodes), moment=moment)
-        return self._stored
+        self._use()
+        return self._storage()
+
+    @property
+    def _place(self) -> Pointer:
+        """For connecting, mapping and receiving, where `x[0]` means that element of `x`."""
+        return self._element or self._view
 
     def _node(self, moment: Program, nodes: dict[int, Any]) -> Pointer:
         """Its abele_expr, for a step in `moment`. `nodes` holds the memory."""
-        if id(self) not in nodes:
-            fields: dict[str, Any]
-            if self._stored is None and self._formula and self._formula.moment is moment:
-                arguments = [a._node(moment, nodes) if isinstance(a, Tensor) else _number_node(a, nodes)
-                             for a in self._formula.arguments]
-                fields = {"operation": constant("OP_" + self._formula.operation), "arguments": arguments,
-                          "type": type_of(self.dtype)}
-            else:
-                fields = {"operation": constant("OP_TENSOR"), "tensor": self._view}
-            nodes[id(self)] = ffi.new("abele_expr *", fields)
-        return nodes[id(self)]
+        if id(self) in nodes:
+            return nodes[id(self)]
+        formula = self._formula
+        if self._stored is not None or not formula or formula.moment is not moment:
+            node = ffi.new("abele_expr *", {"operation": constant("OP_TENSOR"), "tensor": self._storage()})
+            return nodes.setdefault(id(self), node)
+        arguments = [a._node(moment, nodes) if isinstance(a, Tensor) else _number_node(a, nodes)
+                     for a in formula.arguments]
+        if formula.operation.isupper():
+            node = ffi.new("abele_expr *", {"operation": constant("OP_" + formula.operation),
+                                            "arguments": arguments, "type": type_of(self.dtype)})
+        else:
+            types = [type_of(a.dtype) for a in formula.arguments]
+            node = ffi.gc(c.numpy_apply(formula.operation, len(arguments), arguments, types), lib.abele_free)
+        return nodes.setdefault(id(self), node)
 
     def _like(self, view: Pointer) -> Tensor:
-        return Tensor(self._recorder, view)
+        """Another view of its storage."""
+        return Tensor(self._recorder, view, self._branches)
+
+    def _new(self, view: Pointer) -> Tensor:
+        """Storage that is computed here."""
+        return Tensor(self._recorder, view, self._recorder.branches)
 
     def _make(self, name: str, *arguments: Any) -> Tensor:
-        return self._like(self._recorder.make(name, *arguments))
+        return self._new(self._recorder.make(name, *arguments))
 
     @property
     def ndim(self) -> int:
@@ -120,26 +154,35 @@ class Tensor:
         return NUMPY_NAMES[ufunc.__name__](*inputs)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
-        if function.__name__ not in NUMPY_NAMES:
+        name = function.__name__
+        if name not in NUMPY_NAMES or function is not getattr(np, name, getattr(np.linalg, name, None)):
             if not all(issubclass(kind, (Tensor, np.ndarray)) for kind in types):
                 return NotImplemented
-            name = function.__name__
             instead = (f"use abele.{name}" if name in sys.modules[__package__].__all__
                        else "help(abele) lists the functions that do")
             raise TypeError(f"{function.__module__}.{name} does not take tensors; {instead}")
-        return NUMPY_NAMES[function.__name__](*arguments, **options)
+        return NUMPY_NAMES[name](*arguments, **options)
 
     # ---- Views ----
 
     def __getitem__(self, key: Any) -> Tensor:
-        return self._like(_views.index(self._view, key))
+        """A view, except that one element is a copy, as in NumPy."""
+        view, is_element = _views.index(self._view, key)
+        if not is_element:
+            return self._like(view)
+        result = self._like(view).copy()
+        result._element = view
+        return result
 
     def reshape(self, shape: Shape, *more: int) -> Tensor:
-        """Always a view, where NumPy may have to copy."""
+        """A view, since no shape needs a copy."""
         return self._like(_views.reshape(self._view, _views.integers(shape) + more))
 
     def ravel(self) -> Tensor:
         return self.reshape(self.size)
+
+    def flatten(self) -> Tensor:
+        return self.copy().ravel()
 
     def transpose(self, axes: Shape | None = None, *more: int) -> Tensor:
         order = _views.axes_of(range(self.ndim)[::-1] if axes is None else _views.integers(axes) + more,
@@ -151,7 +194,7 @@ class Tensor:
         return self.transpose()
 
     def swapaxes(self, first: int, second: int) -> Tensor:
-        order, (a, b) = list(range(self.ndim)), _views.axes_of((first, second), self.ndim)
+        order, (a, b) = list(range(self.ndim)), (_views.axis_of(axis, self.ndim) for axis in (first, second))
         order[a], order[b] = b, a
         return self.transpose(order)
 
@@ -168,56 +211,57 @@ class Tensor:
 
     def __setitem__(self, key: Any, value: Operand) -> None:
         """Records an assignment. Everything is read before anything is written."""
-        to, recorder = self[key], self._recorder
+        if self._element:
+            raise ArgumentError("`x[i]` is a copy of one element; assign to `x[i]`, or take the view `x[i, ...]`, "
+                                "or `x[i].copy()` for a tensor of its own")
+        self._like(_views.index(self._view, key)[0])._assign(value)
+
+    def _assign(self, value: Operand) -> None:
+        to, recorder = self._view, self._recorder
         if not isinstance(value, Tensor) and np.ndim(value) == 0:
-            recorder.add(c.op_fill(to._view, values(number(value, to.dtype))))
+            recorder.add(c.op_fill(to, values(number(value, self.dtype))))
             return
-        source = cast(as_tensor(recorder, value), to.dtype)
-        while source.ndim > to.ndim and source.shape[0] == 1:
-            source = source[0]
-        if source._stored is None or source.shape != to.shape:
+        source = cast(as_tensor(recorder, value), self.dtype)
+        while source.ndim > self.ndim and source.shape[0] == 1:
+            source = source[0, ...]
+        source._use()
+        if source._stored is None or source.shape != self.shape:
             nodes: dict[int, Any] = {}
-            recorder.add(c.op_assign(to._view, source._node(recorder.moment(), nodes)))
-        elif not c.tensor_equal(source._view, to._view):  # `x[1:] += 1` ends with such a copy
-            recorder.add(c.program_copy(source._view, to._view))
+            recorder.add(c.op_assign(to, source._node(recorder.moment(), nodes)))
+        elif not c.tensor_equal(source._view, to):  # `x[1:] += 1` ends with such a copy
+            recorder.add(c.program_copy(source._view, to))
 
     def astype(self, dtype: DTypeLike) -> Tensor:
         type_of(dtype)
         return expression("CAST", [self], np.dtype(dtype))
 
     def copy(self) -> Tensor:
-        """New storage, with the values that the tensor has at this point of the program."""
-        return self._make("duplicate", self._view, constant("CLONE_ROW_MAJOR"))
+        """The values that the tensor has at this point of the program."""
+        return self.astype(self.dtype)
 
     def _reduce(self, reduction: str, axis: Shape | None, keepdims: bool, dtype: DTypeLike) -> Tensor:
         dims = _views.axes_of(range(self.ndim) if axis is None else axis, self.ndim)
         source = self if self.dtype.kind == np.dtype(dtype).kind == "f" else cast(self, dtype)
         how = {"reduction": constant("REDUCE_" + reduction), "dim_count": len(dims),
                "dims": ffi.new("size_t[]", dims)}
-        result = self._make("reduce", type_of(dtype), source._view, how)
+        result = self._make("numpy_reduce", type_of(dtype), source._view, how)
         kept = [1 if d in dims else extent for d, extent in enumerate(self.shape)]
         return result.reshape(kept) if keepdims else result
 
-    def sum(self, axis: Shape | None = None, *, dtype: DTypeLike = None, keepdims: bool = False) -> Tensor:
+    def sum(self, axis: Shape | None = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> Tensor:
         return self._reduce("ADD", axis, keepdims, np.ones(1, self.dtype).sum(dtype=dtype).dtype)
 
-    def prod(self, axis: Shape | None = None, *, dtype: DTypeLike = None, keepdims: bool = False) -> Tensor:
+    def prod(self, axis: Shape | None = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> Tensor:
         return self._reduce("MULTIPLY", axis, keepdims, np.ones(1, self.dtype).prod(dtype=dtype).dtype)
 
-    def mean(self, axis: Shape | None = None, *, dtype: DTypeLike = None, keepdims: bool = False) -> Tensor:
+    def mean(self, axis: Shape | None = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> Tensor:
         return self._reduce("MEAN", axis, keepdims, np.ones(1, self.dtype).mean(dtype=dtype).dtype)
 
-    def _extreme(self, reduction: str, axis: Shape | None, keepdims: bool) -> Tensor:
-        result = self._reduce(reduction, axis, keepdims, self.dtype)
-        if self.dtype.kind != "f":
-            return result
-        return NUMPY_NAMES["where"]((self != self).any(axis, keepdims=keepdims), np.nan, result)
-
     def min(self, axis: Shape | None = None, *, keepdims: bool = False) -> Tensor:
-        return self._extreme("MIN", axis, keepdims)
+        return self._reduce("MIN", axis, keepdims, self.dtype)
 
     def max(self, axis: Shape | None = None, *, keepdims: bool = False) -> Tensor:
-        return self._extreme("MAX", axis, keepdims)
+        return self._reduce("MAX", axis, keepdims, self.dtype)
 
     def all(self, axis: Shape | None = None, *, keepdims: bool = False) -> Tensor:
         return self._reduce("AND", axis, keepdims, bool)
@@ -225,7 +269,16 @@ class Tensor:
     def any(self, axis: Shape | None = None, *, keepdims: bool = False) -> Tensor:
         return self._reduce("OR", axis, keepdims, bool)
 
+    # The package's functions of these names.
+    argmax, argmin, argsort, take = _method("argmax"), _method("argmin"), _method("argsort"), _method("take")
+    cumprod, cumsum, std, var = _method("cumprod"), _method("cumsum"), _method("std"), _method("var")
+    clip, dot = _method("clip"), _method("dot")
+    round = __round__ = _method("round")
+
     # ---- Arithmetic ----
+
+    def __pos__(self) -> Tensor:
+        return self.copy()
 
     def __neg__(self) -> Tensor:
         return NUMPY_NAMES["negative"](self)
@@ -323,13 +376,16 @@ def common_shape(shapes: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
 
 
 def expression(operation: str, arguments: Sequence[Union[Tensor, Array]], dtype: DType) -> Tensor:
-    """ABELE_OP_`operation`, which gives `dtype`."""
+    """A formula that gives `dtype`."""
     tensors = [a for a in arguments if isinstance(a, Tensor)]
+    recorder = recorder_of(tensors)
+    for tensor in tensors:
+        tensor._use()
     depth = 1 + max((t._formula.depth for t in tensors if t._formula and t._stored is None), default=0)
     result = Tensor.__new__(Tensor)
     result.shape, result.dtype = common_shape([t.shape for t in tensors]), dtype
-    result._recorder, result._stored = recorder_of(tensors), None
-    result._formula = Formula(operation, arguments, result._recorder.moment(), depth)
+    result._recorder, result._stored, result._branches = recorder, None, recorder.branches
+    result._formula = Formula(operation, arguments, recorder.moment(), recorder.graph, depth)
     if depth >= _DEEPEST:
-        result._stored = result._view
+        result._storage()
     return result

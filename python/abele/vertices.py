@@ -33,9 +33,9 @@ class ComputeSet:
 
 def _connect(vertex: Pointer, field: str, given: Any) -> None:
     if isinstance(given, Tensor):
-        c.vertex_connect(vertex, field, given._view)
+        c.vertex_connect(vertex, field, given._place)
     elif isinstance(given, (list, tuple)) and given and all(isinstance(row, Tensor) for row in given):
         for number, row in enumerate(given):
-            c.vertex_connect_row(vertex, field, number, row._view)
+            c.vertex_connect_row(vertex, field, number, row._place)
     else:
         c.vertex_set(vertex, field, values(given))

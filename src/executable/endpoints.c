@@ -2,6 +2,8 @@
 #include "base/error.h"
 #include "executable/executable.h"
 
+#include <abele/host_io.h>
+
 size_t abele_executable_program_count(const abele_executable *executable)
 {
     return executable ? executable->programs.count : 0;
@@ -40,4 +42,31 @@ ptrdiff_t abele_executable_endpoints(const abele_executable *executable, abele_e
         AB_PUSH(&all, of_stream(&executable->streams.items[i]));
     *endpoints = all.items;
     return (ptrdiff_t)all.count;
+}
+
+ptrdiff_t abele_executable_remote_buffers(const abele_executable *executable,
+                                          abele_buffer_description **buffers)
+{
+    if (!ab_given(executable) || !ab_given(buffers))
+        return -1;
+    *buffers = AB_NEW(abele_buffer_description, executable->remote_buffers.count);
+    for (size_t i = 0; i < executable->remote_buffers.count; i++) {
+        const ab_remote_buffer *buffer = &executable->remote_buffers.items[i];
+        (*buffers)[i] = (abele_buffer_description){buffer->name, buffer->type, buffer->count, buffer->rows};
+    }
+    return (ptrdiff_t)executable->remote_buffers.count;
+}
+
+ptrdiff_t abele_executable_host_functions(const abele_executable *executable,
+                                          abele_function_description **functions)
+{
+    if (!ab_given(executable) || !ab_given(functions))
+        return -1;
+    *functions = AB_NEW(abele_function_description, executable->host_functions.count);
+    for (size_t i = 0; i < executable->host_functions.count; i++) {
+        const ab_host_function *function = &executable->host_functions.items[i];
+        (*functions)[i] = (abele_function_description){function->name, function->input_count,
+                                                       function->output_count, function->arguments};
+    }
+    return (ptrdiff_t)executable->host_functions.count;
 }

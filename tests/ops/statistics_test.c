@@ -1,6 +1,7 @@
-/* Histograms against a plain count, and the checks for NaNs. */
+/* Histograms against a plain count, the checks for NaNs, and NumPy's ways with them. */
 #include "ops/fixture.h"
 
+#include <abele/numpy.h>
 #include <abele/ops/statistics.h>
 
 #include <math.h>
@@ -66,10 +67,43 @@ static void nans_and_infinities_are_found(void **state)
     }
 }
 
+static void numpy_finds_the_first_nan_and_keeps_running_totals(void **state)
+{
+    const abele_tensor *x = add_counting(*state, "x", ABELE_HALF, ABELE_DIMS(3, 2));
+    abele_program *steps =
+        abele_op_fill(abele_tensor_slice(abele_tensor_flatten(x), 0, 2, 3), ABELE_SCALAR(NAN));
+    const abele_tensor *places = abele_numpy_find_extreme(*state, NULL, x, 0, true, &steps);
+    int64_t *found = values_after(*state, steps, places);
+    assert_true(found[0] == 1 && found[1] == 2);
+    free(found);
+
+    const abele_tensor *n = add_counting(*state, "n", ABELE_INT32, ABELE_DIMS(7));
+    steps = abele_program_sequence(0, NULL);
+    assert_fails(abele_numpy_accumulate(*state, NULL, n, 1, ABELE_OP_ADD, &steps), ABELE_ERROR_INDEX, "'n'");
+    const abele_tensor *totals = abele_numpy_accumulate(*state, NULL, n, 0, ABELE_OP_ADD, &steps);
+    assert_leaves(*state, steps, totals, 0, 1, 3, 6, 10, 15, 21);
+}
+
+static void numpy_divides_towards_the_floor(void **state)
+{
+    const abele_tensor *x = add_counting(*state, "x", ABELE_HALF, ABELE_DIMS(4));
+    const abele_tensor *n = add_counting(*state, "n", ABELE_INT32, ABELE_DIMS(4));
+    const abele_expr *arguments[] = {ABELE_TENSOR(x), ABELE_NUMBER(-2)};
+    const abele_type types[] = {ABELE_HALF, ABELE_HALF, ABELE_INT32};
+    abele_expr *quotient = abele_numpy_apply("floor_divide", 2, arguments, types);
+    assert_leaves(*state, abele_op_assign(n, ABELE_CAST(ABELE_INT32, quotient)), n, 0, -1, -1, -2);
+    abele_free(quotient);
+    assert_fails(abele_numpy_apply("floor_divide", 1, arguments, types), ABELE_ERROR_UNSUPPORTED,
+                 "floor_divide");
+    assert_fails(abele_numpy_apply("add", 2, arguments, types + 1), ABELE_ERROR_TYPE, "half and int");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {graph_test(histograms_match_a_plain_count),
                                        graph_test(histograms_of_nothing_and_of_mistakes),
-                                       graph_test(nans_and_infinities_are_found)};
+                                       graph_test(nans_and_infinities_are_found),
+                                       graph_test(numpy_finds_the_first_nan_and_keeps_running_totals),
+                                       graph_test(numpy_divides_towards_the_floor)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 
 import os
 import unittest
+import warnings
 
 import numpy as np
 
@@ -33,6 +34,21 @@ class Comparison(unittest.TestCase):
         self.graph.output(str(len(self.expected)), tensor)
         self.expected.append((array, label, tolerance))
 
+    def expect_same(self, function, *operands, label="", tolerance=0.0):
+        """`function` gives the same, or is refused too, when the arrays among the operands are tensors."""
+        tensors = [self.tensor(a) if isinstance(a, np.ndarray) else a for a in operands]
+        label = f"{label} of {[(a.dtype, a.shape) if isinstance(a, np.ndarray) else a for a in operands]}"
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                array = function(*(a.copy() if isinstance(a, np.ndarray) else a for a in operands))
+        except (TypeError, ValueError, IndexError, OverflowError):
+            with self.assertRaises(abele.Error, msg=label):
+                function(*tensors)
+            return
+        is_rounded = tolerance and array.dtype.kind == "f"
+        self.expect(function(*tensors), array, label, tolerance * np.finfo(array.dtype).eps if is_rounded else 0)
+
     def compare(self):
         engine = abele.Engine(self.graph.compile())
         for number, array in enumerate(self.inputs):
@@ -41,6 +57,8 @@ class Comparison(unittest.TestCase):
         for number, (array, label, tolerance) in enumerate(self.expected):
             result, message = engine.read(str(number)), f"case {number}: {label}"
             self.assertEqual((result.shape, result.dtype), (array.shape, array.dtype), message)
+            if result.tobytes() == array.tobytes():
+                continue
             if tolerance:
                 np.testing.assert_allclose(result, array, tolerance, tolerance, err_msg=message)
             else:

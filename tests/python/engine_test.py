@@ -25,33 +25,35 @@ def doubler(replicas=1):
 
 
 def endless():
-    """Programs 1 and 2 set the event and then never end. Program 0 sets x to 7."""
+    """Programs 1 and 2 set the flag and then never end. Program 0 sets x to 7."""
     graph = abele.Graph(tiles_per_ipu=4)
     x, send = graph.variable("x", 100, np.uint32), graph.stream_out("begun", (), np.uint32)
+    one = graph.constant(1, np.uint32)
     graph.output("x", x)
     with graph.program("short") as short:
         x[...] = 7
     with graph.program("repeat") as repeat:
-        send(x[0])
+        send(one)
         with graph.repeat(1 << 60):
             x[...] = 3 * x + 1
     with graph.program("while") as forever:
-        send(x[0])
+        send(one)
         with graph.while_(lambda: True):
             x += 1
-    engine, begun = abele.Engine(graph.compile(short, repeat, forever)), threading.Event()
-    engine.connect("begun", lambda _: begun.set())
+    engine, begun = abele.Engine(graph.compile(short, repeat, forever)), np.zeros(1, np.uint32)
+    engine.connect("begun", begun)
     return engine, begun
 
 
 def when_running(begun, action):
+    """No Python sets the flag, so by then the main thread is in the C call, where it stays until the action."""
     def wait_and_act():
-        begun.wait()
-        begun.clear()
-        time.sleep(0.02)
+        while not begun[0]:
+            time.sleep(0.001)
         action()
 
-    thread = threading.Thread(target=wait_and_act)
+    begun[0] = 0
+    thread = threading.Thread(target=wait_and_act, daemon=True)
     thread.start()
     return thread
 
@@ -147,6 +149,42 @@ class Engines(unittest.TestCase):
         engine.run()
         self.assertEqual(results[-1].tolist(), [0, 0, 14])
 
+    def test_a_loaded_executable_has_its_host_functions_and_remote_buffers(self):
+        graph = abele.Graph(replicas=2, tiles_per_ipu=4)
+        table = graph.remote_buffer("table", 5, (2, 2), np.int32)
+        rows, total = graph.variable("rows", (2, 2, 2), np.int32), graph.variable("total", 2)
+        table.load(rows, [3, 1])
+        graph.call_host("split", [rows + 1], [rows[0], total[1]])
+        table.store(rows)
+        graph.call_host("note", [total])
+        with self.assertRaises(abele.Error):
+            graph.call_host("note", [rows])
+        with tempfile.NamedTemporaryFile() as file:
+            graph.compile().save(file.name)
+            engine, notes = abele.Engine(abele.load(file.name)), []
+        self.assertEqual(engine.executable.remote_buffers, {"table": abele.Endpoint((5, 4), np.int32)})
+        self.assertEqual(engine.executable.host_functions["note"], ([abele.Endpoint((2,), np.float32)], []))
+        for replica in 0, 1:
+            engine.write_row("table", 3, [[1, 2], [3, 4 + replica]], replica=replica)
+            engine.write_row("table", 1, [9] * 4, replica=replica)
+            engine.connect_function("split", lambda x: (-x[:4], float(x.sum())), replica=replica)
+            engine.connect_function("note", notes.append, replica=replica)
+        engine.run()
+        self.assertEqual(sorted(note.tolist() for note in notes), [[0, 54], [0, 55]])
+        self.assertEqual([engine.read_row("table", row, replica=1).tolist() for row in (0, 1)],
+                         [[-2, -3, -4, -6], [9] * 4])
+        for kind, function in [(ZeroDivisionError, lambda x: 1 / 0), (abele.ShapeError, lambda x: x),
+                               (abele.ShapeError, lambda x: (x, 1)), (abele.DTypeError, lambda x: (x[:4] / 2, 1))]:
+            engine.connect_function("split", function, replica=0)
+            with self.assertRaises(kind):
+                engine.run()
+        for words, mistake in [("replicas", lambda: engine.read_row("table", 0)),
+                               ("row", lambda: engine.read_row("table", 5, replica=0)),
+                               ("4 elements", lambda: engine.write_row("table", 0, [1], replica=0)),
+                               ("'note', 'split'", lambda: engine.connect_function("typo", print, replica=0))]:
+            with self.subTest(words), self.assertRaisesRegex(abele.Error, words):
+                mistake()
+
     def test_other_threads_run_meanwhile_and_may_interrupt(self):
         engine, begun = endless()
         thread = when_running(begun, engine.interrupt)
@@ -158,8 +196,9 @@ class Engines(unittest.TestCase):
         engine, begun = endless()
         read_end, write_end = os.pipe2(os.O_NONBLOCK)
         signal.set_wakeup_fd(write_end)
+        self.addCleanup(signal.set_wakeup_fd, -1)
         for program in 1, 2:
-            thread = when_running(begun, lambda: os.kill(os.getpid(), signal.SIGINT))
+            thread = when_running(begun, lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT))
             with self.assertRaises(KeyboardInterrupt):
                 engine.run(program)
             thread.join()
@@ -171,7 +210,7 @@ class Engines(unittest.TestCase):
     def test_a_run_outlasts_a_ctrl_c_that_the_program_handles(self):
         def give():
             signal.raise_signal(signal.SIGINT)
-            time.sleep(0.1)
+            time.sleep(0.02)  # a chance to be stopped wrongly; any length passes
             return [1, 2, 3]
 
         engine, sink, signals = doubler(), np.zeros(6, np.int32), []

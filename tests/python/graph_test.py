@@ -5,7 +5,10 @@ import html
 import random
 import re
 import tempfile
+import textwrap
+import types
 import unittest
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +31,52 @@ struct Scale : poplar::Vertex {
 """
 
 
+# Each goes after this, at the top of a module and in a function. The first list has the name that is blamed.
+NAMES = """
+graph = abele.Graph(tiles_per_ipu=4)
+x, y, n = graph.variable("x", 3), graph.variable("y", 3), graph.variable("n", (), np.int32)
+state = types.SimpleNamespace(u=x + 1, all=[x + 2], named={"v": x + 3})
+"""
+RENAMES = [
+    ("`x`", "with graph.repeat(3): x = x + 1"),
+    ("`x`", "first = x\nwith graph.repeat(3): x = x.copy()"),
+    ("`x`", "with graph.repeat(3): y[...] = 2 * x; x, y = y, x"),
+    ("`x`", "def step(): return x + 1\nwith graph.repeat(3): x = step()"),
+    ("`x`", "with twice(graph): x = x + 1"),
+    ("`n`", "with graph.while_(lambda: n < 3): n = x.sum()"),
+    ("`y`", "with graph.while_(lambda: n < 3): y = x * 2\ngraph.output('y', y)"),
+    ("`total`", "total = 0\nwith graph.repeat(3): total += x"),
+    ("`t`", "t = 0.0\nwith graph.repeat(3): x += t; t += 0.1"),
+    ("`state.u`", "with graph.repeat(3): state.u = state.u + 1"),
+    (r"`state.all\[0\]`", "with graph.repeat(3): state.all = [2 * u for u in state.all]"),
+    (r"`state.named\['v'\]`", "with graph.repeat(3): state.named['v'] = -state.named['v']"),
+    ("`a.cells`", "a, b = graph.grid('a', 8), graph.grid('b', 8)\nwith graph.repeat(3): a.exchange(); a, b = b, a"),
+    ("`x`", "with graph.if_(n): x = x + 1\ngraph.output('x', x)"),
+    ("`z`", "with graph.if_(n): z = x\nwith graph.else_(): z = y\ngraph.output('z', z)"),
+    ("`s`", "s = 1\nwith graph.if_(n): s = -1\nx *= s"),
+    ("inside a branch", "with graph.if_(n): state.u = state.u + 1\ny += state.u[0]"),
+    ("`x`", "with graph.program('p') as p: x = x + 1\ngraph.execute(p); graph.execute(p); graph.compile()"),
+    ("`x`", "with graph.program('p') as p: x = x + 1\nwith graph.repeat(2): graph.execute(p)\ngraph.compile()")]
+TEMPORARIES = [
+    "with graph.repeat(3): t = x + 1; t = t * t; x += t",
+    "t = x + 1\ny += t\nwith graph.repeat(3): t = y * 2; x += t\ngraph.output('t', t)",
+    "t = x\nwith graph.repeat(3): t = x * 2; x += t",
+    "t = x + 1\nu = t * 2\nwith graph.repeat(3): x += u; state.u = x * 2; t = state.u + 1; y += t",
+    "for i, t in enumerate([x, y]): t += i\nwith graph.repeat(3):\n  for i, t in enumerate([y, x, x]): t += i",
+    "with graph.repeat(3):\n  for _ in range(2): y[...] = 2 * x; x, y = y, x",
+    "with graph.repeat(3):\n  t = x + 1\n  with graph.repeat(2): t += 1\n  t = t * 2\n  x += t",
+    "with graph.repeat(3): x = x.reshape(3, 1); x += 1; x = x.ravel()",
+    "t = x + 1\nwith graph.if_(n): t = t * 2; y += t\nwith graph.else_(): t = x * 3; y += t",
+    "with graph.program('p') as p: x = x + 1\ngraph.execute(p)",
+    "h = x\nwith graph.program('p') as p: h = h + 1\nwith graph.repeat(2): graph.execute(p)"]
+
+
+@contextmanager
+def twice(graph):
+    with graph.repeat(2):
+        yield
+
+
 class Graphs(Comparison):
     def test_loops_and_branches(self):
         graph, n, steps = self.graph, self.tensor(np.int32(27)), self.tensor(np.int32(0))
@@ -42,6 +91,55 @@ class Graphs(Comparison):
             n += doubled
         self.expect(steps, np.int32(111))  # Collatz's, from 27
         self.expect(n, np.int32(1 + 3 * 54))
+        self.compare()
+
+    def test_rebinding_a_name_is_refused_only_where_it_would_change_the_result(self):
+        for words, code in RENAMES + [(None, code + "\ngraph.compile()") for code in TEMPORARIES]:
+            for source in NAMES + code, f"def build():{textwrap.indent(NAMES + code, '  ')}\nbuild()":
+                names = {"abele": abele, "np": np, "types": types, "twice": twice}
+                with self.subTest(source):
+                    if words:
+                        self.assertRaisesRegex(abele.GraphError, words + r".*\[\.\.\.\] = ", exec, source, names)
+                    else:
+                        exec(source, names)
+
+    def test_rebinding_is_refused_in_a_notebook_which_runs_each_statement_alone(self):
+        names = {"abele": abele, "np": np, "types": types}
+        exec(NAMES + "z, i = x, 7", names)
+        exec("with graph.if_(n):\n  z = x + 1\n  for i in range(2): y += z", names)
+        self.assertRaisesRegex(abele.GraphError, "`z`", exec, "with graph.if_(n): z = y", names)
+
+    def test_switches(self):
+        graph, out = self.graph, self.tensor(np.zeros(5, int))
+        for place, value in enumerate([-1, 0, 2, 5]):
+            with graph.switch(self.tensor(np.int32(value))) as switch:
+                with switch.case(-1, 2):
+                    out[place] = 10
+                with switch.default():
+                    out[place] = 30
+                with switch.case(0):
+                    out[place] = 20
+                self.assertRaisesRegex(abele.GraphError, "case 2", switch.case, 2)
+        self.assertRaisesRegex(abele.GraphError, "directly inside", switch.case, 3)
+        with self.assertRaisesRegex(abele.GraphError, "in a case"), graph.switch(out[0]):
+            out[4] = 1
+        self.expect(out, [10, 20, 10, 30, 0])
+        self.compare()
+
+    def test_subgraphs_renumber_tiles_and_keep_new_tensors_on_them(self):
+        graph, (outside, x) = self.graph, self.normal(1000)
+        with graph.subgraph([7, 2, 3]):
+            self.assertEqual(graph.tiles, 3)
+            inside, doubled = graph.variable("inside", 1000), (2 * outside).copy()
+            with graph.subgraph(range(1, 3)):
+                graph.map(inside[0], 1)
+        inside[...] = doubled
+        self.assertEqual(graph.mapping(inside[:2]).tolist(), [3, 7])
+        for tensor in inside, doubled:
+            self.assertEqual(set(graph.mapping(tensor)), {2, 3, 7})
+        with self.assertRaises(abele.Error), graph.subgraph([8]):
+            pass
+        self.expect(inside, 2 * x)
         self.compare()
 
     def test_programs_are_called_or_run_by_number(self):

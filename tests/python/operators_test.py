@@ -1,30 +1,142 @@
 """The operators, against NumPy."""
 
 import math
+import random
 import unittest
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 import abele
-from comparing import Comparison
+from comparing import Comparison, seeds
+
+TYPES = [np.dtype(code) for code in "?bBhHiIlLefd"]
+UFUNCS = [function for name in abele.__all__ if isinstance(function := getattr(np, name, None), np.ufunc)
+          and function is not np.matmul]
+ROUNDED = {np.arcsin, np.arctan2, np.cbrt, np.cos, np.exp, np.exp2, np.expm1, np.log, np.log1p, np.logaddexp,
+           np.power, np.sin, np.tan, np.tanh}
+
+
+def edges(dtype):
+    if dtype.kind == "f":
+        facts = np.finfo(dtype)
+        return np.array([0, -0.0, 1, -1, 0.1, 0.5, -2.5, 3, -7, 100.5, np.nan, np.inf, -np.inf, facts.max,
+                         facts.min, facts.tiny], dtype)
+    if dtype.kind == "b":
+        return np.array([False, True])
+    facts = np.iinfo(dtype)
+    return np.array([n for n in (0, 1, 2, 3, 7, facts.bits, 100, -1, -2, -7, facts.min, facts.max, facts.max - 1)
+                     if n >= facts.min], dtype)
+
+
+def random_array(rng, shape, dtype=None):
+    """Small numbers, so that sums are exact in any order, and sometimes a few that are not finite."""
+    dtype = rng.choice(TYPES) if dtype is None else dtype
+    pool = [0, 1, 1, 2] + [-1, -2] * (dtype.kind in "if")
+    if dtype.kind == "f":
+        pool = 3 * pool + [0.5] + rng.sample([np.nan, np.inf, -np.inf], rng.choice([0, 0, 1, 3]))
+    return np.array(rng.choices(pool, k=math.prod(shape)), dtype).reshape(shape)
+
+
+def random_shape(rng, least_rank=1):
+    return [rng.choice([0, 1, 1, 2, 2, 3, 3, 4, 5, 7]) for _ in range(rng.randint(least_rank, 3))]
+
+
+class AgainstNumPy(Comparison):
+    """Each case calls one NumPy function twice, with arrays and with tensors."""
+
+    def expect_ufunc(self, function, *operands):
+        if function is np.power and isinstance(operands[1], np.ndarray) and operands[1].dtype.kind == "i":
+            operands = operands[0], np.maximum(operands[1], operands[1].dtype.type(0))
+        self.expect_same(function, *operands, label=function.__name__, tolerance=4 * (function in ROUNDED))
+
+    def test_ufuncs_at_every_pair_of_edge_values(self):
+        for function in UFUNCS:
+            for dtype in TYPES:
+                values = edges(dtype)
+                self.expect_ufunc(function, *[values[:, None], values][:function.nin])
+        for exponent in 0.5, 2, -1:
+            self.expect_same(pow, edges(np.dtype("f")), exponent, label="**", tolerance=4)
+        for function in np.floor_divide, np.remainder, np.fmod:
+            values = edges(np.dtype("f"))
+            self.expect_same(lambda a, b: 1 / function(a, b), values[:, None], values, label="the sign of zero")
+        self.compare()
+
+    def test_ufuncs_broadcast_and_promote(self):
+        binary = [function for function in UFUNCS if function.nin == 2]
+        for seed in seeds(200):
+            rng = random.Random(seed)
+            shape = random_shape(rng)
+            a, b = (random_array(rng, [rng.choice([1, n, n]) for n in shape[rng.randrange(len(shape)):]])
+                    for _ in range(2))
+            b = rng.choice([b, b, b, 0, 3, 0.5, -2.0, True, np.nan, np.float32(2), np.int64(2)])
+            if rng.random() < 0.2:
+                self.expect_same(np.where, random_array(rng, shape), a, b, label="where")
+            else:
+                self.expect_ufunc(rng.choice(binary), *[a, b][::rng.choice([1, -1])])
+        self.compare()
+
+    def test_reductions_and_running_totals(self):
+        several = [np.sum, np.prod, np.mean, np.min, np.max, np.all, np.any, np.var, np.std]
+        single = [np.argmax, np.argmin, np.cumsum, np.cumprod, np.sort, np.linalg.norm]
+        for seed in seeds(300):
+            rng = random.Random(seed)
+            x, function = random_array(rng, random_shape(rng)), rng.choice(several + single)
+            options = {"axis": rng.choice([None, rng.randrange(-x.ndim, x.ndim + 1)])}
+            if function in several:
+                options["keepdims"] = rng.random() < 0.5
+                if rng.random() < 0.3:
+                    options["axis"] = tuple(rng.sample(range(x.ndim), rng.randint(0, x.ndim)))
+            if function in (np.var, np.std):
+                options["ddof"] = rng.choice([0, 1])
+            if function is np.linalg.norm and options["axis"] is not None:
+                options["ord"] = rng.choice([None, 0, 1, 2, 3, -np.inf] + [np.inf] * (x.size > 0))
+            if function not in (np.prod, np.cumprod) or x.dtype != np.float16 or x.size < 15:
+                self.expect_same(lambda a: function(a, **options), x, label=f"{function.__name__} {options}",
+                                 tolerance=8)
+        for length in *range(20), 1000:
+            self.expect_same(np.cumsum, np.arange(length) ** 2)
+        self.compare()
+
+    def test_other_functions(self):
+        for seed in seeds(150):
+            rng = random.Random(seed)
+            x = random_array(rng, random_shape(rng))
+            axis, n, dtype = rng.randrange(-x.ndim, x.ndim), rng.randint(-9, 9), rng.choice(TYPES)
+            places = np.array([rng.randrange(-x.shape[axis], x.shape[axis]) for _ in range(x.shape[axis])], np.int8)
+            factor = random_array(rng, rng.choice([[x.shape[-1]], [x.shape[-1], 2], [3, x.shape[-1], 2]]),
+                                  rng.choice(TYPES[-2:]))
+            label, function, *operands = rng.choice([
+                ("roll", lambda a: np.roll(a, n), x), ("roll", lambda a: np.roll(a, (n, 1), (axis, 0)), x),
+                ("round", lambda a: np.round(a, n % 3), np.linspace(-30, 30, 49).astype(rng.choice("efd"))),
+                ("round", lambda a: a.round(-1), np.arange(-30, 30, 5)), ("round", np.round, edges(dtype)),
+                ("clip", lambda a, b: np.clip(a, b, 2), x, random_array(rng, x.shape[-1:])),
+                ("take", lambda a, b: np.take(a, b, axis), x, places) if places.size else ("copy", np.copy, x),
+                ("argsort", lambda a: a.argsort(axis, **({"kind": "stable"} if type(a) is np.ndarray else {})), x),
+                ("pad", lambda a: np.pad(a, (n % 3, 1), constant_values=1), x),
+                ("zeros_like", np.zeros_like, x), ("ones_like", lambda a: np.ones_like(a, dtype), x),
+                ("astype", lambda a: a.astype(dtype), edges(rng.choice(TYPES[:9]))),
+                ("astype", lambda a: a.astype(dtype), np.linspace(0, 99, 12).astype(rng.choice("efd"))),
+                ("dot", np.dot, *(np.nan_to_num(a, posinf=3, neginf=-3) for a in (x, factor)))])  # BLAS skips zeros
+            self.expect_same(function, *operands, label=f"seed {seed}: {label}")
+        self.compare()
+
+    def test_an_integer_to_a_negative_power_is_an_error(self):
+        self.expect_same(np.power, np.arange(3), -1)
+        self.expect(2 ** self.tensor(np.array([1, -1])), [2, 0])
+        with self.assertRaisesRegex(abele.RunError, "negative powers"):
+            self.compare()
+
+    def test_signed_and_unsigned_compare_exactly_where_numpy_has_such_loops(self):
+        signed, unsigned = edges(np.dtype("l"))[:, None], edges(np.dtype("L"))
+        for a, b in (signed, unsigned), (unsigned, signed):
+            for name in "less", "equal", "greater_equal":
+                self.expect(abele.tensor.expression(name, [self.tensor(a), self.tensor(b)], np.dtype(bool)),
+                            getattr(np, name)(a.astype(object), b.astype(object)))
+        self.compare()
 
 
 class Operators(Comparison):
-    def test_reductions(self):
-        for dtype in bool, np.int8, np.uint16, np.float32, np.float64:
-            x = self.random.integers(0, 30, (2, 3, 4)).astype(dtype)
-            tensor = self.tensor(x)
-            for name in "sum", "prod", "mean", "min", "max", "all", "any":
-                for axis, keepdims in (None, False), (-1, True), ((0, 2), False):
-                    self.expect(*(getattr(a, name)(axis, keepdims=keepdims) for a in (tensor, x)),
-                                f"{name} {axis} {dtype}", 1e-5 if dtype is np.float32 else 1e-12)
-        holed = np.array([[1, np.nan], [3, 2]])
-        self.expect(np.max(self.tensor(holed), axis=0), [3, np.nan])
-        self.expect(np.min(self.tensor(holed)), np.nan)
-        self.expect(np.sum(self.tensor(holed), 1), [np.nan, 5])
-        self.compare()
-
     def test_products(self):
         for left, right in [((3,), (3,)), ((2, 3), (3,)), ((3,), (4, 3, 2)), ((5, 1, 2, 3), (4, 3, 2))]:
             (a, x), (b, y) = self.normal(*left), self.normal(*right)
@@ -83,10 +195,8 @@ class Operators(Comparison):
         self.expect(abele.take(tensor, [[4, 0], [1, 1]], 1), np.take(x, [[4, 0], [1, 1]], 1))
         self.expect(abele.take(tensor, [17]), np.take(x, [17]))
         self.expect(abele.sort(tensor, 0), np.sort(x, 0))
-        self.expect(abele.argsort(tensor), np.argsort(x).astype(np.uint32))
+        self.expect(abele.argsort(tensor), np.argsort(x))
         self.expect(abele.top_k(tensor, 2)[0], np.sort(x)[:, :-3:-1])
-        self.expect(abele.argmax(tensor, 0), x.argmax(0).astype(np.uint32))
-        self.expect(abele.argmin(tensor), np.uint32(x.argmin()))
         start = self.tensor(np.int32(2))
         self.expect(abele.dynamic_slice(tensor, start, 3, 1), x[:, 2:5])
         changed = tensor.copy()

@@ -17,7 +17,8 @@ def random_key(rng, shape):
     key = [rng.randrange(-n, n) if n and rng.random() < 0.2 else slice(None) if rng.random() < 0.3
            else slice(bound(n), bound(n), rng.choice([None, 1, 2, 3, -1, -2])) for n in shape]
     begin = rng.randint(0, len(key))
-    key[begin:rng.randint(begin, len(key))] = [...]
+    if rng.random() < 0.7:
+        key[begin:rng.randint(begin, len(key))] = [...]
     for _ in range(rng.choice([0, 0, 1, 2])):
         key.insert(rng.randint(0, len(key)), None)
     return tuple(key)
@@ -72,17 +73,23 @@ class Tensors(Comparison):
                 self.expect(tensor, array, f"seed {seed}")
         self.compare()
 
-    def test_operators_broadcast_and_promote(self):
-        types = [np.bool_, np.uint8, np.int16, np.int32, np.int64, np.float16, np.float32, np.float64]
-        operations = [operator.add, operator.mul, operator.truediv, operator.lt, operator.eq, operator.ge,
-                      np.maximum, np.logical_and]
-        for seed in seeds(120):
-            rng = random.Random(seed)
-            x = self.random.integers(1, 9, (2, 1, 3)).astype(rng.choice(types))
-            y = self.random.integers(1, 9, (4, 1)).astype(rng.choice(types))
-            b, y = rng.choice([(self.tensor(y), y), (y, y), (3, 3), (0.5, 0.5)])
-            combine, order = rng.choice(operations), rng.choice([1, -1])
-            self.expect(combine(*[self.tensor(x), b][::order]), combine(*[x, y][::order]), f"seed {seed}")
+    def test_joins_and_elements_are_copies_unless_views_are_asked_for(self):
+        def work(x):
+            copies = [np.concatenate([x, x[:1]]), np.stack([x]), np.pad(x, 1), np.roll(x, 1), x.flatten(), +x,
+                      np.clip(x, 0, None), x.round()]
+            first = x[0]
+            first += 100
+            x[1], x[2] = x[2], x[1]
+            x[3] += 5
+            for copy in copies:
+                copy *= 2
+            return np.concatenate([x, first[None], *copies], None)
+
+        self.expect_same(work, np.arange(1.0, 5))
+        x = self.tensor(np.zeros(4, int))
+        abele.concatenate([x[3:], x[:1]], copy=False)[...] = [1, 2]
+        abele.roll(x, 1, copy=False)[2] = 3
+        self.expect(x, [2, 3, 0, 1])
         self.compare()
 
     def test_numpy_functions_take_tensors(self):
@@ -129,14 +136,16 @@ class Tensors(Comparison):
                 (IndexError, "too many", lambda: x[0, 0, 0]),
                 (IndexError, "abele.take", lambda: x[[0, 1]]),
                 (IndexError, "axis 2", lambda: x.sum(2)),
+                (ValueError, "copy of one element", lambda: n[0].__setitem__(..., 1)),
                 (ValueError, r"\(2, 3\), \(3, 2\)", lambda: x + x.T),
-                (abele.ShapeError, "6 elements", lambda: x.reshape(4, -1)),
+                (abele.ShapeError, "size 6", lambda: x.reshape(4, -1)),
                 (abele.ShapeError, "", lambda: x.__setitem__(0, x)),
-                (abele.DTypeError, "300", lambda: n + 300),
+                (abele.DTypeError, "300", lambda: n.__setitem__(0, 300)),
                 (TypeError, "float64", lambda: operator.iadd(n, 0.5)),
                 (TypeError, "complex", lambda: x.astype(complex)),
                 (TypeError, "Graph.if_", lambda: bool(x)),
-                (TypeError, "use abele.argmax", lambda: np.argmax(x)),
+                (TypeError, "use abele.qr", lambda: np.linalg.qr(x)),
+                (TypeError, "sqrt does not take", lambda: np.emath.sqrt(x)),
                 (TypeError, r"numpy.fft.fft does not .* help\(abele\)", lambda: np.fft.fft(x)),
                 (TypeError, "Engine.read", lambda: np.asarray(x)),
                 (abele.ArgumentError, "graph", lambda: x + other)]:
