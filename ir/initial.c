@@ -1,87 +1,131 @@
 /* The values that a C++ vertex's member initialisers and default constructor give its state.
  *
  * None of the user's code is run to find them. Each type has a function that constructs an object and passes
- * its state to a marker, and the optimiser folds what it can of that to constants. */
+ * its state to a marker, and the optimiser folds what it can of that to constants. The graph must set the
+ * rest.
+ *
+ * Graphcore's compiler runs no constructor, so its vertices declare one and never define it, which lets their
+ * state be const. Such a constructor is taken to do nothing, but it hides its class's initialisers. */
 #include "passes.h"
 
 static const char marker[] = "abele_marks_initial";
 
-/* What is left of such a function. */
-typedef struct remains {
-    const char *unknown; /* the first field whose value is no constant, or NULL */
-    bool has_effects, lacks_constructor;
-} remains;
-
-static remains read_probe(ab_arena *arena, LLVMValueRef probe, ab_codelet_type *codelet)
+/* Sets the type's `initial`, and says for each field whether the probe gives it a constant. */
+static bool *read_values(ab_arena *arena, LLVMValueRef probe, ab_vertex_type *type)
 {
-    ab_vertex_type *type = &codelet->public;
-    bool *is_unknown = AB_ARENA_NEW(arena, bool, type->field_count);
+    bool *is_known = AB_ARENA_NEW(arena, bool, type->field_count);
     unsigned char *initial = AB_ARENA_NEW(arena, unsigned char, type->size);
-    remains found = {0};
     type->initial = NULL;
     IR_EACH_INSTRUCTION (instruction, probe) {
-        if (ir_calls(instruction, marker)) {
-            const abele_field *field =
-                &type->fields[LLVMConstIntGetZExtValue(LLVMGetOperand(instruction, 0))];
-            LLVMValueRef value = LLVMIsAConstantInt(LLVMGetOperand(instruction, 1));
-            const uint64_t bits = value ? LLVMConstIntGetZExtValue(value) : 0;
-            memcpy(initial + field->offset, &bits, abele_type_size(field->type));
-            type->initial = bits ? initial : type->initial;
-            is_unknown[field - type->fields] = !value;
-            found.unknown = found.unknown || value ? found.unknown : field->name;
-        } else if (ir_callee(instruction) && LLVMIsDeclaration(ir_callee(instruction)) &&
-                   ir_calls(instruction, "_ZN* abele_marks_no_compute")) {
-            found.lacks_constructor = true;
-        } else {
-            found.has_effects |= LLVMIsAStoreInst(instruction) ||
-                                 (ir_is_call(instruction) && !ir_calls(instruction, "llvm.*"));
-        }
+        LLVMValueRef value =
+            ir_calls(instruction, marker) ? LLVMIsAConstantInt(LLVMGetOperand(instruction, 1)) : NULL;
+        if (!value)
+            continue;
+        const size_t f = LLVMConstIntGetZExtValue(LLVMGetOperand(instruction, 0));
+        const uint64_t bits = LLVMConstIntGetZExtValue(value);
+        memcpy(initial + type->fields[f].offset, &bits, abele_type_size(type->fields[f].type));
+        type->initial = bits ? initial : type->initial;
+        is_known[f] = true;
     }
-    codelet->needs_value = found.unknown && !found.lacks_constructor ? is_unknown : NULL;
-    return found;
+    return is_known;
 }
 
-static const char *consequence(ab_arena *arena, const ab_codelet_type *type, remains found)
+/* If the instruction calls a default constructor of the vertex or of a base that is not defined, or marks
+ * that there is none, how many of the object's first bytes that could have set. Otherwise 0. */
+static uint64_t bytes_unconstructed(LLVMValueRef instruction)
 {
-    if (found.lacks_constructor && !type->has_initialisers)
-        return NULL; /* Poplar's own vertices declare one, so that their state may be const */
-    if (found.unknown)
-        return ab_arena_format(
-            arena, "gives '%s' no value that is known when compiling; %sset it in the graph", found.unknown,
-            found.lacks_constructor ? "add the file that defines the constructor, or " : "");
-    if (found.lacks_constructor)
-        return "needs arguments, so all state starts as zero";
-    return found.has_effects
-               ? "only the values that it gives to state are kept; move its other work to compute()"
-               : NULL;
+    LLVMValueRef callee = LLVMIsACallInst(instruction) ? ir_callee(instruction) : NULL;
+    if (!callee || !LLVMIsDeclaration(callee))
+        return 0;
+    const char *name = ir_name(callee);
+    if (ab_same(name, "abele_marks_no_constructor"))
+        return UINT64_MAX;
+    if (!ab_starts_with(name, "_ZN") ||
+        !ab_is_listed(strchr(name, 0) - AB_MIN(strlen(name), 4), "C1Ev C2Ev") ||
+        LLVMGetNumArgOperands(instruction) != 1)
+        return 0;
+    LLVMValueRef part = LLVMGetOperand(instruction, 0), object = LLVMIsAAllocaInst(ir_base(part));
+    if (!object || LLVMGetTypeKind(LLVMGetAllocatedType(object)) != LLVMArrayTypeKind)
+        return 0; /* it is not the probe's bytes, but some local of a constructor */
+    LLVMAttributeRef size = LLVMGetCallSiteEnumAttribute(instruction, 1, ir_attribute("dereferenceable"));
+    return size && part == object ? LLVMGetEnumAttributeValue(size) : UINT64_MAX;
 }
 
-/* Returns the warnings, or NULL if there are none. */
-static const char *read_probes(const ir_program *program, ab_ir_task *task)
+/* Leaves in `needs_value` only the fields whose initialisers are hidden, and removes what hides them. */
+static void skip_missing_constructors(ab_arena *arena, LLVMValueRef probe, ab_codelet_type *type)
 {
-    const char *warnings = NULL;
-    for (size_t i = 0; i < task->types.count; i++) {
-        ab_codelet_type *type = &task->types.items[i];
-        LLVMValueRef probe = ir_function_of(program, type, AB_SYMBOL_INITIAL);
-        const char *text =
-            probe ? consequence(program->arena, type, read_probe(program->arena, probe, type)) : NULL;
-        if (text && !ab_type_is_surplus(&task->types, type))
-            warnings = ab_arena_format(program->arena, "%sthe constructor of '%s' is not run, and %s\n",
-                                       warnings ? warnings : "", type->public.name, text);
+    uint64_t hidden = 0;
+    IR_EACH_INSTRUCTION (instruction, probe) {
+        const uint64_t bytes = bytes_unconstructed(instruction);
+        hidden = AB_MAX(hidden, bytes);
+        if (bytes)
+            LLVMInstructionEraseFromParent(instruction);
     }
-    return warnings;
+    bool *needs_value = AB_ARENA_NEW(arena, bool, type->public.field_count);
+    for (size_t f = 0; type->needs_value && f < type->public.field_count; f++)
+        needs_value[f] = type->needs_value[f] && type->public.fields[f].offset < hidden;
+    type->needs_value = needs_value;
 }
 
-void ir_find_initial_state(const ir_program *program, ab_ir_task *task)
+static bool has_effects(LLVMValueRef probe)
 {
-    if (!read_probes(program, task))
-        return; /* simplifying was enough, as it is for most */
+    IR_EACH_INSTRUCTION (instruction, probe)
+        if (LLVMIsAStoreInst(instruction) ||
+            (ir_is_call(instruction) && !ir_calls(instruction, "llvm.* abele_marks_initial")))
+            return true;
+    return false;
+}
+
+/* Whether there is nothing in a probe that optimising could fold. */
+static bool is_folded(LLVMValueRef probe)
+{
+    IR_EACH_INSTRUCTION (instruction, probe)
+        if (ir_calls(instruction, marker) && !LLVMIsAConstantInt(LLVMGetOperand(instruction, 1)))
+            return false;
+    return !has_effects(probe);
+}
+
+static void fold_probes(const ir_program *program, const ab_ir_task *task)
+{
     for (size_t i = 0; i < task->types.count; i++) {
         LLVMValueRef call = ir_function_of(program, &task->types.items[i], AB_SYMBOL_CALL);
         if (call)
             ir_make_internal(call);
     }
     ir_run(program, "globaldce,default<O2>");
-    const char *warnings = read_probes(program, task);
-    task->warnings = warnings ? warnings : "";
+}
+
+static void settle(ab_arena *arena, LLVMValueRef probe, ab_codelet_type *type, ab_ir_task *task)
+{
+    const bool *is_known = read_values(arena, probe, &type->public);
+    bool *needs_value = AB_ARENA_NEW(arena, bool, type->public.field_count), needs_any = false;
+    for (size_t f = 0; f < type->public.field_count; f++)
+        needs_any |= needs_value[f] =
+            ab_field_is_inline(&type->public.fields[f]) && (type->needs_value[f] || !is_known[f]);
+    type->needs_value = needs_any ? needs_value : NULL;
+    if (!needs_any && has_effects(probe) && !ab_type_is_surplus(&task->types, type))
+        task->warnings =
+            ab_arena_format(arena,
+                            "%sthe constructor of '%s' is not run, and only the values that it gives "
+                            "to state are kept; move its other work to compute()\n",
+                            task->warnings ? task->warnings : "", type->public.name);
+}
+
+void ir_find_initial_state(const ir_program *program, ab_ir_task *task)
+{
+    bool are_folded = true; /* simplifying is enough for most */
+    for (size_t i = 0; i < task->types.count; i++) {
+        LLVMValueRef probe = ir_function_of(program, &task->types.items[i], AB_SYMBOL_INITIAL);
+        if (probe) {
+            skip_missing_constructors(program->arena, probe, &task->types.items[i]);
+            are_folded &= is_folded(probe);
+        }
+    }
+    if (!are_folded)
+        fold_probes(program, task);
+    for (size_t i = 0; i < task->types.count; i++) {
+        LLVMValueRef probe = ir_function_of(program, &task->types.items[i], AB_SYMBOL_INITIAL);
+        if (probe)
+            settle(program->arena, probe, &task->types.items[i], task);
+    }
 }

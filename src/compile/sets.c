@@ -14,11 +14,11 @@ static bool lower_default(ab_compiler *compiler, const abele_vertex *vertex, con
     const abele_field *described = &linked->fields[index];
     const bool *needs_value = linked->module ? ((const ab_codelet_type *)linked)->needs_value : NULL;
     if (needs_value && needs_value[index])
-        return ab_fail(
-            ABELE_ERROR_CONNECTION,
-            "field '%s' of %s has an initialiser that is not constant, and constructors are not run; "
-            "set its value in the graph",
-            described->name, ab_vertex_phrase(vertex).text);
+        return ab_fail(ABELE_ERROR_CONNECTION,
+                       "field '%s' of %s has no known value: constructors are not run, and its initialiser "
+                       "is not constant, "
+                       "or the default constructor is not defined or does not compile; set it in the graph",
+                       described->name, ab_vertex_phrase(vertex).text);
     if (linked->initial)
         field->state = ab_arena_copy(compiler->arena, linked->initial + described->offset, 1,
                                      abele_type_size(described->type));

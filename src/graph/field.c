@@ -282,6 +282,9 @@ bool abele_vertex_get(const abele_vertex *vertex, const char *name, abele_type t
     if (is_default && linked->module && ((const ab_codelet_type *)linked)->problem_code == ABELE_OK &&
         !ab_catalog_link(contents_of(at)->catalog, 1, &linked))
         return false;
+    const bool *needs_value = linked->module ? ((const ab_codelet_type *)linked)->needs_value : NULL;
+    if (is_default && needs_value && needs_value[at.description - vertex->type->fields])
+        return refuse(at, "has no known value, as constructors are not run; set it first");
     if (is_default && linked->initial)
         return abele_type_convert(type, values, at.description->type,
                                   linked->initial + at.description->offset, 1);

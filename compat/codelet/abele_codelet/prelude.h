@@ -48,6 +48,7 @@ extern "C" {
 /* Markers, which nothing defines: reaching one tells Abele something about a vertex type. */
 __attribute__((noreturn)) void abele_marks_assembly(void);
 __attribute__((noreturn)) void abele_marks_no_compute(void);
+void abele_marks_no_constructor(void);
 void abele_marks_initial(unsigned field, unsigned long long bits);
 #ifdef __cplusplus
 }
@@ -74,27 +75,31 @@ inline void *operator new(size_t, abele_place place)
 
 namespace abele_codelet {
 
-/* Abele turns (half2)x into (half2)(cast_to<half2>)x. An integer of the vector's size then keeps its bits, as
- * in Graphcore's compiler, where clang would put its value in every lane. A long has 32 bits there. */
+/* Abele turns (To)x into (To)(cast_to<To>)x wherever that may cast an integer to a vector. One of the
+ * vector's size then keeps its bits, as in Graphcore's compiler. A long has 32 bits there. */
 template <class To> struct cast_to {
     To value;
 
-    template <class From> static constexpr bool keeps_bits()
+    template <class From, class N = number<typename std::remove_reference<From>::type>>
+    static constexpr bool keeps_bits()
     {
-        return !std::is_class<To>::value && !__is_scalar(To) && std::is_integral<From>::value &&
-               (__is_same(From, long) || __is_same(From, unsigned long) ? 4 : sizeof(From)) == sizeof(To);
+        return lanes<typename std::remove_cv<To>::type>::value > 0 && std::is_integral<N>::value &&
+               (sizeof(N) == sizeof(To) ||
+                (sizeof(To) == 4 && (__is_same(N, long) || __is_same(N, unsigned long))));
     }
     template <class From, only_if<keeps_bits<From>(), int> = 0>
     __attribute__((always_inline)) constexpr explicit cast_to(From from)
-        : value(
-              __builtin_bit_cast(To, (typename std::conditional<sizeof(To) == 4, unsigned, From>::type) from))
+        : value(__builtin_bit_cast(
+              To, (typename std::conditional<sizeof(To) == 4, unsigned, number<From>>::type) from))
     {
     }
     template <class From, only_if<!keeps_bits<From>() && !std::is_class<From>::value, int> = 0>
     __attribute__((always_inline)) constexpr explicit cast_to(From from) : value((To)from)
     {
     }
-    template <class From, only_if<std::is_class<typename std::remove_reference<From>::type>::value, int> = 0>
+    template <class From,
+              only_if<!keeps_bits<From>() && std::is_class<typename std::remove_reference<From>::type>::value,
+                      int> = 0>
     __attribute__((always_inline)) constexpr explicit cast_to(From &&from)
         : value((To) static_cast<From &&>(from))
     {
@@ -142,7 +147,7 @@ template <class V> auto construct(void *at, long) -> decltype(void(V{}))
 
 template <class V> void construct(void *, ...)
 {
-    abele_marks_no_compute();
+    abele_marks_no_constructor();
 }
 
 } // namespace abele_codelet

@@ -2,223 +2,258 @@
 
 #include "base/text.h"
 
-/* Those that are as small as an integer. */
-#define VECTORS "half2 half4 float2 char2 char4 uchar2 uchar4 short2 short4 ushort2 ushort4 int2 uint2"
+#define VECTORS                                                                                              \
+    "half2 half4 half8 float2 float4 char2 char4 uchar2 uchar4 short2 short4 ushort2 ushort4 int2 int4 "     \
+    "uint2 uint4 long2 long4 longlong2 longlong4"
 
-#define TYPE_WORDS                                                                                           \
-    "void bool _Bool char short int long signed unsigned half float double const volatile struct"
+#define ATTRIBUTE "ext_vector_type"
 
-static const char *word_at(const ab_scan *scan, size_t i)
+#define AMBIGUOUS                                                                                            \
+    "a cast of an integer keeps its bits in one of the IPU's vectors, but fills the lanes of an " ATTRIBUTE  \
+    " that this source declares, and this type could be either; use __builtin_bit_cast, or list the lanes "  \
+    "in braces"
+
+typedef struct insertion {
+    const char *at, *text;
+    size_t order;
+} insertion;
+
+typedef struct editor {
+    ab_arena *arena;
+    const ab_scan *scan;
+    bool is_c;
+    ab_words own_names, own_shapes; /* of the extended vectors that the source declares */
+    AB_ARRAY(insertion) insertions;
+} editor;
+
+/* A builtin may give a vector, whose type is then deduced. A library's tokens are not scanned. */
+static bool may_use_unnamed_vectors(const ab_scan *scan)
 {
-    return ab_arena_slice(scan->workspace->arena, scan->tokens.items[i].text, scan->tokens.items[i].length);
+    for (size_t i = 0; i < scan->system_headers.count; i++)
+        if (!ab_is_listed(scan->system_headers.items[i],
+                          "/usr/include/* /usr/lib/* /usr/bin/* /lib/* /bin/*"))
+            return true;
+    return ab_scan_mentions(scan, "ipu __builtin_ipu_*") &&
+           ab_scan_mentions(scan, "template auto decltype typeof __typeof* __auto_type");
 }
 
-static bool is_word(const ab_scan *scan, size_t i)
+bool ab_may_use_vectors(const ab_scan *scan)
 {
-    return i < scan->tokens.count && scan->tokens.items[i].kind == AB_TOKEN_WORD;
+    return ab_scan_mentions(scan, VECTORS) || may_use_unnamed_vectors(scan);
 }
 
-/* In a list, a star would stand for any ending. */
-static bool is_sign(const ab_scan *scan, size_t i, const char *signs)
+/* ---- Types ---- */
+
+/* The sizes that a number may have, as a set of bits. A long has 32 bits on an IPU, but is also this system's
+ * int64_t. */
+typedef struct number {
+    const char *name;
+    unsigned sizes;
+    bool is_integer;
+} number;
+
+static number number_named(const char *name)
 {
-    return i < scan->tokens.count && scan->tokens.items[i].kind == AB_TOKEN_SIGN &&
-           strchr(signs, *scan->tokens.items[i].text);
+    static const number numbers[] = {
+        {"char", 1, true},      {"signed char", 1, true},        {"unsigned char", 1, true},
+        {"short", 2, true},     {"unsigned short", 2, true},     {"char16_t", 2, true},
+        {"int", 4, true},       {"unsigned int", 4, true},       {"char32_t", 4, true},
+        {"wchar_t", 4, true},   {"long", 4 | 8, true},           {"unsigned long", 4 | 8, true},
+        {"long long", 8, true}, {"unsigned long long", 8, true}, {"__fp16", 2, false},
+        {"float", 4, false}};
+    for (size_t i = 0; i < AB_COUNT_OF(numbers); i++)
+        if (ab_same(ab_is_listed(name, "half abele_half") ? "__fp16" : name, numbers[i].name))
+            return numbers[i];
+    return (number){name, 0, false};
 }
 
-static size_t after_group(const ab_scan *scan, size_t i)
+typedef struct vector {
+    const char *shape; /* the same however it is spelt; NULL for a type that is no extended vector */
+    size_t size;       /* 0 if its elements are not those of any of Abele's */
+} vector;
+
+static vector vector_named(ab_arena *arena, const char *name)
 {
-    return scan->tokens.items[i].partner + 1;
+    static const char attribute[] = " __attribute__((" ATTRIBUTE "(";
+    const char *end = strstr(name, attribute);
+    if (!end)
+        return (vector){0};
+    const number element = number_named(ab_arena_slice(arena, name, (size_t)(end - name)));
+    const size_t lanes = strtoul(end + sizeof attribute - 1, NULL, 10);
+    return (vector){ab_arena_format(arena, "%s %zu", element.name, lanes), element.sizes * lanes};
 }
 
-/* ---- Names ---- */
-
-/* The token that `typedef VECTOR NAME;` or `using NAME = VECTOR;` declares, or AB_ABSENT. */
-static size_t alias_of(const ab_scan *scan, size_t vector)
+static const char *last_word(ab_arena *arena, const char *begin, const char *end)
 {
-    const size_t before = vector - 1 - ab_token_is(scan, vector - 1, "const");
-    if (ab_token_is(scan, before, "typedef") && is_word(scan, vector + 1) &&
-        ab_token_is(scan, vector + 2, "; __attribute__"))
-        return vector + 1;
-    return is_sign(scan, before, "=") && ab_token_is(scan, before - 2, "using") &&
-                   is_sign(scan, vector + 1, ";")
-               ? before - 1
-               : AB_ABSENT;
+    const char *word = end;
+    while (word > begin && ab_is_word_letter(word[-1]))
+        word--;
+    return ab_arena_slice(arena, word, (size_t)(end - word));
 }
 
-static bool declares_variable(const ab_scan *scan, size_t i)
+/* A typedef's range may end before its attribute. */
+static void note_if_own_vector(editor *self, const ab_syntax_node *alias)
 {
-    if (ab_token_is(scan, i - 1, "using") || ab_token_is(scan, i - 2, "typedef") ||
-        ab_token_is(scan, i - 3, "typedef"))
-        return false;
-    return is_sign(scan, i + 1, "=") ||
-           (is_sign(scan, i + 1, ",);[") &&
-            (is_sign(scan, i - 1, "*&") ||
-             (is_word(scan, i - 1) && !ab_token_is(scan, i - 1, "const volatile"))));
+    const vector type = vector_named(self->arena, ab_type_of_node(self->arena, alias).meant);
+    const char *quote = memmem(alias->line.data, alias->line.size, " '", 2);
+    if (type.shape && quote &&
+        memmem(alias->first, strcspn(alias->first, ";"), ATTRIBUTE, strlen(ATTRIBUTE))) {
+        AB_APPEND(self->arena, &self->own_names, last_word(self->arena, alias->line.data, quote));
+        AB_APPEND(self->arena, &self->own_shapes, type.shape);
+    }
 }
 
-static bool declares_class(const ab_scan *scan, size_t i)
+static bool names_an_ipu_vector(const editor *self)
 {
-    return ab_token_is(scan, i - 1, "struct class union typename");
-}
-
-/* A function, say, as in `float int2(int n)`. */
-static bool declares_other(const ab_scan *scan, size_t i)
-{
-    return declares_variable(scan, i) || declares_class(scan, i) ||
-           (is_sign(scan, i + 1, "(") && is_word(scan, i - 1) &&
-            !ab_token_is(scan, i - 1, "return operator else"));
-}
-
-/* Whether the word at `at` passes the test anywhere. */
-static bool anywhere(const ab_scan *scan, size_t at, bool (*test)(const ab_scan *, size_t))
-{
-    const ab_token *word = &scan->tokens.items[at];
-    for (size_t i = 0; i < scan->tokens.count; i++)
-        if (scan->tokens.items[i].length == word->length &&
-            memcmp(scan->tokens.items[i].text, word->text, word->length) == 0 && test(scan, i))
+    ab_words names = {0};
+    ab_words_split(self->arena, &names, VECTORS, " ");
+    for (size_t i = 0; i < names.count; i++)
+        if (!ab_words_have(&self->own_names, names.items[i]) && ab_scan_mentions(self->scan, names.items[i]))
             return true;
     return false;
 }
 
-/* ---- (half2)bits ---- */
+typedef enum owner { OWNER_IPU, OWNER_SOURCE, OWNER_EITHER } owner;
 
-/* The token before the name of a type, and before any `const ::` in front of that. */
-static size_t before_type(const ab_scan *scan, size_t i)
+/* To clang, the source's vector and Abele's of the same shape are one type, so only a name tells them apart.
+ */
+static owner owner_of(const editor *self, ab_node_type type)
 {
-    i -= is_sign(scan, i - 1, ":") && is_sign(scan, i - 2, ":") ? 3 : 1;
-    return i - ab_token_is(scan, i, "const");
+    if (!ab_words_have(&self->own_shapes, vector_named(self->arena, type.meant).shape))
+        return OWNER_IPU;
+    const char *name = last_word(self->arena, type.written, strchr(type.written, 0));
+    return ab_words_have(&self->own_names, name) || !names_an_ipu_vector(self) ? OWNER_SOURCE
+           : ab_is_listed(name, VECTORS)                                       ? OWNER_IPU
+                                                                               : OWNER_EITHER;
 }
 
-static bool is_cast(const ab_scan *scan, size_t i)
+/* ---- Edits ---- */
+
+/* Each instantiation of a template asks for the same edit. */
+static bool is_edited(const editor *self, const char *at, const char *text)
 {
-    const size_t open = before_type(scan, i);
-    if (!is_sign(scan, open, "(") || !is_sign(scan, i + 1, ")"))
-        return false;
-    if (is_word(scan, open - 1) && !ab_token_is(scan, open - 1, "return"))
-        return false; /* a call, a declaration, a condition or sizeof */
-    if (is_word(scan, i + 2))
-        return !ab_token_is(scan, i + 2,
-                            "const volatile noexcept throw override final mutable constexpr requires "
-                            "try asm __asm* __attribute* __restrict* and or xor");
-    if (is_sign(scan, i + 2, "-") && is_sign(scan, i + 3, ">"))
-        return false; /* the parameter of a lambda or an operator */
-    return is_sign(scan, i + 2, "(~") ||
-           (is_sign(scan, i + 2, "*+-") && !anywhere(scan, i, declares_variable));
+    for (size_t i = 0; i < self->insertions.count; i++)
+        if (self->insertions.items[i].at == at && ab_same(self->insertions.items[i].text, text))
+            return true;
+    return false;
 }
 
-/* Whether the brackets at `open` hold a type, as far as that shows without the declarations. */
-static bool holds_type(const ab_scan *scan, size_t open)
+static void insert(editor *self, const char *at, const char *text)
 {
-    const size_t next = after_group(scan, open);
-    const ab_token *last = &scan->tokens.items[next - 2];
-    return is_word(scan, next) || is_sign(scan, next, "~!") ||
-           ab_token_is(scan, open + 1, TYPE_WORDS " " VECTORS) || is_sign(scan, next - 2, "*") ||
-           (next == open + 3 && last->length > 2 && memcmp(last->text + last->length - 2, "_t", 2) == 0);
+    if (!is_edited(self, at, text))
+        AB_APPEND(self->arena, &self->insertions, (insertion){at, text, self->insertions.count});
 }
 
-/* The token after the operand of a cast in C, which begins at `i`. */
-static size_t after_operand(const ab_scan *scan, size_t i)
+/* The type as the cast spells it, on one line: `(TYPE)x`, `static_cast<TYPE>(x)` or `TYPE(x)`. */
+static const char *spelling(ab_arena *arena, const ab_syntax_node *cast, const char *operand)
 {
-    while (is_sign(scan, i, "+-~!*&") || ab_token_is(scan, i, "__extension__") ||
-           (ab_token_is(scan, i, "sizeof") && !is_sign(scan, i + 1, "(")) ||
-           (is_sign(scan, i, "(") && holds_type(scan, i)))
-        i = after_group(scan, i);
-    for (i = i < scan->tokens.count ? after_group(scan, i) : i; i < scan->tokens.count;) {
-        const char *text = scan->tokens.items[i].text;
-        const char *before = scan->tokens.items[i - 1].text;
-        const bool is_exponent =
-            is_sign(scan, i, "+-") && strchr("eEpP", text[-1]) &&
-            (strchr("0123456789", *before) ||
-             (before[-1] == '.' && strchr("0123456789", *scan->tokens.items[i - 3].text)));
-        if (is_sign(scan, i, "([{.") || is_word(scan, i) || is_exponent)
-            i = after_group(scan, i);
-        else if (ab_starts_with(text, "->") || ab_starts_with(text, "++") || ab_starts_with(text, "--"))
-            i += 2;
-        else
-            break;
-    }
-    return AB_MIN(i, scan->tokens.count);
-}
-
-static const char *one_line(const ab_scan *scan, size_t begin, size_t end)
-{
+    const char *brackets = ab_node_is(cast, "CStyleCastExpr")      ? "()"
+                           : ab_node_is(cast, "CXXStaticCastExpr") ? "<>"
+                                                                   : NULL;
     ab_text text;
     FILE *out = ab_text_open(&text);
-    for (const ab_token *token = scan->tokens.items + begin; token < scan->tokens.items + end; token++)
-        if (token->kind != AB_TOKEN_PRAGMA)
-            fprintf(out, "%s%.*s", token[-1].text + token[-1].length == token->text ? "" : " ",
-                    (int)token->length, token->text);
-    return ab_arena_adopt(scan->workspace->arena, ab_text_close(&text));
-}
-
-/* C has no conversion functions, so the operand's type chooses two more casts: to an integer of the vector's
- * size and then to a GCC vector, or both to the vector itself. A constant stays one. A long has 32 bits on an
- * IPU, and is also this system's int64_t. */
-static const char *casts_in_c(const ab_scan *scan, size_t i)
-{
-    ab_arena *arena = scan->workspace->arena;
-    static const char pattern[] =
-        ")(__typeof__(__builtin_choose_expr(@K, *(char __attribute__((vector_size(sizeof(@V)))) *)0, *(@V "
-        "*)0)))"
-        "(__typeof__(__builtin_choose_expr(@K, __builtin_choose_expr(sizeof(@V) == 8, 0ull, "
-        "__builtin_choose_expr(sizeof(@V) == 4, 0u, (short)0)), *(@V *)0))";
-    static const char keeps_bits[] =
-        "(__builtin_classify_type(*(@V *)0) == __builtin_classify_type(*(abele_int2 *)0) && (sizeof(@V) & "
-        "_Generic((@X), short: 2, unsigned short: 2, int: 4, unsigned: 4, long: 4 | 8, unsigned long: 4 | 8, "
-        "long long: 8, unsigned long long: 8, default: 0)) != 0)";
-    const char *text =
-        ab_arena_replace(arena, ab_arena_replace(arena, pattern, "@K", keeps_bits), "@V", word_at(scan, i));
-    return ab_arena_replace(arena, text, "@X", one_line(scan, i + 2, after_operand(scan, i + 2)));
-}
-
-/* ---- half2(bits), and static_cast<half2>(bits) ---- */
-
-/* The same tokens may begin a declarator, as in `half2 (*pointer)[4]`, or the type of a function. */
-static bool is_conversion(const ab_scan *scan, size_t i)
-{
-    if (!is_sign(scan, i + 1, "(") ||
-        !(is_sign(scan, i - 1, "=(,?:+-*/{[") || ab_token_is(scan, i - 1, "return")) ||
-        ab_token_is(scan, i - 3, "using") || (is_sign(scan, i - 1, ":") && is_sign(scan, i - 2, ":")))
-        return false;
-    const size_t close = scan->tokens.items[i + 1].partner;
-    if (close <= i + 2 || is_sign(scan, close + 1, "(={") ||
-        (is_sign(scan, i + 2, "*&") && is_sign(scan, close + 1, "[")) ||
-        (is_sign(scan, i - 1, "{") && is_sign(scan, close + 1, ";")) ||
-        (ab_token_is(scan, i + 2, TYPE_WORDS " " VECTORS) && !is_sign(scan, i + 3, "({")) ||
-        is_sign(scan, i + 2, "{") || (is_sign(scan, close - 1, ".") && is_sign(scan, close - 2, ".")))
-        return false;
-    for (size_t at = i + 2; at < close; at = after_group(scan, at))
-        if (is_sign(scan, at, ","))
-            return false;
-    return !anywhere(scan, i, declares_other);
-}
-
-static bool is_static_cast(const ab_scan *scan, size_t i)
-{
-    return ab_token_is(scan, before_type(scan, i) - 1, "static_cast") && is_sign(scan, i + 1, ">") &&
-           is_sign(scan, i + 2, "(");
-}
-
-void ab_rewrite_casts(ab_scan *scan, bool is_c)
-{
-    ab_arena *arena = scan->workspace->arena;
-    const char *vectors = VECTORS;
-    for (size_t i = 0; i < scan->tokens.count; i++) {
-        if (!is_word(scan, i) || scan->tokens.items[i].replacement || !ab_token_is(scan, i, vectors))
-            continue;
-        const size_t alias = alias_of(scan, i);
-        const char *name = word_at(scan, i);
-        if (alias != AB_ABSENT) {
-            if (!anywhere(scan, alias, declares_other))
-                vectors = ab_arena_format(arena, "%s %s", vectors, word_at(scan, alias));
-        } else if (is_cast(scan, i)) {
-            ab_scan_insert_after(scan, i,
-                                 is_c ? casts_in_c(scan, i)
-                                      : ab_arena_format(arena, ")(::abele_codelet::cast_to<%s>", name));
-        } else if (!is_c && (is_conversion(scan, i) || is_static_cast(scan, i))) {
-            const size_t open = i + 1 + is_sign(scan, i + 1, ">");
-            ab_scan_insert_after(scan, open, ab_arena_format(arena, "(::abele_codelet::cast_to<%s>)(", name));
-            ab_scan_insert_after(scan, scan->tokens.items[open].partner, ")");
-        }
+    for (const char *at = cast->first; at < operand; at++) {
+        fputc(*at == '\n' ? ' ' : *at, out);
+        if (ab_starts_with(at, "\n#"))
+            at = strchrnul(at + 1, '\n') - 1;
     }
+    char *whole = ab_arena_adopt(arena, ab_text_close(&text)),
+         *end = strrchr(whole, brackets ? brackets[1] : '(');
+    if (end)
+        *end = 0;
+    const char *open = brackets ? strchr(whole, brackets[0]) : NULL;
+    return open ? open + 1 : whole;
+}
+
+/* In C the operand goes by way of a GCC vector, so that a constant stays one. In C++ one cast may stand for
+ * many, and abele_codelet::cast_to decides for each. */
+static void keep_bits(editor *self, const ab_syntax_node *cast, const ab_syntax_node *operand, size_t size)
+{
+    ab_arena *arena = self->arena;
+    if (self->is_c) {
+        insert(self, operand->first,
+               ab_arena_format(arena, "(char __attribute__((vector_size(%zu))))(%s)", size,
+                               size == 2   ? "short"
+                               : size == 4 ? "int"
+                                           : "long long"));
+        return;
+    }
+    const char *type =
+        ab_arena_format(arena, "::abele_codelet::cast_to<%s>", spelling(arena, cast, operand->first));
+    const bool is_prefix = ab_node_is(cast, "CStyleCastExpr");
+    insert(self, operand->first, ab_arena_format(arena, is_prefix ? "(%s)" : "((%s)(", type));
+    if (!is_prefix)
+        insert(self, cast->last, "))");
+}
+
+/* The conversions that make up a cast come between it and its operand. */
+static void edit_cast(editor *self, const ab_syntax_node *cast, const ab_syntax_node *end)
+{
+    const ab_syntax_node *operand = cast;
+    bool fills_lanes = false;
+    do
+        fills_lanes |= ab_node_says(operand++, "<VectorSplat>");
+    while (operand < end && ab_node_says(operand, " part_of_explicit_cast"));
+    if (!fills_lanes || operand == end ||
+        (ab_node_is(operand, "IntegerLiteral") && ab_node_says(operand, "' 0")))
+        return;
+
+    const ab_node_type to = ab_type_of_node(self->arena, cast);
+    const char *from_name = ab_type_of_node(self->arena, operand).meant;
+    const number from = number_named(self->is_c && ab_starts_with(from_name, "enum ") ? "int" : from_name);
+    const size_t size = vector_named(self->arena, to.meant).size;
+    if (!from.is_integer || (size != 2 && size != 4 && size != 8) || !(from.sizes & size))
+        return;
+    const owner whose = owner_of(self, to);
+    if (whose == OWNER_IPU)
+        keep_bits(self, cast, operand, size);
+    else if (whose == OWNER_EITHER)
+        insert(self, operand->first, " _Pragma(\"GCC error \\\"" AMBIGUOUS "\\\"\") ");
+}
+
+static void edit_choice(editor *self, const ab_syntax_node *condition)
+{
+    const ab_node_type type = ab_type_of_node(self->arena, condition);
+    if (!vector_named(self->arena, type.meant).shape || owner_of(self, type) == OWNER_SOURCE)
+        return;
+    const char *mark = strchr(condition->last + 2 * ab_starts_with(condition->last, "'?"), '?');
+    if (mark && !is_edited(self, mark, ")")) {
+        AB_APPEND(self->arena, &self->insertions,
+                  (insertion){condition->first, " !!(", self->insertions.count});
+        insert(self, mark, ")");
+    }
+}
+
+/* At one place, an outer node's text comes first. */
+static int compare_insertions(const void *a, const void *b)
+{
+    const insertion *x = a, *y = b;
+    return x->at != y->at ? (x->at > y->at) - (x->at < y->at) : (x->order > y->order) - (x->order < y->order);
+}
+
+const char *ab_rewrite_casts(const ab_scan *scan, const char *text, const ab_syntax *syntax, bool is_c)
+{
+    editor self = {.arena = scan->workspace->arena, .scan = scan, .is_c = is_c};
+    for (size_t i = 0; i + 1 < syntax->count; i++)
+        if (ab_node_is(&syntax->items[i], "TypedefDecl TypeAliasDecl"))
+            note_if_own_vector(&self, &syntax->items[i]);
+    for (size_t i = 0; i + 1 < syntax->count; i++) {
+        const ab_syntax_node *node = &syntax->items[i];
+        if (ab_node_is(node, "CStyleCastExpr CXXFunctionalCastExpr CXXStaticCastExpr"))
+            edit_cast(&self, node, syntax->items + syntax->count);
+        else if (ab_node_is(node, "ConditionalOperator"))
+            edit_choice(&self, node + 1);
+    }
+    if (!self.insertions.count)
+        return text;
+
+    qsort(self.insertions.items, self.insertions.count, sizeof(insertion), compare_insertions);
+    ab_text edited;
+    FILE *out = ab_text_open(&edited);
+    for (size_t i = 0; i < self.insertions.count; text = self.insertions.items[i++].at) {
+        fwrite(text, 1, (size_t)(self.insertions.items[i].at - text), out);
+        fputs(self.insertions.items[i].text, out);
+    }
+    fputs(text, out);
+    return ab_arena_adopt(self.arena, ab_text_close(&edited));
 }

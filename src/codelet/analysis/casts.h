@@ -1,11 +1,22 @@
-/* Casts of integers to short vectors. Graphcore's vectors are GCC's, so a cast from an integer of the same
- * size keeps the bits. Abele's are extended vectors, whose lanes would each get the value. */
+/* Graphcore's short vectors are GCC's. Abele's are clang's extended vectors, which have swizzles, but give
+ * two expressions another meaning:
+ *
+ * - A cast from an integer of the vector's size should keep the bits, and not give each lane the value.
+ * - `?:` should take a lane of its condition as true if it is not zero, and not only if it is negative.
+ *
+ * Only types show where these are, and a constant one is folded before there is any IR. So they are found in
+ * the syntax tree, and edited in the text. Extended vectors that a source declares keep their own meaning, as
+ * they do on an IPU. */
 #ifndef AB_CODELET_ANALYSIS_CASTS_H
 #define AB_CODELET_ANALYSIS_CASTS_H
 
 #include "codelet/analysis/scan.h"
+#include "codelet/analysis/syntax.h"
 
-/* Edits the casts that name such a vector, or an alias of one, so that they keep the bits. */
-void ab_rewrite_casts(ab_scan *scan, bool is_c);
+/* If not, the source needs no syntax tree. */
+bool ab_may_use_vectors(const ab_scan *scan);
+
+/* `text` with those edits. `syntax` is its tree, and `scan` its tokens. Every line keeps its number. */
+const char *ab_rewrite_casts(const ab_scan *scan, const char *text, const ab_syntax *syntax, bool is_c);
 
 #endif

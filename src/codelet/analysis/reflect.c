@@ -1,6 +1,7 @@
 #include "codelet/analysis/reflect.h"
 
 #include "base/error.h"
+#include "codelet/mode_forms.h"
 #include "codelet/types/constraint.h"
 #include "codelet/types/names.h"
 
@@ -29,6 +30,8 @@ typedef struct draft {
     ab_codelet_type type;
     AB_ARRAY(abele_field) fields;
     ab_words constraints;
+    bool has_constructor;         /* as a C++ class has */
+    AB_ARRAY(size_t) initialised; /* the fields that may have initialisers */
 } draft;
 
 static const char *name_of(Dwarf_Die *die)
@@ -193,30 +196,42 @@ static void read_field(reflector *r, draft *vertex, Dwarf_Die *member, size_t ba
         add_metadata(r, vertex, &field, (size_t)dwarf_bytesize(&type));
 }
 
-/* Debug information does not say whether a class gives its members initialisers, so its tokens are searched.
- */
-static bool has_initialisers(const reflector *r, const char *class, const draft *vertex, size_t first_field)
+/* Whether the member whose name is token `at` has an initialiser. */
+static bool is_initialised(const ab_scan *scan, size_t at)
+{
+    for (at++; ab_token_is(scan, at, "__attribute* alignas [") ||
+               (ab_token_is(scan, at, "(") && ab_token_is(scan, at - 1, "__attribute* alignas"));)
+        at = scan->tokens.items[at].partner + 1;
+    return ab_token_is(scan, at, "= {");
+}
+
+/* Debug information does not say whether a member has an initialiser, so the tokens of each class of that
+ * name are searched. A system header has none. */
+static bool may_have_initialiser(const reflector *r, const char *class, const char *member)
 {
     const ab_scan *scan = &r->source->scan;
     const ab_token *tokens = scan->tokens.items;
     const char *name = ab_arena_slice(r->arena, class, strcspn(class, "<"));
-    for (size_t at = 0; at < scan->tokens.count && first_field < vertex->fields.count; at++) {
+    bool is_seen = false;
+    for (size_t at = 0; at < scan->tokens.count; at++) {
         if (!ab_token_is(scan, at, name) || !ab_token_is(scan, at - 1, "class struct ] )"))
             continue;
-        while (at < scan->tokens.count && !ab_token_is(scan, at, "{ ;"))
-            at = tokens[at].partner + 1;
-        for (size_t i = at + 1; ab_token_is(scan, at, "{") && i < tokens[at].partner;
+        size_t open = at;
+        while (open < scan->tokens.count && !ab_token_is(scan, open, "{ ;"))
+            open = tokens[open].partner + 1;
+        for (size_t i = open + 1; ab_token_is(scan, open, "{") && i < tokens[open].partner;
              i = tokens[i].partner + 1)
-            for (size_t f = first_field; f < vertex->fields.count && ab_token_is(scan, i + 1, "= {"); f++)
-                if (ab_token_is(scan, i, vertex->fields.items[f].name))
+            if (ab_token_is(scan, i, member)) {
+                if (is_initialised(scan, i))
                     return true;
+                is_seen = true;
+            }
     }
-    return false;
+    return !is_seen;
 }
 
 static void read_members(reflector *r, draft *vertex, Dwarf_Die *class, size_t base)
 {
-    const size_t first = vertex->fields.count;
     AB_EACH_CHILD (member, class) {
         Dwarf_Die parent;
         if (dwarf_tag(&member) == DW_TAG_inheritance && type_of(&member, &parent)) {
@@ -229,10 +244,14 @@ static void read_members(reflector *r, draft *vertex, Dwarf_Die *class, size_t b
         } else if (ab_same(name_of(&member), "isExternalCodelet")) {
             vertex->type.is_external = number_of(&member, DW_AT_const_value) != 0;
         } else if (dwarf_tag(&member) == DW_TAG_member && !dwarf_hasattr(&member, DW_AT_declaration)) {
+            const size_t index = vertex->fields.count;
             read_field(r, vertex, &member, base);
+            const abele_field *field = &vertex->fields.items[index];
+            if (vertex->has_constructor && ab_field_is_inline(field) &&
+                may_have_initialiser(r, name_of(class), field->name))
+                AB_APPEND(r->arena, &vertex->initialised, index);
         }
     }
-    vertex->type.has_initialisers |= has_initialisers(r, name_of(class), vertex, first);
 }
 
 /* ---- Vertex types ---- */
@@ -320,7 +339,7 @@ static bool describe(reflector *r, named_die *found, ab_codelet_types *types)
     if (ab_types_find(types, type->name))
         return true;
 
-    has_vertex_base(&found->die, &type->traits);
+    vertex.has_constructor = has_vertex_base(&found->die, &type->traits);
     read_members(r, &vertex, &found->die, 0);
     type->size = number_of(&found->die, DW_AT_byte_size);
     type->alignment = AB_MAX(AB_MIN(ab_alignment_for_size(type->size), sizeof(void *)),
@@ -335,6 +354,12 @@ static bool describe(reflector *r, named_die *found, ab_codelet_types *types)
         *type = (ab_vertex_type){.name = type->name, .alignment = 1};
     else if (!parse_constraints(r, &vertex))
         return false;
+    if (type->field_count && vertex.initialised.count) {
+        bool *needs_value = AB_ARENA_NEW(r->arena, bool, type->field_count + AB_MODE_FIELDS);
+        for (size_t i = 0; i < vertex.initialised.count; i++)
+            needs_value[vertex.initialised.items[i]] = true;
+        vertex.type.needs_value = needs_value;
+    }
     AB_APPEND(r->arena, types, vertex.type);
     found->number = types->count;
     return true;

@@ -1,7 +1,6 @@
 #include "codelet/analysis/rewrite.h"
 
 #include "base/text.h"
-#include "codelet/analysis/casts.h"
 
 typedef struct rewriter {
     ab_arena *arena;
@@ -182,7 +181,6 @@ ab_rewritten ab_rewrite(ab_workspace *workspace, const char *text, ab_rewriting 
     for (size_t i = 0; i < r.scan->tokens.count; i++)
         if (!r.tokens[i].replacement)
             rewrite_token(&r, i);
-    ab_rewrite_casts(r.scan, how.is_c);
     declare_hardware_builtins(&r);
     char *written = ab_scan_write(r.scan);
     withdraw_declared_names(&r, written);

@@ -3,7 +3,6 @@
  * - Assembly becomes a call to a marker, so that only the vertex types that reach it fail; the same goes for
  *   builtins that only the hardware has. Barriers and `nop` stay, as barriers.
  * - A poplar::constraint becomes a static member that reflection finds in the class and its heirs.
- * - A cast of an integer to a vector keeps its bits; see casts.h.
  * - int64_t and uint64_t become `long long`, as on an IPU.
  * - A source that declares a float2, say, of its own does not get Abele's.
  * - One that can call no builtin is spared parsing them. */

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "codelet/analysis/casts.h"
 #include "codelet/analysis/ir_task.h"
 #include "codelet/analysis/reflect.h"
 #include "codelet/building/entry.h"
@@ -67,18 +68,42 @@ static void add_warnings(builder *b, const char *text)
     b->unit.warnings = ab_bytes_of(ab_arena_format(b->arena, "%s%s", b->unit.warnings.data, text));
 }
 
+/* The syntax tree is made meanwhile. The edits that come of it change no type. */
+static bool parse(builder *b, ab_job *reflecting, ab_bytes *object)
+{
+    ab_rewritten *rewritten = &b->rewritten;
+    if (!ab_may_use_vectors(&rewritten->scan))
+        return run(b, reflecting, rewritten->text, object);
+    ab_job *dumping = ab_compile_start(&b->compilation, AB_TO_SYNTAX);
+    ab_job_send(reflecting, ab_bytes_of(rewritten->text));
+    ab_job_send(dumping, ab_bytes_of(ab_syntax_question(b->arena, rewritten->text)));
+    if (!run(b, reflecting, "", object)) {
+        ab_job_cancel(dumping);
+        return false;
+    }
+    const char *warnings = b->messages;
+    ab_bytes dump;
+    if (!run(b, dumping, "", &dump))
+        return false;
+    const ab_syntax syntax = ab_syntax_read(b->arena, rewritten->text, dump.data);
+    rewritten->text =
+        ab_rewrite_casts(&rewritten->scan, rewritten->text, &syntax, b->compilation.source->language == AB_C);
+    b->messages = warnings;
+    return true;
+}
+
 /* Some code holds only where size_t is `unsigned`, as in std::min(n, v.size()), and other code only where it
  * is the system's. No one reading of it serves both. */
 static bool compile_to_reflect(builder *b, ab_job *job, ab_bytes *object)
 {
-    if (run(b, job, b->rewritten.text, object))
+    if (parse(b, job, object))
         return true;
     if (!b->messages || b->compilation.source->language == AB_C ||
         !ab_scan_mentions(&b->rewritten.scan, "size_t"))
         return false;
     const char *first_messages = b->messages;
     rewrite(b, true);
-    if (run(b, ab_compile_start(&b->compilation, AB_TO_REFLECT), b->rewritten.text, object))
+    if (parse(b, ab_compile_start(&b->compilation, AB_TO_REFLECT), object))
         return true;
     b->messages = b->messages ? first_messages : NULL;
     return false;
@@ -125,11 +150,10 @@ static bool give_up_broken_parts(builder *b, bool *lacks_constructor)
                            ab_arena_format(b->arena, "it does not compile:\n%s", error));
         } else if ((error = error_about(b, type, AB_SYMBOL_INITIAL))) {
             lacks_constructor[i] = true;
-            add_warnings(
-                b, ab_arena_format(b->arena,
-                                   "the constructor of '%s' is not run, and does not compile on its own, so "
-                                   "all state starts as zero\n",
-                                   type->public.name));
+            bool *needs_value = AB_ARENA_NEW(b->arena, bool, type->public.field_count);
+            for (size_t f = 0; f < type->public.field_count; f++)
+                needs_value[f] = ab_field_is_inline(&type->public.fields[f]);
+            type->needs_value = needs_value;
         }
         found |= error != NULL;
     }

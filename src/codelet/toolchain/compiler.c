@@ -23,11 +23,10 @@ static const char lenient_flags[] =
     "-Wno-error=incompatible-function-pointer-types -Wno-error=register -Wno-error=enum-constexpr-conversion";
 
 /* These misfire on const state, on preprocessed text, on half4{1, 2, 3, 4}, on assumptions about size(), on
- * target("supervisor"), on short vectors, which need less alignment than clang thinks, and on rewritten
- * casts. */
+ * target("supervisor"), and on short vectors, which need less alignment than clang thinks. */
 static const char muted_warnings[] =
     "-Wno-parentheses-equality -Wno-missing-braces -Wno-assume -Wno-ignored-attributes -Wno-unknown-pragmas "
-    "-Wno-unknown-warning-option -Wno-gnu-line-marker -Wno-align-mismatch -Wno-unevaluated-expression";
+    "-Wno-unknown-warning-option -Wno-gnu-line-marker -Wno-align-mismatch";
 
 /* The marks of -ftrivial-auto-var-init show which locals have no value, and the names say what to call them.
  */
@@ -103,6 +102,10 @@ static void add_compiler_flags(const ab_compilation *compilation, ab_step_of_com
         add_flags(workspace, command, "-O0 -g -fno-eliminate-unused-debug-types -fstandalone-debug");
         ab_words_add_array(workspace->arena, command, options->warnings.count, options->warnings.items);
         add_flags(workspace, command, muted_warnings);
+    } else if (step == AB_TO_SYNTAX) {
+        add_flags(workspace, command,
+                  "-Wno-everything -fno-color-diagnostics -fsyntax-only -Xclang -ast-dump");
+        add_flags(workspace, command, ab_environment_flags());
     } else {
         add_flags(workspace, command, options->has_debug_info ? "-g" : "-g1");
         add_flags(workspace, command, "-w -fno-access-control -ferror-limit=0 -ftemplate-backtrace-limit=0");
@@ -128,7 +131,7 @@ ab_job *ab_compile_start(const ab_compilation *compilation, ab_step_of_compiling
         add_compiler_flags(compilation, step, &command);
     else if (!add_preprocessor_flags(compilation, &command))
         return NULL;
-    return ab_job_start(compilation->workspace, command);
+    return (step == AB_TO_SYNTAX ? ab_job_start_printing : ab_job_start)(compilation->workspace, command);
 }
 
 bool ab_compile_generated(ab_workspace *workspace, ab_step_of_compiling step, const char *text,

@@ -17,6 +17,7 @@ typedef struct ab_compilation {
 typedef enum ab_step_of_compiling {
     AB_PREPROCESS,   /* the source's files to text; it takes no input */
     AB_TO_REFLECT,   /* preprocessed text to an object with full debug information, and the user's warnings */
+    AB_TO_SYNTAX,    /* preprocessed text to a dump of its syntax tree */
     AB_TO_BITCODE,   /* preprocessed text to bitcode that no pass has touched */
     AB_C_TO_BITCODE, /* likewise, from C that may include the codelet headers */
     AB_C_TO_OBJECT   /* C to an optimised object */

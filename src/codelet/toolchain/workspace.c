@@ -46,6 +46,8 @@ static bool spawn(ab_workspace *workspace, ab_job *job, const char *const *comma
     posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, job->log, O_WRONLY | O_CREAT, 0600);
     posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    if (job->prints_output)
+        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, job->output, O_WRONLY | O_CREAT, 0600);
 
     /* What the program blocks or ignores is its own affair. */
     sigset_t none, all;
@@ -191,18 +193,44 @@ static void log_command(ab_arena *arena, const ab_words *command)
     ab_log(AB_LOG_DEBUG, "running%s", ab_arena_adopt(arena, ab_text_close(&text)));
 }
 
-ab_job *ab_job_start(ab_workspace *workspace, ab_words command)
+static ab_job *start(ab_workspace *workspace, ab_words command, bool prints_output)
 {
     if (!command.items[0])
         return NULL;
     ab_job *job = AB_ARENA_NEW(workspace->arena, ab_job, 1);
-    *job = (ab_job){.program = command.items[0], .output = new_path(workspace, ".out")};
+    *job = (ab_job){
+        .program = command.items[0], .output = new_path(workspace, ".out"), .prints_output = prints_output};
     job->log = new_path(workspace, ".log");
     if (ab_log_enabled(AB_LOG_DEBUG))
         log_command(workspace->arena, &command);
-    ab_words_add(workspace->arena, &command, "-o", job->output, NULL);
+    if (!prints_output)
+        ab_words_add(workspace->arena, &command, "-o", job->output);
+    AB_APPEND(workspace->arena, &command, NULL);
     AB_APPEND(workspace->arena, &workspace->jobs, job);
     return spawn(workspace, job, command.items) ? job : NULL;
+}
+
+ab_job *ab_job_start(ab_workspace *workspace, ab_words command)
+{
+    return start(workspace, command, false);
+}
+
+ab_job *ab_job_start_printing(ab_workspace *workspace, ab_words command)
+{
+    return start(workspace, command, true);
+}
+
+void ab_job_send(ab_job *job, ab_bytes input)
+{
+    if (!job)
+        return;
+    for (size_t sent = 0; sent < input.size;) {
+        const ssize_t count = send(job->input, input.data + sent, input.size - sent, MSG_NOSIGNAL);
+        if (count < 0 && errno != EINTR)
+            break; /* the job has ended, and its status says why */
+        sent += count > 0 ? (size_t)count : 0;
+    }
+    shutdown(job->input, SHUT_WR);
 }
 
 void ab_job_cancel(ab_job *job)
@@ -251,12 +279,7 @@ bool ab_job_finish(ab_workspace *workspace, ab_job *job, ab_bytes input, ab_byte
     *messages = NULL;
     if (!job)
         return false;
-    for (size_t sent = 0; sent < input.size;) {
-        const ssize_t count = send(job->input, input.data + sent, input.size - sent, MSG_NOSIGNAL);
-        if (count < 0 && errno != EINTR)
-            break; /* the job has ended, and its status says why */
-        sent += count > 0 ? (size_t)count : 0;
-    }
+    ab_job_send(job, input);
     const int status = await(job);
     ab_bytes log = {"", 0};
     if (access(job->log, R_OK) == 0 && !ab_bytes_read(workspace->arena, job->log, &log))

@@ -13,6 +13,7 @@ typedef struct ab_job {
     pid_t process; /* 0 once it has ended */
     int input;
     const char *program, *output, *log;
+    bool prints_output;
 } ab_job;
 
 typedef struct ab_workspace {
@@ -42,6 +43,12 @@ bool ab_write_temporary(const char *path, const void *data, size_t size);
 
 /* Starts `command`, without a shell, adding `-o` and a new file. Fails if its program is NULL. */
 ab_job *ab_job_start(ab_workspace *workspace, ab_words command);
+
+/* For a program that writes its result to standard output. */
+ab_job *ab_job_start_printing(ab_workspace *workspace, ab_words command);
+
+/* Sends a job, which may be NULL, all its input, so that it works while the caller does. */
+void ab_job_send(ab_job *job, ab_bytes input);
 
 /* Sends the job its input, waits, and reads its output. `*messages` is what it printed, or NULL if an error
  * was recorded because the failure was not its input's: a full disk, say, or a NULL job. */

@@ -202,8 +202,7 @@ void ab_types_archive(ab_archive *archive, ab_codelet_types *types, bool is_firs
         archive_initial_state(archive, type);
         AB_ARCHIVE(archive, type->is_base, 1);
         AB_ARCHIVE(archive, type->has_mutable_state, 1);
-        AB_ARCHIVE(archive, type->has_initialisers,
-                   1); /* at first another flag, which is as little use now */
+        ab_archive_number(archive, 0, 1); /* unused */
         AB_ARCHIVE(archive, type->uses_context, 1);
         AB_ARCHIVE(archive, type->problem_code, ABELE_ERROR_UNSUPPORTED);
         if (type->problem_code != ABELE_OK)

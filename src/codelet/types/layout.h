@@ -22,11 +22,10 @@ typedef struct ab_codelet_type {
     bool is_external;      /* it says that assembly implements it */
     bool is_idle;          /* it has Outputs or InOuts, and its code does nothing */
     bool has_mutable_state;
-    bool has_initialisers; /* of its state, in its class or a base */
-    bool uses_context;     /* it reaches a builtin that reads the ab_vertex_header */
+    bool uses_context; /* it reaches a builtin that reads the ab_vertex_header */
 
-    /* For each field, whether its initial value is no constant, and must come from the graph. NULL for none.
-     */
+    /* For each field, whether its initial value is not known, and must come from the graph. NULL for none.
+     * Until abele-ir has looked, that is so of each with an initialiser. */
     const bool *needs_value;
 
     /* Why it cannot run, unless the code is ABELE_OK. Linking may cure an ABELE_ERROR_LINK. */
