@@ -210,15 +210,15 @@ static ab_digest digest_of(const ab_walk *walk, uint32_t type)
 
 /* ---- Counting ---- */
 
-static uint32_t workers_of(const ab_vertex_counts *self, const ab_vertex_type *type)
+uint32_t ab_workers_of_type(const ab_vertex_counts *counts, const ab_vertex_type *type)
 {
-    return type->traits & AB_TRAIT_MULTI ? (uint32_t)self->executable->target.values[ABELE_TARGET_WORKERS]
+    return type->traits & AB_TRAIT_MULTI ? (uint32_t)counts->executable->target.values[ABELE_TARGET_WORKERS]
                                          : 1;
 }
 
 static shape walk_shape(ab_vertex_counts *self, ab_walk *walk)
 {
-    const uint32_t workers = workers_of(self, walk->type);
+    const uint32_t workers = ab_workers_of_type(self, walk->type);
     double slowest = 0, all = 0;
     for (uint32_t worker = 0; worker < workers && !walk->is_stuck; worker++) {
         const uint64_t fuel = walk->fuel = AB_MAX(self->fuel / 16, least_fuel);
@@ -276,18 +276,20 @@ static ab_vertex_count guess_from_sizes(const ab_vertex_counts *self, const ab_v
     size_t elements = 0;
     for (size_t f = 0; f < type->field_count; f++)
         elements += type->fields[f].role == ABELE_STATE ? 0 : vertex->fields[f].view.count;
-    return (ab_vertex_count){AB_COUNT_NONE, FALLBACK_START_CYCLES +
-                                                FALLBACK_ELEMENT_CYCLES *
-                                                    (double)ab_divide_up(elements, workers_of(self, type))};
+    return (ab_vertex_count){AB_COUNT_NONE,
+                             FALLBACK_START_CYCLES +
+                                 FALLBACK_ELEMENT_CYCLES *
+                                     (double)ab_divide_up(elements, ab_workers_of_type(self, type))};
 }
 
-static double *lines_of(ab_vertex_counts *self, ab_set_count *set, uint32_t type, const ab_worker_code *code)
+double *ab_lines_of_type(ab_vertex_counts *counts, ab_set_count *set, uint32_t type,
+                         const ab_worker_code *code)
 {
     for (size_t i = 0; i < set->types.count; i++)
         if (set->types.items[i].type == type)
             return set->types.items[i].cycles;
-    double *cycles = AB_ARENA_NEW(&self->arena, double, code->lines.count);
-    AB_APPEND(&self->arena, &set->types, (ab_type_lines){type, cycles});
+    double *cycles = AB_ARENA_NEW(&counts->arena, double, code->lines.count);
+    AB_APPEND(&counts->arena, &set->types, (ab_type_lines){type, cycles});
     return cycles;
 }
 
@@ -302,7 +304,7 @@ ab_set_count *ab_count_set(ab_vertex_counts *counts, const ab_compute_set *set)
         const priced_module *module = module_of(counts, vertex->type);
         const shape *found = module ? shape_of(counts, module, vertex) : NULL;
         counted->vertices[v] = found ? found->count : guess_from_sizes(counts, vertex);
-        double *cycles = found ? lines_of(counts, counted, vertex->type, &module->code) : NULL;
+        double *cycles = found ? ab_lines_of_type(counts, counted, vertex->type, &module->code) : NULL;
         for (size_t i = 0; found && i < found->line_count; i++)
             cycles[found->lines[i].line] += found->lines[i].cycles;
     }

@@ -44,6 +44,13 @@ ab_set_count *ab_count_set(ab_vertex_counts *counts, const ab_compute_set *set);
 /* The prices of the module of one of the executable's types, or NULL if that type has none. */
 const ab_worker_code *ab_code_of_type(ab_vertex_counts *counts, size_t type);
 
+/* The set's cycles for each line of a type's code, which start as zero. */
+double *ab_lines_of_type(ab_vertex_counts *counts, ab_set_count *set, uint32_t type,
+                         const ab_worker_code *code);
+
+/* How many workers run one vertex. */
+uint32_t ab_workers_of_type(const ab_vertex_counts *counts, const ab_vertex_type *type);
+
 /* Adds the cycles of so many runs of each site to those of each line, and zeroes `runs`. */
 void ab_move_runs_to_lines(const ab_worker_code *code, uint64_t *runs, double scale, double *line_cycles);
 

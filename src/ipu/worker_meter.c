@@ -121,11 +121,11 @@ typedef struct ticks {
 static ticks run_vertex(const ab_meter *self, ab_vertex_code *code, uint32_t type, void *object,
                         size_t replica)
 {
-    const unsigned traits = self->plan->executable->vertex_types.items[type].traits;
-    const uint32_t workers = traits & AB_TRAIT_MULTI ? self->plan->parameters.workers : 1;
+    const ab_vertex_type *described = &self->plan->executable->vertex_types.items[type];
+    const uint32_t workers = ab_workers_of_type(self->plan->vertex_counts, described);
     uint64_t *counter = self->types[type].counters;
     *counter = 0;
-    if (workers == 1 || traits & AB_TRAIT_WAITS) {
+    if (workers == 1 || described->traits & AB_TRAIT_WAITS) {
         ab_vertex_code_run(code, type, &object, 1, replica);
         return (ticks){(double)*counter / workers, (double)*counter};
     }
@@ -136,14 +136,6 @@ static ticks run_vertex(const ab_meter *self, ab_vertex_code *code, uint32_t typ
         slowest = AB_MAX(slowest, *counter - before);
     }
     return (ticks){(double)slowest, (double)*counter};
-}
-
-static double *lines_of(const ab_set_count *set, uint32_t type)
-{
-    const ab_type_lines *found = set->types.items;
-    while (found->type != type)
-        found++;
-    return found->cycles;
 }
 
 /* Makes room in the means of the lines for a run that is `share` of all so far. */
@@ -181,7 +173,7 @@ void ab_meter_run(ab_meter *meter, ab_vertex_code *code, size_t stage, void *con
                                                                      latest[v].cycles * share};
         if ((v + 1 == set->vertex_count || set->vertices[v + 1].type != type) && stretch.all > 0)
             ab_move_runs_to_lines(metered->code, metered->counters + 1, share * stretch.slowest / stretch.all,
-                                  lines_of(means, type));
+                                  ab_lines_of_type(meter->plan->vertex_counts, means, type, metered->code));
     }
     ab_retime_workers(meter->plan, &meter->plan->stages.items[stage], set, latest);
     free(latest);
