@@ -1,6 +1,7 @@
 // Loading, host IO, callbacks and saved executables.
 #include "harness.hpp"
 
+#include <atomic>
 #include <fstream>
 #include <unistd.h>
 
@@ -35,12 +36,15 @@ struct Source final : StreamCallback {
     void note(const std::string &call)
     {
         log += call + ' ';
-        if (call == failing)
-            throw std::range_error(call + " failed");
+        if (call != failing)
+            return;
+        hasFailed = true;
+        throw std::range_error(call + " failed");
     }
 
     std::string &log;
     std::string failing;
+    std::atomic<bool> hasFailed{false};
     int next = 1;
 };
 
@@ -113,8 +117,13 @@ TEST(whatAPrefetchThrowsOnACallbackThreadEndsTheRun)
     std::string log;
     Engine engine(relay.graph, Repeat(2, relay.pass), {{"streamCallbacks.numWorkerThreads", "1"}});
     engine.load(relay.device);
-    engine.connectStreamToCallback("in", std::unique_ptr<Source>(new Source(log, "prefetch")));
-    engine.connectStreamToCallback("out", [](void *) { usleep(20000); }); // time for the thread to start
+    auto source = std::make_unique<Source>(log, "prefetch");
+    const std::atomic<bool> &hasFailed = source->hasFailed;
+    engine.connectStreamToCallback("in", std::move(source));
+    engine.connectStreamToCallback("out", [&](void *) { // or the next fetch might forestall the thread
+        while (!hasFailed)
+            usleep(100);
+    });
     CHECK_THROWS(std::range_error, "prefetch failed", engine.run());
     CHECK(log == "fetch complete prefetch ");
 }
