@@ -1,7 +1,8 @@
 /* An exchange that is known by who sends how much to whom, and is timed by its busiest tiles.
  *
  * The exchanges of operators are of this kind. One may have millions of messages, and the order in which an
- * operator keeps its data is its own affair, so they have no addresses and no schedule to replay. */
+ * operator keeps its data is its own affair, so they have no addresses and no schedule to replay. So are
+ * those that are too large to schedule; see ab_ipu_plan_scheduling. */
 #ifndef AB_IPU_FLOWS_H
 #define AB_IPU_FLOWS_H
 
@@ -42,6 +43,13 @@ typedef enum ab_delivery_kind {
 void ab_flows_deliver(ab_flows *self, size_t count, const uint32_t *tiles, ab_delivery_kind kind);
 
 void ab_flows_send(ab_flows *self, uint32_t from, uint32_t to, double bytes);
+
+/* Charges the code of one more message, whose bytes are part of another's. */
+static inline void ab_flows_count_message(ab_flows *self, uint32_t from, uint32_t to)
+{
+    ab_tile_tally_add(&self->messages, from, 1);
+    ab_tile_tally_add(&self->messages, to, 1);
+}
 
 /* Adds the phase to the stage in hand, unless nothing travels, and leaves the flows empty. */
 void ab_flows_finish(ab_flows *self);

@@ -5,6 +5,7 @@
  *   layout.c     gives each variable an allocation on each of its tiles, and finds views in them
  *   groups.c     merges adjacent copies, and the kernel steps of a compute set
  *   traffic.c    turns moves between allocations into messages and on-tile copies
+ *   deliveries.c makes an exchange of those messages, and schedules it
  *   stages.c     makes the phases of each step, with compute.c, kernel.c and host_transfer.c
  *   operators.c  holds the work and the flows of kernel steps, of the kinds in operator_kinds.h
  *   lives.c      finds when each allocation is needed
@@ -177,8 +178,15 @@ typedef struct ab_ipu_plan {
     ab_arena arena;
 } ab_ipu_plan;
 
-/* The executable must outlive the plan. Fails with ABELE_ERROR_MEMORY if its transfers are too many. */
-ab_ipu_plan *ab_ipu_plan_create(const abele_executable *executable);
+/* An exchange of more than `most_scheduled` transfers is summarised, and the plan then cannot be replayed.
+ * The executable must outlive the plan. Fails with ABELE_ERROR_MEMORY if its transfers are too many. */
+ab_ipu_plan *ab_ipu_plan_scheduling(const abele_executable *executable, size_t most_scheduled);
+
+/* A plan to be described. Scheduling a larger exchange would take gigabytes. */
+static inline ab_ipu_plan *ab_ipu_plan_create(const abele_executable *executable)
+{
+    return ab_ipu_plan_scheduling(executable, (size_t)1 << 22);
+}
 
 /* To be asked first. Fails unless the thread has the stack, and the process the memory for the tiles. */
 bool ab_ipu_can_plan(const abele_executable *executable);

@@ -26,6 +26,7 @@ typedef struct ab_planner {
     AB_ARRAY(ab_pending_exchange) exchanges;
     uint64_t *code_bytes, *exchange_code_bytes, *state_bytes; /* for each tile */
     ab_table types_on_tiles;
+    size_t most_scheduled;            /* see ab_ipu_plan_scheduling */
     size_t claimed, claim_checked_to; /* see ab_plan_claim */
     bool is_too_large;
 
@@ -45,8 +46,9 @@ uint32_t ab_plan_allocation(ab_ipu_plan *plan, const char *name, ab_ipu_category
 /* One that lives for the stage in hand. */
 uint32_t ab_plan_temporary(ab_ipu_plan *plan, const char *name, uint32_t tile, uint64_t bytes);
 
-/* About the most memory that each of these ever takes, in planning, scheduling and being described. */
-enum { AB_BYTES_PER_TRANSFER = 512, AB_BYTES_PER_PIECE = 192 };
+/* About the most memory that each of these ever takes, in planning, scheduling and being described. A
+ * delivery is a transfer that is only counted. */
+enum { AB_BYTES_PER_TRANSFER = 512, AB_BYTES_PER_DELIVERY = 64, AB_BYTES_PER_PIECE = 192 };
 
 /* A few strides can ask for billions of transfers, so passes declare the memory that their work will need.
  * Once that is more than is free, this records an error and returns false from then on. A pass may then leave

@@ -5,10 +5,10 @@
 #include "base/text.h"
 #include "ipu/allocator.h"
 #include "ipu/clock.h"
+#include "ipu/deliveries.h"
 #include "ipu/groups.h"
 #include "ipu/layout.h"
 #include "ipu/stages.h"
-#include "ipu/traffic.h"
 #include "ipu/vertex_cycles.h"
 #include "runtime/flow_plan.h"
 
@@ -180,7 +180,7 @@ bool ab_ipu_can_plan(const abele_executable *executable)
                     tiles, tiles * BYTES_PER_TILE >> 20));
 }
 
-ab_ipu_plan *ab_ipu_plan_create(const abele_executable *executable)
+ab_ipu_plan *ab_ipu_plan_scheduling(const abele_executable *executable, size_t most_scheduled)
 {
     const size_t tiles = ab_executable_tiles(executable);
     ab_ipu_plan *plan = AB_NEW(ab_ipu_plan, 1);
@@ -199,6 +199,7 @@ ab_ipu_plan *ab_ipu_plan_create(const abele_executable *executable)
 
     ab_arena scratch = {0};
     ab_planner planner = {.plan = plan,
+                          .most_scheduled = most_scheduled,
                           .code_bytes = AB_ARENA_NEW(&scratch, uint64_t, tiles),
                           .exchange_code_bytes = AB_ARENA_NEW(&scratch, uint64_t, tiles),
                           .state_bytes = AB_ARENA_NEW(&scratch, uint64_t, tiles),

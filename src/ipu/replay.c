@@ -319,7 +319,7 @@ ab_replay_observer *ab_replay_observer_of(const ab_backend *backend)
 
 static ab_replayer *create(const abele_executable *executable)
 {
-    ab_ipu_plan *plan = ab_ipu_plan_create(executable);
+    ab_ipu_plan *plan = ab_ipu_plan_scheduling(executable, SIZE_MAX);
     if (!plan)
         return NULL;
     ab_replayer *self = AB_NEW(ab_replayer, 1);

@@ -4,7 +4,7 @@
 #ifndef AB_IPU_TRAFFIC_H
 #define AB_IPU_TRAFFIC_H
 
-#include "ipu/planner.h"
+#include "ipu/deliveries.h"
 
 typedef AB_ARRAY(ab_ipu_copy) ab_ipu_copies;
 
@@ -12,7 +12,7 @@ typedef AB_ARRAY(ab_ipu_copy) ab_ipu_copies;
 typedef struct ab_traffic {
     ab_planner *planner;
     ab_ipu_copies gathers, scatters;
-    AB_ARRAY(struct ab_delivery) deliveries;
+    ab_deliveries deliveries;
     AB_ARRAY(uint32_t) tiles_with_boxes;
     ab_table gathered; /* from a source to its byte in the outbox, so that a multicast is gathered once */
 } ab_traffic;
@@ -22,8 +22,5 @@ void ab_traffic_move(ab_traffic *traffic, const ab_move *move, size_t size);
 
 /* Adds the phases to the stage in hand, and leaves the traffic empty. */
 void ab_traffic_finish(ab_traffic *traffic);
-
-/* Once allocations have addresses: schedules every exchange. */
-void ab_schedule_exchanges(ab_planner *planner);
 
 #endif

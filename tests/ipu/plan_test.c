@@ -404,6 +404,56 @@ static void a_padded_field_with_billions_of_runs_is_refused(void **state)
     abele_graph_release(graph);
 }
 
+/* Each tile takes columns of others, some of which several take. */
+static abele_executable *random_columns(generator *random)
+{
+    enum { TILES = 12, ROWS = 40, COLUMNS = 6 };
+    abele_graph *graph = graph_for("ipu2", 1);
+    const abele_tensor *from[TILES];
+    for (size_t t = 0; t < TILES; t++) {
+        from[t] = abele_graph_add_variable(graph, "from", ABELE_INT32, ABELE_DIMS(ROWS, COLUMNS));
+        abele_graph_map(graph, from[t], t);
+    }
+    abele_program *program = abele_program_sequence(0, NULL);
+    for (size_t c = 0; c < 5 * TILES; c++) {
+        const size_t column = random_below(random, COLUMNS);
+        const abele_tensor *source =
+            abele_tensor_slice(from[random_below(random, TILES)], 1, column, column + 1);
+        program = abele_program_append(
+            program, abele_program_copy(source, vector_on(graph, "to", ABELE_INT32, ROWS, c % TILES)));
+    }
+    return compile_one(graph, program);
+}
+
+static const ab_ipu_phase *exchange_of(const ab_ipu_plan *plan)
+{
+    const ab_ipu_phase *phase = plan->stages.items->phases;
+    assert_int_equal(plan->stages.count, 1);
+    assert_int_equal(phase->kind, AB_PHASE_EXCHANGE);
+    return phase;
+}
+
+static void a_summarised_exchange_has_the_traffic_of_its_schedule(void **state)
+{
+    for (uint64_t seed = 0; seed < seed_count(10); seed++) {
+        abele_executable *executable = random_columns(&(generator){seed});
+        ab_ipu_plan *exact = ab_ipu_plan_create(executable), *rough = ab_ipu_plan_scheduling(executable, 100);
+        const ab_ipu_phase *scheduled = exchange_of(exact), *summarised = exchange_of(rough);
+        assert_true(!scheduled->is_summarised && summarised->is_summarised);
+        assert_int_equal(summarised->bytes, scheduled->bytes);
+        assert_in_range(summarised->cycles, scheduled->cycles / 2, scheduled->cycles * 5 / 4);
+        assert_int_equal(summarised->schedule.tiles.count, scheduled->schedule.tiles.count);
+        for (size_t t = 0; t < scheduled->schedule.tiles.count; t++) {
+            assert_int_equal(summarised->schedule.tiles.items[t].words_received,
+                             scheduled->schedule.tiles.items[t].words_received);
+            const uint64_t code = exact->exchange_code[t].bytes;
+            assert_in_range(rough->exchange_code[t].bytes, code * 3 / 4, code * 3 / 2);
+        }
+        ab_ipu_plan_destroy(rough);
+        free_plan(exact);
+    }
+}
+
 static void code_must_fit_in_region_0(void **state)
 {
     for (size_t copies = 4000; copies <= 6000; copies += 2000) { /* each takes 24 bytes of the 131,072 */
@@ -470,6 +520,7 @@ int main(void)
         cmocka_unit_test(an_overfull_tile_runs_unless_that_is_an_error),
         cmocka_unit_test(spreading_is_not_advised_when_every_tile_is_full),
         cmocka_unit_test(a_padded_field_with_billions_of_runs_is_refused),
+        cmocka_unit_test(a_summarised_exchange_has_the_traffic_of_its_schedule),
         cmocka_unit_test(code_must_fit_in_region_0),
         cmocka_unit_test(a_long_chain_of_variables_takes_turns_at_two_addresses),
         cmocka_unit_test(an_exponential_tree_is_planned_at_once),
