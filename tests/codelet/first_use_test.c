@@ -2,6 +2,7 @@
 #include "codelet/rig.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "support/small_graph.h"
 
 #include <signal.h>
@@ -240,6 +241,20 @@ static void a_cast_from_an_integer_of_its_size_keeps_a_vectors_bits(void **state
     assert_int_equal(result_of(catalog, "Field"), 12);
     assert_int_equal(result_of(catalog, "Chosen"), 1412);
     assert_int_equal(result_of(catalog, "Mine"), 30);
+
+    /* Each of these is all that shows that its source may cast to a vector. */
+    static const char *const lone[] = {"half2 h = (half2 const)n;", "typedef half2 pair; half2 h = pair(n);",
+                                       "half2 h = {}; h = (decltype(h))n;"};
+    for (size_t i = 0; i < AB_COUNT_OF(lone); i++) {
+        ab_catalog *own =
+            catalog_of(NULL, "lone.cpp",
+                       ab_phrase_of(POPLAR "struct V : Vertex { Output<int> out; void compute() { int n = "
+                                           "0x40003c00; %s *out = h.y; } };\n",
+                                    lone[i])
+                           .text);
+        assert_int_equal(result_of(own, "V"), 2);
+        ab_catalog_destroy(own);
+    }
 
     /* In a template, nothing tells the source's own vector from the IPU's. */
     assert_fails(ab_catalog_add_text(catalog, NULL, "either.cpp",

@@ -26,20 +26,38 @@ typedef struct editor {
     AB_ARRAY(insertion) insertions;
 } editor;
 
-/* A builtin may give a vector, whose type is then deduced. A library's tokens are not scanned. */
-static bool may_use_unnamed_vectors(const ab_scan *scan)
+/* ---- Sources that need no tree ---- */
+
+/* Whether the name of a vector only declares a variable, a pointer or a literal, or is being declared itself.
+ */
+static bool is_plain_use(const ab_scan *scan, size_t at)
 {
-    for (size_t i = 0; i < scan->system_headers.count; i++)
+    if (ab_token_is(scan, at + 1, "__attribute__") && ab_token_is(scan, at + 4, ATTRIBUTE))
+        return true;
+    for (size_t i = at; i < scan->tokens.count && !ab_token_is(scan, i, "; { }"); i--)
+        if (ab_token_is(scan, i, "typedef using"))
+            return false;
+    while (ab_token_is(scan, at + 1, "const volatile __attribute__"))
+        at = ab_token_is(scan, at + 1, "__attribute__") && at + 2 < scan->tokens.count
+                 ? scan->tokens.items[at + 2].partner
+                 : at + 1;
+    return !ab_token_is(scan, at + 1, "( ) > , typedef");
+}
+
+bool ab_may_need_syntax(const ab_scan *scan)
+{
+    for (size_t i = 0; i < scan->system_headers.count; i++) /* a library's tokens are not scanned */
         if (!ab_is_listed(scan->system_headers.items[i],
                           "/usr/include/* /usr/lib/* /usr/bin/* /lib/* /bin/*"))
             return true;
-    return ab_scan_mentions(scan, "ipu __builtin_ipu_*") &&
-           ab_scan_mentions(scan, "template auto decltype typeof __typeof* __auto_type");
-}
-
-bool ab_may_use_vectors(const ab_scan *scan)
-{
-    return ab_scan_mentions(scan, VECTORS) || may_use_unnamed_vectors(scan);
+    for (size_t i = 0; i < scan->tokens.count; i++)
+        if (ab_token_is(scan, i, VECTORS) && !is_plain_use(scan, i))
+            return true;
+    /* Otherwise a vector's type can only be deduced from a value, or be that of a condition. */
+    return ab_scan_mentions(scan,
+                            VECTORS " ipu __builtin_ipu_f* __builtin_ipu_urand_f16 __builtin_ipu_gina") &&
+           ab_scan_mentions(
+               scan, "? template decltype typeof* __typeof* __decltype remove_* decay* iterator_traits");
 }
 
 /* ---- Types ---- */

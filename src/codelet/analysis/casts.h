@@ -13,10 +13,11 @@
 #include "codelet/analysis/scan.h"
 #include "codelet/analysis/syntax.h"
 
-/* If not, the source needs no syntax tree. */
-bool ab_may_use_vectors(const ab_scan *scan);
+/* False if the tokens show that there is nothing to edit, which spares making the tree. */
+bool ab_may_need_syntax(const ab_scan *scan);
 
-/* `text` with those edits. `syntax` is its tree, and `scan` its tokens. Every line keeps its number. */
+/* `text` with those edits, or itself if there are none. `syntax` is its tree, and `scan` its tokens. Every
+ * line keeps its number. */
 const char *ab_rewrite_casts(const ab_scan *scan, const char *text, const ab_syntax *syntax, bool is_c);
 
 #endif

@@ -17,6 +17,7 @@ typedef struct builder {
     ab_arena *arena; /* the workspace's */
     ab_bytes preprocessed;
     ab_rewritten rewritten;
+    ab_job *dumping; /* the syntax tree of `rewritten`, if that is needed */
     const char *messages;
     ab_unit unit;
 } builder;
@@ -68,28 +69,19 @@ static void add_warnings(builder *b, const char *text)
     b->unit.warnings = ab_bytes_of(ab_arena_format(b->arena, "%s%s", b->unit.warnings.data, text));
 }
 
-/* The syntax tree is made meanwhile. The edits that come of it change no type. */
+/* The syntax tree is seldom of use, so it is made beside the other steps and read last. */
 static bool parse(builder *b, ab_job *reflecting, ab_bytes *object)
 {
-    ab_rewritten *rewritten = &b->rewritten;
-    if (!ab_may_use_vectors(&rewritten->scan))
-        return run(b, reflecting, rewritten->text, object);
-    ab_job *dumping = ab_compile_start(&b->compilation, AB_TO_SYNTAX);
-    ab_job_send(reflecting, ab_bytes_of(rewritten->text));
-    ab_job_send(dumping, ab_bytes_of(ab_syntax_question(b->arena, rewritten->text)));
-    if (!run(b, reflecting, "", object)) {
-        ab_job_cancel(dumping);
-        return false;
+    ab_job_send(reflecting, ab_bytes_of(b->rewritten.text));
+    ab_job_cancel(b->dumping);
+    b->dumping = NULL;
+    if (ab_may_need_syntax(&b->rewritten.scan)) {
+        b->messages = NULL;
+        if (!(b->dumping = ab_compile_start(&b->compilation, AB_TO_SYNTAX)))
+            return false;
+        ab_job_send(b->dumping, ab_bytes_of(ab_syntax_question(b->arena, b->rewritten.text)));
     }
-    const char *warnings = b->messages;
-    ab_bytes dump;
-    if (!run(b, dumping, "", &dump))
-        return false;
-    const ab_syntax syntax = ab_syntax_read(b->arena, rewritten->text, dump.data);
-    rewritten->text =
-        ab_rewrite_casts(&rewritten->scan, rewritten->text, &syntax, b->compilation.source->language == AB_C);
-    b->messages = warnings;
-    return true;
+    return run(b, reflecting, "", object);
 }
 
 /* Some code holds only where size_t is `unsigned`, as in std::min(n, v.size()), and other code only where it
@@ -160,6 +152,30 @@ static bool give_up_broken_parts(builder *b, bool *lacks_constructor)
     return found;
 }
 
+static bool make_bitcode(builder *b, ab_job *job, bool *lacks_constructor)
+{
+    while (!run(b, job, with_entries(b, lacks_constructor), &b->unit.bitcode)) {
+        if (!b->messages || !give_up_broken_parts(b, lacks_constructor))
+            return false;
+        job = ab_compile_start(&b->compilation, AB_TO_BITCODE);
+    }
+    return true;
+}
+
+/* The edits change no type, so what was reflected still holds. */
+static bool remake_with_casts(builder *b, bool *lacks_constructor)
+{
+    ab_bytes dump;
+    if (!run(b, b->dumping, "", &dump))
+        return false;
+    const char *text = b->rewritten.text;
+    const ab_syntax syntax = ab_syntax_read(b->arena, text, dump.data);
+    b->rewritten.text =
+        ab_rewrite_casts(&b->rewritten.scan, text, &syntax, b->compilation.source->language == AB_C);
+    return b->rewritten.text == text ||
+           make_bitcode(b, ab_compile_start(&b->compilation, AB_TO_BITCODE), lacks_constructor);
+}
+
 static bool compile(builder *b, ab_job *reflecting)
 {
     ab_unit *unit = &b->unit;
@@ -187,12 +203,8 @@ static bool compile(builder *b, ab_job *reflecting)
         ab_add_mode_fields(b->arena, &unit->types.items[i].public);
 
     bool *lacks_constructor = AB_ARENA_NEW(b->arena, bool, unit->types.count);
-    while (!run(b, job, with_entries(b, lacks_constructor), &unit->bitcode)) {
-        if (!b->messages || !give_up_broken_parts(b, lacks_constructor))
-            return false;
-        job = ab_compile_start(&b->compilation, AB_TO_BITCODE);
-    }
-    return true;
+    return make_bitcode(b, job, lacks_constructor) &&
+           (!b->dumping || remake_with_casts(b, lacks_constructor));
 }
 
 static bool build(builder *b)
@@ -214,6 +226,7 @@ static bool build(builder *b)
         }
     }
     ab_job_cancel(reflecting);
+    ab_job_cancel(b->dumping);
     return ok;
 }
 
