@@ -1,5 +1,5 @@
-/* Making the wide function: control.c writes its blocks and masks, operations.c and memory.c its
- * instructions, and values.c keeps what they make.
+/* Making the wide function: control.c writes its blocks and masks, operations.c, memory.c and copies.c its
+ * instructions, and values.c keeps what they make. Each calls only those after it in that list.
  *
  * A varying value becomes a vector with an element for each lane, or an array if its type has no vectors. No
  * instruction runs unless some lane is on, so a uniform one is simply copied. Values pass between blocks
@@ -84,10 +84,20 @@ static inline bool lanes_are_all_on(const lanes_emitter *self)
 /* `on` in the lanes of the mask, and `off` in the others. */
 LLVMValueRef lanes_blend(const lanes_emitter *self, LLVMValueRef mask, LLVMValueRef on, LLVMValueRef off);
 
-/* ---- operations.c ---- */
+/* ---- copies.c ---- */
 
-/* Emits any instruction but a phi or a terminator, and returns its value. */
-LLVMValueRef lanes_emit_operation(lanes_emitter *self, LLVMValueRef instruction);
+LLVMValueRef lanes_offset_by(const lanes_emitter *self, LLVMValueRef pointer, LLVMValueRef index,
+                             uint64_t bytes);
+
+/* Room for an instruction's operands, and a copy of it that has those. */
+LLVMValueRef *lanes_new_operands(const lanes_emitter *self, LLVMValueRef instruction);
+LLVMValueRef lanes_copy_with(const lanes_emitter *self, LLVMValueRef instruction,
+                             const LLVMValueRef *operands);
+
+/* For instructions whose operands, as `get` gives them, are uniform; and for those on interleaved addresses.
+ */
+typedef LLVMValueRef lanes_getter(lanes_emitter *self, LLVMValueRef value);
+LLVMValueRef lanes_emit_once(lanes_emitter *self, LLVMValueRef instruction, lanes_getter *get);
 
 /* The one value that a varying one has in the running group, worked out from the group's keys. */
 LLVMValueRef lanes_get_in_group(lanes_emitter *self, LLVMValueRef value);
@@ -96,14 +106,15 @@ LLVMValueRef lanes_get_in_group(lanes_emitter *self, LLVMValueRef value);
 
 LLVMValueRef lanes_emit_local(lanes_emitter *self, LLVMValueRef local);
 
-/* `get` supplies the operands. */
-typedef LLVMValueRef lanes_getter(lanes_emitter *self, LLVMValueRef value);
-LLVMValueRef lanes_emit_offset(lanes_emitter *self, LLVMValueRef offsetting, lanes_getter *get);
-
 /* A load or store that varies. */
 LLVMValueRef lanes_emit_access(lanes_emitter *self, LLVMValueRef access);
 
 /* Where each lane's own granule is, for a pointer to the start of one. */
 LLVMValueRef lanes_addresses(lanes_emitter *self, LLVMValueRef pointer, unsigned granule);
+
+/* ---- operations.c ---- */
+
+/* Emits any instruction but a phi or a terminator, and returns its value. */
+LLVMValueRef lanes_emit_operation(lanes_emitter *self, LLVMValueRef instruction);
 
 #endif

@@ -19,28 +19,12 @@ LLVMValueRef lanes_emit_local(lanes_emitter *self, LLVMValueRef local)
     return wide;
 }
 
-static LLVMValueRef offset_by(const lanes_emitter *self, LLVMValueRef pointer, LLVMValueRef index,
-                              uint64_t bytes)
-{
-    return LLVMBuildGEP2(self->builder, LLVMArrayType2(LLVMInt8Type(), bytes), pointer, &index, 1, "");
-}
-
-LLVMValueRef lanes_emit_offset(lanes_emitter *self, LLVMValueRef offsetting, lanes_getter *get)
-{
-    const unsigned scale = lanes_is_interleaved(self->function, offsetting) ? self->width : 1;
-    const lanes_terms terms = lanes_terms_of(self->function, offsetting);
-    LLVMValueRef pointer = get(self, LLVMGetOperand(offsetting, 0));
-    for (size_t i = 0; i < terms.count; i++)
-        pointer = offset_by(self, pointer, get(self, terms.items[i].index), terms.items[i].bytes * scale);
-    return pointer;
-}
-
 LLVMValueRef lanes_addresses(lanes_emitter *self, LLVMValueRef pointer, unsigned granule)
 {
     LLVMValueRef numbers = LLVMGetPoison(lanes_wide_type(self, LLVMInt64Type()));
     for (unsigned lane = 0; lane < self->width; lane++)
         numbers = lanes_insert(self, numbers, lane, ir_i64(lane));
-    return offset_by(self, pointer, numbers, granule);
+    return lanes_offset_by(self, pointer, numbers, granule);
 }
 
 /* ---- Whole vectors ---- */
@@ -153,11 +137,12 @@ static LLVMValueRef access_piece(lanes_emitter *self, const lanes_space *space, 
     LLVMValueRef place = NULL;
     if (ir_bytes(self->function->program, LLVMGetElementType(type)) < space->granule) {
         place = place_in_granule(self, space, pointer);
-        pointer = offset_by(self, pointer, LLVMBuildNeg(self->builder, place, ""), self->width);
+        pointer = lanes_offset_by(self, pointer, LLVMBuildNeg(self->builder, place, ""), self->width);
     }
     if (lanes_has_kind(pointer, LLVMVectorTypeKind)) {
         LLVMValueRef addresses = lanes_addresses(self, pointer, space->granule);
-        return access_scattered(self, type, value, place ? offset_by(self, addresses, place, 1) : addresses);
+        return access_scattered(self, type, value,
+                                place ? lanes_offset_by(self, addresses, place, 1) : addresses);
     }
     if (place)
         return access_part_of_vector(self, space, type, value, pointer, place);
@@ -193,7 +178,8 @@ static LLVMValueRef access_in_pieces(lanes_emitter *self, LLVMValueRef access, L
         LLVMValueRef part =
             value ? LLVMBuildTruncOrBitCast(builder, LLVMBuildLShr(builder, bits, shift, ""), pieces, "")
                   : NULL;
-        part = access_piece(self, space, pieces, part, offset_by(self, pointer, ir_i64(at), self->width));
+        part =
+            access_piece(self, space, pieces, part, lanes_offset_by(self, pointer, ir_i64(at), self->width));
         if (!value)
             bits = LLVMBuildOr(
                 builder, bits,
@@ -207,7 +193,7 @@ static void prefetch_after(const lanes_emitter *self, LLVMValueRef pointer)
     enum { BYTES_AHEAD = 1536, TO_READ = 0, INTO_ALL_CACHES = 3, OF_DATA = 1 };
     LLVMTypeRef word = LLVMInt32Type();
     ir_build_intrinsic(self->builder, "llvm.prefetch", ABELE_LIST(LLVMTypeRef, LLVMTypeOf(pointer)),
-                       ABELE_LIST(LLVMValueRef, offset_by(self, pointer, ir_i64(BYTES_AHEAD), 1),
+                       ABELE_LIST(LLVMValueRef, lanes_offset_by(self, pointer, ir_i64(BYTES_AHEAD), 1),
                                   LLVMConstInt(word, TO_READ, false),
                                   LLVMConstInt(word, INTO_ALL_CACHES, false),
                                   LLVMConstInt(word, OF_DATA, false)));

@@ -15,72 +15,16 @@ static const char elementwise[] =
     "llvm.fptoui.sat.*";
 static const char elementwise_with_option[] = "llvm.abs.* llvm.ctlz.* llvm.cttz.* llvm.is.fpclass.*";
 
-static LLVMValueRef *new_operands(const lanes_emitter *self, LLVMValueRef instruction)
-{
-    return AB_ARENA_NEW(self->function->arena, LLVMValueRef, ir_operand_count(instruction));
-}
-
-static LLVMValueRef copy_with(const lanes_emitter *self, LLVMValueRef instruction,
-                              const LLVMValueRef *operands)
-{
-    LLVMValueRef copy = LLVMInstructionClone(instruction);
-    for (unsigned i = 0; i < ir_operand_count(instruction); i++)
-        LLVMSetOperand(copy, i, operands[i]);
-    LLVMInsertIntoBuilder(self->builder, copy);
-    return copy;
-}
-
-/* Offsets into interleaved memory are scaled by the width, so an address as a number is scaled back. */
-static LLVMValueRef emit_address_as_number(lanes_emitter *self, LLVMValueRef instruction, lanes_getter *get)
-{
-    LLVMValueRef pointer = get(self, LLVMGetOperand(instruction, 0)), width = ir_i64(self->width);
-    LLVMTypeRef type = LLVMTypeOf(instruction);
-    if (lanes_has_kind(pointer, LLVMVectorTypeKind)) {
-        width = lanes_splat(self, width);
-        type = lanes_wide_type(self, type);
-    }
-    LLVMValueRef address = LLVMBuildPtrToInt(self->builder, pointer, LLVMTypeOf(width), "");
-    return LLVMBuildIntCast2(self->builder, LLVMBuildUDiv(self->builder, address, width, ""), type, false,
-                             "");
-}
-
-/* For instructions whose operands, as `get` gives them, are uniform; and for those on interleaved addresses.
- */
-static LLVMValueRef emit_once(lanes_emitter *self, LLVMValueRef instruction, lanes_getter *get)
-{
-    if (LLVMIsAGetElementPtrInst(instruction))
-        return lanes_emit_offset(self, instruction, get);
-    if (LLVMIsAPtrToIntInst(instruction) &&
-        lanes_is_interleaved(self->function, LLVMGetOperand(instruction, 0)))
-        return emit_address_as_number(self, instruction, get);
-    LLVMValueRef *operands = new_operands(self, instruction);
-    for (unsigned i = 0; i < ir_operand_count(instruction); i++)
-        operands[i] = get(self, LLVMGetOperand(instruction, i));
-    return copy_with(self, instruction, operands);
-}
-
-LLVMValueRef lanes_get_in_group(lanes_emitter *self, LLVMValueRef value)
-{
-    if (!lanes_is_varying(self->function, value))
-        return lanes_get(self, value);
-    lanes_copy *copy = lanes_copy_of(self, value);
-    if (copy->group_stretch != self->stretch) {
-        copy->in_group = emit_once(self, value, lanes_get_in_group);
-        copy->group_stretch = self->stretch;
-    }
-    return copy->in_group;
-}
-
 static LLVMValueRef emit_for_each_lane(lanes_emitter *self, LLVMValueRef instruction)
 {
     LLVMValueRef result = LLVMGetPoison(lanes_wide_type(self, LLVMTypeOf(instruction)));
-    LLVMValueRef *operands = new_operands(self, instruction);
+    LLVMValueRef *operands = lanes_new_operands(self, instruction);
     for (unsigned lane = 0; lane < self->width; lane++) {
         for (unsigned i = 0; i < ir_operand_count(instruction); i++) {
             LLVMValueRef operand = LLVMGetOperand(instruction, i), copy = lanes_get(self, operand);
             operands[i] = lanes_is_varying(self->function, operand) ? lanes_extract(self, copy, lane) : copy;
         }
-        result = lanes_insert(self, result, lane, copy_with(self, instruction, operands));
+        result = lanes_insert(self, result, lane, lanes_copy_with(self, instruction, operands));
     }
     return result;
 }
@@ -89,7 +33,7 @@ static LLVMValueRef emit_for_each_lane(lanes_emitter *self, LLVMValueRef instruc
 static LLVMValueRef emit_calls(lanes_emitter *self, LLVMValueRef call)
 {
     LLVMBuilderRef builder = self->builder;
-    LLVMValueRef *operands = new_operands(self, call), *arrays = new_operands(self, call);
+    LLVMValueRef *operands = lanes_new_operands(self, call), *arrays = lanes_new_operands(self, call);
     const unsigned count = ir_operand_count(call);
     for (unsigned i = 0; i < count; i++) {
         LLVMValueRef operand = LLVMGetOperand(call, i), wide = operands[i] = lanes_get(self, operand);
@@ -115,7 +59,7 @@ static LLVMValueRef emit_calls(lanes_emitter *self, LLVMValueRef call)
             operands[i] =
                 LLVMBuildLoad2(builder, each, LLVMBuildGEP2(builder, each, arrays[i], &lane, 1, ""), "");
     }
-    LLVMValueRef result = copy_with(self, call, operands);
+    LLVMValueRef result = lanes_copy_with(self, call, operands);
     if (results)
         LLVMBuildStore(builder, result, LLVMBuildGEP2(builder, type, results, &lane, 1, ""));
     LLVMValueRef rest =
@@ -130,7 +74,7 @@ static LLVMValueRef emit_calls(lanes_emitter *self, LLVMValueRef call)
 static LLVMValueRef emit_elementwise(lanes_emitter *self, LLVMValueRef call)
 {
     const unsigned count = LLVMGetNumArgOperands(call);
-    LLVMValueRef *arguments = new_operands(self, call);
+    LLVMValueRef *arguments = lanes_new_operands(self, call);
     for (unsigned i = 0; i < count; i++)
         arguments[i] = i > 0 && ir_calls(call, elementwise_with_option)
                            ? LLVMGetOperand(call, i)
@@ -235,7 +179,7 @@ LLVMValueRef lanes_emit_operation(lanes_emitter *self, LLVMValueRef instruction)
     if (!lanes_is_varying(self->function, instruction) || LLVMIsAGetElementPtrInst(instruction) ||
         (LLVMIsAPtrToIntInst(instruction) &&
          lanes_is_interleaved(self->function, LLVMGetOperand(instruction, 0))))
-        return emit_once(self, instruction, lanes_get);
+        return lanes_emit_once(self, instruction, lanes_get);
     if (lanes_address(instruction))
         return lanes_emit_access(self, instruction);
     if (ir_is_call(instruction) &&
