@@ -34,7 +34,7 @@ static LLVMModuleRef parse(ab_bytes bitcode)
     LLVMModuleRef module;
     if (LLVMParseBitcode2(LLVMCreateMemoryBufferWithMemoryRange(bitcode.data, bitcode.size, "codelet", false),
                           &module))
-        ir_fail("what the compiler made is not bitcode");
+        ir_fail("the bitcode is damaged");
 
     /* What no vertex reaches is of no use, whatever its attributes say. */
     IR_EACH_VARIABLE (variable, module)

@@ -1,5 +1,6 @@
 /* abele-ir: all of Abele's work on LLVM's IR. libabele starts it, sends an ab_ir_task to its standard input,
  * and reads the finished task from the file named after -o. */
+#include "budget.h"
 #include "passes.h"
 
 #include "base/error.h"
@@ -97,6 +98,8 @@ static bool needs_cpp_library(const ir_program *program)
 static void perform(ab_arena *arena, ab_ir_task *task)
 {
     ir_program program = {.arena = arena};
+    if (task->exports.count)
+        ir_limit_work(task);
     ir_link(&program, task);
     program.machine = create_machine(program.module, task->effort);
     task->inputs.count = task->alternatives.count = 0;
