@@ -4,6 +4,7 @@
 
 #include <abele/executable.h>
 #include <abele/graph.h>
+#include <abele/profile.h>
 #include <abele/program.h>
 
 ABELE_BEGIN_DECLARATIONS
@@ -47,6 +48,11 @@ ABELE_API ABELE_MUST_USE abele_program *abele_op_if_nonzero(const abele_tensor *
  * NAME/profile.pop. Frameworks look for it there as soon as they have compiled. */
 ABELE_API bool abele_executable_report(const abele_executable *executable, const char *name);
 
+/* The bytes that one category of memory takes on a tile. The first index says where: in memory that is not
+ * interleaved, in memory that is, or past the end. The second is 1 for what is always live. */
+ABELE_API bool abele_profile_tile_memory(const abele_profile *profile, size_t tile, const char *category,
+                                         uint64_t bytes[3][2]);
+
 /* ---- Devices ---- */
 
 /* The devices (see abele_device_ipus) of `ipus` IPUs that make up `device` have consecutive numbers. Sets
@@ -65,6 +71,16 @@ ABELE_API ptrdiff_t abele_tensors_decode(abele_graph *graph, const void *data, s
                                          const abele_tensor ***tensors);
 
 /* ---- FP8 ---- */
+
+/* The metadata of all the elements. It fails if they have none, or if theirs could differ in a run. */
+ABELE_API ABELE_MUST_USE const abele_tensor *abele_tensor_one_metadata(const abele_tensor *tensor);
+
+/* Lets the next two calls reach the metadata, if any, of the tensor behind a host read or write. Constants
+ * cannot be written. A write reaches every part in every replica, and a read fails if they differ. */
+ABELE_API bool abele_graph_add_host_metadata(abele_graph *graph, const char *name, const abele_tensor *tensor,
+                                             bool is_write);
+ABELE_API bool abele_engine_write_metadata(abele_engine *engine, const char *name, uint8_t metadata);
+ABELE_API bool abele_engine_read_metadata(abele_engine *engine, const char *name, uint8_t *metadata);
 
 /* A constant of ABELE_QUARTER with this metadata. Values of another type are encoded by the metadata, which
  * must then be a constant too, unless they are all zero. */

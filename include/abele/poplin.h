@@ -200,6 +200,14 @@ ABELE_API ptrdiff_t abele_poplin_solver_products(const abele_poplin_product *ope
                                                  const abele_poplin_options *options,
                                                  abele_poplin_block_product **products);
 
+/* abele_op_lu of one matrix of any type, into new floats: the lower factor and then the upper. */
+ABELE_API bool abele_poplin_lu(abele_graph *graph, const char *name, const abele_tensor *a,
+                               const abele_tensor *factors[2], abele_program **steps);
+
+/* Replaces `a` by the upper factor of abele_op_qr, and multiplies `q` by the orthogonal one. */
+ABELE_API ABELE_MUST_USE abele_program *abele_poplin_qr(abele_graph *graph, const char *name,
+                                                        const abele_tensor *a, const abele_tensor *q);
+
 /* A constant of half or float on tile 0, from `first` to `last`. Each value is the one before plus a step,
  * in float. */
 ABELE_API ABELE_MUST_USE const abele_tensor *abele_poplin_linspace(abele_graph *graph, const char *name,

@@ -56,6 +56,28 @@ ABELE_API ABELE_MUST_USE abele_program *abele_popops_reduce_into(abele_graph *gr
 
 /* ---- Slices and updates ---- */
 
+/* A new tensor with `counts->sizes` slices along `counts->dims`, each contiguous and mapped as `slice` is. */
+ABELE_API ABELE_MUST_USE const abele_tensor *abele_popops_add_slices(abele_graph *graph, const char *name,
+                                                                     const abele_tensor *slice,
+                                                                     const abele_slicing *counts);
+
+/* The offsets of one window as a vector. They may be given once for each tile. */
+ABELE_API ABELE_MUST_USE const abele_tensor *abele_popops_one_offset(const abele_tensor *offset,
+                                                                     size_t dim_count);
+
+/* Writes a window at such offsets. Along a single dimension its size is its own, unless that given is 0. */
+ABELE_API ABELE_MUST_USE abele_program *abele_popops_update(const abele_tensor *tensor,
+                                                            const abele_tensor *window,
+                                                            const abele_tensor *offset,
+                                                            const abele_slicing *slicing);
+
+/* abele_op_scatter_with, or if `combine` is NULL a scatter that replaces. The window's dimensions are a set,
+ * and may include some that the updates lack. If they are all the updates' in order, the last ones count. */
+ABELE_API ABELE_MUST_USE abele_program *
+abele_popops_scatter(abele_graph *graph, const char *name, const abele_tensor *tensor,
+                     const abele_tensor *updates, const abele_tensor *indices, const abele_indexing *indexing,
+                     abele_combiner *combine, void *context);
+
 /* abele_op_update_scaled with partial sums of `partial_type`. Unless the tensor and the windows both have
  * that type, the windows are summed in it, and each total is then scaled and added once. */
 ABELE_API ABELE_MUST_USE abele_program *

@@ -59,6 +59,21 @@ ABELE_API ptrdiff_t abele_poputil_is_split(const abele_graph *graph, const abele
 ABELE_API ABELE_MUST_USE const abele_tensor *
 abele_poputil_clone_expanded(abele_graph *graph, const char *name, const abele_tensor *tensor, size_t *tile);
 
+/* ---- Clones elsewhere. See abele_graph_clone_across. ---- */
+
+/* Fails if `to` lacks one of the tiles. */
+ABELE_API ABELE_MUST_USE const abele_tensor *abele_poputil_clone_to_graph(const abele_graph *from,
+                                                                          abele_graph *to, const char *name,
+                                                                          const abele_tensor *tensor,
+                                                                          abele_clone_order order);
+
+/* Unless `ends` is NULL, it receives the source and the destination of a copy that writes each element of the
+ * clone once. */
+ABELE_API ABELE_MUST_USE const abele_tensor *abele_poputil_clone_to_ipu(abele_graph *graph, const char *name,
+                                                                        const abele_tensor *tensor,
+                                                                        size_t ipu, abele_clone_order order,
+                                                                        const abele_tensor *ends[2]);
+
 /* ---- Partitions: each dimension is cut into `parts` of ceil(extent / parts), so the last may be empty ----
  */
 

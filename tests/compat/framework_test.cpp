@@ -83,6 +83,16 @@ TEST(aPopefFileBringsBackAProgramThatRuns)
         writer.createOpaqueBlob("notes", "7")->stream << "hello";
         CHECK(file.contents().empty());
     }
+    {
+        const TemporaryFile other;
+        popef::FileWriter writer(other.path);
+        writer.write(written);
+        writer.close();
+        const std::string saved = other.contents();
+        writer.close();
+        CHECK(!saved.empty() && other.contents() == saved);
+        CHECK_THROWS(poplar_error, "cannot be written", writer.write(written));
+    }
     popef::Reader reader;
     reader.parseFile(file.path);
     const popef::Metadata &read = reader.metadata().at(0);

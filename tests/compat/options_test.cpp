@@ -1,6 +1,6 @@
 #include "harness.hpp"
 
-#include <abele/compat/options.hpp>
+#include <poplar/detail/options.hpp>
 
 using abele::compat::Options;
 

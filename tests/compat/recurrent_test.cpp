@@ -114,6 +114,23 @@ TEST(gathers_get_each_run_of_steps_once)
     }
 }
 
+TEST(a_shift_delays_each_step_and_a_cell_may_throw)
+{
+    Sequences b;
+    const rnn::RnnParams params(FLOAT, 1, 3, {1, 1});
+    const Tensor sequence = b.counting({6, 1, 1}, "pairs", FLOAT);
+    const Tensor shifted =
+        rnn::shiftRnnTensor(b.graph, params, sequence, b.floats({2, 1, 1}, {8, 9}), b.steps, 1);
+    OptionFlags options;
+    const auto loop = [&](const rnn::StateSequence &kept) {
+        rnn::Rnn(b.graph, params, false, {}, kept, {}, nullptr, nullptr, {}, {}, b.steps, rnn::LoopBodyType(),
+                 1, options);
+    };
+    CHECK_THROWS(std::bad_function_call, "", loop({}));
+    CHECK_THROWS(poputil::poplibs_error, "no state 1 among 0", loop({sequence, 1}));
+    CHECK(b.after(shifted) == Floats{8, 9, 0, 1, 2, 3});
+}
+
 TEST(an_lstm_has_one_meaning_in_any_order_and_mode)
 {
     Sequences b;

@@ -85,6 +85,30 @@ TEST(quarterMetadataFollowsViewsClonesAndCopies)
     CHECK(bench.valuesAfter<unsigned char>(Copy(t, clone), clone.getMetadata()).at(0) == 131);
 }
 
+TEST(noPartOfAJoinSpeaksForTheMetadataOfAll)
+{
+    Bench bench;
+    const Tensor a = bench.graph.addVariable(QUARTER, {2}, VariableMappingMethod::LINEAR, "left"),
+                 b = bench.graph.addVariable(QUARTER, {3}, VariableMappingMethod::LINEAR),
+                 both = concat(a, b);
+    CHECK(both.hasMetadata() && both.slice(2, 4).getMetadata() == b.getMetadata());
+    CHECK_THROWS(type_error, "2 separate FP8 metadata", both.getMetadata());
+
+    bench.graph.createHostWrite("both", both);
+    bench.graph.createHostRead("both", both);
+    bench.graph.createHostWrite("b", b);
+    bench.graph.createHostRead("b", b);
+    Engine engine = bench.load(Sequence());
+    std::vector<unsigned char> five(5), three(3);
+    QuarterMetadata found;
+    engine.writeTensor("both", QuarterMetadata(131), five);
+    engine.readTensor("b", found, three);
+    CHECK(found.getBinary() == 131);
+    engine.readTensor("both", found, five);
+    engine.writeTensor("b", QuarterMetadata(2), three);
+    CHECK_THROWS(type_error, "0x83 in one part or replica and 0x02", engine.readTensor("both", found, five));
+}
+
 TEST(mistakesThrowAndNameTheTensor)
 {
     Bench bench;

@@ -4,6 +4,7 @@
 
 #include <abele/compat/enumerations.hpp>
 #include <abele/gcl.h>
+#include <abele/poputil.h>
 #include <poplar/Graph.hpp>
 
 namespace gcl {
@@ -228,13 +229,13 @@ inline Chunks reduceScatterWithinReplica(poplar::Graph &graph, const poplar::Ten
     const auto reduced = poplar::Tensor::fromAbele(
         abele_gcl_reduce_scatter_rows(graph.toAbele(), context.toAbele(), data.toAbele(),
                                       static_cast<abele_reduction>(operation), steps.abeleSteps()));
-    const std::size_t count = reduced.numElements(),
-                      size = abele::compat::checkCount(abele_gcl_shard_size(count, data.dim(0)));
+    const std::size_t parts = data.dim(0);
     Chunks result;
     result.originalInput = data;
-    for (unsigned i = 0; i < data.dim(0); ++i)
-        result.chunks.emplace_back(reduced.slice(std::min(count, i * size), std::min(count, (i + 1) * size)),
-                                   i, i);
+    for (std::size_t i = 0; i < parts; ++i)
+        result.chunks.emplace_back(
+            poplar::Tensor::fromAbele(abele_poputil_partition(reduced.toAbele(), 1, &parts, &i)),
+            static_cast<unsigned>(i), static_cast<unsigned>(i));
     return result;
 }
 

@@ -2,8 +2,8 @@
 #ifndef ABELE_POPDIST_CONTEXT_HPP
 #define ABELE_POPDIST_CONTEXT_HPP
 
-#include <abele/compat/check.hpp>
 #include <abele/instances.h>
+#include <poplar/detail/check.hpp>
 
 namespace popdist {
 

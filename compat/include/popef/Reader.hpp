@@ -2,7 +2,7 @@
 #ifndef ABELE_POPEF_READER_HPP
 #define ABELE_POPEF_READER_HPP
 
-#include <abele/compat/blob_fields.hpp>
+#include <popef/detail/blob_fields.hpp>
 
 #include <fstream>
 

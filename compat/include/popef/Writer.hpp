@@ -2,7 +2,7 @@
 #ifndef ABELE_POPEF_WRITER_HPP
 #define ABELE_POPEF_WRITER_HPP
 
-#include <abele/compat/blob_fields.hpp>
+#include <popef/detail/blob_fields.hpp>
 
 namespace popef {
 
@@ -170,16 +170,21 @@ public:
         }
     }
 
+    // Only the first that succeeds does anything.
     void close() override
     {
+        if (isClosed_)
+            return;
         Writer::close();
         const std::string bytes = contents.str();
-        contents.setstate(std::ios::badbit);
         abele::compat::check(abele_blobs_save(path_.c_str(), bytes.data(), bytes.size()));
+        isClosed_ = true;
+        contents.setstate(std::ios::badbit); // so that no later blob is lost in silence
     }
 
 private:
     std::string path_;
+    bool isClosed_ = false;
 };
 
 } // namespace popef

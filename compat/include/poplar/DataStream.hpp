@@ -3,15 +3,19 @@
 #define ABELE_POPLAR_DATA_STREAM_HPP
 
 #include <abele/compat/enumerations.hpp>
-#include <abele/compat/ownership.hpp>
 #include <poplar/ReplicatedStreamMode.hpp>
 #include <poplar/Type.hpp>
+#include <poplar/detail/ownership.hpp>
 
 #include <string>
 
 namespace poplar {
 
 class Graph;
+
+namespace graph_parts {
+class GraphHost;
+} // namespace graph_parts
 
 enum class DataStreamType { HostToDeviceFIFO, DeviceToHostFIFO };
 ABELE_PRINTABLE_ENUM(DataStreamType, "HostToDeviceFIFO", "DeviceToHostFIFO")
@@ -35,7 +39,7 @@ public:
     }
 
 private:
-    friend class Graph;
+    friend class graph_parts::GraphHost;
     abele::compat::GraphPart<const abele_stream> stream_;
     std::string handle_;
     abele_stream_kind kind_ = ABELE_STREAM_IN;
@@ -53,7 +57,7 @@ public:
     std::size_t getRepeats() const { return rows_; }
 
 private:
-    friend class Graph;
+    friend class graph_parts::GraphHost;
     abele::compat::GraphPart<const abele_remote_buffer> buffer_;
     std::string handle_;
     Type type_;

@@ -199,13 +199,16 @@ public:
     void readTensor(const StringRef &handle, QuarterMetadata &metadata, void *begin, void *end)
     {
         readTensor(handle, begin, end);
-        readTensor(abele::compat::metadataHandle(handle), &metadata, &metadata + 1);
+        std::uint8_t binary = 0;
+        abele::compat::check(abele_engine_read_metadata(toAbele(), handle.c_str(), &binary));
+        metadata = QuarterMetadata(binary);
     }
 
     void writeTensor(const StringRef &handle, const QuarterMetadata &metadata, const void *begin,
                      const void *end)
     {
-        writeTensor(abele::compat::metadataHandle(handle), &metadata, &metadata + 1);
+        abele::compat::check(
+            abele_engine_write_metadata(loaded("writeTensor"), handle.c_str(), metadata.getBinary()));
         writeTensor(handle, begin, end);
     }
 

@@ -2,7 +2,7 @@
 #ifndef ABELE_POPLAR_EXECUTABLE_HPP
 #define ABELE_POPLAR_EXECUTABLE_HPP
 
-#include <abele/compat/ownership.hpp>
+#include <poplar/detail/ownership.hpp>
 
 #include <istream>
 #include <ostream>

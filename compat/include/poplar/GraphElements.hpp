@@ -2,14 +2,19 @@
 #ifndef ABELE_POPLAR_GRAPH_ELEMENTS_HPP
 #define ABELE_POPLAR_GRAPH_ELEMENTS_HPP
 
-#include <abele/compat/ownership.hpp>
 #include <poplar/StringRef.hpp>
+#include <poplar/detail/ownership.hpp>
 
 #include <string>
 
 namespace poplar {
 
 class Graph;
+
+namespace graph_parts {
+class GraphHost;
+class GraphVertices;
+} // namespace graph_parts
 
 namespace program {
 class Call;
@@ -26,7 +31,7 @@ public:
     }
 
 private:
-    friend class Graph;
+    friend class graph_parts::GraphVertices;
     abele::compat::GraphPart<abele_compute_set> set_;
 };
 
@@ -47,7 +52,7 @@ public:
     std::size_t getIndex() const { return index_; }
 
 private:
-    friend class Graph;
+    friend class graph_parts::GraphVertices;
     friend class VertexRef;
 
     abele_vertex *vertex() const { return abele::compat::given(vertex_.get(), "VertexRef"); }
@@ -71,7 +76,7 @@ public:
     }
 
 private:
-    friend class Graph;
+    friend class graph_parts::GraphVertices;
     abele::compat::GraphPart<abele_vertex> vertex_;
 };
 
@@ -100,7 +105,7 @@ public:
     }
 
 private:
-    friend class Graph;
+    friend class graph_parts::GraphHost;
     abele::compat::GraphPart<const abele_host_function> function_;
 };
 

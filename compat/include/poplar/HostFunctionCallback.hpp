@@ -2,9 +2,9 @@
 #ifndef ABELE_POPLAR_HOST_FUNCTION_CALLBACK_HPP
 #define ABELE_POPLAR_HOST_FUNCTION_CALLBACK_HPP
 
-#include <abele/compat/ownership.hpp>
 #include <abele/engine.h>
 #include <poplar/ArrayRef.hpp>
+#include <poplar/detail/ownership.hpp>
 
 #include <memory>
 #include <utility>

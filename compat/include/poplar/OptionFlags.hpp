@@ -2,8 +2,8 @@
 #ifndef ABELE_POPLAR_OPTION_FLAGS_HPP
 #define ABELE_POPLAR_OPTION_FLAGS_HPP
 
-#include <abele/compat/ownership.hpp>
 #include <poplar/StringRef.hpp>
+#include <poplar/detail/ownership.hpp>
 
 #include <cstdlib>
 #include <initializer_list>

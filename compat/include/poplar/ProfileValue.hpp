@@ -2,8 +2,8 @@
 #ifndef ABELE_POPLAR_PROFILE_VALUE_HPP
 #define ABELE_POPLAR_PROFILE_VALUE_HPP
 
-#include <abele/compat/arguments.hpp>
-#include <abele/compat/ownership.hpp>
+#include <poplar/detail/arguments.hpp>
+#include <poplar/detail/ownership.hpp>
 
 #include <cmath>
 #include <map>

@@ -2,13 +2,13 @@
 #ifndef ABELE_POPLAR_PROGRAM_HPP
 #define ABELE_POPLAR_PROGRAM_HPP
 
-#include <abele/compat/ownership.hpp>
 #include <poplar/DataStream.hpp>
 #include <poplar/DebugContext.hpp>
 #include <poplar/GraphElements.hpp>
 #include <poplar/PrintTensor.hpp>
 #include <poplar/SyncType.hpp>
 #include <poplar/Tensor.hpp>
+#include <poplar/detail/ownership.hpp>
 
 #include <cstdint>
 #include <initializer_list>

@@ -3,8 +3,8 @@
 #ifndef ABELE_POPLAR_STREAM_CALLBACK_HPP
 #define ABELE_POPLAR_STREAM_CALLBACK_HPP
 
-#include <abele/compat/ownership.hpp>
 #include <abele/engine.h>
+#include <poplar/detail/ownership.hpp>
 
 #include <memory>
 #include <utility>

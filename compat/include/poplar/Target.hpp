@@ -2,13 +2,13 @@
 #ifndef ABELE_POPLAR_TARGET_HPP
 #define ABELE_POPLAR_TARGET_HPP
 
-#include <abele/compat/check.hpp>
-#include <abele/compat/option_tables.hpp>
 #include <abele/target.h>
 #include <abele/tile_memory.h>
 #include <poplar/OptionFlags.hpp>
 #include <poplar/TargetType.hpp>
 #include <poplar/Type.hpp>
+#include <poplar/detail/check.hpp>
+#include <poplar/detail/option_tables.hpp>
 
 #include <cstdint>
 #include <memory>

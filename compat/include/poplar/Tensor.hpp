@@ -2,14 +2,15 @@
 #ifndef ABELE_POPLAR_TENSOR_HPP
 #define ABELE_POPLAR_TENSOR_HPP
 
-#include <abele/compat/arguments.hpp>
 #include <abele/compat/enumerations.hpp>
-#include <abele/compat/ownership.hpp>
+#include <abele/poplar.h>
 #include <poplar/ArrayRef.hpp>
 #include <poplar/Interval.hpp>
 #include <poplar/Type.hpp>
 #include <poplar/TypeTraits.hpp>
 #include <poplar/VariableRef.hpp>
+#include <poplar/detail/arguments.hpp>
+#include <poplar/detail/ownership.hpp>
 
 #include <ostream>
 #include <string>
@@ -199,14 +200,15 @@ public:
                                                                 elementType().toAbele(), found, 1));
     }
 
-    bool hasMetadata() const { return getMetadata().valid(); }
+    bool hasMetadata() const
+    {
+        return elementType().requiresMetadata() && abele_tensor_metadata(withinLimits());
+    }
 
     // Not valid() if there is none.
     Tensor getMetadata() const
     {
-        const abele_tensor *metadata =
-            elementType().requiresMetadata() ? abele_tensor_metadata(withinLimits()) : nullptr;
-        return metadata ? fromAbele(metadata) : Tensor();
+        return hasMetadata() ? fromAbele(abele_tensor_one_metadata(toAbele())) : Tensor();
     }
 
     // ---- Descriptions ----

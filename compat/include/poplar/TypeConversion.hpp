@@ -2,13 +2,13 @@
 #ifndef ABELE_POPLAR_TYPE_CONVERSION_HPP
 #define ABELE_POPLAR_TYPE_CONVERSION_HPP
 
-#include <abele/compat/arguments.hpp>
-#include <abele/compat/check.hpp>
 #include <abele/poplar.h>
 #include <abele/quarter.h>
 #include <poplar/ArrayRef.hpp>
 #include <poplar/Quarter.hpp>
 #include <poplar/Target.hpp>
+#include <poplar/detail/arguments.hpp>
+#include <poplar/detail/check.hpp>
 
 namespace poplar {
 

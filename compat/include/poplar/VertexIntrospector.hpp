@@ -2,9 +2,9 @@
 #ifndef ABELE_POPLAR_VERTEX_INTROSPECTOR_HPP
 #define ABELE_POPLAR_VERTEX_INTROSPECTOR_HPP
 
-#include <abele/compat/arguments.hpp>
-#include <abele/compat/check.hpp>
 #include <poplar/Target.hpp>
+#include <poplar/detail/arguments.hpp>
+#include <poplar/detail/check.hpp>
 
 #include <memory>
 #include <string>

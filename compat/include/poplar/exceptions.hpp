@@ -1,4 +1,4 @@
-// The exceptions that Poplar calls throw. abele/compat/check.hpp says which error becomes which.
+// The exceptions that Poplar calls throw. poplar/detail/check.hpp says which error becomes which.
 #ifndef ABELE_POPLAR_EXCEPTIONS_HPP
 #define ABELE_POPLAR_EXCEPTIONS_HPP
 

@@ -2,8 +2,8 @@
 #ifndef ABELE_POPLIN_CHOLESKY_HPP
 #define ABELE_POPLIN_CHOLESKY_HPP
 
-#include <abele/compat/solvers.hpp>
 #include <poplin/MatMul.hpp>
+#include <poplin/detail/solvers.hpp>
 
 namespace poplin {
 

@@ -2,13 +2,13 @@
 #ifndef ABELE_POPLIN_CONVOLUTION_HPP
 #define ABELE_POPLIN_CONVOLUTION_HPP
 
-#include <abele/compat/linear.hpp>
 #include <poplar/Graph.hpp>
 #include <poplar/OptionFlags.hpp>
 #include <poplar/Program.hpp>
 #include <poplin/ConvParams.hpp>
 #include <poplin/PlanReport.hpp>
 #include <poplin/PlanningCache.hpp>
+#include <poplin/detail/linear.hpp>
 
 #include <set>
 #include <tuple>

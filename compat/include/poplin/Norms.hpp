@@ -2,9 +2,9 @@
 #ifndef ABELE_POPLIN_NORMS_HPP
 #define ABELE_POPLIN_NORMS_HPP
 
-#include <abele/compat/norms.hpp>
 #include <poplar/Graph.hpp>
 #include <poplar/Program.hpp>
+#include <poplin/detail/norms.hpp>
 
 #include <functional>
 #include <tuple>

@@ -3,11 +3,11 @@
 #ifndef ABELE_POPLIN_PLAN_REPORT_HPP
 #define ABELE_POPLIN_PLAN_REPORT_HPP
 
-#include <abele/compat/linear.hpp>
 #include <abele/poplin_plan.h>
 #include <poplar/Graph.hpp>
 #include <poplin/ConvParams.hpp>
 #include <poplin/PlanningCache.hpp>
+#include <poplin/detail/linear.hpp>
 
 #include <istream>
 #include <limits>

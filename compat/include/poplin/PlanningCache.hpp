@@ -2,8 +2,8 @@
 #ifndef ABELE_POPLIN_PLANNING_CACHE_HPP
 #define ABELE_POPLIN_PLANNING_CACHE_HPP
 
-#include <abele/compat/linear.hpp>
 #include <poplin/ConvParams.hpp>
+#include <poplin/detail/linear.hpp>
 
 #include <set>
 #include <tuple>

@@ -2,8 +2,8 @@
 #ifndef ABELE_POPLIN_TRIANGULAR_SOLVE_HPP
 #define ABELE_POPLIN_TRIANGULAR_SOLVE_HPP
 
-#include <abele/compat/solvers.hpp>
 #include <poplin/MatMul.hpp>
+#include <poplin/detail/solvers.hpp>
 
 namespace poplin {
 

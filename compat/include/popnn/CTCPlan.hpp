@@ -2,9 +2,9 @@
 #ifndef ABELE_POPNN_CTC_PLAN_HPP
 #define ABELE_POPNN_CTC_PLAN_HPP
 
-#include <abele/compat/operators.hpp>
 #include <abele/popnn_recurrent.h>
 #include <poputil/DebugInfo.hpp>
+#include <poputil/detail/operators.hpp>
 
 #include <array>
 #include <memory>

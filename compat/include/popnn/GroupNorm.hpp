@@ -2,7 +2,7 @@
 #ifndef ABELE_POPNN_GROUP_NORM_HPP
 #define ABELE_POPNN_GROUP_NORM_HPP
 
-#include <abele/compat/norms.hpp>
+#include <poplin/detail/norms.hpp>
 
 namespace popnn {
 namespace gn {

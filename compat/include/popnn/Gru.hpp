@@ -1,13 +1,13 @@
-// Gated recurrent units, with or without attention. See abele_op_recurrent.
+// Gated recurrent units, with or without attention. See abele_popnn_layer.
 #ifndef ABELE_POPNN_GRU_HPP
 #define ABELE_POPNN_GRU_HPP
 
-#include <abele/compat/recurrent.hpp>
 #include <poplar/Tensor.hpp>
 #include <poplin/MatMul.hpp>
 #include <popnn/GruDef.hpp>
 #include <popnn/NonLinearityDef.hpp>
 #include <popnn/Rnn.hpp>
+#include <popnn/detail/recurrent.hpp>
 
 namespace popnn {
 namespace gru {
@@ -62,24 +62,18 @@ inline void gruOptions(const poplar::Graph &graph, const popnn::gru::GruParams &
     checkShards(graph, params.rnn, recurrentOptions("GRU", flags, {}));
 }
 
-inline GateOrder orderOf(const popnn::gru::GruParams &params)
-{
-    return GateOrder(params.cellOrder, BASIC_GRU_CELL_NUM_UNITS);
-}
-
 // The attention is {batch, steps}, or not valid.
-inline abele_recurrent gruOf(const poplar::Graph &graph, const popnn::gru::GruParams &params,
-                             const poplar::Tensor &initial, const popnn::gru::GruWeights &weights,
-                             const poplar::Tensor &input, const poplar::Tensor &attention,
-                             const poplar::OptionFlags &flags)
+inline abele_popnn_layer gruOf(const poplar::Graph &graph, const popnn::gru::GruParams &params,
+                               const poplar::Tensor &initial, const popnn::gru::GruWeights &weights,
+                               const poplar::Tensor &input, const poplar::Tensor &attention,
+                               const poplar::OptionFlags &flags)
 {
     gruOptions(graph, params, flags);
-    abele_recurrent layer = layerOf(params.resetAfter ? ABELE_CELL_GRU_RESET_AFTER : ABELE_CELL_GRU, params,
-                                    orderOf(params), weights, input);
-    layer.initial.output = stateOf(params.rnn, initial);
-    if (attention.valid())
-        layer.attention = attention.transpose().toAbele();
-    return layer;
+    abele_popnn_layer given =
+        layerOf(params.resetAfter ? ABELE_CELL_GRU_RESET_AFTER : ABELE_CELL_GRU, params, weights, input);
+    given.layer.initial.output = required(initial);
+    given.layer.attention = handleOrNull(attention);
+    return given;
 }
 
 inline popnn::gru::GruParams withLengths(popnn::gru::GruParams params, const poplar::Tensor &realTimeSteps)
@@ -127,9 +121,7 @@ createWeightsKernel(poplar::Graph &graph, const GruParams &params, const poplar:
                     const poplar::OptionFlags &options = {}, poplin::PlanningCache * = nullptr)
 {
     abele::compat::gruOptions(graph, params, options);
-    const abele::compat::GateOrder order = abele::compat::orderOf(params);
-    return {order.addWeights(graph, params.rnn, params.rnn.toAbele().inputs, context),
-            order.addWeights(graph, params.rnn, params.rnn.toAbele().size, context)};
+    return abele::compat::addGateWeights(graph, abele::compat::layerOf(ABELE_CELL_GRU, params), context);
 }
 
 inline poplar::Tensor createWeightsBiases(poplar::Graph &graph, const GruParams &params,
@@ -175,10 +167,10 @@ inline poplar::Tensor auGruFwd(poplar::Graph &graph, const GruParams &params, co
                                poplar::program::Sequence &steps, const poplar::DebugContext &context = {},
                                const poplar::OptionFlags &options = {}, poplin::PlanningCache * = nullptr)
 {
-    const abele_recurrent_results results = runLayer(
-        graph, params, abele::compat::gruOf(graph, params, initial, weights, input, attention, options),
-        intermediates, BASIC_GRU_CELL_NUM_UNITS, steps, context);
-    return abele::compat::resultOf(params.outputFullSequence ? results.outputs : results.final.output);
+    const abele_popnn_layer given =
+        abele::compat::gruOf(graph, params, initial, weights, input, attention, options);
+    return abele::compat::resultOf(
+        abele::compat::runLayer(graph, given, intermediates, steps, context).output);
 }
 
 inline poplar::Tensor auGruFwd(poplar::Graph &graph, const GruParams &params, const poplar::Tensor &initial,
@@ -226,25 +218,13 @@ inline poplar::Tensor auGruBwd(poplar::Graph &graph, const GruParams &params,
                                const poplar::OptionFlags &options = {}, poplin::PlanningCache * = nullptr)
 {
     abele::compat::checkInputGradient(params.calcInputGradients, inputGrad);
-    abele_recurrent layer = abele::compat::gruOf(graph, params, initial, weights, input, attention, options);
-    if (!inputGrad)
-        layer.weights.input = nullptr;
-    const abele_recurrent_results results =
-        abele::compat::resultsOf(params, intermediates, BASIC_GRU_CELL_NUM_UNITS, output);
-    const bool isFull = params.outputFullSequence;
-    abele_recurrent_gradients gradients;
-    abele::compat::checkOperator(abele_op_recurrent_gradient(
-        graph.toAbele(), context.toAbele(), &layer, &results,
-        isFull ? abele::compat::outputsOf(params.rnn, outputGrad) : nullptr,
-        {isFull ? nullptr : abele::compat::stateOf(params.rnn, outputGrad), nullptr}, &gradients,
-        steps.abeleSteps()));
-    if (inputGrad)
-        *inputGrad = abele::compat::resultOf(gradients.input);
-    if (bwdIntermediates)
-        *bwdIntermediates = abele::compat::resultOf(gradients.sums);
-    if (attentionGrad && gradients.attention)
-        *attentionGrad = abele::compat::resultOf(gradients.attention).transpose();
-    return abele::compat::resultOf(gradients.initial.output);
+    const abele_recurrent_gradients at = abele::compat::runLayerBack(
+        graph, abele::compat::gruOf(graph, params, initial, weights, input, attention, options),
+        abele::compat::resultsOf(intermediates, output), outputGrad, {nullptr, nullptr}, inputGrad,
+        bwdIntermediates, steps, context);
+    if (attentionGrad && at.attention)
+        *attentionGrad = abele::compat::resultOf(at.attention);
+    return abele::compat::resultOf(at.initial.output);
 }
 
 inline poplar::Tensor auGruBwd(poplar::Graph &graph, const GruParams &params,
@@ -295,15 +275,10 @@ inline GruWeights gruWU(poplar::Graph &graph, const GruParams &params, poplar::p
                         const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {},
                         poplin::PlanningCache * = nullptr)
 {
-    const abele_recurrent layer =
-        abele::compat::gruOf(graph, params, initial, weights, input, poplar::Tensor(), options);
-    const abele_recurrent_results results =
-        abele::compat::resultsOf(params, intermediates, BASIC_GRU_CELL_NUM_UNITS, output);
-    abele_recurrent_weights gradients;
-    abele::compat::checkOperator(abele_op_recurrent_weight_gradient(
-        graph.toAbele(), context.toAbele(), params.rnn.dataType.toAbele(), &layer, &results,
-        bwdIntermediates.toAbele(), &gradients, steps.abeleSteps()));
-    return abele::compat::orderOf(params).weightsOf<GruWeights>(gradients);
+    return abele::compat::weightGradient<GruWeights>(
+        graph, params.rnn.dataType,
+        abele::compat::gruOf(graph, params, initial, weights, input, poplar::Tensor(), options),
+        abele::compat::resultsOf(intermediates, output), bwdIntermediates, steps, context);
 }
 
 inline GruWeights auGruWU(poplar::Graph &graph, const GruParams &params, poplar::program::Sequence &steps,

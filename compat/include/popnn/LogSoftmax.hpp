@@ -2,8 +2,8 @@
 #ifndef ABELE_POPNN_LOG_SOFTMAX_HPP
 #define ABELE_POPNN_LOG_SOFTMAX_HPP
 
-#include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
+#include <poputil/detail/operators.hpp>
 
 namespace popnn {
 

@@ -1,14 +1,14 @@
-// Long short-term memory. See abele_op_recurrent.
+// Long short-term memory. See abele_popnn_layer.
 #ifndef ABELE_POPNN_LSTM_HPP
 #define ABELE_POPNN_LSTM_HPP
 
-#include <abele/compat/recurrent.hpp>
 #include <poplar/Tensor.hpp>
 #include <poplin/FullyConnected.hpp>
 #include <poplin/MatMul.hpp>
 #include <popnn/LstmDef.hpp>
 #include <popnn/NonLinearityDef.hpp>
 #include <popnn/Rnn.hpp>
+#include <popnn/detail/recurrent.hpp>
 
 namespace popnn {
 namespace lstm {
@@ -84,25 +84,16 @@ inline Options lstmOptions(const poplar::Graph &graph, const popnn::lstm::LstmPa
     return options;
 }
 
-inline GateOrder orderOf(const popnn::lstm::LstmParams &params)
+inline abele_popnn_layer lstmOf(const poplar::Graph &graph, const popnn::lstm::LstmParams &params,
+                                const popnn::lstm::LstmState &initial,
+                                const popnn::lstm::LstmWeights &weights, const poplar::Tensor &input,
+                                const poplar::OptionFlags &flags)
 {
-    return GateOrder(params.cellOrder, BASIC_LSTM_CELL_NUM_UNITS);
-}
-
-inline abele_recurrent lstmOf(const poplar::Graph &graph, const popnn::lstm::LstmParams &params,
-                              const popnn::lstm::LstmState &initial, const popnn::lstm::LstmWeights &weights,
-                              const poplar::Tensor &input, const poplar::OptionFlags &flags)
-{
-    abele_recurrent layer = layerOf(ABELE_CELL_LSTM, params, orderOf(params), weights, input);
-    layer.initial = {stateOf(params.rnn, initial.output), stateOf(params.rnn, initial.cellState)};
-    layer.recomputes = lstmOptions(graph, params, flags).text("recomputationMode") == "cellAndTanh";
-    return layer;
-}
-
-// Among the intermediates, the outputs come last.
-inline std::size_t lstmOutputPlace(const abele_recurrent &layer)
-{
-    return layer.recomputes ? 4 : 6;
+    abele_popnn_layer given = layerOf(ABELE_CELL_LSTM, params, weights, input);
+    given.ignores_input = !params.doInputWeightCalc;
+    given.layer.initial = {required(initial.output), required(initial.cellState)};
+    given.layer.recomputes = lstmOptions(graph, params, flags).text("recomputationMode") == "cellAndTanh";
+    return given;
 }
 
 // For the calls that take only the gradient at the cell, which PopLibs ignores with variable steps.
@@ -115,7 +106,7 @@ inline const popnn::lstm::LstmState *finalGradientOf(const popnn::lstm::LstmPara
     storage.cellState = *atCell;
     if (!params.rnn.variableTimeSteps())
         return &storage;
-    abele_warn_once("LSTM: with variable time steps, lastCellStateGrad is ignored");
+    abele_warn_once("LSTM: with variable time steps, lastCellStateGrad is ignored, as in PopLibs");
     return nullptr;
 }
 
@@ -171,9 +162,7 @@ createWeightsKernel(poplar::Graph &graph, const LstmParams &params, const poplar
                     const poplar::OptionFlags &options = {}, poplin::PlanningCache * = nullptr)
 {
     abele::compat::lstmOptions(graph, params, options);
-    const abele::compat::GateOrder order = abele::compat::orderOf(params);
-    return {order.addWeights(graph, params.rnn, params.rnn.toAbele().inputs, context),
-            order.addWeights(graph, params.rnn, params.rnn.toAbele().size, context)};
+    return abele::compat::addGateWeights(graph, abele::compat::layerOf(ABELE_CELL_LSTM, params), context);
 }
 
 inline poplar::Tensor createWeightsBiases(poplar::Graph &graph, const LstmParams &params,
@@ -234,20 +223,10 @@ lstmFwd(poplar::Graph &graph, const LstmParams &params, const LstmState &initial
         const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {},
         poplin::PlanningCache * = nullptr)
 {
-    abele_recurrent layer = abele::compat::lstmOf(graph, params, initial, weights, input, options);
-    if (!params.doInputWeightCalc) {
-        const abele_popnn_layer_sizes sizes = params.rnn.toAbele();
-        const poplar::Tensor zeros =
-            graph.addConstant(params.rnn.dataType,
-                              {sizes.steps, sizes.batch, BASIC_LSTM_CELL_NUM_UNITS * sizes.size}, 0, context);
-        abele::compat::checkOperator(abele_graph_map_linearly(graph.toAbele(), zeros.toAbele(), nullptr));
-        layer.weights.input = nullptr;
-        layer.input = zeros.toAbele();
-    }
-    const abele_recurrent_results results =
-        runLayer(graph, params, layer, intermediates, abele::compat::lstmOutputPlace(layer), steps, context);
-    return {abele::compat::resultOf(params.outputFullSequence ? results.outputs : results.final.output),
-            abele::compat::resultOf(results.final.cell)};
+    const abele_popnn_layer_results results =
+        abele::compat::runLayer(graph, abele::compat::lstmOf(graph, params, initial, weights, input, options),
+                                intermediates, steps, context);
+    return {abele::compat::resultOf(results.output), abele::compat::resultOf(results.cell)};
 }
 
 inline LstmState lstmBwd(poplar::Graph &graph, const LstmParams &params, poplar::program::Sequence &steps,
@@ -261,42 +240,15 @@ inline LstmState lstmBwd(poplar::Graph &graph, const LstmParams &params, poplar:
     abele::compat::checkInputGradient(params.calcInputGradients, inputGrad);
     if (lastStepStateGrad && params.rnn.variableTimeSteps())
         throw poputil::poplibs_error("LSTM: with variable time steps, lastStepStateGrad must be null");
-    abele_recurrent layer = abele::compat::lstmOf(graph, params, initial, weights, input, options);
-    if (!inputGrad)
-        layer.weights.input = nullptr;
-
     abele_recurrent_state atFinal = {nullptr, nullptr};
     if (lastStepStateGrad)
-        atFinal = {lastStepStateGrad->output.valid()
-                       ? abele::compat::stateOf(params.rnn, lastStepStateGrad->output)
-                       : nullptr,
-                   abele::compat::stateOf(params.rnn, lastStepStateGrad->cellState)};
-    if (!params.outputFullSequence && atFinal.output) {
-        const abele_expr first = abele::compat::leafOf(abele::compat::resultOf(atFinal.output)),
-                         second = abele::compat::leafOf(
-                             abele::compat::resultOf(abele::compat::stateOf(params.rnn, outputGrad)));
-        abele_expr sum = abele_expr();
-        sum.operation = ABELE_OP_ADD;
-        sum.arguments[0] = &first;
-        sum.arguments[1] = &second;
-        atFinal.output = abele::compat::checkOperator(
-            abele_op_map(graph.toAbele(), context.toAbele(), &sum, steps.abeleSteps()));
-    } else if (!params.outputFullSequence)
-        atFinal.output = abele::compat::stateOf(params.rnn, outputGrad);
-
-    const abele_recurrent_results results =
-        abele::compat::resultsOf(params, intermediates, abele::compat::lstmOutputPlace(layer), output);
-    abele_recurrent_gradients gradients;
-    abele::compat::checkOperator(abele_op_recurrent_gradient(
-        graph.toAbele(), context.toAbele(), &layer, &results,
-        params.outputFullSequence ? abele::compat::outputsOf(params.rnn, outputGrad) : nullptr, atFinal,
-        &gradients, steps.abeleSteps()));
-    if (inputGrad)
-        *inputGrad = abele::compat::resultOf(gradients.input);
-    if (bwdIntermediates)
-        *bwdIntermediates = abele::compat::orderOf(params).fromAbele(gradients.sums, 1);
-    return {abele::compat::resultOf(gradients.initial.output),
-            abele::compat::resultOf(gradients.initial.cell)};
+        atFinal = {abele::compat::handleOrNull(lastStepStateGrad->output),
+                   abele::compat::required(lastStepStateGrad->cellState)};
+    const abele_recurrent_gradients at = abele::compat::runLayerBack(
+        graph, abele::compat::lstmOf(graph, params, initial, weights, input, options),
+        abele::compat::resultsOf(intermediates, output), outputGrad, atFinal, inputGrad, bwdIntermediates,
+        steps, context);
+    return {abele::compat::resultOf(at.initial.output), abele::compat::resultOf(at.initial.cell)};
 }
 
 inline LstmState lstmBwd(poplar::Graph &graph, const LstmParams &params, poplar::program::Sequence &steps,
@@ -320,17 +272,10 @@ inline LstmWeights lstmWU(poplar::Graph &graph, const LstmParams &params, poplar
                           const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {},
                           poplin::PlanningCache * = nullptr)
 {
-    const abele_recurrent layer = abele::compat::lstmOf(graph, params, initial, weights, input, options);
-    const abele_recurrent_results results =
-        abele::compat::resultsOf(params, intermediates, abele::compat::lstmOutputPlace(layer), output);
-    const poplar::Type type =
-        abele::compat::lstmOptions(options).type("weightAccumulatorsType", params.rnn.dataType);
-    const abele::compat::GateOrder order = abele::compat::orderOf(params);
-    abele_recurrent_weights gradients;
-    abele::compat::checkOperator(abele_op_recurrent_weight_gradient(
-        graph.toAbele(), context.toAbele(), type.toAbele(), &layer, &results,
-        order.toAbele(bwdIntermediates, 1), &gradients, steps.abeleSteps()));
-    return order.weightsOf<LstmWeights>(gradients);
+    return abele::compat::weightGradient<LstmWeights>(
+        graph, abele::compat::lstmOptions(options).type("weightAccumulatorsType", params.rnn.dataType),
+        abele::compat::lstmOf(graph, params, initial, weights, input, options),
+        abele::compat::resultsOf(intermediates, output), bwdIntermediates, steps, context);
 }
 
 inline LstmState lstmBwdWithWU(poplar::Graph &graph, const LstmParams &params,

@@ -2,9 +2,9 @@
 #ifndef ABELE_POPNN_NON_LINEARITY_HPP
 #define ABELE_POPNN_NON_LINEARITY_HPP
 
-#include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
 #include <popnn/NonLinearityDef.hpp>
+#include <poputil/detail/operators.hpp>
 
 namespace popnn {
 

@@ -2,13 +2,13 @@
 #ifndef ABELE_POPNN_POOLING_HPP
 #define ABELE_POPNN_POOLING_HPP
 
-#include <abele/compat/operators.hpp>
-#include <abele/compat/options.hpp>
 #include <abele/popnn.h>
 #include <poplar/Graph.hpp>
 #include <poplar/OptionFlags.hpp>
 #include <poplar/Program.hpp>
+#include <poplar/detail/options.hpp>
 #include <popnn/PoolingDef.hpp>
+#include <poputil/detail/operators.hpp>
 
 #include <algorithm>
 #include <cstdint>

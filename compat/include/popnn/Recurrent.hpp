@@ -231,10 +231,11 @@ inline poplar::Tensor backwardGradientStep(poplar::Graph &graph, const poplar::T
                                            const poplar::DebugContext &context = {},
                                            poplin::PlanningCache * = nullptr)
 {
-    const poplar::Tensor atOutput = poplin::matMul(graph, state, feedbackWeights.transpose(), steps, context,
-                                                   abele::compat::withPartials(partialsType));
-    popops::scaledAddTo(graph, atOutput, outGradient, 1.0F, steps, context);
-    return nonLinearityInputGradient(graph, activation, output, atOutput, steps, context);
+    const abele_poplin_options options =
+        abele::compat::matMulOptions(abele::compat::withPartials(partialsType));
+    return abele::compat::resultOf(abele_popnn_step_back(
+        graph.toAbele(), context.toAbele(), abele::compat::activationOf(activation), output.toAbele(),
+        outGradient.toAbele(), state.toAbele(), feedbackWeights.toAbele(), &options, steps.abeleSteps()));
 }
 
 // Returns the gradient at the input, and the new state.
@@ -259,11 +260,14 @@ inline void paramDeltaUpdate(poplar::Graph &graph, const poplar::Tensor &state, 
                              const poplar::Type &partialsType = poplar::FLOAT,
                              const poplar::DebugContext &context = {}, poplin::PlanningCache * = nullptr)
 {
-    const poplar::OptionFlags options = abele::compat::withPartials(partialsType);
-    poplin::matMulAcc(graph, atInputWeights, 1.0F, input.transpose(), state, steps, context, options);
-    poplin::matMulAcc(graph, atFeedbackWeights, 1.0F, previousOutput.transpose(), state, steps, context,
-                      options);
-    popops::reduceWithOutput(graph, state, atBiases, {0}, {popops::Operation::ADD, true}, steps, context);
+    const abele_poplin_options options =
+        abele::compat::matMulOptions(abele::compat::withPartials(partialsType));
+    abele::compat::addWork(steps,
+                           abele_popnn_add_step_gradients(
+                               graph.toAbele(),
+                               {atInputWeights.toAbele(), atFeedbackWeights.toAbele(), atBiases.toAbele()},
+                               state.toAbele(), input.toAbele(), previousOutput.toAbele(), &options),
+                           context);
 }
 
 } // namespace rnn

@@ -1,13 +1,13 @@
-// Recurrences with a cell of the caller's. See abele_op_scan. There is always one shard.
+// Recurrences with a cell of the caller's. See abele_popnn_loop. There is always one shard.
 #ifndef ABELE_POPNN_RNN_HPP
 #define ABELE_POPNN_RNN_HPP
 
-#include <abele/compat/operators.hpp>
 #include <abele/popnn_recurrent.h>
 #include <poplar/Graph.hpp>
 #include <poplar/Program.hpp>
 #include <poplar/Tensor.hpp>
 #include <poputil/DebugInfo.hpp>
+#include <poputil/detail/operators.hpp>
 
 #include <cassert>
 #include <cstdint>
@@ -113,11 +113,9 @@ inline poplar::Tensor shiftRnnTensor(poplar::Graph &graph, const RnnParams &para
                                      poplar::program::Sequence &steps, unsigned /* numShards */,
                                      const poplar::DebugContext &context = {})
 {
-    const std::size_t all = base.dim(0), one = all / std::max<std::size_t>(params.maxTimeSteps, 1);
-    poplar::Tensor shifted = graph.clone(base, context);
-    steps.add(poplar::program::Copy(first, shifted.slice(0, one), false, context));
-    steps.add(poplar::program::Copy(base.slice(0, all - one), shifted.slice(one, all), false, context));
-    return shifted;
+    return abele::compat::resultOf(abele_popnn_shift(graph.toAbele(), context.toAbele(), base.toAbele(),
+                                                     params.maxTimeSteps, first.toAbele(),
+                                                     steps.abeleSteps()));
 }
 
 // ---- Loops ----
@@ -158,99 +156,132 @@ struct StateSequence {
 namespace abele {
 namespace compat {
 
-// Gathers the arguments of abele_op_scan. A tensor that is not valid stays so, and is passed over.
-class Scan {
+// One call of abele_popnn_loop, which takes a tensor that is not valid as null.
+class RnnCall {
+    using Tensors = std::vector<poplar::Tensor>;
+    using Handles = std::vector<const abele_tensor *>;
+
 public:
-    Scan(poplar::Graph &graph, const popnn::rnn::RnnParams &params, const poplar::OptionFlags &options,
-         const poplar::DebugContext &context)
-        : graph_(graph), params_(params), context_(context)
+    RnnCall(poplar::Graph &graph, poplar::program::Sequence &steps, const popnn::rnn::LoopBodyType &cell,
+            const poplar::OptionFlags &options, const poplar::DebugContext &context)
+        : graph_(graph), steps_(steps), cell_(cell), context_(context), info_(context, "poplibs")
     {
         checkOptions("Rnn", options, {option::integer("codeReuse", 0)});
-        time_.begin = graph.addConstant(poplar::UNSIGNED_INT, {1}, 0U, context);
-        graph.setTileMapping(time_.begin, 0);
-        time_.counter = graph.clone(time_.begin, context);
-        if (!params.variableTimeSteps())
-            return;
-        const abele_tensor *flags[3];
-        checkOperator(abele_popnn_step_flags(graph.toAbele(), context.toAbele(), params.dataType.toAbele(),
-                                             time_.counter.toAbele(), params.varTimeSteps.toAbele(), flags,
-                                             body.abeleSteps()));
-        time_.variableSeqFlag = resultOf(flags[2]);
-        if (params.batchVariableTimeSteps())
-            flags_ = {resultOf(flags[0]), resultOf(flags[1])};
     }
 
-    const poplar::Tensor &counter() const { return time_.counter; }
-
-    poplar::Tensor read(const poplar::Tensor &sequence)
+    void setResults(const poplar::Tensor *interimOut, const Tensors &outputs, const Tensors &created)
     {
-        if (!sequence.valid())
-            return sequence;
-        poplar::Tensor entry = graph_.clone(sequence[0], context_);
-        inputs_.push_back({sequence.toAbele(), entry.toAbele()});
-        return entry;
+        rnn_.interim_out = interimOut ? required(*interimOut) : nullptr;
+        outputs_ = toHandles(outputs);
+        created_ = handlesOf(created);
     }
 
-    void write(const poplar::Tensor &sequence, const poplar::Tensor &entry)
+    void setGather(const popnn::rnn::GatherBodyType &build, const Tensors &inputs, unsigned interval,
+                   unsigned temporaries)
     {
-        if (sequence.valid())
-            outputs_.push_back({bySteps(sequence).toAbele(), entry.toAbele()});
+        build_ = &build;
+        gathered_ = handlesOf(inputs);
+        gather_ = {interval, temporaries, gathered_.size(), gathered_.data(), build ? callGather : nullptr};
+        rnn_.gather = &gather_;
     }
 
-    // Dimension 0 may count several tensors for each step.
-    poplar::Tensor bySteps(const poplar::Tensor &sequence) const
+    // Returns the state as the cell left it.
+    Tensors add(const popnn::rnn::RnnParams &params, bool reverse, const Tensors &initial,
+                const popnn::rnn::StateSequence &stateSequence, const Tensors &inputs,
+                const poplar::Tensor &interimIn)
     {
-        const std::size_t length = params_.maxTimeSteps;
-        return sequence.reshapePartial(0, 1, {length, sequence.dim(0) / std::max<std::size_t>(length, 1)});
+        const Handles initialHandles = handlesOf(initial), inputHandles = handlesOf(inputs);
+        rnn_.struct_size = sizeof rnn_;
+        rnn_.type = params.dataType.toAbele();
+        rnn_.sizes = rnn_.gather ? params.toAbele() : abele_popnn_layer_sizes{params.maxTimeSteps, 0, 0, 0};
+        rnn_.lengths = handleOrNull(params.varTimeSteps);
+        rnn_.reverse = reverse;
+        rnn_.state_count = initial.size();
+        rnn_.initial = initialHandles.data();
+        rnn_.input_count = inputs.size();
+        rnn_.inputs = inputHandles.data();
+        rnn_.output_count = outputs_.size();
+        rnn_.outputs = outputs_.data();
+        rnn_.created_count = created_.size();
+        rnn_.created = created_.data();
+        rnn_.interim_in = handleOrNull(interimIn);
+        rnn_.state_sequence = handleOrNull(stateSequence.output);
+        rnn_.state_index = rnn_.state_sequence ? stateSequence.stateIndex : 0;
+        rnn_.cell = callCell;
+        rnn_.context = this;
+        checkAfterCallback(
+            abele_popnn_loop(graph_.toAbele(), context_.toAbele(), &rnn_, steps_.abeleSteps()));
+        return state_;
     }
-
-    // Adds the caller's cell to the body, and returns its state.
-    std::vector<poplar::Tensor> addCell(const popnn::rnn::LoopBodyType &cell,
-                                        std::vector<poplar::Tensor> state,
-                                        const popnn::rnn::StateSequence &stateSequence,
-                                        const std::vector<poplar::Tensor> &inputs, popnn::rnn::RnnSlice slice,
-                                        const std::vector<poplar::Tensor> &created,
-                                        poplar::program::Sequence &steps)
-    {
-        for (poplar::Tensor &part : state)
-            if (part.valid())
-                part = resultOf(abele_op_duplicate(graph_.toAbele(), context_.toAbele(), part.toAbele(),
-                                                   ABELE_CLONE_DEFAULT, steps.abeleSteps()));
-        for (const poplar::Tensor &input : inputs)
-            slice.inputs.push_back(read(input));
-        std::vector<poplar::Tensor> made(created.size());
-        const poplar::DebugInfo info(context_, "poplibs");
-        body.add(cell(graph_, time_, flags_, state, slice, made, &steps, {info, "cell"}));
-        if (stateSequence.output.valid())
-            write(stateSequence.output, state.at(stateSequence.stateIndex));
-        for (std::size_t i = 0; i < created.size(); ++i)
-            write(created[i], made.at(i));
-        return state;
-    }
-
-    void addTo(poplar::program::Sequence &steps, bool reverse) const
-    {
-        const abele_scan scan = {sizeof(abele_scan),
-                                 params_.maxTimeSteps,
-                                 reverse,
-                                 time_.counter.toAbele(),
-                                 params_.variableTimeSteps() ? params_.varTimeSteps.toAbele() : nullptr,
-                                 inputs_.size(),
-                                 inputs_.data(),
-                                 outputs_.size(),
-                                 outputs_.data()};
-        addWork(steps, abele_op_scan(graph_.toAbele(), context_.toAbele(), &scan, body.toAbele()), context_);
-    }
-
-    poplar::program::Sequence body;
 
 private:
+    static Handles handlesOf(const Tensors &tensors)
+    {
+        Handles handles(tensors.size());
+        std::transform(tensors.begin(), tensors.end(), handles.begin(), handleOrNull);
+        return handles;
+    }
+
+    static Tensors tensorsOf(const abele_tensor *const *handles, std::size_t count)
+    {
+        Tensors tensors(count);
+        std::transform(handles, handles + count, tensors.begin(), tensorOrNone);
+        return tensors;
+    }
+
+    static void handBack(const Tensors &tensors, const abele_tensor **handles, std::size_t count)
+    {
+        for (std::size_t i = 0; i < count; ++i)
+            handles[i] = i < tensors.size() ? handleOrNull(tensors[i]) : nullptr;
+    }
+
+    static abele_program *callCell(void *context, const abele_popnn_step *step)
+    {
+        RnnCall &self = *static_cast<RnnCall *>(context);
+        const abele_popnn_rnn &rnn = self.rnn_;
+        abele_program *work = nullptr;
+        guarded([&] {
+            Tensors created(rnn.created_count);
+            self.state_ = tensorsOf(step->state, rnn.state_count);
+            const poplar::program::Sequence body = self.cell_(
+                self.graph_,
+                {tensorOrNone(step->begin), tensorOrNone(step->counter), tensorOrNone(step->any_has_ended)},
+                {tensorOrNone(step->is_live), tensorOrNone(step->has_ended)}, self.state_,
+                {tensorsOf(step->inputs, rnn.input_count), tensorOrNone(step->interim_in),
+                 tensorOrNone(step->interim_out), tensorsOf(step->outputs, rnn.output_count)},
+                created, &self.steps_, {self.info_, "cell"});
+            handBack(self.state_, step->state, rnn.state_count);
+            handBack(created, step->created, rnn.created_count);
+            work = body.toAbele();
+        });
+        return work;
+    }
+
+    static abele_program *callGather(void *context, const abele_tensor *temporaries,
+                                     const abele_tensor *const *inputs, std::size_t count, bool isInLoop)
+    {
+        RnnCall &self = *static_cast<RnnCall *>(context);
+        abele_program *work = nullptr;
+        guarded([&] {
+            const popnn::rnn::RnnSlice slice = {
+                tensorsOf(inputs, self.gathered_.size()), tensorOrNone(temporaries), {}, {}};
+            work = (*self.build_)(self.graph_, slice, static_cast<unsigned>(count),
+                                  isInLoop ? &self.steps_ : nullptr, {self.info_, "gather"})
+                       .toAbele();
+        });
+        return work;
+    }
+
     poplar::Graph &graph_;
-    const popnn::rnn::RnnParams &params_;
+    poplar::program::Sequence &steps_;
+    const popnn::rnn::LoopBodyType &cell_;
+    const popnn::rnn::GatherBodyType *build_ = nullptr;
     const poplar::DebugContext &context_;
-    popnn::rnn::TimeStepState time_;
-    popnn::rnn::RnnBatchwiseFlags flags_;
-    std::vector<abele_scanned> inputs_, outputs_;
+    const poplar::DebugInfo info_;
+    abele_popnn_rnn rnn_ = {};
+    abele_popnn_gather gather_ = {};
+    Handles outputs_, created_, gathered_;
+    Tensors state_;
 };
 
 } // namespace compat
@@ -266,22 +297,10 @@ Rnn(poplar::Graph &graph, const RnnParams &params, bool reverse, const std::vect
     const std::vector<poplar::Tensor> &created, poplar::program::Sequence &steps, const LoopBodyType &loopFn,
     unsigned /* numShards */, poplar::OptionFlags &options, const poplar::DebugContext &context = {})
 {
-    abele::compat::Scan scan(graph, params, options, context);
-    RnnSlice slice;
-    if (interimIn)
-        slice.interimIn = scan.read(*interimIn);
-    if (interimOut) {
-        slice.interimOut = graph.clone((*interimOut)[0], context);
-        scan.write(*interimOut, slice.interimOut);
-    }
-    for (const poplar::Tensor &output : outputs) {
-        slice.outputs.push_back(graph.clone(scan.bySteps(output)[0], context));
-        scan.write(output, slice.outputs.back());
-    }
-    std::vector<poplar::Tensor> state =
-        scan.addCell(loopFn, initState, stateSequence, inputs, slice, created, steps);
-    scan.addTo(steps, reverse);
-    return state;
+    abele::compat::RnnCall call(graph, steps, loopFn, options, context);
+    call.setResults(interimOut, outputs, created);
+    return call.add(params, reverse, initState, stateSequence, inputs,
+                    interimIn ? *interimIn : poplar::Tensor());
 }
 
 // Runs backwards, and gives `gatherFn` each `stepsPerGather` steps as they are done, and then any left over.
@@ -290,53 +309,12 @@ Rnn(poplar::Graph &graph, const RnnParams &params, const std::vector<poplar::Ten
     const StateSequence &stateSequence, const std::vector<poplar::Tensor> &inputs,
     const poplar::Tensor &interimIn, const unsigned numTemps, poplar::program::Sequence &steps,
     const LoopBodyType &loopFn, const std::vector<poplar::Tensor> &gatherInputs,
-    const GatherBodyType &gatherFn, unsigned numShards, unsigned stepsPerGather, poplar::OptionFlags &options,
-    const poplar::DebugContext &context = {})
+    const GatherBodyType &gatherFn, unsigned /* numShards */, unsigned stepsPerGather,
+    poplar::OptionFlags &options, const poplar::DebugContext &context = {})
 {
-    const std::size_t length = params.maxTimeSteps, dim = 0;
-    const std::size_t interval = std::min<std::size_t>(stepsPerGather, length);
-    if (interval == 0)
-        throw poputil::poplibs_error("Rnn: stepsPerGather and maxTimeSteps must be at least 1");
-    abele::compat::Scan scan(graph, params, options, context);
-    const poplar::Tensor temps =
-        scan.bySteps(createOutputTensor(graph, params, numTemps, numShards, context));
-    addWork(steps, abele_op_fill(temps.toAbele(), abele::compat::valuesOf(0)), context);
-    RnnSlice slice;
-    slice.interimIn = scan.read(interimIn);
-    slice.interimOut = graph.clone(temps[0], context);
-    std::vector<poplar::Tensor> state =
-        scan.addCell(loopFn, initState, stateSequence, inputs, slice, {}, steps);
-
-    const abele_slicing slicing = {1, &dim, nullptr, false, {ABELE_OFFSET_FAILS, false}};
-    addWork(scan.body,
-            abele_op_update(temps.toAbele(), slice.interimOut.expand({0}).toAbele(), scan.counter().toAbele(),
-                            &slicing, ABELE_COMBINE_REPLACE),
-            context);
-
-    const poplar::DebugInfo info(context, "poplibs");
-    const auto gather = [&](const abele_tensor *first, std::size_t count,
-                            poplar::program::Sequence *setUp) -> poplar::program::Sequence {
-        poplar::program::Sequence work;
-        const auto window = [&](const poplar::Tensor &sequence) -> poplar::Tensor {
-            return abele::compat::resultOf(abele_popnn_gather_steps(
-                graph.toAbele(), context.toAbele(), sequence.toAbele(), first, count, work.abeleSteps()));
-        };
-        RnnSlice gathered;
-        gathered.interimIn = window(temps);
-        for (const poplar::Tensor &input : gatherInputs)
-            gathered.inputs.push_back(input.valid() ? window(input) : input);
-        work.add(gatherFn(graph, gathered, static_cast<unsigned>(count), setUp, {info, "gather"}));
-        return work;
-    };
-    const poplar::Tensor phases = abele::compat::resultOf(
-        abele_popnn_gather_phases(graph.toAbele(), context.toAbele(), length, interval));
-    if (gatherFn)
-        scan.body.add(poplar::program::If(scan.read(phases), poplar::program::Sequence(),
-                                          gather(scan.counter().toAbele(), interval, &steps)));
-    scan.addTo(steps, true);
-    if (gatherFn && length % interval != 0)
-        steps.add(gather(nullptr, length % interval, nullptr));
-    return state;
+    abele::compat::RnnCall call(graph, steps, loopFn, options, context);
+    call.setGather(gatherFn, gatherInputs, stepsPerGather, numTemps);
+    return call.add(params, true, initState, stateSequence, inputs, interimIn);
 }
 
 } // namespace rnn

@@ -2,12 +2,12 @@
 #ifndef ABELE_POPOPS_CAST_HPP
 #define ABELE_POPOPS_CAST_HPP
 
-#include <abele/compat/operators.hpp>
 #include <abele/popops.h>
 #include <abele/quarter.h>
 #include <gccs/CompilerFeatures.hpp>
 #include <poplar/Graph.hpp>
 #include <popops/ElementWiseUtil.hpp>
+#include <poputil/detail/operators.hpp>
 
 namespace abele {
 namespace compat {

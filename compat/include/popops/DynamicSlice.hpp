@@ -2,8 +2,8 @@
 #ifndef ABELE_POPOPS_DYNAMIC_SLICE_HPP
 #define ABELE_POPOPS_DYNAMIC_SLICE_HPP
 
-#include <abele/compat/slicing.hpp>
 #include <poplar/Graph.hpp>
+#include <popops/detail/slicing.hpp>
 #include <poputil/DebugInfo.hpp>
 
 namespace abele {
@@ -48,12 +48,9 @@ inline void update(const poplar::Tensor &tensor, const poplar::Tensor &slices, c
             context);
 }
 
-// The offsets of a dynamic slice, as a vector. They may be given once for each tile.
 inline poplar::Tensor oneOffset(const poplar::Tensor &offset, const Dims &dims)
 {
-    if (dims.empty() && offset.rank() == 0)
-        return offset.flatten().slice(0, 0);
-    return offset.rank() == 2 && offset.shape() != Dims{dims.size(), 1} ? offset[0] : offset.flatten();
+    return poplar::Tensor::fromAbele(abele_popops_one_offset(offset.toAbele(), dims.size()));
 }
 
 } // namespace compat
@@ -184,20 +181,8 @@ inline poplar::Tensor createSliceableTensorFromSlice(poplar::Graph &graph, const
                                                      const poplar::DebugContext &context = {})
 {
     const abele_slicing slicing = abele::compat::slicingOf(dims, counts);
-    poplar::Tensor whole = slice;
-    for (std::size_t i = 0; i < slicing.dim_count; ++i) {
-        if (dims[i] >= slice.rank())
-            throw poputil::poplibs_error("createSliceableTensorFromSlice: the slice " +
-                                         slice.shapeToString() + " has no dimension " +
-                                         std::to_string(dims[i]));
-        whole = whole.expand({0}).broadcast(static_cast<unsigned>(counts[i]), 0);
-    }
-    whole = graph.clone(whole, context, poplar::TensorCloneMethod::CREATE_NEW_ORDER);
-    for (std::size_t i = slicing.dim_count; i-- > 0;) {
-        const auto dim = static_cast<unsigned>(dims[i] + i);
-        whole = whole.dimRoll(0, dim).flatten(dim, dim + 2);
-    }
-    return whole;
+    return abele::compat::resultOf(
+        abele_popops_add_slices(graph.toAbele(), context.toAbele(), slice.toAbele(), &slicing));
 }
 
 inline poplar::Tensor createSliceTensor(poplar::Graph &graph, const poplar::Type &type,
@@ -301,25 +286,17 @@ inline void dynamicSliceWithOutput(poplar::Graph &, const poplar::Tensor &output
                            context);
 }
 
-// PopLibs takes the size of a window in one dimension from `slice`, and without dimensions makes a plain
-// copy.
 inline void dynamicUpdate(poplar::Graph &, const poplar::Tensor &tensor, const poplar::Tensor &slice,
                           const poplar::Tensor &offset, const std::vector<std::size_t> &dims,
                           const std::vector<std::size_t> &sizes, poplar::program::Sequence &steps,
                           const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {})
 {
-    abele_slicing slicing = abele::compat::slicingOf(
+    const abele_slicing slicing = abele::compat::slicingOf(
         dims, sizes, false, abele::compat::SliceOptions("dynamicUpdate", options).unvalidatedRule());
-    const std::vector<std::size_t> shape = slice.shape();
-    if (dims.size() == 1 && sizes[0] == 0)
-        return;
-    if (dims.size() == 1 && dims[0] < shape.size())
-        slicing.sizes = &shape[dims[0]];
-    if (dims.empty())
-        steps.add(poplar::program::Copy(slice, tensor, false, context));
-    else
-        abele::compat::update(tensor, slice, abele::compat::oneOffset(offset, dims), slicing,
-                              ABELE_COMBINE_REPLACE, steps, context);
+    abele::compat::addWork(
+        steps,
+        abele_popops_update(tensor.toAbele(), slice.toAbele(), abele::compat::handleOrNull(offset), &slicing),
+        context);
 }
 
 // ---- Many windows. An offset outside its dimension skips, unless the options say otherwise. ----

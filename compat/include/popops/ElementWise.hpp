@@ -3,10 +3,10 @@
 #ifndef ABELE_POPOPS_ELEMENT_WISE_HPP
 #define ABELE_POPOPS_ELEMENT_WISE_HPP
 
-#include <abele/compat/expressions.hpp>
-#include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
+#include <popops/detail/expressions.hpp>
 #include <poputil/DebugInfo.hpp>
+#include <poputil/detail/operators.hpp>
 
 #define ABELE_TAIL                                                                                           \
     poplar::program::Sequence &steps, const poplar::DebugContext &context = {},                              \

@@ -2,8 +2,8 @@
 #ifndef ABELE_POPOPS_ELEMENT_WISE_UTIL_HPP
 #define ABELE_POPOPS_ELEMENT_WISE_UTIL_HPP
 
-#include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
+#include <poputil/detail/operators.hpp>
 
 namespace popops {
 

@@ -2,9 +2,9 @@
 #ifndef ABELE_POPOPS_ENCODING_HPP
 #define ABELE_POPOPS_ENCODING_HPP
 
-#include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
 #include <popops/EncodingConstants.hpp>
+#include <poputil/detail/operators.hpp>
 
 namespace popops {
 

@@ -50,7 +50,9 @@ gather(poplar::Graph &graph, const poplar::Tensor &tensor, const poplar::Tensor 
        const std::vector<unsigned> &indexedDims, poplar::program::Sequence &steps,
        const poplar::DebugContext &context = {}, const poplar::OptionFlags &options = {})
 {
-    const abele::compat::Indexing indexing(vectorDim, indexedDims, droppedDims, windowDims,
+    std::vector<std::size_t> window = windowDims; // PopLibs takes them as a set
+    std::sort(window.begin(), window.end());
+    const abele::compat::Indexing indexing(vectorDim, indexedDims, droppedDims, window,
                                            abele::compat::SliceOptions("gather", options).validatedRule());
     return abele::compat::resultOf(abele_op_gather(graph.toAbele(), context.toAbele(), tensor.toAbele(),
                                                    indices.toAbele(), indexing.toAbele(), sizes.size(),

@@ -2,9 +2,9 @@
 #ifndef ABELE_POPOPS_GATHER_STATISTICS_HPP
 #define ABELE_POPOPS_GATHER_STATISTICS_HPP
 
-#include <abele/compat/operators.hpp>
-#include <abele/compat/options.hpp>
 #include <abele/ops/statistics.h>
+#include <poplar/detail/options.hpp>
+#include <poputil/detail/operators.hpp>
 
 namespace popops {
 

@@ -2,8 +2,8 @@
 #ifndef ABELE_POPOPS_HOST_SLICE_TENSOR_HPP
 #define ABELE_POPOPS_HOST_SLICE_TENSOR_HPP
 
-#include <abele/compat/operators.hpp>
 #include <abele/popops.h>
+#include <poputil/detail/operators.hpp>
 
 namespace popops {
 

@@ -2,11 +2,11 @@
 #ifndef ABELE_POPOPS_LOOP_HPP
 #define ABELE_POPOPS_LOOP_HPP
 
-#include <abele/compat/operators.hpp>
 #include <abele/popops.h>
 #include <poplar/Graph.hpp>
 #include <poputil/DebugInfo.hpp>
 #include <poputil/VertexTemplates.hpp>
+#include <poputil/detail/operators.hpp>
 
 #include <functional>
 

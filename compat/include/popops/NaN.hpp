@@ -2,8 +2,8 @@
 #ifndef ABELE_POPOPS_NAN_HPP
 #define ABELE_POPOPS_NAN_HPP
 
-#include <abele/compat/operators.hpp>
 #include <abele/ops/statistics.h>
+#include <poputil/detail/operators.hpp>
 
 namespace popops {
 

@@ -2,8 +2,8 @@
 #ifndef ABELE_POPOPS_PAD_HPP
 #define ABELE_POPOPS_PAD_HPP
 
-#include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
+#include <poputil/detail/operators.hpp>
 #include <poputil/exceptions.hpp>
 
 namespace popops {

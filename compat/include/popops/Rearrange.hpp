@@ -2,10 +2,10 @@
 #ifndef ABELE_POPOPS_REARRANGE_HPP
 #define ABELE_POPOPS_REARRANGE_HPP
 
-#include <abele/compat/operators.hpp>
 #include <gccs/CompilerFeatures.hpp>
 #include <poplar/Graph.hpp>
 #include <poputil/VarStructure.hpp>
+#include <poputil/detail/operators.hpp>
 
 namespace abele {
 namespace compat {

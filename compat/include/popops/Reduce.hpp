@@ -2,11 +2,11 @@
 #ifndef ABELE_POPOPS_REDUCE_HPP
 #define ABELE_POPOPS_REDUCE_HPP
 
-#include <abele/compat/operators.hpp>
-#include <abele/compat/options.hpp>
 #include <abele/popops.h>
 #include <poplar/Graph.hpp>
+#include <poplar/detail/options.hpp>
 #include <popops/Operation.hpp>
+#include <poputil/detail/operators.hpp>
 
 namespace popops {
 

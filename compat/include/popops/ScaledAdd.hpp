@@ -2,10 +2,10 @@
 #ifndef ABELE_POPOPS_SCALED_ADD_HPP
 #define ABELE_POPOPS_SCALED_ADD_HPP
 
-#include <abele/compat/operators.hpp>
-#include <abele/compat/options.hpp>
 #include <abele/popops.h>
 #include <poplar/Graph.hpp>
+#include <poplar/detail/options.hpp>
+#include <poputil/detail/operators.hpp>
 
 namespace popops {
 enum class ScaledAddSpecialisation { DEFAULT, X_MINUS_AX_PLUS_BY };

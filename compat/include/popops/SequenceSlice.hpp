@@ -2,9 +2,9 @@
 #ifndef ABELE_POPOPS_SEQUENCE_SLICE_HPP
 #define ABELE_POPOPS_SEQUENCE_SLICE_HPP
 
-#include <abele/compat/operators.hpp>
 #include <abele/popops.h>
 #include <poputil/DebugInfo.hpp>
+#include <poputil/detail/operators.hpp>
 
 namespace popops {
 

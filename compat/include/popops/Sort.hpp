@@ -2,8 +2,8 @@
 #ifndef ABELE_POPOPS_SORT_HPP
 #define ABELE_POPOPS_SORT_HPP
 
-#include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
+#include <poputil/detail/operators.hpp>
 
 namespace abele {
 namespace compat {

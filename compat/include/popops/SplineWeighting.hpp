@@ -2,8 +2,8 @@
 #ifndef ABELE_POPOPS_SPLINE_WEIGHTING_HPP
 #define ABELE_POPOPS_SPLINE_WEIGHTING_HPP
 
-#include <abele/compat/operators.hpp>
 #include <abele/ops/spline.h>
+#include <poputil/detail/operators.hpp>
 
 namespace popops {
 

@@ -2,9 +2,9 @@
 #ifndef ABELE_POPOPS_TOP_K_HPP
 #define ABELE_POPOPS_TOP_K_HPP
 
-#include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
 #include <popops/SortOrder.hpp>
+#include <poputil/detail/operators.hpp>
 
 namespace popops {
 

@@ -2,10 +2,10 @@
 #ifndef ABELE_POPOPS_UPDATE_SCALAR_IN_ROWS_HPP
 #define ABELE_POPOPS_UPDATE_SCALAR_IN_ROWS_HPP
 
-#include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
 #include <popops/EncodingConstants.hpp>
 #include <popops/ExprOp.hpp>
+#include <poputil/detail/operators.hpp>
 
 namespace popops {
 

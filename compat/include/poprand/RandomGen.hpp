@@ -2,8 +2,8 @@
 #ifndef ABELE_POPRAND_RANDOM_GEN_HPP
 #define ABELE_POPRAND_RANDOM_GEN_HPP
 
-#include <abele/compat/operators.hpp>
 #include <poplar/Graph.hpp>
+#include <poputil/detail/operators.hpp>
 
 #include <cmath>
 

@@ -2,8 +2,8 @@
 #ifndef ABELE_POPSPARSE_FULLY_CONNECTED_HPP
 #define ABELE_POPSPARSE_FULLY_CONNECTED_HPP
 
-#include <abele/compat/sparse.hpp>
 #include <abele/tiling.h>
+#include <popsparse/detail/sparse.hpp>
 
 namespace popsparse {
 namespace dynamic {

@@ -2,7 +2,7 @@
 #ifndef ABELE_POPSPARSE_MAT_MUL_HPP
 #define ABELE_POPSPARSE_MAT_MUL_HPP
 
-#include <abele/compat/sparse.hpp>
+#include <popsparse/detail/sparse.hpp>
 
 namespace abele {
 namespace compat {

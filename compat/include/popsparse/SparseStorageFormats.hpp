@@ -22,89 +22,79 @@ protected:
     Dimensions blockDimensions;
 };
 
-// See ABELE_POPSPARSE_COO.
-template <typename T> struct COOMatrix : Block {
+// What the three formats share. See abele_popsparse_format.
+template <typename T> struct IndexedMatrix : Block {
+    using Indices = std::vector<std::size_t>;
+
     std::size_t numRows = 0, numColumns = 0;
     std::vector<T> nzValues;
-    std::vector<std::size_t> columnIndices, rowIndices;
+    Indices columnIndices, rowIndices;
 
-    COOMatrix(const Dimensions &block = {1, 1}) : Block(block) {}
+    IndexedMatrix(const Dimensions &block = {1, 1}) : Block(block) {}
 
-    COOMatrix(std::size_t numNZValues, const Dimensions &block = {1, 1})
-        : Block(block), nzValues(numNZValues), columnIndices(numNZValues), rowIndices(numNZValues)
+    IndexedMatrix(std::vector<T> values, Indices columns, Indices rows, const Dimensions &block = {1, 1})
+        : IndexedMatrix(0, 0, std::move(values), std::move(columns), std::move(rows), block)
     {
     }
 
-    COOMatrix(std::vector<T> values, std::vector<std::size_t> columns, std::vector<std::size_t> rows,
-              const Dimensions &block = {1, 1})
-        : COOMatrix(0, 0, std::move(values), std::move(columns), std::move(rows), block)
-    {
-    }
-
-    COOMatrix(std::size_t rowCount, std::size_t columnCount, std::vector<T> values,
-              std::vector<std::size_t> columns, std::vector<std::size_t> rows,
-              const Dimensions &block = {1, 1})
+    IndexedMatrix(std::size_t rowCount, std::size_t columnCount, std::vector<T> values, Indices columns,
+                  Indices rows, const Dimensions &block = {1, 1})
         : Block(block), numRows(rowCount), numColumns(columnCount), nzValues(std::move(values)),
           columnIndices(std::move(columns)), rowIndices(std::move(rows))
     {
     }
 };
 
-// See ABELE_POPSPARSE_CSC.
-template <typename T> struct CSCMatrix : Block {
-    std::size_t numRows = 0, numColumns = 0;
-    std::vector<T> nzValues;
-    std::vector<std::size_t> columnIndices, rowIndices;
+template <typename T> struct COOMatrix : IndexedMatrix<T> {
+    using IndexedMatrix<T>::IndexedMatrix;
 
-    CSCMatrix(const Dimensions &block = {1, 1}) : Block(block) {}
+    COOMatrix() = default;
 
-    CSCMatrix(std::size_t numNZValues, std::size_t columnCount, const Dimensions &block = {1, 1})
-        : Block(block), nzValues(numNZValues), columnIndices(columnCount + 1), rowIndices(numNZValues)
-    {
-    }
-
-    CSCMatrix(std::vector<T> values, std::vector<std::size_t> columns, std::vector<std::size_t> rows,
-              const Dimensions &block = {1, 1})
-        : CSCMatrix(0, 0, std::move(values), std::move(columns), std::move(rows), block)
-    {
-    }
-
-    CSCMatrix(std::size_t rowCount, std::size_t columnCount, std::vector<T> values,
-              std::vector<std::size_t> columns, std::vector<std::size_t> rows,
-              const Dimensions &block = {1, 1})
-        : Block(block), numRows(rowCount), numColumns(columnCount), nzValues(std::move(values)),
-          columnIndices(std::move(columns)), rowIndices(std::move(rows))
+    COOMatrix(std::size_t numNZValues, const Block::Dimensions &block = {1, 1})
+        : IndexedMatrix<T>(std::vector<T>(numNZValues), std::vector<std::size_t>(numNZValues),
+                           std::vector<std::size_t>(numNZValues), block)
     {
     }
 };
 
-// See ABELE_POPSPARSE_CSR.
-template <typename T> struct CSRMatrix : Block {
-    std::size_t numRows = 0, numColumns = 0;
-    std::vector<T> nzValues;
-    std::vector<std::size_t> columnIndices, rowIndices;
+template <typename T> struct CSCMatrix : IndexedMatrix<T> {
+    using IndexedMatrix<T>::IndexedMatrix;
 
-    CSRMatrix(const Dimensions &block = {1, 1}) : Block(block) {}
+    CSCMatrix() = default;
 
-    CSRMatrix(std::size_t numNZValues, std::size_t rowCount, const Dimensions &block = {1, 1})
-        : Block(block), nzValues(numNZValues), columnIndices(numNZValues), rowIndices(rowCount + 1)
-    {
-    }
-
-    CSRMatrix(std::vector<T> values, std::vector<std::size_t> columns, std::vector<std::size_t> rows,
-              const Dimensions &block = {1, 1})
-        : CSRMatrix(0, 0, std::move(values), std::move(columns), std::move(rows), block)
-    {
-    }
-
-    CSRMatrix(std::size_t rowCount, std::size_t columnCount, std::vector<T> values,
-              std::vector<std::size_t> columns, std::vector<std::size_t> rows,
-              const Dimensions &block = {1, 1})
-        : Block(block), numRows(rowCount), numColumns(columnCount), nzValues(std::move(values)),
-          columnIndices(std::move(columns)), rowIndices(std::move(rows))
+    CSCMatrix(std::size_t numNZValues, std::size_t columnCount, const Block::Dimensions &block = {1, 1})
+        : IndexedMatrix<T>(std::vector<T>(numNZValues), std::vector<std::size_t>(columnCount + 1),
+                           std::vector<std::size_t>(numNZValues), block)
     {
     }
 };
+
+template <typename T> struct CSRMatrix : IndexedMatrix<T> {
+    using IndexedMatrix<T>::IndexedMatrix;
+
+    CSRMatrix() = default;
+
+    CSRMatrix(std::size_t numNZValues, std::size_t rowCount, const Block::Dimensions &block = {1, 1})
+        : IndexedMatrix<T>(std::vector<T>(numNZValues), std::vector<std::size_t>(numNZValues),
+                           std::vector<std::size_t>(rowCount + 1), block)
+    {
+    }
+};
+
+// Inherited constructors deduce nothing.
+#if __cplusplus >= 201703L
+#define ABELE_DEDUCE(Matrix)                                                                                 \
+    template <typename T>                                                                                    \
+    Matrix(std::vector<T>, std::vector<std::size_t>, std::vector<std::size_t>,                               \
+           const Block::Dimensions & = {1, 1}) -> Matrix<T>;                                                 \
+    template <typename T>                                                                                    \
+    Matrix(std::size_t, std::size_t, std::vector<T>, std::vector<std::size_t>, std::vector<std::size_t>,     \
+           const Block::Dimensions & = {1, 1}) -> Matrix<T>;
+ABELE_DEDUCE(COOMatrix)
+ABELE_DEDUCE(CSCMatrix)
+ABELE_DEDUCE(CSRMatrix)
+#undef ABELE_DEDUCE
+#endif
 
 } // namespace popsparse
 

@@ -2,10 +2,10 @@
 #ifndef ABELE_POPUTIL_TILE_MAPPING_HPP
 #define ABELE_POPUTIL_TILE_MAPPING_HPP
 
-#include <abele/compat/across.hpp>
-#include <abele/compat/use_tracker.hpp>
 #include <poplar/Graph.hpp>
 #include <poputil/DebugInfo.hpp>
+#include <poputil/detail/across.hpp>
+#include <poputil/detail/use_tracker.hpp>
 #include <poputil/exceptions.hpp>
 
 namespace poputil {

@@ -2,7 +2,6 @@
 #ifndef ABELE_POPUTIL_UTIL_HPP
 #define ABELE_POPUTIL_UTIL_HPP
 
-#include <abele/compat/operators.hpp>
 #include <abele/popops.h>
 #include <abele/poputil.h>
 #include <poplar/Device.hpp>
@@ -10,6 +9,7 @@
 #include <poplar/IeeeHalf.hpp>
 #include <poplar/MetadataCreation.hpp>
 #include <poplar/Quarter.hpp>
+#include <poputil/detail/operators.hpp>
 #include <poputil/exceptions.hpp>
 
 namespace abele {

@@ -2,9 +2,9 @@
 #ifndef ABELE_POPUTIL_VAR_STRUCTURE_HPP
 #define ABELE_POPUTIL_VAR_STRUCTURE_HPP
 
-#include <abele/compat/operators.hpp>
 #include <abele/poputil.h>
 #include <poplar/Graph.hpp>
+#include <poputil/detail/operators.hpp>
 #include <poputil/exceptions.hpp>
 
 #include <unordered_set>

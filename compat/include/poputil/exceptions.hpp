@@ -2,7 +2,7 @@
 #ifndef ABELE_POPUTIL_EXCEPTIONS_HPP
 #define ABELE_POPUTIL_EXCEPTIONS_HPP
 
-#include <abele/compat/check.hpp>
+#include <poplar/detail/check.hpp>
 
 #include <stdexcept>
 #include <string>

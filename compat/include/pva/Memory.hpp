@@ -2,6 +2,7 @@
 #ifndef ABELE_PVA_MEMORY_HPP
 #define ABELE_PVA_MEMORY_HPP
 
+#include <abele/poplar.h>
 #include <pva/Programs.hpp>
 
 namespace pva {
@@ -63,20 +64,13 @@ public:
     MemoryRegions vertexFieldData() const { return {}; }
 
 private:
-    MemoryRegions of(const std::string &category) const
+    MemoryRegions of(const char *category) const
     {
-        const std::string layout = item("memory/layouts", series("memory/layout").at(tile_));
-        const auto owners = counts(layout + "owner"), addresses = counts(layout + "address"),
-                   bytes = counts(layout + "bytes");
-        const std::uint64_t interleaved = count("target/interleavedBase"),
-                            end = count("target/memoryBase") + count("target/bytesPerTile");
+        std::uint64_t bytes[3][2];
+        abele::compat::check(abele_profile_tile_memory(toAbele(), tile_, category, bytes));
         MemoryRegions sums;
-        for (std::size_t i = 0; i < owners.size(); ++i) {
-            const std::string owner = item("memory/owners", owners[i]);
-            const int region = addresses[i] >= end ? 2 : addresses[i] >= interleaved;
-            if (text(item("memory/categories", count(owner + "category")) + "name") == category)
-                sums.regions_[region].bytes_[count(owner + "alwaysLive")] += bytes[i];
-        }
+        for (std::size_t region = 0; region < 3; ++region)
+            std::copy_n(bytes[region], 2, sums.regions_[region].bytes_);
         return sums;
     }
 

@@ -2,7 +2,7 @@
 #ifndef ABELE_PVA_PROGRAMS_HPP
 #define ABELE_PVA_PROGRAMS_HPP
 
-#include <abele/compat/profile_part.hpp>
+#include <pva/detail/profile_part.hpp>
 
 namespace pva {
 

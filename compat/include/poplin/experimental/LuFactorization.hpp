@@ -1,8 +1,8 @@
-// Lower and upper factors, without pivots. See abele_op_lu.
+// Lower and upper factors, without pivots. See abele_poplin_lu.
 #ifndef ABELE_POPLIN_LU_FACTORIZATION_HPP
 #define ABELE_POPLIN_LU_FACTORIZATION_HPP
 
-#include <abele/compat/solvers.hpp>
+#include <poplin/detail/solvers.hpp>
 
 namespace poplin {
 namespace experimental {
@@ -13,15 +13,10 @@ inline std::pair<poplar::Tensor, poplar::Tensor> LUFactorization(poplar::Graph &
                                                                  poplar::program::Sequence &steps,
                                                                  const poplar::DebugContext &context = {})
 {
-    const poplar::Tensor l = abele::compat::addMatrices(graph, poplar::FLOAT, {a.dim(0), a.dim(0)},
-                                                        {context, "L"}),
-                         u = abele::compat::addMatrices(graph, poplar::FLOAT, a.shape(), {context, "U"});
-    const bool isFloat = a.elementType() == poplar::FLOAT;
-    if (!isFloat)
-        abele::compat::addWork(steps, abele_op_convert(a.toAbele(), u.toAbele()), context);
-    abele::compat::addWork(steps, abele_op_lu(l.toAbele(), u.toAbele(), (isFloat ? a : u).toAbele()),
-                           context);
-    return {l, u};
+    const abele_tensor *factors[2] = {};
+    abele::compat::checkOperator(
+        abele_poplin_lu(graph.toAbele(), context.toAbele(), a.toAbele(), factors, steps.abeleSteps()));
+    return {poplar::Tensor::fromAbele(factors[0]), poplar::Tensor::fromAbele(factors[1])};
 }
 
 } // namespace experimental

@@ -1,8 +1,8 @@
-// Orthogonal and upper factors. See abele_op_qr.
+// Orthogonal and upper factors. See abele_poplin_qr.
 #ifndef ABELE_POPLIN_QR_FACTORIZATION_HPP
 #define ABELE_POPLIN_QR_FACTORIZATION_HPP
 
-#include <abele/compat/solvers.hpp>
+#include <poplin/detail/solvers.hpp>
 
 #include <array>
 
@@ -42,10 +42,8 @@ inline void QRFactorization(poplar::Graph &graph, const poplar::Tensor &a, const
     abele::compat::poplinOptions(ABELE_POPLIN_QR, options);
     if (a.rank() == 2)
         abele::compat::checkTall(a.dim(0), a.dim(1));
-    const poplar::Tensor factor =
-        abele::compat::addMatrices(graph, q.elementType(), q.shape(), {context, "reflections"});
-    abele::compat::addWork(steps, abele_op_qr(factor.toAbele(), a.toAbele(), a.toAbele()), context);
-    matMulWithOutput(graph, q, factor, q, steps, context);
+    abele::compat::addWork(
+        steps, abele_poplin_qr(graph.toAbele(), context.toAbele(), a.toAbele(), q.toAbele()), context);
 }
 
 } // namespace experimental

@@ -2,9 +2,9 @@
 #ifndef ABELE_POPNN_EXPERIMENTAL_ROI_ALIGN_HPP
 #define ABELE_POPNN_EXPERIMENTAL_ROI_ALIGN_HPP
 
-#include <abele/compat/operators.hpp>
 #include <abele/popnn.h>
 #include <poplar/Program.hpp>
+#include <poputil/detail/operators.hpp>
 
 namespace popnn {
 namespace experimental {

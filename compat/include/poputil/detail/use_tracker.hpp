@@ -1,6 +1,6 @@
 // poputil's record of which tiles use which elements. See abele_poputil_map_by_use.
-#ifndef ABELE_COMPAT_USE_TRACKER_HPP
-#define ABELE_COMPAT_USE_TRACKER_HPP
+#ifndef ABELE_POPUTIL_DETAIL_USE_TRACKER_HPP
+#define ABELE_POPUTIL_DETAIL_USE_TRACKER_HPP
 
 #include <abele/poputil.h>
 #include <poplar/Graph.hpp>

@@ -1,12 +1,12 @@
 // What the headers of the slicing operators share.
-#ifndef ABELE_COMPAT_SLICING_HPP
-#define ABELE_COMPAT_SLICING_HPP
+#ifndef ABELE_POPOPS_DETAIL_SLICING_HPP
+#define ABELE_POPOPS_DETAIL_SLICING_HPP
 
-#include <abele/compat/operators.hpp>
-#include <abele/compat/options.hpp>
 #include <abele/popops.h>
 #include <poplar/Graph.hpp>
+#include <poplar/detail/options.hpp>
 #include <poputil/Util.hpp>
+#include <poputil/detail/operators.hpp>
 
 namespace abele {
 namespace compat {
@@ -66,7 +66,7 @@ inline abele_slicing slicingOf(const Dims &dims, const Dims &sizes, bool grouped
     return {dims.size(), dims.data(), sizes.data(), grouped, rule};
 }
 
-// Owns the lists of an abele_indexing. PopLibs takes the window's dimensions as a set.
+// Owns the lists of an abele_indexing.
 class Indexing {
 public:
     Indexing(std::size_t vectorDim, const std::vector<unsigned> &indexed, Dims dropped, Dims window,
@@ -76,7 +76,6 @@ public:
                                           vectorDim,       indexed_.size(), indexed_.data(), dropped_.size(),
                                           dropped_.data(), window_.size(),  window_.data(),  rule}
     {
-        std::sort(window_.begin(), window_.end());
     }
     Indexing(const Indexing &) = delete;
     Indexing &operator=(const Indexing &) = delete;

@@ -1,8 +1,8 @@
 // The options of streams, devices and summaries. Only showExecutionSteps changes what Abele does.
-#ifndef ABELE_COMPAT_OPTION_TABLES_HPP
-#define ABELE_COMPAT_OPTION_TABLES_HPP
+#ifndef ABELE_POPLAR_DETAIL_OPTION_TABLES_HPP
+#define ABELE_POPLAR_DETAIL_OPTION_TABLES_HPP
 
-#include <abele/compat/options.hpp>
+#include <poplar/detail/options.hpp>
 
 namespace abele {
 namespace compat {

@@ -1,9 +1,9 @@
 // What the classes of pva read a profile with. docs/profile-format.md has the paths.
-#ifndef ABELE_COMPAT_PROFILE_PART_HPP
-#define ABELE_COMPAT_PROFILE_PART_HPP
+#ifndef ABELE_PVA_DETAIL_PROFILE_PART_HPP
+#define ABELE_PVA_DETAIL_PROFILE_PART_HPP
 
-#include <abele/compat/ownership.hpp>
 #include <abele/profile.h>
+#include <poplar/detail/ownership.hpp>
 
 namespace abele {
 namespace compat {
@@ -20,6 +20,8 @@ public:
     }
 
 protected:
+    const abele_profile *toAbele() const { return profile_.get(); }
+
     std::uint64_t count(const std::string &path) const
     {
         double number = 0;

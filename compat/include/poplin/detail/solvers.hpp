@@ -1,6 +1,6 @@
 // What the headers of poplin's factors and solves share. See abele/ops/solve.h.
-#ifndef ABELE_COMPAT_SOLVERS_HPP
-#define ABELE_COMPAT_SOLVERS_HPP
+#ifndef ABELE_POPLIN_DETAIL_SOLVERS_HPP
+#define ABELE_POPLIN_DETAIL_SOLVERS_HPP
 
 #include <abele/ops/solve.h>
 #include <poplin/MatMul.hpp>

@@ -1,6 +1,6 @@
 // Poplar has a list of intervals for each tile or group; the C API has one array of numbered spans.
-#ifndef ABELE_COMPAT_SPANS_HPP
-#define ABELE_COMPAT_SPANS_HPP
+#ifndef ABELE_POPLAR_DETAIL_SPANS_HPP
+#define ABELE_POPLAR_DETAIL_SPANS_HPP
 
 #include <abele/tensor.h>
 #include <poplar/ArrayRef.hpp>

@@ -1,10 +1,10 @@
 // What the forwarding functions of poplin share: its options, and the sizes of products.
-#ifndef ABELE_COMPAT_LINEAR_HPP
-#define ABELE_COMPAT_LINEAR_HPP
+#ifndef ABELE_POPLIN_DETAIL_LINEAR_HPP
+#define ABELE_POPLIN_DETAIL_LINEAR_HPP
 
-#include <abele/compat/operators.hpp>
-#include <abele/compat/options.hpp>
 #include <abele/poplin.h>
+#include <poplar/detail/options.hpp>
+#include <poputil/detail/operators.hpp>
 
 namespace abele {
 namespace compat {

@@ -1,6 +1,6 @@
 // What the forwarding functions of the element-wise operators and the reductions share.
-#ifndef ABELE_COMPAT_OPERATORS_HPP
-#define ABELE_COMPAT_OPERATORS_HPP
+#ifndef ABELE_POPUTIL_DETAIL_OPERATORS_HPP
+#define ABELE_POPUTIL_DETAIL_OPERATORS_HPP
 
 #include <abele/ops.h>
 #include <poplar/Graph.hpp>
@@ -12,6 +12,28 @@ namespace compat {
 inline poplar::Tensor resultOf(const abele_tensor *tensor)
 {
     return poplar::Tensor::fromAbele(checkOperator(tensor));
+}
+
+// For a call that may have run a user's callback, whose exception goes first.
+template <class Result> Result checkAfterCallback(Result result)
+{
+    return callbackException() ? check(result) : checkOperator(result);
+}
+
+// For an argument that the C call takes as absent if it is null.
+inline const abele_tensor *required(const poplar::Tensor &tensor)
+{
+    return check(tensor.toAbele());
+}
+
+inline const abele_tensor *handleOrNull(const poplar::Tensor &tensor)
+{
+    return tensor.valid() ? tensor.toAbele() : nullptr;
+}
+
+inline poplar::Tensor tensorOrNone(const abele_tensor *tensor)
+{
+    return tensor ? poplar::Tensor::fromAbele(tensor) : poplar::Tensor();
 }
 
 // Takes over `work`.

@@ -1,6 +1,6 @@
 // Where the C API's errors become exceptions, and the exceptions of users' callbacks cross C frames.
-#ifndef ABELE_COMPAT_CHECK_HPP
-#define ABELE_COMPAT_CHECK_HPP
+#ifndef ABELE_POPLAR_DETAIL_CHECK_HPP
+#define ABELE_POPLAR_DETAIL_CHECK_HPP
 
 #include <abele/binding.h>
 #include <abele/error.h>

@@ -1,6 +1,6 @@
 // popef's classes as the fields of a blob. Each `describe` lists a class's members, for both directions.
-#ifndef ABELE_COMPAT_BLOB_FIELDS_HPP
-#define ABELE_COMPAT_BLOB_FIELDS_HPP
+#ifndef ABELE_POPEF_DETAIL_BLOB_FIELDS_HPP
+#define ABELE_POPEF_DETAIL_BLOB_FIELDS_HPP
 
 #include <popef/Types.hpp>
 

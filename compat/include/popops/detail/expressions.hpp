@@ -1,12 +1,12 @@
 // popops' expressions as the C API's.
-#ifndef ABELE_COMPAT_EXPRESSIONS_HPP
-#define ABELE_COMPAT_EXPRESSIONS_HPP
+#ifndef ABELE_POPOPS_DETAIL_EXPRESSIONS_HPP
+#define ABELE_POPOPS_DETAIL_EXPRESSIONS_HPP
 
-#include <abele/compat/operators.hpp>
-#include <abele/compat/options.hpp>
 #include <abele/popops.h>
 #include <poplar/Graph.hpp>
+#include <poplar/detail/options.hpp>
 #include <popops/Expr.hpp>
+#include <poputil/detail/operators.hpp>
 
 namespace abele {
 namespace compat {

@@ -1,14 +1,14 @@
 // What the forwarding functions of popsparse share: options, layouts and the host's formats.
-#ifndef ABELE_COMPAT_SPARSE_HPP
-#define ABELE_COMPAT_SPARSE_HPP
+#ifndef ABELE_POPSPARSE_DETAIL_SPARSE_HPP
+#define ABELE_POPSPARSE_DETAIL_SPARSE_HPP
 
-#include <abele/compat/operators.hpp>
-#include <abele/compat/options.hpp>
 #include <abele/popsparse.h>
+#include <poplar/detail/options.hpp>
 #include <popsparse/FullyConnectedParams.hpp>
 #include <popsparse/PlanningCache.hpp>
 #include <popsparse/SparseStorageFormats.hpp>
 #include <popsparse/SparseTensor.hpp>
+#include <poputil/detail/operators.hpp>
 
 namespace abele {
 namespace compat {

@@ -1,11 +1,11 @@
 // C++ owners for what the C API hands out.
-#ifndef ABELE_COMPAT_OWNERSHIP_HPP
-#define ABELE_COMPAT_OWNERSHIP_HPP
+#ifndef ABELE_POPLAR_DETAIL_OWNERSHIP_HPP
+#define ABELE_POPLAR_DETAIL_OWNERSHIP_HPP
 
-#include <abele/compat/check.hpp>
 #include <abele/executable.h>
 #include <abele/graph.h>
 #include <abele/program.h>
+#include <poplar/detail/check.hpp>
 
 #include <memory>
 #include <string>

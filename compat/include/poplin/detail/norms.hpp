@@ -1,12 +1,12 @@
 // What the norms of poplin and popnn share. Sums are always doubles, so `stable` and `partials` change
 // nothing.
-#ifndef ABELE_COMPAT_NORMS_HPP
-#define ABELE_COMPAT_NORMS_HPP
+#ifndef ABELE_POPLIN_DETAIL_NORMS_HPP
+#define ABELE_POPLIN_DETAIL_NORMS_HPP
 
-#include <abele/compat/operators.hpp>
-#include <abele/compat/options.hpp>
 #include <abele/popnn.h>
 #include <poplar/Program.hpp>
+#include <poplar/detail/options.hpp>
+#include <poputil/detail/operators.hpp>
 
 #include <utility>
 
@@ -30,12 +30,6 @@ inline abele_popnn_norm groupNormOf(const poplar::OptionFlags &flags)
     return norm;
 }
 
-// For a call that may have run a user's callback, whose exception goes first.
-inline poplar::Tensor resultOfNorm(const abele_tensor *tensor)
-{
-    return resultOf(callbackException() ? check(tensor) : tensor);
-}
-
 inline TensorPair normStatistics(poplar::Graph &graph, abele_popnn_norm norm, const poplar::Tensor &acts,
                                  std::size_t groups, float epsilon, bool unbiased,
                                  poplar::program::Sequence &steps, const poplar::DebugContext &context)
@@ -43,7 +37,7 @@ inline TensorPair normStatistics(poplar::Graph &graph, abele_popnn_norm norm, co
     const abele_statistics made =
         abele_popnn_statistics(graph.toAbele(), context.toAbele(), norm, acts.toAbele(), groups, epsilon,
                                unbiased, steps.abeleSteps());
-    return {resultOfNorm(made.mean), resultOf(made.inverse_deviation)};
+    return {resultOf(checkAfterCallback(made.mean)), resultOf(made.inverse_deviation)};
 }
 
 inline poplar::Tensor whiten(poplar::Graph &graph, abele_popnn_norm norm, const poplar::Tensor &acts,
@@ -79,9 +73,9 @@ inline poplar::Tensor inputGradient(poplar::Graph &graph, abele_popnn_norm norm,
                                     poplar::program::Sequence &steps, const poplar::DebugContext &context)
 {
     const abele_tensor *scale = gamma ? gamma->toAbele() : nullptr;
-    return resultOfNorm(abele_popnn_input_gradient(
+    return resultOf(checkAfterCallback(abele_popnn_input_gradient(
         graph.toAbele(), context.toAbele(), norm, whitened.toAbele(), invStdDev.toAbele(),
-        gamma ? &scale : nullptr, gradient.toAbele(), steps.abeleSteps()));
+        gamma ? &scale : nullptr, gradient.toAbele(), steps.abeleSteps())));
 }
 
 inline void updateParameters(const poplar::Tensor &gammaDelta, const poplar::Tensor &betaDelta,

@@ -1,6 +1,6 @@
 // Parameter types that accept each of the ways in which callers write lists and numbers.
-#ifndef ABELE_COMPAT_ARGUMENTS_HPP
-#define ABELE_COMPAT_ARGUMENTS_HPP
+#ifndef ABELE_POPLAR_DETAIL_ARGUMENTS_HPP
+#define ABELE_POPLAR_DETAIL_ARGUMENTS_HPP
 
 #include <abele/graph.h>
 #include <poplar/ArrayRef.hpp>

@@ -1,6 +1,6 @@
 // How a header declares the options of a call, and reads them as typed values.
-#ifndef ABELE_COMPAT_OPTIONS_HPP
-#define ABELE_COMPAT_OPTIONS_HPP
+#ifndef ABELE_POPLAR_DETAIL_OPTIONS_HPP
+#define ABELE_POPLAR_DETAIL_OPTIONS_HPP
 
 #include <poplar/OptionFlags.hpp>
 #include <poplar/Type.hpp>
