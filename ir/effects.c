@@ -13,6 +13,11 @@ static const char harmless_symbols[] =
     "_ZdaPv* "
     "_ZTI* _ZTVN10__cxxabiv1* __mul* __div* " AB_SANITIZER_SYMBOLS;
 
+/* What does the same in any process whose standard output is passed on. No other stream is named. */
+static const char portable_symbols[] =
+    "printf vprintf puts putchar stdout fprintf vfprintf fputs fputc putc fwrite "
+    "fflush __printf_chk __fprintf_chk __cxa_guard_*";
+
 static const char heap_symbols[] =
     "malloc calloc realloc aligned_alloc posix_memalign memalign strdup _Znw* _Zna* __cxa_allocate_exception";
 
@@ -96,7 +101,8 @@ static void judge_external(const judge *j, const ir_reached *item)
                                    ? "; if the IPU assembly beside it defines it, it needs a version in C++"
                                    : "; " AB_LINK_ADVICE));
     else if (!is_harmless(symbol))
-        j->type->public.traits |= AB_TRAIT_IN_ORDER;
+        j->type->public.traits |=
+            AB_TRAIT_IN_ORDER | (ab_is_listed(symbol, portable_symbols) ? 0 : AB_TRAIT_PROCESS);
 }
 
 /* Whether all that the module does with a pointer is to read through it. */

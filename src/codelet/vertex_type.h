@@ -16,7 +16,8 @@ enum {
     AB_TRAIT_MULTI = 1 << 4,         /* a MultiVertex: it runs once for each worker */
     AB_TRAIT_SUPERVISOR = 1 << 5,    /* a SupervisorVertex */
     AB_TRAIT_WAITS = 1 << 6,         /* its workers may wait for each other, so one call must run them all */
-    AB_ALL_TRAITS = (1 << 7) - 1
+    AB_TRAIT_PROCESS = 1 << 7,       /* besides printing, it uses the state of its process, as `rand` does */
+    AB_ALL_TRAITS = (1 << 8) - 1
 };
 
 /* A poplar::constraint: the data of two fields lie in different memory elements, or regions, of the tile. */

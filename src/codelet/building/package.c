@@ -75,7 +75,7 @@ static void assume_the_worst(ab_module *module)
 {
     for (size_t i = 0; i < module->linked.types.count; i++) {
         ab_vertex_type *type = &module->linked.types.items[i].public;
-        type->traits |= AB_TRAIT_WRITES_INPUTS | AB_TRAIT_IN_ORDER | AB_TRAIT_GLOBALS;
+        type->traits |= AB_TRAIT_WRITES_INPUTS | AB_TRAIT_IN_ORDER | AB_TRAIT_GLOBALS | AB_TRAIT_PROCESS;
         type->keeps_pointers = true;
     }
 }
