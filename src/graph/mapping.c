@@ -1,6 +1,6 @@
 #include "graph/mapping.h"
 
-#include "tensor/exact_cover.h"
+#include "tensor/cover.h"
 #include "tensor/piece_sample.h"
 #include "tensor/pieces.h"
 

@@ -1,5 +1,6 @@
 #include "host/pointwise.h"
 
+#include "base/integers.h"
 #include "executable/kernel_cut.h"
 #include "host/loops.h"
 
@@ -38,10 +39,7 @@ typedef struct piece_maker {
 
 static size_t count_of(const piece *self)
 {
-    size_t count = 1;
-    for (size_t d = 0; d < self->rank; d++)
-        count *= self->extents[d];
-    return count;
+    return ab_product_of(self->rank, self->extents);
 }
 
 /* ---- The order of the loops ---- */

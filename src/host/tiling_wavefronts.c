@@ -1,6 +1,6 @@
 #include "host/tiling_wavefronts.h"
 
-#include "base/floor.h"
+#include "base/integers.h"
 
 #include <math.h>
 

@@ -25,7 +25,6 @@ struct ab_occupancy {
     const ab_live_range *life;
     ranges recent; /* taken since the life was chosen */
     AB_ARRAY(const ranges *) obstacles;
-    size_t searches;
 };
 
 /* ---- Lists of ranges ---- */
@@ -172,7 +171,6 @@ uint64_t ab_occupancy_find(ab_occupancy *self, uint64_t from, uint64_t bytes, ui
     for (size_t o = 0, suited = 0; suited < self->obstacles.count;
          o = (o + 1) % self->obstacles.count, suited++) {
         const ranges *list = self->obstacles.items[o];
-        self->searches++;
         for (size_t r = first_ending_after(list, from);
              r < list->count && list->items[r].begin < from + bytes; r++) {
             from = AB_MAX(from, ab_round_up(list->items[r].end, alignment));
@@ -191,9 +189,4 @@ void ab_occupancy_take(ab_occupancy *self, uint64_t begin, uint64_t end, bool is
     const reach all = whole_reach(self);
     if (is_lasting)
         record(self, self->nodes.items[0], &all, taken);
-}
-
-size_t ab_occupancy_searches(const ab_occupancy *self)
-{
-    return self->searches;
 }

@@ -27,7 +27,4 @@ uint64_t ab_occupancy_find(ab_occupancy *self, uint64_t from, uint64_t bytes, ui
 /* Takes addresses [begin, end) for the life. Unless `is_lasting`, that is forgotten at the next choice. */
 void ab_occupancy_take(ab_occupancy *self, uint64_t begin, uint64_t end, bool is_lasting);
 
-/* How many lists have been searched, which is what finding costs. */
-size_t ab_occupancy_searches(const ab_occupancy *self);
-
 #endif

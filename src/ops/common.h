@@ -1,6 +1,6 @@
 /* What the operator families share.
  *
- * Each family is one file. It uses the public API and the helpers of base/, nothing else, and registers its
+ * A family uses the public API and the helpers of base/, nothing else, and registers its
  * kernels and vertex types from a constructor, so that a process which only loads an executable has them. */
 #ifndef AB_OPS_COMMON_H
 #define AB_OPS_COMMON_H
@@ -49,5 +49,11 @@ double ab_rounded_to(abele_type type, double value);
 
 /* Appends an operator's work, under the name that the user gave for messages and profiles. */
 bool ab_add_named(abele_program **steps, const char *name, abele_program *step);
+
+size_t ab_target_size(const abele_graph *graph, abele_target_parameter parameter);
+
+/* The tensor itself if it has that type, or else a new one. */
+const abele_tensor *ab_cast_to(abele_graph *graph, const char *name, abele_type type,
+                               const abele_tensor *tensor, abele_program **steps);
 
 #endif

@@ -1,11 +1,6 @@
 /* See abele/io_tiles.h. */
 #include "ops/common.h"
 
-static size_t target_size(const abele_graph *graph, abele_target_parameter parameter)
-{
-    return (size_t)abele_target_get(abele_graph_target(graph), parameter);
-}
-
 static abele_graph *range_of_each_ipu(abele_graph *graph, size_t first, size_t count)
 {
     size_t *tiles = abele_graph_ipu_tiles(graph, first, count);
@@ -18,7 +13,7 @@ abele_io_split abele_graph_split_io(abele_graph *graph, size_t io_tiles)
 {
     if (!ab_given(graph))
         return (abele_io_split){0};
-    const size_t per_ipu = target_size(graph, ABELE_TARGET_TILES_PER_IPU);
+    const size_t per_ipu = ab_target_size(graph, ABELE_TARGET_TILES_PER_IPU);
     if (io_tiles == 0 || io_tiles % 2 != 0 || io_tiles >= per_ipu) {
         abele_error_raise(
             ABELE_ERROR_MAPPING,
@@ -40,10 +35,10 @@ const abele_tensor *abele_io_clone(abele_io_split split, const char *name, const
 {
     if (!ab_given(split.io) || !ab_given(split.compute) || !ab_given(tensor))
         return NULL;
-    const size_t ipus = target_size(split.compute, ABELE_TARGET_IPUS);
-    if (target_size(split.io, ABELE_TARGET_IPUS) != ipus)
+    const size_t ipus = ab_target_size(split.compute, ABELE_TARGET_IPUS);
+    if (ab_target_size(split.io, ABELE_TARGET_IPUS) != ipus)
         return ab_fail(ABELE_ERROR_MAPPING, "the compute tiles are on %zu IPUs but the IO tiles on %zu", ipus,
-                       target_size(split.io, ABELE_TARGET_IPUS));
+                       ab_target_size(split.io, ABELE_TARGET_IPUS));
 
     abele_span *spans = NULL;
     bool is_complete = false;
@@ -57,8 +52,8 @@ const abele_tensor *abele_io_clone(abele_io_split split, const char *name, const
                        ab_operand_phrase(tensor).text);
     }
 
-    const size_t io_tiles = target_size(split.io, ABELE_TARGET_TILES_PER_IPU),
-                 compute_tiles = target_size(split.compute, ABELE_TARGET_TILES_PER_IPU),
+    const size_t io_tiles = ab_target_size(split.io, ABELE_TARGET_TILES_PER_IPU),
+                 compute_tiles = ab_target_size(split.compute, ABELE_TARGET_TILES_PER_IPU),
                  fold = ab_divide_up(compute_tiles, io_tiles);
     for (abele_span *span = spans; span < spans + count; span++)
         span->group = span->group / compute_tiles * io_tiles + span->group % compute_tiles / fold;

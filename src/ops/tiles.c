@@ -1,11 +1,6 @@
 /* Common choices of tiles for subgraphs. */
 #include "ops/common.h"
 
-static size_t target_size(const abele_graph *graph, abele_target_parameter parameter)
-{
-    return (size_t)abele_target_get(abele_graph_target(graph), parameter);
-}
-
 static size_t *consecutive_tiles(size_t first, size_t count)
 {
     size_t *tiles = AB_NEW(size_t, count);
@@ -18,7 +13,7 @@ abele_graph *abele_graph_create_tile_range(abele_graph *graph, size_t begin, siz
 {
     if (!ab_given(graph))
         return NULL;
-    const size_t limit = target_size(graph, ABELE_TARGET_TILES);
+    const size_t limit = ab_target_size(graph, ABELE_TARGET_TILES);
     if (begin >= end || end > limit)
         return ab_fail(ABELE_ERROR_MAPPING,
                        "a subgraph needs one or more of the graph's %zu tiles, and was given [%zu, %zu)",
@@ -34,8 +29,8 @@ abele_graph *abele_graph_create_per_ipu(abele_graph *graph, size_t count, const 
 {
     if (!ab_given(graph) || (count > 0 && !ab_given(tiles)))
         return NULL;
-    const size_t ipus = target_size(graph, ABELE_TARGET_IPUS),
-                 per_ipu = target_size(graph, ABELE_TARGET_TILES_PER_IPU);
+    const size_t ipus = ab_target_size(graph, ABELE_TARGET_IPUS),
+                 per_ipu = ab_target_size(graph, ABELE_TARGET_TILES_PER_IPU);
     for (size_t i = 0; i < count; i++)
         if (tiles[i] >= per_ipu)
             return abele_graph_create_subgraph(graph, count, tiles);
@@ -52,7 +47,7 @@ size_t *abele_graph_ipu_tiles(const abele_graph *graph, size_t first, size_t cou
 {
     if (!ab_given(graph))
         return NULL;
-    const size_t per_ipu = target_size(graph, ABELE_TARGET_TILES_PER_IPU);
+    const size_t per_ipu = ab_target_size(graph, ABELE_TARGET_TILES_PER_IPU);
     if (first > per_ipu || count > per_ipu - first)
         return ab_fail(ABELE_ERROR_MAPPING, "an IPU of %zu tiles does not have %zu from tile %zu on", per_ipu,
                        count, first);

@@ -89,19 +89,11 @@ bool ab_lane_each_block(const ab_lanes *lanes, unsigned lane, ab_block_visitor *
 
 /* ---- In place ---- */
 
-static bool agrees(void *context, ab_nest *piece)
-{
-    (void)context;
-    return ab_nest_channels_equal(piece, AB_TAG, AB_POSITION);
-}
-
 static bool lies_in_tried(void *context, const ab_block *block)
 {
     const widener *self = context;
-    const ab_nest places = ab_nest_of_places(block);
     return block->variable == self->tried.variable &&
-           ab_nest_translate(&places, self->tried.rank, self->shape, self->strides, self->tried.offset,
-                             agrees, NULL);
+           ab_block_has_strides(block, self->tried.rank, self->shape, self->strides, self->tried.offset);
 }
 
 /* Sets `tried` to the block that has this lane's in its lane, if that begins a vector and stays in bounds. */

@@ -2,6 +2,8 @@
  * panel that holds the rest. */
 #include "optimise/layout_homes.h"
 
+#include "base/integers.h"
+
 typedef struct homer {
     ab_layout *layout;
     ab_move_list candidates; /* the best last, as a region index wants them */
@@ -12,16 +14,11 @@ typedef struct homer {
     const ab_block *taker;
 } homer;
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return AB_COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 /* The variable's place among the layout's, or AB_ABSENT. */
 static size_t find_variable(const ab_layout *layout, uint32_t variable)
 {
     const uint32_t *found = bsearch(&variable, layout->variables.items, layout->variables.count,
-                                    sizeof variable, compare_numbers);
+                                    sizeof variable, ab_compare_uint32);
     return found ? (size_t)(found - layout->variables.items) : AB_ABSENT;
 }
 

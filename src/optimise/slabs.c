@@ -6,7 +6,7 @@
  * Each member's space is cut in the same proportions. The program is the same if no slab touches what another
  * writes, which is checked on the regions that the kernels declare. Their results never depend on the cuts.
  */
-#include "base/divisor.h"
+#include "base/integers.h"
 #include "executable/kernel_cut.h"
 #include "executable/kernel_regions.h"
 #include "optimise/program.h"

@@ -1,10 +1,10 @@
-/* docs/profile-format.md as tables, and the few rules that tables cannot state. Whatever passes may be read
+/* Holds a profile to schema.h, and to the few rules that tables cannot state. Whatever passes may be read
  * with no more checks, here and in the page. */
 #include "base/error.h"
 #include "base/text.h"
 #include "executable/executable.h"
 #include "profile/analysis.h"
-#include "profile/document.h"
+#include "profile/schema.h"
 
 #include <string.h>
 
@@ -13,238 +13,6 @@ enum { MOST_TILES = 1 << 22 };
 
 /* A sequence may lie between any two levels of steps. */
 enum { MOST_DEPTH = 2 * AB_MAX_STEP_DEPTH };
-
-typedef enum value_kind { COUNT, REAL, TEXT, FLAG, TILE, INDEX, OBJECT, SERIES, BLOCK } value_kind;
-
-enum {
-    OR_NULL = 1,
-    LIST = 2,
-    COLUMN = LIST | 4, /* as long as the object's other columns */
-    OPTIONAL = 8       /* not in every profile of this version */
-};
-
-/* A list of rules ends with one that has no key. */
-typedef struct rule {
-    const char *key;
-    value_kind kind;
-    unsigned form;
-    const char *list;           /* that an INDEX is into */
-    const struct rule *members; /* of an OBJECT */
-} rule;
-
-#define ONE(name, of)                                                                                        \
-    {                                                                                                        \
-        name, of, 0, NULL, NULL                                                                              \
-    }
-#define SOME(name, of, form)                                                                                 \
-    {                                                                                                        \
-        name, of, form, NULL, NULL                                                                           \
-    }
-#define INTO(name, form, list)                                                                               \
-    {                                                                                                        \
-        name, INDEX, form, list, NULL                                                                        \
-    }
-#define HAS(name, form, members)                                                                             \
-    {                                                                                                        \
-        name, OBJECT, form, NULL, members                                                                    \
-    }
-#define END ONE(NULL, COUNT)
-
-static const rule target[] = {ONE("architecture", TEXT),
-                              ONE("tiles", COUNT),
-                              ONE("tilesPerIpu", COUNT),
-                              ONE("ipus", COUNT),
-                              ONE("replicas", COUNT),
-                              ONE("workers", COUNT),
-                              ONE("clockHz", COUNT),
-                              ONE("memoryBase", COUNT),
-                              ONE("bytesPerTile", COUNT),
-                              ONE("interleavedBase", COUNT),
-                              SOME("elementBytes", COUNT, LIST),
-                              END};
-
-static const rule graph[] = {ONE("variables", COUNT),
-                             ONE("computeSets", COUNT),
-                             ONE("vertices", COUNT),
-                             ONE("edges", COUNT),
-                             ONE("steps", COUNT),
-                             ONE("exchanges", COUNT),
-                             END};
-
-static const rule modelled_time[] = {ONE("cycles", COUNT),         ONE("compute", COUNT),
-                                     ONE("copy", COUNT),           ONE("exchange", COUNT),
-                                     ONE("globalExchange", COUNT), ONE("host", COUNT),
-                                     ONE("sync", COUNT),           ONE("guessedCompute", FLAG),
-                                     ONE("guessedFlow", FLAG),     END};
-
-static const rule no_rules[] = {END};
-
-static const rule finding[] = {ONE("kind", TEXT),
-                               ONE("severity", TEXT),
-                               ONE("title", TEXT),
-                               ONE("detail", TEXT),
-                               ONE("advice", TEXT),
-                               ONE("share", REAL),
-                               INTO("step", OR_NULL, "steps"),
-                               SOME("tile", TILE, OR_NULL),
-                               INTO("variable", OR_NULL, "variables"),
-                               HAS("figures", 0, no_rules),
-                               END};
-
-static const rule program[] = {ONE("name", TEXT),    INTO("node", OR_NULL, "nodes"),
-                               ONE("runs", COUNT),   HAS("time", 0, modelled_time),
-                               ONE("hostNs", COUNT), END};
-
-static const rule node[] = {ONE("kind", TEXT),
-                            ONE("name", TEXT),
-                            ONE("repeats", COUNT),
-                            ONE("runs", COUNT),
-                            ONE("cycles", COUNT),
-                            INTO("steps", LIST, "steps"),
-                            INTO("children", LIST | OR_NULL, "nodes"),
-                            ONE("omitted", COUNT),
-                            END};
-
-static const rule phase[] = {ONE("kind", TEXT),
-                             ONE("syncCycles", COUNT),
-                             ONE("cycles", COUNT),
-                             ONE("meanCycles", COUNT),
-                             ONE("tiles", COUNT),
-                             ONE("bytes", COUNT),
-                             ONE("global", FLAG),
-                             ONE("guessed", FLAG),
-                             INTO("load", 0, "series"),
-                             INTO("sent", OR_NULL, "series"),
-                             INTO("received", OR_NULL, "series"),
-                             INTO("exchange", OR_NULL | OPTIONAL, "exchanges"),
-                             END};
-
-static const rule step[] = {ONE("kind", TEXT),
-                            ONE("name", TEXT),
-                            SOME("described", FLAG, OPTIONAL),
-                            ONE("merged", COUNT),
-                            ONE("runs", COUNT),
-                            ONE("cycles", COUNT),
-                            SOME("hostNs", COUNT, OR_NULL),
-                            SOME("split", TEXT, OR_NULL),
-                            INTO("vertexTypes", LIST, "vertexTypes"),
-                            INTO("variables", LIST | OPTIONAL, "variables"),
-                            HAS("phases", LIST, phase),
-                            END};
-
-static const rule source_line[] = {ONE("file", TEXT), ONE("line", COUNT), ONE("cycles", COUNT), END};
-
-static const rule vertex_type[] = {ONE("name", TEXT),
-                                   ONE("vertices", COUNT),
-                                   ONE("stateBytes", COUNT),
-                                   ONE("cycles", COUNT),
-                                   ONE("guessed", FLAG),
-                                   SOME("basis", TEXT, OPTIONAL),
-                                   HAS("lines", LIST | OPTIONAL, source_line),
-                                   SOME("hostNs", COUNT, OR_NULL),
-                                   END};
-
-static const rule timeline[] = {INTO("step", COLUMN | OR_NULL, "steps"),
-                                SOME("phase", COUNT, COLUMN),
-                                SOME("begin", COUNT, COLUMN),
-                                SOME("end", COUNT, COLUMN),
-                                INTO("starts", COLUMN, "series"),
-                                END};
-
-static const rule traffic[] = {ONE("grain", COUNT), SOME("from", TILE, COLUMN), SOME("to", TILE, COLUMN),
-                               SOME("bytes", COUNT, COLUMN), END};
-
-static const rule category[] = {ONE("name", TEXT), INTO("bytes", 0, "series"), END};
-
-static const rule owner[] = {ONE("name", TEXT), INTO("category", 0, "memory/categories"),
-                             INTO("variable", OR_NULL, "variables"), ONE("alwaysLive", FLAG), END};
-
-static const rule layout[] = {INTO("owner", COLUMN, "memory/owners"),
-                              SOME("address", COUNT, COLUMN),
-                              SOME("bytes", COUNT, COLUMN),
-                              ONE("omitted", COUNT),
-                              ONE("omittedBytes", COUNT),
-                              END};
-
-static const rule memory[] = {ONE("fullestTile", TILE),
-                              ONE("overfullTiles", COUNT),
-                              INTO("bytes", 0, "series"),
-                              INTO("occupiedBytes", 0, "series"),
-                              INTO("alwaysLiveBytes", 0, "series"),
-                              HAS("categories", LIST, category),
-                              HAS("owners", LIST, owner),
-                              HAS("layouts", LIST, layout),
-                              INTO("layout", 0, "series"),
-                              END};
-
-static const rule variable[] = {ONE("name", TEXT),
-                                ONE("kind", TEXT),
-                                ONE("type", TEXT),
-                                SOME("shape", COUNT, LIST),
-                                ONE("bytes", COUNT),
-                                ONE("tiles", COUNT),
-                                ONE("mostBytes", COUNT),
-                                INTO("mapping", 0, "mappings"),
-                                END};
-
-static const rule mapping[] = {SOME("blocks", BLOCK, LIST), ONE("omitted", COUNT), END};
-
-static const rule spans[] = {SOME("channel", TEXT, COLUMN), SOME("label", TEXT, COLUMN),
-                             SOME("thread", COUNT, COLUMN), SOME("begin", COUNT, COLUMN),
-                             SOME("end", COUNT, COLUMN),    END};
-
-static const rule values[] = {SOME("channel", TEXT, COLUMN), SOME("label", TEXT, COLUMN),
-                              SOME("time", COUNT, COLUMN), SOME("value", REAL, COLUMN), END};
-
-static const rule host[] = {SOME("threads", COUNT, OR_NULL),
-                            ONE("elapsedNs", COUNT),
-                            ONE("sampled", FLAG),
-                            HAS("spans", 0, spans),
-                            HAS("values", 0, values),
-                            ONE("omitted", COUNT),
-                            END};
-
-/* Lists come before what refers to them, so that a missing one is blamed itself. */
-static const rule profile[] = {ONE("producer", TEXT),
-                               ONE("title", TEXT),
-                               SOME("mode", TEXT, OR_NULL),
-                               SOME("failure", TEXT, OR_NULL),
-                               SOME("coarsened", TEXT, LIST),
-                               HAS("target", 0, target),
-                               HAS("graph", 0, graph),
-                               ONE("counted", FLAG),
-                               HAS("time", 0, modelled_time),
-                               SOME("series", SERIES, LIST),
-                               HAS("vertexTypes", LIST, vertex_type),
-                               HAS("exchanges", LIST | OPTIONAL, traffic),
-                               HAS("steps", LIST, step),
-                               HAS("nodes", LIST, node),
-                               HAS("programs", LIST, program),
-                               HAS("timelines", LIST, timeline),
-                               HAS("traffic", 0, traffic),
-                               HAS("mappings", LIST, mapping),
-                               HAS("variables", LIST, variable),
-                               HAS("memory", 0, memory),
-                               HAS("findings", LIST, finding),
-                               HAS("host", 0, host),
-                               END};
-
-bool ab_profile_is_series(const char *path)
-{
-    for (const rule *at = profile; at && at->key;) {
-        const size_t length = strcspn(path, "/");
-        if (strlen(at->key) != length || memcmp(at->key, path, length) != 0) {
-            at++;
-            continue;
-        }
-        if (at->kind != OBJECT)
-            return at->kind == INDEX && strcmp(at->list, "series") == 0;
-        path += length + (path[length] == '/');
-        path += at->form & LIST ? strspn(path, "0123456789/") : 0;
-        at = at->members;
-    }
-    return false;
-}
 
 /* ---- By the tables ---- */
 
@@ -299,31 +67,31 @@ static bool is_block(const json_t *block, uint64_t tiles)
     return is_valid;
 }
 
-static bool check_members(validator *self, const json_t *object, const rule *rules);
+static bool check_members(validator *self, const json_t *object, const ab_rule *rules);
 
 /* `indices` is the length of the list that the rule refers to. */
-static bool check_value(validator *self, const json_t *value, const rule *of, size_t indices)
+static bool check_value(validator *self, const json_t *value, const ab_rule *of, size_t indices)
 {
-    if (json_is_null(value) && of->form & OR_NULL)
+    if (json_is_null(value) && of->form & AB_OR_NULL)
         return true;
     switch (of->kind) {
-    case COUNT:
+    case AB_VALUE_COUNT:
         return expect(self, is_count(value), "a whole number from 0 to 2^53");
-    case REAL:
+    case AB_VALUE_REAL:
         return expect(self, json_is_number(value), "a number");
-    case TEXT:
+    case AB_VALUE_TEXT:
         return expect(self, json_is_string(value), "a string");
-    case FLAG:
+    case AB_VALUE_FLAG:
         return expect(self, json_is_boolean(value), "true or false");
-    case TILE:
+    case AB_VALUE_TILE:
         return expect(self, is_below(value, self->tiles), "one of the target's tiles");
-    case INDEX:
+    case AB_VALUE_INDEX:
         return is_below(value, indices) ||
                expect(self, false, ab_phrase_of("an index into the %zu of '%s'", indices, of->list).text);
-    case SERIES:
+    case AB_VALUE_SERIES:
         return expect(self, is_series(value, self->tiles),
                       "a grain and then runs that fit the target's tiles");
-    case BLOCK:
+    case AB_VALUE_BLOCK:
         return expect(self, is_block(value, self->tiles),
                       "a tile, an offset, and pairs of extent and stride");
     default:
@@ -332,20 +100,20 @@ static bool check_value(validator *self, const json_t *value, const rule *of, si
 }
 
 /* `*rows` is the length of the object's columns, or AB_ABSENT before the first. */
-static bool check_member(validator *self, const json_t *value, const rule *of, size_t *rows)
+static bool check_member(validator *self, const json_t *value, const ab_rule *of, size_t *rows)
 {
     const size_t indices = of->list ? json_array_size(ab_find(self->root, of->list)) : 0;
-    if (!value && of->form & OPTIONAL)
+    if (!value && of->form & AB_OPTIONAL)
         return true;
     if (!value) {
         self->fault = ab_phrase_of("is missing");
         return false;
     }
-    if (!(of->form & LIST))
+    if (!(of->form & AB_AS_LIST))
         return check_value(self, value, of, indices);
     if (!expect(self, json_is_array(value), "a list"))
         return false;
-    if ((of->form & COLUMN) == COLUMN) {
+    if ((of->form & AB_AS_COLUMN) == AB_AS_COLUMN) {
         *rows = *rows == AB_ABSENT ? json_array_size(value) : *rows;
         if (!expect(self, json_array_size(value) == *rows, "as long as the columns beside it"))
             return false;
@@ -356,7 +124,7 @@ static bool check_member(validator *self, const json_t *value, const rule *of, s
     return true;
 }
 
-static bool check_members(validator *self, const json_t *object, const rule *rules)
+static bool check_members(validator *self, const json_t *object, const ab_rule *rules)
 {
     size_t rows = AB_ABSENT;
     for (; rules->key; rules++)
@@ -467,7 +235,7 @@ bool ab_profile_validate(const json_t *root)
     return (require(&self, json_integer_value(version) >= 1, "version", "a whole number from 1 on") &&
             require(&self, self.tiles >= 1 && self.tiles <= MOST_TILES, "target/tiles",
                     ab_phrase_of("from 1 to %d", MOST_TILES).text) &&
-            check_members(&self, root, profile) && check_divisors(&self) && check_tree(&self) &&
+            check_members(&self, root, ab_profile_schema) && check_divisors(&self) && check_tree(&self) &&
             check_timelines(&self) && check_layouts(&self)) ||
            ab_fail(ABELE_ERROR_FILE, "the profile is damaged: '%s' %s", self.where.text, self.fault.text);
 }

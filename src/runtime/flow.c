@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/integers.h"
 #include "base/pages.h"
 #include "base/text.h"
 #include "runtime/collective.h"
@@ -246,11 +247,6 @@ static bool run_if(const ab_flow *flow, const ab_flow_node *node, ab_replicas ac
     return run(flow, node->children[0], is_true) && run(flow, node->children[1], active & ~is_true);
 }
 
-static int compare_cases(const void *a, const void *b)
-{
-    return AB_COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 /* The index of the child that a switch picks. */
 static size_t choose_case(const ab_flow_node *node, size_t replica)
 {
@@ -260,7 +256,7 @@ static size_t choose_case(const ab_flow_node *node, size_t replica)
     abele_type_convert(ABELE_INT64, &value, node->ports->view->type, &bits, 1);
     const int64_t *cases = node->step->cases;
     const size_t count = node->child_count - 1;
-    const int64_t *found = count ? bsearch(&value, cases, count, sizeof value, compare_cases) : NULL;
+    const int64_t *found = count ? bsearch(&value, cases, count, sizeof value, ab_compare_int64) : NULL;
     return found ? 1 + (size_t)(found - cases) : 0;
 }
 

@@ -79,3 +79,11 @@ ab_view ab_view_of_range(ab_arena *arena, abele_type type, uint32_t variable, in
         ab_block_keep(&(ab_block){variable, count > 1, offset, 0, &(ab_axis){(int64_t)count, 1, 1}}, arena);
     return (ab_view){type, count, count > 0, AB_ARENA_COPY(arena, &block, 1)};
 }
+
+int64_t ab_place_span(const ab_axis *axes, uint32_t rank)
+{
+    int64_t span = 1;
+    for (uint32_t d = 0; d < rank; d++)
+        span += (axes[d].extent - 1) * axes[d].place_stride;
+    return span;
+}

@@ -48,6 +48,9 @@ int64_t ab_block_count(const ab_block *block);
 /* The lowest and the highest element. */
 void ab_block_bounds(const ab_block *block, int64_t *lowest, int64_t *highest);
 
+/* How many places lie from the first that the axes reach to the last. */
+int64_t ab_place_span(const ab_axis *axes, uint32_t rank);
+
 /* Whether the elements are consecutive and ascending, at consecutive places. */
 bool ab_block_is_contiguous(const ab_block *block);
 
@@ -91,6 +94,11 @@ typedef struct ab_element {
     uint32_t variable;
     int64_t offset;
 } ab_element;
+
+/* Whether the block's elements are those that its places have in an array with these strides, from `offset`.
+ */
+bool ab_block_has_strides(const ab_block *block, size_t rank, const size_t *shape, const int64_t *strides,
+                          int64_t offset);
 
 /* Whether the view, which is not empty, is one variable from `*first` on with one stride for each dimension
  * of `shape`, however many blocks it has. A dimension of extent 1 gets stride 0. */

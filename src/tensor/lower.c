@@ -153,15 +153,6 @@ static bool same_axes(const ab_block *a, const ab_block *b)
            (a->rank == 0 || memcmp(a->axes, b->axes, a->rank * sizeof *a->axes) == 0);
 }
 
-/* The number of places from the block's first to its last. */
-static int64_t place_span(const ab_axis *axes, uint32_t rank)
-{
-    int64_t span = 1;
-    for (uint32_t d = 0; d < rank; d++)
-        span += (axes[d].extent - 1) * axes[d].place_stride;
-    return span;
-}
-
 static ab_block keep_nest(ab_nest *nest, uint32_t variable, ab_arena *arena)
 {
     ab_axis axes[AB_MAX_AXES];
@@ -191,11 +182,11 @@ static size_t merge_repeats(const ab_block *blocks, size_t count, ab_block *merg
     uint32_t outer = 0;
     while (outer < blocks->rank && blocks->axes[outer].place_stride > place_stride)
         outer++;
-    if (place_stride < place_span(blocks->axes + outer, blocks->rank - outer))
+    if (place_stride < ab_place_span(blocks->axes + outer, blocks->rank - outer))
         return 1;
     for (uint32_t d = 0; d < outer; d++)
         if (blocks->axes[d].place_stride <
-            place_span(blocks->axes + d + 1, blocks->rank - d - 1) + (int64_t)(taken - 1) * place_stride)
+            ab_place_span(blocks->axes + d + 1, blocks->rank - d - 1) + (int64_t)(taken - 1) * place_stride)
             return 1;
 
     ab_nest nest = ab_nest_of_elements(blocks);

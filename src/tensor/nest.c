@@ -1,6 +1,6 @@
 #include "tensor/nest.h"
 
-#include "base/divisor.h"
+#include "base/integers.h"
 
 #include <assert.h>
 

@@ -5,6 +5,15 @@
 
 #include <abele/binding.h>
 
+/* Consecutive pieces that take turns. With more than one row, the first axis of each piece counts the rows.
+ */
+typedef struct band_end {
+    size_t end; /* of its pieces */
+    int64_t rows;
+} band_end;
+
+typedef AB_ARRAY(band_end) band_list;
+
 /* Blocks that interleave for fewer rows are taken apart, after which some pieces may merge. */
 enum { FEWEST_ROWS_IN_BAND = 16 };
 
@@ -61,13 +70,13 @@ static size_t cluster_end(const ab_block *blocks, size_t count, size_t begin)
 /* ---- Bands ---- */
 
 /* Sorts the pieces since the last band, and makes them one. */
-static void end_band(ab_bands *bands, ab_blocks *pieces, int64_t rows)
+static void end_band(band_list *bands, ab_blocks *pieces, int64_t rows)
 {
     const size_t begin = bands->count ? bands->items[bands->count - 1].end : 0;
     if (pieces->count == begin)
         return;
     AB_SORT(pieces->items + begin, pieces->count - begin, ab_block_compare_elements);
-    AB_PUSH(bands, (ab_band){pieces->count, rows});
+    AB_PUSH(bands, (band_end){pieces->count, rows});
 }
 
 static ab_block first_row(const ab_block *block)
@@ -116,7 +125,7 @@ static void collect_rows(ab_block_sink *sink, const ab_block *block, int64_t ski
 }
 
 /* Makes a band wherever the same blocks are in consecutive rows. They are in order of offset. */
-static void collect_bands(ab_block_sink *sink, ab_bands *bands, const ab_block *blocks, size_t count,
+static void collect_bands(ab_block_sink *sink, band_list *bands, const ab_block *blocks, size_t count,
                           int64_t length)
 {
     typedef struct member {
@@ -146,7 +155,11 @@ static void collect_bands(ab_block_sink *sink, ab_bands *bands, const ab_block *
     free(members);
 }
 
-ab_bands ab_blocks_order(ab_block_sink *pieces)
+/* Replaces the blocks by pieces that go through memory in order: band by band, then row by row, then piece by
+ * piece, and then along their axes. An axis that repeats elements comes first, and pieces of one row whose
+ * bounds overlap are contiguous there. Places keep their meaning. Free the bands' `items`.
+ * If they are too many, that is recorded, none is left and `is_full` is set. */
+static band_list order_pieces(ab_block_sink *pieces)
 {
     ab_block_sink nested = {.arena = pieces->arena};
     for (size_t b = 0; b < pieces->blocks.count; b++) {
@@ -162,7 +175,7 @@ ab_bands ab_blocks_order(ab_block_sink *pieces)
     if (!pieces->is_full)
         AB_SORT(blocks, nested.blocks.count, ab_block_compare_elements);
 
-    ab_bands bands = {0};
+    band_list bands = {0};
     pieces->blocks.count = 0;
     for (size_t begin = 0, end; begin < nested.blocks.count && !pieces->is_full; begin = end) {
         end = cluster_end(blocks, nested.blocks.count, begin);
@@ -209,7 +222,7 @@ static int64_t compact_row(ab_block *pieces, size_t count, ab_arena *arena, uint
 
 int64_t ab_blocks_compact(ab_block_sink *pieces, uint32_t variable, int64_t offset)
 {
-    const ab_bands bands = ab_blocks_order(pieces);
+    const band_list bands = order_pieces(pieces);
     for (size_t b = 0, begin = 0; b < bands.count; begin = bands.items[b++].end) {
         const int64_t rows = bands.items[b].rows;
         const size_t count = bands.items[b].end - begin;
@@ -240,7 +253,8 @@ static ab_block swap_sides(const ab_block *block, ab_arena *arena)
 }
 
 /* The pieces' elements of `tensor`, in the order of the bands. */
-static const abele_tensor *pick_all(const abele_tensor *tensor, const ab_block *pieces, const ab_bands *bands)
+static const abele_tensor *pick_all(const abele_tensor *tensor, const ab_block *pieces,
+                                    const band_list *bands)
 {
     const abele_tensor *flat = abele_tensor_flatten(tensor);
     AB_ARRAY(const abele_tensor *) parts = {0};
@@ -269,7 +283,7 @@ const abele_tensor *ab_tensor_of_blocks(const abele_tensor *whole, const ab_bloc
     ab_block_sink sink = {.arena = &arena};
     for (size_t b = 0; b < count; b++)
         AB_PUSH(&sink.blocks, swap_sides(&blocks[b], &arena));
-    const ab_bands bands = ab_blocks_order(&sink);
+    const band_list bands = order_pieces(&sink);
 
     ab_block *pieces = sink.blocks.items;
     for (size_t b = 0, p = 0, kept = 0; b < bands.count; b++) {
@@ -307,7 +321,7 @@ bool abele_tensor_reorder(size_t count, const abele_tensor **tensors)
     ab_block_sink pieces = {.arena = &arena};
     for (size_t b = 0; b < view.block_count; b++)
         AB_PUSH(&pieces.blocks, view.blocks[b]);
-    const ab_bands bands = ab_blocks_order(&pieces);
+    const band_list bands = order_pieces(&pieces);
 
     /* The permutation picks the places of each piece in turn. */
     for (size_t b = 0; b < pieces.blocks.count; b++)

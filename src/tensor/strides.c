@@ -24,6 +24,13 @@ static bool agrees(void *context, ab_nest *piece)
     return ab_nest_channels_equal(piece, AB_TAG, AB_POSITION);
 }
 
+bool ab_block_has_strides(const ab_block *block, size_t rank, const size_t *shape, const int64_t *strides,
+                          int64_t offset)
+{
+    const ab_nest places = ab_nest_of_places(block);
+    return ab_nest_translate(&places, rank, shape, strides, offset, agrees, NULL);
+}
+
 bool ab_view_is_strided(const ab_view *view, size_t rank, const size_t *shape, ab_element *first,
                         int64_t *strides)
 {
@@ -36,12 +43,10 @@ bool ab_view_is_strided(const ab_view *view, size_t rank, const size_t *shape, a
         if (shape[d] > 1 && labs(strides[d]) > (int64_t)(ABELE_MAX_ELEMENTS / (shape[d] - 1)))
             return false;
     }
-    for (size_t b = 0; b < view->block_count; b++) {
-        const ab_nest places = ab_nest_of_places(&view->blocks[b]);
+    for (size_t b = 0; b < view->block_count; b++)
         if (view->blocks[b].variable != first->variable ||
-            !ab_nest_translate(&places, rank, shape, strides, first->offset, agrees, NULL))
+            !ab_block_has_strides(&view->blocks[b], rank, shape, strides, first->offset))
             return false;
-    }
     return true;
 }
 

@@ -120,23 +120,8 @@ static inline ab_view ab_tensor_lower(const abele_tensor *tensor, ab_arena *aren
 
 /* ---- Memory order ---- */
 
-/* Consecutive pieces that take turns. With more than one row, the first axis of each piece counts the rows.
- */
-typedef struct ab_band {
-    size_t end; /* of its pieces */
-    int64_t rows;
-} ab_band;
-
-typedef AB_ARRAY(ab_band) ab_bands;
-
-/* Replaces the blocks by pieces that go through memory in order: band by band, then row by row, then piece by
- * piece, and then along their axes. An axis that repeats elements comes first, and pieces of one row whose
- * bounds overlap are contiguous there. Places keep their meaning. Free the bands' `items`.
- * If they are too many, that is recorded, none is left and `is_full` is set. */
-ab_bands ab_blocks_order(ab_block_sink *pieces);
-
-/* Orders the pieces and moves them to `variable`, from `offset` on, leaving out the elements that none of
- * them refers to. Returns the offset after the last. */
+/* Puts the pieces in memory order and moves them to `variable`, from `offset` on, leaving out the elements
+ * that none of them refers to. Returns the offset after the last. */
 int64_t ab_blocks_compact(ab_block_sink *pieces, uint32_t variable, int64_t offset);
 
 /* The flat view that has, at each block's places, the elements of `whole` at the block's offsets.

@@ -8,18 +8,10 @@
 /* So many blocks are searched one by one. */
 enum { FEW_BLOCKS = 4 };
 
-static int64_t place_span(const ab_axis *axes, uint32_t rank)
-{
-    int64_t span = 1;
-    for (uint32_t d = 0; d < rank; d++)
-        span += (axes[d].extent - 1) * axes[d].place_stride;
-    return span;
-}
-
 static bool has_digits(const ab_block *block)
 {
     for (uint32_t d = 0; d < block->rank; d++)
-        if (block->axes[d].place_stride < place_span(block->axes + d + 1, block->rank - d - 1))
+        if (block->axes[d].place_stride < ab_place_span(block->axes + d + 1, block->rank - d - 1))
             return false;
     return true;
 }
@@ -100,7 +92,7 @@ static bool split_digit(void *context, ab_nest *piece)
 static bool clip_digits(cutter *self, const ab_nest *nest)
 {
     const uint32_t left = self->block->rank - self->axis;
-    return ab_nest_clip(nest, AB_WORKING, 0, left ? place_span(self->block->axes + self->axis, left) : 1,
+    return ab_nest_clip(nest, AB_WORKING, 0, left ? ab_place_span(self->block->axes + self->axis, left) : 1,
                         split_digit, NULL, self);
 }
 

@@ -11,17 +11,6 @@ static const command_option options[] = {
     [JSON] = {"json", 0, NULL, "write JSON instead of text"},
 };
 
-size_words size_in_words(size_t bytes)
-{
-    static const char prefixes[] = "KMGTPE";
-    size_words words;
-    snprintf(words.text, sizeof words.text, "%zu bytes", bytes);
-    double scaled = (double)bytes;
-    for (const char *prefix = prefixes; scaled >= 1024; prefix++)
-        snprintf(words.text, sizeof words.text, "%.1f %ciB", scaled /= 1024, *prefix);
-    return words;
-}
-
 static exit_status print_json(const abele_system *system)
 {
     char *directory = abele_json_quote(system->cache_directory);

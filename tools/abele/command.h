@@ -18,6 +18,9 @@ extern const command doctor_command;
 /* Gives a path by which to preload the MPI library, or raises an error that says what to install. */
 bool load_mpi_library(char path[PATH_MAX]);
 
+/* Takes what a call of the library has returned, which is NULL if it failed. */
+bool print_and_free(char *text);
+
 /* "12.5 MiB" */
 typedef struct size_words {
     char text[32];

@@ -17,11 +17,7 @@ static exit_status diff(const invocation *call)
         abele_profile_diff(before, after, option_text(call, JSON) ? ABELE_PROFILE_JSON : ABELE_PROFILE_TEXT);
     abele_profile_destroy(before);
     abele_profile_destroy(after);
-    if (!text)
-        return STATUS_FAILED;
-    fputs(text, stdout);
-    abele_free(text);
-    return STATUS_OK;
+    return print_and_free(text) ? STATUS_OK : STATUS_FAILED;
 }
 
 const command diff_command = {

@@ -28,10 +28,8 @@ static exit_status inspect(const invocation *call)
     abele_executable *executable = abele_executable_load(call->operands[0]);
     char *description = abele_executable_inspect(executable, format, tile, &fits);
     abele_executable_release(executable);
-    if (!description)
+    if (!print_and_free(description))
         return STATUS_FAILED;
-    fputs(description, stdout);
-    abele_free(description);
     return wants_check && !fits ? STATUS_UNMET : STATUS_OK;
 }
 

@@ -17,16 +17,6 @@ static bool is_same_file(const char *first, const char *second)
     return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-static bool print(const abele_profile *profile, abele_profile_format format)
-{
-    char *text = abele_profile_render(profile, format);
-    if (!text)
-        return false;
-    fputs(text, stdout);
-    abele_free(text);
-    return true;
-}
-
 static exit_status report(const invocation *call)
 {
     const char *input = call->operands[0];
@@ -36,9 +26,9 @@ static exit_status report(const invocation *call)
 
     abele_profile *profile = abele_profile_load(input);
     const bool is_piped = strcmp(page, "-") == 0;
-    const bool succeeded = is_piped ? print(profile, ABELE_PROFILE_PAGE)
+    const bool succeeded = is_piped ? print_and_free(abele_profile_render(profile, ABELE_PROFILE_PAGE))
                                     : abele_profile_save(profile, ABELE_PROFILE_PAGE, page) &&
-                                          print(profile, ABELE_PROFILE_TEXT);
+                                          print_and_free(abele_profile_render(profile, ABELE_PROFILE_TEXT));
     if (succeeded && !is_piped)
         printf("\nWrote %s\n", page);
     abele_profile_destroy(profile);

@@ -114,16 +114,6 @@ static exit_status read_options(request *self)
     return status == STATUS_OK && self->program_count == 0 ? add_program(self, "0") : status;
 }
 
-static bool print_summary(const abele_engine *engine)
-{
-    char *summary = abele_engine_summary(engine);
-    if (!summary)
-        return false;
-    fputs(summary, stdout);
-    abele_free(summary);
-    return true;
-}
-
 /* The files are checked before the engine is made, which may take a while and runs the executable's code. */
 static bool carry_out(const request *self)
 {
@@ -139,7 +129,7 @@ static bool carry_out(const request *self)
         ok = abele_engine_run(engine, self->programs[i]);
     for (size_t i = 0; ok && i < self->binding_count; i++)
         ok = binding_finish(&self->bindings[i], engine);
-    ok = ok && (!self->wants_summary || print_summary(engine));
+    ok = ok && (!self->wants_summary || print_and_free(abele_engine_summary(engine)));
     abele_engine_destroy(engine);
     return ok;
 }

@@ -1,5 +1,5 @@
 /* Laying a tensor out over tiles, and finding out how one is laid out. */
-#include "base/divisor.h"
+#include "base/integers.h"
 #include "ops/common.h"
 
 /* With less on a tile, the code and the exchange for it cost more than its share of the work saves. */

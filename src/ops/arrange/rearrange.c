@@ -52,7 +52,7 @@ const abele_tensor *abele_graph_clone_across(const abele_graph *from, abele_grap
     const ptrdiff_t count = ab_given(to) ? abele_graph_mapping(from, tensor, &spans, NULL) : -1;
     if (count < 0)
         return NULL;
-    const size_t tiles = (size_t)abele_target_get(abele_graph_target(to), ABELE_TARGET_TILES);
+    const size_t tiles = ab_target_size(to, ABELE_TARGET_TILES);
     for (ptrdiff_t i = 0; i < count; i++)
         spans[i].group %= tiles;
     const abele_tensor *clone = abele_graph_clone(to, name, abele_tensor_type(tensor), tensor, order);

@@ -135,8 +135,7 @@ static bool add_blocks(abele_grid *grid, const abele_tensor *storage, abele_valu
 abele_grid *abele_grid_create(abele_graph *graph, const char *name, abele_type type, abele_grid_layout layout)
 {
     name = name ? name : "grid";
-    const size_t tiles =
-        ab_given(graph) ? abele_target_get(abele_graph_target(graph), ABELE_TARGET_TILES) : 0;
+    const size_t tiles = ab_given(graph) ? ab_target_size(graph, ABELE_TARGET_TILES) : 0;
     if (!graph || !check_request(name, &layout, tiles))
         return NULL;
     uint64_t outside = 0; /* room for an element of any type */
@@ -144,8 +143,7 @@ abele_grid *abele_grid_create(abele_graph *graph, const char *name, abele_type t
         !(ab_given(layout.outside.data) &&
           abele_type_convert(type, &outside, layout.outside.type, layout.outside.data, 1)))
         return NULL;
-    ab_grid_choose_blocks(&layout, tiles,
-                          abele_target_get(abele_graph_target(graph), ABELE_TARGET_BYTES_PER_TILE));
+    ab_grid_choose_blocks(&layout, tiles, ab_target_size(graph, ABELE_TARGET_BYTES_PER_TILE));
     const size_t stored = count_stored(name, &layout);
     const abele_tensor *storage = stored ? abele_graph_add_variable(graph, name, type, 1, &stored) : NULL;
     if (!storage)

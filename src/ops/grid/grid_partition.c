@@ -1,5 +1,6 @@
 #include "ops/grid/grid_partition.h"
 
+#include "base/integers.h"
 #include "base/memory.h"
 
 #include <math.h>
@@ -97,9 +98,7 @@ static abele_grid_layout cheapest(const abele_grid_layout *layout, size_t most_b
 
 void ab_grid_choose_blocks(abele_grid_layout *layout, size_t tiles, size_t tile_bytes)
 {
-    size_t cells = 1;
-    for (size_t d = 0; d < layout->rank; d++)
-        cells *= layout->shape[d];
+    const size_t cells = ab_product_of(layout->rank, layout->shape);
     size_t most_blocks = AB_MIN(tiles, cells / LEAST_PER_BLOCK);
     abele_grid_layout best = cheapest(layout, most_blocks);
 

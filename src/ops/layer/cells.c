@@ -1,7 +1,7 @@
 /* See cells.h. Changing how cells are chosen may change how sums are rounded. */
 #include "ops/layer/cells.h"
 
-#include "base/divisor.h"
+#include "base/integers.h"
 
 enum {
     /* In floats. A cell's weights, input and output stay in a core's cache together. */

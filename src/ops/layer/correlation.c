@@ -6,7 +6,7 @@
  * If the cells are few, the terms are cut into segments, and a second stage adds up their sums in order. */
 #include "ops/layer/correlation.h"
 
-#include "base/divisor.h"
+#include "base/integers.h"
 #include "ops/layer/depthwise.h"
 #include "ops/layer/dnn.h"
 

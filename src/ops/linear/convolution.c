@@ -5,10 +5,11 @@
  */
 #include "ops/linear/convolution.h"
 
+#include "base/integers.h"
 #include "ops/box.h"
 #include "ops/layer/method.h"
 #include "ops/linear/blas.h"
-#include "ops/linear/linear_layout.h"
+#include "ops/linear/cycles.h"
 #include "ops/window.h"
 
 #include <string.h>
@@ -41,14 +42,6 @@ typedef struct geometry {
     ab_product whole; /* of one run, without its matrices */
 } geometry;
 
-static size_t product_of(size_t count, const size_t *extents)
-{
-    size_t product = 1;
-    for (size_t i = 0; i < count; i++)
-        product *= extents[i];
-    return product;
-}
-
 /* For a call that has been checked, and whose output is not empty. */
 static geometry geometry_of(const abele_kernel_call *call)
 {
@@ -63,9 +56,9 @@ static geometry geometry_of(const abele_kernel_call *call)
                   .groups = weights->shape[0],
                   .out_channels = weights->shape[1],
                   .in_channels = weights->shape[2]};
-    g.input_places = product_of(g.rank, g.input_field);
-    g.taps = product_of(g.rank, g.tap_field);
-    g.positions = product_of(g.rank, g.output_field);
+    g.input_places = ab_product_of(g.rank, g.input_field);
+    g.taps = ab_product_of(g.rank, g.tap_field);
+    g.positions = ab_product_of(g.rank, g.output_field);
     g.depth = g.in_channels * g.taps;
     const size_t runs =
         ab_divide_up(g.positions, AB_MAX(PATCH_ELEMENTS / AB_MAX(g.depth, g.out_channels), LEAST_POSITIONS));
@@ -371,7 +364,7 @@ static void touch_convolution(const abele_kernel_call *call, size_t stage, const
 
     /* Of the input, whole layers along the outermost spatial dimension. */
     const size_t per_layer = g.positions / g.output_field[0],
-                 layer = product_of(g.rank - 1, g.input_field + 1);
+                 layer = ab_product_of(g.rank - 1, g.input_field + 1);
     const abele_span layers =
         ab_slide_sources(&g.slides[0], g.input_field[0], g.tap_field[0], begin[POSITIONS] / per_layer,
                          ab_divide_up(end[POSITIONS], per_layer));

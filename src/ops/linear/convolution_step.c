@@ -2,7 +2,6 @@
 #include "ops/common.h"
 #include "ops/linear/blas.h"
 #include "ops/linear/convolution.h"
-#include "ops/linear/linear_layout.h"
 #include "ops/window.h"
 
 enum { OUTPUT, INPUT, WEIGHTS };
@@ -120,7 +119,7 @@ const abele_tensor *abele_op_convolve(abele_graph *graph, const char *name, abel
     if (!ab_given(steps) || !ab_given(*steps) || !prepare(&c, type, input, weights, window_count, windows))
         return NULL;
     const abele_tensor *output =
-        ab_add_convolution_result(graph, name ? name : "convolution", type, input, weights, c.shape);
+        ab_add_spread(graph, name ? name : "convolution", type, abele_tensor_rank(input), c.shape);
     return ab_add_named(steps, name, convolution_step(&c, output, ABELE_FLOAT)) ? output : NULL;
 }
 

@@ -13,7 +13,7 @@
 #include "ops/box.h"
 #include "ops/layer/method.h"
 #include "ops/linear/blas.h"
-#include "ops/linear/linear_layout.h"
+#include "ops/linear/cycles.h"
 
 #include <string.h>
 
@@ -394,6 +394,7 @@ const abele_tensor *abele_op_matmul(abele_graph *graph, const char *name, abele_
     size_t shape[ABELE_MAX_RANK];
     if (!ab_given(steps) || !ab_given(*steps) || !check_inputs(a, b, type, shape))
         return NULL;
-    const abele_tensor *product = ab_add_product_result(graph, name ? name : "matmul", type, a, b, shape);
+    const abele_tensor *product =
+        ab_add_spread(graph, name ? name : "matmul", type, abele_tensor_rank(a), shape);
     return ab_add_named(steps, name, abele_op_matmul_into(product, a, b)) ? product : NULL;
 }

@@ -7,7 +7,7 @@
  * channel are. Either way each result has its terms in one order. */
 #include "ops/pool/pool_strips.h"
 
-#include "base/floor.h"
+#include "base/integers.h"
 #include "ops/patch.h"
 #include "ops/vector/versions.h"
 

@@ -115,8 +115,8 @@ const abele_tensor *abele_gcl_gather_rows(abele_graph *graph, const char *name, 
 {
     if (!ab_given(graph) || !ab_given(tensor))
         return NULL;
-    const size_t ipus = abele_target_get(abele_graph_target(graph), ABELE_TARGET_IPUS),
-                 tiles = abele_target_get(abele_graph_target(graph), ABELE_TARGET_TILES_PER_IPU);
+    const size_t ipus = ab_target_size(graph, ABELE_TARGET_IPUS),
+                 tiles = ab_target_size(graph, ABELE_TARGET_TILES_PER_IPU);
     const abele_tensor *result = abele_graph_add_variable(graph, name, abele_tensor_type(tensor),
                                                           ABELE_DIMS(ipus, abele_tensor_count(tensor)));
     for (size_t ipu = 0; result && ipu < ipus; ipu++) {

@@ -3,7 +3,7 @@
  *
  * Along one dimension the three indices of a product satisfy one linear equation (ops/linear/window.h). So
  * each value of the index with the fewest is tried, and the solutions for the other two are evenly spaced. */
-#include "base/floor.h"
+#include "base/integers.h"
 #include "ops/poplin/params.h"
 #include "ops/window.h"
 

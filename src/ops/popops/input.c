@@ -17,7 +17,7 @@ const abele_tensor *abele_popops_add_packets(abele_graph *graph, const char *nam
                        ab_operand_phrase(matrix).text);
     *indices = ab_add_spread(graph, name, ABELE_UINT32, 1, shape);
     const size_t length = PACKET_BYTES / abele_type_size(type), in_row = ab_divide_up(shape[1], length);
-    const size_t tiles = (size_t)abele_target_get(abele_graph_target(graph), ABELE_TARGET_TILES);
+    const size_t tiles = ab_target_size(graph, ABELE_TARGET_TILES);
     const size_t packets = shape[0] * in_row, first = ab_divide_up(offset, PACKET_BYTES);
     bool ok = *indices != NULL;
     for (size_t t = 0, begin = 0; ok && begin < packets; t++) {
@@ -55,7 +55,7 @@ static bool map_pixels(abele_graph *graph, const abele_tensor *image, abele_type
 {
     const size_t grain =
         abele_tensor_shape(image)[abele_tensor_rank(image) - 1] * (4 / abele_type_size(type));
-    const size_t workers = (size_t)abele_target_get(abele_graph_target(graph), ABELE_TARGET_WORKERS);
+    const size_t workers = ab_target_size(graph, ABELE_TARGET_WORKERS);
     return abele_graph_map_linearly(graph, image, &(abele_linear_layout){grain, grain * workers, 0, false});
 }
 

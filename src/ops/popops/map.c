@@ -6,6 +6,7 @@
  * broadcasting. */
 #include "ops/map/map.h"
 
+#include "base/integers.h"
 #include "ops/popops/scale.h"
 
 #include <abele/popops.h>
@@ -33,10 +34,7 @@ typedef struct rewriter {
 
 static size_t count_of(const term *self)
 {
-    size_t count = 1;
-    for (size_t dim = 0; dim < self->rank; dim++)
-        count *= self->shape[dim];
-    return count;
+    return ab_product_of(self->rank, self->shape);
 }
 
 /* Shapes that do not fit are reported when the expression is compiled. */

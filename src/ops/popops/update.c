@@ -4,14 +4,6 @@
 #include <abele/popops.h>
 #include <inttypes.h>
 
-static const abele_tensor *cast_to(abele_graph *graph, const char *name, abele_type type,
-                                   const abele_tensor *tensor, abele_program **steps)
-{
-    return abele_tensor_type(tensor) == type
-               ? tensor
-               : abele_op_map(graph, name, ABELE_CAST(type, ABELE_TENSOR(tensor)), steps);
-}
-
 abele_program *abele_popops_update_add(abele_graph *graph, const char *name, const abele_tensor *tensor,
                                        const abele_tensor *windows, const abele_tensor *offsets,
                                        const abele_slicing *slicing, const abele_tensor *scale,
@@ -29,7 +21,7 @@ abele_program *abele_popops_update_add(abele_graph *graph, const char *name, con
 
     const abele_tensor *totals = abele_graph_add_like(graph, name, partial_type, 1, &tensor);
     abele_program *steps = abele_program_sequence(ABELE_PROGRAMS(abele_op_fill(totals, ABELE_SCALAR(0))));
-    windows = cast_to(graph, name, partial_type, windows, &steps);
+    windows = ab_cast_to(graph, name, partial_type, windows, &steps);
     steps =
         abele_program_append(steps, abele_op_update(totals, windows, offsets, slicing, ABELE_COMBINE_ADD));
     const abele_expr *scaled =
@@ -85,7 +77,7 @@ abele_program *abele_popops_update_add_at(abele_graph *graph, const char *name, 
                                meet_again(abele_tensor_shape(tensor)[dim], count, offsets, rule));
     abele_program *steps = abele_program_sequence(0, NULL);
     if (!ab_is_floating(type) || !ab_is_floating(abele_tensor_type(scale)))
-        scale = cast_to(graph, name, type, scale, &steps);
+        scale = ab_cast_to(graph, name, type, scale, &steps);
     abele_program *update =
         abele_popops_update_add(graph, name, tensor, windows, constant,
                                 &(abele_slicing){1, &dim, .rule = rule}, scale, widens ? ABELE_FLOAT : type);

@@ -124,6 +124,6 @@ const abele_tensor *abele_poputil_clone_expanded(abele_graph *graph, const char 
         abele_graph_map_linearly(graph, repeats, &layout) ? abele_graph_count_tiles(graph, repeats) : -1;
     if (used < 0)
         return NULL;
-    *tile = (*tile + (size_t)used) % (size_t)abele_target_get(abele_graph_target(graph), ABELE_TARGET_TILES);
+    *tile = (*tile + (size_t)used) % ab_target_size(graph, ABELE_TARGET_TILES);
     return clone;
 }

@@ -2,6 +2,7 @@
  *
  * The ends of all uses cut the elements into stretches, each with one set of users. Stretches with the same
  * set are then shared out together. Places are counted in units, which no cut divides. */
+#include "base/integers.h"
 #include "ops/common.h"
 
 #include <abele/poputil.h>
@@ -14,11 +15,6 @@ typedef struct stretch {
 } stretch;
 
 typedef AB_ARRAY(abele_span) span_list;
-
-static int by_value(const void *a, const void *b)
-{
-    return AB_COMPARE(*(const size_t *)a, *(const size_t *)b);
-}
 
 static int compare_sets(const tile_set *a, const tile_set *b)
 {
@@ -39,7 +35,7 @@ static bool is_within(const tile_set *part, const tile_set *whole)
 {
     bool is = part->count > 0 && part->count < whole->count;
     for (size_t i = 0; is && i < part->count; i++)
-        is = bsearch(&part->items[i], whole->items, whole->count, sizeof(size_t), by_value) != NULL;
+        is = bsearch(&part->items[i], whole->items, whole->count, sizeof(size_t), ab_compare_sizes) != NULL;
     return is;
 }
 
@@ -52,7 +48,7 @@ static size_t find_cuts(size_t count, const abele_span *uses, size_t units, size
     }
     cuts[2 * count] = 0;
     cuts[2 * count + 1] = units;
-    AB_SORT(cuts, 2 * count + 2, by_value);
+    AB_SORT(cuts, 2 * count + 2, ab_compare_sizes);
     size_t distinct = 1;
     for (size_t i = 1; i < 2 * count + 2; i++)
         if (cuts[i] != cuts[distinct - 1])
@@ -98,7 +94,7 @@ static bool map_units(size_t use_count, const abele_span *uses, size_t units, co
     const size_t count = find_cuts(use_count, uses, units, cuts) - 1;
     tile_set *sets = AB_NEW(tile_set, count);
     for (size_t u = 0; u < use_count; u++)
-        for (const size_t *cut = bsearch(&uses[u].begin, cuts, count, sizeof *cuts, by_value);
+        for (const size_t *cut = bsearch(&uses[u].begin, cuts, count, sizeof *cuts, ab_compare_sizes);
              cut && *cut < uses[u].end; cut++)
             AB_PUSH(&sets[cut - cuts], uses[u].group);
 

@@ -1,4 +1,5 @@
-#include "executable/cover.h"
+/* See cover.h. */
+#include "tensor/cover.h"
 
 #include "base/clock.h"
 
@@ -17,12 +18,11 @@ static uint64_t multiply(uint64_t a, uint64_t b)
     return add((uint64_t)product & prime, (uint64_t)(product >> 61));
 }
 
-static uint64_t power(uint64_t x, uint64_t exponent)
+static uint64_t power(const ab_cover_point *x, uint64_t exponent)
 {
     uint64_t result = 1;
-    for (; exponent > 0; exponent /= 2, x = multiply(x, x))
-        if (exponent % 2)
-            result = multiply(result, x);
+    for (uint64_t bits = exponent; bits; bits &= bits - 1)
+        result = multiply(result, x->squares[__builtin_ctzll(bits)]);
     return result;
 }
 
@@ -35,12 +35,20 @@ static uint64_t series(uint64_t x, uint64_t terms)
     return terms % 2 ? add(1, multiply(x, pairs)) : pairs;
 }
 
-uint64_t ab_cover_point(void)
+ab_cover_point ab_cover_point_at(uint64_t bits)
+{
+    ab_cover_point point = {{bits % prime}};
+    for (size_t bit = 1; bit < AB_COUNT_OF(point.squares); bit++)
+        point.squares[bit] = multiply(point.squares[bit - 1], point.squares[bit - 1]);
+    return point;
+}
+
+ab_cover_point ab_cover_random_point(void)
 {
     uint64_t bits;
     if (getrandom(&bits, sizeof bits, GRND_NONBLOCK) != sizeof bits)
         bits = ab_nanoseconds();
-    return bits % prime;
+    return ab_cover_point_at(bits);
 }
 
 void ab_cover_add(ab_cover *cover, const ab_block *block, bool places)
@@ -59,5 +67,22 @@ void ab_cover_add(ab_cover *cover, const ab_block *block, bool places)
 
 bool ab_cover_is_exact(const ab_cover *cover, uint64_t count)
 {
-    return cover->sum == series(cover->point, count);
+    return cover->sum == series(cover->point->squares[0], count);
+}
+
+bool ab_regions_cover_exactly(const ab_regions *regions, int64_t count)
+{
+    const ab_region *end = regions->items + regions->count;
+    int64_t left = count;
+    for (const ab_region *region = regions->items; region != end && left >= 0; region++)
+        left -= ab_block_count(&region->block);
+    if (left != 0)
+        return false;
+
+    /* It has no structure: these are the first binary digits of the fraction of pi. */
+    const ab_cover_point point = ab_cover_point_at(UINT64_C(0x0487ED5110B4611A));
+    ab_cover cover = {.point = &point};
+    for (const ab_region *region = regions->items; region != end; region++)
+        ab_cover_add(&cover, &region->block, false);
+    return ab_cover_is_exact(&cover, (uint64_t)count);
 }
