@@ -54,7 +54,14 @@ folder_circles() {
     done | sed -E 's,/[^/ ]+/\.\.,,g' | { tsort 2>&1 >/dev/null || true; }
 }
 
-found=$(cd "$1" && faults && circles && folder_circles)
+# The same for the libraries of compat/include. Poplar's API forces one circle: an engine returns a pva::Report.
+library_circles() {
+  { grep -rE '^\s*#\s*include\s*<[^>]*/[^>]*\.hpp>' compat/include || true; } |
+    sed -E '\,/poplar/Engine\.hpp:.*<pva/,d; s,^compat/include/([^/]*)/[^<]*<([^/]*)/.*,\1 \2,' |
+    { tsort 2>&1 >/dev/null || true; }
+}
+
+found=$(cd "$1" && faults && circles && folder_circles && library_circles)
 [ -z "$found" ] || { echo "$found"; exit 1; }
 
 # Each kind of fault must be seen when it is there.
@@ -85,3 +92,9 @@ for top in src/host ir tools; do
   [[ $(folder_circles) == *$top/left* ]]
   rm $top/right/user.c
 done
+
+mkdir -p compat/include/{poplar,popops}
+echo '#include <poplar/Leaf.hpp>' >compat/include/popops/User.hpp
+[ -z "$(library_circles)" ]
+echo '#include <popops/Leaf.hpp>' >compat/include/poplar/User.hpp
+[[ $(library_circles) == *popops* ]]
