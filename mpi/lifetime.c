@@ -54,7 +54,7 @@ static void start_mpi(void)
     int threading;
     if (__lsan_disable)
         __lsan_disable();
-    PMPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &threading);
+    ab_start_mpi(NULL, NULL, &threading);
     if (__lsan_enable)
         __lsan_enable();
     if (threading != MPI_THREAD_MULTIPLE)
@@ -96,7 +96,7 @@ __attribute__((destructor)) static void leave_job(void)
 AB_EXPORTED int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
     if (!is_joined()) /* it will need threads if it opens libabele later */
-        return PMPI_Init_thread(argc, argv, MPI_THREAD_MULTIPLE, provided);
+        return ab_start_mpi(argc, argv, provided);
     (void)required;
     require_all_hosts();
     program_has_begun = true;

@@ -22,8 +22,10 @@ enum {
     LONGEST_IDLE_SLEEP = 10000000, /* each waking takes the core from a thread that computes */
     SLEEP_DIVISOR = 64,
     PROBE_AFTER = 50000000,
-    NOTICE_AFTER = 100000000,
-    GRACE = 1000000000 /* for what a rank sent before its farewell */
+
+    /* For what a rank sent before its farewell. They are counted, since a process may be held up for any
+       time. */
+    PROBES_OF_GRACE = 20
 };
 
 static MPI_Comm ranks;
@@ -95,8 +97,8 @@ static bool waits_for_one_gone(const transfers *self, size_t *gone)
 {
     for (int r = 0; r < self->count; r++) {
         int is_done, has_left;
-        MPI_Request_get_status(self->requests[r], &is_done, MPI_STATUS_IGNORE);
         MPI_Iprobe(self->peers[r], AB_FAREWELL_TAG, ranks, &has_left, MPI_STATUS_IGNORE);
+        MPI_Request_get_status(self->requests[r], &is_done, MPI_STATUS_IGNORE);
         *gone = (size_t)self->peers[r];
         if (!is_done && has_left)
             return true;
@@ -112,41 +114,37 @@ static void *room_for(size_t count, size_t size)
     return memory;
 }
 
-static uint32_t look_for_deadlock(const transfers *self, const ab_message *messages, size_t count,
-                                  unsigned tag, uint32_t chain)
+static void look_for_deadlock(const transfers *self, const ab_message *messages, size_t count, ab_wait *wait)
 {
     int rank_count;
     MPI_Comm_size(ranks, &rank_count);
     ab_dealings *with = room_for((size_t)rank_count, sizeof *with);
     for (size_t m = 0; m < count; m++)
         with[messages[m].peer].sends |= messages[m].is_sent;
+    size_t pending = 0;
     for (int r = 0; r < self->count; r++) {
         int is_done;
         MPI_Request_get_status(self->requests[r], &is_done, MPI_STATUS_IGNORE);
         with[self->peers[r]].is_awaited |= !is_done;
+        pending += !is_done;
     }
-    chain = ab_deadlock_check(chain, tag, with);
+    ab_deadlock_check(wait, pending, with);
     free(with);
-    return chain;
 }
 
 static bool await(const transfers *self, const ab_message *messages, size_t count, unsigned tag, bool is_idle,
                   size_t *gone)
 {
-    uint32_t chain = 0;
-    uint64_t probed = 0, noticed = 0, last_hope = 0;
+    ab_wait wait = {.tag = tag};
+    uint64_t probed = 0, vain_probes = 0;
     for (const uint64_t begin = ab_nanoseconds(); !test(self);) {
         const uint64_t waited = ab_nanoseconds() - begin;
         if (waited > probed + PROBE_AFTER) {
             probed = waited;
-            if (!waits_for_one_gone(self, gone))
-                last_hope = waited;
-            else if (waited > last_hope + GRACE)
+            vain_probes = waits_for_one_gone(self, gone) ? vain_probes + 1 : 0;
+            if (vain_probes > PROBES_OF_GRACE)
                 return false;
-        }
-        if (waited > noticed + NOTICE_AFTER) {
-            noticed = waited;
-            chain = look_for_deadlock(self, messages, count, tag, chain);
+            look_for_deadlock(self, messages, count, &wait);
         }
         rest(waited, is_idle);
         stop_if_leaving();
@@ -167,7 +165,6 @@ bool ab_messages_pass(const ab_message *messages, size_t count, unsigned tag, bo
 
     inside++;
     stop_if_leaving();
-    ab_deadlock_note_caller();
     for (size_t m = 0; m < count; m++)
         start(&all, &messages[m], (int)tag);
     const bool is_done = await(&all, messages, count, tag, is_idle, gone);

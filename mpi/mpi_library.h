@@ -5,6 +5,7 @@
  *   lifetime.c  starts MPI, in place of the program's own calls
  *   messages.c  passes messages, and ends MPI
  *   deadlock.c  ends a job whose hosts wait for each other
+ *   threads.c   tells whether another thread could end such a wait
  */
 #ifndef AB_MPI_LIBRARY_H
 #define AB_MPI_LIBRARY_H
@@ -18,7 +19,7 @@
 
 #define AB_EXPORTED __attribute__((visibility("default")))
 
-bool ab_before_main(void (*call)(void));
+bool ab_before_main(void (*call)(void), bool is_early);
 
 /* `is_crowded` if the rank shares its cores, so that waiting had better not spin. */
 void ab_messages_begin(bool is_crowded, bool has_all_hosts);
@@ -35,17 +36,31 @@ typedef struct ab_dealings {
     bool sends;
 } ab_dealings;
 
+/* A thread's wait, for as long as none of its messages pass. Begin with it zeroed, but for the `tag`. */
+typedef struct ab_wait {
+    unsigned tag;
+    uint64_t number; /* no other wait of this process has it */
+    size_t pending;  /* transfers */
+    bool is_alone;   /* no other thread could make a call */
+
+    /* The longest line of waits that is known to end in this one; and the same of waits that are alone. */
+    uint32_t chain, sure_chain;
+} ab_wait;
+
 void ab_deadlock_watch(MPI_Comm communicator);
 
-/* For each thread that is about to wait. */
-void ab_deadlock_note_caller(void);
-
-/* To be called now and then in a wait, with dealings for each rank; ends the job if the wait is in a circle.
- * `chain` is 0 at first, and then what the last call returned. */
-uint32_t ab_deadlock_check(uint32_t chain, unsigned tag, const ab_dealings *with);
+/* To be called now and then in a wait, with dealings for each rank. Ends the job if the wait can never end.
+ */
+void ab_deadlock_check(ab_wait *wait, size_t pending, const ab_dealings *with);
 
 /* Takes the last notices, once all ranks are leaving. */
 void ab_deadlock_stop(void);
+
+/* PMPI_Init_thread, with MPI_THREAD_MULTIPLE. */
+int ab_start_mpi(int *argc, char ***argv, int *provided);
+
+/* Whether it is sure that no other thread runs the program's host code. */
+bool ab_is_only_thread(void);
 
 /* Ends the process with an error message. */
 static inline _Noreturn void ab_give_up(const char *message)

@@ -1,5 +1,5 @@
 /* A worker is the program's own binary, so that it has the functions that the program registers. It serves
- * once the constructors have run, and never enters `main`. */
+ * once the libraries' constructors have run, and enters neither the program's nor `main`. */
 #include "mpi_library.h"
 
 #include <dlfcn.h>
@@ -10,11 +10,12 @@ typedef int start_function(main_function *main, int argc, char **argv, void (*in
 
 static main_function *program_main;
 static void (*first_call)(void);
-static bool has_begun;
+static bool is_call_early, has_begun;
 
-bool ab_before_main(void (*call)(void))
+bool ab_before_main(void (*call)(void), bool is_early)
 {
     first_call = call;
+    is_call_early = is_early;
     return !has_begun;
 }
 
@@ -33,5 +34,7 @@ int __libc_start_main(main_function *main, int argc, char **argv, void (*init)(v
 {
     start_function *start = (start_function *)dlsym(RTLD_NEXT, "__libc_start_main");
     program_main = main;
+    if (is_call_early)
+        first_call();
     return start(begin, argc, argv, init, fini, loader_fini, stack_end);
 }

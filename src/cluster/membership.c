@@ -143,7 +143,7 @@ static void join(void)
     pthread_atfork(NULL, NULL, ab_world_leave);
 }
 
-/* What the program's constructors print, rank 0 prints for all. */
+/* What other libraries' constructors print, rank 0 prints for all. */
 static int worker_output = -1;
 
 static void mute_constructors(void)
@@ -205,7 +205,7 @@ __attribute__((constructor)) static void join_job(void)
         ab_world_end("'%s' belongs to another version of Abele; use the `abele launch` that was installed "
                      "with the program's libabele",
                      path);
-    if (getenv(AB_LAUNCH_WORKER) && !transport->before_main(be_worker))
+    if (getenv(AB_LAUNCH_WORKER) && !transport->before_main(be_worker, true))
         restart_as_worker();
 
     progress_path = ab_strdup(progress);
@@ -223,7 +223,7 @@ __attribute__((constructor)) static void join_job(void)
         mute_constructors();
     } else {
         join();
-        if (!transport->before_main(watch_exit))
+        if (!transport->before_main(watch_exit, false))
             watch_exit();
     }
 }

@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 #define AB_TRANSPORT_SYMBOL "abele_mpi_transport"
-#define AB_TRANSPORT_VERSION 2
+#define AB_TRANSPORT_VERSION 3
 
 /* Tags are below this. */
 #define AB_TRANSPORT_TAGS 32000U
@@ -36,9 +36,9 @@ typedef struct ab_message {
 typedef struct ab_transport {
     uint32_t version;
 
-    /* Has the process make a call between its constructors and `main`. Returns false if it is too late for
-     * that. */
-    bool (*before_main)(void (*call)(void));
+    /* Has the process make a call between its constructors and `main`; or if it `is_early`, and they have not
+     * begun, before the constructors of the program's own file. Returns false if `main` has begun. */
+    bool (*before_main)(void (*call)(void), bool is_early);
 
     ab_transport_place (*join)(const ab_transport_setup *setup);
 

@@ -49,6 +49,7 @@ static void *work(void *argument)
 {
     member *self = argument;
     ab_pool *pool = self->pool;
+    pthread_setname_np(pthread_self(), AB_POOL_THREAD_NAME);
     fesetmode(FE_DFL_MODE); /* rather than its creator's */
     for (unsigned rung = ab_signal_wait(&pool->bell, 0); !pool->is_closing;
          rung = ab_signal_wait(&pool->bell, rung)) {

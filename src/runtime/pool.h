@@ -9,6 +9,9 @@
 
 #include <abele/common.h>
 
+/* What the system calls a worker. */
+#define AB_POOL_THREAD_NAME "abele:pool"
+
 typedef struct ab_pool ab_pool;
 
 /* `threads` counts the caller. Fails with ABELE_ERROR_MEMORY if the system refuses a thread. */
