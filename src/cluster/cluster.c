@@ -16,8 +16,6 @@
 #include "runtime/machine.h"
 #include "runtime/peers.h"
 
-static size_t forced_depth;
-
 bool ab_cluster_has_ranks(void)
 {
     return ab_world_get() && ab_world_get()->ranks > 1;
@@ -36,11 +34,6 @@ size_t ab_cluster_rank(void)
 size_t ab_cluster_threads(size_t chosen)
 {
     return ab_world_threads(chosen);
-}
-
-void ab_cluster_force_depth(size_t depth)
-{
-    forced_depth = depth;
 }
 
 /* ---- Running ---- */
@@ -150,7 +143,7 @@ static ab_division_aim aim_of(const ab_cluster *self)
     const size_t threads = ab_cluster_threads(options->threads);
     return (ab_division_aim){threads, machine.shared_cache / AB_MAX(machine.shared_cache_cores, 1) * threads,
                              !options->false_is_error && options->skipped_passes != AB_ALL_PASSES,
-                             self->host_code, forced_depth};
+                             self->host_code, ab_division_costs_here()};
 }
 
 /* Rank 0 keeps its own, and every other rank that waits for one hears from it. */

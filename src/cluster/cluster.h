@@ -13,7 +13,7 @@
  * Running:
  *   membership.c    joins the job, world.c passes its messages, and worker.c serves it
  *   shipping.c      sends a part, and with registered.c the whereabouts of registered code
- *   host_code.c     says which of that code must stay on rank 0, by code_reach.c
+ *   host_code.c     says which code must stay on rank 0, by code_reach.c and addresses.c
  *   runner.c        runs it, as script.c has planned; relay.c catches what it prints
  *   calls.c         gives the other ranks the commands of command.c; access.c moves data with them
  *   collective.c    runs collectives between replicas on different ranks
@@ -52,8 +52,5 @@ void ab_cluster_end_run(ab_backend *cluster, bool succeeded);
 /* Copies a row that exists, of a remote buffer. */
 void ab_cluster_copy_row(ab_backend *cluster, size_t buffer, size_t replica, size_t row, void *data,
                          bool is_write);
-
-/* For tests: the `forced_depth` of costs.h, for the engines that are made from now on. */
-void ab_cluster_force_depth(size_t depth);
 
 #endif

@@ -4,9 +4,17 @@
 
 #include "cluster/host_code.h"
 
-/* One exchange, with the wait for the slower rank; and each byte that a rank sends or receives in it. */
-#define AB_EXCHANGE_NS 1e4
-#define AB_NS_PER_BYTE_SENT 0.5
+typedef struct ab_division_costs {
+    double exchange_ns;      /* with the wait for the slower rank */
+    double ns_per_byte_sent; /* or received */
+
+    /* To exchange less often, a member may do this much more than its own work, and hold about that much more
+     * data, for at most so many iterations. */
+    double most_redundancy;
+    size_t deepest;
+} ab_division_costs;
+
+ab_division_costs ab_division_costs_here(void);
 
 /* For each byte that a vertex or a move touches: the work, and what it adds to bring the byte from memory. */
 #define AB_NS_PER_BYTE_USED 0.03
@@ -18,9 +26,7 @@ typedef struct ab_division_aim {
     bool may_deepen;    /* members may repeat each other's vertices, to exchange less often */
 
     ab_host_code host_code; /* it runs on member 0 */
-
-    /* For tests, unless it is 0: loops go this deep, and kernels are divided, whatever it costs. */
-    size_t forced_depth;
+    ab_division_costs costs;
 } ab_division_aim;
 
 #endif

@@ -7,11 +7,6 @@
 
 #include <math.h>
 
-/* Each member may do this much more than its own work, and holds about that much more data. */
-static const double most_redundancy = 0.15;
-
-enum { DEEPEST = 16 };
-
 /* ---- How deep ---- */
 
 /* For one iteration, if a pass through memory and `exchanges` serve `sweeps` of the loop's sets. */
@@ -22,21 +17,20 @@ static double nanoseconds_of(const ab_team *team, const ab_loop_body *body, doub
     const bool misses = bytes / sets > (double)team->aim.cache_bytes;
     return bytes * (AB_NS_PER_BYTE_USED + (misses ? AB_NS_PER_BYTE_MISSED / sweeps : 0)) /
                (double)team->aim.threads +
-           exchanges * AB_EXCHANGE_NS;
+           exchanges * team->aim.costs.exchange_ns;
 }
 
 /* Deepens the cones while that pays. Returns the iterations between exchanges, or 0. */
 static size_t choose_depth(const ab_team *team, const ab_loop_body *body, ab_cone *cones, size_t exchanges)
 {
-    const size_t forced = team->aim.forced_depth,
-                 deepest = AB_MIN(forced ? forced : DEEPEST, body->stretch->repeats);
+    const size_t deepest = AB_MIN(team->aim.costs.deepest, body->stretch->repeats);
     double own_bytes = 0;
     for (size_t member = 0; member < team->members; member++)
         own_bytes = fmax(own_bytes, body->bytes[member]);
     double least_ns = nanoseconds_of(team, body, own_bytes, 1, (double)exchanges);
     size_t best = 0;
     for (size_t depth = 1; depth <= deepest; depth++) {
-        const double limit = forced ? INFINITY : own_bytes * most_redundancy;
+        const double limit = own_bytes * team->aim.costs.most_redundancy;
         double bytes = 0;
         for (size_t member = 0; member < team->members; member++) {
             if (!ab_cone_deepen(&cones[member], limit))
@@ -48,7 +42,7 @@ static size_t choose_depth(const ab_team *team, const ab_loop_body *body, ab_con
                      mean_depth = repeats / ceil(repeats / (double)depth),
                      sweeps = depth > 1 ? mean_depth * (double)AB_MAX(body->set_count, 1) : 1,
                      ns = nanoseconds_of(team, body, bytes, sweeps, 1 / mean_depth);
-        if (forced || ns < least_ns) {
+        if (ns < least_ns) {
             least_ns = ns;
             best = depth;
         }
@@ -221,7 +215,7 @@ bool ab_add_deep_loop(ab_team *team, const ab_stretch *stretch, size_t exchanges
         cones[member] = ab_cone_of(&body, member);
     size_t depth = choose_depth(team, &body, cones, exchanges);
     if (depth) {
-        depth = team->aim.forced_depth ? depth : settle_depth(depth, stretch->repeats);
+        depth = settle_depth(depth, stretch->repeats);
         add_loops(team, &body, cones, depth);
         ab_log(AB_LOG_INFO, "%zu ranks exchange once in %zu iterations of a loop of %zu steps", team->members,
                depth, stretch->step_count);

@@ -1,7 +1,7 @@
-/* The registered vertex types and kernels that must run in the host's process.
+/* The vertex types and kernels that must run in the host's process.
  *
- * A worker never runs `main`, so its globals and its heap are not the host's. It is given only code that is
- * known to use neither. */
+ * A worker never runs `main`, so its globals and its heap are not the host's. It is given only code that
+ * names no global, and that is handed nothing which may be an address. */
 #ifndef AB_CLUSTER_HOST_CODE_H
 #define AB_CLUSTER_HOST_CODE_H
 

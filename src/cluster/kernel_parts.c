@@ -122,7 +122,8 @@ static double nanoseconds_of(const divider *self, const cut *tried)
     for (size_t member = 0; member < self->owners->members; member++)
         most_moved = fmax(most_moved, moved[member]);
     return computing / (double)self->aim->threads +
-           (most_moved > 0 ? AB_EXCHANGE_NS + most_moved * AB_NS_PER_BYTE_SENT : 0);
+           (most_moved > 0 ? self->aim->costs.exchange_ns + most_moved * self->aim->costs.ns_per_byte_sent
+                           : 0);
 }
 
 /* Slab `number` of `count` about equal ones. It may be empty. */
@@ -198,7 +199,7 @@ static void choose_cut(const divider *self, const census *counted, cut *best)
 
     const abele_space *space = &self->call.plan.spaces[self->stage];
     *best = (cut){1, {ab_space_whole(space)}, {self->richest}};
-    double least_ns = taker_count > 1 && !self->aim->forced_depth ? nanoseconds_of(self, best) : INFINITY;
+    double least_ns = taker_count > 1 ? nanoseconds_of(self, best) : INFINITY;
     cut tried;
     for (size_t dim = 0; dim < space->rank && taker_count > 1; dim++) {
         if (follow_data(self, dim, &tried))

@@ -8,6 +8,7 @@ find_package(MPI REQUIRED QUIET COMPONENTS C)
 
 add_executable(cluster_same_bits kernels.c loops.c same_bits.c trial.c)
 target_link_libraries(cluster_same_bits PRIVATE test_support)
+target_link_options(cluster_same_bits PRIVATE -Wl,--wrap=ab_division_costs_here)
 # It holds the library, which looks for the IR tool in ../libexec.
 set_target_properties(cluster_same_bits PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_dependencies(cluster_same_bits abele_command)

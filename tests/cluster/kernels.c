@@ -89,13 +89,13 @@ static void add_others(trial *self, abele_type type)
 void kernels_cut_into_boxes(void **state)
 {
     void (*const adders[])(trial *, abele_type) = {add_products, add_convolutions, add_others, add_others};
-    ab_cluster_force_depth(1);
+    pretend_exchanges_are_free();
     for (uint64_t seed = 0; seed < seed_count(28); seed++) {
         trial self = trial_on(seed, machine_for(seed));
         adders[seed % AB_COUNT_OF(adders)](&self, seed % 5 ? ABELE_FLOAT : ABELE_HALF);
         compare_with_one_process(&self);
     }
-    ab_cluster_force_depth(0);
+    stop_pretending();
 }
 
 /* Rank 0 has at least a twelfth of each large operand, so to run a kernel whole anywhere would have it send

@@ -1,8 +1,6 @@
 /* Stencils on a torus, whose loops are blocked in time across the ranks. */
 #include "trial.h"
 
-#include "cluster/cluster.h"
-
 static const char source[] = "#include <poplar/Vertex.hpp>\n"
                              "using namespace poplar;\n"
                              "template <class T, bool drifts> struct Blend : Vertex {\n"
@@ -104,10 +102,10 @@ void loops_with_deep_halos(void **state)
         how.sets = 1 + below(&self, 3);
         how.repeats = 4 + below(&self, 6);
         const size_t depth = 1 + below(&self, 4);
-        ab_cluster_force_depth(depth);
+        pretend_exchanges_are_dear(depth);
         assert_int_equal(compare_torus(&self, &how), ab_divide_up(how.repeats, depth));
     }
-    ab_cluster_force_depth(0);
+    stop_pretending();
 }
 
 void loops_that_cannot_be_deepened(void **state)
@@ -120,12 +118,12 @@ void loops_that_cannot_be_deepened(void **state)
                            .copies_halos = true,
                            .sets = 2,
                            .repeats = 6}};
-    ab_cluster_force_depth(3);
+    pretend_exchanges_are_dear(3);
     for (size_t t = 0; t < AB_COUNT_OF(tori); t++) {
         trial self = trial_on(t, (machine){4, 1});
         assert_int_equal(compare_torus(&self, &tori[t]), tori[t].sets * tori[t].repeats);
     }
-    ab_cluster_force_depth(0);
+    stop_pretending();
 }
 
 /* The ranks choose the depth for themselves, and may compile lanes. */

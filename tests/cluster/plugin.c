@@ -1,4 +1,5 @@
-/* A library that the program opens. Its kernel doubles numbers, and refuses a 13. */
+/* A library that the program opens. Its kernel multiplies numbers, and refuses a 13. The factor is 2, unless
+ * its address is the parameter or the second operand. */
 #include <abele/abele.h>
 
 static bool plan(const abele_kernel_call *call, abele_kernel_plan *plan)
@@ -11,17 +12,22 @@ static void touch(const abele_kernel_call *call, size_t stage, const abele_box *
                   abele_region_visitor *visit, void *context)
 {
     visit(context, &(abele_region){0, 1, &call->operands->count, box->begin, box->end});
+    if (call->operand_count > 1)
+        visit(context, &(abele_region){1, 1, (size_t[]){1}, (size_t[]){0}, (size_t[]){1}});
 }
 
 static bool run_box(const abele_kernel_call *call, size_t stage, const abele_box *box)
 {
     uint32_t *numbers = call->operands->data;
+    const uint32_t *const *factor = call->parameter_bytes     ? call->parameters
+                                    : call->operand_count > 1 ? call->operands[1].data
+                                                              : NULL;
     for (size_t i = box->begin[0]; i < box->end[0]; i++) {
         if (numbers[i] == 13) {
             abele_error_raise(ABELE_ERROR_RUNTIME, "element %zu is unlucky", i);
             return false;
         }
-        numbers[i] *= 2;
+        numbers[i] *= factor ? **factor : 2;
     }
     return true;
 }

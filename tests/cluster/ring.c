@@ -13,7 +13,6 @@ void check(bool succeeded)
 uint32_t *multiplier, turns_counted;
 _Thread_local uint32_t thread_multiplier;
 
-/* A worker has memory of its own here. */
 __attribute__((constructor)) static void set_multiplier(void)
 {
     static uint32_t *three;
@@ -25,20 +24,23 @@ __attribute__((constructor)) static void set_multiplier(void)
 static const char loud_source[] =
     "#include <poplar/Vertex.hpp>\n"
     "#include <print.h>\n"
-    "struct Loud : poplar::Vertex {\n"
+    "#include <stdlib.h>\n"
+    "template <bool draws> struct Loud : poplar::Vertex {\n"
     "  poplar::Input<unsigned> left; poplar::InOut<poplar::Vector<unsigned>> row;\n"
-    "  unsigned tile, how;\n"
+    "  unsigned high, tile, how, low; unsigned long long address;\n"
     "  bool compute() {\n"
-    "    for (unsigned &cell : row) cell += *left + tile;\n"
+    "    for (unsigned &cell : row) cell += *left + (draws ? rand() : tile);\n"
     "    printf(\"tile %u has %u\\n\", tile, row[0]);\n"
     "    return true;\n"
     "  }\n"
-    "};\n";
+    "};\n"
+    "template struct Loud<false>; template struct Loud<true>;\n";
 
 typedef struct {
     ABELE_INPUT_SCALAR(uint32_t) left;
     ABELE_INOUT_VECTOR(uint32_t) row;
-    uint32_t tile, how;
+    uint32_t high, tile, how, low;
+    uint64_t address;
 } Turn;
 
 __attribute__((noinline)) static bool turn(Turn *self, uint32_t factor)
@@ -83,11 +85,21 @@ static bool read_environment(void *vertex)
     return turn(vertex, getenv("RING_IS_FAST") ? 5 : 3);
 }
 
+static bool read_address(void *vertex)
+{
+    const Turn *self = vertex;
+    const uintptr_t address = self->address | (uint64_t)self->high << 32 | self->low;
+    return turn(vertex, *(const uint32_t *)address); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 static const struct {
     const char *name;
     bool (*compute)(void *vertex);
 } types[RETURNS_FALSE] = {[PLAIN] = {"Turn", abele_compute_Turn},
-                          [PRINTS] = {"Loud", NULL},
+                          [PRINTS] = {"Loud<false>", NULL},
+                          [DRAWS] = {"Loud<true>", NULL},
+                          [KEEPS_ADDRESS] = {"Pointing", read_address},
+                          [KEEPS_HALVES] = {"Pointing", read_address},
                           [COUNTS] = {"Counting", count},
                           [READS_GLOBAL] = {"Global", read_global},
                           [READS_THREAD_LOCAL] = {"ThreadLocal", read_thread_local},
@@ -95,18 +107,20 @@ static const struct {
 
 ring ring_of(size_t replicas, size_t length, quirk how)
 {
-    const abele_field fields[] = {ABELE_FIELD(Turn, left), ABELE_FIELD(Turn, row),
-                                  ABELE_STATE_FIELD(Turn, tile), ABELE_STATE_FIELD(Turn, how)};
+    const abele_field fields[] = {ABELE_FIELD(Turn, left),         ABELE_FIELD(Turn, row),
+                                  ABELE_STATE_FIELD(Turn, tile),   ABELE_STATE_FIELD(Turn, how),
+                                  ABELE_STATE_FIELD(Turn, high),   ABELE_STATE_FIELD(Turn, low),
+                                  ABELE_STATE_FIELD(Turn, address)};
     const quirk kind = how < RETURNS_FALSE ? how : PLAIN;
     const char *type = types[kind].name;
-    if (how != PRINTS)
-        abele_vertex_type_register(&(abele_vertex_type){sizeof(abele_vertex_type), type, 0, sizeof(Turn), 4,
+    if (types[kind].compute)
+        abele_vertex_type_register(&(abele_vertex_type){sizeof(abele_vertex_type), type, 0, sizeof(Turn), 7,
                                                         fields, types[kind].compute, how == COUNTS});
     abele_target *target = abele_target_create("ipu2", IPUS);
     abele_target_set(target, ABELE_TARGET_TILES_PER_IPU, TILES / IPUS * replicas);
     ring made = {.graph = abele_graph_create_replicated(target, replicas)};
     abele_target_destroy(target);
-    if (how == PRINTS)
+    if (!types[kind].compute)
         abele_graph_add_codelet_text(made.graph, NULL, "loud.cpp", loud_source);
 
     made.cells = abele_graph_add_variable(made.graph, "cells", ABELE_UINT32, ABELE_DIMS(TILES, length));
@@ -124,6 +138,10 @@ ring ring_of(size_t replicas, size_t length, quirk how)
         abele_vertex_connect(vertex, "row", row);
         abele_vertex_set(vertex, "tile", ABELE_SCALAR((double)tile));
         abele_vertex_set(vertex, "how", ABELE_SCALAR(how));
+        const uint64_t address = (uintptr_t)multiplier, halves = how == KEEPS_HALVES ? address : 0;
+        abele_vertex_set(vertex, "address", ABELE_SCALAR(how == KEEPS_ADDRESS ? (double)address : 0));
+        abele_vertex_set(vertex, "high", ABELE_SCALAR((double)(halves >> 32)));
+        abele_vertex_set(vertex, "low", ABELE_SCALAR((uint32_t)halves));
         abele_graph_map_vertex(made.graph, vertex, tile);
         abele_graph_map(made.graph, row, tile);
     }

@@ -6,7 +6,7 @@
 
 enum { IPUS = 4, TILES = 2 * IPUS };
 
-/* What the tiles do besides; after the first six, only the last tile. */
+/* What the tiles do besides; after the first nine, only the last tile. */
 typedef enum quirk {
     PLAIN,
     PRINTS,
@@ -14,6 +14,9 @@ typedef enum quirk {
     READS_GLOBAL,
     READS_THREAD_LOCAL,
     READS_ENVIRONMENT,
+    DRAWS,         /* from `rand`, in a codelet */
+    KEEPS_ADDRESS, /* that `multiplier` holds, in a field */
+    KEEPS_HALVES,  /* of it, in two */
     RETURNS_FALSE,
     IS_KILLED,
     CRASHES

@@ -14,9 +14,9 @@ static void check_seed(uint64_t seed, bool compiled)
     const machine on = machine_for(seed);
     random_program program;
     random_program_create_on(&program, seed, compiled, on.ipus, on.replicas);
-    ab_cluster_force_depth(seed % 4);
+    pretend_exchanges_are_dear(seed % 4);
     abele_engine *engine = engine_of(program.executable, seed % 5 ? "1" : "2", false);
-    ab_cluster_force_depth(0);
+    stop_pretending();
     assert_ok(seed % 7 || (abele_engine_run(engine, 0) && abele_engine_reset(engine)));
 
     char *data = ab_alloc(on.replicas * program.maker.element_count, sizeof(uint64_t));
@@ -54,11 +54,14 @@ static void random_programs_of_operators(void **state)
     for (uint64_t seed = 0; seed < seed_count(60); seed++) {
         random_program program;
         random_program_create_with_operators(&program, seed);
-        ab_cluster_force_depth(seed % 3);
+        if (seed % 3 == 1)
+            pretend_exchanges_are_free();
+        else
+            pretend_exchanges_are_dear(seed % 3);
         compare_executable(program.executable, seed, false);
         random_program_free(&program);
     }
-    ab_cluster_force_depth(0);
+    stop_pretending();
 }
 
 static void vertices_that_draw_random_numbers(void **state)

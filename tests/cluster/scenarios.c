@@ -96,6 +96,13 @@ static void use_host_io(void)
     abele_engine_destroy(engine);
 }
 
+__attribute__((constructor)) static void log_beginning(void)
+{
+    FILE *log = getenv("LOGS_BEGINNING") ? fopen("log", "a") : NULL;
+    if (log && (fputs("begun\n", log) < 0 || fclose(log) != 0))
+        abort();
+}
+
 /* The input chooses the graph, and the result is added to a file. */
 static void use_input_and_files(void)
 {
@@ -141,15 +148,22 @@ static void survive_an_abort(void)
     abele_engine_destroy(other);
 }
 
+typedef abele_program *doubler(const abele_tensor *numbers);
+
+static doubler *open_plugin(void)
+{
+    void *plugin = dlopen(PLUGIN, RTLD_NOW);
+    doubler *double_all = plugin ? (doubler *)dlsym(plugin, "double_all") : NULL;
+    if (!double_all)
+        exit(EXIT_FAILURE);
+    return double_all;
+}
+
 /* The kernel fails on the last rank, in loops with exchanges, of which one is all but endless. An error that
  * is waiting changes no plan. */
 static void use_a_plugin(void)
 {
-    void *plugin = dlopen(PLUGIN, RTLD_NOW);
-    abele_program *(*double_all)(const abele_tensor *) =
-        plugin ? (abele_program * (*)(const abele_tensor *)) dlsym(plugin, "double_all") : NULL;
-    if (!double_all)
-        exit(EXIT_FAILURE);
+    doubler *double_all = open_plugin();
     const ring made = ring_of(1, 5, PLAIN);
     const abele_tensor *seconds = abele_tensor_flatten(abele_tensor_slice(made.cells, 1, 1, 2));
     abele_program *one_way = abele_program_append(
@@ -224,6 +238,25 @@ static void scale_by_global(void)
     abele_engine_destroy(engine);
 }
 
+/* The address is the kernel's parameter, or else the host writes it to an operand. */
+static void scale_by_address(bool is_parameter)
+{
+    const ring made = ring_of(1, 5, PLAIN);
+    const abele_tensor *address =
+        abele_graph_add_variable(made.graph, "address", ABELE_UINT64, ABELE_DIMS(1));
+    abele_graph_map(made.graph, address, TILES - 1);
+    abele_graph_add_host_write(made.graph, "address", address);
+    const abele_operand operands[] = {{made.firsts, ABELE_OPERAND_UPDATE}, {address, ABELE_OPERAND_READ}};
+    abele_program *steps = open_plugin()(made.firsts);
+    abele_program_add(&steps, abele_program_kernel("double", is_parameter ? 1 : 2, operands, &multiplier,
+                                                   is_parameter ? sizeof multiplier : 0));
+    abele_engine *engine = engine_of(made, abele_program_append(steps, made.turn));
+    check(abele_engine_write(engine, "address", &multiplier, sizeof multiplier) &&
+          abele_engine_run(engine, 0));
+    printf("pointed sum %u\n", sum_of(engine));
+    abele_engine_destroy(engine);
+}
+
 /* Registered code sees what the host sets, wherever that is and even between runs, and the host sees what
  * vertices in order set. */
 static void use_globals(void)
@@ -239,6 +272,12 @@ static void use_globals(void)
         }
         abele_engine_destroy(engine);
     }
+    for (uint32_t p = 0; p < 3; p++) {
+        multiplier = places[p];
+        printf("sums %u and %u\n", run_plainly(1, 5, KEEPS_ADDRESS), run_plainly(1 + p % 2, 5, KEEPS_HALVES));
+        scale_by_address(p > 0);
+    }
+    printf("drawn sum %u\n", run_plainly(1, 5, DRAWS));
     multiplier = places[0];
     free(on_heap);
     thread_multiplier = 7;
@@ -275,23 +314,51 @@ static void use_mpi(void)
     printf("rank %d agrees\n", rank);
 }
 
+/* Until launch.sh makes the file. */
+static void await_leave(void)
+{
+    while (access("go-on", F_OK) != 0)
+        usleep(10000);
+}
+
+static void *join_late(void *unused)
+{
+    await_leave();
+    check(abele_instances_wait("second"));
+    return NULL;
+}
+
+/* The two ranks wait in different calls, until a thread of rank 0 makes its first. */
+static void use_a_late_thread(void)
+{
+    pthread_t thread;
+    const bool has_thread = rank == 0 && pthread_create(&thread, NULL, join_late, NULL) == 0;
+    check((has_thread || abele_instances_wait("second")) && abele_instances_wait("first"));
+    check(!has_thread || pthread_join(thread, NULL) == 0);
+}
+
 /* ---- Ways to go wrong ---- */
 
+/* Whether or not the run has begun by then, the outcome is the same. */
 static void *exit_soon(void *unused)
 {
     usleep(200000);
     exit(7);
 }
 
-/* It says when it has begun. */
+static void say_process(void)
+{
+    printf("running as %d\n", getpid());
+    fflush(stdout);
+}
+
 static void run_for_ever(void)
 {
     const ring made = ring_of(1, 5, PLAIN);
     abele_engine *engine = engine_of(made, abele_program_repeat(UINT32_MAX, made.turn));
     pthread_t thread;
     check(!is("exits-in-a-run") || pthread_create(&thread, NULL, exit_soon, NULL) == 0);
-    printf("running as %d\n", getpid());
-    fflush(stdout);
+    say_process();
     check(abele_engine_run(engine, 0));
 }
 
@@ -307,15 +374,19 @@ static void run_twice(void)
     check(abele_engine_run(engine, 0));
     if (is("vanishes"))
         _exit(EXIT_SUCCESS);
-    if (is("idles"))
-        sleep(2);
+    if (is("idles")) {
+        say_process();
+        await_leave();
+    }
+    if (is("late-thread"))
+        use_a_late_thread();
     if (is_odd("lone-collective"))
         check(abele_instances_wait(""));
     if (is("other-collective"))
         check(abele_instances_wait(rank ? "one" : "another"));
     for (int late = 0; is("latecomers") && late < 12; late++) {
-        if (rank == late % 3)
-            usleep(late ? 250000 : 4000000);
+        if (rank == late % 3) /* for long enough that notices go round; no delay may end the job */
+            usleep(late ? 200000 : 2000000);
         check(abele_instances_wait(""));
     }
     if (is_odd("other-call"))

@@ -4,12 +4,39 @@
 #include "support/random_operands.h"
 
 #include "base/text.h"
+#include "cluster/costs.h"
 #include "host/host.h"
 #include "runtime/flow.h"
 
 #include <assert.h>
 
 enum { TRANSFERS = 3 };
+
+/* The linker sends the library's calls to the first of these. */
+ab_division_costs pretended_costs(void) __asm__("__wrap_ab_division_costs_here");
+ab_division_costs real_costs(void) __asm__("__real_ab_division_costs_here");
+
+static ab_division_costs pretended;
+
+ab_division_costs pretended_costs(void)
+{
+    return pretended.deepest ? pretended : real_costs();
+}
+
+void pretend_exchanges_are_dear(size_t deepest)
+{
+    pretended = (ab_division_costs){1e12, .most_redundancy = 1e12, .deepest = deepest};
+}
+
+void pretend_exchanges_are_free(void)
+{
+    pretended = (ab_division_costs){.deepest = 1};
+}
+
+void stop_pretending(void)
+{
+    pretended = (ab_division_costs){0};
+}
 
 machine machine_for(uint64_t seed)
 {

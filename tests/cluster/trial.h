@@ -13,6 +13,12 @@ typedef struct machine {
 /* Between them they divide evenly and unevenly, by replica, by IPU, by tile and by several of those. */
 machine machine_for(uint64_t seed);
 
+/* For the engines that are made from now on, so that small ones are divided as large ones would be. The first
+ * deepens loops, unless `deepest` is 0, and the second divides kernels. */
+void pretend_exchanges_are_dear(size_t deepest);
+void pretend_exchanges_are_free(void);
+void stop_pretending(void);
+
 /* It lasts until the next call. */
 const char *name_of(size_t read);
 
