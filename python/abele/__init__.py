@@ -25,6 +25,7 @@ from .neural import batch_norm, convolve, group_norm, log_softmax, logsumexp, ma
 from .profile import Profile
 from .program import Program
 from .random import bernoulli, dropout, normal, uniform
+from .shapes import column_stack, diag, diagonal, diff, expand_dims, flip, hstack, outer, tile, trace, vstack
 from .statistics import argmax, argmin, cumprod, cumsum, std, var
 from .tensor import Tensor
 from .vertices import ComputeSet
@@ -36,13 +37,14 @@ __all__ = [
     "Program", "RemoteBuffer", "RunError", "ShapeError", "Signature", "Stream", "StreamError", "Switch", "Tensor",
     "UnsupportedError", "absolute", "add", "arcsin", "arctan2", "argmax", "argmin", "argsort", "batch_norm",
     "bernoulli", "bitwise_and", "bitwise_or", "bitwise_xor", "broadcast_to", "cbrt", "ceil", "cholesky", "clip",
-    "concatenate", "convolve", "cos", "cumprod", "cumsum", "divide", "dot", "dropout", "dynamic_slice",
-    "dynamic_update", "equal", "erf", "exp", "exp2", "expm1", "floor", "floor_divide", "fmax", "fmin", "fmod",
-    "full_like", "gelu", "greater", "greater_equal", "group_norm", "invert", "isfinite", "isinf", "isnan",
-    "left_shift", "less", "less_equal", "linalg", "load", "log", "log1p", "log_softmax", "logaddexp",
-    "logical_and", "logical_not", "logical_or", "logsumexp", "lu", "matmul", "max_pool", "maximum", "mean_pool",
-    "minimum", "multiply", "negative", "norm", "normal", "not_equal", "ones_like", "pad", "power", "qr", "relu",
-    "remainder", "right_shift", "rint", "roll", "round", "rsqrt", "sigmoid", "sign", "sin", "softmax",
-    "solve_triangular", "sort", "sqrt", "square", "stack", "std", "subtract", "swish", "take", "tan", "tanh",
-    "top_k", "trunc", "uniform", "var", "where", "zeros_like",
+    "column_stack", "concatenate", "convolve", "cos", "cumprod", "cumsum", "diag", "diagonal", "diff", "divide",
+    "dot", "dropout", "dynamic_slice", "dynamic_update", "equal", "erf", "exp", "exp2", "expand_dims", "expm1",
+    "flip", "floor", "floor_divide", "fmax", "fmin", "fmod", "full_like", "gelu", "greater", "greater_equal",
+    "group_norm", "hstack", "invert", "isfinite", "isinf", "isnan", "left_shift", "less", "less_equal", "linalg",
+    "load", "log", "log1p", "log_softmax", "logaddexp", "logical_and", "logical_not", "logical_or", "logsumexp",
+    "lu", "matmul", "max_pool", "maximum", "mean_pool", "minimum", "multiply", "negative", "norm", "normal",
+    "not_equal", "ones_like", "outer", "pad", "power", "qr", "relu", "remainder", "right_shift", "rint", "roll",
+    "round", "rsqrt", "sigmoid", "sign", "sin", "softmax", "solve_triangular", "sort", "sqrt", "square", "stack",
+    "std", "subtract", "swish", "take", "tan", "tanh", "tile", "top_k", "trace", "trunc", "uniform", "var",
+    "vstack", "where", "zeros_like",
 ]

@@ -1,6 +1,7 @@
 """The C library, and the conversion of arguments for it."""
 
 import os
+import reprlib
 from collections.abc import Callable, Mapping
 from typing import Any, Union
 
@@ -17,6 +18,7 @@ FilePath = Union[str, os.PathLike[str]]
 Options = Mapping[str, Union[str, bool, float]]
 
 lib = ffi.dlopen(os.path.realpath(os.path.join(os.path.dirname(__file__), "lib", "libabele.so")))
+_TEXT = ffi.typeof("char *")
 
 
 def text(pointer: Pointer) -> str:
@@ -30,6 +32,8 @@ def owned_text(pointer: Pointer) -> str:
 def _argument(given: Any, kind: Any) -> Any:
     if isinstance(given, dict):  # cffi would leave rubbish in the members that are not named
         return ffi.new(kind, given) if kind.kind == "pointer" else ffi.new(kind.cname + "*", given)[0]
+    if kind is _TEXT and not isinstance(given, (str, bytes, ffi.CData)):
+        raise TypeError(f"expected a name or other text, not {given!r}")
     return os.fsencode(given) if isinstance(given, str) else given
 
 
@@ -85,6 +89,8 @@ def dtype_of(number: int) -> DType:
 def values(given: ArrayLike, dtype: DTypeLike = None) -> dict[str, Any]:
     """An abele_values, which holds its array."""
     array = np.asarray(given, dtype)
+    if array.dtype.kind in "OSU":
+        raise errors.DTypeError(f"expected a tensor or numbers, not {reprlib.repr(given)}")
     array = np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
     return {"type": type_of(array.dtype), "count": array.size, "data": ffi.from_buffer(array)}
 

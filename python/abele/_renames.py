@@ -11,7 +11,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
-from types import FrameType, FunctionType, ModuleType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,12 +48,12 @@ def _names(frame: FrameType) -> dict[str, Any]:
 
 
 def _search(names: dict[str, Any]) -> Iterator[tuple[_Path, Any]]:
-    """Every value that has a name, and the tensors that lie deeper."""
+    """Every value that has a name, and the tensors and floats that lie deeper."""
     queue: deque[tuple[_Path, Any]] = deque(((name,), held) for name, held in names.items())
     room = _MOST
     while queue:
         path, held = queue.popleft()
-        if issubclass(type(held), _VALUES if len(path) == 1 else Tensor):
+        if issubclass(type(held), _VALUES if len(path) == 1 else (Tensor, float, np.floating)):
             yield path, held
         elif room > 0 and len(path) < _DEEPEST:
             members = _members(held)
@@ -73,7 +73,7 @@ def _is_same(old: Any, new: Any) -> bool:
         return True
     if isinstance(old, Tensor) and isinstance(new, Tensor):
         return bool(old._stored and new._stored and c.tensor_equal(old._stored, new._stored))
-    return not isinstance(old, Tensor) and not isinstance(new, Tensor) and np.array_equal(old, new)
+    return all(isinstance(a, _VALUES) and not isinstance(a, Tensor) for a in (old, new)) and np.array_equal(old, new)
 
 
 def _mentions(frame: FrameType, begin: int, end: float) -> list[tuple[str, bool]]:
@@ -98,6 +98,20 @@ def _reads(frame: FrameType, begin: int) -> tuple[dict[str, bool], dict[str, boo
         # A notebook compiles each statement alone. What the body bound and never read is meant for later ones.
         after = [(name, not is_read) for name, is_read in dict(inside).items()]
     return dict(reversed(inside)), dict(reversed(after))
+
+
+def _stores(code: CodeType, begin: int = -1, end: float = np.inf) -> set[tuple[str, bool]]:
+    """The names and `.attributes` that are bound, and whether by `+=` or its like."""
+    steps = [step for step in dis.get_instructions(code)
+             if begin < step.offset < end and step.opname not in ("SWAP", "ROT_TWO", "EXTENDED_ARG")]
+    return {("." * (store.opname == "STORE_ATTR") + str(store.argval),
+             step.opname.startswith("INPLACE_") or (step.opname == "BINARY_OP" and step.argrepr.endswith("=")))
+            for step, store in zip(steps, steps[1:]) if store.opname.startswith("STORE_")}
+
+
+def _stores_of_methods(kind: type) -> set[tuple[str, bool]]:
+    return {store for base in kind.__mro__ for name, method in vars(base).items()
+            if type(method) is FunctionType and not name.endswith("init__") for store in _stores(method.__code__)}
 
 
 def _callers() -> Iterator[FrameType]:
@@ -135,6 +149,8 @@ class Watch:
         recorder.clock += 1
         self._recorder, self._begun, self._condition = recorder, recorder.clock, condition
         self._before = [(frame, frame.f_lasti, dict(_search(_names(frame)))) for frame in _callers()]
+        self._lists = [{name: (held, len(held)) for name, held in _names(frame).items() if type(held) is list}
+                       for frame, _, _ in self._before]
 
     def renames(self) -> Iterator[Rename]:
         """To be called as the body ends."""
@@ -142,7 +158,7 @@ class Watch:
             names = _names(frame)
             now = {path: _follow(names, path) for path in before}
             changed = [path for path, old in before.items()
-                       if (not isinstance(old, Tensor) or old._recorder is self._recorder)
+                       if (old._recorder is self._recorder if isinstance(old, Tensor) else len(path) == 1)
                        and isinstance(now[path], _VALUES) and not _is_same(old, now[path])]
             if not changed:
                 continue
@@ -159,3 +175,29 @@ class Watch:
                 yield Rename("".join(path), old, now[path], is_nested, was_read,
                              not is_nested and name in inside and after.get(name, False),
                              not any(held is old for held in now.values()))
+
+    def updated_numbers(self) -> Iterator[str]:
+        """NumPy's arrays, and objects' floats, that only `+=` and its like change. An integer may count names."""
+        for frame, begin, before in self._before:
+            names = _names(frame)
+            paths = [path for path, old in before.items() if not isinstance(old, Tensor)
+                     and (not _is_same(old, _follow(names, path)) if len(path) > 1
+                          else isinstance(old, np.ndarray) and names.get(path[0]) is old)]
+            inside = _stores(frame.f_code, begin, frame.f_lasti) if paths else set()
+            for path in paths:
+                stores = inside | _stores_of_methods(type(_follow(names, path[:-1]))) if len(path) > 1 else inside
+                if (path[-1], True) in stores and (path[-1], False) not in stores:
+                    yield "".join(path)
+
+    def grown_lists(self) -> Iterator[str]:
+        """Those that got a computed tensor, which another pass or later code would expect more of."""
+        for (frame, begin, _), lists in zip(self._before, self._lists):
+            for name, (items, length) in lists.items():
+                if any(isinstance(item, Tensor) and item._branches is not None for item in items[length:]):
+                    inside, after = _reads(frame, begin)
+                    is_last = frame.f_locals is frame.f_globals and not _mentions(frame, frame.f_lasti, np.inf)
+                    last = items[length - 1] if length else None
+                    is_chained = isinstance(last, Tensor) and last._last_use >= self._begun
+                    if (name in inside and "clear" not in frame.f_code.co_names
+                            and (is_chained or is_last or after.get(name, False))):
+                        yield name

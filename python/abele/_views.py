@@ -4,6 +4,7 @@ NumPy itself checks an index or a shape and says what shape comes of it, given a
 """
 
 import operator
+import reprlib
 from collections.abc import Sequence
 from typing import Any, SupportsIndex, Union
 
@@ -20,7 +21,10 @@ def integers(given: Any) -> tuple[int, ...]:
 
 
 def extents(shape: Shape) -> tuple[int, ...]:
-    result = integers(shape)
+    try:
+        result = integers(shape)
+    except TypeError:
+        raise TypeError(f"a shape or a count is made of integers, not {reprlib.repr(shape)}") from None
     if min(result, default=0) < 0:
         raise ShapeError(f"the shape {result} has a negative extent")
     return result
@@ -69,7 +73,8 @@ def index(view: Pointer, key: Any) -> tuple[Pointer, bool]:
     for item in items:
         if isinstance(item, bool) or not (item is ... or isinstance(item, (slice, int, np.integer))):
             raise BoundsError(f"an index is an integer, a slice, ... or None, not a {type(item).__name__}; "
-                              "use abele.take for arrays of indices, and abele.where for masks")
+                              "use abele.take for arrays of indices, abele.where for masks, and abele.dynamic_slice "
+                              "or abele.dynamic_update for a place that is computed")
     whole = _stand_in(view)
     with as_abele_errors():
         result = whole[key]

@@ -3,6 +3,8 @@
 Joining and padding give copies, as in NumPy. With `copy=False` they give views, which a codelet can write.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 

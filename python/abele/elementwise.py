@@ -3,6 +3,8 @@
 NumPy chooses the types, and abele/numpy.h the operations.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any, Union
 
@@ -10,26 +12,22 @@ import numpy as np
 
 from ._native import Array, DType, c, ffi
 from .errors import ArgumentError, DTypeError, as_abele_errors
-from .tensor import NUMPY_NAMES, Operand, Tensor, as_tensor, cast, expression, number, recorder_of
-
-
-def _is_number(operand: Operand) -> bool:
-    return not isinstance(operand, Tensor) and np.ndim(operand) == 0
+from .tensor import NUMPY_NAMES, Operand, Tensor, as_tensor, cast, expression, is_number, number, recorder_of
 
 
 def _own_types(operands: Sequence[Any]) -> list[DType]:
     """A number has the type that it would give the result."""
     samples: list[Any] = [np.empty(0, a.dtype) if isinstance(a, Tensor) else a if np.isscalar(a) else np.asarray(a)
                           for a in operands]
-    for sample in samples:
+    for given, sample in zip(operands, samples):
         if np.asarray(sample).dtype.kind not in "biuf":
-            raise DTypeError(f"{sample!r} is not a real number that Abele can hold")
-    return [np.result_type(*samples) if _is_number(a) else sample.dtype for a, sample in zip(operands, samples)]
+            raise DTypeError(f"{given!r} is not a real number that Abele can hold")
+    return [np.result_type(*samples) if is_number(a) else sample.dtype for a, sample in zip(operands, samples)]
 
 
 def _convert(operands: Sequence[Operand], types: Sequence[DType]) -> list[Union[Tensor, Array]]:
     recorder = recorder_of(operands)
-    return [number(a, dtype) if _is_number(a) else cast(as_tensor(recorder, a), dtype)
+    return [number(a, dtype) if is_number(a) else cast(as_tensor(recorder, a), dtype)
             for a, dtype in zip(operands, types)]
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import reprlib
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from math import prod
 from typing import Any, NamedTuple, TypeVar, Union
 
@@ -20,7 +22,7 @@ _Found = TypeVar("_Found")
 
 
 def _find(endpoints: Mapping[str, _Found], kind: str, name: str) -> _Found:
-    if name not in endpoints:
+    if not isinstance(name, str) or name not in endpoints:
         raise StreamError(f"there is no {kind} {name!r}; the executable has {sorted(endpoints) or 'none'}")
     return endpoints[name]
 
@@ -28,6 +30,8 @@ def _find(endpoints: Mapping[str, _Found], kind: str, name: str) -> _Found:
 def _convert(name: str, given: ArrayLike, dtype: DType) -> Array:
     """A contiguous array. NumPy's may only widen; Python's numbers have no width, and must just fit."""
     array = np.asarray(given)
+    if array.dtype.kind in "OSU":
+        raise DTypeError(f"{name!r} holds {dtype}, but was given {reprlib.repr(given)}")
     fits = np.can_cast(array.dtype, dtype)
     if not fits and not isinstance(given, (np.ndarray, np.generic)):
         if dtype.kind == "f":
@@ -49,6 +53,12 @@ def _fill(memory: Array, name: str, values: ArrayLike) -> None:
     if given.size != memory.size:
         raise ShapeError(f"a transfer of {name!r} has {memory.size} elements, but was given {given.size}")
     memory[:] = given.ravel()
+
+
+def _next(name: str, transfers: Iterator[ArrayLike]) -> ArrayLike:
+    for transfer in transfers:
+        return transfer
+    raise StreamError(f"the program reads {name!r} again, but its iterator has ended")
 
 
 class _Ring(NamedTuple):
@@ -134,17 +144,23 @@ class Engine:
                           data.nbytes)
         return data
 
-    def connect(self, name: str, end: Union[Array, Callable[[], ArrayLike], Callable[[Array], object]], *,
+    def connect(self, name: str,
+                end: Union[Array, Iterator[ArrayLike], Callable[[], ArrayLike], Callable[[Array], object]], *,
                 replica: int | None = None) -> None:
         """Connects a stream to an array or a function.
 
         An array is laid out as (transfer, replica, element). Transfers go through it in order, from one run
         to the next, and wrap round. A function serves one replica, and is called for each transfer: it
-        returns the values of a stream in, or is given those of a stream out as a flat array.
+        returns the values of a stream in, or is given those of a stream out as a flat array. An iterator, such as
+        a generator, serves a stream in as a function does.
         """
         executable = self.executable
+        if name in executable.host_functions and name not in executable.streams_in | executable.streams_out:
+            raise StreamError(f"{name!r} is a host function and not a stream; use connect_function")
         endpoint = _find(executable.streams_in | executable.streams_out, "stream", name)
         is_out = name in executable.streams_out
+        if isinstance(end, Iterator) and not is_out:
+            end = partial(_next, name, end)
         if callable(end):
             self._connect_stream(name, endpoint, is_out, end,
                                  (replica or 0) if endpoint.is_broadcast else self._replica(name, replica))
@@ -153,7 +169,7 @@ class Engine:
         else:
             self._connect_array(name, endpoint, is_out, end)
 
-    def _connect_array(self, name: str, endpoint: Endpoint, is_out: bool, array: Array) -> None:
+    def _connect_array(self, name: str, endpoint: Endpoint, is_out: bool, array: Any) -> None:
         if is_out and not (isinstance(array, np.ndarray) and array.flags.writeable):
             raise ArgumentError(f"{name!r} is a stream out, and needs a writeable array or a function")
         if is_out and array.dtype != endpoint.dtype:
@@ -206,6 +222,8 @@ class Engine:
         An exception in a connected function ends the run and is raised here. Ctrl-C ends it too, and leaves
         unspecified values in whatever the program writes.
         """
+        if not isinstance(program, (int, np.integer)):
+            raise TypeError(f"a program is run by its place in the arguments of Graph.compile, not by {program!r}")
         copied = [ring for ring in self._rings.values() if not np.may_share_memory(ring.memory, ring.array)]
         for ring in copied:
             ring.memory[...] = ring.array

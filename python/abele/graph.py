@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Union
@@ -36,6 +37,7 @@ class Graph(Control):
             if tiles_per_ipu is not None:
                 c.target_set(machine, constant("TARGET_TILES_PER_IPU"), tiles_per_ipu)
             self._recorder = Recorder(c.graph_create_replicated(machine, replicas))
+        self._unentered = []
         self._host_functions: dict[str, Pointer] = {}
 
     @property
@@ -63,11 +65,17 @@ class Graph(Control):
                  initial: ArrayLike | None = None) -> Tensor:
         """Spread evenly over the tiles. It holds `initial`, or zeros, when the engine is made."""
         dims = extents(shape)
+        if isinstance(initial, Tensor):
+            raise ArgumentError(f"`initial` takes numbers; to give {name!r} a tensor's values, assign to its `[...]`")
+        if initial is not None and np.ndim(initial):
+            try:
+                initial = np.broadcast_to(initial, dims)
+            except ValueError:
+                raise ShapeError(f"{name!r} has the shape {dims}, but `initial` has {np.shape(initial)}") from None
         view = c.graph_add_variable(self._graph, name, type_of(dtype), len(dims), dims)
         c.graph_map_linearly(self._graph, view, ffi.NULL)
         if initial is not None:
-            every = initial if np.ndim(initial) == 0 else np.broadcast_to(initial, dims)
-            c.graph_set_initial(self._graph, view, values(every, dtype))
+            c.graph_set_initial(self._graph, view, values(initial, dtype))
         return Tensor(self._recorder, view)
 
     def constant(self, array: ArrayLike, dtype: DTypeLike = None, *, name: str = "constant") -> Tensor:
@@ -153,6 +161,11 @@ class Graph(Control):
         """Compiles text in "c" or "c++". `flags` are popc's."""
         if language not in ("c", "c++"):
             raise ArgumentError(f"the language {language!r} is neither 'c' nor 'c++'")
+        if isinstance(source, os.PathLike) or re.fullmatch(r"[^\n;{}#]*\.(c|cpp|gp)", source):
+            raise ArgumentError(f"{source!r} is a path and not source text; use Graph.add_codelet_files")
+        if language == "c" and re.search(r"^\s*#\s*include\s*<poplar/Vertex\.hpp>", source, re.MULTILINE) \
+                and "__cplusplus" not in source:
+            raise ArgumentError("Vertex.hpp is C++, so give language='c++'")
         c.graph_add_codelet_text(self._graph, flags, "codelet.c" if language == "c" else "codelet.cpp", source)
 
     def add_codelet_files(self, *paths: FilePath, flags: str = "") -> None:
@@ -167,6 +180,8 @@ class Graph(Control):
 
     def execute(self, work: Union[ComputeSet, Program]) -> None:
         """Runs a compute set, or calls a program, here."""
+        if not isinstance(work, (ComputeSet, Program)):
+            raise TypeError(f"execute needs the result of Graph.compute_set or Graph.program, not {work!r}")
         self._recorder.add(work if isinstance(work, Program) else c.program_execute(work._set))
 
     def seed(self, seed: int) -> None:
@@ -191,6 +206,8 @@ class Graph(Control):
         """Compiles `main`, or else the programs, which `Engine.run` knows by their places in this list."""
         if self._recorder.block is not self.main:
             raise GraphError("cannot compile inside the `with` of a loop, branch or program")
+        for block in self._unentered:
+            raise GraphError(block.misuse)
         for program in programs or [self.main]:
             program._check_repeats(False, {})
         built: dict[Program, Pointer] = {}

@@ -8,18 +8,21 @@ from .tensor import Tensor
 
 
 class Block(NamedTuple):
+    """The part of a grid on one tile. `origin` is the place in the grid of the interior's first cell."""
+
     tile: int
     origin: tuple[int, ...]
-    """The place in the grid of the interior's first cell."""
     interior: Tensor
     with_halo: Tensor
 
 
 class Grid:
-    """Made by `Graph.grid`. Grids with equal layouts have the same blocks on the same tiles."""
+    """Made by `Graph.grid`. Grids with equal layouts have the same blocks on the same tiles.
+
+    `cells` is all the interiors as one tensor, and `blocks` lists each `Block`.
+    """
 
     cells: Tensor
-    """All interiors, as one tensor."""
     blocks: list[Block]
 
     def __init__(self, recorder: Recorder, name: str, element_type: int, layout: dict[str, Any]) -> None:

@@ -1,5 +1,7 @@
 """A graph's ways to the host: streams and remote buffers."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import NamedTuple
 

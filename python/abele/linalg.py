@@ -1,5 +1,7 @@
 """Products, factors and triangular systems. A matrix is the last two axes; the others list problems."""
 
+from __future__ import annotations
+
 from math import prod
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Layers of neural networks. Images and other fields have the axes (batch, channels, field...)."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from ._native import constant, ffi, type_of

@@ -1,5 +1,7 @@
 """Random tensors, with the shape and type of `like`. They are new each time; see `Graph.seed`."""
 
+from __future__ import annotations
+
 from ._native import constant, ffi, type_of
 from .errors import ArgumentError
 from .tensor import Tensor

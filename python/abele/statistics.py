@@ -1,5 +1,7 @@
 """Spreads, running totals and the places of extremes. Sums, means and extremes are methods of `Tensor`."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import DTypeLike
 

@@ -43,13 +43,21 @@ def _method(name: str) -> Callable[..., Tensor]:
 
 def _in_place(name: str) -> Callable[[Tensor, Operand], Tensor]:
     def update(a: Tensor, b: Operand) -> Tensor:
-        result = NUMPY_NAMES[name](a, b)
-        if not np.can_cast(result.dtype, a.dtype, "same_kind"):
-            raise DTypeError(f"cannot {name} in place: the result is {result.dtype}, the tensor {a.dtype}")
-        a._assign(result)
-        a._element = None
-        return a
+        return _store(name, NUMPY_NAMES[name](a, b), a)
     return update
+
+
+def _store(name: str, result: Tensor, out: Tensor) -> Tensor:
+    if not np.can_cast(result.dtype, out.dtype, "same_kind"):
+        raise DTypeError(f"cannot {name} in place: the result is {result.dtype}, the tensor {out.dtype}")
+    out._assign(result)
+    out._element = None
+    return out
+
+
+def _no_value(tensor: Tensor) -> NoReturn:
+    raise TypeError(f"{tensor!r} has no value until an engine runs: compute with NumPy's functions rather than "
+                    "Python's, and get values out with Graph.output and Engine.read, or Graph.print")
 
 
 class Tensor:
@@ -145,13 +153,29 @@ class Tensor:
     def __bool__(self) -> NoReturn:
         raise TypeError("a tensor has no value yet: use Graph.if_, Graph.while_ or abele.where")
 
+    __float__ = __int__ = item = tolist = _no_value
+
+    def __format__(self, spec: str) -> str:
+        return _no_value(self) if spec else repr(self)
+
     def __array__(self, *arguments: Any, **options: Any) -> NoReturn:
-        raise TypeError("a tensor has no values yet: use Abele's function, or Graph.output and Engine.read")
+        raise TypeError("a tensor has no values yet: join tensors with numpy.stack, and get values out with "
+                        "Graph.output and Engine.read")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Operand, **options: Any) -> Any:
-        if method != "__call__" or options or ufunc.__name__ not in NUMPY_NAMES:
+        name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
+        outs = options.pop("out", ())
+        if any(hasattr(a, "__array_ufunc__") and not isinstance(a, (Tensor, np.ndarray)) for a in (*inputs, *outs)):
             return NotImplemented
-        return NUMPY_NAMES[ufunc.__name__](*inputs)
+        if name not in NUMPY_NAMES:
+            raise TypeError(f"numpy.{name} does not take tensors; help(abele) lists the functions that do")
+        if options:
+            raise TypeError(f"with tensors, numpy.{name} takes no `{min(options)}`; use astype or abele.where")
+        if outs and not isinstance(outs[0], Tensor):
+            raise TypeError(f"cannot {name} a tensor into a NumPy array; make the array with Graph.variable, "
+                            "or with numpy.zeros_like of a tensor")
+        result = NUMPY_NAMES[name](*inputs)
+        return _store(name, result, outs[0]) if outs else result
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
         name = function.__name__
@@ -218,7 +242,7 @@ class Tensor:
 
     def _assign(self, value: Operand) -> None:
         to, recorder = self._view, self._recorder
-        if not isinstance(value, Tensor) and np.ndim(value) == 0:
+        if is_number(value):
             recorder.add(c.op_fill(to, values(number(value, self.dtype))))
             return
         source = cast(as_tensor(recorder, value), self.dtype)
@@ -230,6 +254,9 @@ class Tensor:
             recorder.add(c.op_assign(to, source._node(recorder.moment(), nodes)))
         elif not c.tensor_equal(source._view, to):  # `x[1:] += 1` ends with such a copy
             recorder.add(c.program_copy(source._view, to))
+
+    def fill(self, value: Operand) -> None:
+        self[...] = value
 
     def astype(self, dtype: DTypeLike) -> Tensor:
         type_of(dtype)
@@ -272,7 +299,7 @@ class Tensor:
     # The package's functions of these names.
     argmax, argmin, argsort, take = _method("argmax"), _method("argmin"), _method("argsort"), _method("take")
     cumprod, cumsum, std, var = _method("cumprod"), _method("cumsum"), _method("std"), _method("var")
-    clip, dot = _method("clip"), _method("dot")
+    clip, dot, diagonal, trace = _method("clip"), _method("dot"), _method("diagonal"), _method("trace")
     round = __round__ = _method("round")
 
     # ---- Arithmetic ----
@@ -327,6 +354,16 @@ def _number_node(value: Array, nodes: dict[int, Any]) -> Pointer:
     return nodes.setdefault(id(value), (ffi.new("abele_expr *", fields), fields))[0]
 
 
+def _tensors_in(operand: object) -> list[Tensor]:
+    if isinstance(operand, (list, tuple)):
+        return [tensor for item in operand if isinstance(item, (Tensor, list, tuple)) for tensor in _tensors_in(item)]
+    return [operand] if isinstance(operand, Tensor) else []
+
+
+def is_number(operand: Any) -> bool:
+    return not isinstance(operand, (Tensor, list, tuple)) and np.ndim(operand) == 0
+
+
 def number(value: Any, dtype: DType) -> Array:
     if isinstance(value, (int, np.integer)) and dtype.kind in "iu":
         if not np.iinfo(dtype).min <= int(value) <= np.iinfo(dtype).max:
@@ -337,7 +374,7 @@ def number(value: Any, dtype: DType) -> Array:
 
 
 def recorder_of(operands: Sequence[object]) -> Recorder:
-    recorders = {operand._recorder for operand in operands if isinstance(operand, Tensor)}
+    recorders = {tensor._recorder for tensor in _tensors_in(tuple(operands))}
     if len(recorders) != 1:
         raise ArgumentError("the tensors belong to different graphs" if recorders
                             else "at least one operand must be a tensor; make one with Graph.constant")
@@ -345,7 +382,9 @@ def recorder_of(operands: Sequence[object]) -> Recorder:
 
 
 def as_tensor(recorder: Recorder, operand: Operand, name: str = "constant") -> Tensor:
-    """An array becomes a constant."""
+    """An array becomes a constant, and a list with tensors in it is stacked."""
+    if isinstance(operand, (list, tuple)) and _tensors_in(operand):
+        operand = NUMPY_NAMES["stack"](operand)
     if isinstance(operand, Tensor):
         if operand._recorder is not recorder:
             raise ArgumentError(f"{operand} belongs to another graph")

@@ -1,5 +1,7 @@
 """Compute sets: vertices of codelets that run as one step."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any, Union
 

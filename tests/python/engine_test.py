@@ -124,6 +124,25 @@ class Engines(unittest.TestCase):
             with self.assertRaises(kind):
                 engine.connect("out", end)
 
+    def test_a_stream_reads_an_iterator_to_its_end(self):
+        engine, sink = doubler(), np.zeros(6, np.int32)
+        engine.connect("in", ([n, n + 1, n + 2] for n in (0, 3)))
+        engine.connect("out", sink)
+        engine.run()
+        self.assertEqual(sink.tolist(), [0, 2, 4, 6, 8, 10])
+        self.assertRaisesRegex(abele.StreamError, "'in'.*ended", engine.run)
+        engine.connect("in", lambda: None)
+        self.assertRaisesRegex(abele.DTypeError, "given None", engine.run)
+
+    def test_wrong_names_are_explained(self):
+        graph = abele.Graph()
+        x = graph.input("x", 2)
+        graph.call_host("f", [x])
+        engine = abele.Engine(graph.compile())
+        self.assertRaisesRegex(abele.StreamError, r"no input Tensor.*\['x'\]", engine.write, x, [1, 2])
+        self.assertRaisesRegex(abele.StreamError, "connect_function", engine.connect, "f", print)
+        self.assertRaisesRegex(TypeError, "place.*'main'", engine.run, "main")
+
     def test_a_stream_reads_a_file_that_is_mapped_read_only(self):
         engine, sink = doubler(), np.zeros(6, np.int32)
         with tempfile.NamedTemporaryFile() as file:

@@ -47,6 +47,10 @@ RENAMES = [
     ("`y`", "with graph.while_(lambda: n < 3): y = x * 2\ngraph.output('y', y)"),
     ("`total`", "total = 0\nwith graph.repeat(3): total += x"),
     ("`t`", "t = 0.0\nwith graph.repeat(3): x += t; t += 0.1"),
+    ("`t`", "t = np.zeros(3)\nwith graph.repeat(3): x += t; t += 0.1"),
+    ("`state.t`", "state.t = 0.0\nwith graph.repeat(3): x += np.sin(state.t); state.t += 0.1"),
+    ("`clock.t`", "class Clock:\n  def tick(self): self.t += 0.1; return self.t\nclock = Clock(); clock.t = 0.0\n"
+                  "with graph.repeat(3): x += clock.tick()"),
     ("`state.u`", "with graph.repeat(3): state.u = state.u + 1"),
     (r"`state.all\[0\]`", "with graph.repeat(3): state.all = [2 * u for u in state.all]"),
     (r"`state.named\['v'\]`", "with graph.repeat(3): state.named['v'] = -state.named['v']"),
@@ -58,6 +62,14 @@ RENAMES = [
     ("`x`", "with graph.program('p') as p: x = x + 1\ngraph.execute(p); graph.execute(p); graph.compile()"),
     ("`x`", "with graph.program('p') as p: x = x + 1\nwith graph.repeat(2): graph.execute(p)\ngraph.compile()")]
 TEMPORARIES = [
+    "state.loss = 0.0\nwith graph.repeat(3): state.loss = 0.0; state.loss += x.sum(); y += state.loss",
+    "t = np.zeros(3)\nt += 1\nwith graph.repeat(3): t[:] = 2; x += t\nt += 1",
+    "state.dt, state.names = 0.0, 0\nwith graph.repeat(3): state.dt = 0.5; state.names += 1; x += state.dt",
+    "state.t = 0.0\nwith graph.program('p') as p: x += state.t; state.t += 0.5\ngraph.execute(p)",
+    "ts = []\nwith graph.repeat(3): ts = [x]; ts.append(2 * ts[-1]); x += ts[1]\ny += ts[1]",
+    "ts = []\nwith graph.repeat(3): ts.clear(); ts.append(2 * x); x += ts[0]\ny += ts[0]",
+    "ts = []\nwith graph.repeat(3): ts.append(2 * x); x += ts[-1]",
+    "ws = []\nwith graph.repeat(3): ws.append(graph.variable('w', 3)); ws[0] += x\ny += ws[0]",
     "with graph.repeat(3): t = x + 1; t = t * t; x += t",
     "t = x + 1\ny += t\nwith graph.repeat(3): t = y * 2; x += t\ngraph.output('t', t)",
     "t = x\nwith graph.repeat(3): t = x * 2; x += t",
@@ -108,6 +120,40 @@ class Graphs(Comparison):
         exec(NAMES + "z, i = x, 7", names)
         exec("with graph.if_(n):\n  z = x + 1\n  for i in range(2): y += z", names)
         self.assertRaisesRegex(abele.GraphError, "`z`", exec, "with graph.if_(n): z = y", names)
+
+    def test_a_list_cannot_gather_the_passes_of_a_loop(self):
+        for cells in (["with graph.repeat(3): x += 1; kept.append(x.sum())\ngraph.output('sums', np.stack(kept))"],
+                      ["kept.append(x)\nwith graph.repeat(3): kept.append(2 * kept[-1]); y += kept[-1]\nx += 1"],
+                      ["with graph.while_(lambda: n < 3): kept.append(x.copy())", "np.stack(kept)"]):
+            names = {"abele": abele, "np": np, "types": types, "kept": []}
+            with self.assertRaisesRegex(abele.GraphError, "`kept` grows.*stream_out"):
+                for cell in NAMES, *cells:
+                    exec(cell, names)
+
+    def test_control_without_with_is_refused(self):
+        graph = self.graph
+        self.assertRaisesRegex(TypeError, "with graph.repeat", iter, graph.repeat(3))
+        self.assertRaisesRegex(TypeError, "with graph.while_", bool, graph.while_(lambda: True))
+        graph.compile()
+        graph.if_(True)
+        self.assertRaisesRegex(abele.GraphError, "with graph.if_", graph.compile)
+
+    def test_wrong_arguments_are_named(self):
+        graph, x = self.graph, self.graph.variable("x", 2)
+        for words, mistake in [
+                (r"name.*\(3, 3\)", lambda: graph.variable((3, 3))),
+                ("shape.*integers", lambda: graph.input("v", np.ones(3))),
+                (r"'v' has the shape \(\), but `initial` has \(3,\)", lambda: graph.variable("v", initial=[1, 2, 3])),
+                ("assign", lambda: graph.variable("v", 2, initial=x)),
+                ("tensor or numbers, not 'x'", lambda: graph.output(x, "x")),
+                ("Graph.compute_set", lambda: graph.execute("step")),
+                ("add_codelet_files", lambda: graph.add_codelets("my wave.c")),
+                ("add_codelet_files", lambda: graph.add_codelets(Path("wave.c"))),
+                (r"language='c\+\+'", lambda: graph.add_codelets(SCALE)),
+                ("Graph.while_", lambda: graph.repeat(x[0]).__enter__()),
+                ("not a function", lambda: graph.if_(lambda: x[0]).__enter__())]:
+            with self.subTest(words), self.assertRaisesRegex((TypeError, ValueError), words):
+                mistake()
 
     def test_switches(self):
         graph, out = self.graph, self.tensor(np.zeros(5, int))
@@ -169,7 +215,7 @@ class Graphs(Comparison):
                             (abele.GraphError, graph.else_()), (ValueError, graph.repeat(-1))]:
             with self.assertRaises(kind), block:
                 pass
-        with self.assertRaises(abele.GraphError), graph.repeat(2):
+        with self.assertRaisesRegex(abele.GraphError, "inside"), graph.repeat(2):
             graph.compile()
         graph.abort("out of luck")
         with self.assertRaisesRegex(abele.RunError, "out of luck"):

@@ -128,6 +128,33 @@ class Tensors(Comparison):
         self.expect(tensor, x)
         self.compare()
 
+    def test_out_fill_and_lists_of_tensors(self):
+        def work(x):
+            y = np.zeros_like(x)
+            y.fill(x[1])
+            np.multiply(np.add(x, y, out=y), 2, y)
+            np.negative(x[:2], out=x[1:3])
+            x[:3] = [x[1], x[0] * x[3], 7]
+            y.reshape(2, 2)[...] = [[x[0], y[3]], [2, x[3]]]
+            return np.concatenate([x, y, [x[0], x[1]]])
+
+        self.expect_same(work, np.arange(1.0, 5))
+        self.compare()
+
+    def test_shorthands(self):
+        cases = {"column_stack": lambda x: np.column_stack([x, x + 1]), "hstack": lambda x: np.hstack([x, x + 1]),
+                 "vstack": lambda x: np.vstack([x, x + 1]), "outer": lambda x: np.outer(x, [1, 2]),
+                 "flip": np.flip, "flip -1": lambda x: np.flip(x, -1), "expand": lambda x: np.expand_dims(x, (0, -1)),
+                 "tile": lambda x: np.tile(x, 2), "tile 2": lambda x: np.tile(x, (3, 2)), "diff": np.diff,
+                 "diff 2": lambda x: np.diff(x, 2, 0), "diag": np.diag, "diag 1": lambda x: np.diag(x, 1),
+                 "diag -2": lambda x: np.diag(x, -2), "diagonal": lambda x: x.diagonal(-1), "trace": np.trace}
+        for shape, dtype in ((), "f"), ((0,), "d"), ((4,), "?"), ((3,), "f"), ((3, 5), "b"), ((4, 3, 2), "i"):
+            array = self.random.integers(0, 2 if dtype == "?" else 50, shape).astype(dtype)
+            for label, function in cases.items():
+                if shape or "stack" not in label:  # NumPy 1 widens `x + 1` without dimensions
+                    self.expect_same(function, array, label=label)
+        self.compare()
+
     def test_mistakes_are_named(self):
         x, n = self.graph.variable("x", (2, 3)), self.graph.variable("n", 3, np.uint8)
         other = abele.Graph().variable("other", 3)
@@ -147,6 +174,14 @@ class Tensors(Comparison):
                 (TypeError, "use abele.qr", lambda: np.linalg.qr(x)),
                 (TypeError, "sqrt does not take", lambda: np.emath.sqrt(x)),
                 (TypeError, r"numpy.fft.fft does not .* help\(abele\)", lambda: np.fft.fft(x)),
+                (TypeError, "numpy.cosh does not take", lambda: np.cosh(x)),
+                (TypeError, "numpy.add.reduce does not take", lambda: np.add.reduce(x)),
+                (TypeError, "`where`", lambda: np.add(x, 1, out=x, where=False)),
+                (TypeError, "into a NumPy array", lambda: operator.iadd(np.zeros(3), n)),
+                (TypeError, "in place", lambda: np.sqrt(n, out=n)),
+                (TypeError, "Engine.read", lambda: float(n[0])),
+                (TypeError, "Graph.print", lambda: f"{n[0]:.3f}"),
+                (IndexError, "dynamic_update", lambda: x[n[0]]),
                 (TypeError, "Engine.read", lambda: np.asarray(x)),
                 (abele.ArgumentError, "graph", lambda: x + other)]:
             with self.subTest(words), self.assertRaisesRegex(kind, words):
