@@ -316,7 +316,7 @@ static const abele_tensor *reduce_rows(script *to, abele_reduction reduction, co
 
 static const abele_tensor *mean_of_rows(script *to, const abele_tensor *x)
 {
-    return with_number(to, ABELE_OP_MULTIPLY, reduce_rows(to, ABELE_REDUCE_ADD, x), 1.0 / WIDTH);
+    return with_number(to, ABELE_OP_MULTIPLY, reduce_rows(to, ABELE_REDUCE_ADD, x), 1.0 / (double)WIDTH);
 }
 
 static const abele_tensor *add_layer_norm(script *to, const abele_tensor *x, const abele_tensor *gain,
@@ -361,8 +361,8 @@ static void layer_norm_with_openmp(void *context)
     for (size_t row = 0; row < ROWS; row++) {
         const float *in = self->in + row * WIDTH;
         float *out = self->out + row * WIDTH;
-        const float mean = sum_about(in, 0, false) / WIDTH;
-        const float scale = 1 / sqrtf(sum_about(in, mean, true) / WIDTH + epsilon);
+        const float mean = sum_about(in, 0, false) / (float)WIDTH;
+        const float scale = 1 / sqrtf(sum_about(in, mean, true) / (float)WIDTH + epsilon);
 #pragma omp simd
         for (size_t i = 0; i < WIDTH; i++)
             out[i] = (in[i] - mean) * scale * gain[i] + bias[i];

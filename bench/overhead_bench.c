@@ -58,7 +58,7 @@ static void run_many_times(void *engine)
 static void compare_with_barrier(const char *work, contender ours, double target_ns)
 {
     const double seconds = bench_compare(work, ours, (contender){"OpenMP barrier", run_barriers, NULL}, 0);
-    printf("%-40s %5.1f ns each (target %.0f)\n", "", 1e9 * seconds / BARRIERS, target_ns);
+    printf("%-40s %5.1f ns each (target %.0f)\n", "", 1e9 * seconds / (double)BARRIERS, target_ns);
 }
 
 static void measure_empty_vertices(const char *work)

@@ -8,7 +8,7 @@ static double cells_per_second(const job *work, const outcome *result)
 {
     const double cells = (double)(field_area(&work->input) * work->input.channels);
     return result->run_seconds > 0
-               ? cells * STEPS_PER_ITERATION * (double)work->iterations / result->run_seconds
+               ? cells * (double)STEPS_PER_ITERATION * (double)work->iterations / result->run_seconds
                : 0;
 }
 

@@ -67,7 +67,7 @@ static bool ask_model(abele_engine *engine, const job *work, laps plan, outcome 
     result->cycles = (double)work->input.channels * ((double)plan.count * lap + rest);
     const double steps = (double)(work->input.channels * work->iterations * STEPS_PER_ITERATION);
     result->halo_cycles = result->cycles - steps * (double)stencil_compute_cycles(work->target, &work->grid);
-    result->exchanges_per_step = exchanges / STEPS_PER_ITERATION;
+    result->exchanges_per_step = exchanges / (double)STEPS_PER_ITERATION;
     for (ptrdiff_t tile = 0; tile < tiles; tile++)
         result->tile_bytes = bytes[tile] > result->tile_bytes ? bytes[tile] : result->tile_bytes;
     abele_free(bytes);

@@ -52,10 +52,11 @@ static void draw_spiral(float *plate)
 {
     for (int y = 0; y < SIDE; y++)
         for (int x = 0; x < SIDE; x++) {
-            const float across = (float)x - SIDE / 2.0F, down = (float)y - SIDE / 2.0F,
+            const float across = (float)x - (float)SIDE / 2.0F, down = (float)y - (float)SIDE / 2.0F,
                         radius = hypotf(across, down);
             plate[y * SIDE + x] =
-                radius < 0.44F * SIDE && sinf(3 * atan2f(down, across) + radius / 36) > 0.4F ? 1.2F : 0.02F;
+                radius < 0.44F * (float)SIDE && sinf(3 * atan2f(down, across) + radius / 36) > 0.4F ? 1.2F
+                                                                                                    : 0.02F;
         }
 }
 
@@ -87,7 +88,8 @@ static exit_status run(const invocation *call)
     if (!is_read || !write_glow(call->operands[0], plate))
         return STATUS_FAILED;
     printf("%d steps of %d x %d cells on %zu tiles took %.2f s: %.1f billion cells a second. See %s.\n",
-           STEPS, SIDE, SIDE, tiles, seconds, 1e-9 * STEPS * SIDE * SIDE / seconds, call->operands[0]);
+           STEPS, SIDE, SIDE, tiles, seconds, 1e-9 * (double)STEPS * (double)SIDE * (double)SIDE / seconds,
+           call->operands[0]);
     return STATUS_OK;
 }
 

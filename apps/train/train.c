@@ -76,7 +76,7 @@ static abele_engine *build(abele_graph *graph)
         abele_op_norm_gradients(graph, "back", edges, statistics, scale, back, &steps);
 
     /* Each parameter goes a little way down its gradient. */
-    const abele_expr *down = ABELE_NUMBER(-rate / BATCH);
+    const abele_expr *down = ABELE_NUMBER(-rate / (double)BATCH);
     abele_program_add(&steps, abele_op_matmul_add(dense, down, abele_tensor_transpose(features), errors));
     abele_program_add(&steps, abele_op_scaled_add(scale, NULL, false, norm.scale, down));
     abele_program_add(&steps, abele_op_scaled_add(shift, NULL, false, norm.shift, down));
@@ -96,8 +96,8 @@ static bool run_batch(abele_engine *engine, size_t program, unsigned short seed)
 {
     unsigned short state[] = {1, 2, seed};
     for (size_t i = 0; i < BATCH; i++) {
-        batch.labels[i] = (uint32_t)(erand48(state) * CLASSES);
-        const double angle = M_PI * batch.labels[i] / CLASSES, phase = 2 * M_PI * erand48(state);
+        batch.labels[i] = (uint32_t)(erand48(state) * (double)CLASSES);
+        const double angle = M_PI * batch.labels[i] / (double)CLASSES, phase = 2 * M_PI * erand48(state);
         for (int y = 0; y < SIDE; y++)
             for (int x = 0; x < SIDE; x++)
                 batch.pictures[i][y][x] = (float)(sin(1.5 * (x * cos(angle) + y * sin(angle)) + phase) +

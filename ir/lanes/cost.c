@@ -44,7 +44,7 @@ static loop_summary summarise(lanes_function *self, size_t header)
         if (isfinite(gap / closing))
             loop.trips = fmin(loop.trips, fmax(floor(gap / closing), 0) + 1);
     }
-    loop.trips = isnan(loop.trips) ? UNKNOWN_TRIPS : loop.trips;
+    loop.trips = isnan(loop.trips) ? (double)UNKNOWN_TRIPS : loop.trips;
     return loop;
 }
 
@@ -179,7 +179,8 @@ static bool reads_recent_store(lanes_function *self, size_t header, LLVMValueRef
     const double step = lanes_step_of(self, header, lanes_address(store)),
                  gap = lanes_first_offset(self, lanes_address(store)) -
                        lanes_first_offset(self, lanes_address(load));
-    return step == 0 ? gap == 0 : fmod(gap, step) == 0 && gap / step > 0 && gap / step < RECENT_ITERATIONS;
+    return step == 0 ? gap == 0
+                     : fmod(gap, step) == 0 && gap / step > 0 && gap / step < (double)RECENT_ITERATIONS;
 }
 
 /* Whether an iteration reads what one just before it wrote. */

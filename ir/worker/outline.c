@@ -312,7 +312,7 @@ static void weigh_nodes(writer *self)
         double own = self->program->code->sites.items[self->function->first_site + node->index].ticks,
                rest = 0;
         for (const ir_node *loop = node->loop; loop; loop = loop->outer)
-            own *= ASSUMED_ITERATIONS;
+            own *= (double)ASSUMED_ITERATIONS;
         for (size_t s = 0; s < node->successors.count; s++)
             rest = AB_MAX(rest, self->weights[node->successors.items[s]->index]);
         /* A way that ends in a trap is never the usual one. */

@@ -121,7 +121,7 @@ static ab_cost_site price_block(pricer *self, const ir_node *node, const worker_
                   line_of(self->program, LLVMGetBasicBlockTerminator(node->block)), 1);
     const size_t saving = main + auxiliary - AB_MAX(AB_MAX(main, auxiliary), chain);
     const double cycles = (double)(main + auxiliary + routines) - paired_share * (double)saving;
-    site.ticks = (uint32_t)AB_MIN(cycles * AB_TICKS_PER_CYCLE + 0.5, (double)UINT32_MAX);
+    site.ticks = (uint32_t)AB_MIN(cycles * (double)AB_TICKS_PER_CYCLE + 0.5, (double)UINT32_MAX);
     return site;
 }
 

@@ -230,7 +230,7 @@ static bool should_share_snapshots(const settlement *self)
         }
     }
     ab_table_free(&counted);
-    return separate > SHARED_ABOVE_ELEMENTS && separate > SHARED_ABOVE_COPIES * shared;
+    return separate > (double)SHARED_ABOVE_ELEMENTS && separate > (double)SHARED_ABOVE_COPIES * shared;
 }
 
 static void take_snapshots(settlement *self, ab_moves *snapshots)

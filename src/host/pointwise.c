@@ -184,7 +184,7 @@ static void add_call(piece_maker *self)
         return;
     ab_job_call(builder, routine, self->locations, 0, NULL);
 
-    const double cost_ns = CALL_NS + (double)count_of(now) * self->element_ns;
+    const double cost_ns = (double)CALL_NS + (double)count_of(now) * self->element_ns;
     builder->cost_ns += cost_ns;
     if (routine->slot)
         routine->slot->work_ns += cost_ns * builder->runs;

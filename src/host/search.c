@@ -222,7 +222,7 @@ static void find_rival(ab_window *window, double coming_ns)
     const double work_ns = self->done_ns + coming_ns;
     for (; self->idea < AB_COUNT_OF(ideas); next_idea(self)) {
         const double effort_ns = ideas[self->idea].effort * AB_ANALYSIS_NS * (double)window->item_count;
-        if (work_ns < LEAST_TRIALS * tuning->trial_ns ||
+        if (work_ns < (double)LEAST_TRIALS * tuning->trial_ns ||
             self->spent_ns + effort_ns > tuning->search_share * work_ns)
             return;
         const uint64_t start = ab_nanoseconds();

@@ -51,7 +51,7 @@ double ab_wavefronts_choose(ab_wavefronts *shape, const ab_conflicts *conflicts,
         const double widest = floor((sqrt(1 + 2 * lean * groups) - 1) / lean);
         const double width = fmin(widest, widest_for_teams(coordinates, teams)), height = width / y->slope;
         const uint32_t iterations =
-            ab_even_iterations(repeats, (uint32_t)fmax(fmin(DIAMONDS_IN_PASS * height, deepest), 1));
+            ab_even_iterations(repeats, (uint32_t)fmax(fmin((double)DIAMONDS_IN_PASS * height, deepest), 1));
         const double reads = 2 / height + 1.0 / iterations + (slab ? z->slope / slab : 0);
         if (reads < least) {
             *shape = (ab_wavefronts){iterations, teams, {1, (int32_t)width, slab}};
@@ -226,7 +226,7 @@ static void place_site(cutter *self, const site *at, const site *before)
         AB_PUSH(&self->task_columns, self->columns - 1);
         self->task_ns = 0;
     }
-    if (begins_task || self->cell_bytes + item->bytes > CELL_BYTES) {
+    if (begins_task || self->cell_bytes + item->bytes > (double)CELL_BYTES) {
         AB_PUSH(&self->cells.tasks, (uint32_t)self->task_columns.count - 1);
         self->cell_bytes = 0;
     }

@@ -39,7 +39,7 @@ static bool is_in_short_stretches(const ab_view *view, size_t tiles)
         stretches += (double)ab_block_count(block) / (double)length;
     }
     return tiles > 1 && stretches > 2 * (double)tiles &&
-           (double)ab_view_bytes(view) < PACKET_BYTES * stretches;
+           (double)ab_view_bytes(view) < (double)PACKET_BYTES * stretches;
 }
 
 /* Replaces each tile's bytes by those of its slice. */

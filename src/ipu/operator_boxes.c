@@ -97,7 +97,7 @@ static void add_region(void *context, const abele_region *region)
         AB_PUSH(readers, self->tile);
     if (use & ABELE_OPERAND_WRITE) {
         ab_flows *results = &operators->arrivals[AB_TURN_FINISH];
-        const double most = (double)operators->chip.memory_bytes / AB_ROUND_MEMORY_DIVISOR;
+        const double most = (double)operators->chip.memory_bytes / (double)AB_ROUND_MEMORY_DIVISOR;
         const double before = AB_MIN(results->sent.values[self->tile], most);
         ab_flows_store(results, &self->operands[region->operand], region, self->tile);
         ab_tile_tally_add(&operators->partial_bytes, self->tile,

@@ -165,7 +165,7 @@ static void bring_to_holder(reduction *self, const partial *partials, size_t cou
             combine(self, AB_TURN_COMBINE, partials[p].source, holder, partials[p].count);
         return;
     }
-    const double slices = AB_MIN(ceil(elements / LEAST_SLICE), (double)count);
+    const double slices = AB_MIN(ceil(elements / (double)LEAST_SLICE), (double)count);
     const double groups = AB_MAX(round(sqrt(bytes / slices / own_bytes)), 1);
     const size_t helpers = (size_t)AB_MIN(slices * groups, (double)count), spacing = count / helpers;
     for (size_t p = 0; p < count; p++) {

@@ -165,7 +165,7 @@ static void keep_busy_plans(ab_optimised *program)
     size_t kept = 0;
     for (size_t p = 0; p < program->plans->list.count; p++) {
         const double bar =
-            plans[p].family->member_count >= MANY_MEMBERS ? 0 : program->aim.compile_above_ns / DOUBT;
+            plans[p].family->member_count >= MANY_MEMBERS ? 0 : program->aim.compile_above_ns / (double)DOUBT;
         if (program->aim.is_eager || work[plans[p].family->type] >= fmax(bar, least_share * total))
             plans[kept++] = plans[p];
     }
@@ -322,7 +322,7 @@ static void set_minor_plans_aside(ab_optimised *program)
     size_t kept = 0;
     for (size_t p = 0; p < plans->list.count; p++) {
         const ab_family_plan plan = plans->list.items[p];
-        if (program->aim.is_eager || work[plan.family->type] >= program->aim.compile_above_ns / DOUBT)
+        if (program->aim.is_eager || work[plan.family->type] >= program->aim.compile_above_ns / (double)DOUBT)
             plans->list.items[kept++] = plan;
         else if (plan.width > 1 && !ab_gangs_keep_state(plan.type, plan.verdicts))
             AB_PUSH(&plans->minor, plan);

@@ -166,9 +166,10 @@ static ab_wide_field widen_field(widener *self, const ab_gang *gang, size_t f, b
     if (self->plan->is_shared[f])
         return (ab_wide_field){AB_WIDE_SHARED, *any};
 
-    ab_field wide = {.view = {any->view.type, self->lanes.row_count * self->lanes.row_size * width},
-                     .row_count = any->row_ends ? any->row_count : self->lanes.row_count,
-                     .binding = any->binding};
+    ab_field wide = {
+        .view = {.type = any->view.type, .count = self->lanes.row_count * self->lanes.row_size * width},
+        .row_count = any->row_ends ? any->row_count : self->lanes.row_count,
+        .binding = any->binding};
     if (any->row_ends) {
         size_t *ends = AB_ARENA_NEW(self->arena, size_t, any->row_count);
         for (size_t r = 0; r < any->row_count; r++)

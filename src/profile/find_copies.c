@@ -35,7 +35,7 @@ static void judge_chain(ab_findings *findings, const ab_analysis *analysis, cons
             exchanges += stage->phases[p].kind == AB_PHASE_EXCHANGE;
     }
     const double share = ab_share_at_stake(analysis, at->runs * (cycles - longest), 0.05);
-    if (exchanges < LEAST_EXCHANGES || share == 0)
+    if (exchanges < (double)LEAST_EXCHANGES || share == 0)
         return;
 
     for (size_t s = 1; s + 1 < at->length; s++) /* the first of the commonest kind */
@@ -149,7 +149,8 @@ static void find_rearrangement(ab_findings *findings, const ab_analysis *analysi
         }
     }
     const double share = ab_share_at_stake(analysis, analysis->stage_runs[index] * cycles, 0.25);
-    if (share == 0 || pieces == 0 || bytes > CRUMB_BYTES * pieces || cycles < LEAST_REARRANGING_CYCLES ||
+    if (share == 0 || pieces == 0 || bytes > (double)CRUMB_BYTES * pieces ||
+        cycles < (double)LEAST_REARRANGING_CYCLES ||
         !moves_much_of_its_sources(analysis->plan->executable, stage))
         return;
     AB_PUSH(
@@ -194,7 +195,7 @@ static void find_hotspot(ab_findings *findings, const ab_analysis *analysis, siz
     const double share = ab_share_at_stake(
         analysis, analysis->stage_runs[index] * (double)phase->schedule.busiest_cycles * (1 - mean / most),
         0.15);
-    if (share == 0 || most < HOTSPOT_RATIO * mean)
+    if (share == 0 || most < (double)HOTSPOT_RATIO * mean)
         return;
     const bool is_sender = busiest->words_sent >= busiest->words_received;
     AB_PUSH(
@@ -228,7 +229,7 @@ static void find_host_waits(ab_findings *findings, const ab_analysis *analysis)
     for (size_t s = 0; s < plan->stages.count; s++) {
         const ab_ipu_stage *stage = &plan->stages.items[s];
         if (stage->phase_count == 0 || stage->phases->kind != AB_PHASE_HOST ||
-            analysis->stage_runs[s] < LEAST_TRANSFERS * programs)
+            analysis->stage_runs[s] < (double)LEAST_TRANSFERS * programs)
             continue;
         transfers += analysis->stage_runs[s];
         cycles += ab_stage_total(analysis, s);

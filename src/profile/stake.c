@@ -8,6 +8,6 @@ enum { TRIFLING_CYCLES = 10000 };
 
 double ab_share_at_stake(const ab_analysis *analysis, double stake, double least_share)
 {
-    const bool matters = stake >= TRIFLING_CYCLES && stake >= least_share * analysis->serial_cycles;
+    const bool matters = stake >= (double)TRIFLING_CYCLES && stake >= least_share * analysis->serial_cycles;
     return matters ? fmin(stake / analysis->serial_cycles, 1) : 0;
 }

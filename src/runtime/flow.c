@@ -166,7 +166,7 @@ __attribute__((noinline)) static bool run_in_replica(const ab_flow *flow, const 
     case AB_STEP_ABORT:
         return abort_run(flow, node, replica);
     default:
-        assert(!"the step is work or control flow");
+        assert(false); /* work and control flow do not come here */
         return false;
     }
 }

@@ -193,7 +193,7 @@ static void builtins_know_their_tile(void **state)
         by_worker += out[0][i] * out[0][i - 1];
         by_tile += out[0][i] * out[2][i];
     }
-    assert_true(fabsf(sum / COUNT) < 0.02F && fabsf(squares / COUNT - 1.0F / 12) < 0.005F);
+    assert_true(fabsf(sum / (float)COUNT) < 0.02F && fabsf(squares / (float)COUNT - 1.0F / 12) < 0.005F);
     assert_true(fabsf(by_worker / squares) < 0.06F && fabsf(by_tile / squares) < 0.06F);
     ab_library_unload(where.library);
     ab_library_unload(draws.library);

@@ -214,7 +214,7 @@ static void values_are_compiled_in_and_checked_before_each_call(void **state)
     for (uint64_t seed = 0; seed < seed_count(4); seed++) {
         generator random = {seed};
         const size_t count = 9 + random_below(&random, MOST_VERTICES - 8);
-        ab_tuning tuning = late_tuning(seed % 2 ? 4 << seed / 2 % 2 : 0);
+        ab_tuning tuning = late_tuning(seed % 2 ? 4U << seed / 2 % 2 : 0);
         tuning.races_are_fickle = true;
         pair self = pair_of(compile_products(&random, count, 1 + seed / 2 % 2, false), count,
                             without("layout"), &tuning);

@@ -48,7 +48,8 @@ static void a_kernel_with_chunks_sees_the_shapes_that_it_was_given(void **state)
 
 static bool plan_strided_result(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
-    *plan = (abele_kernel_plan){.strided = 1, .is_pointwise = true, .spaces = {{1, {call->operands->count}}}};
+    *plan = (abele_kernel_plan){
+        .strided = 1, .is_pointwise = true, .spaces = {{.rank = 1, .extents = {call->operands->count}}}};
     return true;
 }
 
@@ -84,7 +85,7 @@ enum { LOG, CURSOR };
 
 static bool plan_append(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
-    *plan = (abele_kernel_plan){.spaces = {{1, {1}}}, .steering = 1 << CURSOR};
+    *plan = (abele_kernel_plan){.spaces = {{.rank = 1, .extents = {1}}}, .steering = 1 << CURSOR};
     return true;
 }
 
@@ -147,7 +148,7 @@ static void work_in_the_wrong_form_is_refused(void **state)
                        chunks = {.name = "chunks", .plan = plan_as_declared, .run = negate_vector};
     declared_plan = (abele_kernel_plan){.chunks = {1}};
     assert_fails(step_of(boxes, out, in), ABELE_ERROR_ARGUMENT, "'boxes'", "stage 0", "run_box", "spaces");
-    declared_plan = (abele_kernel_plan){.spaces[1] = {1, {4}}};
+    declared_plan = (abele_kernel_plan){.spaces[1] = {.rank = 1, .extents = {4}}};
     assert_fails(step_of(chunks, out, in), ABELE_ERROR_ARGUMENT, "'chunks'", "stage 1", "run");
     abele_graph_release(graph);
 }
@@ -169,7 +170,7 @@ static void regions_that_do_not_fit_the_operands_are_refused(void **state)
                  {{1, 1, &five, &zero, &four}, "its 4 elements"},
                  {{1, 1, &four, &zero, &five}, "[0, 5)"},
                  {{1, 1, &four, &before, &four}, "[-1, 4)"}};
-    declared_plan = (abele_kernel_plan){.spaces = {{1, {4}}}};
+    declared_plan = (abele_kernel_plan){.spaces = {{.rank = 1, .extents = {4}}}};
     for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
         declared_input = cases[c].region;
         assert_fails(step_of(kernel, out, in), ABELE_ERROR_ARGUMENT, "'regions'", cases[c].words);

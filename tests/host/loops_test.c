@@ -125,13 +125,7 @@ static void compare(const script *self, bool streams)
     assert_ok(ab_flow_run(interpreted.flow, 0) && ab_flow_run(native.flow, 0));
     assert_int_equal(interpreted.host->choices->native_loops, 0);
     assert_int_equal(native.host->choices->native_loops, self->maps);
-    for (size_t r = 0; r < executable->host_reads.count; r++) {
-        const ab_host_handle *read = &executable->host_reads.items[r];
-        void *found = host_rig_read(&native, r), *expected = host_rig_read(&interpreted, r);
-        expect_same_elements(read->name, read->view.type, read->view.count, found, expected);
-        free(found);
-        free(expected);
-    }
+    expect_same_reads(&native, &interpreted);
     host_rig_destroy(&interpreted);
     host_rig_destroy(&native);
 }

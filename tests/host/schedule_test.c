@@ -363,7 +363,7 @@ static void a_thread_keeps_the_tiles_that_a_phase_would_give_it(void **state)
             at_home +=
                 item->vertex_count && item->vertices[0]->vertex->tile / (BLOCKS / THREADS) == task->queue;
         }
-    assert_true((double)at_home > 0.95 * 2 * BLOCKS * tiling.iterations);
+    assert_true((double)at_home > 0.95 * 2 * (double)BLOCKS * tiling.iterations);
     ab_tiling_free(&tiling);
     discard(self);
 }

@@ -141,7 +141,10 @@ typedef struct product {
 static product product_on(abele_graph *graph, abele_type type, const size_t sizes[3], abele_type partials,
                           double proportion)
 {
-    product made = {.options = {sizeof made.options, partials, proportion}, .report = {sizeof made.report}};
+    product made = {.options = {.struct_size = sizeof made.options,
+                                .partials = partials,
+                                .memory_proportion = proportion},
+                    .report.struct_size = sizeof made.report};
     const abele_poplin_product shapes = {type, type, ABELE_DIMS(sizes[0], sizes[1]),
                                          ABELE_DIMS(sizes[1], sizes[2])};
     for (abele_poplin_operand operand = 0; operand < AB_COUNT_OF(made.operands); operand++)
@@ -376,8 +379,8 @@ static void a_tile_sends_one_partial_result_for_each_that_it_has_terms_of(void *
 
 static bool plan_stencil(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
-    *plan =
-        (abele_kernel_plan){.spaces = {{1, {call->operands->count}}}, .cycles = 10 * call->operands->count};
+    *plan = (abele_kernel_plan){.spaces = {{.rank = 1, .extents = {call->operands->count}}},
+                                .cycles = 10 * call->operands->count};
     return true;
 }
 

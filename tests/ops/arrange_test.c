@@ -59,27 +59,18 @@ static void padding_matches_plain_loops(void **state)
     for_each_seed(100, try_padding);
 }
 
-static void assert_mapping(const abele_graph *graph, const abele_tensor *tensor, size_t count,
-                           const abele_span *expected)
-{
-    abele_span *spans;
-    assert_int_equal(abele_graph_mapping(graph, tensor, &spans, NULL), count);
-    assert_memory_equal(spans, expected, count * sizeof *spans);
-    abele_free(spans);
-}
-
 static void margins_and_clones_follow_the_tiles(void **state)
 {
     const abele_tensor *line = add_counting(*state, "line", ABELE_INT32, ABELE_DIMS(2));
     assert_ok(abele_graph_map_spans(*state, line, 2, (abele_span[]){{0, 1, 1}, {1, 2, 2}}));
-    assert_mapping(
+    check_mapping(
         *state,
         abele_graph_pad(*state, line, 1, &(abele_margin){2, 1}, ABELE_SCALAR(0), ABELE_MARGIN_ON_EDGE), 2,
         (abele_span[]){{0, 3, 1}, {3, 5, 2}});
 
     abele_graph *upper = abele_graph_create_tile_range(*state, 2, 4);
-    assert_mapping(*state, abele_graph_clone_across(*state, upper, "moved", line, ABELE_CLONE_DEFAULT), 2,
-                   (abele_span[]){{1, 2, 2}, {0, 1, 3}});
+    check_mapping(*state, abele_graph_clone_across(*state, upper, "moved", line, ABELE_CLONE_DEFAULT), 2,
+                  (abele_span[]){{1, 2, 2}, {0, 1, 3}});
     assert_fails(abele_graph_clone_across(upper, *state, "moved", line, ABELE_CLONE_DEFAULT),
                  ABELE_ERROR_MAPPING, "'line'");
     abele_graph_release(upper);

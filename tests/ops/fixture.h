@@ -64,4 +64,16 @@ static inline void check_integers(abele_graph *graph, abele_program *program, co
 #define assert_leaves(graph, program, tensor, ...)                                                           \
     check_integers(graph, program, tensor, ABELE_LIST(const int32_t, __VA_ARGS__))
 
+#define assert_mapping(graph, tensor, ...)                                                                   \
+    check_mapping(graph, tensor, ABELE_LIST(const abele_span, __VA_ARGS__))
+
+static inline void check_mapping(const abele_graph *graph, const abele_tensor *tensor, size_t count,
+                                 const abele_span *expected)
+{
+    abele_span *spans;
+    assert_int_equal(abele_graph_mapping(graph, tensor, &spans, NULL), count);
+    assert_memory_equal(spans, expected, count * sizeof *spans);
+    abele_free(spans);
+}
+
 #endif

@@ -3,19 +3,8 @@
 
 #include <abele/binding.h>
 
-#define assert_mapping(graph, tensor, ...)                                                                   \
-    check_mapping(graph, tensor, ABELE_LIST(const abele_span, __VA_ARGS__))
 #define assert_groupings(graph, tensor, ...)                                                                 \
     check_groupings(graph, tensor, ABELE_LIST(const abele_grouping, __VA_ARGS__))
-
-static void check_mapping(const abele_graph *graph, const abele_tensor *tensor, size_t count,
-                          const abele_span *expected)
-{
-    abele_span *spans;
-    assert_int_equal(abele_graph_mapping(graph, tensor, &spans, NULL), count);
-    assert_memory_equal(spans, expected, count * sizeof *spans);
-    abele_free(spans);
-}
 
 static void check_groupings(const abele_graph *graph, const abele_tensor *tensor, size_t count,
                             const abele_grouping *expected)

@@ -156,7 +156,8 @@ static void bernoulli_has_its_probability(void **state)
                sum = 0;
         for (size_t i = 0; i < COUNT; i++)
             sum += found[i];
-        assert_true(fabs(sum - COUNT * probability) <= 4.5 * sqrt(COUNT * probability * (1 - probability)));
+        assert_true(fabs(sum - (double)COUNT * probability) <=
+                    4.5 * sqrt((double)COUNT * probability * (1 - probability)));
         free(found);
     }
 }

@@ -301,7 +301,7 @@ static void no_steps_leave_the_initial_state(void **state)
                                                add_counting(graph, "w", ABELE_FLOAT, ABELE_DIMS(3, 2, 2)),
                                                add_counting(graph, "b", ABELE_FLOAT, ABELE_DIMS(3, 2))},
                                    .input = add_counting(graph, "x", ABELE_FLOAT, ABELE_DIMS(0, 1, 1)),
-                                   .initial = {add_counting(graph, "h", ABELE_FLOAT, ABELE_DIMS(1, 2))}};
+                                   .initial.output = add_counting(graph, "h", ABELE_FLOAT, ABELE_DIMS(1, 2))};
     abele_program *steps = abele_program_sequence(0, NULL);
     abele_recurrent_results results;
     abele_recurrent_gradients at = {0};

@@ -138,11 +138,11 @@ static void small_windows_match_plain_loops(void **state)
  */
 static void try_large(abele_graph *graph, generator *random)
 {
-    trial trials[] = {{ABELE_HALF, 1, 600, 2, {50, 150}, .sizes = {1}, .slicing = {1}},
-                      {ABELE_FLOAT, 1, 1, 2, {9, 9001}, .sizes = {8}, .slicing = {1}},
-                      {ABELE_INT32, 1, 3, 2, {2, 33001}, .sizes = {1}, .slicing = {1}},
+    trial trials[] = {{ABELE_HALF, 1, 600, 2, {50, 150}, .sizes = {1}, .slicing.dim_count = 1},
+                      {ABELE_FLOAT, 1, 1, 2, {9, 9001}, .sizes = {8}, .slicing.dim_count = 1},
+                      {ABELE_INT32, 1, 3, 2, {2, 33001}, .sizes = {1}, .slicing.dim_count = 1},
                       {ABELE_UINT8, 3000, 2, 1, {5}, .sizes = {2}, .slicing = {1, .grouped = true}},
-                      {ABELE_DOUBLE, 1, 3, 1, {40000}, .sizes = {35000}, .slicing = {1}},
+                      {ABELE_DOUBLE, 1, 3, 1, {40000}, .sizes = {35000}, .slicing.dim_count = 1},
                       {ABELE_FLOAT, 3, 1500, 1, {700}, .sizes = {1}, .slicing = {1, .grouped = true}}};
     static size_t turn;
     try_slice_and_update(graph, random, &trials[turn++ % 6]);

@@ -121,13 +121,7 @@ static host_rig run_with(const script *self, const char *passes)
              rig = host_rig_create(executable, (ab_backend_options){2, .skipped_passes = ~wanted}, &tuning);
     for (int run = 0; run < 2; run++)
         assert_ok(ab_flow_run(plain.flow, 0) && ab_flow_run(rig.flow, 0));
-    for (size_t r = 0; r < executable->host_reads.count; r++) {
-        const ab_host_handle *read = &executable->host_reads.items[r];
-        void *found = host_rig_read(&rig, r), *expected = host_rig_read(&plain, r);
-        expect_same_elements(read->name, read->view.type, read->view.count, found, expected);
-        free(found);
-        free(expected);
-    }
+    expect_same_reads(&rig, &plain);
     host_rig_destroy(&plain);
     return rig;
 }

@@ -100,7 +100,8 @@ static void a_time_tiled_loop_is_timed_by_step_and_keeps_its_plan(void **state)
         const double time = timings->steps[s].nanoseconds,
                      of_type = timings->vertex_types[set->vertices->type].nanoseconds;
         assert_true(time <= of_type + 1 && of_type <= time + 1);
-        assert_true(strcmp(set->name, "slow") != 0 || time >= 0.9 * REPEATS * TILES * SPIN_NS);
+        assert_true(strcmp(set->name, "slow") != 0 ||
+                    time >= 0.9 * (double)REPEATS * (double)TILES * (double)SPIN_NS);
     }
     ab_timer_destroy(timer);
     abele_executable_release(executable);
@@ -129,8 +130,9 @@ static void samples_stand_for_the_runs_between_them_unless_they_are_outliers(voi
 
     const ab_timings *timings = ab_timer_collect(timer);
     assert_true(timings->is_sampled);
-    assert_true(timings->steps[0].nanoseconds == RUNS * 10.0 && timings->steps[1].nanoseconds == RUNS * 20.0);
-    assert_in_range(timings->vertex_types[0].nanoseconds - INTERRUPTION_NS, RUNS * SECOND_NS,
+    assert_true(timings->steps[0].nanoseconds == (double)RUNS * 10.0 &&
+                timings->steps[1].nanoseconds == (double)RUNS * 20.0);
+    assert_in_range(timings->vertex_types[0].nanoseconds - (double)INTERRUPTION_NS, RUNS * SECOND_NS,
                     RUNS * SECOND_NS * 1.01);
     ab_timer_destroy(timer);
     abele_executable_release(executable);
@@ -156,7 +158,7 @@ static void runs_count_only_while_profiling_is_on(void **state)
         assert_true(number_at(third, "time/cycles") == 2 * number_at(first, "time/cycles"));
         assert_true(number_at(third, "host/elapsedNs") >= 2 * TILES * SPIN_NS);
         if (**mode == 'f')
-            assert_true(number_at(third, "steps/1/hostNs") >= 0.9 * 4 * TILES * SPIN_NS);
+            assert_true(number_at(third, "steps/1/hostNs") >= 0.9 * 4 * (double)TILES * (double)SPIN_NS);
         else
             assert_true(json_is_null(ab_find(third->root, "steps/1/hostNs")));
         abele_profile_destroy(first);
@@ -198,7 +200,7 @@ static void loops_and_branches_are_counted_as_the_data_took_them(void **state)
     assert_int_equal(number_at(profile, "steps/%zu/runs", feed), 7);
     assert_int_equal(number_at(profile, "steps/%zu/runs", index_named(profile, "steps", "left")), 8);
     assert_int_equal(number_at(profile, "steps/%zu/runs", index_named(profile, "steps", "never")), 0);
-    assert_true(number_at(profile, "steps/%zu/hostNs", feed) >= 0.9 * 7 * SPIN_NS);
+    assert_true(number_at(profile, "steps/%zu/hostNs", feed) >= 0.9 * 7 * (double)SPIN_NS);
     abele_profile_destroy(profile);
     abele_engine_destroy(engine);
 }

@@ -71,3 +71,14 @@ void expect_same_elements(const char *what, abele_type type, size_t count, const
             fail_msg("%s: element %zu is %.17g, not %.17g", what, i, values[0], values[1]);
     }
 }
+
+void expect_same_reads(const host_rig *rig, const host_rig *reference)
+{
+    for (size_t r = 0; r < rig->executable->host_reads.count; r++) {
+        const ab_host_handle *read = &rig->executable->host_reads.items[r];
+        void *found = host_rig_read(rig, r), *expected = host_rig_read(reference, r);
+        expect_same_elements(read->name, read->view.type, read->view.count, found, expected);
+        free(found);
+        free(expected);
+    }
+}

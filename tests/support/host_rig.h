@@ -35,4 +35,7 @@ void *host_rig_read(const host_rig *rig, size_t number);
 void expect_same_elements(const char *what, abele_type type, size_t count, const void *found,
                           const void *expected);
 
+/* The same for every host read of two rigs of one executable. */
+void expect_same_reads(const host_rig *rig, const host_rig *reference);
+
 #endif

@@ -137,7 +137,7 @@ static bool fits_in_memory(size_t count, size_t size)
 {
     enum { CHECKED_FROM = 4 << 20 };
     const double bytes = (double)count * (double)size;
-    if (bytes < CHECKED_FROM)
+    if (bytes < (double)CHECKED_FROM)
         return true;
     abele_error waiting;
     abele_error_take(&waiting);

@@ -71,7 +71,7 @@ static bool plan_basis(const abele_kernel_call *call, abele_kernel_plan *plan)
         return ab_fail(ABELE_ERROR_SHAPE, "the basis (%s) and its indices (int) must each be {%zu, %zu}",
                        abele_type_name(points->type), edges, splines);
     plan->spaces[0] =
-        (abele_space){edges > 0, {edges}, {1}, (double)(splines + dims) * OPERATIONS_PER_FACTOR};
+        (abele_space){edges > 0, {edges}, {1}, (double)(splines + dims) * (double)OPERATIONS_PER_FACTOR};
     plan->scratch_bytes = edges ? (splines + dims) * sizeof(float) : 0;
     plan->cycles = edges * splines * dims * CYCLES_PER_FACTOR;
     return true;
@@ -167,7 +167,7 @@ static bool plan_weighting(const abele_kernel_call *call, abele_kernel_plan *pla
     if (operands[RESULT].count == 0)
         return true;
     const double products = (double)splines * (double)in * (double)out;
-    plan->spaces[0] = (abele_space){1, {edges}, {1}, products * 4 + OPERATIONS_PER_FACTOR};
+    plan->spaces[0] = (abele_space){1, {edges}, {1}, products * 4 + (double)OPERATIONS_PER_FACTOR};
     plan->scratch_bytes = (2 * out + in + splines) * sizeof(float);
     plan->cycles = (uint64_t)fmin((double)edges * products, 0x1p62);
     return true;

@@ -31,7 +31,7 @@ static bool plan_histogram(const abele_kernel_call *call, abele_kernel_plan *pla
     plan->spaces[0] =
         (abele_space){1, {operands[COUNTS].shape[0]}, {1}, (double)part_length(call) * bins * 2};
     plan->scratch_bytes = operands[LEVELS].count * sizeof(float);
-    plan->cycles = (uint64_t)fmin((double)operands[VALUES].count * bins / ELEMENTS_PER_CYCLE, 0x1p62);
+    plan->cycles = (uint64_t)fmin((double)operands[VALUES].count * bins / (double)ELEMENTS_PER_CYCLE, 0x1p62);
     return true;
 }
 

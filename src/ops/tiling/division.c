@@ -104,7 +104,8 @@ static void add_reduction(const search *self, double results, double sharers, ab
     ab_division_cost *cost = &division->cost;
     if (sharers == 1 && self->contraction->partials_type == self->contraction->output_type)
         return;
-    const double share = AB_MAX(results / sharers, AB_MIN(results, AB_LEAST_RESULTS)) * self->partial_size;
+    const double share =
+        AB_MAX(results / sharers, AB_MIN(results, (double)AB_LEAST_RESULTS)) * self->partial_size;
     cost->partial_bytes = results * self->partial_size;
     cost->reduction_bytes = share * (sharers - 1);
     const double links = link_cycles(chip, cost->reduction_bytes * crossing_share(self, division, AB_RESULT));
