@@ -46,7 +46,7 @@ static void merge_repeats(ab_findings *findings)
         }
         if (kept < findings->count) {
             char *detail =
-                ab_format("%s The same goes for %s, which the share includes.", first->detail,
+                ab_format("%s This also happens in %s, and the percentage covers them all.", first->detail,
                           ab_counted((double)(findings->count - kept), "other place", "other places").text);
             free(first->detail);
             first->detail = detail;
