@@ -92,7 +92,7 @@ static void list_events(ab_history *self, const size_t *firsts)
     }
 }
 
-ab_history ab_history_of(const abele_executable *executable, ab_output_rule rule)
+ab_history ab_history_of(const abele_executable *executable, ab_output_rule rule, const bool *may_fail)
 {
     ab_history self = {executable, .variables = AB_NEW(ab_variable_history, executable->variables.count)};
     const size_t steps = executable->steps.count;
@@ -111,7 +111,7 @@ ab_history ab_history_of(const abele_executable *executable, ab_output_rule rule
         ab_view_footprint(&executable->host_reads.items[h].view, AB_USE_READ, gather_block, &gathering);
     firsts[steps + 1] = self.effects.count;
 
-    self.order = ab_linear_order_of(executable, places, weights);
+    self.order = ab_linear_order_of(executable, places, weights, may_fail);
     list_events(&self, firsts);
     free(weights);
     free(firsts);

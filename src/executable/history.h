@@ -64,7 +64,8 @@ typedef struct ab_history {
     ab_arena arena;
 } ab_history;
 
-ab_history ab_history_of(const abele_executable *executable, ab_output_rule rule);
+/* `may_fail` is for ab_linear_order_of. */
+ab_history ab_history_of(const abele_executable *executable, ab_output_rule rule, const bool *may_fail);
 void ab_history_free(ab_history *history);
 
 typedef struct ab_encounter {

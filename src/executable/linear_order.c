@@ -5,6 +5,8 @@ enum { FREE_WEIGHT = 1 << 21, MOST_PLACES = 64 };
 
 typedef struct builder {
     const abele_executable *executable;
+    const bool *may_fail; /* by step, or NULL */
+    bool *has_stops;      /* by step */
     ab_linear_order order;
     size_t scope, last_closed, yields;
 } builder;
@@ -19,7 +21,7 @@ static bool enter(void *context, size_t step)
 {
     builder *self = context;
     const bool is_opaque = self->order.steps[step].is_opaque;
-    if (is_opaque)
+    if (is_opaque || self->has_stops[step])
         add_moment(self, AB_ABSENT, true);
     return !is_opaque;
 }
@@ -31,14 +33,17 @@ static void act(void *context, size_t step)
     ab_step_places *places = &self->order.steps[step];
     places->acts[places->act_count++] = self->order.moments.count;
     add_moment(self, step,
-               step < executable->steps.count && ab_step_yields_to_host(&executable->steps.items[step]));
+               step < executable->steps.count && (ab_step_yields_to_host(&executable->steps.items[step]) ||
+                                                  (self->may_fail && self->may_fail[step])));
 }
 
 static void leave(void *context, size_t step)
 {
-    const builder *self = context;
+    builder *self = context;
     ab_step_places *places = &self->order.steps[step];
     places->exits[places->exit_count++] = (ab_point){self->order.moments.count, self->scope};
+    if (self->has_stops[step])
+        add_moment(self, AB_ABSENT, true);
 }
 
 static void open_scope(void *context, ab_scope_kind kind)
@@ -88,11 +93,23 @@ static void make_room(builder *self, const uint64_t *places, const size_t *weigh
     steps[count].acts = AB_ARENA_NEW(arena, size_t, 1);
 }
 
+static bool *find_stops(const abele_executable *executable, const bool *may_fail)
+{
+    bool *has_stops = AB_NEW(bool, executable->steps.count);
+    for (size_t s = 0; may_fail && executable->replica_count > 1 && s < executable->steps.count; s++) {
+        const ab_step *step = &executable->steps.items[s];
+        has_stops[s] = may_fail[s];
+        for (size_t c = 0; c < step->child_count; c++)
+            has_stops[s] |= has_stops[step->children[c]];
+    }
+    return has_stops;
+}
+
 ab_linear_order ab_linear_order_of(const abele_executable *executable, const uint64_t *places,
-                                   const size_t *weights)
+                                   const size_t *weights, const bool *may_fail)
 {
     static const ab_walker walker = {enter, act, leave, open_scope, close_scope};
-    builder self = {.executable = executable, .scope = AB_ABSENT};
+    builder self = {executable, may_fail, find_stops(executable, may_fail), .scope = AB_ABSENT};
     make_room(&self, places, weights);
     open_scope(&self, AB_SCOPE_CHOICE);
     open_scope(&self, AB_SCOPE_BRANCH);
@@ -106,6 +123,7 @@ ab_linear_order ab_linear_order_of(const abele_executable *executable, const uin
     close_scope(&self);
     add_moment(&self, AB_ABSENT, false);
     self.order.moments.count--;
+    free(self.has_stops);
     return self.order;
 }
 

@@ -1,7 +1,10 @@
 /* All programs laid out in one line, with a moment for each time that ab_walk_steps has a step act.
  *
  * The line is one choice, scope 0. Its first branch is a single moment at which the host reads all that it
- * can, and the others are the programs. An engine makes that choice any number of times. */
+ * can, and the others are the programs. An engine makes that choice any number of times.
+ *
+ * With several replicas, a step that holds one which may fail is between two stops: moments at which a
+ * replica may be left when another fails. */
 #ifndef AB_EXECUTABLE_LINEAR_ORDER_H
 #define AB_EXECUTABLE_LINEAR_ORDER_H
 
@@ -22,9 +25,9 @@ typedef struct ab_point {
 } ab_point;
 
 typedef struct ab_moment {
-    size_t step; /* for the host's reads, the number of steps; AB_ABSENT for an opaque step */
+    size_t step; /* for the host's reads, the number of steps; AB_ABSENT for an opaque step or a stop */
     size_t scope;
-    size_t yields_before; /* how many earlier moments may yield to the host */
+    size_t yields_before; /* how many earlier moments may yield to the host, or fail */
 } ab_moment;
 
 typedef struct ab_step_places {
@@ -44,9 +47,10 @@ typedef struct ab_linear_order {
     ab_arena arena;
 } ab_linear_order;
 
-/* `places` is from ab_count_places. `weights` has what the caller will spend on each act of each step. */
+/* `places` is from ab_count_places. `weights` has what the caller will spend on each act of each step.
+ * `may_fail` is by step, or NULL. */
 ab_linear_order ab_linear_order_of(const abele_executable *executable, const uint64_t *places,
-                                   const size_t *weights);
+                                   const size_t *weights, const bool *may_fail);
 void ab_linear_order_free(ab_linear_order *order);
 
 #endif

@@ -252,10 +252,10 @@ const ab_history *ab_liveness_history(const ab_liveness *liveness)
     return &liveness->history;
 }
 
-ab_liveness *ab_liveness_find(const abele_executable *executable, ab_output_rule rule)
+ab_liveness *ab_liveness_find(const abele_executable *executable, ab_output_rule rule, const bool *may_fail)
 {
     ab_liveness *self = AB_NEW(ab_liveness, 1);
-    self->history = ab_history_of(executable, rule);
+    self->history = ab_history_of(executable, rule, may_fail);
     self->variables = AB_NEW(variable_facts, executable->variables.count);
     return self;
 }

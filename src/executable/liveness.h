@@ -3,8 +3,11 @@
  * Programs run in any order and any number of times, and variables last between runs. The host may read, and
  * another run may begin, after any program and at any step that yields to the host. Each branch may be taken,
  * and each loop may go round again. A value is live if, in some such future, a step or a host read needs it
- * before a step overwrites or discards it. A run that fails at any other step is not among those
- * futures, so it may leave behind a dead value that a pass has changed.
+ * before a step overwrites or discards it.
+ *
+ * A run may also end at a step that may fail, before it writes. Replicas take turns, so the others are then
+ * just before or just after that step, or one that holds it. That makes no difference to a variable that is
+ * dead between runs.
  *
  * Answers are exact, element by element, except that they are "live" where exactness would be dear: finding
  * the analysis and asking about every block of every step takes time near linear in the executable. */
@@ -17,8 +20,9 @@
 typedef struct ab_liveness ab_liveness;
 
 /* It describes the steps that the programs now reach. The executable must outlive it. Steps may then be
- * changed, and steps and variables added, but it knows nothing of that and must not be asked about those. */
-ab_liveness *ab_liveness_find(const abele_executable *executable, ab_output_rule rule);
+ * changed, and steps and variables added, but it knows nothing of that and must not be asked about those.
+ * `may_fail` is by step, or NULL if none does. */
+ab_liveness *ab_liveness_find(const abele_executable *executable, ab_output_rule rule, const bool *may_fail);
 void ab_liveness_destroy(ab_liveness *liveness);
 
 /* Whether any of the elements is live just after the step, which may have children, at any of its places. */

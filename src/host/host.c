@@ -220,11 +220,6 @@ const ab_storage *ab_host_storage(const ab_backend *backend)
     return &((const ab_host *)backend)->storage;
 }
 
-const ab_optimised *ab_host_optimised(const ab_backend *backend)
-{
-    return ((const ab_host *)backend)->optimised;
-}
-
 ab_backend *ab_host_create(const abele_executable *executable, const ab_backend_options *options)
 {
     return ab_host_create_tuned(executable, options, NULL, NULL);

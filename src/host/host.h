@@ -30,9 +30,6 @@ ab_backend *ab_host_create(const abele_executable *executable, const ab_backend_
 /* Where a host back end keeps its variables. */
 const ab_storage *ab_host_storage(const ab_backend *backend);
 
-/* What it runs; NULL if all passes were skipped. */
-const struct ab_optimised *ab_host_optimised(const ab_backend *backend);
-
 /* Like ab_host_create, with other numbers. The back end adds to `choices`, which must outlive it. */
 ab_backend *ab_host_create_tuned(const abele_executable *executable, const ab_backend_options *options,
                                  const ab_tuning *tuning, ab_host_choices *choices);

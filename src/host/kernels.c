@@ -286,6 +286,8 @@ ab_bound_kernel *ab_kernel_bind(ab_host *host, size_t step, double runs)
     is_bound = is_bound && (fusion ? bind_fused(&builder, members, bound)
                                    : bind_plain(&builder, members, &workspace, bound));
     bound->has_workspace = workspace > 0;
+    for (size_t m = 0; m < count && is_bound; m++)
+        bound->may_fail |= !members[m].routine->planned.plan.never_fails;
     host->workspace.part_bytes = AB_MAX(host->workspace.part_bytes, workspace);
 
     ab_job_builder_free(&builder);

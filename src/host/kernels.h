@@ -17,7 +17,8 @@ typedef struct ab_bound_kernel {
 
     struct ab_whole_operands *whole; /* what must be copied around the stages, or NULL */
     bool is_transparent;             /* its items touch what they say, and are worth ordering one by one */
-    bool has_workspace;              /* no other kernel may run until it is over */
+    bool may_fail;
+    bool has_workspace; /* no other kernel may run until it is over */
 } ab_bound_kernel;
 
 /* Finds the kernel and asks for its plan, and grows the workspace and the scratch memory to suit. `runs` is a

@@ -34,11 +34,12 @@ static const ab_bound_kernel *kernel_at(const planner *self, size_t index)
 
 static bool is_opaque(const planner *self, size_t index)
 {
-    /* To stop at the set in which a vertex returns false, nothing may run ahead of it. */
+    /* To stop at the set in which a vertex returns false, or at a kernel that fails, nothing may run ahead
+     * of it or lag behind. */
     const ab_host *host = self->host;
     const ab_step *step = step_at(self, index);
     if (step->kind == AB_STEP_KERNEL)
-        return !kernel_at(self, index)->is_transparent;
+        return !kernel_at(self, index)->is_transparent || kernel_at(self, index)->may_fail;
     return step->kind == AB_STEP_EXECUTE &&
            (host->sets[step->index].has_hidden_state || host->options.false_is_error);
 }

@@ -105,7 +105,7 @@ static void free_staged_program(staged_program *self)
 ab_lives ab_lives_find(const ab_ipu_plan *plan)
 {
     staged_program staged = staged_program_of(plan);
-    ab_liveness *liveness = ab_liveness_find(&staged.executable, AB_OUTPUTS_KILL);
+    ab_liveness *liveness = ab_liveness_find(&staged.executable, AB_OUTPUTS_KILL, NULL);
     const ab_history *history = ab_liveness_history(liveness);
     const size_t variables = plan->executable->variables.count, stages = plan->stages.count;
     ab_lives lives = {variables,

@@ -4,6 +4,7 @@
  * That is the same program for a pointwise kernel, by its definition, and for a reduction, which folds each
  * table in an order that its own shape decides. The steps must be independent, which is checked exactly. */
 #include "ops/reduce/reduce_kernel.h"
+#include "optimise/failures.h"
 #include "optimise/grouping.h"
 #include "tensor/tensor.h"
 #include "tensor/view_index.h"
@@ -25,7 +26,7 @@ typedef struct batcher {
 static bool can_batch(const ab_optimised *program, size_t number)
 {
     const ab_step *step = ab_step_at(program, number);
-    if (step->kind != AB_STEP_KERNEL ||
+    if (step->kind != AB_STEP_KERNEL || ab_step_may_fail(program, number) ||
         !(program->notes.items[number].is_pointwise || strcmp(step->kernel->name, AB_REDUCE_KERNEL) == 0))
         return false;
     for (size_t o = 0; o < step->kernel->operand_count; o++)

@@ -9,7 +9,7 @@
 #include "executable/field_layout.h"
 #include "executable/footprint.h"
 #include "executable/kernel_call.h"
-#include "optimise/program.h"
+#include "optimise/failures.h"
 #include "tensor/tensor.h"
 #include "tensor/view_index.h"
 
@@ -38,6 +38,7 @@ typedef struct forwarder {
     bool *is_counted;   /* by step: it has added to the budget */
     size_t budget;
     size_t now, stretch_start;
+    size_t may_fail_at;   /* the time of the latest step that may */
     size_t step;          /* in hand, as liveness knows it */
     bool is_after_fusing; /* only stretches that have new maps are looked at */
 } forwarder;
@@ -328,6 +329,8 @@ static variable_state *sole_source(forwarder *self)
         if (other == source ? use->is_written
                             : use->is_read || AB_MAX(other->read_at, other->written_at) > source->written_at)
             return NULL;
+        if (self->may_fail_at >= source->written_at && ab_variable_lasts(self->program, use->variable))
+            return NULL;
     }
     return source;
 }
@@ -413,6 +416,8 @@ static void forward_step(forwarder *self, ab_step_list *result)
                         : kind == AB_STEP_EXECUTE ? forward_into_set(self)
                                                   : self->step;
     AB_PUSH(result, step);
+    if (ab_step_may_fail(program, step))
+        self->may_fail_at = self->now;
 
     uses = ab_uses_of(program, step);
     for (const ab_variable_use *use = uses.items; use < uses.items + uses.count; use++) {

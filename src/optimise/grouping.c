@@ -1,5 +1,7 @@
 #include "optimise/grouping.h"
 
+#include "optimise/failures.h"
+
 /* Groups are numbered from 1 here, so that zeroed it has none. */
 struct ab_variable_users {
     size_t writer;
@@ -7,10 +9,13 @@ struct ab_variable_users {
     bool is_used;
 };
 
+/* The outcome of the run is one more variable. A step that may fail writes it, and one whose results last
+ * reads it. */
 ab_grouping ab_grouping_create(ab_optimised *program)
 {
-    return (ab_grouping){program,
-                         .users = AB_NEW(struct ab_variable_users, program->executable.variables.count)};
+    const size_t count = program->executable.variables.count;
+    return (ab_grouping){program, .users = AB_NEW(struct ab_variable_users, count + 1),
+                         .outcome.variable = (uint32_t)count};
 }
 
 void ab_grouping_destroy(ab_grouping *self)
@@ -47,18 +52,27 @@ static int compare_numbers(const void *a, const void *b)
     return AB_COMPARE(*(const size_t *)a, *(const size_t *)b);
 }
 
+static void add_needed(ab_grouping *self, const ab_variable_use *use)
+{
+    const struct ab_variable_users *users = &self->users[use->variable];
+    if (users->writer)
+        AB_PUSH(&self->needed, group_now(self, users->writer));
+    for (size_t r = 0; use->is_written && r < users->readers.count; r++)
+        AB_PUSH(&self->needed, group_now(self, users->readers.items[r]));
+}
+
 void ab_grouping_consider(ab_grouping *self, size_t step)
 {
     self->step = step;
     self->needed.count = 0;
     const ab_variable_uses uses = ab_uses_of(self->program, step);
-    for (const ab_variable_use *use = uses.items; use < uses.items + uses.count; use++) {
-        const struct ab_variable_users *users = &self->users[use->variable];
-        if (users->writer)
-            AB_PUSH(&self->needed, group_now(self, users->writer));
-        for (size_t r = 0; use->is_written && r < users->readers.count; r++)
-            AB_PUSH(&self->needed, group_now(self, users->readers.items[r]));
-    }
+    for (const ab_variable_use *use = uses.items; use < uses.items + uses.count; use++)
+        add_needed(self, use);
+    self->outcome.is_written = ab_step_may_fail(self->program, step);
+    self->outcome.is_read =
+        self->program->has_kernels_that_may_fail && ab_step_writes_lasting(self->program, step);
+    if (self->outcome.is_written || self->outcome.is_read)
+        add_needed(self, &self->outcome);
     AB_SORT(self->needed.items, self->needed.count, compare_numbers);
     size_t kept = 0;
     for (size_t n = 0; n < self->needed.count; n++)
@@ -91,20 +105,17 @@ void ab_grouping_absorb(ab_grouping *self, size_t group, size_t earlier)
     from->absorber = group;
 }
 
-static void note_users(ab_grouping *self, size_t group)
+static void note_user(ab_grouping *self, const ab_variable_use *use, size_t group)
 {
-    const ab_variable_uses uses = ab_uses_of(self->program, self->step);
-    for (const ab_variable_use *use = uses.items; use < uses.items + uses.count; use++) {
-        struct ab_variable_users *users = &self->users[use->variable];
-        if (!users->is_used)
-            AB_PUSH(&self->used_variables, use->variable);
-        users->is_used = true;
-        if (use->is_written) {
-            users->writer = group + 1;
-            users->readers.count = 0;
-        } else if (ab_grouping_reader(self, use->variable) != group) {
-            AB_PUSH(&users->readers, group + 1);
-        }
+    struct ab_variable_users *users = &self->users[use->variable];
+    if (!users->is_used)
+        AB_PUSH(&self->used_variables, use->variable);
+    users->is_used = true;
+    if (use->is_written) {
+        users->writer = group + 1;
+        users->readers.count = 0;
+    } else if (ab_grouping_reader(self, use->variable) != group) {
+        AB_PUSH(&users->readers, group + 1);
     }
 }
 
@@ -119,7 +130,11 @@ size_t ab_grouping_place(ab_grouping *self, size_t group)
     AB_PUSH(&self->groups.items[group].steps, self->step);
     for (size_t n = 0; n < self->needed.count; n++)
         self->groups.items[self->needed.items[n]].has_dependents |= self->needed.items[n] != group;
-    note_users(self, group);
+    const ab_variable_uses uses = ab_uses_of(self->program, self->step);
+    for (const ab_variable_use *use = uses.items; use < uses.items + uses.count; use++)
+        note_user(self, use, group);
+    if (self->outcome.is_written || self->outcome.is_read)
+        note_user(self, &self->outcome, group);
     return group;
 }
 

@@ -2,6 +2,7 @@
  *
  * Steps arrive in order. Each starts a group at the end, or joins an earlier one. A step depends on the
  * groups that write a variable which it touches, or touch one which it writes, and must not come before them.
+ * Steps that may fail are ordered in the same way against those whose results last (failures.h).
  */
 #ifndef AB_OPTIMISE_GROUPING_H
 #define AB_OPTIMISE_GROUPING_H
@@ -22,7 +23,8 @@ typedef struct ab_grouping {
     size_t latest_needed;    /* the last of their turns, or 0 */
 
     size_t step, turns;
-    struct ab_variable_users *users; /* by variable */
+    struct ab_variable_users *users; /* by variable, and for the outcome */
+    ab_variable_use outcome;         /* how the step in hand uses that */
     AB_ARRAY(uint32_t) used_variables;
 } ab_grouping;
 

@@ -1,5 +1,5 @@
 /* The program as text, for those who work on passes or wonder what became of their steps. */
-#include "optimise/program.h"
+#include "optimise/failures.h"
 
 /* Of a step's variables, so many are named. */
 enum { MOST_NAMES = 6 };
@@ -48,6 +48,8 @@ static void print_step(ab_optimised *program, size_t number, int indent, FILE *o
     const ab_fusion *fusion = ab_optimised_fusion(program, number);
     if (ab_optimised_is_kept(program, number))
         fputs("; kept", out);
+    if (ab_step_may_fail(program, number))
+        fputs("; may fail", out);
     if (fusion && fusion->holds_result)
         fputs(", holding the first's result", out);
     if (fusion && !fusion->is_tail)

@@ -4,6 +4,7 @@
 #include "executable/kernel_call.h"
 #include "executable/tree.h"
 #include "ops/map/map_kernel.h"
+#include "optimise/failures.h"
 #include "optimise/relocation.h"
 #include "tensor/tensor.h"
 #include "tensor/view_index.h"
@@ -76,6 +77,8 @@ static bool examine_kernel(ab_optimised *self, size_t step)
     notes->is_pointwise = is_accepted && call.plan.is_pointwise;
     notes->is_map =
         notes->is_pointwise && strcmp(kernel->name, AB_MAP_KERNEL) == 0 && has_uses_of_map(kernel);
+    notes->may_fail = is_accepted && !call.plan.never_fails;
+    self->has_kernels_that_may_fail |= notes->may_fail;
     ab_arena_free(&arena);
     return is_accepted;
 }
@@ -102,6 +105,8 @@ size_t ab_replace_by_kernel(ab_optimised *self, size_t count, const size_t *part
     *notes_of(self, step) = (ab_step_notes){.is_pointwise = is_alike && first.is_pointwise,
                                             .is_map = is_alike && first.is_map,
                                             .is_kept = is_alike && first.is_kept};
+    for (size_t p = 0; p < count; p++)
+        self->notes.items[step].may_fail |= ab_step_may_fail(self, parts[p]);
     return note_parts(self, step, count, parts);
 }
 
@@ -252,8 +257,13 @@ static void link_programs(ab_optimised *self)
 
 ab_liveness *ab_liveness_of(ab_optimised *self)
 {
-    if (!self->liveness)
-        self->liveness = ab_liveness_find(&self->executable, AB_OUTPUTS_KEEP);
+    if (self->liveness)
+        return self->liveness;
+    bool *may_fail = AB_NEW(bool, self->executable.steps.count);
+    for (size_t s = 0; s < self->executable.steps.count; s++)
+        may_fail[s] = ab_step_may_fail(self, s);
+    self->liveness = ab_liveness_find(&self->executable, AB_OUTPUTS_KEEP, may_fail);
+    free(may_fail);
     return self->liveness;
 }
 

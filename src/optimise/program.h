@@ -32,6 +32,7 @@ typedef struct ab_step_notes {
     bool is_pointwise; /* in one stage and with no workspace, so it can be run on any part of its operands */
     bool is_map;       /* besides, it runs ab_map_code */
     bool is_kept;      /* see ab_optimised_is_kept */
+    bool may_fail;     /* see failures.h */
 } ab_step_notes;
 
 struct ab_optimised {
@@ -51,7 +52,7 @@ struct ab_optimised {
     struct ab_family_plans *plans;    /* or NULL */
     struct ab_relocation *relocation; /* NULL if no variable has panels */
     struct ab_relocation *reordering; /* NULL if no variable has another order; it comes first */
-    bool has_layers;
+    bool has_layers, has_kernels_that_may_fail;
     bool has_failed; /* with an error */
 };
 

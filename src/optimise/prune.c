@@ -5,6 +5,7 @@
  * each kernel keeps a result: it means that work to be done. */
 #include "executable/footprint.h"
 #include "executable/kernel_registry.h"
+#include "optimise/failures.h"
 #include "optimise/map_builder.h"
 
 #define REMOVED (AB_ABSENT - 1)
@@ -63,8 +64,9 @@ static size_t fate_of(const pruner *self, size_t number)
     const ab_step *step = ab_step_at(self->program, number);
     if (step->kind == AB_STEP_COPY)
         return prune_copy(self->program, number);
-    const bool is_built_in =
-        self->program->notes.items[number].is_pointwise && ab_kernel_is_built_in(step->kernel->name);
+    const bool is_built_in = self->program->notes.items[number].is_pointwise &&
+                             !ab_step_may_fail(self->program, number) &&
+                             ab_kernel_is_built_in(step->kernel->name);
     return is_built_in ? prune_kernel(self, number) : number;
 }
 

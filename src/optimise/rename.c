@@ -1,7 +1,7 @@
 /* Removes a copy of one whole variable to another, if nothing needs the first afterwards. The steps that made
  * and used its value use the second instead, which none of them, and no step between them, touches. So each
  * computes with the same values as before. A framework's functions leave their results in that way. */
-#include "optimise/program.h"
+#include "optimise/failures.h"
 
 /* So many steps are searched for the one that began the value, and so many blocks of each may be changed. */
 enum { MOST_STEPS = 128, MOST_BLOCKS = 64 };
@@ -56,6 +56,9 @@ static size_t find_beginning(ab_optimised *program, const ab_step_list *steps, u
                                  ? overwritten(ab_step_at(program, steps->items[at]), from)
                                  : 0;
         if (destination.is_read || destination.is_written || count == AB_ABSENT)
+            break;
+        if (ab_step_may_fail(program, steps->items[at]) &&
+            (ab_variable_lasts(program, from) || ab_variable_lasts(program, to)))
             break;
         if (!source.is_read && count == program->executable.variables.items[from].count)
             return at;

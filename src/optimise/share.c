@@ -183,7 +183,8 @@ static void leave_interval(void *interval)
 
 void ab_share_memory(abele_executable *executable)
 {
-    ab_liveness *liveness = ab_liveness_find(executable, AB_OUTPUTS_KEEP);
+    /* Failures do not matter, as all that one could show is live between runs and has memory of its own. */
+    ab_liveness *liveness = ab_liveness_find(executable, AB_OUTPUTS_KEEP, NULL);
     ab_live_range *ranges = ab_live_ranges_find(liveness);
     ab_liveness_destroy(liveness);
 

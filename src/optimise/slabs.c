@@ -9,7 +9,7 @@
 #include "base/integers.h"
 #include "executable/kernel_cut.h"
 #include "executable/kernel_regions.h"
-#include "optimise/program.h"
+#include "optimise/failures.h"
 
 #include <assert.h>
 
@@ -124,6 +124,15 @@ static bool shares_data(const slab_maker *self)
                     self->program->executable.variables.items[own.items[a].variable].count > 1)
                     return true;
     }
+    return false;
+}
+
+/* Whether a failure could show that the last member had run together with an earlier one. */
+static bool must_run_apart(const slab_maker *self)
+{
+    for (size_t m = 0; m + 1 < self->count; m++)
+        if (ab_failure_orders(self->program, self->members[m].step, self->members[self->count - 1].step))
+            return true;
     return false;
 }
 
@@ -417,7 +426,7 @@ static size_t fuse_from(slab_maker *self, const size_t *steps, size_t count, ab_
     for (self->count = 0;
          opened < AB_MIN(count, MOST_MEMBERS) && open_member(self, steps[opened], &self->members[opened]);) {
         self->count = ++opened;
-        if (opened > 1 && !(shares_data(self) && size_slabs(self) &&
+        if (opened > 1 && !(shares_data(self) && !must_run_apart(self) && size_slabs(self) &&
                             are_independent(self, AB_MIN(slab_count(self), SAMPLED_SLABS)))) {
             self->count--;
             break;

@@ -5,7 +5,7 @@
  * The layer is put off until the map, past steps that share no written variable with it. The map sees the
  * result through the layer's own view, and writes nothing that the layer reads, so cells are independent. */
 #include "ops/layer/kernels.h"
-#include "optimise/program.h"
+#include "optimise/failures.h"
 #include "tensor/view_index.h"
 
 #include <string.h>
@@ -152,7 +152,8 @@ static size_t find_head(ab_optimised *program, const ab_step_list *steps, size_t
             continue;
         bool fits = can_have_tail(step) && is_tail_of(ab_step_at(program, map)->kernel, step->kernel);
         for (size_t between = at + 1; fits && between < steps->count; between++)
-            fits = !conflict(program, steps->items[at], steps->items[between]);
+            fits = !conflict(program, steps->items[at], steps->items[between]) &&
+                   !ab_failure_orders(program, steps->items[at], steps->items[between]);
         if (fits)
             return at;
     }

@@ -67,7 +67,7 @@ static void answers_agree_with_a_bit_for_each_element(void **state)
         generator random = {seed};
         abele_executable *executable = hand_random_executable(&random);
         const reference expected = reference_of(executable);
-        ab_liveness *liveness = ab_liveness_find(executable, AB_OUTPUTS_KEEP);
+        ab_liveness *liveness = ab_liveness_find(executable, AB_OUTPUTS_KEEP, NULL);
         for (uint32_t v = 0; v < HAND_VARIABLES; v++) {
             assert_int_equal(ab_is_live_between_runs(liveness, v),
                              (expected.between_runs & hand_bits(hand_whole(executable, v).blocks)) != 0);
@@ -158,7 +158,7 @@ static void no_value_is_needed_from_outside_its_range(void **state)
     for (size_t seed = 0; seed < seed_count(1000); seed++) {
         generator random = {seed};
         abele_executable *executable = hand_random_executable(&random);
-        ab_liveness *liveness = ab_liveness_find(executable, AB_OUTPUTS_KEEP);
+        ab_liveness *liveness = ab_liveness_find(executable, AB_OUTPUTS_KEEP, NULL);
         ab_live_range *ranges = ab_live_ranges_find(liveness);
         rehearsal runs = {ab_liveness_history(liveness), ranges, &random, UINT64_MAX, 0};
         for (size_t run = 0; run < 20; run++)
@@ -186,7 +186,7 @@ static ab_liveness *analyse_in_a_loop(abele_executable *executable)
     const size_t body = ab_step_add_sequence(executable, "", count, steps);
     AB_PUSH(&executable->programs, hand_step(executable, AB_STEP_REPEAT, 10, NULL, 1, &body));
     free(steps);
-    return ab_liveness_find(executable, AB_OUTPUTS_KEEP);
+    return ab_liveness_find(executable, AB_OUTPUTS_KEEP, NULL);
 }
 
 static void each_link_of_a_long_chain_dies_with_the_next(void **state)
@@ -280,7 +280,7 @@ static void an_exponential_tree_costs_only_its_own_variables(void **state)
     for (int level = 0; level < 100; level++)
         tree = HAND_SEQUENCE(e, tree, tree);
     AB_PUSH(&e->programs, HAND_SEQUENCE(e, write, tree, read));
-    ab_liveness *liveness = ab_liveness_find(e, AB_OUTPUTS_KEEP);
+    ab_liveness *liveness = ab_liveness_find(e, AB_OUTPUTS_KEEP, NULL);
     assert_true(ab_is_view_live_after(liveness, leaf, &outer) &&
                 ab_is_view_live_after(liveness, read, &inner));
     assert_true(ab_is_view_live_after(liveness, tree, &outer));

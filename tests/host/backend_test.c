@@ -261,6 +261,7 @@ static void a_failure_on_a_worker_reaches_the_caller(void **state)
 static bool plan_refusal(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
     plan->spaces[0] = (abele_space){1, {call->operands->count}, .operations = 1};
+    plan->never_fails = true; /* as one that runs out of memory would have said */
     return plan->is_pointwise = true;
 }
 

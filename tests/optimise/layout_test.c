@@ -152,7 +152,7 @@ static void compare(uint64_t seed, bool compiled, unsigned lanes, tally *counts)
     ab_backend *host = ab_host_create_tuned(
         executable, &(ab_backend_options){1 + seed % 3, .specialise = compiled}, &tuning, NULL);
     assert(plain && host);
-    check_optimised(executable, ab_host_optimised(host), counts);
+    check_optimised(executable, ((const ab_host *)host)->optimised, counts);
     const word_list expected = run_thrice(executable, plain), found = run_thrice(executable, host);
     for (size_t i = 0; i < expected.count; i++)
         if (found.items[i] != expected.items[i])

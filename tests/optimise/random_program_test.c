@@ -1,5 +1,6 @@
 /* No pass changes anything that the host can see of a random program, alone or with the others, however the
- * result is planned. The reference is the model's replay, which runs each step as it was given. */
+ * result is planned, and wherever a run fails. The reference is the model's replay, which runs each step as
+ * it was given. */
 #include "support/host_rig.h"
 #include "support/random_operands.h"
 #include "support/random_program.h"
@@ -21,6 +22,7 @@ typedef struct sighting {
 typedef struct record {
     ab_arena arena;
     AB_ARRAY(sighting) sightings;
+    size_t failures, recoveries; /* runs that failed, and runs that succeeded after one had */
 } record;
 
 static char *add_sighting(record *self, const char *name, abele_type type, size_t count)
@@ -48,6 +50,17 @@ static void connect_streams(record *self, const ab_host_io *io, generator *rando
     }
 }
 
+static void run_program(record *self, const host_rig *rig, size_t program)
+{
+    abele_error error = {0};
+    const bool succeeded = ab_flow_run(rig->flow, program);
+    assert_int_equal(succeeded, abele_error_take(&error) == ABELE_OK);
+    strncpy(add_sighting(self, "the error", ABELE_UINT8, sizeof error.message),
+            succeeded ? "" : error.message, sizeof error.message);
+    self->recoveries += succeeded && self->failures;
+    self->failures += !succeeded;
+}
+
 /* Runs programs in the order that the seed gives, with host writes and reads between them. */
 static record observe(const host_rig *rig, uint64_t seed)
 {
@@ -63,7 +76,7 @@ static record observe(const host_rig *rig, uint64_t seed)
             random_elements(&random, view->type, view->count, elements);
             rig->backend->write(rig->backend, NULL, rig->writes[h], h % replicas, elements);
         }
-        assert_ok(ab_flow_run(rig->flow, run < programs && seed % 2 ? run : random_below(&random, programs)));
+        run_program(&self, rig, run < programs && seed % 2 ? run : random_below(&random, programs));
         for (size_t h = 0; h < executable->host_reads.count * replicas; h++) {
             const ab_host_handle *read = &executable->host_reads.items[h / replicas];
             rig->backend->read(rig->backend, NULL, rig->reads[h / replicas], h % replicas,
@@ -111,13 +124,14 @@ typedef struct tally {
     ab_host_choices choices;
 } tally;
 
-static void begin_trial(trial *self, uint64_t seed)
+static void begin_trial(trial *self, uint64_t seed, void (*create)(random_program *, uint64_t))
 {
     self->seed = seed;
-    random_program_create_with_operators(&self->program, seed);
+    create(&self->program, seed);
     abele_executable *executable = abele_executable_retain(self->program.executable);
     host_rig replay = host_rig_around(executable, ab_replay_create(executable, &(ab_backend_options){0}));
     self->expected = observe(&replay, seed);
+    assert_true(self->program.has_failures || self->expected.failures == 0);
     host_rig_destroy(&replay);
 }
 
@@ -141,7 +155,7 @@ static void compare(const trial *self, ab_backend_options options, const ab_tuni
         expect_same_elements(what.text, seen->type, seen->count, seen->elements,
                              self->expected.sightings.items[s].elements);
     }
-    const ab_optimised *optimised = ab_host_optimised(rig.backend);
+    const ab_optimised *optimised = ((const ab_host *)rig.backend)->optimised;
     counts->rewritten += optimised && is_rewritten(executable, optimised);
     counts->contracted += optimised ? count_contracted(optimised) : 0;
     host_rig_destroy(&rig);
@@ -169,7 +183,7 @@ static void each_pass_alone(void **state)
     const size_t seeds = seed_count(90);
     for (uint64_t seed = 0; seed < seeds; seed++) {
         trial now;
-        begin_trial(&now, seed);
+        begin_trial(&now, seed, random_program_create_with_operators);
         const ab_tuning tuning = random_program_tuning(seed);
         for (size_t p = 0; p < AB_COUNT_OF(pass_names); p++)
             compare(&now,
@@ -187,7 +201,7 @@ static void all_passes_all_but_one_and_none(void **state)
     tally counts = {0};
     for (uint64_t seed = 100000; seed < 100000 + seed_count(60); seed++) {
         trial now;
-        begin_trial(&now, seed);
+        begin_trial(&now, seed, random_program_create_with_operators);
         for (size_t t = 0; t < 5; t++) {
             const ab_tuning tuning = random_program_tuning(seed + t);
             const unsigned skipped = t < 3    ? 0
@@ -205,12 +219,33 @@ static void all_passes_all_but_one_and_none(void **state)
     assert_true(chosen->steered_operands && chosen->jobs_in_task_graphs);
 }
 
+static void a_failed_run_stops_at_the_failing_step(void **state)
+{
+    tally counts = {0};
+    size_t failures = 0, recoveries = 0;
+    const size_t seeds = seed_count(54);
+    for (uint64_t seed = 300000; seed < 300000 + seeds; seed++) {
+        trial now;
+        begin_trial(&now, seed, random_program_create_with_failures);
+        const ab_tuning tuning = random_program_tuning(seed);
+        const unsigned alone = pass_named(pass_names[seed % AB_COUNT_OF(pass_names)]);
+        compare(&now, (ab_backend_options){.threads = threads_for(seed / 3)}, &tuning, &counts);
+        compare(&now, (ab_backend_options){threads_for(seed / 3 + 1), .skipped_passes = ~alone}, &tuning,
+                &counts);
+        failures += now.expected.failures;
+        recoveries += now.expected.recoveries;
+        end_trial(&now);
+    }
+    assert_true(failures > seeds / 2 && recoveries > seeds / 4);
+    assert_true(counts.rewritten > seeds && counts.contracted && counts.choices.task_graphs);
+}
+
 static void with_native_loops(void **state)
 {
     tally counts = {0};
     for (uint64_t seed = 200000; seed < 200000 + seed_count(3); seed++) {
         trial now;
-        begin_trial(&now, seed);
+        begin_trial(&now, seed, random_program_create_with_operators);
         const ab_tuning tuning = random_program_tuning(seed);
         compare(&now, (ab_backend_options){threads_for(seed), .specialise = true}, &tuning, &counts);
         end_trial(&now);
@@ -246,6 +281,7 @@ int main(void)
         cmocka_unit_test(the_programs_use_every_kernel),
         cmocka_unit_test(each_pass_alone),
         cmocka_unit_test(all_passes_all_but_one_and_none),
+        cmocka_unit_test(a_failed_run_stops_at_the_failing_step),
         cmocka_unit_test(with_native_loops),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

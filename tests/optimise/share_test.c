@@ -170,7 +170,7 @@ static void variables_that_share_are_never_live_together(void **state)
         for (uint32_t v = 0; v < HAND_VARIABLES && seed % 2; v++) /* some become large */
             e->variables.items[v].count <<= (seed >> v) % 3 * 11;
         ab_share_memory(e);
-        ab_liveness *liveness = ab_liveness_find(e, AB_OUTPUTS_KEEP);
+        ab_liveness *liveness = ab_liveness_find(e, AB_OUTPUTS_KEEP, NULL);
         ab_live_range *ranges = ab_live_ranges_find(liveness);
         for (uint32_t a = 0; a < HAND_VARIABLES; a++)
             for (uint32_t b = 0; b < a; b++) {

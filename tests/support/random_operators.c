@@ -1,6 +1,6 @@
 #include "support/random_operators.h"
 
-#include "support/random_operands.h"
+#include "support/random_failures.h"
 
 #include <abele/binding.h>
 
@@ -29,9 +29,19 @@ static void add(writer *self, abele_program *step)
     assert_ok(abele_program_add(&self->steps, step));
 }
 
+static void perhaps_fail(writer *self, size_t rarity)
+{
+    if (self->program->has_failures && self->steps && below(self, rarity) == 0)
+        add(self, random_failing_step(&self->pool));
+}
+
 static const abele_tensor *offer(writer *self, const abele_tensor *tensor)
 {
-    return pool_add(&self->pool, tensor);
+    tensor = pool_add(&self->pool, tensor);
+    if (self->program->has_failures && below(self, 4) == 0)
+        assert_ok(abele_graph_add_host_read(self->graph, pool_name(&self->pool), tensor));
+    perhaps_fail(self, 4);
+    return tensor;
 }
 
 static bool is_real(abele_type type)
@@ -273,6 +283,7 @@ static void add_copied_result(writer *self)
     const abele_tensor *result = abele_op_map(self->graph, "result", short_expression(self, x), &self->steps);
     if (below(self, 3) == 0)
         add_copy(self);
+    perhaps_fail(self, 2);
     add(self, abele_program_copy(below(self, 4) ? result : abele_tensor_reverse(result, 1), to));
     if (below(self, 3) == 0)
         add(self, abele_program_write_undef(result));
@@ -466,7 +477,7 @@ static void add_classifier(writer *self)
 
 static bool plan_triple(const abele_kernel_call *call, abele_kernel_plan *plan)
 {
-    plan->is_pointwise = true;
+    plan->is_pointwise = plan->never_fails = true;
     plan->spaces[0] = (abele_space){1, {call->operands->count}, .operations = 1};
     return true;
 }

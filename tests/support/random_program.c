@@ -341,15 +341,27 @@ void random_program_create_on(random_program *self, uint64_t seed, bool compiled
     assert_ok(self->executable && ab_executable_validate(self->executable));
 }
 
-void random_program_create_with_operators(random_program *self, uint64_t seed)
+static void compile_operators(random_program *self)
 {
-    begin(self, seed, false, 1, seed % 7 ? 1 : 2);
     add_variables(self, false);
     abele_program *programs[3];
     const size_t count = 1 + below(self, AB_COUNT_OF(programs));
     random_operator_programs(self, count, programs);
     self->executable = abele_compile(self->maker.graph, count, programs, NULL);
     assert_ok(self->executable && ab_executable_validate(self->executable));
+}
+
+void random_program_create_with_operators(random_program *self, uint64_t seed)
+{
+    begin(self, seed, false, 1, seed % 7 ? 1 : 2);
+    compile_operators(self);
+}
+
+void random_program_create_with_failures(random_program *self, uint64_t seed)
+{
+    begin(self, seed, false, 1, seed % 3 ? 1 : 2);
+    self->has_failures = true;
+    compile_operators(self);
 }
 
 abele_program *random_program_leaf(random_program *self)

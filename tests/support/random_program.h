@@ -15,7 +15,7 @@ typedef struct random_program {
     struct random_step *root;
     uint32_t *tile_counters; /* the global of the vertex type that has one */
     const char *mix_type;
-    bool has_cxx;
+    bool has_cxx, has_failures;
 } random_program;
 
 /* Some seeds give stencil-like programs, whose conflicts are local, and others any views at all. With
@@ -30,6 +30,9 @@ void random_program_create_on(random_program *program, uint64_t seed, bool compi
  * them. Some have two replicas. The host can read few of their tensors. The interpreter here cannot run them;
  * replay is their reference. */
 void random_program_create_with_operators(random_program *program, uint64_t seed);
+
+/* The same with steps that may fail among them, more for the host to read, and two replicas more often. */
+void random_program_create_with_failures(random_program *program, uint64_t seed);
 
 /* One more copy, compute set or kernel on the program's first variables. */
 abele_program *random_program_leaf(random_program *program);
