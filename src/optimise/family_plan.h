@@ -3,6 +3,7 @@
  *   family_passes.c  finds the families that are worth the trouble, and has their gangs formed and judged
  *   family_costs.c   says what a step would cost
  *   gangs.c          puts a family's vertices into gangs
+ *   gangs_grid.c     does that for vertices that cut an array along its dimensions
  *   gangs_fold.c     deals the parts of one dimension out to lanes
  *   gangs_shapes.c   describes gangs to the compiler
  *   gangs_fields.c   makes a gang's fields from its members'
@@ -127,20 +128,6 @@ double ab_gang_step_ns(const ab_optimised *program, const ab_family_plan *plan);
 double ab_best_plain_step_ns(const ab_optimised *program, const ab_family_plan *plan);
 
 /* ---- gangs.c ---- */
-
-/* Finds the member of a family whose field lies where a view does. */
-typedef struct ab_member_finder {
-    ab_arena arena;
-    ab_region_index *index;
-    int64_t *middles; /* by member */
-} ab_member_finder;
-
-ab_member_finder ab_member_finder_create(const ab_optimised *program, const ab_family_plan *plan,
-                                         size_t field);
-void ab_member_finder_destroy(ab_member_finder *finder);
-
-/* Returns AB_ABSENT if there is none. */
-size_t ab_member_find(const ab_member_finder *finder, const ab_view *view);
 
 /* Forms the gangs of the plans that have this width and none yet. Families that use the same data get the
  * same lanes for it where they can, and the earlier plans lead. */

@@ -6,38 +6,17 @@
  * the best that those families could do with the variables left alone. layout_rewrite.c says why the program
  * is the same. */
 #include "base/log.h"
-#include "executable/footprint.h"
+#include "optimise/layout_costs.h"
 #include "optimise/layout_homes.h"
 #include "optimise/layout_rewrite.h"
+#include "optimise/panels_array.h"
+#include "optimise/panels_by_gang.h"
 
 #include <assert.h>
 #include <math.h>
 
-/* How a step other than gangs reaches a variable that has been laid out anew. */
-typedef enum reach {
-    EXCHANGED, /* copied or mapped to another such variable, whole vectors at a time */
-    CONVERTED, /* copied to or from row-major memory */
-    GATHERED,  /* element by element, for a kernel or a plain vertex */
-    REACH_COUNT
-} reach;
-
-/* Starting the copies of a halo's sides and corners. */
-static const double halo_pieces_ns = 50;
-
-/* Planning a block, spread over as many runs as it takes to repay a compilation. */
-static const double block_ns = 4;
-
 /* The memory that layouts may add beyond AB_MOST_GROWTH, which is for small programs. */
 static const double free_bytes = 1 << 20;
-
-/* What steps other than gangs do with a variable, in one run of each program. */
-typedef struct traffic {
-    double elements[REACH_COUNT];
-    double touches;        /* how many times over they refer to all of it */
-    double largest_gather; /* elements that one would need a copy of at once */
-    const char *obstacle;  /* why it must stay as it is, or NULL */
-    bool is_wanted;        /* some gangs would have it laid out */
-} traffic;
 
 typedef struct offer {
     ab_layout layout;
@@ -47,13 +26,9 @@ typedef struct offer {
 
 typedef struct chooser {
     ab_optimised *program;
-    traffic *traffic; /* by variable */
+    ab_traffic *traffic; /* by variable */
     AB_ARRAY(offer) offers;
     double spare_bytes;
-
-    /* Of the work in hand. */
-    double frequency, gathered;
-    reach reach;
 } chooser;
 
 /* Sets that are numbered from 0, each of which is at first its own parent. */
@@ -142,131 +117,6 @@ static void make_offers(chooser *self)
     free(parents);
 }
 
-/* ---- What all else does ---- */
-
-static bool note_block(void *context, const ab_block *block, ab_use use)
-{
-    chooser *self = context;
-    traffic *seen = &self->traffic[block->variable];
-    if (!seen->is_wanted || use == AB_USE_DISCARD)
-        return true;
-    const double count = (double)ab_block_count(block);
-    seen->elements[self->reach] +=
-        self->frequency * count * (use == AB_USE_UPDATE || use == AB_USE_OUTPUT ? 2 : 1);
-    seen->touches += count / (double)self->program->executable.variables.items[block->variable].count;
-    seen->largest_gather = fmax(seen->largest_gather, self->gathered);
-    return true;
-}
-
-static void note_view(chooser *self, const ab_view *view, ab_use use, reach how, bool is_whole)
-{
-    self->reach = how;
-    self->gathered = is_whole ? (double)view->count : 0;
-    ab_view_footprint(view, use, note_block, self);
-}
-
-static void pin(chooser *self, const ab_view *view, const char *obstacle)
-{
-    for (size_t b = 0; b < view->block_count; b++)
-        self->traffic[view->blocks[b].variable].obstacle = obstacle;
-}
-
-static void note_family(chooser *self, uint32_t set, const ab_family *family, const ab_family_plan *plan)
-{
-    const abele_executable *executable = &self->program->executable;
-    const ab_vertex_type *type = &executable->vertex_types.items[family->type];
-    for (size_t m = 0; m < family->member_count; m++) {
-        const ab_vertex *vertex = &executable->sets.items[set].vertices[family->members[m]];
-        for (size_t f = 0; f < type->field_count; f++) {
-            const ab_view *view = &vertex->fields[f].view;
-            if (vertex->fields[f].binding == AB_BIND_SHARED)
-                pin(self, view, "a vertex sees writes to it through another field");
-            else if (type->keeps_pointers || type->traits & AB_TRAIT_GLOBALS)
-                pin(self, view, "a vertex may keep a pointer into it");
-            else if (plan && plan->is_shared[f])
-                pin(self, view, "all lanes of a gang read the same part of it");
-            else if (!plan && view->count > 1)
-                note_view(self, view, ab_field_use(type, vertex, f), GATHERED, true);
-        }
-    }
-}
-
-static void note_set(chooser *self, uint32_t set)
-{
-    const ab_family_plans *plans = self->program->plans;
-    const ab_families families = self->program->families[set];
-    for (const ab_family *family = families.items; family < families.items + families.count; family++) {
-        const ab_family_plan *plan = NULL;
-        for (size_t p = 0; p < plans->list.count && !plan; p++)
-            plan = plans->list.items[p].family == family && plans->list.items[p].gangs ? &plans->list.items[p]
-                                                                                       : NULL;
-        note_family(self, set, family, plan);
-    }
-}
-
-/* A pointwise kernel runs in the order of storage, which suits all its operands only if all are laid out
- * alike. */
-static void note_kernel(chooser *self, const ab_kernel_step *kernel, bool is_pointwise)
-{
-    const ab_kernel_operand *end = kernel->operands + kernel->operand_count;
-    bool are_alike = is_pointwise;
-    for (const ab_kernel_operand *operand = kernel->operands; operand < end && are_alike; operand++) {
-        const ab_block *block = ab_main_block(&operand->view);
-        int64_t lowest = 0, highest = 0;
-        if (block)
-            ab_block_bounds(block, &lowest, &highest);
-        are_alike = lowest == highest || self->traffic[block->variable].is_wanted;
-    }
-    for (const ab_kernel_operand *operand = kernel->operands; operand < end; operand++)
-        note_view(self, &operand->view, ab_operand_use(operand->use), are_alike ? EXCHANGED : GATHERED,
-                  !is_pointwise);
-}
-
-static void note_step(chooser *self, size_t number)
-{
-    const ab_step *step = ab_step_at(self->program, number);
-    if (step->kind == AB_STEP_EXECUTE)
-        note_set(self, step->index);
-    if (step->kind == AB_STEP_KERNEL)
-        note_kernel(self, step->kernel, self->program->notes.items[number].is_pointwise);
-    for (size_t m = 0; step->kind == AB_STEP_COPY && m < step->move_count; m++) {
-        const ab_move *move = &step->moves[m];
-        self->gathered = 0;
-        self->reach =
-            self->traffic[move->source.variable].is_wanted && self->traffic[move->destination].is_wanted
-                ? EXCHANGED
-                : CONVERTED;
-        ab_move_footprint(move, note_block, self);
-    }
-}
-
-static void note_traffic(chooser *self)
-{
-    const abele_executable *executable = &self->program->executable;
-    double *frequencies = AB_NEW(double, executable->steps.count);
-    for (size_t n = 0; n < self->program->outline.nodes.count; n++) {
-        const ab_flow_node *node = self->program->outline.nodes.items[n];
-        for (size_t s = 0; s < node->stretch.step_count; s++)
-            frequencies[node->stretch.steps[s]] += node->stretch.frequency * (double)node->stretch.repeats;
-        self->frequency = node->stretch.frequency;
-        for (size_t v = 0; node->step && v < node->step->view_count; v++)
-            note_view(self, &node->step->views[v], AB_USE_READ, CONVERTED, false);
-    }
-    for (size_t s = 0; s < executable->steps.count; s++) {
-        self->frequency = frequencies[s];
-        if (frequencies[s] > 0)
-            note_step(self, s);
-    }
-    free(frequencies);
-
-    /* Many handles are for setting up and for looking in now and then. */
-    self->frequency = 0.25;
-    for (size_t h = 0; h < executable->host_reads.count; h++)
-        note_view(self, &executable->host_reads.items[h].view, AB_USE_READ, CONVERTED, false);
-    for (size_t h = 0; h < executable->host_writes.count; h++)
-        note_view(self, &executable->host_writes.items[h].view, AB_USE_READ, CONVERTED, false);
-}
-
 /* ---- One layout ---- */
 
 static const ab_variable *first_variable(const chooser *self, const ab_layout *layout)
@@ -287,75 +137,6 @@ static void decline(const chooser *self, offer *declined, const char *reason)
     ab_log(AB_LOG_INFO, "%s stays row-major: %s", phrase_of(self, &declined->layout).text, reason);
     declined->is_taken = false;
     ab_layout_clear(&declined->layout);
-}
-
-/* The traffic of all the layout's variables; `touches` are those of the average element. */
-static traffic traffic_of(const chooser *self, const ab_layout *layout)
-{
-    traffic total = {0};
-    for (size_t v = 0; v < layout->variables.count; v++) {
-        const traffic *own = &self->traffic[layout->variables.items[v]];
-        const ab_variable *variable = &self->program->executable.variables.items[layout->variables.items[v]];
-        for (size_t a = 0; a < REACH_COUNT; a++)
-            total.elements[a] += own->elements[a];
-        total.touches += own->touches * (double)variable->count / (double)layout->element_count;
-        total.largest_gather = fmax(total.largest_gather, own->largest_gather);
-        total.obstacle = own->obstacle ? own->obstacle : total.obstacle;
-    }
-    return total;
-}
-
-static bool has_unequal_lanes(const ab_layout_use *use)
-{
-    const ab_gang_field *field = &use->plan->shapes->fields[use->field];
-    return field->size.spread == AB_SPREAD_PER_LANE || field->row_size.spread == AB_SPREAD_PER_LANE;
-}
-
-/* What the layout would add to the other steps and to the host's copies. The figures are nanoseconds for each
- * element: lanes of unequal sizes cannot be transposed together, and those that lie far apart are many
- * streams. */
-static double others_ns(const ab_layout *layout, const traffic *others)
-{
-    const double *elements = others->elements;
-    if (layout->width == 1)
-        return AB_VECTOR_COPY_NS * (elements[CONVERTED] + 2 * elements[GATHERED]);
-    const ab_layout_use *first = layout->uses.items;
-    const double converted = has_unequal_lanes(first) ? 1.3 : first->plan->has_halos ? 0.45 : 0.2;
-    return 0.03 * elements[EXCHANGED] + converted * elements[CONVERTED] +
-           fmax(converted, AB_STRIDED_NS) * elements[GATHERED];
-}
-
-/* What a use would spend on gathering in one step. */
-static double gather_ns_after(const chooser *self, const ab_layout *layout, const ab_layout_use *use)
-{
-    const double moved = ab_use_elements(use) * (ab_plan_writes(use->plan, use->field) ? 2 : 1);
-    if (use->is_in_place)
-        return 0;
-    if (layout->width == 1)
-        return fmax(ab_row_major_ns(self->program, use->plan, use->field), moved * AB_VECTOR_COPY_NS);
-    if (!use->is_served)
-        return moved * AB_STRIDED_NS;
-    const double halos = fmax(ab_use_elements(use) - (double)layout->element_count, 0);
-    return moved * AB_VECTOR_COPY_NS + use->strays * halos * AB_STRIDED_NS +
-           (halos > 0
-                ? halo_pieces_ns * (double)use->plan->gang_count * (1 + use->strays * (layout->width - 1))
-                : 0);
-}
-
-static double gain_of(const chooser *self, const ab_layout *layout, const traffic *others)
-{
-    double held = 0, writes = 0, gain = 0;
-    for (size_t h = 0; h < layout->holdings.count; h++)
-        held += (double)ab_block_count(&layout->holdings.items[h].source);
-    for (const ab_layout_use *use = layout->uses.items; use < layout->uses.items + layout->uses.count;
-         use++) {
-        gain += use->plan->runs *
-                (ab_row_major_ns(self->program, use->plan, use->field) - gather_ns_after(self, layout, use));
-        if (ab_plan_writes(use->plan, use->field))
-            writes += use->plan->runs * ab_use_elements(use) / (double)layout->element_count;
-    }
-    return gain - AB_GHOST_NS(layout->width) * writes * fmax(held - (double)layout->element_count, 0) -
-           others_ns(layout, others) - block_ns * (double)layout->holdings.count * (1 + others->touches);
 }
 
 static double added_bytes_of(const chooser *self, const ab_layout *layout)
@@ -396,15 +177,6 @@ static bool may_hold_halos(const chooser *self, const ab_layout *layout, double 
            allowance;
 }
 
-/* The most that any layout could save. */
-static double most_gain(const chooser *self, const ab_layout *layout)
-{
-    double gain = 0;
-    for (const ab_layout_use *use = layout->uses.items; use < layout->uses.items + layout->uses.count; use++)
-        gain += use->plan->runs * ab_row_major_ns(self->program, use->plan, use->field);
-    return gain;
-}
-
 /* Makes the panels of the first sort that fits in `allowance` more bytes, if any does. */
 static bool make_panels(const chooser *self, ab_layout *layout, double allowance)
 {
@@ -425,8 +197,8 @@ static void consider(chooser *self, offer *made)
 {
     ab_layout *layout = &made->layout;
     const bool is_eager = self->program->aim.is_eager;
-    const traffic others = traffic_of(self, layout);
-    if (most_gain(self, layout) == 0)
+    const ab_traffic others = ab_traffic_of_layout(self->program, self->traffic, layout);
+    if (ab_layout_most_gain_ns(self->program, layout) == 0)
         return;
     /* Each may grow by its own share, and the spare bytes go to those who come first. */
     const double size = (double)abele_type_size(first_variable(self, layout)->type),
@@ -434,14 +206,14 @@ static void consider(chooser *self, offer *made)
                  allowance = share + self->spare_bytes - size * others.largest_gather;
     if (others.obstacle)
         return decline(self, made, others.obstacle);
-    if (!is_eager && others_ns(layout, &others) >= most_gain(self, layout))
+    if (!is_eager && ab_layout_others_ns(layout, &others) >= ab_layout_most_gain_ns(self->program, layout))
         return decline(self, made,
                        "converting it for other steps and for the host would cost more than it saves");
     if (allowance < 0 || !make_panels(self, layout, allowance))
         return decline(self, made, "it would take too much more memory");
     if (!holds_ordinary_variables(self, layout))
         return decline(self, made, "its fields take in the replica's index or the random state");
-    made->gain_ns = gain_of(self, layout, &others);
+    made->gain_ns = ab_layout_gain_ns(self->program, layout, &others);
     if (!is_eager && made->gain_ns <= 0)
         return decline(self, made, "its ghosts and conversions would cost more than it saves");
     if (!ab_layout_find_homes(&self->program->executable, layout))
@@ -538,10 +310,11 @@ void ab_choose_layouts(ab_optimised *program)
         return;
     if (may_gain_by_block(program))
         ab_form_gangs(program, 1);
-    chooser self = {program, AB_NEW(traffic, program->executable.variables.count), .spare_bytes = free_bytes};
+    chooser self = {program, AB_NEW(ab_traffic, program->executable.variables.count),
+                    .spare_bytes = free_bytes};
     make_offers(&self);
     if (self.offers.count)
-        note_traffic(&self);
+        ab_traffic_survey(program, self.traffic);
     for (size_t o = 0; o < self.offers.count; o++)
         consider(&self, &self.offers.items[o]);
     weigh_together(&self);

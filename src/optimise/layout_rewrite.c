@@ -5,10 +5,10 @@
 #include "optimise/layout_rewrite.h"
 
 #include "executable/footprint.h"
-#include "executable/tree.h"
-#include "optimise/relocation.h"
+#include "optimise/copy_waves.h"
+#include "optimise/relocate_host.h"
+#include "optimise/relocate_kernel.h"
 #include "tensor/tensor.h"
-#include "tensor/view_index.h"
 
 typedef struct rewriter {
     ab_optimised *program;
@@ -166,53 +166,6 @@ static bool touches_relocated(rewriter *self, size_t step)
     return false;
 }
 
-typedef struct waves {
-    size_t *of_step; /* the first wave in which each may run */
-    size_t current, budget;
-} waves;
-
-static bool put_off(void *context, const ab_region *region)
-{
-    waves *self = context;
-    self->of_step[region->owner] = AB_MAX(self->of_step[region->owner], self->of_step[self->current] + 1);
-    self->budget -= self->budget > 0;
-    return self->budget > 0;
-}
-
-/* Sorts copy steps into waves, each of which depends only on earlier ones. The caller frees the result. */
-static size_t *find_waves(rewriter *self, const size_t *steps, size_t count)
-{
-    enum { CONFLICTS_PER_REGION = 32 };
-    ab_regions reads = {0}, writes = {0};
-    for (size_t s = 0; s < count && count > 1; s++) {
-        const ab_step *step = ab_step_at(self->program, steps[s]);
-        for (const ab_move *move = step->moves; move < step->moves + step->move_count; move++) {
-            ab_axis axes[AB_MAX_AXES];
-            const ab_block destination = ab_move_destination(move, axes);
-            ab_regions_add(&reads, &self->scratch, &move->source, s);
-            ab_regions_add(&writes, &self->scratch, &destination, s);
-        }
-    }
-    ab_region_index *read = ab_region_index_create(reads.items, reads.count),
-                    *written = ab_region_index_create(writes.items, writes.count);
-    waves found = {AB_NEW(size_t, count), 0, 1 + CONFLICTS_PER_REGION * (reads.count + writes.count)};
-    for (size_t r = 0, w = 0; found.current < count && found.budget; found.current++) {
-        for (; r < reads.count && reads.items[r].owner == found.current; r++)
-            ab_region_index_search(written, &reads.items[r].block, found.current + 1, put_off, &found);
-        for (; w < writes.count && writes.items[w].owner == found.current; w++) {
-            ab_region_index_search(read, &writes.items[w].block, found.current + 1, put_off, &found);
-            ab_region_index_search(written, &writes.items[w].block, found.current + 1, put_off, &found);
-        }
-    }
-    for (size_t s = 0; s < count && found.budget == 0; s++)
-        found.of_step[s] = s;
-    ab_region_index_destroy(read);
-    ab_region_index_destroy(written);
-    free(reads.items);
-    free(writes.items);
-    return found.of_step;
-}
-
 static void rewrite_wave(rewriter *self, const ab_step_list *steps)
 {
     ab_move_list *moves = &self->sink.moves;
@@ -237,7 +190,7 @@ static void rewrite_wave(rewriter *self, const ab_step_list *steps)
 /* A halo exchange is often a copy for each edge of each tile. Only together can they move whole vectors. */
 static void rewrite_copies(rewriter *self, const size_t *steps, size_t count)
 {
-    size_t *wave_of = find_waves(self, steps, count);
+    size_t *wave_of = ab_find_copy_waves(self->program, steps, count);
     ab_step_list *lists = AB_NEW(ab_step_list, count);
     for (size_t s = 0; s < count; s++)
         AB_PUSH(&lists[wave_of[s]], steps[s]);
@@ -251,80 +204,6 @@ static void rewrite_copies(rewriter *self, const size_t *steps, size_t count)
 
 /* ---- Stretches ---- */
 
-/* The block's elements in the order of memory, at consecutive places from `first` on. `old` receives a nest
- * with those places as tags and the former ones as positions. */
-static ab_block in_stored_order(const ab_block *block, int64_t first, ab_axis axes[AB_MAX_AXES], ab_nest *old)
-{
-    ab_block stored = ab_block_turn_round(block, 0, axes);
-    const int64_t offset = stored.place;
-    *old = ab_nest_of_elements(&stored);
-    old->base[AB_TAG] = first;
-    int64_t size = 1;
-    for (uint32_t d = stored.rank; d-- > 0; size *= axes[d].extent) {
-        old->loops[d].step[AB_TAG] = size;
-        axes[d] = (ab_axis){axes[d].extent, axes[d].place_stride, size};
-    }
-    ab_nest elements = ab_nest_of_elements(&(ab_block){0, stored.rank, offset, first, axes});
-    return ab_nest_to_block(&elements, AB_TAG, block->variable, axes);
-}
-
-/* A pointwise kernel may take its elements in any order, and the best is that in which `leader` is stored. */
-static void reorder_operands(rewriter *self, ab_kernel_operand *operands, size_t count, ab_view leader)
-{
-    ab_block *blocks = AB_ARENA_COPY(&self->scratch, leader.blocks, leader.block_count);
-    AB_SORT(blocks, leader.block_count, ab_block_compare_elements);
-    for (ab_kernel_operand *operand = operands; operand < operands + count; operand++) {
-        const bool leads = ab_views_equal(&operand->view, &leader);
-        ab_view_index index =
-            ab_view_index_create(operand->view.blocks, leads ? 0 : operand->view.block_count, &self->scratch);
-        self->sink.moves.count = 0;
-        int64_t first = 0;
-        for (size_t b = 0; b < leader.block_count; first += ab_block_count(&blocks[b++])) {
-            ab_axis axes[AB_MAX_AXES];
-            ab_nest places;
-            const ab_block stored = in_stored_order(&blocks[b], first, axes, &places);
-            if (leads)
-                ab_move_collect(&self->sink, &stored);
-            else
-                ab_view_index_select(&index, &places, ab_move_collect, &self->sink);
-        }
-        ab_view_index_destroy(&index);
-        operand->view = ab_moves_view(&self->sink.moves, &operand->view, self->arena);
-        operand->view.block_count =
-            ab_blocks_coalesce((ab_block *)operand->view.blocks, operand->view.block_count, self->arena);
-        operand->rank = 1;
-        operand->shape = AB_ARENA_COPY(self->arena, &operand->view.count, 1);
-    }
-}
-
-static size_t rewrite_kernel(rewriter *self, size_t step)
-{
-    ab_kernel_step kernel = *ab_step_at(self->program, step)->kernel;
-    ab_kernel_operand *operands = AB_ARENA_COPY(self->arena, kernel.operands, kernel.operand_count);
-    const ab_view *leader = NULL;
-    bool may_reorder = self->program->notes.items[step].is_pointwise;
-    for (size_t o = 0; o < kernel.operand_count; o++) {
-        if (!leader && ab_is_view_relocated(self->relocation, &operands[o].view))
-            leader = &operands[o].view;
-        may_reorder &= operands[o].view.count == operands->view.count;
-        operands[o].view = ab_relocate_view(self->relocation, &operands[o].view, false, self->arena);
-    }
-    if (leader && may_reorder)
-        reorder_operands(self, operands, kernel.operand_count, *leader);
-    kernel.operands = operands;
-    return ab_replace_by_kernel(self->program, 1, &step, kernel);
-}
-
-size_t ab_relocate_kernel(ab_optimised *program, ab_relocation *relocation, size_t step)
-{
-    rewriter self = {program, relocation, .arena = &program->executable.arena};
-    self.sink.arena = &self.scratch;
-    step = rewrite_kernel(&self, step);
-    free(self.sink.moves.items);
-    ab_arena_free(&self.scratch);
-    return step;
-}
-
 /* A write-undef of what has moved is dropped: its ghosts would have to be undefined alike. */
 static void rewrite_steps(rewriter *self, const size_t *steps, size_t count)
 {
@@ -333,7 +212,7 @@ static void rewrite_steps(rewriter *self, const size_t *steps, size_t count)
     if (is_touched && kind == AB_STEP_COPY) {
         rewrite_copies(self, steps, count);
     } else if (!is_touched || kind == AB_STEP_KERNEL) {
-        const size_t step = is_touched ? rewrite_kernel(self, *steps) : *steps;
+        const size_t step = is_touched ? ab_relocate_kernel(self->program, self->relocation, *steps) : *steps;
         AB_PUSH(&self->results, step);
         add_refreshes(self, step);
     }
@@ -366,111 +245,6 @@ static void rewrite_stretch(void *context, const ab_stretch *stretch, ab_step_li
         for (size_t r = 1; r <= self->results.items[*known]; r++)
             AB_PUSH(result, self->results.items[*known + r]);
     }
-}
-
-/* ---- The host's part ---- */
-
-#define OWN_ITEMS(self, array) ((array)->items = AB_ARENA_COPY((self)->arena, (array)->items, (array)->count))
-
-void ab_relocate_host_views(ab_optimised *program, ab_relocation *relocation)
-{
-    const rewriter *self = &(rewriter){program, relocation, .arena = &program->executable.arena};
-    abele_executable *executable = &self->program->executable;
-    OWN_ITEMS(self, &executable->initialisers);
-    OWN_ITEMS(self, &executable->host_reads);
-    OWN_ITEMS(self, &executable->host_writes);
-    for (ab_initialiser *at = executable->initialisers.items;
-         at < executable->initialisers.items + executable->initialisers.count; at++)
-        at->view = ab_relocate_view(self->relocation, &at->view, true, self->arena);
-    for (ab_host_handle *at = executable->host_reads.items;
-         at < executable->host_reads.items + executable->host_reads.count; at++)
-        at->view = ab_relocate_view(self->relocation, &at->view, false, self->arena);
-    for (ab_host_handle *at = executable->host_writes.items;
-         at < executable->host_writes.items + executable->host_writes.count; at++)
-        at->view = ab_relocate_view(self->relocation, &at->view, true, self->arena);
-
-    for (size_t n = 0; n < self->program->outline.nodes.count; n++) {
-        ab_flow_node *node = self->program->outline.nodes.items[n];
-        if (!node->step || node->step->view_count == 0)
-            continue;
-        ab_step *step = AB_ARENA_COPY(self->arena, node->step, 1);
-        ab_view *views = AB_ARENA_COPY(self->arena, step->views, step->view_count);
-        for (size_t v = 0; v < step->view_count; v++)
-            views[v] = ab_relocate_view(self->relocation, &views[v],
-                                        ab_use_may_write(ab_step_view_use(executable, step, v)), self->arena);
-        step->views = views;
-        node->step = step;
-    }
-}
-
-typedef struct slicer {
-    ab_move_sink sink;
-    int64_t span; /* elements of a panel that stay in cache together */
-} slicer;
-
-/* Cuts a block along its longest strides into slices that lie within the span. */
-static void add_slices(slicer *self, ab_nest nest, uint32_t variable)
-{
-    uint32_t outer = 0;
-    for (uint32_t d = 1; d < nest.rank; d++)
-        outer = labs(nest.loops[d].step[AB_POSITION]) > labs(nest.loops[outer].step[AB_POSITION]) ? d : outer;
-    const int64_t stride = nest.rank ? labs(nest.loops[outer].step[AB_POSITION]) : 0,
-                  extent = nest.loops[outer].extent,
-                  thickness = stride ? AB_MAX(self->span / stride, 1) : extent;
-    if (stride == 0 || thickness >= extent) {
-        ab_axis axes[AB_MAX_AXES];
-        const ab_block block = ab_nest_to_block(&nest, AB_TAG, variable, axes);
-        ab_move_collect(&self->sink, &block);
-        return;
-    }
-    for (int64_t begin = 0; begin < extent; begin += thickness) {
-        ab_nest slice = nest;
-        ab_nest_narrow(&slice, outer, begin, AB_MIN(thickness, extent - begin));
-        add_slices(self, slice, variable);
-    }
-}
-
-/* A column, whose elements are few for its span, would fall into very many slices. */
-static bool is_worth_slicing(const ab_block *block, int64_t span)
-{
-    enum { FEWEST_IN_SLICE = 1024 };
-    int64_t lowest, highest;
-    ab_block_bounds(block, &lowest, &highest);
-    return highest - lowest > span &&
-           ab_block_count(block) / ((highest - lowest) / AB_MAX(span, 1)) >= FEWEST_IN_SLICE;
-}
-
-/* Lanes that could not be joined would each go through all of a panel's cache lines, so they take turns. */
-static ab_view in_turns(ab_optimised *program, ab_view view)
-{
-    ab_arena *arena = &program->executable.arena;
-    slicer self = {{.arena = arena}, (int64_t)(2 * program->aim.cache_bytes / abele_type_size(view.type))};
-    for (const ab_block *block = view.blocks; block < view.blocks + view.block_count; block++)
-        if (!is_worth_slicing(block, self.span))
-            AB_PUSH(&self.sink.moves, (ab_move){*block, 0});
-        else
-            add_slices(&self, ab_nest_of_elements(block), block->variable);
-    ab_block *blocks = AB_ARENA_NEW(arena, ab_block, self.sink.moves.count);
-    for (size_t m = 0; m < self.sink.moves.count; m++)
-        blocks[m] = self.sink.moves.items[m].source;
-    AB_SORT(blocks, self.sink.moves.count, ab_block_compare_elements);
-    view.block_count = self.sink.moves.count;
-    view.blocks = blocks;
-    free(self.sink.moves.items);
-    return view;
-}
-
-ab_view ab_optimised_view(ab_optimised *optimised, const ab_view *view, bool is_written)
-{
-    const ab_view ordered = optimised->reordering ? ab_relocate_view(optimised->reordering, view, false,
-                                                                     &optimised->executable.arena)
-                                                  : *view;
-    if (!optimised->relocation)
-        return ordered;
-    view = &ordered;
-    const ab_view moved =
-        ab_relocate_view(optimised->relocation, view, is_written, &optimised->executable.arena);
-    return ab_is_view_relocated(optimised->relocation, view) ? in_turns(optimised, moved) : moved;
 }
 
 void ab_apply_layouts(ab_optimised *program, size_t count, ab_layout *const *layouts)

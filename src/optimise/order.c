@@ -5,7 +5,8 @@
  * elements' new places, those of streams and the host included, so the program is the same. */
 #include "executable/footprint.h"
 #include "ops/layer/kernels.h"
-#include "optimise/layout_rewrite.h"
+#include "optimise/relocate_host.h"
+#include "optimise/relocate_kernel.h"
 
 #include <string.h>
 

@@ -44,14 +44,27 @@ static inline double ab_use_elements(const ab_layout_use *use)
     return use->plan->elements[use->field];
 }
 
-/* ---- Making panels, for the uses whose gangs match the first's ---- */
+/* Whether the use's gangs match the first's. Panels are made only for those. */
+bool ab_use_matches_first(const ab_layout *layout, const ab_layout_use *use);
 
-/* For one variable whose fields are boxes with contiguous rows. Gangs whose lanes lie equally far apart share
- * a panel, and with it their halos. Returns false if the fields are not like that. */
-bool ab_layout_as_array(const ab_optimised *program, ab_layout *layout);
+/* Whether any such use writes. */
+bool ab_layout_is_written(const ab_layout *layout);
 
-/* For any fields: a panel for each gang. With halos it holds the largest field, and else the written one. */
-void ab_layout_by_gang(const ab_optimised *program, ab_layout *layout, bool with_halos);
+/* The block that a member writes, if `read` could be that with a halo; or NULL. */
+const ab_block *ab_use_written_like(const ab_optimised *program, const ab_layout_use *use, uint32_t member,
+                                    const ab_block *read);
+
+/* ---- Making panels ---- */
+
+/* Notes that the panels will be made for the use, and that it will find its fields in place. */
+void ab_layout_serve(ab_layout *layout, ab_layout_use *use);
+
+/* Adds a panel of `count` elements on a member's tile, and returns its number. */
+uint32_t ab_layout_add_panel(const ab_optimised *program, ab_layout *layout, size_t count,
+                             const ab_layout_use *use, uint32_t member);
+
+/* The block whose elements are the nest's positions. It lasts as long as the panels. */
+const ab_block *ab_layout_keep_block(ab_layout *layout, ab_nest nest, uint32_t variable);
 
 /* Forgets the panels. */
 void ab_layout_clear(ab_layout *layout);
