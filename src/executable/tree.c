@@ -49,6 +49,13 @@ bool ab_step_yields_to_host(const ab_step *step)
            (step->kind == AB_STEP_COLLECTIVE && step->collective->kind == ABELE_ASSERT_EQUAL);
 }
 
+bool ab_step_may_end_run(const ab_step *step)
+{
+    return ab_step_yields_to_host(step) || step->kind == AB_STEP_LOAD_ROWS ||
+           step->kind == AB_STEP_STORE_ROWS || step->kind == AB_STEP_PRINT ||
+           step->kind == AB_STEP_COLLECTIVE;
+}
+
 /* ---- The walk ---- */
 
 typedef struct walk {

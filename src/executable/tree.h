@@ -23,6 +23,9 @@ bool ab_step_is_work(const ab_step *step);
  * host read or host write, and the run may end there. */
 bool ab_step_yields_to_host(const ab_step *step);
 
+/* Whether a run may end at the step, which is no kernel: it yields to the host, or the flow may refuse it. */
+bool ab_step_may_end_run(const ab_step *step);
+
 /* The walk spells all control flow with these. */
 typedef enum ab_scope_kind {
     AB_SCOPE_LOOP,   /* what it holds runs once or more */

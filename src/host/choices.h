@@ -6,9 +6,9 @@
 
 typedef struct ab_host_choices {
     size_t phases, task_graphs, blocked_loops, staged_vertices, listed_fields, specialisations;
-    size_t wavefronts, rivals, unsettled_windows;
+    size_t rivals, unsettled_windows;
     size_t patterns, gathered_gangs, widenings, speculations;
-    size_t fused_steps, native_loops, steered_operands, jobs_in_task_graphs;
+    size_t native_loops, steered_operands, jobs_in_task_graphs;
 } ab_host_choices;
 
 #endif

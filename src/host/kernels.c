@@ -267,7 +267,6 @@ static bool bind_fused(ab_job_builder *builder, const ab_kernel_member *members,
     const ab_kernel_member *last = &members[fusion->member_count - 1];
     add_stages(builder, last, last->routine->planned.first_stage + 1, bound);
     bound->is_transparent = true;
-    builder->host->choices->fused_steps++;
     return true;
 }
 

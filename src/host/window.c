@@ -318,7 +318,6 @@ ab_window_schedule ab_window_schedule_make(ab_window *window, const ab_recipe *r
                                  recipe->wavefronts);
     schedule.iterations = tiling.iterations;
     schedule.tasks = ab_task_graph_plan(host, &schedule.arena, conflicts->items, &tiling);
-    host->choices->wavefronts += recipe->kind == AB_BY_WAVEFRONTS;
     ab_tiling_free(&tiling);
     return schedule;
 }

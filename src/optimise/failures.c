@@ -4,17 +4,8 @@
 
 bool ab_step_may_fail(const ab_optimised *program, size_t step)
 {
-    switch (ab_step_at(program, step)->kind) {
-    case AB_STEP_KERNEL:
-        return program->notes.items[step].may_fail;
-    case AB_STEP_LOAD_ROWS:
-    case AB_STEP_STORE_ROWS:
-    case AB_STEP_PRINT:
-    case AB_STEP_COLLECTIVE:
-        return true;
-    default:
-        return ab_step_yields_to_host(ab_step_at(program, step));
-    }
+    const ab_step *found = ab_step_at(program, step);
+    return found->kind == AB_STEP_KERNEL ? program->notes.items[step].may_fail : ab_step_may_end_run(found);
 }
 
 bool ab_variable_lasts(ab_optimised *program, uint32_t variable)

@@ -215,7 +215,7 @@ static void all_passes_all_but_one_and_none(void **state)
     }
     const ab_host_choices *chosen = &counts.choices;
     assert_true(chosen->phases && chosen->task_graphs && chosen->blocked_loops && chosen->staged_vertices);
-    assert_true(chosen->fused_steps && counts.contracted);
+    assert_true(counts.contracted > 0);
     assert_true(chosen->steered_operands && chosen->jobs_in_task_graphs);
 }
 
