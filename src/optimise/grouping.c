@@ -1,5 +1,6 @@
 #include "optimise/grouping.h"
 
+#include "base/integers.h"
 #include "optimise/failures.h"
 
 /* Groups are numbered from 1 here, so that zeroed it has none. */
@@ -47,11 +48,6 @@ size_t ab_grouping_reader(ab_grouping *self, uint32_t variable)
     return group_now(self, users->readers.count ? users->readers.items[users->readers.count - 1] : 0);
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return AB_COMPARE(*(const size_t *)a, *(const size_t *)b);
-}
-
 static void add_needed(ab_grouping *self, const ab_variable_use *use)
 {
     const struct ab_variable_users *users = &self->users[use->variable];
@@ -73,7 +69,7 @@ void ab_grouping_consider(ab_grouping *self, size_t step)
         self->program->has_kernels_that_may_fail && ab_step_writes_lasting(self->program, step);
     if (self->outcome.is_written || self->outcome.is_read)
         add_needed(self, &self->outcome);
-    AB_SORT(self->needed.items, self->needed.count, compare_numbers);
+    AB_SORT(self->needed.items, self->needed.count, ab_compare_sizes);
     size_t kept = 0;
     for (size_t n = 0; n < self->needed.count; n++)
         if (kept == 0 || self->needed.items[kept - 1] != self->needed.items[n])

@@ -1,5 +1,6 @@
 #include "optimise/panels_array.h"
 
+#include "base/integers.h"
 #include "optimise/cuboid.h"
 
 #include <assert.h>
@@ -224,11 +225,6 @@ static void make_panel(stacker *self, stack *stacks, size_t count)
     }
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-    return AB_COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 /* Gives each stack, as its key, the start of the narrowest use's column that its middle lies in. Returns the
  * share by which the widest use is wider. */
 static double find_columns(const stacker *self, stack *stacks, size_t count)
@@ -245,7 +241,7 @@ static double find_columns(const stacker *self, stack *stacks, size_t count)
         if (at->use == narrowest->use)
             AB_PUSH(&starts, at->frame.start[last]);
     assert(starts.items);
-    AB_SORT(starts.items, starts.count, compare_starts);
+    AB_SORT(starts.items, starts.count, ab_compare_int64);
     for (stack *at = stacks; at < stacks + count; at++) {
         size_t low = 0;
         for (size_t step = starts.count; step > 1; step -= step / 2)

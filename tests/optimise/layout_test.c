@@ -2,6 +2,7 @@
 #include "support/random_program.h"
 #include "support/random_stencils.h"
 
+#include "host/backend.h"
 #include "host/host.h"
 #include "optimise/families.h"
 #include "optimise/optimise.h"
