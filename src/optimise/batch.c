@@ -4,7 +4,6 @@
  * That is the same program for a pointwise kernel, by its definition, and for a reduction, which folds each
  * table in an order that its own shape decides. The steps must be independent, which is checked exactly. */
 #include "ops/reduce/reduce_kernel.h"
-#include "optimise/failures.h"
 #include "optimise/grouping.h"
 #include "tensor/tensor.h"
 #include "tensor/view_index.h"

@@ -1,13 +1,5 @@
 #include "optimise/failures.h"
 
-#include "executable/tree.h"
-
-bool ab_step_may_fail(const ab_optimised *program, size_t step)
-{
-    const ab_step *found = ab_step_at(program, step);
-    return found->kind == AB_STEP_KERNEL ? program->notes.items[step].may_fail : ab_step_may_end_run(found);
-}
-
 bool ab_variable_lasts(ab_optimised *program, uint32_t variable)
 {
     return ab_is_live_between_runs(ab_liveness_of(program), variable);

@@ -11,8 +11,6 @@
 
 #include "optimise/program.h"
 
-bool ab_step_may_fail(const ab_optimised *program, size_t step);
-
 /* These two ask liveness, so the variables must be older than the pass. */
 bool ab_variable_lasts(ab_optimised *program, uint32_t variable);
 bool ab_step_writes_lasting(ab_optimised *program, size_t step);

@@ -1,5 +1,5 @@
 /* The program as text, for those who work on passes or wonder what became of their steps. */
-#include "optimise/failures.h"
+#include "optimise/program.h"
 
 /* Of a step's variables, so many are named. */
 enum { MOST_NAMES = 6 };

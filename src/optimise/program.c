@@ -4,7 +4,6 @@
 #include "executable/kernel_call.h"
 #include "executable/tree.h"
 #include "ops/map/map_kernel.h"
-#include "optimise/failures.h"
 #include "optimise/relocation.h"
 #include "tensor/tensor.h"
 #include "tensor/view_index.h"
@@ -54,6 +53,12 @@ ab_variable_uses ab_uses_of(ab_optimised *self, size_t step)
                                 AB_ARENA_COPY(&self->executable.arena, finder.uses.items, finder.uses.count)};
     free(finder.uses.items);
     return *known;
+}
+
+bool ab_step_may_fail(const ab_optimised *self, size_t step)
+{
+    const ab_step *found = ab_step_at(self, step);
+    return found->kind == AB_STEP_KERNEL ? self->notes.items[step].may_fail : ab_step_may_end_run(found);
 }
 
 /* A file may give the kernel's operands any uses. */

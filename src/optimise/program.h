@@ -32,7 +32,7 @@ typedef struct ab_step_notes {
     bool is_pointwise; /* in one stage and with no workspace, so it can be run on any part of its operands */
     bool is_map;       /* besides, it runs ab_map_code */
     bool is_kept;      /* see ab_optimised_is_kept */
-    bool may_fail;     /* see failures.h */
+    bool may_fail;     /* see ab_step_may_fail */
 } ab_step_notes;
 
 struct ab_optimised {
@@ -69,6 +69,9 @@ static inline const ab_step *ab_step_at(const ab_optimised *program, size_t step
 
 /* The step's own, not its children's. Each variable comes once. */
 ab_variable_uses ab_uses_of(ab_optimised *program, size_t step);
+
+/* Whether a run can end at the step. failures.h says what that asks of a pass. */
+bool ab_step_may_fail(const ab_optimised *program, size_t step);
 
 /* Of the program as it was when the pass began, so it knows nothing of the steps that the pass has added. */
 ab_liveness *ab_liveness_of(ab_optimised *program);

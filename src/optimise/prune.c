@@ -5,7 +5,6 @@
  * each kernel keeps a result: it means that work to be done. */
 #include "executable/footprint.h"
 #include "executable/kernel_registry.h"
-#include "optimise/failures.h"
 #include "optimise/map_builder.h"
 
 #define REMOVED (AB_ABSENT - 1)
