@@ -119,6 +119,14 @@ static bool is_only_read(LLVMValueRef pointer, ab_table *seen)
     return true;
 }
 
+static bool is_written(LLVMValueRef variable)
+{
+    ab_table seen = {0};
+    const bool is_read = is_only_read(variable, &seen);
+    ab_table_free(&seen);
+    return !is_read;
+}
+
 static void judge_variable(ab_codelet_type *type, LLVMValueRef variable)
 {
     const char *name = ir_name(variable);
@@ -128,9 +136,8 @@ static void judge_variable(ab_codelet_type *type, LLVMValueRef variable)
                                : ab_same(name, "abele_clock_context") ? AB_TRAIT_IN_ORDER
                                                                       : 0;
     } else if (!LLVMIsGlobalConstant(variable) && LLVMGetLinkage(variable) != LLVMPrivateLinkage) {
-        ab_table seen = {0}; /* a private variable is a sanitizer's own */
-        type->public.traits |= is_only_read(variable, &seen) ? 0 : AB_TRAIT_GLOBALS;
-        ab_table_free(&seen);
+        /* A private variable is a sanitizer's own. */
+        type->public.traits |= is_written(variable) ? AB_TRAIT_GLOBALS : 0;
     }
 }
 
@@ -196,6 +203,78 @@ static void share_through_globals(ab_codelet_types *types, const ab_codelet_type
             }
 }
 
+/* ---- Variables of which each build has its own ---- */
+
+static LLVMMetadataRef twin_mark(LLVMValueRef global)
+{
+    size_t count = 0;
+    LLVMValueMetadataEntry *entries =
+        LLVMIsAGlobalVariable(global) ? LLVMGlobalCopyAllMetadata(global, &count) : NULL;
+    LLVMMetadataRef mark = NULL;
+    for (unsigned i = 0; i < count; i++)
+        if (LLVMValueMetadataEntriesGetKind(entries, i) == ir_twin_kind())
+            mark = LLVMValueMetadataEntriesGetMetadata(entries, i);
+    LLVMDisposeValueMetadataEntries(entries);
+    return mark;
+}
+
+/* The place of a variable in what a type that will be used reaches, or AB_ABSENT. */
+static size_t find_use(judge *j, LLVMValueRef variable)
+{
+    if (j->type->problem_code != ABELE_OK || ab_type_is_surplus(&j->task->types, j->type))
+        return AB_ABSENT;
+    j->reach = ir_reach_from(j->program, ir_function_of(j->program, j->type, AB_SYMBOL_CALL));
+    for (size_t i = 0; i < j->reach.count; i++)
+        if (j->reach.items[i].global == variable)
+            return i;
+    return AB_ABSENT;
+}
+
+/* Returns whether it refused any type. */
+static bool refuse_portable_users(const ir_program *program, const ab_ir_task *task, LLVMValueRef portable,
+                                  LLVMValueRef alternative)
+{
+    judge j = {.program = program, .task = task};
+    ab_codelet_type *const end = task->types.items + task->types.count;
+    const char *rival = NULL;
+    for (j.type = task->types.items; j.type < end && !rival; j.type++)
+        if (j.type->is_alternative && find_use(&j, alternative) != AB_ABSENT)
+            rival = j.type->public.name;
+    bool has_refused = false;
+    for (j.type = task->types.items; j.type < end && rival; j.type++) {
+        const size_t use = j.type->is_alternative ? AB_ABSENT : find_use(&j, portable);
+        if (use == AB_ABSENT)
+            continue;
+        refuse(&j, j.reach.items[use].from, j.reach.items[use].instruction, ABELE_ERROR_UNSUPPORTED,
+               ab_arena_format(
+                   program->arena,
+                   "it shares '%s' with '%s', which needs __IPU__; give the variable the same size and "
+                   "initial value with and without that",
+                   ir_readable_name(program->arena, portable), rival));
+        has_refused = true;
+    }
+    return has_refused;
+}
+
+/* Types that share such a variable must come from one build, if it is ever written. So where one needs
+ * __IPU__, the others lose their portable forms, which may in turn involve more. */
+static void keep_sharers_together(const ir_program *program, const ab_ir_task *task)
+{
+    ir_values twins = {0};
+    IR_EACH_VARIABLE (variable, program->module)
+        if (twin_mark(variable))
+            AB_APPEND(program->arena, &twins, variable);
+    for (bool has_changed = true; has_changed;) {
+        has_changed = false;
+        for (size_t i = 0; i < twins.count; i++)
+            for (size_t k = 0; k < twins.count; k++) {
+                LLVMValueRef a = twins.items[i], b = twins.items[k];
+                if (a != b && twin_mark(a) == twin_mark(b) && (is_written(a) || is_written(b)))
+                    has_changed |= refuse_portable_users(program, task, a, b);
+            }
+    }
+}
+
 void ir_find_effects(const ir_program *program, ab_ir_task *task)
 {
     const ab_codelet_type loading = judge_loading(program, task);
@@ -214,6 +293,8 @@ void ir_find_effects(const ir_program *program, ab_ir_task *task)
                 type, loading.problem_code,
                 ab_arena_format(program->arena, "in the constructor of a global, %s", loading.problem));
     }
-    if (task->types.count)
+    if (task->types.count) {
+        keep_sharers_together(program, task);
         share_through_globals(&task->types, &loading);
+    }
 }

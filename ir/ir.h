@@ -55,6 +55,15 @@ static inline unsigned ir_operand_count(LLVMValueRef user)
     return (unsigned)LLVMGetNumOperands(user);
 }
 
+/* Of a vector's elements, or else the type itself. */
+static inline LLVMTypeRef ir_lane_type(LLVMTypeRef type)
+{
+    return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetElementType(type) : type;
+}
+
+/* What a phi takes from a block that leads to it. */
+LLVMValueRef ir_incoming(LLVMValueRef phi, LLVMBasicBlockRef from);
+
 bool ir_is_call(LLVMValueRef value);
 
 /* The function that a call names; NULL for any other value, a call through a pointer included. */
@@ -84,6 +93,13 @@ bool ir_address_next(ir_address_walk *walk);
 unsigned ir_bits_of(LLVMValueRef value);
 
 size_t ir_bytes(const ir_program *program, LLVMTypeRef type);
+
+/* The kind of the metadata on a variable of which a source's two builds each keep their own. Both have the
+ * same node there. */
+static inline unsigned ir_twin_kind(void)
+{
+    return LLVMGetMDKindID("abele.twin", sizeof "abele.twin" - 1);
+}
 
 /* The kind of an attribute, and the index of those that are on no parameter. */
 unsigned ir_attribute(const char *name);

@@ -2,7 +2,7 @@
  *
  * An alternative is a second build of a source, with __IPU__ defined. It keeps its own version of each
  * function that the program has already. It shares the mutable variables that start alike in both, so that a
- * tile has one of each, which is constructed once. */
+ * tile has one of each, which is constructed once. For the others, see effects.c. */
 #include "passes.h"
 
 #include <llvm-c/BitReader.h>
@@ -92,6 +92,12 @@ static void settle_clashes(const ir_program *program, LLVMModuleRef alternative)
             LLVMSetLinkage(own, LLVMExternalLinkage);
             if (is_local(first))
                 LLVMSetLinkage(first, LLVMExternalLinkage);
+        } else if (is_mutable(own) && is_mutable(first)) {
+            LLVMMetadataRef name =
+                LLVMMDStringInContext2(LLVMGetGlobalContext(), ir_name(own), strlen(ir_name(own)));
+            LLVMMetadataRef node = LLVMMDNodeInContext2(LLVMGetGlobalContext(), &name, 1);
+            LLVMGlobalSetMetadata(own, ir_twin_kind(), node);
+            LLVMGlobalSetMetadata(first, ir_twin_kind(), node);
         }
     }
 }

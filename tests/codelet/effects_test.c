@@ -254,6 +254,30 @@ static void a_second_build_leaves_the_globals_of_the_first_alone(void **state)
     ab_catalog_destroy(catalog);
 }
 
+static void types_that_share_a_variable_come_from_one_build(void **state)
+{
+    ab_catalog *catalog =
+        catalog_of(NULL, "apart.cpp",
+                   POPLAR "struct Out : Vertex { Output<int> out; };\n"
+                          "#ifdef __IPU__\n"
+                          "static int total = 10, step = 3, width = 6;\n"
+                          "struct Sets : Out { void compute() { total += width; *out = total; } };\n"
+                          "#else\n"
+                          "static int total = 20, step = 4, width = 1;\n"
+                          "struct Stranded : Out { void compute() { *out = total; } };\n"
+                          "#endif\n"
+                          "struct Adds : Out { void compute() { *out = total += step++; } };\n"
+                          "struct Steps : Out { void compute() { *out = step; } };\n"
+                          "struct Reads : Out { void compute() { *out = width; } };\n");
+    assert_int_equal(result_of(catalog, "Sets"), 16);
+    assert_int_equal(result_of(catalog, "Adds"), 13);
+    assert_int_equal(result_of(catalog, "Steps"), 3);
+    assert_int_equal(result_of(catalog, "Reads"), 1);
+    assert_fails(ab_catalog_find(catalog, "Stranded"), ABELE_ERROR_UNSUPPORTED, "apart.cpp:9", "'total'",
+                 "'Sets'");
+    ab_catalog_destroy(catalog);
+}
+
 static void an_empty_body_does_not_stand_for_assembly(void **state)
 {
     ab_catalog *catalog = catalog_of(NULL, "builds.cpp", builds);
@@ -334,6 +358,7 @@ int main(void)
         cmocka_unit_test(workers_that_wait_take_turns),
         cmocka_unit_test(a_type_comes_from_the_build_that_can_run_it),
         cmocka_unit_test(a_second_build_leaves_the_globals_of_the_first_alone),
+        cmocka_unit_test(types_that_share_a_variable_come_from_one_build),
         cmocka_unit_test(an_empty_body_does_not_stand_for_assembly),
         cmocka_unit_test(a_source_may_bring_its_own_types),
         cmocka_unit_test(declared_alignments_are_not_relied_on),
