@@ -91,7 +91,7 @@ static void price(ab_vertex_counts *self, priced_module *priced, const ab_module
         priced->runs = AB_ARENA_NEW(&self->arena, uint64_t, priced->code.sites.count);
     else if (abele_error_take(&cause))
         ab_log(
-            AB_LOG_INFO,
+            cause.code == ABELE_ERROR_UNSUPPORTED ? AB_LOG_INFO : AB_LOG_WARN,
             "the IPU model guesses some vertices' cycles from their sizes, as it cannot price their code: %s",
             cause.message);
 }

@@ -4,6 +4,7 @@
 
 #include "codelet/building/package.h"
 #include "codelet/toolchain/programs.h"
+#include "codelet/worker_code.h"
 
 #include <glob.h>
 #include <pthread.h>
@@ -170,6 +171,13 @@ static void damage_inside_a_module_is_survived(void **state)
     }
     assert_true(refused > 10);
     free(written.bytes.items);
+
+    /* Only abele-ir reads the bitcode. */
+    ab_module *module = ab_catalog_find(catalog, "V")->module;
+    module->linked.bitcode.size = module->linked.bitcode.size / 8 * 4;
+    ab_worker_code code;
+    assert_fails(ab_worker_code_build(module, &module->arena, &code), ABELE_ERROR_LINK,
+                 "stored bitcode of 'v.c'");
     ab_catalog_destroy(catalog);
 }
 

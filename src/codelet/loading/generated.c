@@ -27,8 +27,13 @@ static bool compile_into(ab_workspace *workspace, const char *text, const ab_mod
     inputs[0] = module->linked.bitcode;
     task->inputs = (ab_bitcodes){inputs, text ? 2 : 1, 2};
     task->effort = ab_module_is_unoptimised(module) ? AB_IR_UNOPTIMISED : AB_IR_OPTIMISED;
-    return (!text || ab_compile_generated(workspace, AB_C_TO_BITCODE, text, &inputs[1])) &&
-           ab_ir_finish(workspace, tool, arena, task);
+    if (text && !ab_compile_generated(workspace, AB_C_TO_BITCODE, text, &inputs[1]))
+        return false;
+    const bool ok = ab_ir_finish(workspace, tool, arena, task);
+    if (!ok)
+        ab_error_prefix("the stored bitcode of '%s' cannot be used",
+                        module->sources.count ? module->sources.items->name : "");
+    return ok;
 }
 
 static void archive_answer(ab_archive *archive, void *entry)

@@ -14,7 +14,8 @@ static bool ask(ab_arena *arena, const ab_module *module, ab_ir_output output, a
         if (task->types.items[i].problem_code == ABELE_OK)
             AB_APPEND(arena, &task->exports, ab_type_symbol(arena, &task->types.items[i], ""));
     if (task->exports.count == 0 || module->linked.bitcode.size == 0)
-        return ab_fail(ABELE_ERROR_CODELET, "the file does not hold it as bitcode; compile the graph again");
+        return ab_fail(ABELE_ERROR_UNSUPPORTED,
+                       "the file does not hold it as bitcode; compile the graph again");
     return ab_generate(arena, NULL, module, task);
 }
 
