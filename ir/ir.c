@@ -59,6 +59,14 @@ bool ir_visit(ab_table *set, const void *value)
     return is_new;
 }
 
+LLVMValueRef ir_incoming(LLVMValueRef phi, LLVMBasicBlockRef from)
+{
+    unsigned i = 0;
+    while (LLVMGetIncomingBlock(phi, i) != from)
+        i++;
+    return LLVMGetIncomingValue(phi, i);
+}
+
 bool ir_is_call(LLVMValueRef value)
 {
     return LLVMIsACallInst(value) || LLVMIsAInvokeInst(value);

@@ -23,14 +23,6 @@ typedef struct rewriter {
     LLVMValueRef values[IR_MAX_BUNDLES]; /* each bundle's scalar in the new loop */
 } rewriter;
 
-static LLVMValueRef incoming_from(LLVMValueRef phi, LLVMBasicBlockRef block)
-{
-    unsigned i = 0;
-    while (LLVMGetIncomingBlock(phi, i) != block)
-        i++;
-    return LLVMGetIncomingValue(phi, i);
-}
-
 /* What is used after the loop must be a counter or an address, which the new loop need not compute. */
 static bool find_results(rewriter *r)
 {
@@ -44,7 +36,7 @@ static bool find_results(rewriter *r)
     size_t count = 0;
     for (LLVMValueRef phi = LLVMGetFirstInstruction(r->loop.exit); LLVMIsAPHINode(phi);
          phi = LLVMGetNextInstruction(phi)) {
-        LLVMValueRef value = incoming_from(phi, r->loop.body);
+        LLVMValueRef value = ir_incoming(phi, r->loop.body);
         if (ir_loop_holds(&r->loop, value) &&
             (count == MAX_RESULTS || !ir_affine_of(&r->loop, value, &r->results[count++])))
             return false;
@@ -228,7 +220,7 @@ static void join_results(const rewriter *r, LLVMValueRef count, LLVMBasicBlockRe
     const ir_affine *result = r->results;
     for (LLVMValueRef phi = LLVMGetFirstInstruction(r->loop.exit); LLVMIsAPHINode(phi);
          phi = LLVMGetNextInstruction(phi)) {
-        LLVMValueRef value = incoming_from(phi, r->loop.body);
+        LLVMValueRef value = ir_incoming(phi, r->loop.body);
         if (ir_loop_holds(&r->loop, value))
             value = LLVMBuildTruncOrBitCast(r->builder, ir_affine_build(r->builder, result++, last),
                                             LLVMTypeOf(phi), "");

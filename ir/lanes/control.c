@@ -50,7 +50,7 @@ static void send_lanes(control *self, size_t target, LLVMValueRef mask)
     lanes_emitter *emitter = &self->emitter;
     const bool joins = lanes_set_has(self->version->waiting[self->block], target);
     LANES_EACH_PHI (phi, self->function->blocks[target].scalar) {
-        LLVMValueRef incoming = lanes_incoming(phi, self->function->blocks[self->block].scalar);
+        LLVMValueRef incoming = ir_incoming(phi, self->function->blocks[self->block].scalar);
         const bool varies = lanes_is_varying(self->function, phi);
         if (!joins || !LLVMIsUndef(incoming))
             lanes_write(emitter, lanes_copy_of(emitter, phi)->arriving,

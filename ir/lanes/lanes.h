@@ -148,8 +148,7 @@ static inline bool lanes_loop_has(const lanes_function *self, size_t header, siz
 
 bool lanes_is_innermost(const lanes_function *self, size_t header);
 
-/* What a phi takes from a block; and from the latch or from outside, for one in a header. */
-LLVMValueRef lanes_incoming(LLVMValueRef phi, LLVMBasicBlockRef from);
+/* What a phi in a header takes from the latch, or from outside. */
 LLVMValueRef lanes_carried(const lanes_function *self, LLVMValueRef phi, bool is_from_latch);
 
 /* Whether the value is a phi of a loop's header to which each iteration adds something. */

@@ -89,14 +89,6 @@ bool lanes_is_innermost(const lanes_function *self, size_t header)
     return true;
 }
 
-LLVMValueRef lanes_incoming(LLVMValueRef phi, LLVMBasicBlockRef from)
-{
-    unsigned i = 0;
-    while (LLVMGetIncomingBlock(phi, i) != from)
-        i++;
-    return LLVMGetIncomingValue(phi, i);
-}
-
 LLVMValueRef lanes_carried(const lanes_function *self, LLVMValueRef phi, bool is_from_latch)
 {
     LLVMBasicBlockRef latch = self->blocks[self->blocks[lanes_home_of(self, phi)].latch].scalar;

@@ -44,11 +44,6 @@ static const struct {
     {"tan", 5100, true},
 };
 
-static LLVMTypeRef element_of(LLVMTypeRef type)
-{
-    return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetElementType(type) : type;
-}
-
 static unsigned lanes_of(LLVMTypeRef type)
 {
     return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetVectorSize(type) : 1;
@@ -56,13 +51,13 @@ static unsigned lanes_of(LLVMTypeRef type)
 
 static bool is_double(LLVMTypeRef type)
 {
-    const LLVMTypeKind kind = LLVMGetTypeKind(element_of(type));
+    const LLVMTypeKind kind = LLVMGetTypeKind(ir_lane_type(type));
     return kind == LLVMDoubleTypeKind || kind == LLVMX86_FP80TypeKind || kind == LLVMFP128TypeKind;
 }
 
 bool worker_is_floating(LLVMTypeRef type)
 {
-    return element_of(type) == LLVMFloatType() || element_of(type) == LLVMHalfType();
+    return ir_lane_type(type) == LLVMFloatType() || ir_lane_type(type) == LLVMHalfType();
 }
 
 /* The instructions that it takes to handle each part of a value once. */
@@ -249,7 +244,7 @@ worker_price worker_price_of(const ir_program *program, LLVMValueRef instruction
         return price_conversion(program, instruction, false);
     case LLVMExtractElement: /* a float of a pair is a register by itself */
     case LLVMInsertElement:
-        return on_auxiliary(element_of(type) == LLVMHalfType());
+        return on_auxiliary(ir_lane_type(type) == LLVMHalfType());
     case LLVMShuffleVector:
         return on_auxiliary(parts_of(program, type));
     case LLVMSelect:
