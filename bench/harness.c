@@ -91,18 +91,23 @@ contender bench_abele(abele_engine *engine)
     return (contender){"Abele", run_engine, engine};
 }
 
-abele_graph *bench_graph(size_t ipus, size_t tiles, const char *name)
+void bench_add_codelets(abele_graph *graph, const char *name)
 {
-    abele_target *target = abele_target_create("ipu2", ipus);
-    abele_target_set(target, ABELE_TARGET_TILES_PER_IPU, tiles);
-    abele_graph *graph = abele_graph_create(target);
-    abele_target_destroy(target);
     if (name) {
         char path[FILENAME_MAX];
         snprintf(path, sizeof path, "%s/%s", CODELET_DIR, name);
         abele_graph_add_codelets(graph, NULL, ABELE_PATHS(path));
     }
     bench_check();
+}
+
+abele_graph *bench_graph(size_t ipus, size_t tiles, const char *name)
+{
+    abele_target *target = abele_target_create("ipu2", ipus);
+    abele_target_set(target, ABELE_TARGET_TILES_PER_IPU, tiles);
+    abele_graph *graph = abele_graph_create(target);
+    abele_target_destroy(target);
+    bench_add_codelets(graph, name);
     return graph;
 }
 

@@ -27,6 +27,7 @@ contender bench_abele(abele_engine *engine);
 /* A graph for `ipus` of ipu2 with `tiles` each, with the vertex types of codelets/NAME if that is not NULL.
  */
 abele_graph *bench_graph(size_t ipus, size_t tiles, const char *name);
+void bench_add_codelets(abele_graph *graph, const char *name);
 
 /* Tiles in a ring each copy a number from their neighbour and add one to it. The graph has vectors.c, and the
  * host read "own" gives the first tile's number. */

@@ -103,7 +103,7 @@ static unsigned arity(LLVMValueRef value)
     static const char lanewise[] =
         "llvm.fabs.* llvm.sqrt.* llvm.floor.* llvm.ceil.* llvm.trunc.* llvm.rint.* "
         "llvm.nearbyint.* llvm.round.* llvm.minnum.* llvm.maxnum.* llvm.copysign.* "
-        "llvm.fma.* llvm.smin.* llvm.smax.* llvm.umin.* llvm.umax.*";
+        "llvm.fma.* llvm.fmuladd.* llvm.smin.* llvm.smax.* llvm.umin.* llvm.umax.*";
     if (LLVMIsACallInst(value))
         return ir_calls(value, lanewise) ? LLVMGetNumArgOperands(value) : 0;
     if (LLVMIsACastInst(value))

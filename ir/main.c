@@ -104,7 +104,7 @@ static void perform(ab_arena *arena, ab_ir_task *task)
     program.machine = create_machine(program.module, task->effort);
     task->inputs.count = task->alternatives.count = 0;
     if (task->exports.count == 0) {
-        ir_obey_mode(&program, &task->files);
+        ir_obey_mode(&program, task);
         task->symbols = ir_symbols(&program);
         analyse(&program, task);
         complete_entries(&program, task);

@@ -1,8 +1,13 @@
 /* Makes the second form of the types (codelet/mode_forms.h), if the module has abele_codelet/mode.h. What
  * would be rounded to half is worked out in double, where it is exact or harmlessly rounded, and passed
- * through that header's rounding. If the header looks for faults, it is also shown each operation. */
+ * through that header's rounding. If the header looks for faults, it is also shown each operation.
+ *
+ * In either form, if the graph saturates halves, what would be rounded to half is clamped first. */
 #include "passes.h"
 
+#include "base/saturation.h"
+
+#include <float.h>
 #include <llvm-c/DebugInfo.h>
 
 static const char exact_functions[] =
@@ -21,7 +26,7 @@ typedef struct pass {
     const ir_program *program;
     const ab_words *files;
     LLVMBuilderRef builder;
-    bool traps;
+    bool traps, saturates;
 } pass;
 
 static LLVMTypeRef lane_type(LLVMTypeRef type)
@@ -91,15 +96,92 @@ static void watch(const pass *p, LLVMValueRef instruction, LLVMValueRef result, 
                     LLVMConstInt(LLVMInt32Type(), line, false)));
 }
 
+static bool rounds_to_half(LLVMValueRef instruction)
+{
+    const LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+    return (is_arithmetic(opcode) || is_conversion(opcode)) &&
+           lane_type(LLVMTypeOf(instruction)) == LLVMHalfType();
+}
+
+static void build_after(const pass *p, LLVMValueRef instruction)
+{
+    LLVMPositionBuilderBefore(p->builder, LLVMGetNextInstruction(instruction));
+    LLVMSetCurrentDebugLocation2(p->builder, LLVMInstructionGetDebugLoc(instruction));
+}
+
+/* The builder would fold a choice between constants. */
+static void replace(const pass *p, LLVMValueRef plain, LLVMValueRef result)
+{
+    LLVMValueRef unfolded = LLVMBuildFreeze(p->builder, result, "");
+    LLVMValueRef choice =
+        LLVMBuildSelect(p->builder, LLVMConstAllOnes(LLVMInt1Type()), unfolded, unfolded, "");
+    LLVMSetMetadata(choice, choice_kind(), LLVMMDNode(NULL, 0));
+    LLVMReplaceAllUsesWith(plain, choice);
+    LLVMSetOperand(choice, 1, result);
+    LLVMSetOperand(choice, 2, plain);
+    LLVMInstructionEraseFromParent(unfolded);
+}
+
+/* ---- Saturation ---- */
+
+static LLVMValueRef number_like(LLVMValueRef like, double number)
+{
+    LLVMValueRef lane = LLVMConstReal(lane_type(LLVMTypeOf(like)), number);
+    if (!is_vector(like))
+        return lane;
+    const unsigned count = LLVMGetVectorSize(LLVMTypeOf(like));
+    return LLVMConstShuffleVector(LLVMConstVector(&lane, 1), LLVMConstVector(&lane, 1),
+                                  LLVMConstNull(LLVMVectorType(LLVMInt32Type(), count)));
+}
+
+static LLVMValueRef bounded(const pass *p, LLVMValueRef x, LLVMRealPredicate within, double bound)
+{
+    LLVMValueRef limit = number_like(x, bound);
+    return LLVMBuildSelect(p->builder, LLVMBuildFCmp(p->builder, within, x, limit, ""), x, limit, "");
+}
+
+/* Of floats or doubles. Adding so small a multiple brings back an infinity or a NaN, and changes no other
+ * half, whether or not it is fused. */
+static LLVMValueRef saturated(const pass *p, LLVMValueRef x)
+{
+    LLVMTypeRef type = LLVMTypeOf(x);
+    LLVMValueRef clamped = bounded(p, bounded(p, x, LLVMRealOLT, AB_HALF_MAX), LLVMRealOGT, -AB_HALF_MAX);
+    LLVMValueRef tiny = number_like(x, lane_type(type) == LLVMFloatType() ? FLT_MIN : DBL_MIN);
+    return ir_build_intrinsic(p->builder, "llvm.fmuladd", 1, &type,
+                              ABELE_LIST(LLVMValueRef, x, tiny, clamped));
+}
+
+/* A float has bits enough for rounding twice to do no harm. */
+static void saturate(const pass *p, LLVMValueRef instruction)
+{
+    const LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+    LLVMTypeRef halves = LLVMTypeOf(instruction),
+                floats = is_vector(instruction) ? LLVMVectorType(LLVMFloatType(), LLVMGetVectorSize(halves))
+                                                : LLVMFloatType();
+    build_after(p, instruction);
+    LLVMValueRef x = LLVMGetOperand(instruction, 0);
+    if (is_arithmetic(opcode)) {
+        x = LLVMBuildFPExt(p->builder, x, floats, "");
+        x = LLVMBuildBinOp(p->builder, opcode, x,
+                           LLVMBuildFPExt(p->builder, LLVMGetOperand(instruction, 1), floats, ""), "");
+    } else if (opcode != LLVMFPTrunc) {
+        x = LLVMBuildCast(p->builder, opcode, x, floats, "");
+    } else if (!is_floating(x)) {
+        x = LLVMBuildFPTrunc(p->builder, x, LLVMDoubleType(), "");
+    }
+    replace(p, instruction, LLVMBuildFPTrunc(p->builder, saturated(p, x), halves, ""));
+}
+
+/* ---- The second form ---- */
+
 static void rewrite(const pass *p, LLVMValueRef instruction)
 {
     const LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
-    const bool is_basic = is_arithmetic(opcode) || is_conversion(opcode);
-    const bool rounds = is_basic && lane_type(LLVMTypeOf(instruction)) == LLVMHalfType();
+    const bool is_basic = is_arithmetic(opcode) || is_conversion(opcode),
+               rounds = rounds_to_half(instruction);
     if (!rounds && !(p->traps && (is_basic || opcode == LLVMFRem || is_maths(instruction))))
         return;
-    LLVMPositionBuilderBefore(p->builder, LLVMGetNextInstruction(instruction));
-    LLVMSetCurrentDebugLocation2(p->builder, LLVMInstructionGetDebugLoc(instruction));
+    build_after(p, instruction);
     const unsigned last =
         (opcode == LLVMCall ? LLVMGetNumArgOperands(instruction) : ir_operand_count(instruction)) - 1;
     const unsigned lanes = is_vector(instruction) ? LLVMGetVectorSize(LLVMTypeOf(instruction)) : 1;
@@ -115,30 +197,31 @@ static void rewrite(const pass *p, LLVMValueRef instruction)
         LLVMValueRef rounded = call(p, "abele_mode_round", 1, &exact);
         if (p->traps)
             watch(p, instruction, LLVMBuildFPTrunc(p->builder, rounded, LLVMHalfType(), ""), a, b);
+        LLVMValueRef limited = call(p, "abele_mode_limit", 1, &rounded);
         LLVMValueRef half =
-            LLVMBuildFPTrunc(p->builder, call(p, "abele_mode_limit", 1, &rounded), LLVMHalfType(), "");
+            LLVMBuildFPTrunc(p->builder, p->saturates ? saturated(p, limited) : limited, LLVMHalfType(), "");
         whole =
             is_vector(instruction) ? LLVMBuildInsertElement(p->builder, whole, half, ir_i64(lane), "") : half;
     }
-    if (rounds) {
-        LLVMValueRef choice = LLVMBuildSelect(p->builder, LLVMConstAllOnes(LLVMInt1Type()), whole, whole, "");
-        LLVMSetMetadata(choice, choice_kind(), LLVMMDNode(NULL, 0));
-        LLVMReplaceAllUsesWith(instruction, choice);
-        LLVMSetOperand(choice, 2, instruction);
-    }
+    if (rounds)
+        replace(p, instruction, whole);
 }
 
-void ir_obey_mode(const ir_program *program, const ab_words *files)
+void ir_obey_mode(const ir_program *program, ab_ir_task *task)
 {
-    if (!LLVMGetNamedFunction(program->module, "abele_mode_round"))
-        return;
-    const pass p = {program, files, LLVMCreateBuilder(),
-                    LLVMGetNamedFunction(program->module, "abele_mode_watch") != NULL};
+    const bool is_second_form = LLVMGetNamedFunction(program->module, "abele_mode_round") != NULL;
+    const pass p = {program, &task->files, LLVMCreateBuilder(),
+                    LLVMGetNamedFunction(program->module, "abele_mode_watch") != NULL, task->saturates};
     IR_EACH_FUNCTION (function, program->module)
         if (!ab_starts_with(ir_name(function), "abele_mode_"))
-            IR_EACH_INSTRUCTION (instruction, function)
-                if (is_floating(instruction))
+            IR_EACH_INSTRUCTION (instruction, function) {
+                const bool rounds = rounds_to_half(instruction);
+                task->may_overflow_halves |= rounds;
+                if (is_second_form && is_floating(instruction))
                     rewrite(&p, instruction);
+                else if (rounds && p.saturates)
+                    saturate(&p, instruction);
+            }
     LLVMDisposeBuilder(p.builder);
 }
 

@@ -13,8 +13,8 @@ ab_symbols ir_symbols(const ir_program *program);
 
 /* ---- mode.c ---- */
 
-/* `files` are the user's, whose lines faults name. */
-void ir_obey_mode(const ir_program *program, const ab_words *files);
+/* Sets the task's `may_overflow_halves`. */
+void ir_obey_mode(const ir_program *program, ab_ir_task *task);
 
 /* Undoes that, for pricing: an IPU obeys the mode in no time. */
 void ir_forget_mode(const ir_program *program);

@@ -23,6 +23,8 @@ static const char help[] =
     "  -g                 keep full debug information\n"
     "  -O0 ... -O3, -Os   accepted; codelets are always optimised fully, except with both -g and -O0\n"
     "  -f...              clang's flags, except that -ffast-math and its parts are ignored\n"
+    "  -fsaturate-halves  build for a graph whose halves saturate, as Poplar's do. C++ gets this unless\n"
+    "                     -fno-saturate-halves is given. Another graph compiles code in halves again.\n"
     "  -march=LEVEL       x86-64, x86-64-v2, x86-64-v3 or x86-64-v4: the output then needs no compiler\n"
     "                     on any CPU of that level; native unless it is given\n"
     "  --target LIST      any of cpu, ipu1, ipu2 and ipu21, with commas or as JSON; the output suits all\n"

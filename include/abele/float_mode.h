@@ -17,9 +17,20 @@ enum {
     ABELE_TRAP_ALL = 7,
     ABELE_ROUND_STOCHASTICALLY = 8, /* to half and to quarter, drawing from abele_graph_random_state */
     ABELE_NAN_ON_OVERFLOW = 16,     /* a finite number that is too large for a half becomes NaN */
-    ABELE_SATURATE_QUARTERS = 32,   /* one that is too large for a quarter becomes the largest */
+    ABELE_SATURATE = 32, /* otherwise, one that is too large for a half or a quarter becomes the largest */
     ABELE_FLOAT_MODE_ALL = 63
 };
+
+/* Makes the halves of a whole graph saturate whatever ABELE_SATURATE says, as Poplar's do. That costs far
+ * less than the bit, and holds for constants and initial values too. Fails unless the graph is still empty.
+ */
+ABELE_API bool abele_graph_saturate_halves(abele_graph *graph);
+ABELE_API bool abele_graph_saturates_halves(const abele_graph *graph);
+
+/* abele_type_convert, except that a finite number that is too large for a half becomes the largest. The two
+ * are the same within a kernel of such a graph. */
+ABELE_API bool abele_type_convert_saturating(abele_type to_type, void *to, abele_type from_type,
+                                             const void *from, size_t count);
 
 /* Clears some bits of the mode, and then sets some. */
 ABELE_API ABELE_MUST_USE abele_program *abele_program_change_float_mode(unsigned to_clear, unsigned to_set);

@@ -12,7 +12,7 @@ static const char elementwise[] =
     "llvm.roundeven.* llvm.copysign.* llvm.minnum.* llvm.maxnum.* llvm.minimum.* llvm.maximum.* llvm.fma.* "
     "llvm.smin.* llvm.smax.* llvm.umin.* llvm.umax.* llvm.ctpop.* llvm.bswap.* llvm.bitreverse.* llvm.fshl.* "
     "llvm.fshr.* llvm.sadd.sat.* llvm.uadd.sat.* llvm.ssub.sat.* llvm.usub.sat.* llvm.fptosi.sat.* "
-    "llvm.fptoui.sat.*";
+    "llvm.fptoui.sat.* llvm.fmuladd.*";
 static const char elementwise_with_option[] = "llvm.abs.* llvm.ctlz.* llvm.cttz.* llvm.is.fpclass.*";
 
 static LLVMValueRef emit_for_each_lane(lanes_emitter *self, LLVMValueRef instruction)

@@ -65,7 +65,8 @@ static bool run_boxes(trial *self, size_t replica)
             falsify(seen, self->truth);
             self->is_after = false;
             ab_kernel_call_touch(self->planned, NULL, stage, &box, copy_region, self);
-            if (!ab_run_kernel_box(self->planned->kernel, &self->call, replica, stage, &box)) {
+            if (!ab_run_kernel_box(self->planned->kernel, &self->call, self->planned->saturates, replica,
+                                   stage, &box)) {
                 abele_error_take(NULL);
                 return false;
             }

@@ -316,8 +316,14 @@ const ab_kernel_step *ab_box_step(const ab_kernel_step *step, const ab_kernel_ca
     const abele_space *space = &call->plan.spaces[boxes->first_stage];
     const abele_box whole = ab_space_whole(space);
     const double share = space->rank ? ab_box_points(space, &boxes->box) / ab_box_points(space, &whole) : 0;
-    const ab_kernel_step made = {
-        NAME, 0, all, operands, bytes, self, .cycles = (uint64_t)(share * (double)step->cycles)};
+    const ab_kernel_step made = {NAME,
+                                 0,
+                                 all,
+                                 operands,
+                                 bytes,
+                                 self,
+                                 .cycles = (uint64_t)(share * (double)step->cycles),
+                                 .saturates = step->saturates};
     return AB_ARENA_COPY(arena, &made, 1);
 }
 

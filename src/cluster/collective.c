@@ -73,7 +73,7 @@ void ab_collect_among_ranks(const ab_port *ports, size_t first, const size_t *ra
          member++) {
         const size_t begin = share_begin(&self, member), bytes = share_bytes(&self, member);
         if (self.ranks[member] == self.own_rank)
-            ab_collective_reduce(how, input->type, bytes / size, staging + begin, self.bytes, result + begin);
+            ab_collective_reduce_step(ports->step, bytes / size, staging + begin, self.bytes, result + begin);
         if (how->kind == ABELE_ALL_REDUCE)
             add_messages_to_all(&self, member, result + begin, bytes);
     }

@@ -10,6 +10,10 @@ typedef struct ab_catalog ab_catalog;
 ab_catalog *ab_catalog_create(size_t workers);
 void ab_catalog_destroy(ab_catalog *catalog);
 
+/* Makes the halves of its codelets saturate. It returns false, with no error, if it has any already. */
+bool ab_catalog_saturate(ab_catalog *catalog);
+bool ab_catalog_saturates(const ab_catalog *catalog);
+
 /* As abele_graph_add_codelets and abele_graph_add_codelet_text. Adding the same again does nothing. */
 bool ab_catalog_add_files(ab_catalog *catalog, const char *flags, size_t count, const char *const *paths);
 bool ab_catalog_add_text(ab_catalog *catalog, const char *flags, const char *file_name, const char *text);

@@ -15,7 +15,9 @@
 /* Scalars of ABELE_UINT32: an Input with the mode, and an InOut that takes the first fault if it is 0. */
 enum { AB_MODE_FIELD, AB_FAULT_FIELD, AB_MODE_FIELDS };
 
-enum { AB_MODE_OF_VERTICES = ABELE_TRAP_ALL | ABELE_ROUND_STOCHASTICALLY | ABELE_NAN_ON_OVERFLOW };
+enum {
+    AB_MODE_OF_VERTICES = ABELE_TRAP_ALL | ABELE_ROUND_STOCHASTICALLY | ABELE_NAN_ON_OVERFLOW | ABELE_SATURATE
+};
 
 /* Gives those to a type that has been reflected. */
 void ab_add_mode_fields(ab_arena *arena, ab_vertex_type *type);

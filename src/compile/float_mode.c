@@ -76,7 +76,7 @@ typedef struct facts {
     unsigned arriving;
     bool is_reached;
 
-    size_t zone; /* of a kernel step, and the bits that may be set there */
+    size_t zone; /* of a kernel step or a collective, and the bits that may be set there */
     unsigned possible;
     bool is_rewritten;
     abele_program *rewritten; /* NULL if it stays as it is */
@@ -135,9 +135,10 @@ static bool find_effect(rewriter *self, const abele_program *program, size_t dep
 {
     size_t *number = ab_table_slot(&self->numbers, &program, sizeof program);
     if (*number == AB_ABSENT) {
-        const bool computes = program->kind == AB_STEP_KERNEL && !ab_is_mode_step(program);
+        const bool computes = program->kind == AB_STEP_COLLECTIVE ||
+                              (program->kind == AB_STEP_KERNEL && !ab_is_mode_step(program));
         *number = self->facts.count;
-        AB_PUSH(&self->facts, (facts){.zone = computes ? ab_mode_zone_of_kernel(&self->zones, program) : 0});
+        AB_PUSH(&self->facts, (facts){.zone = computes ? ab_mode_zone_of_step(&self->zones, program) : 0});
     }
     if (self->facts.items[*number].zones_done > self->zone)
         return true;
@@ -223,7 +224,7 @@ static abele_program *rewrite_kernel(rewriter *self, const abele_program *step, 
         operands[o] =
             (abele_operand){step->tensors[o], (unsigned)details->bytes[details->parameter_bytes + o]};
     const ab_mode_context context =
-        ab_mode_in_zone(&self->zones, ab_mode_zone_of_kernel(&self->zones, step), possible);
+        ab_mode_in_zone(&self->zones, ab_mode_zone_of_step(&self->zones, step), possible);
     abele_program *steps =
         ab_step_in_mode(&context, &(ab_given_step){details->kernel->name, step->tensor_count, operands,
                                                    details->bytes, details->parameter_bytes});
@@ -231,6 +232,15 @@ static abele_program *rewrite_kernel(rewriter *self, const abele_program *step, 
     if (steps)
         ab_programs_walk(1, &steps, pass_on_allowance, details);
     return steps;
+}
+
+static abele_program *rewrite_collective(const rewriter *self, const abele_program *step, const facts *own)
+{
+    if (!own->possible)
+        return NULL;
+    const ab_mode_context context = ab_mode_in_zone(&self->zones, own->zone, own->possible);
+    return ab_collective_in_mode(&context, *(const abele_collective *)step->details, step->tensors[0],
+                                 step->tensors[1]);
 }
 
 /* The steps that a set carries come out of it. */
@@ -286,9 +296,10 @@ static abele_program *rewrite(rewriter *self, const abele_program *program, size
     if (own->is_rewritten || ab_error_pending() || !ab_stack_allows_deeper(depth, "a program"))
         return own->rewritten;
     own->is_rewritten = true;
-    own->rewritten = program->kind == AB_STEP_KERNEL    ? rewrite_kernel(self, program, own->possible)
-                     : program->kind == AB_STEP_EXECUTE ? rewrite_execute(self, program)
-                                                        : rewrite_children(self, program, depth);
+    own->rewritten = program->kind == AB_STEP_KERNEL       ? rewrite_kernel(self, program, own->possible)
+                     : program->kind == AB_STEP_COLLECTIVE ? rewrite_collective(self, program, own)
+                     : program->kind == AB_STEP_EXECUTE    ? rewrite_execute(self, program)
+                                                           : rewrite_children(self, program, depth);
     if (own->rewritten)
         own->rewritten = abele_program_named(own->rewritten, program->name);
     return own->rewritten;

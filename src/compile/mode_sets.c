@@ -39,7 +39,8 @@ static const ab_vertex_type *type_in_mode(const ab_mode_sets *sets, const abele_
     const ab_vertex_type *type = vertex->type;
     const bool is_tied = type->module && type->traits & AB_TRAIT_GLOBALS;
     const unsigned possible = is_tied ? sets->asked : sets->possible[vertex->set->number];
-    if (!(possible & AB_MODE_OF_VERTICES))
+    const unsigned built_in = abele_graph_saturates_halves(vertex->set->graph) ? ABELE_SATURATE : 0;
+    if (!(possible & AB_MODE_OF_VERTICES & ~built_in))
         return type;
     if (!type->module) {
         warn_of_registered(type, possible);

@@ -103,6 +103,55 @@ static bool note_step(void *context, const abele_program *program, bool is_first
     return true;
 }
 
+static bool mark_block(void *is_altered, const ab_block *block)
+{
+    ((bool *)is_altered)[block->variable] = true;
+    return true;
+}
+
+static void mark_altered(const ab_mode_zones *self, const abele_tensor *tensor)
+{
+    if (tensor && tensor->join)
+        ab_tensor_each_block(tensor, mark_block, self->is_altered);
+    else if (tensor)
+        self->is_altered[tensor->variable] = true;
+}
+
+static bool note_writes(void *context, const abele_program *program, bool is_first_visit)
+{
+    for (size_t t = 0; is_first_visit && !ab_is_mode_step(program) && t < program->tensor_count; t++)
+        if (program->kind == AB_STEP_COPY ? t == 1 : ab_program_writes(program, t))
+            mark_altered(context, program->tensors[t]);
+    return true;
+}
+
+static void note_vertex(const ab_mode_zones *self, const abele_vertex *vertex)
+{
+    for (size_t f = 0; f < vertex->type->field_count; f++) {
+        const ab_connection *connection = &vertex->connections[f];
+        if (vertex->type->fields[f].role == ABELE_STATE || !ab_type_may_write(vertex->type, f))
+            continue;
+        mark_altered(self, connection->tensor);
+        for (size_t row = 0; connection->items && row < connection->size; row++)
+            mark_altered(self, ((const abele_tensor *const *)connection->items)[row]);
+    }
+}
+
+static void find_altered(ab_mode_zones *self, size_t count, abele_program *const *programs)
+{
+    const ab_contents *contents = self->graph->contents;
+    self->is_altered = AB_NEW(bool, contents->variables.count);
+    ab_programs_walk(count, programs, note_writes, self);
+    for (size_t h = 0; h < contents->host_writes.count; h++)
+        mark_altered(self, contents->host_writes.items[h].tensor);
+    for (size_t s = 0; s < contents->sets.count; s++) {
+        const abele_compute_set *set = contents->sets.items[s];
+        ab_programs_walk(set->steps.count, set->steps.items, note_writes, self);
+        for (size_t v = 0; v < set->vertices.count; v++)
+            note_vertex(self, set->vertices.items[v]);
+    }
+}
+
 /* One number for each zone, on its first tile. */
 static const abele_tensor *add_modes(const ab_mode_zones *self, const char *name, unsigned initial)
 {
@@ -120,6 +169,8 @@ bool ab_mode_zones_find(ab_mode_zones *zones, abele_graph *graph, unsigned initi
     *zones = (ab_mode_zones){graph, .count = 1};
     zones->of_tile = AB_NEW(uint32_t, tile_count(zones));
     ab_programs_walk(count, programs, note_step, zones);
+    if (zones->records.count)
+        find_altered(zones, count, programs);
     zones->modes = add_modes(zones, "floating-point mode", initial);
     return zones->modes != NULL;
 }
@@ -128,6 +179,7 @@ void ab_mode_zones_free(ab_mode_zones *zones)
 {
     free(zones->of_tile);
     free(zones->records.items);
+    free(zones->is_altered);
     ab_table_free(&zones->saved);
 }
 
@@ -140,7 +192,7 @@ bool ab_mode_step_reaches(const ab_mode_zones *zones, const abele_program *step,
     return listed.count == 0;
 }
 
-size_t ab_mode_zone_of_kernel(const ab_mode_zones *zones, const abele_program *step)
+size_t ab_mode_zone_of_step(const ab_mode_zones *zones, const abele_program *step)
 {
     for (size_t o = 0; zones->count > 1 && o < step->tensor_count; o++) {
         if (!ab_program_writes(step, o) || abele_tensor_count(step->tensors[o]) == 0)
@@ -164,7 +216,8 @@ static size_t record_number(const ab_mode_zones *self, const abele_program *step
 
 bool ab_mode_step_restores_saved(const ab_mode_zones *zones, const abele_program *step)
 {
-    return record_number(zones, step) != AB_ABSENT;
+    return record_number(zones, step) != AB_ABSENT && !step->tensors[0]->join &&
+           !zones->is_altered[step->tensors[0]->variable];
 }
 
 /* The step's tensor holds the mode of one zone, so those of the others are kept beside it. */

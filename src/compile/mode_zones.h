@@ -17,6 +17,7 @@ typedef struct ab_mode_zones {
 
     ab_table saved; /* from the tensors that the mode is saved to, to their places among `records` */
     AB_ARRAY(const abele_tensor *) records; /* every zone's mode when it was saved; NULL until it is needed */
+    bool *is_altered; /* by variable, if the mode is saved: something else may write it */
 } ab_mode_zones;
 
 /* Adds the variable to the graph. The zones must be freed even if it fails. */
@@ -26,14 +27,14 @@ void ab_mode_zones_free(ab_mode_zones *zones);
 
 bool ab_mode_step_reaches(const ab_mode_zones *zones, const abele_program *step, size_t zone);
 
-/* Whether some step saves the mode to the tensor that this one restores it from. */
+/* Whether the tensor that this step restores the mode from is written only by steps that save it. */
 bool ab_mode_step_restores_saved(const ab_mode_zones *zones, const abele_program *step);
 
 /* Plain steps that do what it says. The mode is kept to the bits `asked`, for which steps are compiled. */
 abele_program *ab_mode_step_lower(ab_mode_zones *zones, const abele_program *step, unsigned asked);
 
-/* That of the first element which a kernel step writes. */
-size_t ab_mode_zone_of_kernel(const ab_mode_zones *zones, const abele_program *step);
+/* That of the first element which a kernel step or a collective writes. */
+size_t ab_mode_zone_of_step(const ab_mode_zones *zones, const abele_program *step);
 
 static inline ab_mode_context ab_mode_in_zone(const ab_mode_zones *zones, size_t zone, unsigned possible)
 {

@@ -6,6 +6,9 @@
 #include "base/stack.h"
 #include "compile/copies.h"
 #include "compile/sets.h"
+#include "ops/map/map_kernel.h"
+
+#include <string.h>
 
 /* A sequence that is used twice is shared rather than spliced if it is long, since splicing could double the
  * size of the program at each level, or if it is not short and its uses come to very many steps. */
@@ -115,6 +118,14 @@ static const ab_allowance *keep_allowance(ab_arena *arena, const ab_allowance *a
     return kept;
 }
 
+static bool saturates(const abele_program *program)
+{
+    for (size_t t = 0; t < program->tensor_count; t++)
+        if (program->tensors[t]->type == ABELE_HALF && ab_program_writes(program, t))
+            return abele_graph_saturates_halves(abele_tensor_graph(program->tensors[t]));
+    return false;
+}
+
 static const ab_kernel_step *lower_kernel(ab_arena *arena, const abele_program *program)
 {
     const ab_kernel_details *details = program->details;
@@ -133,7 +144,8 @@ static const ab_kernel_step *lower_kernel(ab_arena *arena, const abele_program *
                                  details->parameter_bytes,
                                  AB_ARENA_COPY(arena, details->bytes, details->parameter_bytes),
                                  details->cycles,
-                                 keep_allowance(arena, details->allowance)};
+                                 keep_allowance(arena, details->allowance),
+                                 saturates(program) && strcmp(details->kernel->name, AB_MAP_KERNEL) != 0};
     return AB_ARENA_COPY(arena, &step, 1);
 }
 
@@ -205,8 +217,10 @@ static size_t lower_other(lowering *self, const abele_program *program, const ch
         step.cases = sort_cases(arena, program, children + 1);
     if (program->kind == AB_STEP_PRINT)
         step.format = ab_arena_copy(arena, program->details, 1, sizeof *step.format);
-    if (program->kind == AB_STEP_COLLECTIVE)
+    if (program->kind == AB_STEP_COLLECTIVE) {
         step.collective = ab_arena_copy(arena, program->details, 1, sizeof *step.collective);
+        step.number = saturates(program);
+    }
     return ab_step_add(self->compiler->executable, step);
 }
 

@@ -138,6 +138,7 @@ typedef struct ab_kernel_step {
     const void *parameters;
     uint64_t cycles;               /* from the kernel's plan */
     const ab_allowance *allowance; /* or NULL */
+    bool saturates;                /* the halves that it makes; a map says so in its code instead */
 } ab_kernel_step;
 
 /* ---- The host ---- */
@@ -191,7 +192,8 @@ typedef enum ab_step_kind {
     AB_STEP_STORE_ROWS,   /* likewise, but views[0] is read */
     AB_STEP_CALL_HOST,    /* `index` of the function; views: its inputs, then its outputs */
     AB_STEP_PRINT,        /* `text` is the title; views[0] and shapes[0]; format */
-    AB_STEP_COLLECTIVE /* collective, with `members` and `stride` filled in; views: from, to (may overlap) */
+    /* `collective` has `members` and `stride` filled in. `number` is 1 if halves saturate. */
+    AB_STEP_COLLECTIVE /* views: from, to (may overlap) */
 } ab_step_kind;
 
 /* "copy", "compute set"... */

@@ -25,13 +25,16 @@
  *     copy       [block destination]
  *     switch     [+-case]
  *     kernel     "name" version [view [extent] use needs_copy] parameter_bytes bytes cycles
- *                and then, if its `number` is 1: allowed_memory [first_tile end_tile]
+ *                and then, if its `number` has AB_HAS_ALLOWANCE: allowed_memory [first_tile end_tile]
  *     print      summarise_above edge_items line_width digits float_style separator open close
  *     collective kind reduction members stride */
 #ifndef AB_EXECUTABLE_FORMAT_H
 #define AB_EXECUTABLE_FORMAT_H
 
 #include "base/archive.h"
+
+/* The bits of a kernel step's `number`. */
+enum { AB_HAS_ALLOWANCE = 1, AB_KERNEL_SATURATES = 2 };
 
 extern const ab_archive_format ab_executable_format;
 

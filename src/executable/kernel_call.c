@@ -55,7 +55,8 @@ bool ab_kernel_call_plan(ab_kernel_call *self, const ab_kernel_step *step, ab_ar
     *self = (ab_kernel_call){
         .kernel = ab_kernel_find(step->name, step->version),
         .call = {step->operand_count, arrays, step->parameters, step->parameter_bytes, NULL, NULL},
-        .arrays = arrays};
+        .arrays = arrays,
+        .saturates = step->saturates};
     if (!self->kernel)
         return false;
     if (!self->kernel->plan(&self->call, &self->plan))

@@ -14,6 +14,7 @@ typedef struct ab_kernel_call {
      */
     abele_kernel_plan plan;
     bool runs_on_parts; /* the kernel called itself pointwise, in whatever form */
+    bool saturates;     /* as the step says */
     size_t first_stage; /* that is not empty, if any is */
     size_t stage_count; /* the stages from this one on are empty, and some before it may be */
 } ab_kernel_call;

@@ -292,7 +292,7 @@ static const ab_allowance *read_allowance(ab_archive *archive)
     return keep(archive, &allowance, sizeof allowance);
 }
 
-static const ab_kernel_step *read_kernel(ab_archive *archive, bool has_allowance)
+static const ab_kernel_step *read_kernel(ab_archive *archive, uint64_t flags)
 {
     ab_kernel_step kernel = {.name = read_string(archive)};
     kernel.version = read_word(archive);
@@ -300,7 +300,8 @@ static const ab_kernel_step *read_kernel(ab_archive *archive, bool has_allowance
     kernel.parameter_bytes = read_size(archive);
     kernel.parameters = read_elements(archive, ABELE_UINT8, kernel.parameter_bytes);
     kernel.cycles = read_number(archive, UINT64_MAX);
-    kernel.allowance = has_allowance ? read_allowance(archive) : NULL;
+    kernel.allowance = flags & AB_HAS_ALLOWANCE ? read_allowance(archive) : NULL;
+    kernel.saturates = flags & AB_KERNEL_SATURATES;
     return keep(archive, &kernel, sizeof kernel);
 }
 
@@ -350,7 +351,7 @@ static void read_step(ab_archive *archive, abele_executable *executable)
     else if (step.kind == AB_STEP_SWITCH)
         step.cases = READ_KNOWN_ARRAY(archive, step.child_count - 1, read_signed(archive));
     else if (step.kind == AB_STEP_KERNEL)
-        step.kernel = read_kernel(archive, step.number == 1);
+        step.kernel = read_kernel(archive, step.number);
     else if (step.kind == AB_STEP_PRINT)
         step.format = read_print_format(archive);
     else if (step.kind == AB_STEP_COLLECTIVE)

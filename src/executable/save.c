@@ -242,11 +242,15 @@ static void write_shape(ab_archive *archive, const ab_shape *shape)
     write_sizes(archive, shape->rank, shape->extents);
 }
 
+static uint64_t flags_of(const ab_kernel_step *kernel)
+{
+    return (kernel->allowance ? AB_HAS_ALLOWANCE : 0U) | (kernel->saturates ? AB_KERNEL_SATURATES : 0U);
+}
+
 static void write_step(ab_archive *archive, const ab_step *step)
 {
     WRITE_CODE(archive, ab_step_kind_codes, step->kind);
-    WRITE_NUMBERS(archive, step->index,
-                  step->kind == AB_STEP_KERNEL ? step->kernel->allowance != NULL : step->number);
+    WRITE_NUMBERS(archive, step->index, step->kind == AB_STEP_KERNEL ? flags_of(step->kernel) : step->number);
     write_string(archive, step->name);
     if (write_presence(archive, step->text))
         write_string(archive, step->text);

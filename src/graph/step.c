@@ -113,7 +113,7 @@ static bool plan_kernel(abele_program *program, ab_kernel_details *details)
                                  details->parameter_bytes,
                                  details->bytes,
                                  0,
-                                 NULL};
+                                 .allowance = NULL};
     ab_kernel_call call;
     const bool is_accepted =
         ab_kernel_call_plan(&call, &step, &arena) && ab_kernel_call_check_regions(&call, &step);

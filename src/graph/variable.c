@@ -3,6 +3,7 @@
 #include "graph/graph.h"
 
 #include <abele/binding.h>
+#include <abele/float_mode.h>
 
 bool ab_check_type(const char *what, abele_type type)
 {
@@ -52,7 +53,8 @@ void *ab_graph_keep_values(ab_contents *contents, const char *what, abele_type t
         return ab_fail(ABELE_ERROR_ARGUMENT, "%s: the values are null", what);
     void *kept = ab_arena_alloc_shareable(&contents->space.arena, values.count * abele_type_size(type));
     if (values.count == 0 || (type == ABELE_QUARTER && are_zeros(values)) ||
-        abele_type_convert(type, kept, values.type, values.data, values.count))
+        (ab_catalog_saturates(contents->catalog) ? abele_type_convert_saturating : abele_type_convert)(
+            type, kept, values.type, values.data, values.count))
         return kept;
     ab_error_prefix("%s", what);
     return NULL;

@@ -53,7 +53,7 @@ static bool call_kernel(const ab_command *command, char *const *areas, char *scr
     call.workspace = areas[AB_IN_WORKSPACE];
     call.scratch = scratch + operands_bytes(routine);
     const abele_box box = command->box ? *command->box : ab_space_whole(planned->plan.spaces);
-    return ab_run_kernel_box(planned->kernel, &call, replica, command->stage, &box);
+    return ab_run_kernel_box(planned->kernel, &call, planned->saturates, replica, command->stage, &box);
 }
 
 static void run_job(const ab_kernel_job *job, char *const *areas, const ab_frame *frame, size_t thread)

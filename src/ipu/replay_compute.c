@@ -230,7 +230,8 @@ bool ab_replay_run_kernel(const ab_replay_kernel_run *run)
     for (size_t stage = 0; stage < ABELE_MAX_KERNEL_STAGES; stage++) {
         const abele_space *space = &run->plan->spaces[stage];
         const abele_box whole = ab_space_whole(space);
-        if (space->rank && !ab_run_kernel_box(run->kernel, run->call, run->replica, stage, &whole))
+        if (space->rank &&
+            !ab_run_kernel_box(run->kernel, run->call, run->step->saturates, run->replica, stage, &whole))
             return false;
     }
     return true;

@@ -99,6 +99,7 @@ static size_t note_parts(ab_optimised *self, size_t step, size_t count, const si
 size_t ab_replace_by_kernel(ab_optimised *self, size_t count, const size_t *parts, ab_kernel_step kernel)
 {
     kernel.cycles = 0;
+    kernel.saturates |= ab_step_at(self, *parts)->kernel->saturates;
     for (size_t p = 0; p < count; p++)
         kernel.cycles += ab_step_at(self, parts[p])->kernel->cycles;
     const size_t step = ab_step_add(&self->executable,

@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "base/saturation.h"
 #include "base/text.h"
 #include "runtime/peers.h"
 #include "tensor/type.h"
@@ -148,6 +149,14 @@ void ab_collective_reduce(const abele_collective *collective, abele_type type, s
     }
 }
 
+void ab_collective_reduce_step(const ab_step *step, size_t count, const char *inputs, size_t distance,
+                               char *result)
+{
+    ab_thread_saturates = step->number == 1;
+    ab_collective_reduce(step->collective, step->views[0].type, count, inputs, distance, result);
+    ab_thread_saturates = false;
+}
+
 /* ---- Groups ---- */
 
 /* Staging holds every member's input, and then room for one more, padded to a whole share for each member. */
@@ -228,7 +237,7 @@ static bool run_group(const ab_step *step, const ab_port *ports, size_t first, c
         return true;
 
     if (collective->kind == ABELE_ALL_REDUCE || collective->kind == ABELE_REDUCE_SCATTER)
-        ab_collective_reduce(collective, input->type, input->count, inputs, bytes, inputs + members * bytes);
+        ab_collective_reduce_step(step, input->count, inputs, bytes, inputs + members * bytes);
     for (size_t member = 0; member < members; member++)
         ab_port_write(&ports[1], first + member * collective->stride,
                       ab_collective_output(collective, input, member, inputs));

@@ -1,6 +1,7 @@
 #include "runtime/crash.h"
 
 #include "base/error.h"
+#include "base/saturation.h"
 #include "runtime/crash_message.h"
 
 #include <errno.h>
@@ -165,19 +166,21 @@ void ab_crash_watch_thread(void)
         ab_crash_watch_worker(ab_stack_end_of(pthread_self()));
 }
 
-bool ab_run_kernel_box(const abele_kernel *kernel, const abele_kernel_call *call, size_t replica,
-                       size_t stage, const abele_box *box)
+bool ab_run_kernel_box(const abele_kernel *kernel, const abele_kernel_call *call, bool saturates,
+                       size_t replica, size_t stage, const abele_box *box)
 {
     ab_running.call = call;
     ab_running.replica = replica;
     ab_running.stage = stage;
     ab_running.chunk = box->begin[0];
     ab_running.kernel = kernel;
+    ab_thread_saturates = saturates;
     bool succeeded = !kernel->run_box || kernel->run_box(call, stage, box);
     for (size_t chunk = box->begin[0]; kernel->run && succeeded && chunk < box->end[0]; chunk++) {
         ab_running.chunk = chunk;
         succeeded = kernel->run(call, stage, chunk);
     }
+    ab_thread_saturates = false;
     ab_running.kernel = NULL;
     return succeeded || ab_fail(ABELE_ERROR_RUNTIME, "kernel '%s' failed", kernel->name);
 }

@@ -42,7 +42,7 @@ static inline void ab_running_end_vertices(void)
 }
 
 /* Runs a box of a kernel, or for one that has chunks, those in the box. A failure leaves an error. */
-bool ab_run_kernel_box(const abele_kernel *kernel, const abele_kernel_call *call, size_t replica,
-                       size_t stage, const abele_box *box);
+bool ab_run_kernel_box(const abele_kernel *kernel, const abele_kernel_call *call, bool saturates,
+                       size_t replica, size_t stage, const abele_box *box);
 
 #endif

@@ -6,7 +6,9 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/saturation.h"
 
+#include <abele/float_mode.h>
 #include <math.h>
 #include <string.h>
 
@@ -109,15 +111,25 @@ static void detect_f16c(void)
     has_f16c = __builtin_cpu_supports("avx") && __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C);
 }
 
-__attribute__((target("avx,f16c"))) static size_t convert_with_f16c(bool to_half, char *to, const char *from,
-                                                                    size_t count)
+__attribute__((target("avx"))) static __m256 saturated(__m256 floats)
+{
+    const __m256 size = _mm256_andnot_ps(_mm256_set1_ps(-0.0F), floats);
+    const __m256 clamped =
+        _mm256_max_ps(_mm256_min_ps(floats, _mm256_set1_ps(AB_HALF_MAX)), _mm256_set1_ps(-AB_HALF_MAX));
+    const __m256 is_finite = _mm256_cmp_ps(size, _mm256_set1_ps(INFINITY), _CMP_LT_OQ);
+    return _mm256_or_ps(_mm256_and_ps(is_finite, clamped), _mm256_andnot_ps(is_finite, floats));
+}
+
+__attribute__((target("avx,f16c"))) static size_t convert_with_f16c(bool to_half, bool saturates, char *to,
+                                                                    const char *from, size_t count)
 {
     const size_t whole = count - count % 8;
     if (to_half)
-        for (size_t i = 0; i < whole; i += 8)
-            _mm_storeu_si128(
-                (void *)(to + 2 * i),
-                _mm256_cvtps_ph(_mm256_loadu_ps((const void *)(from + 4 * i)), _MM_FROUND_TO_NEAREST_INT));
+        for (size_t i = 0; i < whole; i += 8) {
+            __m256 floats = _mm256_loadu_ps((const void *)(from + 4 * i));
+            floats = saturates ? saturated(floats) : floats;
+            _mm_storeu_si128((void *)(to + 2 * i), _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT));
+        }
     else
         for (size_t i = 0; i < whole; i += 8)
             _mm256_storeu_ps((void *)(to + 4 * i),
@@ -125,16 +137,16 @@ __attribute__((target("avx,f16c"))) static size_t convert_with_f16c(bool to_half
     return whole;
 }
 
-static size_t convert_half_vectors(bool to_half, char *to, const char *from, size_t count)
+static size_t convert_half_vectors(bool to_half, bool saturates, char *to, const char *from, size_t count)
 {
     static pthread_once_t detected = PTHREAD_ONCE_INIT;
     pthread_once(&detected, detect_f16c);
-    return has_f16c ? convert_with_f16c(to_half, to, from, count) : 0;
+    return has_f16c ? convert_with_f16c(to_half, saturates, to, from, count) : 0;
 }
 
 #elif defined(__aarch64__)
 
-static size_t convert_half_vectors(bool to_half, char *to, const char *from, size_t count)
+static size_t convert_half_vectors(bool to_half, bool saturates, char *to, const char *from, size_t count)
 {
     const size_t whole = count - count % 4;
     for (size_t i = 0; i < whole; i += 4) {
@@ -142,6 +154,11 @@ static size_t convert_half_vectors(bool to_half, char *to, const char *from, siz
         float32x4_t floats;
         if (to_half) {
             memcpy(&floats, from + 4 * i, sizeof floats);
+            if (saturates)
+                floats = vbslq_f32(
+                    vcaltq_f32(floats, vdupq_n_f32(INFINITY)),
+                    vmaxq_f32(vminq_f32(floats, vdupq_n_f32(AB_HALF_MAX)), vdupq_n_f32(-AB_HALF_MAX)),
+                    floats);
             halves = vcvt_f16_f32(floats);
             memcpy(to + 2 * i, &halves, sizeof halves);
         } else {
@@ -155,9 +172,9 @@ static size_t convert_half_vectors(bool to_half, char *to, const char *from, siz
 
 #else
 
-static size_t convert_half_vectors(bool to_half, char *to, const char *from, size_t count)
+static size_t convert_half_vectors(bool to_half, bool saturates, char *to, const char *from, size_t count)
 {
-    (void)to_half, (void)to, (void)from, (void)count;
+    (void)to_half, (void)saturates, (void)to, (void)from, (void)count;
     return 0;
 }
 
@@ -247,19 +264,26 @@ static void store_integers(batch *numbers, abele_type type, char *to)
      : numbers->kind == SIGNED ? (type)(int64_t)numbers->integers[i]                                         \
                                : (type)numbers->integers[i])
 
-static void store_reals(const batch *numbers, abele_type type, char *to)
+static uint16_t half_of(double value, bool saturates)
 {
-    /* An integer that a double has to round is infinite as a half either way. */
+    const bool is_cut = saturates && fabs(value) > AB_HALF_MAX && isfinite(value);
+    return ab_half_from_double(is_cut ? copysign(AB_HALF_MAX, value) : value);
+}
+
+static void store_reals(const batch *numbers, abele_type type, bool saturates, char *to)
+{
+    /* An integer that a double has to round is too large for a half either way. */
     /* clang-format off */
     switch (type) {
-    case ABELE_HALF:  STORE_EACH(uint16_t, ab_half_from_double(AS(double, i))) break;
+    case ABELE_HALF:  STORE_EACH(uint16_t, half_of(AS(double, i), saturates)) break;
     case ABELE_FLOAT: STORE_EACH(float, AS(float, i)) break;
     default:          STORE_EACH(double, AS(double, i)) break;
     }
     /* clang-format on */
 }
 
-bool abele_type_convert(abele_type to_type, void *to, abele_type from_type, const void *from, size_t count)
+static bool convert(abele_type to_type, void *to, abele_type from_type, const void *from, size_t count,
+                    bool saturates)
 {
     const size_t to_size = abele_type_size(to_type), from_size = abele_type_size(from_type);
     if (!to_size || !from_size)
@@ -282,14 +306,25 @@ bool abele_type_convert(abele_type to_type, void *to, abele_type from_type, cons
     size_t done = 0;
     if ((to_type == ABELE_HALF && from_type == ABELE_FLOAT) ||
         (to_type == ABELE_FLOAT && from_type == ABELE_HALF))
-        done = convert_half_vectors(to_type == ABELE_HALF, to, from, count);
+        done = convert_half_vectors(to_type == ABELE_HALF, saturates, to, from, count);
     for (batch numbers; done < count; done += numbers.count) {
         numbers.count = AB_MIN(count - done, BATCH);
         load(&numbers, from_type, (const char *)from + done * from_size);
         if (ab_type_is_integral(to_type))
             store_integers(&numbers, to_type, (char *)to + done * to_size);
         else
-            store_reals(&numbers, to_type, (char *)to + done * to_size);
+            store_reals(&numbers, to_type, saturates, (char *)to + done * to_size);
     }
     return true;
+}
+
+bool abele_type_convert(abele_type to_type, void *to, abele_type from_type, const void *from, size_t count)
+{
+    return convert(to_type, to, from_type, from, count, to_type == ABELE_HALF && ab_thread_saturates);
+}
+
+bool abele_type_convert_saturating(abele_type to_type, void *to, abele_type from_type, const void *from,
+                                   size_t count)
+{
+    return convert(to_type, to, from_type, from, count, true);
 }

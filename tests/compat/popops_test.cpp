@@ -92,7 +92,7 @@ TEST(scalesAreCastToTheTypeThatIsWritten)
     scaledSubtractFrom(b.graph, halves.slice(1, 2), large, small, b.steps);
     CHECK(b.after(ints) == Floats{21, -19, 3});
     CHECK(b.after(natural) == Floats{5});
-    CHECK(b.after(halves) == Floats{1000, -infinity});
+    CHECK(b.after(halves) == Floats{1000, -655});
 }
 
 TEST(integersHavePowersAndTruncateNumbers)

@@ -1,11 +1,13 @@
-/* Stochastic rounding and traps in operators. */
+/* Saturation, stochastic rounding and traps in operators. */
 #include "compile/mode_rig.h"
 
 #include "base/text.h"
+#include "ops/vector/primitives.h"
 
 #include <abele/binding.h>
 #include <abele/ops/pool.h>
 #include <abele/quarter.h>
+#include <float.h>
 
 enum { COUNT = 4096, SIDE = 64 };
 
@@ -224,7 +226,7 @@ static void quarters_round_and_saturate(void **state)
     assert_ok(
         abele_graph_set_initial(graph, abele_tensor_metadata(to), ABELE_SCALAR(0x80 | 0x3e))); /* F143, / 4 */
     abele_engine *engine =
-        rig_engine(graph, RIG_SEQUENCE(SWITCH_ON(ABELE_ROUND_STOCHASTICALLY | ABELE_SATURATE_QUARTERS),
+        rig_engine(graph, RIG_SEQUENCE(SWITCH_ON(ABELE_ROUND_STOCHASTICALLY | ABELE_SATURATE),
                                        abele_op_convert(from, to), abele_op_convert(to, back)));
     static const double cases[][3] = {{1.03, 1.03, 0x1p-3}, {-0x1p-14, -0x1p-14, 0x1p-12}, {-1e9, -60, 0}};
     for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
@@ -300,17 +302,266 @@ static void a_window_of_padding_springs_no_trap(void **state)
     abele_engine_destroy(engine);
 }
 
+/* ---- Saturation ---- */
+
+static void conversions_saturate_what_is_finite(void **state)
+{
+    (void)state;
+    static const float given[] = {65504,    65519,     65520, -65520, FLT_MAX, -FLT_MAX,
+                                  INFINITY, -INFINITY, NAN,   -0.0F,  1e-7F};
+    enum { GIVEN = sizeof given / sizeof *given, MANY = 4 * GIVEN };
+    float floats[MANY];
+    uint16_t bits[2][MANY];
+    for (size_t i = 0; i < MANY; i++)
+        floats[i] = given[i % GIVEN];
+    assert_ok(abele_type_convert_saturating(ABELE_HALF, bits[0], ABELE_FLOAT, floats, MANY));
+    ab_saturate(bits[1], ABELE_FLOAT, floats, MANY);
+    assert_memory_equal(bits[0], bits[1], sizeof *bits);
+    for (size_t i = 0; i < MANY; i++) {
+        double found;
+        assert_ok(abele_type_convert(ABELE_DOUBLE, &found, ABELE_HALF, &bits[0][i], 1));
+        assert_same_number(found, saturated(floats[i]));
+    }
+
+    abele_graph *graph = saturating_graph(1);
+    filled(graph, "initial", ABELE_HALF, 1, 1e9);
+    const abele_tensor *zero = filled(graph, "number", ABELE_HALF, 1, 0);
+    abele_engine *engine = rig_engine(
+        graph, RIG_SEQUENCE(abele_op_fill(rig_vector(graph, "fill", ABELE_HALF, 1), ABELE_SCALAR(-1e9)),
+                            add_to(zero, 1e9)));
+    assert_ok(abele_engine_run(engine, 0));
+    assert_near(mean_of(engine, "initial", ABELE_HALF, 1), 65504, 0);
+    assert_near(mean_of(engine, "fill", ABELE_HALF, 1), -65504, 0);
+    assert_near(mean_of(engine, "number", ABELE_HALF, 1), 65504, 0);
+    abele_engine_destroy(engine);
+
+    graph = rig_graph(1);
+    rig_vector(graph, "early", ABELE_HALF, 1);
+    assert_fails(abele_graph_saturate_halves(graph), ABELE_ERROR_ARGUMENT, "as soon as it is created");
+    abele_graph_release(graph);
+}
+
+/* Each way has a graph that saturates or a bit that does, and an engine's option. */
+static const struct way {
+    bool is_static;
+    unsigned mode;
+    abele_option option;
+} ways[] = {{true, 0, {"abele.threads", "1"}},
+            {true, 0, {"abele.skipPasses", "all"}},
+            {true, 0, {"abele.mode", "model"}},
+            {true, ABELE_SATURATE, {"abele.mode", "check"}},
+            {false, ABELE_SATURATE, {"abele.threads", "2"}}};
+enum { WAYS = sizeof ways / sizeof *ways };
+
+static abele_graph *graph_for(const struct way *way, size_t replicas)
+{
+    return way->is_static ? saturating_graph(replicas) : rig_graph(replicas);
+}
+
+static void maps_saturate_each_operation(void **state)
+{
+    (void)state;
+    enum { ODD = 1003 };
+    for (const struct way *way = ways; way < ways + WAYS; way++) {
+        abele_graph *graph = graph_for(way, 1);
+        const abele_expr *x = ABELE_TENSOR(rig_vector(graph, "x", ABELE_HALF, ODD));
+        const abele_expr *y = ABELE_TENSOR(rig_vector(graph, "y", ABELE_HALF, ODD));
+        const abele_tensor *z = rig_vector(graph, "z", ABELE_HALF, ODD);
+        abele_program *steps = RIG_SEQUENCE(
+            SWITCH_ON(way->mode),
+            abele_op_assign(z, ABELE_APPLY(MULTIPLY, ABELE_APPLY(ADD, x, y), ABELE_NUMBER(0.5))),
+            abele_op_assign(z,
+                            ABELE_APPLY(DIVIDE, ABELE_APPLY(MULTIPLY, ABELE_TENSOR(z), ABELE_NUMBER(3)), y)));
+        abele_executable *executable = by_way_of_file(graph, steps);
+        abele_engine *engine = abele_engine_create(abele_executable_retain(executable), OPTIONS(way->option));
+        double xs[ODD], ys[ODD], found[ODD];
+        write_odd_halves(engine, "x", ODD, 1, xs);
+        write_odd_halves(engine, "y", ODD, 2, ys);
+        assert_ok(abele_engine_run(engine, 0));
+        read_as_doubles(engine, "z", ABELE_HALF, ODD, found);
+        for (size_t i = 0; i < ODD; i++)
+            assert_same_number(found[i],
+                               saturated(saturated(saturated(saturated(xs[i] + ys[i]) * 0.5) * 3) / ys[i]));
+        expect_same_when_specialised(executable, engine, ODD);
+        abele_engine_destroy(engine);
+    }
+}
+
+/* Each of the `results` is too large, and so are "reduced" and "decoded". There are two replicas. */
+static abele_program *overflow_each_operator(abele_graph *graph)
+{
+    const abele_tensor *large = filled(graph, "large", ABELE_HALF, COUNT, 40000),
+                       *images = abele_tensor_reshape(large, ABELE_DIMS(1, 16, 16, 16)),
+                       *taps = abele_tensor_reshape(filled(graph, "taps", ABELE_HALF, 256, 1),
+                                                    ABELE_DIMS(1, 16, 16, 1, 1)),
+                       *pairs =
+                           abele_tensor_reshape(filled(graph, "pairs", ABELE_HALF, 2 * (size_t)COUNT, 40000),
+                                                ABELE_DIMS(2, COUNT)),
+                       *convolved = rig_vector(graph, "convolved", ABELE_HALF, COUNT),
+                       *rows = filled(graph, "rows", ABELE_UINT32, 1, 0),
+                       *quarters = rig_vector(graph, "quarters", ABELE_QUARTER, COUNT);
+    assert_ok(
+        abele_graph_set_initial(graph, abele_tensor_metadata(quarters), ABELE_SCALAR(8))); /* F152, * 256 */
+    return RIG_SEQUENCE(
+        abele_op_scaled_add(filled(graph, "added", ABELE_HALF, COUNT, 40000), NULL, false, large, NULL),
+        abele_op_matmul_into(square(rig_vector(graph, "product", ABELE_HALF, COUNT)), square(large),
+                             square(large)),
+        abele_op_reduce_into(graph, rig_vector(graph, "sums", ABELE_HALF, COUNT), pairs,
+                             (abele_reduce){ABELE_REDUCE_ADD, .dim_count = ABELE_DIMS(0)}),
+        abele_op_convolve_into(abele_tensor_reshape(convolved, ABELE_DIMS(1, 16, 16, 16)), images, taps, 0,
+                               NULL),
+        abele_op_update(
+            abele_tensor_reshape(filled(graph, "table", ABELE_HALF, COUNT, 40000), ABELE_DIMS(1, COUNT)),
+            abele_tensor_reshape(large, ABELE_DIMS(1, 1, COUNT)),
+            abele_tensor_reshape(rows, ABELE_DIMS(1, 1)), &(abele_slicing){.dim_count = ABELE_DIMS(0)},
+            ABELE_COMBINE_ADD),
+        abele_program_collective((abele_collective){ABELE_ALL_REDUCE, .reduction = ABELE_REDUCE_ADD}, large,
+                                 rig_vector(graph, "reduced", ABELE_HALF, COUNT)),
+        abele_op_convert(filled(graph, "floats", ABELE_FLOAT, COUNT, 0x1p20), quarters),
+        abele_op_convert(quarters, rig_vector(graph, "decoded", ABELE_HALF, COUNT)));
+}
+
+static void expect_of_overflow(const struct way *way, double wanted)
+{
+    abele_graph *graph = graph_for(way, 2);
+    abele_program *steps = RIG_SEQUENCE(SWITCH_ON(way->mode), overflow_each_operator(graph));
+    abele_engine *engine = abele_engine_create(by_way_of_file(graph, steps), OPTIONS(way->option));
+    assert_ok(abele_engine_run(engine, 0));
+    for (size_t r = 0; r < RESULTS + 2; r++) {
+        const char *name = r < RESULTS ? results[r] : r == RESULTS ? "reduced" : "decoded";
+        assert_same_number(mean_of(engine, name, ABELE_HALF, 2 * (size_t)COUNT), wanted);
+    }
+    abele_engine_destroy(engine);
+}
+
+static void every_operator_overflows_as_it_is_told(void **state)
+{
+    (void)state;
+    const abele_option fast = {"abele.mode", "fast"};
+    for (const struct way *way = ways; way < ways + WAYS; way++)
+        expect_of_overflow(way, 65504);
+    expect_of_overflow(&(struct way){true, ABELE_ROUND_STOCHASTICALLY | ABELE_TRAP_INVALID, fast}, 65504);
+    expect_of_overflow(&(struct way){true, ABELE_NAN_ON_OVERFLOW, fast}, NAN);
+    expect_of_overflow(&(struct way){false, 0, fast}, INFINITY);
+}
+
+static void saturation_hides_no_overflow_from_its_trap(void **state)
+{
+    (void)state;
+    abele_graph *graph = saturating_graph(2);
+    const abele_tensor *x = filled(graph, "x", ABELE_HALF, COUNT, 40000),
+                       *y = rig_vector(graph, "y", ABELE_HALF, COUNT);
+    abele_engine *engine = rig_engine(
+        graph, abele_op_assign(y, ABELE_APPLY(ADD, ABELE_TENSOR(x), ABELE_TENSOR(x))),
+        abele_op_matmul_into(square(y), square(x), square(x)),
+        abele_program_collective((abele_collective){ABELE_ALL_REDUCE, .reduction = ABELE_REDUCE_ADD}, x, y),
+        SWITCH_ON(ABELE_TRAP_OVERFLOW), SWITCH_OFF(ABELE_TRAP_OVERFLOW));
+    for (size_t p = 0; p < 3; p++) {
+        assert_ok(abele_engine_run(engine, 4) && abele_engine_run(engine, p));
+        assert_near(mean_of(engine, "y", ABELE_HALF, 2 * (size_t)COUNT), 65504, 0);
+        assert_ok(abele_engine_run(engine, 3));
+        assert_fails(abele_engine_run(engine, p), ABELE_ERROR_RUNTIME, "overflow", "'y'");
+    }
+    abele_engine_destroy(engine);
+}
+
+/* ---- Collectives, and a mode that is altered while it is saved ---- */
+
+static void collectives_round_without_bias_and_alike_in_each_replica(void **state)
+{
+    (void)state;
+    enum { ODD = COUNT + 1 };
+    abele_graph *graph = rig_graph(2);
+    const abele_tensor *x = rig_vector(graph, "x", ABELE_HALF, ODD),
+                       *seed = rig_vector(graph, "seed", ABELE_UINT32, 2);
+    abele_program *steps = RIG_SEQUENCE(abele_op_set_seed(graph, (abele_seed){seed, 0}), STOCHASTIC);
+    abele_collective sum = {ABELE_REDUCE_SCATTER, .reduction = ABELE_REDUCE_ADD};
+    assert_ok(abele_program_add(
+        &steps, abele_program_collective(sum, abele_tensor_slice(x, 0, 0, COUNT),
+                                         rig_vector(graph, "shares", ABELE_HALF, COUNT / 2))));
+    sum.kind = ABELE_ALL_REDUCE;
+    abele_engine *engine =
+        rig_engine(graph, abele_program_append(steps, abele_program_collective(sum, x, x)));
+    static uint16_t bits[2][ODD];
+    for (size_t i = 0; i < ODD; i++)
+        bits[0][i] = 0x3c00, bits[1][i] = 0x0c00; /* 1 and 2^-12 */
+    rig_write(engine, "seed", 1, 2, 3, 4);
+    assert_ok(abele_engine_write(engine, "x", bits, sizeof bits) && abele_engine_run(engine, 0) &&
+              abele_engine_read(engine, "x", bits, sizeof bits));
+    assert_memory_equal(bits[0], bits[1], sizeof *bits);
+    assert_near(mean_of(engine, "x", ABELE_HALF, 2 * (size_t)ODD), 1 + 0x1p-12, SCATTER * 0x1p-10);
+    assert_near(mean_of(engine, "shares", ABELE_HALF, COUNT), 1 + 0x1p-12, SCATTER * 0x1p-10);
+    abele_engine_destroy(engine);
+}
+
+static void a_collective_traps_only_what_no_replica_gave_it(void **state)
+{
+    (void)state;
+    abele_graph *graph = rig_graph(2);
+    const abele_tensor *x = rig_vector(graph, "x", ABELE_FLOAT, 1);
+    const abele_collective sum = {ABELE_ALL_REDUCE, .reduction = ABELE_REDUCE_ADD};
+    abele_engine *engine =
+        rig_engine(graph, RIG_SEQUENCE(SWITCH_ON(ABELE_TRAP_ALL), abele_program_collective(sum, x, x)));
+    static const struct {
+        float terms[2];
+        const char *fault;
+    } cases[] = {{{1, NAN}, NULL},
+                 {{INFINITY, 1}, NULL},
+                 {{FLT_MAX, FLT_MAX}, "overflow in a collective"},
+                 {{INFINITY, -INFINITY}, "invalid operation in a collective"}};
+    for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
+        assert_ok(abele_engine_write(engine, "x", cases[c].terms, sizeof cases[c].terms));
+        if (cases[c].fault)
+            assert_fails(abele_engine_run(engine, 0), ABELE_ERROR_RUNTIME, cases[c].fault, "'x'");
+        else
+            assert_ok(abele_engine_run(engine, 0));
+    }
+    abele_engine_destroy(engine);
+}
+
+static void a_bit_that_is_added_to_a_saved_mode_takes_effect(void **state)
+{
+    (void)state;
+    for (int is_by_host = 0; is_by_host < 2; is_by_host++) {
+        abele_graph *graph = rig_graph(1);
+        const abele_tensor *saved = abele_graph_add_variable(graph, "saved", ABELE_UINT32, 0, NULL);
+        assert_ok(abele_graph_map(graph, saved, 0) &&
+                  (!is_by_host || abele_graph_add_host_write(graph, "saved", saved)));
+        const abele_expr *more = ABELE_APPLY(BIT_OR, ABELE_TENSOR(saved), ABELE_NUMBER(ABELE_SATURATE));
+        abele_engine *engine =
+            rig_engine(graph,
+                       RIG_SEQUENCE(abele_program_save_float_mode(saved),
+                                    is_by_host ? RIG_NOTHING : abele_op_assign(saved, more)),
+                       RIG_SEQUENCE(abele_program_restore_float_mode(saved),
+                                    add_to(filled(graph, "x", ABELE_HALF, 1, 60000), 60000)));
+        assert_ok(abele_engine_run(engine, 0));
+        if (is_by_host)
+            rig_write(engine, "saved", ABELE_SATURATE);
+        assert_ok(abele_engine_run(engine, 1));
+        assert_near(mean_of(engine, "x", ABELE_HALF, 1), 65504, 0);
+        abele_engine_destroy(engine);
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(small_updates_arrive_only_while_it_is_on),
-                                       cmocka_unit_test(casts_give_a_neighbour_and_the_right_mean),
-                                       cmocka_unit_test(operators_are_unbiased_and_follow_the_seed_alone),
-                                       cmocka_unit_test(a_saved_mode_comes_back),
-                                       cmocka_unit_test(a_virtual_graph_has_a_mode_of_its_own),
-                                       cmocka_unit_test(a_loop_carries_the_mode_round),
-                                       cmocka_unit_test(quarters_round_and_saturate),
-                                       cmocka_unit_test(a_window_of_padding_springs_no_trap),
-                                       cmocka_unit_test(each_trap_is_sprung_by_its_own_fault),
-                                       cmocka_unit_test(a_product_traps_only_if_it_makes_the_infinity)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(small_updates_arrive_only_while_it_is_on),
+        cmocka_unit_test(casts_give_a_neighbour_and_the_right_mean),
+        cmocka_unit_test(operators_are_unbiased_and_follow_the_seed_alone),
+        cmocka_unit_test(a_saved_mode_comes_back),
+        cmocka_unit_test(conversions_saturate_what_is_finite),
+        cmocka_unit_test(maps_saturate_each_operation),
+        cmocka_unit_test(every_operator_overflows_as_it_is_told),
+        cmocka_unit_test(saturation_hides_no_overflow_from_its_trap),
+        cmocka_unit_test(collectives_round_without_bias_and_alike_in_each_replica),
+        cmocka_unit_test(a_collective_traps_only_what_no_replica_gave_it),
+        cmocka_unit_test(a_bit_that_is_added_to_a_saved_mode_takes_effect),
+        cmocka_unit_test(a_virtual_graph_has_a_mode_of_its_own),
+        cmocka_unit_test(a_loop_carries_the_mode_round),
+        cmocka_unit_test(quarters_round_and_saturate),
+        cmocka_unit_test(a_window_of_padding_springs_no_trap),
+        cmocka_unit_test(each_trap_is_sprung_by_its_own_fault),
+        cmocka_unit_test(a_product_traps_only_if_it_makes_the_infinity)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

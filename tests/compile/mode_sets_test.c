@@ -26,7 +26,14 @@ static const char source[] =
     "    const quarter2 pair = __builtin_ipu_f16v2tof8(half2{toHalf(in[0][0], from), 24});\n"
     "    setQuarterConfig(from);\n"
     "    const half2 back = __builtin_ipu_f8v2tof16(pair);\n"
-    "    halves[0] = back.x; halves[1] = back.y; } };\n";
+    "    halves[0] = back.x; halves[1] = back.y; } };\n"
+    "struct One : Vertex { Input<half> x, y; Output<half> z; void compute() {\n"
+    "    *z = half(float(*x + *y) * 3) / *y; } };\n"
+    "struct Pairs : Vertex { Input<Vector<half, VectorLayout::SPAN, 4>> x, y;\n"
+    "    Output<Vector<half, VectorLayout::SPAN, 4>> z; Output<half> whole, wide; void compute() {\n"
+    "    auto *a = (const half2 *)&x[0], *b = (const half2 *)&y[0];\n"
+    "    for (unsigned i = 0; i < z.size() / 2; i++) ((half2 *)&z[0])[i] = (a[i] + b[i]) * 3 / b[i];\n"
+    "    *whole = half(z.size() * 1000); *wide = half(z.size() * -1e300); } };\n";
 
 typedef struct connection {
     const char *field;
@@ -149,9 +156,86 @@ static void the_parts_of_a_field_must_agree_in_metadata(void **state)
     }
 }
 
+enum { PAIRED = 202, SINGLE = 64, BOTH = PAIRED + SINGLE };
+
+/* One vertex takes the first elements in pairs, and each of the rest has its own. */
+static abele_program *combine_halves(abele_graph *graph)
+{
+    static const char *const names[] = {"x", "y", "z"};
+    abele_compute_set *set = abele_graph_add_compute_set(graph, "work");
+    const abele_tensor *tensors[3];
+    for (size_t t = 0; t < 3; t++)
+        tensors[t] = rig_vector(graph, names[t], ABELE_HALF, BOTH);
+    for (size_t at = 0, length = PAIRED; at < BOTH; at += length, length = 1) {
+        abele_vertex *vertex = abele_graph_add_vertex(graph, set, at ? "One" : "Pairs");
+        assert_ok(abele_graph_map_vertex(graph, vertex, 0));
+        for (size_t t = 0; t < 3; t++)
+            assert_ok(
+                abele_vertex_connect(vertex, names[t], abele_tensor_slice(tensors[t], 0, at, at + length)));
+        assert_ok(at || (abele_vertex_connect(vertex, "whole", rig_vector(graph, "whole", ABELE_HALF, 1)) &&
+                         abele_vertex_connect(vertex, "wide", rig_vector(graph, "wide", ABELE_HALF, 1))));
+    }
+    return abele_program_execute(set);
+}
+
+/* Takes over the graph, which has the codelets. */
+static void expect_saturation(abele_graph *graph, unsigned mode, abele_option option)
+{
+    abele_executable *executable =
+        by_way_of_file(graph, RIG_SEQUENCE(SWITCH_ON(mode), combine_halves(graph)));
+    abele_engine *engine = abele_engine_create(abele_executable_retain(executable), OPTIONS(option));
+    double x[BOTH], y[BOTH], z[BOTH];
+    write_odd_halves(engine, "x", BOTH, 3, x);
+    write_odd_halves(engine, "y", BOTH, 4, y);
+    assert_ok(abele_engine_run(engine, 0));
+    read_as_doubles(engine, "z", ABELE_HALF, BOTH, z);
+    for (size_t i = 0; i < BOTH; i++)
+        assert_same_number(z[i], saturated(saturated(saturated(x[i] + y[i]) * 3) / y[i]));
+    assert_near(mean_of(engine, "whole", ABELE_HALF, 1), 65504, 0);
+    assert_near(mean_of(engine, "wide", ABELE_HALF, 1), -65504, 0);
+    expect_same_when_specialised(executable, engine, BOTH);
+    abele_engine_destroy(engine);
+}
+
+static void halves_saturate_on_every_path(void **state)
+{
+    (void)state;
+    static const abele_option options[] = {{"abele.skipPasses", "all"}, {"abele.mode", "check"}};
+    for (size_t o = 0; o <= sizeof options / sizeof *options; o++) {
+        abele_graph *graph = o ? saturating_graph(1) : rig_graph(1);
+        assert_ok(abele_graph_add_codelet_text(graph, "", "mode.cpp", source));
+        expect_saturation(graph, o ? 0 : ABELE_SATURATE, options[o ? o - 1 : 0]);
+    }
+}
+
+static void a_package_follows_the_graph(void **state)
+{
+    (void)state;
+    static const char halves[] = "#include <ipudef.h>\n"
+                                 "typedef struct { ABELE_INOUT_SCALAR(half) x; } Twice;\n"
+                                 "ABELE_VERTEX(Twice) { *self->x.data *= 2; return true; }\n";
+    const scratch_path written = write_scratch_file("twice.c", halves), package = scratch_file("twice.gp");
+    for (unsigned both = 0; both < 4; both++) {
+        const char *flag = both & 1 ? "-fsaturate-halves" : "-fno-saturate-halves";
+        abele_graph *graph = both & 2 ? saturating_graph(1) : rig_graph(1);
+        assert_ok(abele_codelets_build(package.text, 1, &(const char *){written.text}, 1, &flag) &&
+                  abele_graph_add_codelets(graph, "", 1, &(const char *){package.text}));
+        abele_compute_set *set = abele_graph_add_compute_set(graph, "work");
+        abele_vertex *vertex = abele_graph_add_vertex(graph, set, "Twice");
+        assert_ok(abele_graph_map_vertex(graph, vertex, 0) &&
+                  abele_vertex_connect(vertex, "x", filled(graph, "x", ABELE_HALF, 1, 40000)));
+        abele_engine *engine = rig_engine(graph, abele_program_execute(set));
+        assert_ok(abele_engine_run(engine, 0));
+        assert_same_number(mean_of(engine, "x", ABELE_HALF, 1), both & 2 ? 65504 : INFINITY);
+        abele_engine_destroy(engine);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(halves_round_stochastically_while_it_is_on),
+                                       cmocka_unit_test(halves_saturate_on_every_path),
+                                       cmocka_unit_test(a_package_follows_the_graph),
                                        cmocka_unit_test(a_trap_names_the_vertex_and_the_line),
                                        cmocka_unit_test(the_parts_of_a_field_must_agree_in_metadata),
                                        cmocka_unit_test(a_vertex_has_the_mode_of_its_tile),

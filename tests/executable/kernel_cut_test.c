@@ -44,7 +44,7 @@ static ab_cut cut_of(toy given, ab_cut_aim aim)
         count *= shape[d] = d == given.shared ? 1 : given.space.extents[d];
     const ab_kernel_operand operand = {
         {.type = ABELE_FLOAT, .count = count}, given.space.rank, shape, .use = ABELE_OPERAND_READ};
-    const ab_kernel_step step = {"toy", 0, 1, &operand, sizeof given, &given, 0, NULL};
+    const ab_kernel_step step = {"toy", 0, 1, &operand, sizeof given, &given, .cycles = 0};
     ab_arena arena = {0};
     ab_kernel_call call;
     assert_ok(ab_kernel_call_plan(&call, &step, &arena));

@@ -13,7 +13,8 @@ static void reduce(const ab_reduce_parameters *how, abele_array in, void *out, s
     ab_arena arena = {0};
     ab_kernel_call planned;
     assert_ok(ab_kernel_call_plan(
-        &planned, &(ab_kernel_step){AB_REDUCE_KERNEL, 1, 2, operands, sizeof *how, how, 0, NULL}, &arena));
+        &planned, &(ab_kernel_step){AB_REDUCE_KERNEL, 1, 2, operands, sizeof *how, how, .cycles = 0},
+        &arena));
     assert_int_equal(planned.stage_count, 1);
     planned.arrays[0].data = out;
     planned.arrays[1].data = in.data;

@@ -11,6 +11,7 @@ enum {
     ABELE_MODE_OVERFLOW = 4,
     ABELE_MODE_STOCHASTIC = 8,
     ABELE_MODE_NAN_ON_OVERFLOW = 16,
+    ABELE_MODE_SATURATE = 32,
     ABELE_MODE_LINE_SHIFT = 3
 };
 
@@ -40,7 +41,11 @@ ABELE_MODE_CALL double abele_mode_round(double x)
 ABELE_MODE_CALL double abele_mode_limit(double x)
 {
     const bool overflows = __builtin_fabs(x) >= 65520 && __builtin_isfinite(x);
-    return abele_mode_context & ABELE_MODE_NAN_ON_OVERFLOW && overflows ? __builtin_nan("") : x;
+    if (!overflows)
+        return x;
+    return abele_mode_context & ABELE_MODE_NAN_ON_OVERFLOW ? __builtin_nan("")
+           : abele_mode_context & ABELE_MODE_SATURATE      ? __builtin_copysign(65504, x)
+                                                           : x;
 }
 
 #ifdef ABELE_MODE_TRAPS

@@ -47,11 +47,11 @@ inline void setStochasticRounding(Graph &graph, program::Sequence &steps, bool e
                                         enable ? unsigned(ABELE_ROUND_STOCHASTICALLY) : 0));
 }
 
-// Clearing nanoo makes quarters saturate.
+// Clearing nanoo makes quarters saturate, as halves do from the start.
 inline void setFloatingPointBehaviour(Graph &graph, program::Sequence &steps,
                                       const FloatingPointBehaviour &behaviour, const DebugContext & = {})
 {
-    const unsigned saturates = behaviour.nanoo ? 0 : unsigned(ABELE_SATURATE_QUARTERS);
+    const unsigned saturates = behaviour.nanoo ? 0 : unsigned(ABELE_SATURATE);
     abele::compat::addModeStep(
         graph, steps, abele_program_change_float_mode(ABELE_FLOAT_MODE_ALL, behaviour.toAbele() | saturates));
 }
@@ -73,7 +73,7 @@ inline Tensor getAndModifyFloatingPointBehaviour(Graph &graph, program::Sequence
                                                  const DebugContext &context = {})
 {
     Tensor before = getFloatingPointBehaviour(graph, steps, context);
-    const unsigned saturates = ABELE_SATURATE_QUARTERS;
+    const unsigned saturates = ABELE_SATURATE;
     abele::compat::addModeStep(
         graph, steps,
         abele_program_change_float_mode(toClear.toAbele() | (toSet.nanoo ? saturates : 0),

@@ -7,6 +7,7 @@
 #define ABELE_POPLAR_GRAPH_HPP
 
 #include <abele/compat/standard.hpp>
+#include <abele/float_mode.h>
 #include <poplar/Device.hpp>
 #include <poplar/FunctionBufferMappingType.hpp>
 #include <poplar/Program.hpp>
@@ -38,6 +39,7 @@ public:
     Graph(const Target &target, replication_factor replicas = replication_factor(1))
         : Graph(abele_graph_create_replicated(target.toAbele(), replicas.value), target.getTargetType())
     {
+        check(abele_graph_saturate_halves(toAbele()));
         if (target.getTargetType() == TargetType::IPU) // hardware has no use for estimates
             check(abele_graph_make_estimates_advisory(toAbele()));
     }

@@ -1,7 +1,9 @@
 // A binary16 number on the host. It is computed with as a float, and rounded to nearest when it is stored.
+// It saturates, as a graph's halves do.
 #ifndef ABELE_POPLAR_IEEE_HALF_HPP
 #define ABELE_POPLAR_IEEE_HALF_HPP
 
+#include <abele/float_mode.h>
 #include <poplar/Type.hpp>
 
 namespace poplar {
@@ -11,7 +13,7 @@ class IeeeHalf {
 
 public:
     IeeeHalf() = default;
-    IeeeHalf(double value) { abele_type_convert(ABELE_HALF, &bits_, ABELE_DOUBLE, &value, 1); }
+    IeeeHalf(double value) { abele_type_convert_saturating(ABELE_HALF, &bits_, ABELE_DOUBLE, &value, 1); }
 
     static IeeeHalf fromBits(std::uint16_t bits)
     {

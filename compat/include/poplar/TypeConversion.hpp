@@ -2,6 +2,7 @@
 #ifndef ABELE_POPLAR_TYPE_CONVERSION_HPP
 #define ABELE_POPLAR_TYPE_CONVERSION_HPP
 
+#include <abele/float_mode.h>
 #include <abele/poplar.h>
 #include <abele/quarter.h>
 #include <poplar/ArrayRef.hpp>
@@ -16,8 +17,8 @@ namespace poplar {
 template <class = void, class Container, class T = abele::compat::ElementOf<const Container>>
 void convertToDeviceType(const Type &type, const Container &from, void *to)
 {
-    abele::compat::check(
-        abele_type_convert(type.toAbele(), to, abele::compat::typeOf<T>(), from.data(), from.size()));
+    abele::compat::check(abele_type_convert_saturating(type.toAbele(), to, abele::compat::typeOf<T>(),
+                                                       from.data(), from.size()));
 }
 
 template <class = void, class Container, class T = abele::compat::ElementOf<Container>>
@@ -69,12 +70,12 @@ QuarterMetadata calculateMetadataForConversion(const Type &type, const Container
 
 inline void copyFloatToDeviceHalf(const Target &, const float *from, void *to, std::size_t count)
 {
-    abele::compat::check(abele_type_convert(ABELE_HALF, to, ABELE_FLOAT, from, count));
+    abele::compat::check(abele_type_convert_saturating(ABELE_HALF, to, ABELE_FLOAT, from, count));
 }
 
 inline void copyDoubleToDeviceHalf(const Target &, const double *from, void *to, std::size_t count)
 {
-    abele::compat::check(abele_type_convert(ABELE_HALF, to, ABELE_DOUBLE, from, count));
+    abele::compat::check(abele_type_convert_saturating(ABELE_HALF, to, ABELE_DOUBLE, from, count));
 }
 
 inline void copyDeviceHalfToFloat(const Target &, const void *from, float *to, std::size_t count)

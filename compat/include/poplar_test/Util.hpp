@@ -147,8 +147,8 @@ inline void attachStreams(poplar::Engine &engine, const StreamMap &streams)
 template <class T>
 void copy(const poplar::Target &, const T *from, std::size_t count, const poplar::Type &type, void *to)
 {
-    abele::compat::check(
-        abele_type_convert(abele::compat::storedType(type), to, abele::compat::typeOf<T>(), from, count));
+    abele::compat::check(abele_type_convert_saturating(abele::compat::storedType(type), to,
+                                                       abele::compat::typeOf<T>(), from, count));
 }
 
 template <class T>

@@ -47,6 +47,8 @@ static void archive_task(ab_archive *archive, ab_ir_task *task)
     ab_types_archive(archive, &task->types, false);
     ab_words_archive(archive, &task->files);
     AB_ARCHIVE(archive, task->has_assembly, 1);
+    AB_ARCHIVE(archive, task->saturates, 1);
+    AB_ARCHIVE(archive, task->may_overflow_halves, 1);
     ab_symbols_archive(archive, &task->symbols);
     if (ab_archive_number(archive, task->warnings != NULL, 1))
         ab_archive_string(archive, &task->warnings);

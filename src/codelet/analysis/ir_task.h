@@ -54,7 +54,8 @@ typedef struct ab_ir_task {
     /* For the analysis, which adds its findings to the types. */
     ab_codelet_types types;
     ab_words files; /* the user's, whose lines messages name */
-    bool has_assembly;
+    bool has_assembly, saturates;
+    bool may_overflow_halves;
     ab_symbols symbols;
     const char *warnings; /* lines, or NULL */
     ab_bytes bitcode;     /* the inputs, linked and ready for other entry points, but not optimised */

@@ -113,7 +113,9 @@ static bool link_units(ab_workspace *workspace, ab_job *tool, ab_module *module,
                        ab_build_mode mode)
 {
     ab_linked *linked = &module->linked;
-    ab_ir_task task = {.effort = mode.is_checked ? AB_IR_CHECKED : AB_IR_OPTIMISED, .output = mode.output};
+    ab_ir_task task = {.effort = mode.is_checked ? AB_IR_CHECKED : AB_IR_OPTIMISED,
+                       .output = mode.output,
+                       .saturates = module->saturates};
     if (!describe_task(workspace->arena, module, units, &task) ||
         (units->count && !ab_ir_finish(workspace, tool, &module->arena, &task)))
         return false;
@@ -122,6 +124,9 @@ static bool link_units(ab_workspace *workspace, ab_job *tool, ab_module *module,
         if (!type->is_alternative || !twin)
             AB_APPEND(&module->arena, &linked->types, choose(*type, twin, linked->assembly));
     }
+    linked->overflow = !task.may_overflow_halves ? AB_NEVER_OVERFLOWS
+                       : module->saturates       ? AB_OVERFLOW_SATURATES
+                                                 : AB_OVERFLOWS_TO_INFINITY;
     linked->symbols = task.symbols;
     linked->code = task.code;
     linked->bitcode = task.bitcode;
@@ -193,7 +198,8 @@ static void warn(const ab_module *module, ab_bytes warnings)
 ab_module *ab_module_build(ab_module *module, ab_build_mode mode)
 {
     ab_digest how = ab_machine_digest(AB_THIS_CPU);
-    const size_t numbers[] = {module->workers, mode.is_for_this_cpu, mode.is_checked, mode.output};
+    const size_t numbers[] = {module->workers, module->saturates, mode.is_for_this_cpu, mode.is_checked,
+                              mode.output};
     ab_digest_add(&how, numbers, sizeof numbers);
     bool is_new = false;
     for (size_t i = 0; i < module->sources.count; i++)
@@ -228,6 +234,7 @@ ab_module *ab_module_build(ab_module *module, ab_build_mode mode)
 ab_module *ab_module_rebuild(const ab_module *module, size_t workers, ab_build_mode mode)
 {
     ab_module *fresh = ab_module_create(workers);
+    fresh->saturates = module->saturates;
     ab_module_add_sources(fresh, module);
     return ab_module_build(fresh, mode);
 }

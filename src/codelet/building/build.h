@@ -8,11 +8,19 @@
 
 #include <stdatomic.h>
 
+/* What a module's code does with a result that is too large for a half. */
+typedef enum ab_half_overflow {
+    AB_NEVER_OVERFLOWS,
+    AB_OVERFLOWS_TO_INFINITY,
+    AB_OVERFLOW_SATURATES
+} ab_half_overflow;
+
 /* What compiling and linking gives; the cache keeps it whole. */
 typedef struct ab_linked {
     ab_digest machine;
     unsigned level; /* see toolchain/programs.h */
     bool depends_on_workers;
+    ab_half_overflow overflow;
     ab_codelet_types types;
     ab_symbols symbols;
     ab_bytes code;    /* a shared object with the entry points of the usable types; empty if there are none */
@@ -25,6 +33,7 @@ struct ab_module {
     atomic_size_t references;
     ab_arena arena;
     size_t workers;
+    bool saturates; /* its halves are to, when it is built */
     ab_sources sources;
     ab_linked linked;
     atomic_bool uses_first_code; /* see ab_module_fall_back */

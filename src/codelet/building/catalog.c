@@ -19,6 +19,7 @@ typedef struct member {
 
 struct ab_catalog {
     size_t workers;
+    bool saturates;
     ab_arena arena;
     AB_ARRAY(member) members;
     AB_ARRAY(ab_module *) owned;
@@ -47,6 +48,17 @@ void ab_catalog_destroy(ab_catalog *catalog)
     ab_table_free(&catalog->mode_forms);
     ab_arena_free(&catalog->arena);
     free(catalog);
+}
+
+bool ab_catalog_saturate(ab_catalog *catalog)
+{
+    catalog->saturates |= catalog->members.count == 0;
+    return catalog->saturates;
+}
+
+bool ab_catalog_saturates(const ab_catalog *catalog)
+{
+    return catalog->saturates;
 }
 
 static const ab_codelet_type *first_definition(const ab_catalog *catalog, const char *name)
@@ -102,8 +114,9 @@ static bool add_all(ab_catalog *catalog, const char *flags, size_t count, const 
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         const char *path = paths[i];
-        modules[i] =
-            ab_given(path) ? ab_module_open(path, text, words.count, words.items, catalog->workers) : NULL;
+        modules[i] = ab_given(path) ? ab_module_open(path, text, words.count, words.items, catalog->workers,
+                                                     catalog->saturates)
+                                    : NULL;
         ok = modules[i] != NULL;
     }
     for (size_t i = 0; i < count; i++)
@@ -217,6 +230,7 @@ static bool link_group(ab_catalog *catalog, size_t index)
     ab_module *linked = members[index].module;
     if (size > 1) {
         linked = ab_module_create(catalog->workers);
+        linked->saturates = catalog->saturates;
         for (size_t i = 0; i < count; i++)
             if (groups[i] == groups[index])
                 ab_module_add_sources(linked, members[i].module);
@@ -279,6 +293,7 @@ static const ab_module *build_mode_forms(ab_catalog *catalog, const ab_module *m
     if (*index != AB_ABSENT)
         return catalog->owned.items[*index];
     ab_module *built = ab_module_create(catalog->workers);
+    built->saturates = catalog->saturates;
     ab_module_add_sources(built, module);
     for (size_t s = 0; s < built->sources.count; s++) {
         ab_words *given = &built->sources.items[s].options.macros, macros = {0};

@@ -2,7 +2,8 @@
 
 #include "codelet/toolchain/programs.h"
 
-/* The first release began a module with its number of workers, which is never zero. */
+/* The first release began a module with its number of workers, which is never zero. The number of the
+ * layout has the module's ab_half_overflow added to it. */
 enum { LAYOUT_FOLLOWS = 0, LAYOUT = 2 };
 
 ab_module *ab_module_create(size_t workers)
@@ -110,15 +111,20 @@ static void archive_linked(ab_archive *archive, ab_linked *linked, bool is_first
 void ab_linked_archive(ab_archive *archive, void *linked)
 {
     archive_linked(archive, linked, false);
+    AB_ARCHIVE(archive, ((ab_linked *)linked)->overflow, AB_OVERFLOW_SATURATES);
 }
 
 static bool archive_contents(ab_archive *archive, ab_module *module)
 {
     const uint64_t first = ab_archive_number(archive, LAYOUT_FOLLOWS, UINT16_MAX);
     const bool is_first = first != LAYOUT_FOLLOWS;
-    if (!is_first)
-        ab_archive_require(archive, ab_archive_number(archive, LAYOUT, UINT16_MAX) == LAYOUT,
-                           "a module has an unknown layout");
+    const uint64_t overflow =
+        is_first ? 0 : ab_archive_number(archive, LAYOUT + module->linked.overflow, UINT16_MAX) - LAYOUT;
+    if (ab_archive_require(archive, overflow <= AB_OVERFLOW_SATURATES, "a module has an unknown layout") &&
+        archive->reading) {
+        module->linked.overflow = (ab_half_overflow)overflow;
+        module->saturates = overflow == AB_OVERFLOW_SATURATES;
+    }
     AB_ARCHIVE_SET(archive, module->workers,
                    is_first ? first : ab_archive_number(archive, module->workers, UINT16_MAX));
     ab_sources_archive(archive, &module->sources, is_first);

@@ -81,13 +81,17 @@ static void assume_the_worst(ab_module *module)
 }
 
 ab_module *ab_module_open(const char *name, const char *text, size_t flag_count, const char *const *flags,
-                          size_t workers)
+                          size_t workers, bool saturates)
 {
     if (!text && is_package(name)) {
         ab_module *stored = ab_package_read(name);
         if (!stored)
             return NULL;
-        const bool suits_target = stored->workers == workers || !stored->linked.depends_on_workers;
+        const bool suits_halves =
+            stored->saturates == saturates || stored->linked.overflow == AB_NEVER_OVERFLOWS;
+        const bool suits_target =
+            suits_halves && (stored->workers == workers || !stored->linked.depends_on_workers);
+        stored->saturates = saturates;
         /* The first release's findings were guesses, and it kept no bitcode. */
         if (suits_target && (stored->linked.bitcode.size || !stored->linked.types.count))
             return stored;
@@ -97,17 +101,26 @@ ab_module *ab_module_open(const char *name, const char *text, size_t flag_count,
             return stored;
         }
         ab_module_release(stored);
-        if (!fresh)
+        if (!fresh && !suits_halves)
+            ab_error_prefix("'%s' treats overflowing halves otherwise than the graph; build it with popc "
+                            "-f%ssaturate-halves",
+                            name, saturates ? "" : "no-");
+        else if (!fresh)
             ab_error_prefix("'%s' was built for another target or version, and must be built again", name);
         return fresh;
     }
 
     ab_module *module = ab_module_create(workers);
+    module->saturates = saturates;
     ab_options options;
     if (ab_options_parse(&module->arena, flag_count, flags, &options) &&
         (!(options.lists_assembly || options.lists_ir) ||
          ab_fail(ABELE_ERROR_OPTION,
                  "-S and --emit-llvm ask for a listing, which cannot be loaded; give them to popc")) &&
+        (!options.chooses_saturation || options.saturates == saturates ||
+         ab_fail(ABELE_ERROR_OPTION,
+                 "the graph decides whether halves saturate; give -f%ssaturate-halves to popc",
+                 saturates ? "no-" : "")) &&
         add_source(module, name, text, &options))
         return ab_module_build(module, (ab_build_mode){0});
     ab_module_release(module);
@@ -172,6 +185,15 @@ static void warn_of_unusable_types(const ab_module *module)
     }
 }
 
+/* C++ is most likely for a Poplar program, and C is not. */
+static bool has_cpp(const ab_module *module)
+{
+    for (size_t i = 0; i < module->sources.count; i++)
+        if (module->sources.items[i].language == AB_CPP)
+            return true;
+    return false;
+}
+
 bool abele_codelets_build(const char *output, size_t input_count, const char *const *inputs,
                           size_t flag_count, const char *const *flags)
 {
@@ -189,6 +211,7 @@ bool abele_codelets_build(const char *output, size_t input_count, const char *co
     bool ok = ab_options_parse(&module->arena, flag_count, flags, &options);
     for (size_t i = 0; ok && i < input_count; i++)
         ok = add_input(module, inputs[i], output, &options);
+    module->saturates = options.chooses_saturation ? options.saturates : has_cpp(module);
     const ab_ir_output wanted = options.lists_ir         ? AB_IR_TEXT
                                 : options.lists_assembly ? AB_IR_ASSEMBLY
                                                          : AB_IR_OBJECT;

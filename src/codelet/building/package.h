@@ -11,8 +11,8 @@ ab_module *ab_package_read(const char *path);
 bool ab_package_write(const char *path, ab_module *module);
 
 /* Builds the source `name`, from `text` unless that is NULL, or reads the .gp file `name`, which is built
- * again if it was for another number of workers and that matters. */
+ * again if it was for another number of workers or the other treatment of halves, and that matters. */
 ab_module *ab_module_open(const char *name, const char *text, size_t flag_count, const char *const *flags,
-                          size_t workers);
+                          size_t workers, bool saturates);
 
 #endif

@@ -116,6 +116,8 @@ static bool take_flag(ab_arena *arena, ab_options *options, const char *flag)
         options->lists_assembly = true;
     else if (ab_is_listed(flag, "-MD -MMD"))
         options->writes_rule = true;
+    else if (ab_is_listed(flag, "-fsaturate-halves -fno-saturate-halves"))
+        options->chooses_saturation = true, options->saturates = !ab_starts_with(flag, "-fno-");
     else if (ab_is_listed(flag, loose_flags))
         abele_warn_once("the codelet flag '%s' is ignored, so that results do not depend on the machine",
                         flag);

@@ -18,6 +18,7 @@ typedef struct ab_options {
     /* These are not stored. */
     const char *ending;                  /* that -x asks for, or NULL */
     bool lists_assembly, lists_ir;       /* -S, --emit-llvm */
+    bool chooses_saturation, saturates;  /* -fsaturate-halves, or its opposite */
     bool writes_rule;                    /* for make: -MD */
     const char *rule_file, *rule_target; /* -MF and -MT, or NULL */
 } ab_options;

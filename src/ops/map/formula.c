@@ -3,6 +3,8 @@
 
 #include "base/stack.h"
 
+#include <math.h>
+
 /* What a node's own subtree says about its type. */
 typedef struct typing {
     abele_type type; /* ABELE_NO_TYPE after an error */
@@ -148,8 +150,9 @@ static size_t add_input(ab_formula *formula, const abele_tensor *tensor)
 static size_t add_number(ab_formula *formula, abele_values number, abele_type type)
 {
     ab_value value = {.operation = ABELE_OP_NUMBER, .type = (uint8_t)type};
-    return abele_type_convert(type, &value.bits, number.type, number.data, 1) ? add_value(formula, value)
-                                                                              : AB_ABSENT;
+    const bool ok = (formula->saturates ? abele_type_convert_saturating
+                                        : abele_type_convert)(type, &value.bits, number.type, number.data, 1);
+    return ok ? add_value(formula, value) : AB_ABSENT;
 }
 
 /* Cutting a fraction off unasked would turn `counts * 0.5` into zeros, and saturating would make
@@ -171,6 +174,45 @@ static size_t add_plain_number(ab_formula *formula, abele_values number, abele_t
     return AB_ABSENT;
 }
 
+static bool is_widened_half(const ab_formula *formula, size_t index)
+{
+    const ab_value *value = &formula->values.items[index];
+    return value->operation == ABELE_OP_CAST && value->argument_type == ABELE_HALF;
+}
+
+/* NaN unless the value is a number. */
+static double size_of_number(const ab_formula *formula, size_t index)
+{
+    const ab_value *value = &formula->values.items[index];
+    double number = NAN;
+    if (value->operation == ABELE_OP_NUMBER)
+        abele_type_convert(ABELE_DOUBLE, &number, value->type, &value->bits, 1);
+    return fabs(number);
+}
+
+/* Whether a value may be finite and too large for a half. If not, it need not pay for saturation. */
+static bool may_exceed_half(const ab_formula *formula, const ab_value *value)
+{
+    const uint32_t x = value->arguments[0], y = value->arguments[1];
+    switch (value->operation) {
+    case ABELE_OP_ABS:
+    case ABELE_OP_NEGATE:
+    case ABELE_OP_RELU:
+    case ABELE_OP_SQRT:
+        return !is_widened_half(formula, x);
+    case ABELE_OP_MIN:
+    case ABELE_OP_MAX:
+        return !is_widened_half(formula, x) || !is_widened_half(formula, y);
+    case ABELE_OP_MULTIPLY:
+        return !(is_widened_half(formula, x) && size_of_number(formula, y) <= 1) &&
+               !(is_widened_half(formula, y) && size_of_number(formula, x) <= 1);
+    case ABELE_OP_DIVIDE:
+        return !(is_widened_half(formula, x) && size_of_number(formula, y) >= 1);
+    default:
+        return true;
+    }
+}
+
 static size_t add_step(ab_formula *formula, abele_operation operation, abele_type type,
                        const size_t *arguments)
 {
@@ -179,6 +221,8 @@ static size_t add_step(ab_formula *formula, abele_operation operation, abele_typ
                       .type = (uint8_t)type};
     for (size_t i = 0; i < AB_COUNT_OF(value.arguments); i++)
         value.arguments[i] = (uint32_t)arguments[i < ab_operation(operation)->arity ? i : 0];
+    value.bits = formula->saturates && operation == ABELE_OP_CAST && type == ABELE_HALF &&
+                 may_exceed_half(formula, &formula->values.items[arguments[0]]);
     return add_value(formula, value);
 }
 

@@ -12,11 +12,17 @@
 /* It has no padding, because it is hashed and saved. In a formula the arguments are earlier values, and in
  * the map kernel they are registers. Arguments that the operation lacks repeat the first. */
 typedef struct ab_value {
-    uint64_t bits; /* a number as an element of its type, or the index of an input */
+    uint64_t
+        bits; /* a number as an element of its type, the index of an input, or 1 for a cast that saturates */
     uint32_t arguments[3];
     uint16_t operation;
     uint8_t argument_type, type;
 } ab_value;
+
+static inline bool ab_value_saturates(const ab_value *value)
+{
+    return value->operation == ABELE_OP_CAST && value->type == ABELE_HALF && value->bits;
+}
 
 /* What becomes of a floating number that is combined with integers which cannot hold it. */
 typedef enum ab_number_rule { AB_NUMBERS_MUST_FIT, AB_NUMBERS_ARE_CAST } ab_number_rule;
@@ -27,6 +33,7 @@ typedef struct ab_formula {
     AB_ARRAY(const abele_tensor *) inputs;
     ab_table by_value, by_input, by_node, node_types;
     ab_number_rule numbers;
+    bool saturates; /* its halves */
 } ab_formula;
 
 /* Returns the index of the expression's value, or AB_ABSENT with an error. An expression of numbers alone

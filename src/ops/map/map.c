@@ -120,7 +120,8 @@ abele_program *ab_assign_all(size_t count, const abele_tensor *const *to, const 
         return abele_program_sequence(0, NULL);
     if (!ab_given(to) || !ab_given(exprs))
         return NULL;
-    ab_formula formula = {.numbers = numbers};
+    ab_formula formula = {.numbers = numbers,
+                          .saturates = *to && abele_graph_saturates_halves(abele_tensor_graph(*to))};
     size_t *results = AB_NEW(size_t, count);
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
@@ -154,7 +155,7 @@ bool ab_map_all(abele_graph *graph, const char *name, size_t count, const abele_
         return true;
     if (!ab_given(graph) || !ab_given(exprs) || !ab_given(results))
         return false;
-    ab_formula formula = {.numbers = numbers};
+    ab_formula formula = {.numbers = numbers, .saturates = abele_graph_saturates_halves(graph)};
     size_t *values = AB_NEW(size_t, count);
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {

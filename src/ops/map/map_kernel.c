@@ -187,6 +187,8 @@ static void run_block(const machine *self, size_t begin, size_t count)
         if (next->primitive)
             next->primitive(result, first, registers[value->arguments[1]], registers[value->arguments[2]],
                             count);
+        else if (ab_value_saturates(value))
+            ab_saturate(result, value->argument_type, first, count);
         else
             ab_convert(value->type, result, value->argument_type, first, count);
     }

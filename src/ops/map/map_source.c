@@ -78,6 +78,8 @@ static formula cast_formula(abele_type to, abele_type from)
 static formula formula_of(const ab_value *value)
 {
     const abele_type from = ab_plain_type(value->argument_type);
+    if (ab_value_saturates(value) && from == ABELE_FLOAT)
+        return (formula){"saturated(a)", false};
     const formula found = value->operation == ABELE_OP_CAST ? cast_formula(ab_plain_type(value->type), from)
                                                             : formulas[value->operation][from];
     return found.text && (strstr(found.text, "fmod") || strstr(found.text, "whole_")) ? (formula){0} : found;
@@ -191,6 +193,12 @@ void ab_map_loops_begin(FILE *out)
           "typedef void primitive(void *, const void *, const void *, const void *, size_t);\n"
           "typedef struct { const char *next; size_t bytes_per_strip; } lookahead;\n"
           "typedef char line __attribute__((vector_size(64), aligned(64), may_alias));\n"
+          /* Adding so small a multiple brings back an infinity or a NaN, and changes no other half. */
+          "static inline float saturated(float x) {\n"
+          "#pragma clang fp contract(on)\n"
+          "  const float below = x < 65504 ? x : 65504, within = below > -65504 ? below : -65504;\n"
+          "  return x * 0x1p-126f + within;\n"
+          "}\n"
           "static inline void stream(char *to, const char *from, size_t bytes) {\n"
           "  size_t at = 0;\n"
           "  for (; at < bytes && (uintptr_t)(to + at) % 64; at++) to[at] = from[at];\n"

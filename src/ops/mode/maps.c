@@ -2,6 +2,7 @@
  * map, so they are fused and compiled with it. Each new value is chosen only if its bit of the mode is set.
  *
  * The random bits are one more input, with a word for each element. */
+#include "base/saturation.h"
 #include "ops/map/map_code.h"
 #include "ops/mode/mode.h"
 
@@ -179,6 +180,7 @@ static term round_to_multiple(builder *b, term x, term spacing)
     return choose(b, has_bits(b, b->mode, ABELE_ROUND_STOCHASTICALLY), rounded, x);
 }
 
+/* It overflows to infinity. */
 static term round_to_half(builder *b, term x)
 {
     if (!(b->context->possible & ABELE_ROUND_STOCHASTICALLY))
@@ -195,12 +197,28 @@ static term round_to_half(builder *b, term x)
     return choose(b, has_bits(b, b->mode, ABELE_ROUND_STOCHASTICALLY), rounded, nearest);
 }
 
+/* Whether the mode has these bits `set` among those of `mask`. */
+static term mode_is(builder *b, unsigned mask, unsigned set)
+{
+    return with_number(b, ABELE_OP_EQUAL, with_number(b, ABELE_OP_BIT_AND, b->mode, mask), set);
+}
+
+/* `half` is what round_to_half gave for `x`. An overflow that is trapped stays infinite, so that it shows. */
 static term replace_overflow(builder *b, term half, term x)
 {
-    if (!(b->context->possible & ABELE_NAN_ON_OVERFLOW))
-        return half;
+    const unsigned possible = b->context->possible,
+                   needed = abele_graph_saturates_halves(b->context->graph) ? 0 : ABELE_SATURATE;
     const term is_infinite = classify(b, ABELE_OP_IS_INF, half);
     const term overflows = apply2(b, ABELE_OP_AND, is_infinite, classify(b, ABELE_OP_IS_FINITE, x));
+    if ((possible & needed) == needed) {
+        const term most = number(b, ABELE_FLOAT, AB_HALF_MAX), least = number(b, ABELE_FLOAT, -AB_HALF_MAX);
+        const term largest =
+            cast(b, ABELE_HALF, apply3(b, ABELE_OP_CLAMP, cast(b, ABELE_FLOAT, half), least, most));
+        const term saturates = mode_is(b, needed | ABELE_TRAP_OVERFLOW, needed);
+        half = choose(b, apply2(b, ABELE_OP_AND, overflows, saturates), largest, half);
+    }
+    if (!(possible & ABELE_NAN_ON_OVERFLOW))
+        return half;
     const term is_replaced = apply2(b, ABELE_OP_AND, overflows, has_bits(b, b->mode, ABELE_NAN_ON_OVERFLOW));
     return choose(b, is_replaced, number(b, ABELE_HALF, NAN), half);
 }
@@ -224,11 +242,13 @@ abele_program *ab_prepare_quarters(const ab_mode_context *context, const abele_t
         facts[f] = choose(b, is_f143, first, number(b, ABELE_FLOAT, f152[f]));
         facts[f] = f == EPSILON ? facts[f] : apply2(b, ABELE_OP_MULTIPLY, facts[f], scale);
     }
-    if (context->possible & ABELE_SATURATE_QUARTERS) {
+    if (context->possible & ABELE_SATURATE) {
         const term is_finite = classify(b, ABELE_OP_IS_FINITE, x);
         const term clamped =
             apply3(b, ABELE_OP_CLAMP, x, apply1(b, ABELE_OP_NEGATE, facts[LARGEST]), facts[LARGEST]);
-        x = choose(b, apply2(b, ABELE_OP_AND, is_finite, has_bits(b, b->mode, ABELE_SATURATE_QUARTERS)),
+        x = choose(b,
+                   apply2(b, ABELE_OP_AND, is_finite,
+                          mode_is(b, ABELE_SATURATE | ABELE_NAN_ON_OVERFLOW, ABELE_SATURATE)),
                    clamped, x);
     }
     if (context->possible & ABELE_ROUND_STOCHASTICALLY) {
@@ -371,8 +391,7 @@ abele_program *ab_map_in_mode(const ab_mode_context *context, const ab_given_ste
     }
     ab_map_code_lift(code, step->parameter_bytes, registers, &given);
     for (size_t v = 0; v < given.count; v++) {
-        rounds |= context->possible & (ABELE_ROUND_STOCHASTICALLY | ABELE_NAN_ON_OVERFLOW) &&
-                  rounds_to_half(&given.items[v]);
+        rounds |= ab_mode_affects_halves(context) && rounds_to_half(&given.items[v]);
         traps |= context->possible & ABELE_TRAP_ALL && has_floating_result && may_fault(&given.items[v]);
     }
     abele_program *steps = rounds || traps ? rebuild(context, step, &given, registers, traps) : NULL;

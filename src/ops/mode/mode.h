@@ -20,13 +20,27 @@ typedef struct ab_mode_change {
     uint32_t to_clear, to_set;
 } ab_mode_change;
 
-/* ---- operators.c and maps.c ---- */
+/* ---- operators.c, collectives.c and maps.c ---- */
 
 typedef struct ab_mode_context {
     abele_graph *graph;
     const abele_tensor *mode; /* one ABELE_UINT32 */
     unsigned possible;        /* the bits that may be set when the step runs */
 } ab_mode_context;
+
+/* Whether a bit that may be set changes what becomes of a result that is a half. Saturation would hide an
+ * overflow from its trap. */
+static inline bool ab_mode_affects_halves(const ab_mode_context *context)
+{
+    return context->possible &
+           (ABELE_ROUND_STOCHASTICALLY | ABELE_NAN_ON_OVERFLOW |
+            (abele_graph_saturates_halves(context->graph) ? ABELE_TRAP_OVERFLOW : ABELE_SATURATE));
+}
+
+static inline const abele_tensor *ab_floats_like(const ab_mode_context *context, const abele_tensor *tensor)
+{
+    return abele_graph_add_like(context->graph, abele_tensor_name(tensor), ABELE_FLOAT, 1, &tensor);
+}
 
 /* A kernel step, as it was given to abele_program_kernel. */
 typedef struct ab_given_step {
@@ -42,6 +56,14 @@ abele_program *ab_step_in_mode(const ab_mode_context *context, const ab_given_st
 
 /* The same for a step of the map kernel. */
 abele_program *ab_map_in_mode(const ab_mode_context *context, const ab_given_step *step);
+
+/* The same for abele_program_collective. */
+abele_program *ab_collective_in_mode(const ab_mode_context *context, abele_collective collective,
+                                     const abele_tensor *from, const abele_tensor *to);
+
+/* Sets the halves `to` to the floats `from`, of the same shape. The mode must affect halves. */
+abele_program *ab_narrow_in_mode(const ab_mode_context *context, const abele_tensor *to,
+                                 const abele_tensor *from);
 
 /* Sets the floats `to` to the floats `from`, rounded or saturated as the mode says for quarters that have
  * this `metadata`. All three have one shape. */
@@ -65,5 +87,9 @@ abele_program *ab_trap_vertices(const ab_mode_context *context, const abele_tens
 
 /* `work`, which does `step`, between steps that end the run if it makes a NaN or an infinity. */
 abele_program *ab_trap_kernel(const ab_mode_context *context, const ab_given_step *step, abele_program *work);
+
+/* The same for `work` that reduces `from` to `to` among replicas. */
+abele_program *ab_trap_collective(const ab_mode_context *context, abele_collective collective,
+                                  const abele_tensor *from, const abele_tensor *to, abele_program *work);
 
 #endif

@@ -33,10 +33,11 @@ static bool computes(const ab_given_step *step)
     return combination == ABELE_COMBINE_ADD || combination == ABELE_COMBINE_MULTIPLY;
 }
 
-/* These give an infinite logarithm for a sequence that cannot occur. */
-static bool is_infinite_on_purpose(const ab_given_step *step)
+/* CTC gives an infinite logarithm for a sequence that cannot occur, and a survey cannot read quarters. */
+static bool cannot_be_judged(const ab_given_step *step)
 {
-    return is_kernel(step, "abele.ctc_loss") || is_kernel(step, "abele.ctc_decode");
+    return is_kernel(step, "abele.ctc_loss") || is_kernel(step, "abele.ctc_decode") ||
+           is_kernel(step, "abele.quarter");
 }
 
 static bool is_written(const abele_operand *operand)
@@ -57,14 +58,10 @@ static abele_program *make(const ab_given_step *step, const abele_operand *opera
     return abele_program_kernel(step->kernel, step->count, operands, step->parameters, step->parameter_bytes);
 }
 
-static const abele_tensor *floats_like(const ab_mode_context *context, const abele_tensor *tensor)
-{
-    return abele_graph_add_like(context->graph, abele_tensor_name(tensor), ABELE_FLOAT, 1, &tensor);
-}
-
 /* ---- Halves ---- */
 
-static abele_program *narrow(const ab_mode_context *context, const abele_tensor *to, const abele_tensor *from)
+abele_program *ab_narrow_in_mode(const ab_mode_context *context, const abele_tensor *to,
+                                 const abele_tensor *from)
 {
     const ab_value values[] = {
         {.operation = ABELE_OP_TENSOR, .type = ABELE_FLOAT},
@@ -93,7 +90,7 @@ static abele_program *on_floats(const ab_mode_context *context, ab_given_step st
         for (size_t o = 0; o < step.count; o++)
             if (abele_tensor_type(operands[o].tensor) == ABELE_HALF &&
                 (widens_inputs || operands[o].use & ABELE_OPERAND_WRITE))
-                operands[o].tensor = floats_like(context, operands[o].tensor);
+                operands[o].tensor = ab_floats_like(context, operands[o].tensor);
         if (ab_error_pending())
             return NULL;
         abele_program *kernel = make(&step, operands);
@@ -120,15 +117,14 @@ static abele_program *between_casts(const ab_mode_context *context, const ab_giv
     steps = abele_program_append(steps, traps ? ab_trap_kernel(context, &widened, kernel) : kernel);
     for (size_t o = 0; o < step->count; o++)
         if (operands[o].tensor != step->operands[o].tensor && is_written(&operands[o]))
-            steps =
-                abele_program_append(steps, narrow(context, step->operands[o].tensor, operands[o].tensor));
+            steps = abele_program_append(
+                steps, ab_narrow_in_mode(context, step->operands[o].tensor, operands[o].tensor));
     return steps;
 }
 
 static bool rounds(const ab_mode_context *context, const ab_given_step *step)
 {
-    if (!(context->possible & (ABELE_ROUND_STOCHASTICALLY | ABELE_NAN_ON_OVERFLOW)) ||
-        !writes(step, ABELE_HALF))
+    if (!ab_mode_affects_halves(context) || !writes(step, ABELE_HALF))
         return false;
     const bool is_built_in = strncmp(step->kernel, "abele.", strlen("abele.")) == 0;
     if (!is_built_in)
@@ -143,11 +139,10 @@ static bool rounds(const ab_mode_context *context, const ab_given_step *step)
 static abele_program *cast_in_mode(const ab_mode_context *context, const ab_given_step *step)
 {
     enum { TO, FROM, TO_METADATA, FROM_METADATA, OPERANDS };
-    if (!writes(step, ABELE_QUARTER) ||
-        !(context->possible & (ABELE_ROUND_STOCHASTICALLY | ABELE_SATURATE_QUARTERS)))
+    if (!writes(step, ABELE_QUARTER) || !(context->possible & (ABELE_ROUND_STOCHASTICALLY | ABELE_SATURATE)))
         return NULL;
     const abele_operand *given = step->operands;
-    const abele_tensor *from = given[FROM].tensor, *floats = floats_like(context, from);
+    const abele_tensor *from = given[FROM].tensor, *floats = ab_floats_like(context, from);
     const abele_operand reading[OPERANDS] = {{floats, ABELE_OPERAND_WRITE},
                                              given[FROM],
                                              given[FROM_METADATA],
@@ -170,12 +165,12 @@ abele_program *ab_step_in_mode(const ab_mode_context *context, const ab_given_st
 {
     if (is_kernel(step, AB_MAP_KERNEL))
         return ab_map_in_mode(context, step);
-    if (is_kernel(step, "abele.quarter"))
+    if (is_kernel(step, "abele.quarter") && !writes(step, ABELE_HALF))
         return cast_in_mode(context, step);
     if (!computes(step))
         return NULL;
 
-    const bool traps = context->possible & ABELE_TRAP_ALL && !is_infinite_on_purpose(step) &&
+    const bool traps = context->possible & ABELE_TRAP_ALL && !cannot_be_judged(step) &&
                        (writes(step, ABELE_HALF) || writes(step, ABELE_FLOAT) || writes(step, ABELE_DOUBLE));
     abele_operand *operands = ab_duplicate(step->operands, step->count * sizeof *operands);
     abele_program *kernel = rounds(context, step) ? on_floats(context, *step, operands) : NULL;

@@ -205,11 +205,13 @@ abele_program *ab_trap_map(const ab_mode_context *context, const abele_tensor *f
     return ab_trap_vertices(context, faults, ab_operand_phrase(result).text);
 }
 
-abele_program *ab_trap_kernel(const ab_mode_context *context, const ab_given_step *step, abele_program *work)
+/* `worst` takes the survey of the step's inputs. */
+static abele_program *watch(const ab_mode_context *context, const ab_given_step *step, abele_operand worst,
+                            abele_program *work)
 {
     abele_operand *inputs = AB_NEW(abele_operand, step->count + 1);
     size_t count = 0;
-    inputs[count++] = new_byte(context);
+    inputs[count++] = worst;
     for (const abele_operand *operand = step->operands; operand < step->operands + step->count; operand++) {
         if (!ab_is_floating(abele_tensor_type(operand->tensor)))
             continue;
@@ -227,4 +229,24 @@ abele_program *ab_trap_kernel(const ab_mode_context *context, const ab_given_ste
     abele_program *survey = abele_program_kernel(survey_kernel.name, count, inputs, "", 1);
     free(inputs);
     return abele_program_append(survey, work);
+}
+
+abele_program *ab_trap_kernel(const ab_mode_context *context, const ab_given_step *step, abele_program *work)
+{
+    return watch(context, step, new_byte(context), work);
+}
+
+/* The inputs are those of the whole group. */
+abele_program *ab_trap_collective(const ab_mode_context *context, abele_collective collective,
+                                  const abele_tensor *from, const abele_tensor *to, abele_program *work)
+{
+    const abele_operand worst = new_byte(context),
+                        operands[] = {{from, ABELE_OPERAND_READ}, {to, ABELE_OPERAND_WRITE}};
+    collective.kind = ABELE_ALL_REDUCE;
+    collective.reduction = ABELE_REDUCE_MAX;
+    work = abele_program_sequence(
+        ABELE_PROGRAMS(abele_program_collective(collective, worst.tensor, worst.tensor), work));
+    return watch(context,
+                 &(ab_given_step){"a collective", .count = AB_COUNT_OF(operands), .operands = operands},
+                 worst, work);
 }

@@ -1,5 +1,6 @@
 /* Random tensors. Every distribution is a function of one uniform number, with no rejection, so an element's
  * counter is simply its place. */
+#include "base/saturation.h"
 #include "ops/box.h"
 #include "ops/random/philox.h"
 #include "ops/random/random_state.h"
@@ -17,7 +18,6 @@
 #define CYCLES_PER_ELEMENT 1
 
 /* The greatest finite half. */
-#define HALF_MAX 65504.0
 
 /* SOURCE is a seed of two words, or the four of a worker's state: a count of the draws so far, and a key. */
 enum { OUT, SOURCE };
@@ -217,7 +217,7 @@ __attribute__((constructor)) static void register_random(void)
  * A finite bound outside the type's range counts as the end of that range. */
 static double rounded_towards(abele_type type, double bound, double direction)
 {
-    const double most = type == ABELE_HALF ? HALF_MAX : type == ABELE_FLOAT ? FLT_MAX : DBL_MAX;
+    const double most = type == ABELE_HALF ? AB_HALF_MAX : type == ABELE_FLOAT ? FLT_MAX : DBL_MAX;
     if (isfinite(bound) && fabs(bound) > most)
         return copysign(most, bound);
     double found = ab_rounded_to(type, bound);

@@ -1,6 +1,9 @@
 /* Choosing among the sets of primitives. */
 #include "ops/vector/primitives.h"
 
+#include "base/saturation.h"
+
+#include <abele/float_mode.h>
 #include <pthread.h>
 
 static const ab_primitives *sets[4];
@@ -40,10 +43,21 @@ abele_type ab_working_type(abele_type type)
 void ab_convert(abele_type to_type, void *to, abele_type from_type, const void *from, size_t count)
 {
     ab_primitive *cast = ab_primitive_sets()[0]->cast[ab_plain_type(to_type)][ab_plain_type(from_type)];
-    if (cast && to_type != from_type)
+    if (to_type == ABELE_HALF && ab_thread_saturates)
+        ab_saturate(to, from_type, from, count);
+    else if (cast && to_type != from_type)
         cast(to, from, from, from, count);
     else
         abele_type_convert(to_type, to, from_type, from, count);
+}
+
+void ab_saturate(void *halves, abele_type from_type, const void *from, size_t count)
+{
+    ab_primitive *saturate = ab_primitive_sets()[0]->saturate;
+    if (saturate && from_type == ABELE_FLOAT)
+        saturate(halves, from, from, from, count);
+    else
+        abele_type_convert_saturating(ABELE_HALF, halves, from_type, from, count);
 }
 
 const ab_operation_facts *ab_operation(abele_operation operation)

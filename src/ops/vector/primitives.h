@@ -18,6 +18,8 @@ typedef struct ab_primitives {
     ab_primitive *apply[AB_OPERATION_COUNT][AB_TYPE_COUNT]; /* by the type of `a` */
     ab_primitive *cast[AB_TYPE_COUNT][AB_TYPE_COUNT];       /* to, from */
 
+    ab_primitive *saturate; /* floats to halves; see ab_saturate */
+
     /* out = f(out, f(f(a, b), c)) in one loop, for the commonest reductions. */
     ab_primitive *accumulate[AB_OPERATION_COUNT][AB_TYPE_COUNT];
 
@@ -43,6 +45,9 @@ abele_type ab_working_type(abele_type type);
 
 /* abele_type_convert for kernels: vectorised, and for aligned arrays of types other than quarter. */
 void ab_convert(abele_type to_type, void *to, abele_type from_type, const void *from, size_t count);
+
+/* The same for abele_type_convert_saturating, to halves. */
+void ab_saturate(void *halves, abele_type from_type, const void *from, size_t count);
 
 typedef struct ab_operation_facts {
     const char *word;

@@ -4,6 +4,7 @@
  *   TARGET                      the attribute that selects the instruction set
  *   VECTOR_BYTES                the size of its vectors
  *   MORE_CASTS                  if it has any, entries for the table of casts
+ *   SATURATE                    if it has one, the primitive of that name
  *   SLEEF_FLOAT, SLEEF_DOUBLE   SLEEF's name for a function on such vectors, good to one unit in the last place.
  *                               It must be a deterministic one (finz or cinz): in the others, one large
  *                               element changes how the rest of its vector is rounded.
@@ -266,11 +267,15 @@ CASTS
 #ifndef MORE_CASTS
 #define MORE_CASTS
 #endif
+#ifndef SATURATE
+#define SATURATE NULL
+#endif
 const ab_primitives PRIMITIVES = {
     .apply = {
 #include "ops/vector/operations.def"
     },
     .cast = {MORE_CASTS CASTS},
+    .saturate = SATURATE,
     .accumulate = {ACCUMULATORS},
 #undef ACCUMULATOR
 #define ACCUMULATOR(name, ...) [ABELE_OP_##name][ABELE_FLOAT] = name##_fold,
