@@ -47,10 +47,13 @@ static void check_triangular(size_t problems, matrices m, abele_triangle triangl
     }
 }
 
-/* Now and then past the side of LAPACK's blocks. */
+/* Often about the side of the small matrices, and now and then past that of LAPACK's blocks. */
 static size_t any_side(generator *random)
 {
-    return random_below(random, 8) == 0 ? 130 + random_below(random, 12) : random_below(random, 24);
+    const size_t kind = random_below(random, 8);
+    return kind == 0  ? 130 + random_below(random, 12)
+           : kind < 4 ? 31 + random_below(random, 4)
+                      : random_below(random, 24);
 }
 
 /* Small entries about a dominant diagonal. */
@@ -173,6 +176,26 @@ static void an_indefinite_matrix_gives_nans(void **state)
     free(l);
 }
 
+/* The identity, but for one entry, wherever that is among the halves. */
+static void only_the_rows_from_a_bad_pivot_on_are_nans(void **state)
+{
+    enum { SIDE = 70 };
+    const abele_tensor *a = add_counting(*state, "a", ABELE_FLOAT, ABELE_DIMS(SIDE, SIDE));
+    for (size_t bad = 5; bad < SIDE; bad += 27) {
+        float values[SIDE * SIDE] = {0};
+        for (size_t i = 0; i < SIDE; i++)
+            values[i * SIDE + i] = i != bad ? 1 : bad % 2 ? 0 : NAN;
+        assert_ok(
+            abele_graph_set_initial(*state, a, (abele_values){ABELE_FLOAT, (size_t)SIDE * SIDE, values}));
+        float *l = values_after(*state, abele_op_cholesky(a, a, true), a);
+        for (size_t row = 0; row < SIDE; row++)
+            for (size_t column = 0; column <= row; column++)
+                assert_true(row < bad ? l[row * SIDE + column] == (float)(row == column)
+                                      : isnan(l[row * SIDE + column]));
+        free(l);
+    }
+}
+
 static void mistakes_are_named(void **state)
 {
     const abele_tensor *wide = add_counting(*state, "wide", ABELE_FLOAT, ABELE_DIMS(2, 3)),
@@ -195,6 +218,7 @@ int main(void)
                                        cmocka_unit_test(cholesky_factors_multiply_to_their_matrix),
                                        cmocka_unit_test(lu_and_qr_factors_multiply_to_their_matrix),
                                        graph_test(an_indefinite_matrix_gives_nans),
+                                       graph_test(only_the_rows_from_a_bad_pivot_on_are_nans),
                                        graph_test(mistakes_are_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -121,13 +121,15 @@ static bool plan_solve(const abele_kernel_call *call, abele_kernel_plan *plan)
 /* Copies between a matrix and as many columns of one problem of an operand, from `left` on. */
 static void transfer(ab_dense matrix, const abele_array *operand, size_t problem, size_t left, bool loads)
 {
-    for (size_t row = 0; row < matrix.rows; row++) {
+    const bool is_whole = matrix.stride == matrix.columns && operand->shape[COLUMNS] == matrix.columns;
+    const size_t lines = is_whole ? 1 : matrix.rows, length = (is_whole ? matrix.rows : 1) * matrix.columns;
+    for (size_t row = 0; row < lines; row++) {
         void *inner = ab_dense_at(matrix, row, 0);
         void *outer = ab_element_at(operand, (problem * matrix.rows + row) * operand->shape[COLUMNS] + left);
         if (loads)
-            ab_convert(matrix.type, inner, operand->type, outer, matrix.columns);
+            ab_convert(matrix.type, inner, operand->type, outer, length);
         else
-            ab_convert(operand->type, outer, matrix.type, inner, matrix.columns);
+            ab_convert(operand->type, outer, matrix.type, inner, length);
     }
 }
 
@@ -151,10 +153,17 @@ static void fill(ab_dense matrix, size_t row, size_t begin, size_t end, double v
             ((double *)entries)[column] = value;
 }
 
+static void clear(ab_dense matrix, size_t row, size_t begin, size_t end)
+{
+    end = AB_MIN(end, matrix.columns);
+    if (begin < end)
+        memset(ab_dense_at(matrix, row, begin), 0, (end - begin) * ab_dense_size(matrix));
+}
+
 static void keep_triangle(ab_dense matrix, abele_triangle triangle)
 {
     for (size_t row = 0; row < matrix.rows; row++) {
-        fill(matrix, row, triangle.is_lower ? row + 1 : 0, triangle.is_lower ? matrix.columns : row, 0);
+        clear(matrix, row, triangle.is_lower ? row + 1 : 0, triangle.is_lower ? matrix.columns : row);
         if (triangle.has_unit_diagonal)
             fill(matrix, row, row, row + 1, 1);
     }
@@ -170,23 +179,27 @@ static void factor_cholesky(ab_dense a, bool is_lower)
 static void factor_lu(ab_dense a, ab_dense l)
 {
     ab_dense_lu(a);
-    const size_t columns = AB_MIN(a.rows, a.columns);
     for (size_t row = 0; row < a.rows; row++) {
-        memcpy(ab_dense_at(l, row, 0), ab_dense_at(a, row, 0), columns * abele_type_size(a.type));
-        fill(l, row, columns, l.columns, 0);
+        const size_t columns = AB_MIN(row, a.columns);
+        memcpy(ab_dense_at(l, row, 0), ab_dense_at(a, row, 0), columns * ab_dense_size(a));
+        clear(l, row, columns, l.columns);
+        fill(l, row, row, row + 1, 1);
     }
-    keep_triangle(l, (abele_triangle){true, true});
 }
 
 static void solve_strips(const abele_array *operands, const layout *l, abele_triangle triangle,
                          size_t problem, const abele_box *box)
 {
-    load(l->square, &operands[1], problem, 0);
+    ab_dense a = l->square;
+    if (a.type == operands[1].type)
+        a.data = ab_element_at(&operands[1], problem * a.rows * a.rows);
+    else
+        load(a, &operands[1], problem, 0);
     for (size_t left = box->begin[1] * STRIP; left < box->end[1] * STRIP; left += STRIP) {
         ab_dense strip = l->rectangle;
         strip.columns = AB_MIN(STRIP, operands[0].shape[COLUMNS] - left);
         load(strip, &operands[2], problem, left);
-        ab_dense_solve(l->square, triangle, strip);
+        ab_dense_solve(a, triangle, strip);
         store(strip, &operands[0], problem, left);
     }
 }

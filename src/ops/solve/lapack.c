@@ -2,40 +2,32 @@
  *
  * The reference BLAS is slow, so as much work as can be is done as Abele's matrix products. LAPACK's QR is
  * given those in place of the BLAS's. The others halve their matrix, with a product between the halves, until
- * a small one is left; LAPACK has no LU without pivots in any case. */
+ * one is left for small.h; LAPACK has no LU without pivots in any case. */
 #include "ops/solve/lapack.h"
 
 #include "ops/common.h"
 #include "ops/linear/blas.h"
+#include "ops/solve/small.h"
 
 #include <assert.h>
 #include <string.h>
 
-/* Up to this side, a triangle is solved without products. */
-#define MOST_FOR_SUBSTITUTION 8
-
-/* Up to this side, LAPACK finds a Cholesky factor alone. */
-#define MOST_FOR_POTRF 32
+/* Up to this side, all of a symmetric product is made, though only a triangle is needed. */
+#define MOST_FOR_WHOLE_SQUARE 96
 
 /* The work space for each row, with which LAPACK takes its largest blocks. */
 #define WORK_PER_ROW 64
 
-/* Fortran takes everything by reference, and then the length of each word. */
+/* Fortran takes everything by reference. */
 #define SIZE(size) (&(int){(int)(size)})
 #define EITHER(type, name) ((type) == ABELE_FLOAT ? s##name##_ : d##name##_)
 
-typedef void potrf(const char *triangle, const int *n, void *a, const int *lda, int *info, size_t);
 typedef void gelqf(const int *m, const int *n, void *a, const int *lda, void *tau, void *work,
                    const int *lwork, int *info);
 typedef void orglq(const int *m, const int *n, const int *k, void *a, const int *lda, const void *tau,
                    void *work, const int *lwork, int *info);
-typedef void trsm(const char *side, const char *triangle, const char *transpose, const char *diagonal,
-                  const int *m, const int *n, const void *alpha, const void *a, const int *lda, void *b,
-                  const int *ldb, size_t, size_t, size_t, size_t);
-potrf spotrf_, dpotrf_;
 gelqf sgelqf_, dgelqf_;
 orglq sorglq_, dorglq_;
-trsm strsm_, dtrsm_;
 
 /* ---- What LAPACK calls ---- */
 
@@ -83,13 +75,6 @@ void xerbla_(const char *routine, const int *argument, size_t length)
 
 /* ---- Solves and factors ---- */
 
-static const void *one_of(abele_type type)
-{
-    static const float as_float = 1;
-    static const double as_double = 1;
-    return type == ABELE_FLOAT ? (const void *)&as_float : &as_double;
-}
-
 static ab_dense turned(ab_dense matrix)
 {
     return (ab_dense){matrix.type, matrix.data,   matrix.columns,
@@ -116,10 +101,10 @@ static void subtract_product(ab_dense c, ab_dense a, ab_dense b)
                                  .scale = -1});
 }
 
-/* LAPACK's word for a triangle of the matrix. */
-static const char *triangle_word(ab_dense matrix, bool is_lower)
+/* About half of a side that is not small, so that all the small matrices but one are as large as can be. */
+static size_t first_half(size_t side)
 {
-    return is_lower == matrix.is_column_major ? "L" : "U";
+    return ab_round_up(side / 2, AB_SMALL_SIDE);
 }
 
 static ab_dense rows_of(ab_dense matrix, size_t top, size_t count)
@@ -129,17 +114,12 @@ static ab_dense rows_of(ab_dense matrix, size_t top, size_t count)
 
 void ab_dense_solve(ab_dense a, abele_triangle triangle, ab_dense b)
 {
-    if (a.rows <= MOST_FOR_SUBSTITUTION) {
-        const ab_dense seen = b.is_column_major ? b : turned(b);
-        EITHER(a.type, trsm)
-        (b.is_column_major ? "L" : "R", triangle_word(a, triangle.is_lower),
-         a.is_column_major == b.is_column_major ? "N" : "T", triangle.has_unit_diagonal ? "U" : "N",
-         SIZE(seen.rows), SIZE(seen.columns), one_of(a.type), a.data, SIZE(a.stride), b.data, SIZE(b.stride),
-         1, 1, 1, 1);
+    if (a.rows <= AB_SMALL_SIDE) {
+        ab_small_solve(a, triangle, b);
         return;
     }
     /* The half that depends on no other is solved first. */
-    const size_t early = a.rows / 2, late = a.rows - early;
+    const size_t early = first_half(a.rows), late = a.rows - early;
     const size_t first = triangle.is_lower ? 0 : late, second = triangle.is_lower ? early : 0;
     ab_dense_solve(ab_dense_part(a, first, first, early, early), triangle, rows_of(b, first, early));
     subtract_product(rows_of(b, second, late), ab_dense_part(a, second, first, late, early),
@@ -147,16 +127,28 @@ void ab_dense_solve(ab_dense a, abele_triangle triangle, ab_dense b)
     ab_dense_solve(ab_dense_part(a, second, second, late, late), triangle, rows_of(b, second, late));
 }
 
+/* Subtracts b' b from the upper triangle of c, and spoils the other. */
+static void subtract_square(ab_dense c, ab_dense b)
+{
+    const size_t half = c.rows <= MOST_FOR_WHOLE_SQUARE ? c.rows : first_half(c.rows), rest = c.rows - half;
+    const ab_dense left = ab_dense_part(b, 0, 0, b.rows, half);
+    if (rest == 0) {
+        subtract_product(c, turned(b), b);
+        return;
+    }
+    const ab_dense right = ab_dense_part(b, 0, half, b.rows, rest);
+    subtract_square(ab_dense_part(c, 0, 0, half, half), left);
+    subtract_product(ab_dense_part(c, 0, half, half, rest), turned(left), right);
+    subtract_square(ab_dense_part(c, half, half, rest, rest), right);
+}
+
 size_t ab_dense_cholesky(ab_dense a, bool is_lower)
 {
     if (is_lower)
         a = turned(a);
-    if (a.rows <= MOST_FOR_POTRF) {
-        int failed_at = 0;
-        EITHER(a.type, potrf)(triangle_word(a, false), SIZE(a.rows), a.data, SIZE(a.stride), &failed_at, 1);
-        return failed_at > 0 ? (size_t)failed_at - 1 : a.rows;
-    }
-    const size_t half = a.rows / 2, rest = a.rows - half;
+    if (a.rows <= AB_SMALL_SIDE)
+        return ab_small_cholesky(a);
+    const size_t half = first_half(a.rows), rest = a.rows - half;
     const ab_dense first = ab_dense_part(a, 0, 0, half, half),
                    between = ab_dense_part(a, 0, half, half, rest),
                    last = ab_dense_part(a, half, half, rest, rest);
@@ -164,26 +156,30 @@ size_t ab_dense_cholesky(ab_dense a, bool is_lower)
     if (found < half)
         return found;
     ab_dense_solve(turned(first), (abele_triangle){.is_lower = true}, between);
-    subtract_product(last, turned(between), between);
+    subtract_square(last, between);
     return half + ab_dense_cholesky(last, false);
 }
 
 void ab_dense_lu(ab_dense a)
 {
-    const size_t half = AB_MIN(a.rows, a.columns) / 2, below = a.rows - half, right = a.columns - half;
-    if (half == 0) {
-        /* One pivot, which divides the column below it. */
-        if (a.rows > 1)
-            EITHER(a.type, trsm)
-        ("L", "L", "N", "N", SIZE(1), SIZE(a.rows - 1), one_of(a.type), a.data, SIZE(1), ab_dense_at(a, 1, 0),
-         SIZE(a.stride), 1, 1, 1, 1);
+    const size_t side = AB_MIN(a.rows, a.columns);
+    if (AB_MAX(a.rows, a.columns) == side && side <= AB_SMALL_SIDE) {
+        ab_small_lu(a);
         return;
     }
-    const ab_dense top_right = ab_dense_part(a, 0, half, half, right),
-                   rest = ab_dense_part(a, half, half, below, right);
-    ab_dense_lu(ab_dense_part(a, 0, 0, a.rows, half));
-    ab_dense_solve(ab_dense_part(a, 0, 0, half, half), (abele_triangle){true, true}, top_right);
-    subtract_product(rest, ab_dense_part(a, half, 0, below, half), top_right);
+    const size_t half = a.rows == a.columns ? first_half(side) : side, below = a.rows - half,
+                 right = a.columns - half;
+    const ab_dense first = ab_dense_part(a, 0, 0, half, half);
+    ab_dense_lu(first);
+    if (right > 0)
+        ab_dense_solve(first, (abele_triangle){true, true}, ab_dense_part(a, 0, half, half, right));
+    if (below > 0)
+        ab_dense_solve(turned(first), (abele_triangle){true, false},
+                       turned(ab_dense_part(a, half, 0, below, half)));
+    if (right == 0 || below == 0)
+        return;
+    const ab_dense rest = ab_dense_part(a, half, half, below, right);
+    subtract_product(rest, ab_dense_part(a, half, 0, below, half), ab_dense_part(a, 0, half, half, right));
     ab_dense_lu(rest);
 }
 

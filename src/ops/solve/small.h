@@ -1,0 +1,15 @@
+/* The substitutions and factors of small matrices, with which the recursions of lapack.c end. They have the
+ * contracts of lapack.h, take matrices of either order, and give the same bits on every CPU. */
+#ifndef AB_OPS_SOLVE_SMALL_H
+#define AB_OPS_SOLVE_SMALL_H
+
+#include "ops/solve/lapack.h"
+
+/* The most rows and columns of `a`, which is square. */
+#define AB_SMALL_SIDE 32
+
+void ab_small_solve(ab_dense a, abele_triangle triangle, ab_dense b);
+size_t ab_small_cholesky(ab_dense a); /* of the upper triangle */
+void ab_small_lu(ab_dense a);
+
+#endif
