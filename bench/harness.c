@@ -184,3 +184,12 @@ abele_program *bench_ring_step(abele_graph *graph, size_t tiles)
     abele_graph_add_host_read(graph, "own", abele_tensor_index(own, 0));
     return step;
 }
+
+void bench_share_threads_with_blas(void)
+{
+    char threads[24];
+    snprintf(threads, sizeof threads, "%zu", bench_threads());
+    setenv("OPENBLAS_NUM_THREADS", threads, 1);
+    setenv("BLIS_NUM_THREADS", threads, 1);
+    setenv("OPENBLAS_THREAD_TIMEOUT", "22", 1); /* idle threads spin for 2^22 cycles, and not into our turn */
+}

@@ -52,4 +52,7 @@ float *bench_random_floats(size_t count);
 double bench_seconds(void);
 size_t bench_threads(void);
 
+/* Gives OpenBLAS and BLIS as many threads as we have. Call it before either is loaded. */
+void bench_share_threads_with_blas(void);
+
 #endif

@@ -76,11 +76,7 @@ static void compare(size_t size)
 int main(int argc, char **argv)
 {
     bench_begin(argc, argv);
-    char threads[24];
-    snprintf(threads, sizeof threads, "%zu", bench_threads());
-    setenv("OPENBLAS_NUM_THREADS", threads, 1);
-    setenv("BLIS_NUM_THREADS", threads, 1);
-    setenv("OPENBLAS_THREAD_TIMEOUT", "22", 1); /* idle threads spin for 2^22 cycles, and not into our turn */
+    bench_share_threads_with_blas();
     compare(1024);
     compare(2048);
     return 0;

@@ -102,10 +102,7 @@ static void compare(task kind, size_t count, size_t side)
 int main(int argc, char **argv)
 {
     bench_begin(argc, argv);
-    char threads[24];
-    snprintf(threads, sizeof threads, "%zu", bench_threads());
-    setenv("OPENBLAS_NUM_THREADS", threads, 1);
-    setenv("OPENBLAS_THREAD_TIMEOUT", "22", 1); /* idle threads spin for 2^22 cycles, and not into our turn */
+    bench_share_threads_with_blas();
     void *library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_DEEPBIND);
     if (!library) {
         fprintf(stderr, "%s\nscripts/packages bench installs it.\n", dlerror());

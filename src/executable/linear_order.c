@@ -78,7 +78,7 @@ static void make_room(builder *self, const uint64_t *places, const size_t *weigh
     for (size_t s = 0; s < count; s++) {
         const double weight = (double)(1 + weights[s] + self->executable->steps.items[s].child_count);
         total += weight * (double)places[s];
-        allowed += weight * MOST_PLACES;
+        allowed += weight * (double)MOST_PLACES;
     }
 
     ab_arena *arena = &self->order.arena;

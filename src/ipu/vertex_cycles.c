@@ -124,15 +124,15 @@ void ab_move_runs_to_lines(const ab_worker_code *code, uint64_t *runs, double sc
             whole += site->shares.items[i].weight;
         for (size_t i = 0; runs[s] && i < site->shares.count; i++)
             line_cycles[site->shares.items[i].line] += scale * (double)runs[s] * site->ticks /
-                                                       AB_TICKS_PER_CYCLE * site->shares.items[i].weight /
-                                                       whole;
+                                                       (double)AB_TICKS_PER_CYCLE *
+                                                       site->shares.items[i].weight / whole;
         runs[s] = 0;
     }
 }
 
 double ab_vertex_cycles_of_ticks(double ticks)
 {
-    return START_CYCLES + ticks / AB_TICKS_PER_CYCLE;
+    return (double)START_CYCLES + ticks / (double)AB_TICKS_PER_CYCLE;
 }
 
 /* ---- What a walk can see ---- */
@@ -277,8 +277,8 @@ static ab_vertex_count guess_from_sizes(const ab_vertex_counts *self, const ab_v
     for (size_t f = 0; f < type->field_count; f++)
         elements += type->fields[f].role == ABELE_STATE ? 0 : vertex->fields[f].view.count;
     return (ab_vertex_count){AB_COUNT_NONE,
-                             FALLBACK_START_CYCLES +
-                                 FALLBACK_ELEMENT_CYCLES *
+                             (double)FALLBACK_START_CYCLES +
+                                 (double)FALLBACK_ELEMENT_CYCLES *
                                      (double)ab_divide_up(elements, ab_workers_of_type(self, type))};
 }
 

@@ -79,11 +79,3 @@ size_t ab_target_size(const abele_graph *graph, abele_target_parameter parameter
 {
     return (size_t)abele_target_get(abele_graph_target(graph), parameter);
 }
-
-const abele_tensor *ab_cast_to(abele_graph *graph, const char *name, abele_type type,
-                               const abele_tensor *tensor, abele_program **steps)
-{
-    return abele_tensor_type(tensor) == type
-               ? tensor
-               : abele_op_map(graph, name, ABELE_CAST(type, ABELE_TENSOR(tensor)), steps);
-}

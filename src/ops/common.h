@@ -52,8 +52,4 @@ bool ab_add_named(abele_program **steps, const char *name, abele_program *step);
 
 size_t ab_target_size(const abele_graph *graph, abele_target_parameter parameter);
 
-/* The tensor itself if it has that type, or else a new one. */
-const abele_tensor *ab_cast_to(abele_graph *graph, const char *name, abele_type type,
-                               const abele_tensor *tensor, abele_program **steps);
-
 #endif

@@ -111,7 +111,7 @@ static double share_of_strays(const ab_optimised *program, const ab_layout_use *
         strays += mate != AB_NO_VERTEX &&
                   neighbours_of(program, use, host, member) != neighbours_of(program, use, host, mate);
     }
-    return strays / SAMPLES;
+    return strays / (double)SAMPLES;
 }
 
 static void lodge(const ab_optimised *program, ab_layout *layout, ab_layout_use *use, const host_use *host)

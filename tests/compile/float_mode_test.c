@@ -12,7 +12,7 @@
 enum { COUNT = 4096, SIDE = 64 };
 
 /* Five standard deviations of the mean of COUNT roundings, in steps of the type. */
-#define SCATTER (5 * 0.5 / SIDE)
+#define SCATTER (5 * 0.5 / (double)SIDE)
 
 static abele_program *add_to(const abele_tensor *x, double amount)
 {
@@ -86,7 +86,7 @@ static void casts_give_a_neighbour_and_the_right_mean(void **state)
 static abele_program *use_each_operator(abele_graph *graph)
 {
     const abele_tensor *small = filled(graph, "small", ABELE_HALF, COUNT, 0x1p-12),
-                       *parts = square(filled(graph, "parts", ABELE_HALF, COUNT, 1.0 / SIDE)),
+                       *parts = square(filled(graph, "parts", ABELE_HALF, COUNT, 1.0 / (double)SIDE)),
                        *pairs = abele_tensor_reshape(
                            abele_tensor_concat(
                                0, ABELE_TENSORS(filled(graph, "ones", ABELE_HALF, COUNT, 1), small)),

@@ -1,151 +1,12 @@
 #include "support/random_operators.h"
 
-#include "support/random_failures.h"
+#include "support/random_kernels.h"
 
 #include <abele/binding.h>
 
-enum { TILES = 12, MOST_ELEMENTS = 100000 };
-
-typedef struct writer {
-    random_program *program;
-    abele_graph *graph;
-    operand_pool pool;
-    shape3 usual;
-    abele_program *steps; /* the sequence in hand */
-    size_t depth;
-    AB_ARRAY(abele_program *) bodies; /* which may be run again from another place */
-} writer;
-
-static size_t below(writer *self, size_t limit)
-{
-    return random_below(self->pool.random, limit);
-}
-
-#define ONE_OF(self, type, ...)                                                                              \
-    ((const type[]){__VA_ARGS__})[below(self, AB_COUNT_OF(((type[]){__VA_ARGS__})))]
-
-static void add(writer *self, abele_program *step)
-{
-    assert_ok(abele_program_add(&self->steps, step));
-}
-
-static void perhaps_fail(writer *self, size_t rarity)
-{
-    if (self->program->has_failures && self->steps && below(self, rarity) == 0)
-        add(self, random_failing_step(&self->pool));
-}
-
-static const abele_tensor *offer(writer *self, const abele_tensor *tensor)
-{
-    tensor = pool_add(&self->pool, tensor);
-    if (self->program->has_failures && below(self, 4) == 0)
-        assert_ok(abele_graph_add_host_read(self->graph, pool_name(&self->pool), tensor));
-    perhaps_fail(self, 4);
-    return tensor;
-}
-
-static bool is_real(abele_type type)
-{
-    return type == ABELE_HALF || type == ABELE_FLOAT || type == ABELE_DOUBLE;
-}
-
-static abele_type any_type(writer *self)
-{
-    return below(self, 2) ? ABELE_FLOAT
-                          : ONE_OF(self, abele_type, ABELE_HALF, ABELE_HALF, ABELE_DOUBLE, ABELE_INT32,
-                                   ABELE_UINT32, ABELE_UINT32, ABELE_INT64, ABELE_INT8, ABELE_UINT16);
-}
-
-/* A view with the type and the shape of something recent, or of the usual shape. */
-static const abele_tensor *subject(writer *self)
-{
-    const abele_tensor *recent = pool_recent(&self->pool);
-    const bool is_usual = below(self, 4) == 0 || abele_tensor_count(recent) > MOST_ELEMENTS;
-    return pool_readable(&self->pool, below(self, 12) ? abele_tensor_type(recent) : any_type(self),
-                         is_usual ? self->usual : shape_of(recent));
-}
-
-static const abele_tensor *readable_like(writer *self, const abele_tensor *like)
-{
-    return pool_readable(&self->pool, abele_tensor_type(like), shape_of(like));
-}
-
-static const abele_tensor *writable_like(writer *self, const abele_tensor *like)
-{
-    return pool_writable(&self->pool, abele_tensor_type(like), shape_of(like));
-}
-
-static const abele_tensor *real_subject(writer *self)
-{
-    const abele_tensor *x = subject(self);
-    return is_real(abele_tensor_type(x))
-               ? x
-               : offer(self, abele_op_map(self->graph, "real", ABELE_CAST(ABELE_FLOAT, ABELE_TENSOR(x)),
-                                          &self->steps));
-}
-
-/* A vector of uint32 below `limit`, worked out by the program. */
-static const abele_tensor *indices(writer *self, size_t count, size_t limit)
-{
-    const abele_tensor *any = pool_readable(&self->pool, ABELE_UINT32, (shape3){{count, 1, 1}});
-    return abele_op_map(
-        self->graph, "indices",
-        ABELE_APPLY(REMAINDER, ABELE_TENSOR(abele_tensor_flatten(any)), ABELE_NUMBER((double)limit)),
-        &self->steps);
-}
+enum { TILES = 12 };
 
 /* ---- Maps ---- */
-
-static const abele_expr *keep(writer *self, const abele_expr *node)
-{
-    return AB_ARENA_COPY(&self->program->maker.arena, node, 1);
-}
-
-static abele_operation any_operation(writer *self, abele_type type, bool is_binary)
-{
-    if (is_binary && below(self, 4))
-        return ONE_OF(self, abele_operation, ABELE_OP_ADD, ABELE_OP_ADD, ABELE_OP_SUBTRACT, ABELE_OP_SUBTRACT,
-                      ABELE_OP_MULTIPLY, ABELE_OP_MULTIPLY, ABELE_OP_MIN, ABELE_OP_MAX);
-    if (is_binary)
-        return is_real(type)
-                   ? ONE_OF(self, abele_operation, ABELE_OP_DIVIDE, ABELE_OP_ATAN2, ABELE_OP_LOG_ADD)
-                   : ONE_OF(self, abele_operation, ABELE_OP_BIT_XOR, ABELE_OP_DIVIDE);
-    return is_real(type) ? ONE_OF(self, abele_operation, ABELE_OP_TANH, ABELE_OP_SIN, ABELE_OP_NEGATE,
-                                  ABELE_OP_ABS, ABELE_OP_SIGMOID)
-                         : ONE_OF(self, abele_operation, ABELE_OP_BIT_NOT, ABELE_OP_SQUARE);
-}
-
-/* It has the type and the shape of `x`, and uses it. */
-static const abele_expr *expression(writer *self, const abele_tensor *x, size_t depth)
-{
-    if (depth == 0)
-        return keep(self, ABELE_TENSOR(x));
-    const abele_type type = abele_tensor_type(x);
-    const abele_expr *a = expression(self, x, depth - 1);
-    const size_t kind = below(self, 10);
-    if (kind < 2)
-        return keep(self, &(abele_expr){any_operation(self, type, false), .arguments = {a}});
-    const double number = 2 + (double)below(self, 3);
-    const abele_expr *b =
-        kind < 4
-            ? keep(self, &(abele_expr){ABELE_OP_NUMBER,
-                                       .number = {ABELE_DOUBLE, 1,
-                                                  AB_ARENA_COPY(&self->program->maker.arena, &number, 1)}})
-            : expression(self, readable_like(self, x), below(self, depth));
-    if (kind == 9)
-        return keep(self, ABELE_APPLY(SELECT, a, b, keep(self, ABELE_APPLY(LESS, b, a))));
-    return keep(self, &(abele_expr){any_operation(self, type, true), .arguments = {a, b}});
-}
-
-static const abele_expr *short_expression(writer *self, const abele_tensor *x)
-{
-    return expression(self, x, below(self, 3) ? 1 : below(self, 4));
-}
-
-static const abele_tensor *mapped(writer *self, const abele_tensor *x)
-{
-    return offer(self, abele_op_map(self->graph, "map", short_expression(self, x), &self->steps));
-}
 
 static void add_maps(writer *self)
 {
@@ -340,139 +201,6 @@ static void add_leaf(writer *self)
     offer(self, self->program->maker.variables.items[below(self, 3)].tensor);
 }
 
-/* ---- The other kernels ---- */
-
-static void add_product(writer *self)
-{
-    const abele_tensor *a = real_subject(self);
-    const abele_type type = abele_tensor_type(a);
-    const shape3 left = shape_of(a);
-    const size_t columns = below(self, 2) && left.of[2] < 40 ? left.of[2] : 1 + below(self, 9);
-    const abele_tensor *b = pool_readable(&self->pool, type, (shape3){{left.of[0], left.of[2], columns}});
-    const abele_tensor *to =
-        below(self, 2) ? abele_op_matmul(self->graph, "product", type, a, b, &self->steps) : NULL;
-    if (!to) {
-        to = pool_writable(&self->pool, type, (shape3){{left.of[0], left.of[1], columns}});
-        add(self, below(self, 2) ? abele_op_matmul_into(to, a, b) : abele_op_matmul_add(to, NULL, a, b));
-    }
-    mapped(self, offer(self, to));
-}
-
-static void add_convolution(writer *self)
-{
-    const abele_tensor *x = real_subject(self);
-    const abele_type type = abele_tensor_type(x);
-    const abele_tensor *weights =
-        pool_readable(&self->pool, type, (shape3){{1 + below(self, 4), shape_of(x).of[1], 3}});
-    const abele_window window = {.input = {.pad_lower = 1, .pad_upper = 1}};
-    mapped(self, offer(self, abele_op_convolve(self->graph, "convolved", type, x,
-                                               abele_tensor_expand(weights, ABELE_DIMS(0)), 1, &window,
-                                               &self->steps)));
-}
-
-static void add_slice_or_update(writer *self)
-{
-    const abele_tensor *x = subject(self);
-    shape3 window = shape_of(x);
-    const size_t dim = below(self, 3), extent = window.of[dim];
-    window.of[dim] = 1 + below(self, AB_MIN(extent, 3));
-    const abele_slicing slicing = {1, &dim, &window.of[dim],
-                                   .rule.bad = ONE_OF(self, abele_bad_offset, ABELE_OFFSET_SKIPS,
-                                                      ABELE_OFFSET_WRAPS, ABELE_OFFSET_KEEPS)};
-    const abele_tensor *offset = indices(self, 1, extent + 1), *to;
-    const size_t kind = below(self, 4);
-    if (kind == 0) {
-        to = abele_op_take(self->graph, "taken", x, indices(self, 1 + below(self, 3), extent + 1), dim,
-                           (abele_offset_rule){0}, &self->steps);
-    } else if (kind == 1) {
-        to = pool_writable(&self->pool, abele_tensor_type(x), window);
-        add(self, abele_op_slice_into(to, x, offset, &slicing));
-    } else {
-        to = writable_like(self, x);
-        add(self, abele_op_update(to, pool_readable(&self->pool, abele_tensor_type(x), window), offset,
-                                  &slicing, kind == 2 ? ABELE_COMBINE_ADD : ABELE_COMBINE_REPLACE));
-    }
-    offer(self, to);
-}
-
-static void add_sort(writer *self)
-{
-    const abele_tensor *x = subject(self), *positions;
-    const size_t dim = below(self, 3);
-    if (below(self, 2)) {
-        x = writable_like(self, x);
-        add(self, abele_op_sort(x, dim, true));
-        offer(self, x);
-        return;
-    }
-    const abele_ranking ranking = {dim, 1 + below(self, shape_of(x).of[dim]), true, true};
-    x = abele_op_top_k(self->graph, "top", x, ranking, &positions, &self->steps);
-    offer(self, positions);
-    offer(self, x);
-}
-
-static void add_fill(writer *self)
-{
-    const abele_tensor *to = writable_like(self, subject(self));
-    add(self, below(self, 2) ? abele_op_fill(to, ABELE_SCALAR(3)) : abele_op_iota(to, 1));
-    offer(self, to);
-}
-
-static void add_draw(writer *self)
-{
-    const abele_tensor *x = real_subject(self);
-    const abele_seed seed = {indices(self, 2, 100), 7}, *given = below(self, 2) ? &seed : NULL;
-    offer(self,
-          below(self, 2)
-              ? abele_op_dropout(self->graph, "dropped", x, x, 0.75, 1.5, given, &self->steps)
-              : abele_op_random(self->graph, "drawn", abele_tensor_type(x), x,
-                                (abele_distribution){ABELE_NORMAL, .deviation = 1}, given, &self->steps));
-}
-
-static void add_activation(writer *self)
-{
-    const abele_tensor *x = real_subject(self);
-    const abele_activation kind =
-        ONE_OF(self, abele_activation, ABELE_SOFTMAX, ABELE_LOG_SOFTMAX, ABELE_SWISH);
-    if (below(self, 2)) {
-        x = writable_like(self, x);
-        add(self, abele_op_activate_in_place(kind, x));
-    } else {
-        x = abele_op_activate(self->graph, "activated", kind, x, &self->steps);
-    }
-    mapped(self, offer(self, x));
-}
-
-static void add_classifier(writer *self)
-{
-    const abele_tensor *x = real_subject(self), *scores = abele_tensor_flatten_dims(x, 0, 2);
-    const abele_type type = abele_tensor_type(x);
-    const size_t rows = abele_tensor_shape(scores)[0];
-    const abele_tensor *labels = indices(self, rows, shape_of(x).of[2]), *result, *other;
-    switch (below(self, 5)) {
-    case 0:
-        result = abele_op_select_labelled(self->graph, "labelled", scores, labels, &self->steps);
-        break;
-    case 1:
-        result = writable_like(self, x);
-        add(self, abele_op_decrement_labelled(abele_tensor_flatten_dims(result, 0, 2), labels));
-        break;
-    case 2:
-        result = writable_like(self, x);
-        other = offer(self, pool_fresh(&self->pool, type, (shape3){{rows, 1, 1}}));
-        add(self, abele_op_loss(ABELE_SUM_SQUARED, scores, labels, NULL, abele_tensor_flatten(other),
-                                abele_tensor_flatten_dims(result, 0, 2)));
-        break;
-    case 3:
-        result = pool_writable(&self->pool, ABELE_UINT32, (shape3){{1, 1, 1}});
-        add(self, abele_op_count_correct(scores, labels, result));
-        break;
-    default:
-        offer(self, abele_op_find_extreme(self->graph, "extreme", x, true, &result, &self->steps));
-    }
-    offer(self, result);
-}
-
 /* ---- A user's pointwise kernel, which follows no strides: to = 3 * to + from ---- */
 
 static bool plan_triple(const abele_kernel_call *call, abele_kernel_plan *plan)
@@ -571,14 +299,14 @@ static const struct {
               {add_mix_vertices, 3},
               {add_copying_vertices, 1},
               {add_leaf, 2},
-              {add_product, 2},
-              {add_convolution, 1},
-              {add_slice_or_update, 3},
-              {add_sort, 1},
-              {add_fill, 2},
-              {add_draw, 1},
-              {add_activation, 2},
-              {add_classifier, 3},
+              {random_product, 2},
+              {random_convolution, 1},
+              {random_slice_or_update, 3},
+              {random_sort, 1},
+              {random_fill, 2},
+              {random_draw, 1},
+              {random_activation, 2},
+              {random_classifier, 3},
               {add_own_kernel, 2},
               {add_transfer, 2},
               {add_control_flow, 8},

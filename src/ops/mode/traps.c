@@ -157,8 +157,8 @@ static bool run_judge(const abele_kernel_call *call, size_t stage, size_t chunk)
     const abele_array *result = &call->operands[RESULT];
     const unsigned mode = (unsigned)read_first(&call->operands[MODE]);
     const double before = read_first(&call->operands[SURVEY]);
-    const unsigned traps[] = {before == ALL_FINITE ? ABELE_TRAP_OVERFLOW : 0,
-                              before < HAS_NAN ? ABELE_TRAP_INVALID : 0};
+    const unsigned traps[] = {before == (double)ALL_FINITE ? ABELE_TRAP_OVERFLOW : 0,
+                              before < (double)HAS_NAN ? ABELE_TRAP_INVALID : 0};
     for (size_t t = 0; t < AB_COUNT_OF(traps); t++) {
         const size_t place = find(result, traps[t] & mode);
         if (place < result->count)

@@ -148,7 +148,8 @@ static const abele_tensor *add_phases(const loop *self, size_t interval)
 static abele_program *gather(const loop *self, const abele_tensor *temporaries, size_t count, bool is_in_loop)
 {
     const abele_popnn_gather *how = self->rnn->gather;
-    const abele_slicing slicing = {.dim_count = ABELE_DIMS(0), .sizes = &count, .rule = {ABELE_OFFSET_FAILS}};
+    const abele_slicing slicing = {
+        .dim_count = ABELE_DIMS(0), .sizes = &count, .rule.bad = ABELE_OFFSET_FAILS};
     const abele_tensor **windows = AB_NEW(const abele_tensor *, how->input_count + 1);
     abele_program *work = abele_program_sequence(0, NULL);
     bool ok = true;
@@ -188,7 +189,7 @@ static bool run_gathering(loop *self, abele_program **steps)
         return false;
 
     /* The scan would write this step's entry only after the gather had read it. */
-    const abele_slicing one_step = {.dim_count = ABELE_DIMS(0), .rule = {ABELE_OFFSET_FAILS}};
+    const abele_slicing one_step = {.dim_count = ABELE_DIMS(0), .rule.bad = ABELE_OFFSET_FAILS};
     const abele_tensor *entry = abele_tensor_expand(self->step.interim_out, ABELE_DIMS(0));
     if (!ab_add_named(
             &self->body, self->name,

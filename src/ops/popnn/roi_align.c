@@ -1,6 +1,7 @@
 /* Regions of interest. One kernel visits each bin's points, and either reads the four pixels around each or
  * adds to them. It works on floats, and halves are converted on either side of it. */
 #include "ops/box.h"
+#include "ops/cast.h"
 
 #include <abele/popnn.h>
 #include <math.h>
@@ -171,14 +172,6 @@ static bool check(const abele_tensor *const *tensors, abele_roi_align how, size_
     return true;
 }
 
-static const abele_tensor *as_type(abele_graph *graph, const char *name, abele_type type,
-                                   const abele_tensor *tensor, abele_program **steps)
-{
-    return abele_tensor_type(tensor) == type
-               ? tensor
-               : abele_op_map(graph, name, ABELE_CAST(type, ABELE_TENSOR(tensor)), steps);
-}
-
 /* Makes operand `written`, of `shape`, and gives it in the type of the one that is read. */
 static const abele_tensor *add_step(abele_graph *graph, const char *name, const abele_tensor *const *tensors,
                                     size_t written, const size_t *shape, abele_roi_align how,
@@ -191,7 +184,7 @@ static const abele_tensor *add_step(abele_graph *graph, const char *name, const 
             o == written
                 ? (abele_operand){ab_add_spread(graph, name, ABELE_FLOAT, 4, shape), ABELE_OPERAND_WRITE}
                 : (abele_operand){
-                      as_type(graph, name, o == SAMPLES ? ABELE_INT64 : ABELE_FLOAT, tensors[o], steps),
+                      ab_cast_to(graph, name, o == SAMPLES ? ABELE_INT64 : ABELE_FLOAT, tensors[o], steps),
                       ABELE_OPERAND_READ};
     const abele_tensor *result = operands[written].tensor;
     const parameters given = {how.scale, (uint32_t)how.points, how.is_aligned, written == IMAGES};
@@ -200,7 +193,7 @@ static const abele_tensor *add_step(abele_graph *graph, const char *name, const 
             ? abele_program_kernel(regions_kernel.name, OPERANDS, operands, &given, sizeof given)
             : abele_op_fill(result, ABELE_SCALAR(0));
     return ab_add_named(steps, name, step)
-               ? as_type(graph, name, abele_tensor_type(tensors[IMAGES + BINS - written]), result, steps)
+               ? ab_cast_to(graph, name, abele_tensor_type(tensors[IMAGES + BINS - written]), result, steps)
                : NULL;
 }
 

@@ -1,4 +1,5 @@
 /* popops' additions to the rows of a table: with partial sums of another type, and at constant offsets. */
+#include "ops/cast.h"
 #include "ops/common.h"
 
 #include <abele/popops.h>

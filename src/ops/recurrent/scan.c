@@ -3,7 +3,7 @@
 
 #include <abele/ops/recurrent.h>
 
-static const abele_slicing one_entry = {1, (const size_t[]){0}, .rule = {ABELE_OFFSET_FAILS}};
+static const abele_slicing one_entry = {1, (const size_t[]){0}, .rule.bad = ABELE_OFFSET_FAILS};
 
 static bool check_scanned(size_t length, size_t count, const abele_scanned *list)
 {
