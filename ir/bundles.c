@@ -24,7 +24,7 @@ static unsigned lane_count(LLVMValueRef value)
 
 static LLVMTypeRef lane_type(LLVMValueRef value)
 {
-    return lane_count(value) ? LLVMGetElementType(LLVMTypeOf(value)) : LLVMTypeOf(value);
+    return ir_lane_type(LLVMTypeOf(value));
 }
 
 /* Whether an operand is a constant that numbers a lane of the instruction's first. */

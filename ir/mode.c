@@ -29,14 +29,9 @@ typedef struct pass {
     bool traps, saturates;
 } pass;
 
-static LLVMTypeRef lane_type(LLVMTypeRef type)
-{
-    return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetElementType(type) : type;
-}
-
 static bool is_floating(LLVMValueRef value)
 {
-    LLVMTypeRef type = lane_type(LLVMTypeOf(value));
+    LLVMTypeRef type = ir_lane_type(LLVMTypeOf(value));
     return type == LLVMHalfType() || type == LLVMFloatType() || type == LLVMDoubleType();
 }
 
@@ -100,7 +95,7 @@ static bool rounds_to_half(LLVMValueRef instruction)
 {
     const LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
     return (is_arithmetic(opcode) || is_conversion(opcode)) &&
-           lane_type(LLVMTypeOf(instruction)) == LLVMHalfType();
+           ir_lane_type(LLVMTypeOf(instruction)) == LLVMHalfType();
 }
 
 static void build_after(const pass *p, LLVMValueRef instruction)
@@ -126,7 +121,7 @@ static void replace(const pass *p, LLVMValueRef plain, LLVMValueRef result)
 
 static LLVMValueRef number_like(LLVMValueRef like, double number)
 {
-    LLVMValueRef lane = LLVMConstReal(lane_type(LLVMTypeOf(like)), number);
+    LLVMValueRef lane = LLVMConstReal(ir_lane_type(LLVMTypeOf(like)), number);
     if (!is_vector(like))
         return lane;
     const unsigned count = LLVMGetVectorSize(LLVMTypeOf(like));
@@ -146,7 +141,7 @@ static LLVMValueRef saturated(const pass *p, LLVMValueRef x)
 {
     LLVMTypeRef type = LLVMTypeOf(x);
     LLVMValueRef clamped = bounded(p, bounded(p, x, LLVMRealOLT, AB_HALF_MAX), LLVMRealOGT, -AB_HALF_MAX);
-    LLVMValueRef tiny = number_like(x, lane_type(type) == LLVMFloatType() ? FLT_MIN : DBL_MIN);
+    LLVMValueRef tiny = number_like(x, ir_lane_type(type) == LLVMFloatType() ? FLT_MIN : DBL_MIN);
     return ir_build_intrinsic(p->builder, "llvm.fmuladd", 1, &type,
                               ABELE_LIST(LLVMValueRef, x, tiny, clamped));
 }

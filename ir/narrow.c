@@ -5,12 +5,6 @@
 
 #include <float.h>
 
-bool ir_narrows_double_to_half(LLVMValueRef instruction)
-{
-    return LLVMIsAFPTruncInst(instruction) && LLVMTypeOf(instruction) == LLVMHalfType() &&
-           LLVMTypeOf(LLVMGetOperand(instruction, 0)) == LLVMDoubleType();
-}
-
 static LLVMValueRef round_to_odd(LLVMBuilderRef builder, LLVMValueRef wide)
 {
     LLVMValueRef dropped =
@@ -27,7 +21,8 @@ void ir_narrow_through_floats(const ir_program *program)
     LLVMBuilderRef builder = LLVMCreateBuilder();
     IR_EACH_FUNCTION (function, program->module)
         IR_EACH_INSTRUCTION (instruction, function)
-            if (ir_narrows_double_to_half(instruction)) {
+            if (ir_narrows_to_half(instruction) &&
+                LLVMTypeOf(LLVMGetOperand(instruction, 0)) == LLVMDoubleType()) {
                 LLVMPositionBuilderBefore(builder, instruction);
                 LLVMSetOperand(instruction, 0, round_to_odd(builder, LLVMGetOperand(instruction, 0)));
             }

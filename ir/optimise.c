@@ -40,7 +40,7 @@ static bool may_baffle_vectoriser(const ir_program *program)
     IR_EACH_FUNCTION (function, program->module)
         IR_EACH_INSTRUCTION (instruction, function)
             if (LLVMGetTypeKind(LLVMTypeOf(instruction)) == LLVMVectorTypeKind ||
-                ir_narrows_double_to_half(instruction))
+                ir_narrows_to_half(instruction))
                 return true;
     return false;
 }
@@ -54,6 +54,7 @@ static void prepare_for_vectoriser(const ir_program *program)
                  "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-simplify,lcssa)");
     ir_reroll_loops(program);
     ir_narrow_through_floats(program);
+    ir_hide_half_casts(program);
 }
 
 void ir_optimise(const ir_program *program, ab_ir_effort effort)
@@ -65,6 +66,7 @@ void ir_optimise(const ir_program *program, ab_ir_effort effort)
     if (effort == AB_IR_OPTIMISED && may_baffle_vectoriser(program))
         prepare_for_vectoriser(program);
     ir_run(program, pipelines[effort]);
+    ir_reveal_half_casts(program);
     define_missing_functions(program);
 }
 

@@ -84,13 +84,18 @@ void ir_pin_maths(const ir_program *program);
 
 void ir_instrument(const ir_program *program);
 
-/* ---- reroll.c and narrow.c, which optimise.c runs ahead of the vectoriser ---- */
+/* ---- reroll.c, narrow.c and half_casts.c, which optimise.c runs ahead of the vectoriser ---- */
 
 /* The program's loops are rotated, in LCSSA form, and not yet unrolled. */
 void ir_reroll_loops(const ir_program *program);
 
-bool ir_narrows_double_to_half(LLVMValueRef instruction);
 void ir_narrow_through_floats(const ir_program *program);
+
+bool ir_narrows_to_half(LLVMValueRef instruction);
+void ir_hide_half_casts(const ir_program *program);
+
+/* Undoes that, if it was done, once the vectoriser has run. */
+void ir_reveal_half_casts(const ir_program *program);
 
 /* ---- lanes/widen.c, which takes the place of ir_optimise ---- */
 

@@ -240,12 +240,14 @@ static bool is_streamed(const ab_map_loop_request *request, size_t output)
 }
 
 /* Whatever a pass turns out not to need, the compiler drops. */
-static void write_pass(FILE *out, const loop_plan *self, size_t pass)
+static void write_loop(FILE *out, const loop_plan *self, size_t pass, const char *hints, const char *begin,
+                       const char *end)
 {
     const ab_map_loop_request *request = self->request;
-    fputs("#pragma clang loop vectorize(assume_safety)\n"
-          "    for (ptrdiff_t i = 0; i < count; i++) {\n",
-          out);
+    fprintf(out,
+            "#pragma clang loop vectorize(assume_safety)%s\n"
+            "    for (ptrdiff_t i = %s; i < %s; i++) {\n",
+            hints, begin, end);
     for (size_t v = 0; v < self->values.count; v++) {
         const ab_value *value = &self->values.items[v];
         if (self->is_uniform[v] && pass == 0 && self->arrays[v])
@@ -272,6 +274,28 @@ static void write_pass(FILE *out, const loop_plan *self, size_t pass)
         else
             fprintf(out, "      p%zu[(first + i) * s%zu] = v%zu;\n", o, o, self->registers[o]);
     fputs("    }\n", out);
+}
+
+static bool narrows_to_half(const loop_plan *self, size_t pass)
+{
+    for (size_t v = 0; v < self->values.count; v++) {
+        const ab_value *value = &self->values.items[v];
+        if (self->passes[v] == pass && varies(self, v) && value->operation == ABELE_OP_CAST &&
+            value->type == ABELE_HALF)
+            return true;
+    }
+    return false;
+}
+
+/* LLVM overprices casts to half, and by itself gives a loop that has one four lanes at most. */
+static void write_pass(FILE *out, const loop_plan *self, size_t pass)
+{
+    const ab_map_loop_request *request = self->request;
+    const bool is_widened = narrows_to_half(self, pass);
+    if (is_widened)
+        write_loop(out, self, pass, " vectorize_width(16) interleave_count(2)", "0", "(count & -32)");
+    write_loop(out, self, pass, "", is_widened ? "count & -32" : "0", "count");
+    const size_t stored = pass == self->last_pass ? request->code->output_count : 0;
     for (size_t o = 0; o < stored; o++)
         if (is_streamed(request, o))
             fprintf(out,

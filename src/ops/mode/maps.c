@@ -180,20 +180,33 @@ static term round_to_multiple(builder *b, term x, term spacing)
     return choose(b, has_bits(b, b->mode, ABELE_ROUND_STOCHASTICALLY), rounded, x);
 }
 
-/* It overflows to infinity. */
+/* Whether no bit that may be set can stop a half from saturating. */
+static bool always_saturates(const builder *b)
+{
+    return abele_graph_saturates_halves(b->context->graph) &&
+           !(b->context->possible & (ABELE_NAN_ON_OVERFLOW | ABELE_TRAP_OVERFLOW));
+}
+
+/* Unless it always saturates, it overflows to infinity. */
+static term narrow_to_half(builder *b, term x)
+{
+    return add(b,
+               (ab_value){always_saturates(b), {x, x, x}, ABELE_OP_CAST, (uint8_t)type_of(b, x), ABELE_HALF});
+}
+
 static term round_to_half(builder *b, term x)
 {
     if (!(b->context->possible & ABELE_ROUND_STOCHASTICALLY))
-        return cast(b, ABELE_HALF, x);
+        return narrow_to_half(b, x);
     const term narrow = cast(b, ABELE_FLOAT, x),
                least = number(b, ABELE_FLOAT, ldexp(1, HALF_LEAST_EXPONENT));
     const term unit =
         leading_unit(b, narrow, least, number(b, ABELE_FLOAT, ldexp(1, HALF_GREATEST_EXPONENT)));
     const term spacing = with_number(b, ABELE_OP_MULTIPLY, unit, ldexp(1, -HALF_FRACTION_BITS));
-    const term rounded = cast(b, ABELE_HALF, round_to_multiple(b, narrow, spacing));
+    const term rounded = narrow_to_half(b, round_to_multiple(b, narrow, spacing));
     if (narrow == x)
         return rounded;
-    const term nearest = cast(b, ABELE_HALF, x); /* of a double, which must not be rounded twice */
+    const term nearest = narrow_to_half(b, x); /* of a double, which must not be rounded twice */
     return choose(b, has_bits(b, b->mode, ABELE_ROUND_STOCHASTICALLY), rounded, nearest);
 }
 
@@ -353,7 +366,7 @@ static abele_program *rebuild(const ab_mode_context *context, const ab_given_ste
                                             : add(b, value);
         if (traps && may_fault(&value))
             fault = note_fault(b, fault, &value, terms[v]);
-        if (rounds_to_half(&value))
+        if (rounds_to_half(&value) && !always_saturates(b))
             terms[v] = replace_overflow(b, terms[v], value.arguments[0]);
     }
 
