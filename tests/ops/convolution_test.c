@@ -1,6 +1,9 @@
 /* The reference makes each transform in turn, on a list of where every entry came from. */
 #include "ops/numbers.h"
 
+#include "base/saturation.h"
+#include "ops/layer/depthwise.h"
+
 enum { MOST_RANK = 3, LONGEST = 160, ZERO = -1 };
 
 typedef struct origins {
@@ -192,6 +195,142 @@ static void fast_layers_match_loops(void **state)
     for_seeds(90, check_layer);
 }
 
+/* Depthwise layers and their gradients at the weights. */
+static void check_depthwise(abele_graph *graph, generator *random)
+{
+    const bool is_gradient = random_below(random, 2);
+    const size_t groups = 2 + random_below(random, random_below(random, 5) ? 60 : 300);
+    problem p;
+    do {
+        const size_t images = 1 + random_below(random, 8);
+        p = any_problem(random, 2, 6, groups > 64 ? 9 : 20, is_gradient ? 16 : 7,
+                        (size_t[]){is_gradient ? 1 : images, groups, 1, is_gradient ? images : 1});
+    } while (work_of(&p) < 0x1p16 || work_of(&p) > 0x1p19 ||
+             (is_gradient && p.weight_shape[3] * p.weight_shape[4] <= p.output_shape[2] * p.output_shape[3]));
+    const abele_type type = random_below(random, 3) ? ABELE_HALF : ABELE_FLOAT;
+    check_convolution(graph, random, p, type,
+                      is_gradient || random_below(random, 3) == 0 ? ABELE_FLOAT : type);
+}
+
+static void depthwise_layers_match_loops(void **state)
+{
+    for_seeds(30, check_depthwise);
+}
+
+/* Small whole numbers, and an infinity that must reach only its own sums. Free them. */
+static float *any_entries(generator *random, size_t count)
+{
+    float *values = calloc(count, sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        values[i] = (float)random_below(random, 5) - 2;
+    values[random_below(random, count)] = INFINITY;
+    return values;
+}
+
+static ab_strided stored_as(abele_type type, const size_t *shape, const float *values, size_t count)
+{
+    ab_strided array = ab_dense_floats(malloc(count * abele_type_size(type)), shape, AB_CHANNELS_LAST);
+    array.type = type;
+    assert_ok(abele_type_convert(type, array.data, ABELE_FLOAT, values, count));
+    return array;
+}
+
+static void assert_same_sum(float found, float expected)
+{
+    if (found != expected && !(isnan(found) && isnan(expected)))
+        fail_msg("a sum is %g, not %g", (double)found, (double)expected);
+}
+
+/* The entry of the input that an output meets at a tap, or -1. All three are row-major. */
+static ptrdiff_t entry_met(const ab_dnn_problem *p, size_t output, size_t tap)
+{
+    size_t entry = 0, pitch = 1;
+    for (size_t d = AB_MOST_FIELDS; d-- > 0; pitch *= p->axes[d].inputs) {
+        const struct ab_dnn_axis *axis = &p->axes[d];
+        const ptrdiff_t place =
+            (ptrdiff_t)(output % axis->outputs * axis->stride + tap % axis->taps * axis->dilation) -
+            (ptrdiff_t)axis->pad_lower;
+        if (place < 0 || place >= (ptrdiff_t)axis->inputs)
+            return -1;
+        entry += (size_t)place * pitch;
+        output /= axis->outputs;
+        tap /= axis->taps;
+    }
+    return (ptrdiff_t)(output * pitch + entry);
+}
+
+static void check_depthwise_loops(generator *random, const ab_depthwise_loops *loops)
+{
+    const size_t groups = AB_FEWEST_GROUPS + random_below(random, 24),
+                 width = ab_round_up(groups, AB_FEWEST_GROUPS);
+    ab_dnn_problem p = {1 + random_below(random, 2), groups, 1, 1,
+                        .rank = 1 + random_below(random, AB_MOST_FIELDS)};
+    size_t in[AB_LAYER_RANK] = {p.images, groups, 1}, out[AB_LAYER_RANK] = {p.images, groups, 1}, taps = 1;
+    for (size_t d = 0; d < AB_MOST_FIELDS; d++) {
+        struct ab_dnn_axis *axis = &p.axes[d];
+        *axis = (struct ab_dnn_axis){1, 1, 1, 1, .dilation = 1};
+        if (d < p.rank) {
+            axis->taps = d + 1 < p.rank ? 1 + random_below(random, 2)
+                                        : (size_t[]){1, 2, 3, 3, 3, 5, 7}[random_below(random, 7)];
+            axis->outputs = 1 + random_below(random, d + 1 < p.rank ? 2 : 26);
+            axis->stride += seldom_below(random, 3);
+            axis->dilation += !random_below(random, 6);
+            axis->pad_lower =
+                random_below(random, 2) ? axis->taps / 2 : (size_t)((ptrdiff_t)random_below(random, 7) - 2);
+            axis->inputs =
+                random_below(random, 3) ? axis->outputs * axis->stride : 1 + random_below(random, 30);
+        }
+        in[AB_FIELD + d] = axis->inputs;
+        out[AB_FIELD + d] = axis->outputs;
+        taps *= axis->taps;
+    }
+    const size_t inputs = p.images * ab_field_places(in) * groups,
+                 outputs = p.images * ab_field_places(out) * groups;
+    float *x = any_entries(random, inputs), *gradient = any_entries(random, outputs),
+          *weights = any_entries(random, taps * groups), *sums = calloc(taps * width, sizeof *sums),
+          *expected = calloc(outputs + taps * groups, sizeof *expected), *expected_sums = expected + outputs;
+    for (size_t t = 0; t < taps; t++) /* so that the last group overflows a half */
+        weights[t * groups + groups - 1] *= 0x1p15F;
+    for (size_t o = 0; o < outputs / groups; o++)
+        for (size_t t = 0; t < taps; t++) {
+            const ptrdiff_t entry = entry_met(&p, o, t);
+            for (size_t g = 0; entry >= 0 && g < groups; g++) {
+                expected[o * groups + g] += x[(size_t)entry * groups + g] * weights[t * groups + g];
+                expected_sums[t * groups + g] += x[(size_t)entry * groups + g] * gradient[o * groups + g];
+            }
+        }
+
+    const abele_type type = loops->takes_halves && random_below(random, 2) ? ABELE_HALF : ABELE_FLOAT,
+                     result = loops->takes_halves && random_below(random, 2) ? ABELE_HALF : ABELE_FLOAT;
+    const ab_strided input = stored_as(type, in, x, inputs),
+                     factors = stored_as(type, out, gradient, outputs),
+                     output = stored_as(result, out, gradient, outputs);
+    ab_thread_saturates = random_below(random, 2);
+    loops->convolve(&p, &output, &input, weights);
+    for (size_t i = 0; result == ABELE_HALF && i < outputs; i++)
+        if (isfinite(expected[i]) && fabsf(expected[i]) > AB_HALF_MAX)
+            expected[i] = copysignf(ab_thread_saturates ? AB_HALF_MAX : INFINITY, expected[i]);
+    ab_thread_saturates = false;
+    loops->correlate(&p, &factors, &input, sums);
+    assert_ok(abele_type_convert(ABELE_FLOAT, gradient, result, output.data, outputs));
+    for (size_t i = 0; i < outputs; i++)
+        assert_same_sum(gradient[i], expected[i]);
+    for (size_t t = 0; t < taps; t++)
+        for (size_t g = 0; g < groups; g++)
+            assert_same_sum(sums[t * width + g + (g < width - AB_FEWEST_GROUPS ? 0 : width - groups)],
+                            expected_sums[t * groups + g]);
+    void *owned[] = {x, gradient, weights, sums, expected, input.data, factors.data, output.data};
+    for (size_t i = 0; i < AB_COUNT_OF(owned); i++)
+        free(owned[i]);
+}
+
+static void depthwise_loops_of_each_instruction_set_match_plain_ones(void **state)
+{
+    for (const ab_primitives *const *set = ab_primitive_sets(); *set; set++)
+        for (size_t seed = 0; seed < seed_count(400); seed++)
+            check_depthwise_loops(&(generator){seed}, ab_depthwise_loops_for(*set));
+}
+
 /* The loss is the sum of the outputs, each weighted by `gradient`. */
 static double loss_of(const problem *p, operand gradient)
 {
@@ -295,12 +434,15 @@ static void the_kernel_refuses_a_rule_that_could_overflow(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(small_convolutions_match_loops),
-                                       cmocka_unit_test(images_of_several_chunks_match_loops),
-                                       cmocka_unit_test(fast_layers_match_loops),
-                                       cmocka_unit_test(gradients_match_finite_differences),
-                                       graph_test(integers_wrap),
-                                       graph_test(mismatches_name_both_operands),
-                                       graph_test(the_kernel_refuses_a_rule_that_could_overflow)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(small_convolutions_match_loops),
+        cmocka_unit_test(images_of_several_chunks_match_loops),
+        cmocka_unit_test(fast_layers_match_loops),
+        cmocka_unit_test(depthwise_layers_match_loops),
+        cmocka_unit_test(depthwise_loops_of_each_instruction_set_match_plain_ones),
+        cmocka_unit_test(gradients_match_finite_differences),
+        graph_test(integers_wrap),
+        graph_test(mismatches_name_both_operands),
+        graph_test(the_kernel_refuses_a_rule_that_could_overflow)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,13 +1,13 @@
 /* Each sum has a term for every channel and tap. For a block of terms, the input that each meets at every
  * position is laid out as a row of patches, and one product with the block of the weights adds to a cell's
  * sums, which are {outputs, positions, images}. With one image and one output to a group, the groups fill the
- * vectors instead.
+ * vectors instead; see depthwise_gradient.h.
  *
  * If the cells are few, the terms are cut into segments, and a second stage adds up their sums in order. */
 #include "ops/layer/correlation.h"
 
 #include "base/integers.h"
-#include "ops/layer/depthwise.h"
+#include "ops/layer/depthwise_gradient.h"
 #include "ops/layer/dnn.h"
 
 #include <string.h>
@@ -16,12 +16,11 @@ enum { TERMS, GROUPS, OUTS, IMAGES, SPACE_RANK };
 
 enum {
     MOST_POSITIONS = 1024,
-    MOST_PLACES = 1 << 22, /* in one channel of a depthwise layer, which may have to be gathered */
     CELL_OUTS = 256,
     CELL_COLUMNS = 576,
     FEW_COLUMNS = 128,
     CELL_GROUPS = 64,
-    POSITIONS_AT_ONCE = 32,
+    BATCH_GROUPS = 256, /* in a cell that can also be cut between channels */
     VECTOR = 16,
     ENOUGH_CELLS = 16,
     LEAST_SEGMENT = 512,
@@ -53,13 +52,12 @@ static cutting cutting_of(const ab_layer_sizes *sizes)
     const size_t *output = sizes->shapes[AB_OUTPUT], *filter = sizes->shapes[AB_WEIGHTS];
     cutting self = {.taps = ab_field_places(filter), .positions = ab_field_places(output), .cells = 1};
     const size_t terms = filter[AB_CHANNEL] * self.taps, groups = output[AB_GROUP];
-    self.is_depthwise = output[AB_IMAGE] == 1 && output[AB_CHANNEL] == 1 && groups > 1 &&
-                        ab_field_places(sizes->shapes[AB_INPUT]) + self.taps <= MOST_PLACES;
+    self.is_depthwise = ab_depthwise_gradient_fits(sizes);
     self.space = (abele_space){SPACE_RANK,
                                {terms, groups, output[AB_CHANNEL], output[AB_IMAGE]},
                                {terms,
                                 !self.is_depthwise        ? 1
-                                : filter[AB_CHANNEL] >= 4 ? groups
+                                : filter[AB_CHANNEL] >= 4 ? even_share(groups, BATCH_GROUPS)
                                                           : AB_MIN(groups, CELL_GROUPS),
                                 even_share(output[AB_CHANNEL], CELL_OUTS),
                                 even_share(output[AB_IMAGE], AB_MAX(CELL_COLUMNS / self.positions, VECTOR))},
@@ -80,22 +78,21 @@ static cutting cutting_of(const ab_layer_sizes *sizes)
 }
 
 /* The scratch memory holds a cell's sums, and then what is gathered of the input and of the weights. */
-static size_t gathered_floats(const ab_layer_sizes *sizes, const cutting *cut, size_t operand)
+static size_t gathered_floats(const cutting *cut, size_t operand)
 {
     const size_t *grains = cut->space.grains;
-    return ab_round_up(cut->is_depthwise       ? ab_field_places(sizes->shapes[operand]) * grains[GROUPS]
-                       : operand == AB_WEIGHTS ? cut->block_terms * grains[OUTS]
-                                               : cut->block_terms * cut->positions * grains[IMAGES],
-                       VECTOR);
+    return ab_round_up(
+        cut->block_terms * (operand == AB_WEIGHTS ? grains[OUTS] : cut->positions * grains[IMAGES]), VECTOR);
 }
 
 void ab_correlation_plan(const ab_layer *layer, abele_kernel_plan *plan)
 {
     const cutting cut = cutting_of(&layer->sizes);
     plan->spaces[0] = cut.space;
-    plan->scratch_bytes = (cut.cell_floats + gathered_floats(&layer->sizes, &cut, AB_INPUT) +
-                           gathered_floats(&layer->sizes, &cut, AB_WEIGHTS)) *
-                          sizeof(float);
+    const size_t spare = cut.is_depthwise
+                             ? ab_depthwise_gradient_scratch_floats(&layer->sizes, cut.space.grains[GROUPS])
+                             : gathered_floats(&cut, AB_INPUT) + gathered_floats(&cut, AB_WEIGHTS);
+    plan->scratch_bytes = (cut.cell_floats + spare) * sizeof(float);
     if (cut.segments == 1)
         return;
     plan->spaces[1] = cut.space;
@@ -289,56 +286,14 @@ static bool sum_by_products(const worker *self, size_t begin, size_t end, float 
     return true;
 }
 
-/* One channel of an operand, as floats whose groups lie next to each other. */
-static ab_strided channel_by_groups(const worker *self, size_t operand, size_t channel)
-{
-    ab_strided from = self->arrays[operand];
-    ab_strided_skip(&from, AB_CHANNEL, (ptrdiff_t)channel);
-    if (from.type == ABELE_FLOAT && from.strides[AB_GROUP] == 1)
-        return from;
-    size_t shape[AB_LAYER_RANK] = {1, self->groups, 1};
-    memcpy(shape + AB_FIELD, self->sizes->shapes[operand] + AB_FIELD, AB_MOST_FIELDS * sizeof *shape);
-    const ab_strided dense = ab_dense_floats(self->gathered[operand], shape, AB_IMAGES_LAST);
-    ab_transfer(AB_LAYER_RANK, shape, &dense, &from);
-    return dense;
-}
-
-static void sum_depthwise(const worker *self, size_t channel, float *sums)
-{
-    const ab_strided input = channel_by_groups(self, AB_INPUT, channel),
-                     weights = channel_by_groups(self, AB_WEIGHTS, channel);
-    const ptrdiff_t pitch = weights.strides[AB_FIELD + self->sizes->rank - 1];
-    for (size_t term = 0; term < self->cut.taps;) {
-        const line terms = line_at(self, term, self->cut.taps);
-        const float *factors = (const float *)weights_of(&weights, &terms).data;
-        size_t position[AB_MOST_FIELDS] = {0}, count = 0;
-        ab_row_products products[POSITIONS_AT_ONCE];
-        for (size_t p = 0; p < self->cut.positions; p++, next_position(self, position)) {
-            const meeting met = meet(self, &input, &terms, position);
-            if (met.count)
-                products[count++] = (ab_row_products){sums + p * self->groups,
-                                                      (const float *)input.data + met.offset,
-                                                      factors + (ptrdiff_t)met.first * pitch,
-                                                      (ptrdiff_t)met.count,
-                                                      met.pitch,
-                                                      (ptrdiff_t)met.step * pitch};
-            if (count == POSITIONS_AT_ONCE || p + 1 == self->cut.positions) {
-                ab_add_products(self->groups, count, products);
-                count = 0;
-            }
-        }
-        term += terms.length;
-    }
-}
-
 static bool sum_segment(const worker *self, size_t begin, float *sums)
 {
     const size_t end = AB_MIN(begin + self->cut.space.grains[TERMS], self->cut.space.extents[TERMS]);
     if (!self->cut.is_depthwise)
         return sum_by_products(self, begin, end, sums);
-    memset(sums, 0, self->cut.cell_floats * sizeof *sums);
-    for (size_t channel = begin / self->cut.taps; channel < end / self->cut.taps; channel++)
-        sum_depthwise(self, channel, sums);
+    ab_depthwise_gradient_sum(self->sizes, self->arrays, self->groups,
+                              (abele_span){.begin = begin / self->cut.taps, .end = end / self->cut.taps},
+                              sums, self->gathered[AB_INPUT]);
     return true;
 }
 
@@ -393,7 +348,8 @@ bool ab_correlation_run(const ab_layer *layer, const ab_strided *arrays, const a
 {
     worker self = {&layer->sizes, cutting_of(&layer->sizes), .arrays = {arrays[0], arrays[1], arrays[2]}};
     self.gathered[AB_INPUT] = (float *)call->scratch + self.cut.cell_floats;
-    self.gathered[AB_WEIGHTS] = self.gathered[AB_INPUT] + gathered_floats(self.sizes, &self.cut, AB_INPUT);
+    if (!self.cut.is_depthwise)
+        self.gathered[AB_WEIGHTS] = self.gathered[AB_INPUT] + gathered_floats(&self.cut, AB_INPUT);
     const size_t *grains = self.cut.space.grains;
     for (size_t group = box->begin[GROUPS]; group < box->end[GROUPS]; group += grains[GROUPS])
         for (size_t out = box->begin[OUTS]; out < box->end[OUTS]; out += grains[OUTS])

@@ -98,11 +98,6 @@ static void *grown(buffer *self, size_t bytes)
     return self->data;
 }
 
-float *ab_dnn_room_for_weights(size_t floats)
-{
-    return grown(&own_room()->weights, floats * sizeof(float));
-}
-
 /* ---- Opening and calling ---- */
 
 /* The library calls some of its own functions by name, and would get those of another build that the program
@@ -176,6 +171,13 @@ static bool leave(int threads, dnnl_status_t status)
     return status == dnnl_success ||
            ab_fail(status == dnnl_out_of_memory ? ABELE_ERROR_MEMORY : ABELE_ERROR_RUNTIME,
                    "oneDNN failed with status %d", (int)status);
+}
+
+float *ab_dnn_room_for_weights(size_t floats)
+{
+    const int threads = enter();
+    return threads && leave(threads, dnnl_success) ? grown(&own_room()->weights, floats * sizeof(float))
+                                                   : NULL;
 }
 
 /* ---- Products ---- */

@@ -31,7 +31,7 @@ ab_dnn_code *ab_dnn_compile(const ab_dnn_problem *problem, ab_packing *packing);
 void ab_dnn_code_destroy(ab_dnn_code *code);
 bool ab_dnn_convolve(const ab_dnn_code *code, void *to, void *input, void *packed);
 
-/* Memory of the calling thread's, which lasts until its next call. */
+/* Memory of the calling thread's, which lasts until its next call, or NULL. */
 float *ab_dnn_room_for_weights(size_t floats);
 
 #endif

@@ -1,6 +1,7 @@
 /* See forward.h. Weights that do not come packed are packed by each box, a chunk at a time. */
 #include "ops/layer/forward.h"
 
+#include "ops/layer/depthwise.h"
 #include "ops/layer/recipe.h"
 
 #include <string.h>
@@ -88,7 +89,8 @@ typedef struct worker {
 } worker;
 
 /* The library reads many rows at once, a float at a time, which hides from the CPU what comes next. That
- * shows where there is little to do with each, and the input is too large for the caches. */
+ * shows where there is little to do with each, and the input is too large for the caches. Loads in order
+ * stream it faster than hints to prefetch do. */
 static void *fetched_ahead(const worker *self, const size_t *shape, char *dense)
 {
     const size_t *input = self->layer->sizes.shapes[AB_INPUT],
@@ -98,23 +100,33 @@ static void *fetched_ahead(const worker *self, const size_t *shape, char *dense)
     if (filter[AB_GROUP] == 1 && filter[AB_IMAGE] * ab_field_places(filter) <= FEW_USES &&
         input[AB_IMAGE] * ab_field_places(input) * channels > LARGE_INPUT)
         for (size_t at = 0; at < bytes; at += AB_CACHE_LINE)
-            __builtin_prefetch(dense + at, 0, 2);
+            (void)*(volatile char *)(dense + at);
     return dense;
+}
+
+/* The entries of the layer's input that a phase has, and their shape. */
+static ab_strided input_of(const worker *self, const ab_layer_phase *phase, size_t *shape)
+{
+    ab_strided from = self->arrays[AB_INPUT];
+    ab_strided_skip(&from, AB_IMAGE, (ptrdiff_t)self->cell.begin[AB_CELL_IMAGES]);
+    shape[AB_IMAGE] = phase->problem.images;
+    shape[AB_GROUP] = phase->problem.groups;
+    shape[AB_CHANNEL] = phase->problem.ins;
+    for (size_t d = 0; d < AB_MOST_FIELDS; d++) {
+        shape[AB_FIELD + d] = phase->axes[d].inputs;
+        ab_strided_skip(&from, AB_FIELD + d, (ptrdiff_t)phase->axes[d].first_input);
+    }
+    return from;
 }
 
 /* The phase's input as the library needs it: where it lies, or else gathered. */
 static void *dense_input(const worker *self, const ab_layer_phase *phase)
 {
     const ab_dnn_problem *problem = &phase->problem;
-    size_t shape[AB_LAYER_RANK] = {problem->images, problem->groups, problem->ins},
-           present[AB_LAYER_RANK] = {problem->images, problem->groups, problem->ins};
-    ab_strided from = self->arrays[AB_INPUT];
-    ab_strided_skip(&from, AB_IMAGE, (ptrdiff_t)self->cell.begin[AB_CELL_IMAGES]);
-    for (size_t d = 0; d < AB_MOST_FIELDS; d++) {
+    size_t shape[AB_LAYER_RANK] = {problem->images, problem->groups, problem->ins}, present[AB_LAYER_RANK];
+    const ab_strided from = input_of(self, phase, present);
+    for (size_t d = 0; d < AB_MOST_FIELDS; d++)
         shape[AB_FIELD + d] = problem->axes[d].inputs;
-        present[AB_FIELD + d] = phase->axes[d].inputs;
-        ab_strided_skip(&from, AB_FIELD + d, (ptrdiff_t)phase->axes[d].first_input);
-    }
     ab_strided dense = ab_dense_floats(self->inputs, shape, AB_CHANNELS_LAST);
     if (memcmp(shape, present, sizeof shape) != 0)
         ab_transfer(AB_LAYER_RANK, shape, &dense, NULL);
@@ -124,6 +136,23 @@ static void *dense_input(const worker *self, const ab_layer_phase *phase)
         ab_strided_skip(&dense, AB_FIELD + d, (ptrdiff_t)phase->axes[d].zeros);
     ab_transfer(AB_LAYER_RANK, present, &dense, &from);
     return self->inputs;
+}
+
+static void convolve_depthwise(const worker *self, const ab_layer_phase *phase, const ab_strided *to,
+                               float *weights)
+{
+    size_t shape[AB_LAYER_RANK];
+    const ab_strided from = input_of(self, phase, shape),
+                     dense = ab_dense_floats(self->inputs, shape, AB_CHANNELS_LAST);
+    const bool gathers = !ab_depthwise_takes(&from);
+    if (gathers)
+        ab_transfer(AB_LAYER_RANK, shape, &dense, &from);
+    ab_dnn_problem problem = phase->problem;
+    for (size_t d = 0; d < AB_MOST_FIELDS; d++) {
+        problem.axes[d].inputs = phase->axes[d].inputs;
+        problem.axes[d].pad_lower += phase->axes[d].zeros;
+    }
+    ab_best_depthwise_loops()->convolve(&problem, to, gathers ? &dense : &from, weights);
 }
 
 static void scale_and_add(const worker *self, const size_t *shape, const ab_strided *outputs)
@@ -159,11 +188,14 @@ static bool run_phase(const worker *self, size_t number)
         to.strides[AB_FIELD + d] *= phase.axes[d].output_step;
     }
     const ab_strided sums = ab_dense_floats(self->sums, shape, AB_CHANNELS_LAST);
-    const bool is_in_place =
-        !self->layer->accumulates && self->layer->scale == 1 && ab_lie_alike(shape, &to, &sums);
     const ab_method *method = ab_layer_recipe_find(self->recipe, &phase.problem, number);
-    if (!ab_dnn_convolve(method->code, is_in_place ? to.data : sums.data, dense_input(self, &phase),
-                         self->packed + method->offset))
+    const bool is_in_place = !self->layer->accumulates && self->layer->scale == 1 &&
+                             (method->code ? ab_lie_alike(shape, &to, &sums) : ab_depthwise_takes(&to));
+    float *weights = self->packed + method->offset;
+    if (!method->code)
+        convolve_depthwise(self, &phase, is_in_place ? &to : &sums, weights);
+    else if (!ab_dnn_convolve(method->code, is_in_place ? to.data : sums.data, dense_input(self, &phase),
+                              weights))
         return false;
     if (!is_in_place) {
         scale_and_add(self, shape, &to);
@@ -204,6 +236,8 @@ bool ab_forward_run(const ab_layer *layer, const ab_strided *arrays, void *scrat
             self.packed = (float *)arrays[AB_WEIGHTS].data + first / chunk * layer->packed_floats;
         } else if (recipe->methods.count) {
             self.packed = ab_dnn_room_for_weights(recipe->chunk_floats);
+            if (!self.packed)
+                return false;
             ab_layer_recipe_pack(recipe, &arrays[AB_WEIGHTS], first, self.packed);
         }
         self.cell =

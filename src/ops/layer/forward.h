@@ -1,4 +1,5 @@
-/* Ordinary layers, and the gradients at their inputs, by the library's convolutions; see cells.h. */
+/* Ordinary layers, and the gradients at their inputs, by the library's convolutions or depthwise.h; see
+ * cells.h. */
 #ifndef AB_OPS_LAYER_FORWARD_H
 #define AB_OPS_LAYER_FORWARD_H
 

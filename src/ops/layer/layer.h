@@ -22,6 +22,7 @@ typedef struct ab_layer_sizes {
     size_t shapes[AB_LAYER_OPERANDS][AB_LAYER_RANK];
     size_t rank; /* spatial; the dimensions after these have extent 1 and ab_layer_unit_slide */
     ab_slide slides[AB_MOST_FIELDS];
+    size_t is_half; /* the input of a convolution, as the program has it; a whole word leaves no padding */
 } ab_layer_sizes;
 
 #define ab_layer_unit_slide ((ab_slide){.end = 1, .per_output = 1, .per_tap = 1, .dilation = 1})

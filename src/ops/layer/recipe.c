@@ -2,6 +2,7 @@
 #include "ops/layer/recipe.h"
 
 #include "base/table.h"
+#include "ops/layer/depthwise.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -48,6 +49,23 @@ static size_t offset_for(ab_layer_recipe *self, const ab_layer_phase *phase, siz
     return end;
 }
 
+/* The library is as fast, unless halves or the outputs of phases would have to be copied for it. */
+static bool suits_own_loops(const ab_layer_recipe *self)
+{
+    const size_t *filter = self->sizes.shapes[AB_WEIGHTS];
+    return filter[AB_IMAGE] == 1 && filter[AB_CHANNEL] == 1 && filter[AB_GROUP] >= AB_FEWEST_GROUPS &&
+           ab_field_places(filter) <= AB_MOST_DEPTHWISE_TAPS &&
+           (self->phase_count > 1 || (self->sizes.is_half && ab_best_depthwise_loops()->takes_halves));
+}
+
+static ab_packing groups_last(const ab_dnn_problem *problem)
+{
+    ab_packing packing = {problem->groups, {1, 1, 1, 1, 1, 1}, .strides[AB_GROUP] = 1};
+    for (size_t d = AB_MOST_FIELDS; d-- > 0; packing.floats *= problem->axes[d].taps)
+        packing.strides[AB_FIELD + d] = (ptrdiff_t)packing.floats;
+    return packing;
+}
+
 static bool add_methods(ab_layer_recipe *self, const abele_box *cell)
 {
     for (size_t number = 0; number < self->phase_count; number++) {
@@ -55,9 +73,10 @@ static bool add_methods(ab_layer_recipe *self, const abele_box *cell)
         self->has_zeros |= !phase.has_taps;
         if (!phase.has_outputs || !phase.has_taps || ab_layer_recipe_find(self, &phase.problem, number))
             continue;
-        ab_packing packing;
-        ab_dnn_code *code = ab_dnn_compile(&phase.problem, &packing);
-        if (!code)
+        const bool is_depthwise = suits_own_loops(self);
+        ab_packing packing = groups_last(&phase.problem);
+        ab_dnn_code *code = is_depthwise ? NULL : ab_dnn_compile(&phase.problem, &packing);
+        if (!is_depthwise && !code)
             return false;
         const size_t offset = offset_for(self, &phase, number, &packing);
         AB_PUSH(&self->methods, (ab_method){phase.problem, number, code, offset});
@@ -68,7 +87,8 @@ static bool add_methods(ab_layer_recipe *self, const abele_box *cell)
 static void destroy(ab_layer_recipe *self)
 {
     for (size_t m = 0; m < self->methods.count; m++)
-        ab_dnn_code_destroy(self->methods.items[m].code);
+        if (self->methods.items[m].code)
+            ab_dnn_code_destroy(self->methods.items[m].code);
     free(self->methods.items);
     free(self->parts.items);
     free(self);

@@ -16,8 +16,8 @@ typedef struct ab_packed_part {
 typedef struct ab_method {
     ab_dnn_problem problem;
     size_t phase_number;
-    ab_dnn_code *code;
-    size_t offset; /* of its part */
+    ab_dnn_code *code; /* NULL if it is for depthwise.h */
+    size_t offset;     /* of its part */
 } ab_method;
 
 typedef struct ab_layer_recipe {

@@ -137,7 +137,8 @@ bool ab_convolution_as_layer(const abele_kernel_call *call, ab_layer *layer)
                           {input[0], filter[0], filter[2], 1, 1, 1},
                           {filter[1], filter[0], filter[2], 1, 1, 1}},
                          1,
-                         {ab_layer_unit_slide, ab_layer_unit_slide, ab_layer_unit_slide}},
+                         {ab_layer_unit_slide, ab_layer_unit_slide, ab_layer_unit_slide},
+                         call->operands[INPUT].type == ABELE_HALF},
                         {AB_CHANNELS_FIRST, AB_CHANNELS_FIRST, AB_GROUPS_FIRST},
                         .scale = 1};
     if (call->parameter_bytes % sizeof(ab_slide) != 0 || call->operands[INPUT].count == 0 ||

@@ -128,7 +128,7 @@ bool ab_matmul_as_layer(const abele_kernel_call *call, ab_layer *layer)
     *layer = (ab_layer){
         {{{1, 1, result[2], result[1], 1, 1}, {1, 1, depth, result[1], 1, 1}, {result[2], 1, depth, 1, 1, 1}},
          1,
-         {ab_layer_unit_slide, ab_layer_unit_slide, ab_layer_unit_slide}},
+         .slides = {ab_layer_unit_slide, ab_layer_unit_slide, ab_layer_unit_slide}},
         {AB_CHANNELS_LAST, AB_CHANNELS_LAST, how->transposed_b ? AB_CHANNELS_LAST : AB_IMAGES_LAST},
         .accumulates = how->accumulate,
         .scale = how->scale};

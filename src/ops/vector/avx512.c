@@ -8,9 +8,8 @@
 #define SLEEF_FLOAT(name) Sleef_finz_##name##f16_u10avx512f
 #define SLEEF_DOUBLE(name) Sleef_finz_##name##d8_u10avx512f
 
-#include "base/saturation.h"
+#include "ops/vector/narrowing.h"
 
-#include <float.h>
 #include <stdint.h>
 
 /* The lanes that `left` elements fill. */
@@ -32,26 +31,15 @@ TARGET static void widen_halves(void *out, const void *a, const void *b, const v
                               _mm512_cvtph_ps(_mm256_maskz_loadu_epi16(lanes_for(count), from)));
 }
 
-/* Adding so small a multiple brings back an infinity or a NaN, and changes no other half. */
-TARGET static __m256i narrowed(__m512 floats, bool saturates)
-{
-    enum { LESSER_MAGNITUDE_WITH_FIRST_SIGN = 2 };
-    if (saturates)
-        floats = _mm512_fmadd_ps(
-            floats, _mm512_set1_ps(FLT_MIN),
-            _mm512_range_ps(floats, _mm512_set1_ps(AB_HALF_MAX), LESSER_MAGNITUDE_WITH_FIRST_SIGN));
-    return _mm512_maskz_cvtps_ph(UINT16_MAX, floats, _MM_FROUND_TO_NEAREST_INT);
-}
-
 TARGET __attribute__((always_inline)) static inline void narrow(uint16_t *to, const float *from, size_t count,
                                                                 bool saturates)
 {
 #pragma GCC unroll 4
     for (; count >= 16; count -= 16, to += 16, from += 16)
-        _mm256_storeu_si256((void *)to, narrowed(_mm512_loadu_ps(from), saturates));
+        _mm256_storeu_si256((void *)to, ab_narrow_16(_mm512_loadu_ps(from), saturates));
     if (count)
         _mm256_mask_storeu_epi16(to, lanes_for(count),
-                                 narrowed(_mm512_maskz_loadu_ps(lanes_for(count), from), saturates));
+                                 ab_narrow_16(_mm512_maskz_loadu_ps(lanes_for(count), from), saturates));
 }
 
 TARGET static void narrow_floats(void *out, const void *a, const void *b, const void *c, size_t count)
