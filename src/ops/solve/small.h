@@ -3,7 +3,7 @@
 #ifndef AB_OPS_SOLVE_SMALL_H
 #define AB_OPS_SOLVE_SMALL_H
 
-#include "ops/solve/lapack.h"
+#include "ops/solve/dense.h"
 
 /* The most rows and columns of `a`, which is square. */
 #define AB_SMALL_SIDE 32
