@@ -49,8 +49,9 @@ static const formula formulas[AB_OPERATION_COUNT][AB_TYPE_COUNT] = {
 };
 
 #define CAST(TO, To, FROM, From, ...) [ABELE_##TO][ABELE_##FROM] = {TEXT(__VA_ARGS__), false},
+/* A compiler that knew `one` would compare widened halves as halves, which most CPUs do one at a time. */
 static const formula casts[AB_TYPE_COUNT][AB_TYPE_COUNT] = {
-    [ABELE_HALF][ABELE_FLOAT] = {"a", false}, [ABELE_FLOAT][ABELE_HALF] = {"a", false}, CASTS};
+    [ABELE_HALF][ABELE_FLOAT] = {"a", false}, [ABELE_FLOAT][ABELE_HALF] = {"(float)a * one", false}, CASTS};
 
 static const char *const type_names[AB_TYPE_COUNT] = {
     [ABELE_BOOL] = "uint8_t",    [ABELE_CHAR] = "int8_t",     [ABELE_INT8] = "int8_t",
@@ -340,7 +341,8 @@ void ab_map_loop_write(FILE *out, const char *symbol, const ab_map_loop_request 
     fprintf(out,
             "\n__attribute__((visibility(\"default\"))) void %s(char *const *operands, const ptrdiff_t "
             "*row_bytes,\n"
-            "    size_t rows, size_t columns, primitive *const *primitives, lookahead *ahead) {\n",
+            "    size_t rows, size_t columns, primitive *const *primitives, lookahead *ahead) {\n"
+            "  const float one = *(volatile float *)&(float){1};\n",
             symbol);
     for (size_t v = 0; v < self.values.count; v++)
         if (self.arrays[v])
