@@ -7,6 +7,7 @@
  *   share.c         finds each one's share of a step, and what must be sent
  *   kernel_parts.c  divides a kernel for it, by pointwise_parts.c, or box_kernel.c and crop.c
  *   rounds.c        groups steps round exchanges, and traffic.c makes those
+ *   standing.c      takes out of those what a work never writes, and sends it only when it has changed
  *   halos.c         blocks a loop in time instead, with the work that cone.c finds
  *   ports.c         divides what the host reads and writes
  *   finishing.c     makes a part of a draft, with only the elements that holdings.c finds

@@ -189,7 +189,7 @@ static void add_loops(ab_team *team, const ab_loop_body *body, const ab_cone *co
         free(items.items);
     }
     size_t exchanges[ABELE_MAX_IPUS];
-    ab_add_exchange(team, &transfers, exchanges);
+    ab_add_exchange(team, &transfers, AB_ROLE_EXCHANGE, exchanges);
     free(transfers.items);
 
     const uint64_t repeats = body->stretch->repeats;

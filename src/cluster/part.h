@@ -15,7 +15,8 @@ typedef enum ab_part_role {
     AB_ROLE_STRETCH,  /* a repeat of a sequence of work, which is one stretch of the flow's outline */
     AB_ROLE_PRINTING, /* the same, of which the output goes to member 0 */
     AB_ROLE_HEARING,  /* an empty sequence: member 0 takes the output of member `number` */
-    AB_ROLE_EXCHANGE  /* a sequence of sends and then receives, each for member `number`, in order of that */
+    AB_ROLE_EXCHANGE, /* a sequence of sends and then receives, each for member `number`, in order of that */
+    AB_ROLE_STANDING  /* the same for standing.h, with a variable to each, as the first side of an If */
 } ab_part_role;
 
 typedef AB_ARRAY(size_t) ab_numbers;

@@ -1,7 +1,7 @@
 #include "cluster/rounds.h"
 
 #include "cluster/halos.h"
-#include "cluster/share.h"
+#include "cluster/standing.h"
 #include "executable/hazards.h"
 
 /* What one member does. */
@@ -16,6 +16,8 @@ typedef struct scheduler {
     script scripts[ABELE_MAX_IPUS];
     size_t exchanges;
     bool has_returns;
+    bool *stands; /* by variable */
+    ab_transfers standing;
 
     /* Of the round in hand. */
     ab_transfers transfers;
@@ -28,7 +30,7 @@ static void end_round(scheduler *self)
     ab_team *team = self->team;
     size_t exchanges[ABELE_MAX_IPUS];
     self->exchanges += self->transfers.count > 0;
-    ab_add_exchange(team, &self->transfers, exchanges);
+    ab_add_exchange(team, &self->transfers, AB_ROLE_EXCHANGE, exchanges);
     for (size_t member = 0; member < team->members; member++) {
         script *own = &self->scripts[member];
         if (exchanges[member] != AB_ABSENT) {
@@ -84,9 +86,14 @@ static void add_wave(scheduler *self, ab_share *wave)
 {
     if (needs_new_round(self, wave))
         end_round(self);
+    const size_t work = self->team->drafts->works.count + 1;
     for (size_t t = 0; t < wave->fetch_count && wave->fetched_in != self->team->rounds + 1; t++)
-        AB_PUSH(&self->transfers, wave->fetches[t]);
+        if (!ab_is_standing(self->team, self->stands, &wave->fetches[t]))
+            AB_PUSH(&self->transfers, wave->fetches[t]);
+        else if (wave->stood_in != work)
+            AB_PUSH(&self->standing, wave->fetches[t]);
     wave->fetched_in = self->team->rounds + 1;
+    wave->stood_in = work;
     for (size_t p = 0; p < wave->piece_count; p++)
         add_piece(self, &wave->pieces[p]);
     if (wave->return_count == 0)
@@ -109,16 +116,15 @@ static size_t finish_script(ab_draft *draft, script *own, uint64_t repeats)
 
 bool ab_add_work(ab_team *team, const ab_stretch *stretch)
 {
-    scheduler self = {.team = team};
-    bool is_accepted = true;
-    for (size_t s = 0; s < stretch->step_count && is_accepted; s++) {
-        ab_share *wave = ab_share_of(team, stretch->steps[s]);
-        for (is_accepted = wave != NULL; wave; wave = wave->next_wave)
+    scheduler self = {.team = team, .stands = ab_find_standing(team, stretch)};
+    if (!self.stands)
+        return false;
+    for (size_t s = 0; s < stretch->step_count; s++)
+        for (ab_share *wave = ab_share_of(team, stretch->steps[s]); wave; wave = wave->next_wave)
             add_wave(&self, wave);
-    }
     end_round(&self);
-    const bool is_deep = is_accepted && self.exchanges > 0 && !self.has_returns &&
-                         ab_add_deep_loop(team, stretch, self.exchanges);
+    const bool is_deep =
+        self.exchanges > 0 && !self.has_returns && ab_add_deep_loop(team, stretch, self.exchanges);
     for (size_t member = 0; member < team->members; member++) {
         script *own = &self.scripts[member];
         ab_draft *draft = &team->drafts[member];
@@ -128,7 +134,11 @@ bool ab_add_work(ab_team *team, const ab_stretch *stretch)
         free(own->open.items);
         free(own->round.items);
     }
+    if (!is_deep)
+        ab_add_standing_fetches(team, &self.standing);
+    free(self.stands);
+    free(self.standing.items);
     free(self.transfers.items);
     free(self.unrecorded.items);
-    return is_accepted;
+    return true;
 }

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "cluster/relay.h"
-#include "cluster/script.h"
+#include "cluster/standing.h"
 #include "host/host.h"
 #include "runtime/crash.h"
 
@@ -128,6 +128,8 @@ static void perform(performance *self, const ab_cue *cue)
                 perform(self, &cue->cues[c]);
     } else if (cue->role == AB_ROLE_EXCHANGE) {
         exchange(self, cue);
+    } else if (cue->role == AB_ROLE_STANDING) {
+        ab_standing_refresh(cue, runner->script->room, runner->host, runner->tag);
     } else if (cue->role == AB_ROLE_HEARING) {
         char *text =
             self->relays ? ab_receive_sized(runner->team.first + cue->number, runner->tag, &bytes) : NULL;
@@ -149,6 +151,7 @@ bool ab_runner_run(ab_runner *self, size_t work, ab_replicas replicas, bool rela
     performance done = {self, .relays = relays};
     AB_EACH_REPLICA (replica, replicas & ab_range_bits(self->replicas)) {
         done.replica = replica - self->replicas.first;
+        ab_standing_spoil(&self->script->works[work]);
         perform(&done, &self->script->works[work]);
     }
     return !done.has_failed;
@@ -169,6 +172,7 @@ size_t ab_runner_fragment_bytes(const ab_runner *self, size_t port, size_t fragm
 void ab_runner_copy_fragment(const ab_runner *self, size_t port, size_t fragment, size_t replica, void *data,
                              bool is_write)
 {
+    ab_standing_spoil(&self->script->ports[port]);
     copy_parcel(self, &self->script->ports[port].parcels[fragment], replica - self->replicas.first, data,
                 is_write);
 }
@@ -235,6 +239,7 @@ bool ab_runner_reset(ab_runner *self)
 {
     for (size_t b = 0; b < self->part.executable->remote_buffers.count; b++)
         ab_pages_clear(self->remote_buffers[b].pages, self->remote_buffers[b].bytes);
+    ab_standing_reset(self->script);
     if (!self->host->reset(self->host))
         return false;
     ab_storage_number_replicas(ab_host_storage(self->host), self->replicas.first);

@@ -1,6 +1,7 @@
 #include "cluster/script.h"
 
 #include "base/pages.h"
+#include "cluster/standing.h"
 #include "runtime/port.h"
 
 typedef struct planner {
@@ -56,8 +57,29 @@ static void plan_messages(planner *self, ab_cue *cue)
     AB_PUSH(&self->exchanges, cue);
 }
 
+static void plan_standing(planner *self, ab_cue *cue)
+{
+    ab_script *script = self->script;
+    cue->messages = AB_ARENA_NEW(&script->arena, ab_message, 2 * cue->count);
+    cue->is_fresh = AB_ARENA_NEW(&script->arena, bool, cue->count);
+    size_t end = 0;
+    for (size_t p = 0; p < cue->count; p++) {
+        const ab_step *step = cue->parcels[p].step, *before = p ? cue->parcels[p - 1].step : NULL;
+        if (!before || before->number != step->number || before->kind != step->kind)
+            cue->messages[cue->message_count++] = (ab_message){
+                self->first_rank + step->number, step->kind == AB_STEP_SEND, &cue->is_fresh[p], 0};
+        cue->messages[cue->message_count - 1].bytes++;
+        cue->parcels[p].offset = end;
+        end += ab_round_up(ab_view_bytes(step->views), AB_CACHE_LINE);
+    }
+    script->room_bytes = AB_MAX(script->room_bytes, end);
+    AB_PUSH(&script->standing, cue);
+}
+
 static void plan_cue(planner *self, const ab_step *step, double frequency, ab_cue *cue)
 {
+    if (step->kind == AB_STEP_IF)
+        step = &self->steps[*step->children];
     const bool is_repeat = step->kind == AB_STEP_REPEAT;
     const ab_step *body = is_repeat ? &self->steps[*step->children] : step;
     *cue = (ab_cue){step->index, .number = is_repeat || step->index == AB_ROLE_HEARING ? step->number : 1};
@@ -68,6 +90,9 @@ static void plan_cue(planner *self, const ab_step *step, double frequency, ab_cu
     } else if (cue->role == AB_ROLE_EXCHANGE) {
         plan_parcels(self, step, cue);
         plan_messages(self, cue);
+    } else if (cue->role == AB_ROLE_STANDING) {
+        plan_parcels(self, step, cue);
+        plan_standing(self, cue);
     } else {
         cue->cues = AB_ARENA_NEW(&self->script->arena, ab_cue, body->child_count);
         for (size_t c = 0; c < body->child_count; c++)
@@ -98,6 +123,7 @@ ab_script *ab_script_create(const ab_part *part, ab_backend *host, size_t first_
         plan_cue(&self, &self.steps[part->works.items[w]], 1, &script->works[w]);
     for (size_t p = 0; p < part->ports.count; p++)
         plan_parcels(&self, &self.steps[part->ports.items[p]], &script->ports[p]);
+    ab_standing_link(script, part);
     script->room = self.is_planned
                        ? ab_pages_reserve(script->room_bytes, AB_PAGES_DENSE, "the messages of one exchange")
                        : NULL;
@@ -115,6 +141,7 @@ void ab_script_destroy(ab_script *script)
     if (!script)
         return;
     ab_pages_release(script->room, script->room_bytes);
+    free(script->standing.items);
     ab_arena_free(&script->arena);
     free(script);
 }

@@ -26,10 +26,19 @@ typedef struct ab_cue {
     size_t message_count;
     ab_message *messages;
     ab_sent sent;
+
+    /* Of standing data. Its messages carry these flags alone, and after them is room for one for each parcel.
+     */
+    bool *is_fresh;
+
+    /* Of a work or a port: the flags of the parcels that it may change. */
+    size_t spoiled_count;
+    bool **spoiled;
 } ab_cue;
 
 typedef struct ab_script {
     ab_cue *works, *ports;
+    AB_ARRAY(ab_cue *) standing;
     char *room; /* for the messages of any one exchange */
     size_t room_bytes;
     ab_arena arena;

@@ -20,6 +20,7 @@ typedef struct ab_share {
     const ab_piece *pieces;
     struct ab_share *next_wave;
     size_t fetched_in; /* the latest round, counted from 1, whose exchange has the fetches */
+    size_t stood_in;   /* likewise the latest work, for those of standing.h */
 } ab_share;
 
 /* It is made once, in the team's arena. Fails if a kernel is missing or refuses the step. */

@@ -6,14 +6,16 @@
 typedef struct entry {
     const ab_transfer *transfer;
     size_t size;
+    uint32_t variable; /* 0 unless each goes by itself */
 } entry;
 
 static int compare_groups(const entry *x, const entry *y)
 {
     if (x->transfer->from != y->transfer->from)
         return AB_COMPARE(x->transfer->from, y->transfer->from);
-    return x->transfer->to != y->transfer->to ? AB_COMPARE(x->transfer->to, y->transfer->to)
-                                              : AB_COMPARE(y->size, x->size);
+    if (x->transfer->to != y->transfer->to)
+        return AB_COMPARE(x->transfer->to, y->transfer->to);
+    return x->size != y->size ? AB_COMPARE(y->size, x->size) : AB_COMPARE(x->variable, y->variable);
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -57,14 +59,15 @@ static void add_group(ab_team *team, const entry *entries, size_t count, ab_numb
                                              ab_packet_finish(&received, type, &team->arena)));
 }
 
-void ab_add_exchange(ab_team *team, ab_transfers *transfers, size_t *exchanges)
+void ab_add_exchange(ab_team *team, ab_transfers *transfers, ab_part_role role, size_t *exchanges)
 {
     const size_t count = transfers->count;
     entry *entries = AB_NEW(entry, count);
     for (size_t t = 0; t < count; t++)
         entries[t] =
             (entry){&transfers->items[t],
-                    abele_type_size(team->owners.variables.items[transfers->items[t].move.destination].type)};
+                    abele_type_size(team->owners.variables.items[transfers->items[t].move.destination].type),
+                    role == AB_ROLE_STANDING ? transfers->items[t].move.source.variable : 0};
     AB_SORT(entries, count, compare_entries);
 
     ab_numbers sends[ABELE_MAX_IPUS] = {0}, receives[ABELE_MAX_IPUS] = {0};
@@ -77,9 +80,8 @@ void ab_add_exchange(ab_team *team, ab_transfers *transfers, size_t *exchanges)
         ab_numbers *steps = &sends[member];
         for (size_t r = 0; r < receives[member].count; r++)
             AB_PUSH(steps, receives[member].items[r]);
-        exchanges[member] = steps->count
-                                ? ab_draft_add_sequence(&team->drafts[member], AB_ROLE_EXCHANGE, 0, steps)
-                                : AB_ABSENT;
+        exchanges[member] =
+            steps->count ? ab_draft_add_sequence(&team->drafts[member], role, 0, steps) : AB_ABSENT;
         free(steps->items);
         free(receives[member].items);
     }

@@ -15,6 +15,6 @@ typedef AB_ARRAY(ab_transfer) ab_transfers;
 
 /* Sets `exchanges[member]` to the step in which the member does its part of the transfers, or to AB_ABSENT.
  * Empties the list. */
-void ab_add_exchange(ab_team *team, ab_transfers *transfers, size_t *exchanges);
+void ab_add_exchange(ab_team *team, ab_transfers *transfers, ab_part_role role, size_t *exchanges);
 
 #endif

@@ -128,3 +128,44 @@ void large_kernels_run_where_their_data_is(void **state)
                     (sent.bytes > 0 && sent.bytes < most && sent.bytes_received < most));
     }
 }
+
+/* The weights are sent in the first run, and again only after a step, the host or a reset has changed them.
+ */
+void unchanged_operands_are_not_sent_again(void **state)
+{
+    enum { ROWS = 12 * 64, WIDTH = 48, MULTIPLY = 0, DOUBLE };
+    trial self = trial_on(1, (machine){12, 1});
+    const abele_tensor *x = add_rows(&self, ABELE_DIMS(ROWS, WIDTH)),
+                       *weights = add_rows(&self, ABELE_DIMS(WIDTH, WIDTH)),
+                       *y = add_rows(&self, ABELE_DIMS(ROWS, WIDTH));
+    assert_ok(abele_graph_set_initial(self.maker.graph, x, ABELE_SCALAR(1)) &&
+              abele_graph_set_initial(self.maker.graph, weights, ABELE_SCALAR(3)));
+    add(&self, abele_op_matmul_into(y, x, weights));
+    abele_program *programs[] = {
+        [MULTIPLY] = self.steps,
+        [DOUBLE] = abele_op_assign(weights, ABELE_APPLY(ADD, ABELE_TENSOR(weights), ABELE_TENSOR(weights)))};
+    abele_executable *executable = abele_compile(self.maker.graph, 2, programs, NULL);
+    pretend_exchanges_are_free();
+    abele_engine *engine = engine_of(executable, "1", false);
+    stop_pretending();
+
+    float *values = AB_NEW(float, (size_t)ROWS *WIDTH);
+    const float expected[] = {3, 3, 6, 6, 5, 5, 3, 3};
+    for (size_t run = 0; run < AB_COUNT_OF(expected); run++) {
+        for (size_t i = 0; i < (size_t)WIDTH * WIDTH; i++)
+            values[i] = 5;
+        assert_ok((run != 2 || abele_engine_run(engine, DOUBLE)) &&
+                  (run != 4 || abele_engine_write(engine, name_of(1), values, ABELE_UNKNOWN_SIZE)) &&
+                  (run != 6 || abele_engine_reset(engine)));
+        const uint64_t before = ab_world_sent().bytes;
+        assert_ok(abele_engine_run(engine, MULTIPLY) &&
+                  abele_engine_read(engine, name_of(2), values, ABELE_UNKNOWN_SIZE));
+        assert_int_equal(ab_world_sent().bytes > before, run % 2 == 0);
+        for (size_t i = 0; i < (size_t)ROWS * WIDTH; i++)
+            assert_true(values[i] == expected[run] * WIDTH);
+    }
+    free(values);
+    abele_engine_destroy(engine);
+    abele_executable_release(executable);
+    view_maker_free(&self.maker);
+}

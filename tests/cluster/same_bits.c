@@ -185,6 +185,7 @@ int main(void)
         cmocka_unit_test(pointwise_kernels_stay_where_their_data_is),
         cmocka_unit_test(kernels_cut_into_boxes),
         cmocka_unit_test(large_kernels_run_where_their_data_is),
+        cmocka_unit_test(unchanged_operands_are_not_sent_again),
         cmocka_unit_test(loops_with_deep_halos),
         cmocka_unit_test(loops_that_cannot_be_deepened),
         cmocka_unit_test(a_large_loop_is_deepened_and_optimised),

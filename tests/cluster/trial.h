@@ -55,6 +55,7 @@ void pointwise_kernels_on_any_views(void **state);
 void pointwise_kernels_stay_where_their_data_is(void **state);
 void kernels_cut_into_boxes(void **state);
 void large_kernels_run_where_their_data_is(void **state);
+void unchanged_operands_are_not_sent_again(void **state);
 
 /* loops.c */
 void loops_with_deep_halos(void **state);
