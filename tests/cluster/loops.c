@@ -99,6 +99,10 @@ void loops_with_deep_halos(void **state)
         how.blocks[!how.is_dealt_by_column] = 1 + below(&self, 3);
         how.side[0] = 1 + below(&self, 9);
         how.side[1] = 1 + below(&self, 70);
+        if (seed % 6 == 1) { /* rows that are padded */
+            how.blocks[1] = 1;
+            how.side[1] += 256;
+        }
         how.sets = 1 + below(&self, 3);
         how.repeats = 4 + below(&self, 6);
         const size_t depth = 1 + below(&self, 4);
