@@ -6,6 +6,7 @@
 #include "cluster/crop.h"
 #include "executable/kernel_regions.h"
 #include "executable/kernel_registry.h"
+#include "optimise/packed_layer.h"
 
 #include <string.h>
 
@@ -256,8 +257,10 @@ static bool plan_boxes(const abele_kernel_call *call, abele_kernel_plan *plan)
 
 void ab_box_kernel_register(void)
 {
-    abele_kernel_register(
-        &(abele_kernel){sizeof(abele_kernel), NAME, .plan = plan_boxes, .run_box = run_box, .touch = touch});
+    const char *const names[] = {NAME, AB_PACKING_PART_KERNEL};
+    for (size_t n = 0; n < AB_COUNT_OF(names); n++)
+        abele_kernel_register(&(abele_kernel){sizeof(abele_kernel), names[n], .plan = plan_boxes,
+                                              .run_box = run_box, .touch = touch});
 }
 
 /* ---- Steps ---- */

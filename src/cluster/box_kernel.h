@@ -20,7 +20,7 @@ typedef struct ab_boxes {
     const uint32_t *loads, *store;
 } ab_boxes;
 
-/* Makes the kernel known to this process. */
+/* Makes the kernel known to this process, and also as AB_PACKING_PART_KERNEL. */
 void ab_box_kernel_register(void);
 
 /* `call` is the plan of `step`, and must be transparent; `views` are its operands'. The result is in `arena`.

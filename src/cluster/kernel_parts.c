@@ -3,6 +3,7 @@
 #include "cluster/box_kernel.h"
 #include "executable/kernel_cut.h"
 #include "executable/kernel_regions.h"
+#include "optimise/packed_layer.h"
 
 #include <math.h>
 
@@ -279,16 +280,63 @@ static void add_waves(ab_kernel_parts *parts, const divider *self, const cut *ch
                   self->richest, 2, arena);
 }
 
-static void add_box_parts(ab_kernel_parts *parts, divider *self, const census *counted, ab_arena *scratch,
+/* ---- A layer. Each member packs its weights in a step of their own, which its optimiser may then keep. ----
+ */
+
+/* NULL if the kernel refuses the step. */
+static ab_kernel_step *box_of(const ab_kernel_step *step, abele_box box, ab_arena *arena)
+{
+    ab_arena scratch = {0};
+    ab_view_index *views = ab_kernel_index_operands(step, &scratch);
+    ab_kernel_call call;
+    const ab_kernel_step *made = ab_kernel_call_plan(&call, step, &scratch)
+                                     ? ab_box_step(step, &call, views, &(ab_boxes){0, 1, .box = box}, arena)
+                                     : NULL;
+    for (size_t o = 0; o < step->operand_count; o++)
+        ab_view_index_destroy(&views[o]);
+    ab_arena_free(&scratch);
+    return made ? AB_ARENA_COPY(arena, made, 1) : NULL;
+}
+
+static bool add_layer_parts(ab_kernel_parts *parts, const divider *self, const cut *chosen, size_t floats,
+                            ab_arena *arena)
+{
+    for (size_t b = 0; b < chosen->count; b++) {
+        const size_t member = chosen->members[b];
+        const abele_box *box = &chosen->boxes[b];
+        const ab_packed_layer split = ab_packed_layer_of(
+            self->step, &self->call,
+            ab_owners_add_variable(self->owners, "packed weights", ABELE_FLOAT, floats, member), arena);
+        const size_t dim = split.chunk_dim, grain = self->call.plan.spaces->grains[dim];
+        ab_kernel_step *packing = box_of(
+                           &split.packing,
+                           (abele_box){{box->begin[dim] / grain}, {ab_divide_up(box->end[dim], grain)}},
+                           arena),
+                       *layer = packing ? box_of(&split.layer, *box, arena) : NULL;
+        if (!layer)
+            return false;
+        packing->name = AB_PACKING_PART_KERNEL;
+        AB_PUSH(parts, (ab_kernel_part){packing, member, 0, true});
+        AB_PUSH(parts, (ab_kernel_part){layer, member, 0, true});
+    }
+    return true;
+}
+
+/* ---- Any kernel ---- */
+
+static bool add_box_parts(ab_kernel_parts *parts, divider *self, const census *counted, ab_arena *scratch,
                           ab_arena *arena)
 {
     self->views = ab_kernel_index_operands(self->step, scratch);
     cut chosen;
     choose_cut(self, counted, &chosen);
-    if (chosen.count > 1)
+    const size_t floats = chosen.count > 1 ? ab_packed_floats(self->step, &self->call) : 0;
+    const bool is_accepted = !floats || add_layer_parts(parts, self, &chosen, floats, arena);
+    if (chosen.count > 1 && !floats)
         add_waves(parts, self, &chosen, arena);
     for (size_t o = 0; o < self->step->operand_count; o++)
         ab_view_index_destroy(&self->views[o]);
+    return is_accepted;
 }
 
 static bool runs_on_parts(const divider *self)
@@ -306,14 +354,14 @@ bool ab_kernel_divide(ab_kernel_parts *parts, const ab_kernel_step *step, ab_own
 {
     divider self = {step, owners, .aim = aim};
     ab_arena scratch = {0};
-    const bool is_accepted = ab_kernel_call_plan(&self.call, step, &scratch);
+    bool is_accepted = ab_kernel_call_plan(&self.call, step, &scratch);
     if (is_accepted && owners->members > 1 && runs_on_parts(&self))
         ab_add_pointwise_parts(parts, step, owners, arena);
     if (is_accepted && owners->members > 1 && parts->count == 0) {
         const census counted = census_of_step(&self);
         self.richest = richest_in(&counted);
         if (choose_stage(&self))
-            add_box_parts(parts, &self, &counted, &scratch, arena);
+            is_accepted = add_box_parts(parts, &self, &counted, &scratch, arena);
     }
     if (parts->count == 0)
         AB_PUSH(parts, (ab_kernel_part){step, .member = self.richest});

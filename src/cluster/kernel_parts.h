@@ -12,7 +12,7 @@
 typedef struct ab_kernel_part {
     const ab_kernel_step *kernel;
     size_t member;
-    size_t wave;   /* the parts of one wave are independent, and follow those of the waves before */
+    size_t wave;   /* in one wave, members are independent, and follow the waves before */
     bool is_boxes; /* it is a step of box_kernel.h */
 } ab_kernel_part;
 

@@ -257,6 +257,8 @@ static bool load(ab_runner *self)
     options.timer = self->timer = self->terms.times_steps ? ab_timer_create(own) : NULL;
     self->host = ab_executable_fits_stack(own) ? ab_host_create(own, &options) : NULL;
     self->script = self->host ? ab_script_create(&self->part, self->host, self->team.first) : NULL;
+    if (self->script)
+        ab_standing_link(self->script, &self->part);
     return self->script && self->host->prepare(self->host);
 }
 

@@ -1,7 +1,6 @@
 #include "cluster/script.h"
 
 #include "base/pages.h"
-#include "cluster/standing.h"
 #include "runtime/port.h"
 
 typedef struct planner {
@@ -123,7 +122,6 @@ ab_script *ab_script_create(const ab_part *part, ab_backend *host, size_t first_
         plan_cue(&self, &self.steps[part->works.items[w]], 1, &script->works[w]);
     for (size_t p = 0; p < part->ports.count; p++)
         plan_parcels(&self, &self.steps[part->ports.items[p]], &script->ports[p]);
-    ab_standing_link(script, part);
     script->room = self.is_planned
                        ? ab_pages_reserve(script->room_bytes, AB_PAGES_DENSE, "the messages of one exchange")
                        : NULL;

@@ -7,6 +7,7 @@
 #include "executable/kernel_call.h"
 #include "ops/layer/kernels.h"
 #include "ops/linear/as_layer.h"
+#include "optimise/packed_layer.h"
 #include "optimise/program.h"
 #include "tensor/tensor.h"
 #include "tensor/view_index.h"
@@ -184,6 +185,27 @@ static size_t lowered(packer *self, size_t step)
     return *known;
 }
 
+/* Keeps a packing that came with the program, if its stretch never writes the weights. */
+static bool keep_given(packer *self, size_t step)
+{
+    const ab_step *given = ab_step_at(self->program, step);
+    if (given->kind != AB_STEP_KERNEL || strcmp(given->kernel->name, AB_PACKING_PART_KERNEL) != 0 ||
+        given->kernel->operand_count != 2 ||
+        latest_of(self->last_written_at, &given->kernel->operands[1].view) > self->stretch_start)
+        return false;
+    size_t *known = ab_table_slot(&self->layers, &step, sizeof step);
+    if (*known == AB_ABSENT) {
+        ab_kernel_step kernel = *given->kernel;
+        ab_kernel_operand *operands = AB_ARENA_COPY(self->arena, kernel.operands, 2);
+        operands->use = ABELE_OPERAND_UPDATE;
+        kernel.operands = operands;
+        *known = ab_replace_by_kernel(self->program, 1, &step, kernel);
+        self->program->notes.items[*known].is_kept = true;
+    }
+    AB_PUSH(&self->kept, *known);
+    return true;
+}
+
 static void note_writes(packer *self, size_t step, size_t *times, size_t now)
 {
     const ab_variable_uses uses = ab_uses_of(self->program, step);
@@ -200,6 +222,8 @@ static void pack_stretch(void *context, const ab_stretch *stretch, ab_step_list 
         note_writes(self, stretch->steps[s], self->last_written_at, self->now + s + 1);
     for (size_t s = 0; s < stretch->step_count; s++) {
         self->now++;
+        if (keep_given(self, stretch->steps[s]))
+            continue;
         const size_t step = lowered(self, stretch->steps[s]);
         AB_PUSH(&self->steps, step);
         note_writes(self, stretch->steps[s], self->written_at, self->now);

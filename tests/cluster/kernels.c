@@ -151,6 +151,7 @@ void unchanged_operands_are_not_sent_again(void **state)
 
     float *values = AB_NEW(float, (size_t)ROWS *WIDTH);
     const float expected[] = {3, 3, 6, 6, 5, 5, 3, 3};
+    uint64_t sent[AB_COUNT_OF(expected)];
     for (size_t run = 0; run < AB_COUNT_OF(expected); run++) {
         for (size_t i = 0; i < (size_t)WIDTH * WIDTH; i++)
             values[i] = 5;
@@ -160,7 +161,8 @@ void unchanged_operands_are_not_sent_again(void **state)
         const uint64_t before = ab_world_sent().bytes;
         assert_ok(abele_engine_run(engine, MULTIPLY) &&
                   abele_engine_read(engine, name_of(2), values, ABELE_UNKNOWN_SIZE));
-        assert_int_equal(ab_world_sent().bytes > before, run % 2 == 0);
+        sent[run] = ab_world_sent().bytes - before;
+        assert_true(run % 2 ? sent[run] < sent[0] : sent[run] == sent[0]);
         for (size_t i = 0; i < (size_t)ROWS * WIDTH; i++)
             assert_true(values[i] == expected[run] * WIDTH);
     }

@@ -103,6 +103,22 @@ static void stochastic_rounding(void **state)
     compare_with_one_process(&self);
 }
 
+static void saturation(void **state)
+{
+    for (size_t replicas = 1; replicas <= 4; replicas *= 4) {
+        trial self = trial_on(1, (machine){4 / replicas, replicas});
+        abele_graph *graph = self.maker.graph;
+        assert_ok(abele_graph_saturate_halves(graph));
+        const abele_expr *large =
+            ABELE_APPLY(MULTIPLY, ABELE_TENSOR(add_rows(&self, ABELE_DIMS(256, 256))), ABELE_NUMBER(1e6));
+        const abele_tensor *halves = abele_op_map(graph, NULL, ABELE_CAST(ABELE_HALF, large), &self.steps);
+        keep(&self, abele_op_matmul(graph, NULL, ABELE_HALF, halves, halves, &self.steps));
+        const abele_collective sum = {ABELE_ALL_REDUCE, .reduction = ABELE_REDUCE_ADD};
+        keep(&self, abele_op_collective(graph, NULL, sum, halves, &self.steps));
+        compare_with_one_process(&self);
+    }
+}
+
 static void collectives(void **state)
 {
     static const abele_type types[] = {ABELE_FLOAT, ABELE_INT32, ABELE_HALF, ABELE_UINT64, ABELE_INT8};
@@ -178,6 +194,7 @@ int main(void)
         cmocka_unit_test(random_programs_of_operators),
         cmocka_unit_test(vertices_that_draw_random_numbers),
         cmocka_unit_test(stochastic_rounding),
+        cmocka_unit_test(saturation),
         cmocka_unit_test(collectives),
         cmocka_unit_test(replicas_that_take_different_ways),
         cmocka_unit_test(remote_buffers),
