@@ -2,6 +2,7 @@
  * is borrowed: for this iteration if it comes earlier in the body, and else for the one before. */
 #include "cluster/cone.h"
 
+#include "base/integers.h"
 #include "tensor/type.h"
 
 void ab_loop_item_footprint(const abele_executable *whole, const ab_loop_item *item, ab_use_visitor *visit,
@@ -173,18 +174,13 @@ static bool note_writer(void *writers, const ab_region *written)
     return true;
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return AB_COMPARE(*(const size_t *)a, *(const size_t *)b);
-}
-
 static bool borrow_writers(void *context, const ab_block *region)
 {
     ab_cone *cone = context;
     const ab_loop_body *body = cone->body;
     ab_numbers writers = {0};
     ab_region_index_search(body->writers, region, 0, note_writer, &writers);
-    AB_SORT(writers.items, writers.count, compare_numbers);
+    AB_SORT(writers.items, writers.count, ab_compare_sizes);
     cone->is_refused |=
         writers.count > 0 && ab_type_is_integral(body->team->owners.variables.items[region->variable].type);
     for (size_t w = 0; w < writers.count; w++) {

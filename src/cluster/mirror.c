@@ -72,7 +72,7 @@ static void append_step(mirror *self, ab_numbers *steps, const ab_flow_node *nod
         append_ports(self, steps, step, member, false);
     if (node->child_count > 0 || step->kind == AB_STEP_CYCLE_STAMP)
         AB_PUSH(steps, ab_draft_add_control(draft, *step, children.items));
-    if (ab_step_yields_to_host(step))
+    if (ab_step_may_end_run(step))
         AB_PUSH(steps, ab_draft_add_view(draft, AB_ABSENT, AB_STEP_SEND, 0, (ab_view){.type = ABELE_UINT8}));
     append_ports(self, steps, step, member, true);
     free(children.items);
