@@ -11,7 +11,7 @@ endif()
 
 add_library(abele_mpi MODULE deadlock.c lifetime.c messages.c start.c threads.c)
 set_target_properties(abele_mpi PROPERTIES C_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON)
-target_include_directories(abele_mpi PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(abele_mpi PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(abele_mpi PRIVATE _GNU_SOURCE)
 target_link_libraries(abele_mpi PRIVATE MPI::MPI_C Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(abele_command abele_mpi)

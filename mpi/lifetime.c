@@ -64,6 +64,7 @@ static void start_mpi(void)
 static ab_transport_place join(const ab_transport_setup *setup)
 {
     given = *setup;
+    ab_threads_note_pool(given.pool_name);
     int is_started, rank, ranks;
     PMPI_Initialized(&is_started);
     if (is_started)

@@ -20,7 +20,8 @@ enum {
     SPIN_IDLE = 100000,
     LONGEST_BUSY_SLEEP = 500000,
     LONGEST_IDLE_SLEEP = 10000000, /* each waking takes the core from a thread that computes */
-    SLEEP_DIVISOR = 64,
+    SLEEP_DIVISOR = 512,
+    CROWDED_SLEEP_DIVISOR = 64,
     PROBE_AFTER = 50000000,
 
     /* For what a rank sent before its farewell. They are counted, since a process may be held up for any
@@ -45,7 +46,7 @@ void ab_messages_begin(bool shares_cores, bool has_all_hosts)
 
 static void rest(uint64_t waited, bool is_idle)
 {
-    const uint64_t sleep = waited / SLEEP_DIVISOR,
+    const uint64_t sleep = waited / (is_crowded ? CROWDED_SLEEP_DIVISOR : SLEEP_DIVISOR),
                    longest = is_idle ? LONGEST_IDLE_SLEEP : LONGEST_BUSY_SLEEP;
     if (waited < (is_idle || is_crowded ? SPIN_IDLE : SPIN_BUSY))
         sched_yield();

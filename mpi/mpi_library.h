@@ -59,7 +59,9 @@ void ab_deadlock_stop(void);
 /* PMPI_Init_thread, with MPI_THREAD_MULTIPLE. */
 int ab_start_mpi(int *argc, char ***argv, int *provided);
 
-/* Whether it is sure that no other thread runs the program's host code. */
+void ab_threads_note_pool(const char *name);
+
+/* After that: whether it is sure that no other thread runs the program's host code. */
 bool ab_is_only_thread(void);
 
 /* Ends the process with an error message. */

@@ -1,8 +1,6 @@
 /* Tells the program's threads from those of MPI and of Abele's pools, by their names. */
 #include "mpi_library.h"
 
-#include "runtime/pool.h"
-
 #include <dirent.h>
 #include <pthread.h>
 #include <string.h>
@@ -10,6 +8,13 @@
 #define MPI_THREAD_NAME "abele:mpi"
 
 enum { NAME_BYTES = 16 };
+
+static const char *pool_name;
+
+void ab_threads_note_pool(const char *name)
+{
+    pool_name = name;
+}
 
 /* A thread begins with the name of its creator. */
 int ab_start_mpi(int *argc, char ***argv, int *provided)
@@ -30,8 +35,8 @@ static bool is_servant(const char *task)
     const bool is_read = file && fgets(name, sizeof name, file);
     if (file)
         fclose(file);
-    return is_read &&
-           (strcmp(name, MPI_THREAD_NAME "\n") == 0 || strcmp(name, AB_POOL_THREAD_NAME "\n") == 0);
+    name[strcspn(name, "\n")] = '\0';
+    return is_read && (strcmp(name, MPI_THREAD_NAME) == 0 || strcmp(name, pool_name) == 0);
 }
 
 static bool sees_only_servants(void)

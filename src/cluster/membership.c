@@ -6,6 +6,7 @@
 #include "cluster/world.h"
 #include "launch.h"
 #include "runtime/machine.h"
+#include "runtime/pool.h"
 
 #include <abele/binding.h>
 #include <dlfcn.h>
@@ -134,7 +135,8 @@ static void stop_preloading(const char *library)
 static void join(void)
 {
     leave_mark(AB_LAUNCH_JOINED);
-    const ab_transport_place place = transport->join(&(ab_transport_setup){world.has_all_hosts, leave_job});
+    const ab_transport_place place =
+        transport->join(&(ab_transport_setup){world.has_all_hosts, leave_job, AB_POOL_THREAD_NAME});
     world.rank = place.rank;
     world.ranks = place.ranks;
     world.local_rank = place.local_rank;

@@ -16,8 +16,9 @@
 #define AB_TRANSPORT_TAGS 32000U
 
 typedef struct ab_transport_setup {
-    bool has_all_hosts;  /* every rank runs the program, which may then use MPI itself */
-    void (*leave)(void); /* called at exit, after the program's destructors */
+    bool has_all_hosts;    /* every rank runs the program, which may then use MPI itself */
+    void (*leave)(void);   /* called at exit, after the program's destructors */
+    const char *pool_name; /* of threads that run none of the program's host code */
 } ab_transport_setup;
 
 typedef struct ab_transport_place {
