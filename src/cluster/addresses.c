@@ -9,13 +9,17 @@ enum { MARGIN = 4096 };
 /* Linux puts a program's memory below this, and the kernel's pages, which hold none of its data, above. */
 static const uint64_t user_limit = (uint64_t)1 << 56;
 
+/* An inaccessible mapping of this size is a sanitizer's gap, in which two small numbers side by side would
+ * lie. */
+static const uint64_t least_gap = (uint64_t)1 << 40;
+
 static void read_mappings(ab_address_space *space)
 {
     FILE *maps = fopen("/proc/self/maps", "re");
     char *line = NULL, *rest;
     for (size_t room = 0; maps && getline(&line, &room, maps) > 0;) {
-        const uint64_t begin = strtoull(line, &rest, 16), end = strtoull(rest + 1, NULL, 16);
-        if (end < user_limit)
+        const uint64_t begin = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
+        if (end < user_limit && (end - begin < least_gap || strncmp(rest, " ---", 4) != 0))
             AB_PUSH(space, (ab_mapping){begin - AB_MIN(begin, MARGIN), end + MARGIN});
     }
     free(line);
