@@ -82,6 +82,7 @@ bool ab_cluster_collect(const ab_port *ports, size_t first, char *staging)
     (void)staging;
     ab_cluster *self = (ab_cluster *)ports->backend;
     ab_command command = command_on(AB_COMMAND_COLLECT, ports, first);
+    command.index = ports->step->number;
     command.collective = *ports->step->collective;
     return self->terms.ranks <= self->terms.replicas && command.collective.kind != ABELE_ASSERT_EQUAL &&
            ab_cluster_call(self, command);

@@ -136,7 +136,8 @@ static bool do_step(ab_runner *runner, const ab_command *command)
     const ab_step step = {command->kind == AB_COMMAND_COLLECT ? AB_STEP_COLLECTIVE
                           : command->flag                     ? AB_STEP_LOAD_ROWS
                                                               : AB_STEP_STORE_ROWS,
-                          .view_count = 2, .views = views, .collective = &command->collective};
+                          .number = command->kind == AB_COMMAND_COLLECT ? command->index : 0, .view_count = 2,
+                          .views = views, .collective = &command->collective};
     for (size_t p = 0; p < 2; p++) {
         views[p] = (ab_view){(abele_type)command->ports[p].type, .count = command->ports[p].count};
         ports[p] = ab_runner_port(runner, command->ports[p].number, &step, &views[p]);

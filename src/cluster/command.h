@@ -15,7 +15,8 @@ typedef enum ab_command_kind {
     AB_COMMAND_RESET,     /* * */
     AB_COMMAND_RUN,       /* * work `index` in the set `replicas`; `flag` if prints are relayed */
     AB_COMMAND_COPY,      /* the fragments of port `index` in `replica`; `flag` if they are written */
-    AB_COMMAND_COLLECT,   /* `collective` on `ports`, for the group that begins at `replica` */
+    AB_COMMAND_COLLECT,   /* `collective` on `ports`, for the group that begins at `replica`; `index` is its
+                             step's `number` */
     AB_COMMAND_COPY_ROWS, /* * between `ports` and remote buffer `index` in `replica`; `flag` if they are
                              loaded */
     AB_COMMAND_COPY_ROW,  /* `row` of remote buffer `index` in `replica`; `flag` if it is written */
