@@ -67,7 +67,7 @@ static abele_program *copy_warily(operand_pool *pool, const abele_tensor *from, 
 
 static abele_program *use_index(operand_pool *pool, abele_type type, const abele_tensor *index)
 {
-    const abele_slicing slicing = {1, (const size_t[]){0}, .rule = {ABELE_OFFSET_FAILS}};
+    const abele_slicing slicing = {1, (const size_t[]){0}, .rule.bad = ABELE_OFFSET_FAILS};
     const shape3 table = {{LAST, 1, 3}}, row = {{1, 1, 3}};
     const size_t kind = below(pool, 6);
     if (kind == 0) {
