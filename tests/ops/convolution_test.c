@@ -291,7 +291,7 @@ static void check_depthwise_loops(generator *random, const ab_depthwise_loops *l
           *expected = calloc(outputs + taps * groups, sizeof *expected), *expected_sums = expected + outputs;
     for (size_t t = 0; t < taps; t++) /* so that the last group overflows a half */
         weights[t * groups + groups - 1] *= 0x1p15F;
-    for (size_t o = 0; o < outputs / groups; o++)
+    for (size_t o = 0; o < p.images * ab_field_places(out); o++)
         for (size_t t = 0; t < taps; t++) {
             const ptrdiff_t entry = entry_met(&p, o, t);
             for (size_t g = 0; entry >= 0 && g < groups; g++) {

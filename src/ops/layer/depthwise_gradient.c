@@ -28,7 +28,7 @@ bool ab_depthwise_gradient_fits(const ab_layer_sizes *sizes)
            ab_field_places(output) <= AB_MOST_DEPTHWISE_TAPS &&
            (double)input[AB_FIELD] * (double)input[AB_FIELD + 1] * (double)input[AB_FIELD + 2] +
                    (double)ab_field_places(sizes->shapes[AB_WEIGHTS]) <=
-               MOST_PLACES;
+               (double)MOST_PLACES;
 }
 
 /* The scratch memory holds as many floats for each operand in turn. */
