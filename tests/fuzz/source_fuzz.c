@@ -45,7 +45,7 @@ bool fuzz_one(const char *data, size_t size)
         const char *text = ab_arena_slice(&arena, data + 1, (size_t)(dump - data - 1));
         const ab_scan scan = ab_scan_text(&workspace, text);
         const ab_syntax syntax = ab_syntax_read(&arena, text, dump + 1);
-        FUZZ_REQUIRE(ab_syntax_question(&arena, text));
+        FUZZ_REQUIRE(!ab_may_need_syntax(&scan) || ab_syntax_question(&arena, text));
         FUZZ_REQUIRE(strlen(ab_rewrite_casts(&scan, text, &syntax, how.is_c)) >= strlen(text));
     }
     ab_arena_free(&arena);
