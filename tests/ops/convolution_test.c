@@ -229,7 +229,7 @@ static float *any_entries(generator *random, size_t count)
 
 static ab_strided stored_as(abele_type type, const size_t *shape, const float *values, size_t count)
 {
-    ab_strided array = ab_dense_floats(malloc(count * abele_type_size(type)), shape, AB_CHANNELS_LAST);
+    ab_strided array = ab_dense_floats(ab_alloc(count, abele_type_size(type)), shape, AB_CHANNELS_LAST);
     array.type = type;
     assert_ok(abele_type_convert(type, array.data, ABELE_FLOAT, values, count));
     return array;
