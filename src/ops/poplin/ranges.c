@@ -1,7 +1,7 @@
 /* Which entries of a convolution's input, weights and output meet in a product, and what follows from that:
  * the count of operations, and the canonical form.
  *
- * Along one dimension the three indices of a product satisfy one linear equation (ops/linear/window.h). So
+ * Along one dimension the three indices of a product satisfy one linear equation (ops/window.h). So
  * each value of the index with the fewest is tried, and the solutions for the other two are evenly spaced. */
 #include "base/integers.h"
 #include "ops/poplin/params.h"
