@@ -5,9 +5,6 @@
  * In either form, if the graph saturates halves, what would be rounded to half is clamped first. */
 #include "passes.h"
 
-#include "base/saturation.h"
-
-#include <float.h>
 #include <llvm-c/DebugInfo.h>
 
 static const char exact_functions[] =
@@ -117,35 +114,6 @@ static void replace(const pass *p, LLVMValueRef plain, LLVMValueRef result)
     LLVMInstructionEraseFromParent(unfolded);
 }
 
-/* ---- Saturation ---- */
-
-static LLVMValueRef number_like(LLVMValueRef like, double number)
-{
-    LLVMValueRef lane = LLVMConstReal(ir_lane_type(LLVMTypeOf(like)), number);
-    if (!is_vector(like))
-        return lane;
-    const unsigned count = LLVMGetVectorSize(LLVMTypeOf(like));
-    return LLVMConstShuffleVector(LLVMConstVector(&lane, 1), LLVMConstVector(&lane, 1),
-                                  LLVMConstNull(LLVMVectorType(LLVMInt32Type(), count)));
-}
-
-static LLVMValueRef bounded(const pass *p, LLVMValueRef x, LLVMRealPredicate within, double bound)
-{
-    LLVMValueRef limit = number_like(x, bound);
-    return LLVMBuildSelect(p->builder, LLVMBuildFCmp(p->builder, within, x, limit, ""), x, limit, "");
-}
-
-/* Of floats or doubles. Adding so small a multiple brings back an infinity or a NaN, and changes no other
- * half, whether or not it is fused. */
-static LLVMValueRef saturated(const pass *p, LLVMValueRef x)
-{
-    LLVMTypeRef type = LLVMTypeOf(x);
-    LLVMValueRef clamped = bounded(p, bounded(p, x, LLVMRealOLT, AB_HALF_MAX), LLVMRealOGT, -AB_HALF_MAX);
-    LLVMValueRef tiny = number_like(x, ir_lane_type(type) == LLVMFloatType() ? FLT_MIN : DBL_MIN);
-    return ir_build_intrinsic(p->builder, "llvm.fmuladd", 1, &type,
-                              ABELE_LIST(LLVMValueRef, x, tiny, clamped));
-}
-
 /* A float has bits enough for rounding twice to do no harm. */
 static void saturate(const pass *p, LLVMValueRef instruction)
 {
@@ -164,10 +132,8 @@ static void saturate(const pass *p, LLVMValueRef instruction)
     } else if (!is_floating(x)) {
         x = LLVMBuildFPTrunc(p->builder, x, LLVMDoubleType(), "");
     }
-    replace(p, instruction, LLVMBuildFPTrunc(p->builder, saturated(p, x), halves, ""));
+    replace(p, instruction, LLVMBuildFPTrunc(p->builder, ir_build_saturation(p->builder, x), halves, ""));
 }
-
-/* ---- The second form ---- */
 
 static void rewrite(const pass *p, LLVMValueRef instruction)
 {
@@ -194,7 +160,8 @@ static void rewrite(const pass *p, LLVMValueRef instruction)
             watch(p, instruction, LLVMBuildFPTrunc(p->builder, rounded, LLVMHalfType(), ""), a, b);
         LLVMValueRef limited = call(p, "abele_mode_limit", 1, &rounded);
         LLVMValueRef half =
-            LLVMBuildFPTrunc(p->builder, p->saturates ? saturated(p, limited) : limited, LLVMHalfType(), "");
+            LLVMBuildFPTrunc(p->builder, p->saturates ? ir_build_saturation(p->builder, limited) : limited,
+                             LLVMHalfType(), "");
         whole =
             is_vector(instruction) ? LLVMBuildInsertElement(p->builder, whole, half, ir_i64(lane), "") : half;
     }

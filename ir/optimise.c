@@ -67,6 +67,8 @@ void ir_optimise(const ir_program *program, ab_ir_effort effort)
         prepare_for_vectoriser(program);
     ir_run(program, pipelines[effort]);
     ir_reveal_half_casts(program);
+    if (effort == AB_IR_OPTIMISED)
+        ir_saturate_lazily(program);
     define_missing_functions(program);
 }
 

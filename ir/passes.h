@@ -19,6 +19,14 @@ void ir_obey_mode(const ir_program *program, ab_ir_task *task);
 /* Undoes that, for pricing: an IPU obeys the mode in no time. */
 void ir_forget_mode(const ir_program *program);
 
+/* ---- saturation.c ---- */
+
+/* What to narrow to half in place of `x`, which is of floats or doubles. */
+LLVMValueRef ir_build_saturation(LLVMBuilderRef builder, LLVMValueRef x);
+
+/* For code that has been vectorised or widened. */
+void ir_saturate_lazily(const ir_program *program);
+
 /* ---- reach.c ---- */
 
 /* A global that some code can get to, and how. */

@@ -179,4 +179,5 @@ void ir_widen(const ir_program *program, ab_ir_task *task)
         return;
     for_each_gang(program, task, widen);
     ir_run(program, tidying);
+    ir_saturate_lazily(program);
 }
