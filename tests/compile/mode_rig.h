@@ -44,13 +44,14 @@ static inline abele_graph *saturating_graph(size_t replicas)
 static inline double saturated(double exact)
 {
     uint16_t bits;
-    double rounded;
+    double rounded = 0;
     assert_ok(abele_type_convert(ABELE_HALF, &bits, ABELE_DOUBLE, &exact, 1) &&
               abele_type_convert(ABELE_DOUBLE, &rounded, ABELE_HALF, &bits, 1));
     return isinf(rounded) && isfinite(exact) ? copysign(65504, exact) : rounded;
 }
 
-/* Halves of every kind, of which half are large. */
+/* Halves of every kind, of which half are large, except for stretches that fill whole vectors with small
+ * ones. */
 static inline void write_odd_halves(abele_engine *engine, const char *name, size_t count, uint32_t seed,
                                     double *values)
 {
@@ -60,6 +61,8 @@ static inline void write_odd_halves(abele_engine *engine, const char *name, size
         seed = seed * 1664525 + 1013904223;
         const uint16_t drawn = (uint16_t)(seed >> 16);
         bits[i] = i % 4 == 0 ? edges[drawn % (sizeof edges / sizeof *edges)] : i % 2 ? drawn | 0x7000 : drawn;
+        if (i / 64 % 3 == 1)
+            bits[i] = (drawn & 0x8fff) | 0x3000;
     }
     assert_ok(abele_engine_write(engine, name, bits, count * sizeof *bits) &&
               abele_type_convert(ABELE_DOUBLE, values, ABELE_HALF, bits, count));
