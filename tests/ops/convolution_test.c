@@ -311,7 +311,7 @@ static void check_depthwise_loops(generator *random, const ab_depthwise_loops *l
         if (isfinite(expected[i]) && fabsf(expected[i]) > AB_HALF_MAX)
             expected[i] = copysignf(ab_thread_saturates ? AB_HALF_MAX : INFINITY, expected[i]);
     ab_thread_saturates = false;
-    loops->correlate(&p, &factors, &input, sums);
+    loops->correlate(&p, &factors, &input, sums, random_below(random, 3));
     assert_ok(abele_type_convert(ABELE_FLOAT, gradient, result, output.data, outputs));
     for (size_t i = 0; i < outputs; i++)
         assert_same_sum(gradient[i], expected[i]);

@@ -35,7 +35,8 @@ typedef struct block {
     const char *input;
     float *weights;
     ptrdiff_t output_pitch, input_pitch, outputs, groups;
-    ptrdiff_t width; /* the floats of the weights for each tap */
+    ptrdiff_t width;                     /* the floats of the weights for each tap */
+    ptrdiff_t input_ahead, output_ahead; /* to what is to be prefetched, or 0 */
     bool narrows, saturates;
     bool is_nearly_whole; /* it lacks at most the last output, and entries at its edges */
     const sweep *sweeps, *sweeps_end;
@@ -142,7 +143,7 @@ static size_t choose_window(walker *self)
 
 /* `loops` has those of each window, for floats and for halves. The weights have `width` floats for a tap. */
 static void walk(block_loop *const loops[][2], const ab_dnn_problem *problem, const ab_strided *output,
-                 const ab_strided *input, float *weights, size_t width)
+                 const ab_strided *input, float *weights, size_t width, size_t rows_ahead)
 {
     const ptrdiff_t output_size = output->type == ABELE_HALF ? 2 : 4,
                     input_size = input->type == ABELE_HALF ? 2 : 4;
@@ -168,6 +169,8 @@ static void walk(block_loop *const loops[][2], const ab_dnn_problem *problem, co
                          .input_pitch = self.entry_step * axes[2].input_pitch,
                          .groups = (ptrdiff_t)problem->groups,
                          .width = (ptrdiff_t)width,
+                         .input_ahead = (ptrdiff_t)rows_ahead * axes[1].stride * axes[1].input_pitch,
+                         .output_ahead = (ptrdiff_t)rows_ahead * axes[1].output_pitch,
                          .narrows = output->type == ABELE_HALF,
                          .saturates = ab_thread_saturates,
                          .sweeps = self.sweeps,

@@ -19,9 +19,10 @@ typedef struct ab_depthwise_loops {
 
     /* Adds to the gradient at the weights, from that at the output, which has the input's type. The sums are
      * {taps..., groups rounded up to a multiple of AB_FEWEST_GROUPS}. If that adds any, the last
-     * AB_FEWEST_GROUPS places are those of as many last groups. */
+     * AB_FEWEST_GROUPS places are those of as many last groups. It prefetches `rows_ahead`, unless that is 0.
+     */
     void (*correlate)(const ab_dnn_problem *problem, const ab_strided *output, const ab_strided *input,
-                      float *sums);
+                      float *sums, size_t rows_ahead);
 } ab_depthwise_loops;
 
 /* For one of ab_primitive_sets. */

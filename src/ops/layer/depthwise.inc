@@ -78,6 +78,13 @@ TARGET INLINED void NAMED(run_block)(const block *given, loop_form form)
                              ? LOAD(self->output + group * size + i * self->output_pitch)
                              : (V){0};
         const char *input = self->input + group * size;
+        if (form.correlates && self->output_ahead && self->sweeps < self->sweeps_end)
+            UNROLLED for (int i = 0; i < BLOCK; i++) {
+                const ptrdiff_t entry = self->sweeps_end[-1].input + i * self->input_pitch,
+                                output = group * size + i * self->output_pitch;
+                __builtin_prefetch(input + entry + self->input_ahead, 0, 2);
+                __builtin_prefetch(self->output + output + self->output_ahead, 0, 2);
+            }
         float *first = self->weights + (form.correlates ? next : group);
         for (const sweep *at = self->sweeps; at < self->sweeps_end; at++) {
             float *stored = first + at->weights;
@@ -118,14 +125,14 @@ static void NAMED(convolve)(const ab_dnn_problem *problem, const ab_strided *out
                             float *weights)
 {
     static block_loop *const loops[][2] = {EACH_WINDOW(CONVOLVING)};
-    walk(loops, problem, output, input, weights, problem->groups);
+    walk(loops, problem, output, input, weights, problem->groups, 0);
 }
 
 static void NAMED(correlate)(const ab_dnn_problem *problem, const ab_strided *output, const ab_strided *input,
-                             float *sums)
+                             float *sums, size_t rows_ahead)
 {
     static block_loop *const loops[][2] = {EACH_WINDOW(CORRELATING)};
-    walk(loops, problem, output, input, sums, ab_round_up(problem->groups, AB_FEWEST_GROUPS));
+    walk(loops, problem, output, input, sums, ab_round_up(problem->groups, AB_FEWEST_GROUPS), rows_ahead);
 }
 
 static const ab_depthwise_loops NAMED(loops) = {TAKES_HALVES, NAMED(convolve), NAMED(correlate)};

@@ -111,6 +111,16 @@ static void place_sums(const ab_layer_sizes *sizes, const ab_dnn_problem *proble
     ab_transfer(AB_LAYER_RANK, present, &to, &from);
 }
 
+/* The CPU does not foresee the loops' many short runs. Prefetching doubles their speed from memory, but slows
+ * them if the operands are in a cache. */
+static size_t rows_ahead_for(const ab_layer_sizes *sizes, abele_type type)
+{
+    enum { MOST_CACHED_BYTES = 1 << 24 };
+    const size_t *input = sizes->shapes[AB_INPUT],
+                 places = ab_field_places(input) + ab_field_places(sizes->shapes[AB_WEIGHTS]);
+    return places * input[AB_CHANNEL] * input[AB_GROUP] * abele_type_size(type) > MOST_CACHED_BYTES ? 2 : 0;
+}
+
 void ab_depthwise_gradient_sum(const ab_layer_sizes *sizes, const ab_strided *arrays, size_t groups,
                                abele_span channels, float *sums, float *scratch)
 {
@@ -131,7 +141,8 @@ void ab_depthwise_gradient_sum(const ab_layer_sizes *sizes, const ab_strided *ar
     for (size_t channel = channels.begin; channel < channels.end; channel += problem.images) {
         const ab_strided input = images_of(sizes, &arrays[AB_INPUT], AB_INPUT, groups, channel, inputs),
                          output = images_of(sizes, &arrays[AB_WEIGHTS], AB_WEIGHTS, groups, channel, factors);
-        ab_best_depthwise_loops()->correlate(&problem, &output, &input, scratch);
+        ab_best_depthwise_loops()->correlate(&problem, &output, &input, scratch,
+                                             gathers ? 0 : rows_ahead_for(sizes, arrays[AB_INPUT].type));
     }
     place_sums(sizes, &problem, groups, scratch, sums);
 }
