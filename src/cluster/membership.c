@@ -85,7 +85,7 @@ static void leave_job(void)
             report_traffic(rows);
         leave_mark(AB_LAUNCH_LEFT);
     }
-    ab_world_leave();
+    ab_world_exit();
 }
 
 /* ---- Joining ---- */

@@ -12,6 +12,7 @@
 static ab_world world;
 static const ab_transport *transport;
 static atomic_bool is_member;
+static _Thread_local bool is_exiting;
 static bool is_worker;
 static ab_sent sent; /* under the process's lock */
 
@@ -28,9 +29,14 @@ void ab_world_leave(void)
     is_member = false;
 }
 
+void ab_world_exit(void)
+{
+    is_exiting = true;
+}
+
 const ab_world *ab_world_get(void)
 {
-    return is_member ? &world : NULL;
+    return is_member && !is_exiting ? &world : NULL;
 }
 
 size_t ab_world_threads(size_t chosen)
@@ -76,7 +82,7 @@ ab_sent ab_world_sent(void)
 
 static void pass(const ab_message *messages, size_t count, unsigned tag, bool is_idle)
 {
-    if (!is_member)
+    if (!ab_world_get())
         ab_world_end("a process that rank %zu forked, or that rank after its exit, used an engine that is "
                      "divided among the ranks; make a new engine there",
                      world.rank);

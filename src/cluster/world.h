@@ -29,6 +29,9 @@ size_t ab_world_threads(size_t chosen);
 void ab_world_enter(ab_world joined, const ab_transport *by, bool as_worker);
 void ab_world_leave(void);
 
+/* The same for the thread that ends the process. Any other stops for good at its next message. */
+void ab_world_exit(void);
+
 /* Ends the job, with these as this rank's last words. */
 _Noreturn void ab_world_end(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

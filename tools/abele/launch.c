@@ -113,15 +113,21 @@ static int report(int status, int progress)
 static int supervise(const invocation *call, const char *library, int progress)
 {
     is_rank_0 = strcmp(rank_name(), "0") == 0;
-    for (size_t s = 0; s < sizeof passed_signals / sizeof *passed_signals; s++)
-        sigaction(passed_signals[s],
-                  &(struct sigaction){.sa_sigaction = pass_on, .sa_flags = SA_RESTART | SA_SIGINFO}, NULL);
     char progress_path[PATH_MAX];
     snprintf(progress_path, sizeof progress_path, "/proc/%d/fd/%d", getpid(), progress);
-    const pid_t started = progress < 0 ? -1 : fork();
+
+    /* Signals wait until there is a child to pass them to. */
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    const pid_t started = child = progress < 0 ? -1 : fork();
+    const struct sigaction passing = {.sa_sigaction = pass_on, .sa_flags = SA_RESTART | SA_SIGINFO},
+                           usual = {.sa_handler = SIG_DFL};
+    for (size_t s = 0; s < sizeof passed_signals / sizeof *passed_signals; s++)
+        sigaction(passed_signals[s], started ? &passing : &usual, NULL);
+    sigprocmask(SIG_SETMASK, &before, NULL);
     if (started == 0)
         become_program(call, library, progress_path);
-    child = started;
     int status;
     if (started > 0 && waitpid(started, &status, 0) == started) {
         child = 0;
