@@ -164,7 +164,7 @@ void unchanged_operands_are_not_sent_again(void **state)
         sent[run] = ab_world_sent().bytes - before;
         assert_true(run % 2 ? sent[run] < sent[0] : sent[run] == sent[0]);
         for (size_t i = 0; i < (size_t)ROWS * WIDTH; i++)
-            assert_true(values[i] == expected[run] * WIDTH);
+            assert_true(values[i] == expected[run] * (float)WIDTH);
     }
     free(values);
     abele_engine_destroy(engine);

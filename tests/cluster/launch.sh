@@ -98,6 +98,7 @@ launcher_interrupted() {
   said $?
   await_host
 
+  ! is_sanitized || return 0 # a sanitized library cannot be preloaded into a shell
   : >out
   "$abele" launch sh -c 'echo "running as $$" && exec sleep infinity' >out 2>err &
   job=$!
