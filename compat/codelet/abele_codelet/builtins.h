@@ -14,8 +14,8 @@
 
 #ifdef __cplusplus
 #include <abele_codelet/builtins/quarters.hpp>
+#include <abele_codelet/ipu_types.h>
 #include <abele_codelet/math.hpp>
-#include <ipudef.h>
 #endif
 
 #endif

@@ -15,10 +15,10 @@
 #endif
 
 #ifdef __cplusplus
+#include <abele_codelet/ipu_types.h>
 #include <abele_codelet/numbers.hpp>
 #include <abele_codelet/quarter.hpp>
 #include <cstring> /* with Graphcore's library, most standard headers bring it */
-#include <ipudef.h>
 
 /* Fields of quarters end in the address of their metadata, but only in a source that asks for it. */
 #pragma abele begin metadata

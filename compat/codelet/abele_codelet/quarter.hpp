@@ -1,9 +1,9 @@
-/* Conversions to and from quarter, which ipudef.h declares. A quarter has a value only with its metadata. */
+/* Conversions to and from quarter (see ipu_types.h), which has a value only with its metadata. */
 #ifndef ABELE_CODELET_QUARTER_HPP
 #define ABELE_CODELET_QUARTER_HPP
 
 #include <abele/quarter_bits.h>
-#include <ipudef.h>
+#include <abele_codelet/ipu_types.h>
 
 struct quarter_metadata {
     enum format : unsigned char { f152, f143 };
