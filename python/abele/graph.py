@@ -27,16 +27,18 @@ class Graph(Control):
     """Records assignments, operators and control flow, in the order in which Python meets them.
 
     `target` is "ipu1", "ipu2", "bow", "ipu21", "cpu" or a product's name. The replicas share `ipus`, which is
-    one each unless it is given.
+    one each unless it is given. With `saturate_halves`, a float16 that overflows becomes the largest, as on an IPU.
     """
 
     def __init__(self, target: str = "ipu2", *, ipus: int | None = None, replicas: int = 1,
-                 tiles_per_ipu: int | None = None) -> None:
+                 tiles_per_ipu: int | None = None, saturate_halves: bool = False) -> None:
         with ffi.gc(c.target_create(target, replicas if ipus is None else ipus),
                     lib.abele_target_destroy) as machine:
             if tiles_per_ipu is not None:
                 c.target_set(machine, constant("TARGET_TILES_PER_IPU"), tiles_per_ipu)
             self._recorder = Recorder(c.graph_create_replicated(machine, replicas))
+        if saturate_halves:
+            c.graph_saturate_halves(self._graph)
         self._unentered = []
         self._host_functions: dict[str, Pointer] = {}
 

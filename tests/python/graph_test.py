@@ -90,6 +90,11 @@ def twice(graph):
 
 
 class Graphs(Comparison):
+    def test_halves_saturate_on_request(self):
+        self.graph = abele.Graph(tiles_per_ipu=4, saturate_halves=True)
+        self.expect(self.tensor(np.float16([40000, -40000, np.inf])) * 2, np.float16([65504, -65504, np.inf]))
+        self.compare()
+
     def test_loops_and_branches(self):
         graph, n, steps = self.graph, self.tensor(np.int32(27)), self.tensor(np.int32(0))
         doubled = 2 * n
