@@ -111,11 +111,11 @@ abele_popnn_roi_align_gradient(abele_graph *graph, const char *name, const abele
 /* ---- Spatial softmax, of half or float ---- */
 
 /* A new tensor {count, 2} with the sums of the y and x of `fields` {count, height, width}, from -1 to 1,
- * weighted by the fields over the temperature. As in PopLibs, no softmax of them reaches the result.
- * `temperature` receives a new scalar variable that starts as `initial`. */
+ * weighted by the fields over the temperature or by one softmax of all those. `temperature` receives a new
+ * scalar variable that starts as `initial`. */
 ABELE_API ABELE_MUST_USE const abele_tensor *
 abele_popnn_spatial_softmax(abele_graph *graph, const char *name, const abele_tensor *fields, double initial,
-                            const abele_tensor **temperature, abele_program **steps);
+                            bool has_softmax, const abele_tensor **temperature, abele_program **steps);
 
 ABELE_END_DECLARATIONS
 

@@ -130,10 +130,8 @@ TEST(regionsAndSpatialSoftmaxTakeTheirParameters)
     CHECK(t.holds(roiAlignInputGradient(t.graph, t.steps, image, boxes, samples, bins, params),
                   {2.75F, 3.25F, 2.75F, 3.25F}));
 
-    // As in PopLibs, the weights are the fields over the temperature, whatever is asked: 1, 3, 1 and 5.
-    for (const bool disableSoftmax : {false, true}) {
-        const auto found =
-            popnn::spatialSoftMax2D(t.graph, t.steps, t.floats({1, 2, 2}, {2, 6, 2, 10}), 2, disableSoftmax);
-        CHECK(t.holds(found.first, {2, 6}) && t.holds(found.second, {2}));
-    }
+    // The weights are 1, 3, 1 and 5 tenths.
+    const auto found = popnn::spatialSoftMax2D(t.graph, t.steps,
+                                               t.floats({1, 2, 2}, {0, std::log(9.F), 0, std::log(25.F)}), 2);
+    CHECK(t.holds(found.first, {0.2F, 0.6F}) && t.holds(found.second, {2}));
 }

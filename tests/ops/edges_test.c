@@ -112,9 +112,11 @@ static void add_regions(trial *self, const size_t *n)
     EXPECT(bins, n[1] ? 3 : 0);
     EXPECT(abele_popnn_roi_align_gradient(self->graph, NULL, images, boxes, samples, bins, how, &self->steps),
            (double)(3 * n[2] * n[3]));
-    EXPECT(abele_popnn_spatial_softmax(self->graph, NULL, FLOATS(3, n[0], n[1], n[2]), 1, &temperature,
+    EXPECT(abele_popnn_spatial_softmax(self->graph, NULL, FLOATS(3, n[0], n[1], n[2]), 1, n[3], &temperature,
                                        &self->steps),
-           n[1] * n[2] == 0 ? 0 : -3);
+           n[1] * n[2] == 0 ? 0
+           : n[3]           ? -1
+                            : -3);
 }
 
 /* The extents are the steps, the batch, the inputs and the size. Every sum is 0. */

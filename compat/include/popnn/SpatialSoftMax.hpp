@@ -13,12 +13,10 @@ inline std::pair<poplar::Tensor, poplar::Tensor>
 spatialSoftMax2D(poplar::Graph &graph, poplar::program::Sequence &steps, const poplar::Tensor &fields,
                  float temperature, bool disableSoftmax = false, const poplar::DebugContext &context = {})
 {
-    if (!disableSoftmax)
-        abele_warn_once(
-            "spatialSoftMax2D uses no softmax, as in PopLibs; take one first, and set disableSoftmax");
     const abele_tensor *variable = nullptr;
-    const poplar::Tensor coordinates = abele::compat::resultOf(abele_popnn_spatial_softmax(
-        graph.toAbele(), context.toAbele(), fields.toAbele(), temperature, &variable, steps.abeleSteps()));
+    const poplar::Tensor coordinates = abele::compat::resultOf(
+        abele_popnn_spatial_softmax(graph.toAbele(), context.toAbele(), fields.toAbele(), temperature,
+                                    !disableSoftmax, &variable, steps.abeleSteps()));
     return {coordinates, poplar::Tensor::fromAbele(variable)};
 }
 

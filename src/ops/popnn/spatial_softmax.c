@@ -17,7 +17,7 @@ static const abele_tensor *add_coordinates(abele_graph *graph, size_t height, si
 }
 
 const abele_tensor *abele_popnn_spatial_softmax(abele_graph *graph, const char *name,
-                                                const abele_tensor *fields, double initial,
+                                                const abele_tensor *fields, double initial, bool has_softmax,
                                                 const abele_tensor **temperature, abele_program **steps)
 {
     if (!ab_given(fields) || !ab_given(temperature))
@@ -36,6 +36,8 @@ const abele_tensor *abele_popnn_spatial_softmax(abele_graph *graph, const char *
         ABELE_APPLY(DIVIDE, ABELE_CAST(ABELE_FLOAT, ABELE_TENSOR(abele_tensor_flatten(fields))),
                     ABELE_CAST(ABELE_FLOAT, ABELE_TENSOR(*temperature)));
     const abele_tensor *weights = abele_op_map(graph, name, cooled, steps);
+    if (has_softmax)
+        weights = abele_op_activate(graph, name, ABELE_SOFTMAX, weights, steps);
     return abele_op_matmul(graph, name, type,
                            abele_tensor_reshape(weights, ABELE_DIMS(shape[0], shape[1] * shape[2])),
                            add_coordinates(graph, shape[1], shape[2]), steps);
