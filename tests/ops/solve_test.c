@@ -176,22 +176,25 @@ static void an_indefinite_matrix_gives_nans(void **state)
     free(l);
 }
 
-/* The identity, but for one entry, wherever that is among the halves. */
+/* The identity, but for one entry, wherever that is among the halves, and the triangle that is not read. */
 static void only_the_rows_from_a_bad_pivot_on_are_nans(void **state)
 {
     enum { SIDE = 70 };
     const abele_tensor *a = add_counting(*state, "a", ABELE_FLOAT, ABELE_DIMS(SIDE, SIDE));
     for (size_t bad = 5; bad < SIDE; bad += 27) {
         float values[SIDE * SIDE] = {0};
-        for (size_t i = 0; i < SIDE; i++)
+        for (size_t i = 0; i < SIDE; i++) {
             values[i * SIDE + i] = i != bad ? 1 : bad % 2 ? 0 : NAN;
+            for (size_t column = i + 1; column < SIDE; column++)
+                values[i * SIDE + column] = NAN;
+        }
         assert_ok(
             abele_graph_set_initial(*state, a, (abele_values){ABELE_FLOAT, (size_t)SIDE * SIDE, values}));
         float *l = values_after(*state, abele_op_cholesky(a, a, true), a);
         for (size_t row = 0; row < SIDE; row++)
-            for (size_t column = 0; column <= row; column++)
-                assert_true(row < bad ? l[row * SIDE + column] == (float)(row == column)
-                                      : isnan(l[row * SIDE + column]));
+            for (size_t column = 0; column < SIDE; column++)
+                assert_true(row < bad || column > row ? l[row * SIDE + column] == (float)(row == column)
+                                                      : isnan(l[row * SIDE + column]));
         free(l);
     }
 }

@@ -1,4 +1,4 @@
-/* Factors of matrices, and triangular systems, through LAPACK.
+/* Factors of matrices, and triangular systems.
  *
  * A matrix is the last two dimensions of any view, and leading dimensions list separate problems. The
  * operands of a call have one type: half, float or double. Halves are computed as floats and rounded once.

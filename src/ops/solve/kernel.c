@@ -3,6 +3,7 @@
 #include "ops/solve/kernel.h"
 
 #include "ops/box.h"
+#include "ops/solve/halving.h"
 #include "ops/solve/lapack.h"
 #include "ops/solve/shapes.h"
 
@@ -238,7 +239,7 @@ static bool run_solve(const abele_kernel_call *call, size_t stage, const abele_b
         }
         store(l.square, &operands[0], problem, 0);
     }
-    return !ab_error_pending(); /* that of a product within LAPACK */
+    return !ab_error_pending(); /* that of a matrix product */
 }
 
 static void touch_solve(const abele_kernel_call *call, size_t stage, const abele_box *box,

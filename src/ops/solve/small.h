@@ -1,5 +1,5 @@
-/* The substitutions and factors of small matrices, with which the recursions of lapack.c end. They have the
- * contracts of lapack.h, take matrices of either order, and give the same bits on every CPU. */
+/* The substitutions and factors of small matrices, with which the recursions of halving.c end. They have the
+ * contracts of halving.h, take matrices of either order, and give the same bits on every CPU. */
 #ifndef AB_OPS_SOLVE_SMALL_H
 #define AB_OPS_SOLVE_SMALL_H
 
