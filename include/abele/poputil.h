@@ -24,6 +24,20 @@ ABELE_API size_t abele_poputil_imbalance(size_t count, const abele_span *spans, 
 /* A tile below `tiles` that depends on the shape and the seed alone. */
 ABELE_API ptrdiff_t abele_poputil_choose_tile(size_t tiles, size_t rank, const size_t *shape, uint64_t seed);
 
+/* The place of a tile in an order that begins at tile `offset` and goes round, and the tile in such a place.
+ * An order that descends begins at tile -offset instead. */
+ABELE_API ptrdiff_t abele_poputil_place_of_tile(size_t tiles, size_t offset, bool ascends, size_t tile);
+ABELE_API ptrdiff_t abele_poputil_tile_in_place(size_t tiles, size_t offset, bool ascends, size_t place);
+
+/* ---- Indices ---- */
+
+/* The reverse of abele_shape_coordinates, but `count` coordinates may lie beyond the shape. */
+ABELE_API bool abele_poputil_flat_index(size_t rank, const size_t *shape, size_t count,
+                                        const size_t *coordinates, size_t *index);
+
+/* Sets `parts` sizes that add up to `total` and differ by at most 1, the larger first. */
+ABELE_API bool abele_poputil_balance(int total, int parts, int *sizes);
+
 /* ---- Mapping elements to the tiles that use them ---- */
 
 typedef enum abele_use_method {

@@ -121,6 +121,27 @@ TEST(mappingsAreMadeAndQuestioned)
     CHECK(poputil::calculateUnshufflingIntervals({{5, 6}, {0, 5}}) == std::vector<Interval>{{1, 6}, {0, 1}});
 }
 
+TEST(ordersOfTilesGoRoundFromAnyOffset)
+{
+    for (unsigned offset : {2U, 7U, 22U}) {
+        CHECK(poputil::transformTileIndex(1, 5, offset, true) == 4);
+        CHECK(poputil::invTransformTileIndex(4, 5, offset, true) == 1);
+        CHECK(poputil::transformTileIndex(1, 5, offset, false) == 2);
+        CHECK(poputil::invTransformTileIndex(2, 5, offset, false) == 1);
+    }
+    CHECK_THROWS(poputil::poplibs_error, "1 tile", poputil::transformTileIndex(0, 0, 0, true));
+}
+
+TEST(indicesAreFlattenedAndTotalsBalanced)
+{
+    CHECK(poputil::flattenIndex(Shape{2, 3, 4}, Shape{1, 2, 1}) == 21);
+    CHECK(poputil::flattenIndex<unsigned>({2, 3}, {2, 0}) == 6);
+    CHECK_THROWS(poputil::poplibs_error, "rank 2", poputil::flattenIndex(Shape{2, 3}, Shape{1}));
+    CHECK(poputil::balancedPartition(8, 3) == std::vector<int>{3, 3, 2});
+    CHECK_THROWS(poputil::poplibs_error, "0 parts", poputil::balancedPartition(8, 0));
+    CHECK_THROWS(poputil::poplibs_error, "-8", poputil::balancedPartition(-8, 3));
+}
+
 TEST(aTensorMadeFromASliceHasContiguousSlices)
 {
     Bench b;

@@ -148,23 +148,17 @@ inline std::size_t intervalSequenceNumElements(const std::vector<std::vector<pop
 
 template <class T> std::size_t flattenIndex(const std::vector<T> &shape, const std::vector<T> &coordinates)
 {
-    if (shape.size() != coordinates.size())
-        throw poplibs_error("flattenIndex: a shape of rank " + std::to_string(shape.size()) + " was given " +
-                            std::to_string(coordinates.size()) + " coordinates");
+    const abele::compat::Sizes extents(shape), places(coordinates);
     std::size_t index = 0;
-    for (std::size_t dim = 0; dim < shape.size(); ++dim)
-        index = index * static_cast<std::size_t>(shape[dim]) + static_cast<std::size_t>(coordinates[dim]);
+    abele::compat::checkOperator(
+        abele_poputil_flat_index(extents.size(), extents.data(), places.size(), places.data(), &index));
     return index;
 }
 
-// Sizes that add up to `total` and differ by at most 1, the larger first.
 inline std::vector<int> balancedPartition(int total, int parts)
 {
-    if (parts < 1)
-        throw poplibs_error("balancedPartition: " + std::to_string(total) + " cannot be cut into " +
-                            std::to_string(parts) + " parts");
-    std::vector<int> sizes(static_cast<std::size_t>(parts), total / parts);
-    std::fill_n(sizes.begin(), total % parts, total / parts + 1);
+    std::vector<int> sizes(static_cast<std::size_t>(std::max(parts, 0)));
+    abele::compat::checkOperator(abele_poputil_balance(total, parts, sizes.data()));
     return sizes;
 }
 

@@ -1,4 +1,5 @@
 /* The liberties that popops allows with the offsets and dimensions of slices, updates and scatters. */
+#include "base/integers.h"
 #include "ops/common.h"
 
 #include <abele/popops.h>
@@ -54,11 +55,6 @@ abele_program *abele_popops_update(const abele_tensor *tensor, const abele_tenso
                            ABELE_COMBINE_REPLACE);
 }
 
-static int compare_dims(const void *a, const void *b)
-{
-    return AB_COMPARE(*(const size_t *)a, *(const size_t *)b);
-}
-
 abele_program *abele_popops_scatter(abele_graph *graph, const char *name, const abele_tensor *tensor,
                                     const abele_tensor *updates, const abele_tensor *indices,
                                     const abele_indexing *indexing, abele_combiner *combine, void *context)
@@ -78,7 +74,7 @@ abele_program *abele_popops_scatter(abele_graph *graph, const char *name, const 
             rises &= count == 0 || dims[count - 1] <= dims[count];
             count++;
         }
-    AB_SORT(dims, count, compare_dims);
+    AB_SORT(dims, count, ab_compare_sizes);
 
     abele_indexing how = *indexing;
     how.window_count = count == rank && rises ? AB_MIN(count, kept) : count;

@@ -11,7 +11,7 @@ const abele_tensor *abele_poputil_clone_to_graph(const abele_graph *from, abele_
     if (count < 0)
         return NULL;
     const size_t last = count > 0 ? spans[count - 1].group : 0;
-    const size_t tiles = (size_t)abele_target_get(abele_graph_target(to), ABELE_TARGET_TILES);
+    const size_t tiles = ab_target_size(to, ABELE_TARGET_TILES);
     abele_free(spans);
     if (last >= tiles)
         return ab_fail(ABELE_ERROR_MAPPING,
@@ -26,9 +26,8 @@ const abele_tensor *abele_poputil_clone_to_ipu(abele_graph *graph, const char *n
 {
     if (!ab_given(graph))
         return NULL;
-    const abele_target *target = abele_graph_target(graph);
-    const size_t ipus = (size_t)abele_target_get(target, ABELE_TARGET_IPUS),
-                 tiles = (size_t)abele_target_get(target, ABELE_TARGET_TILES_PER_IPU);
+    const size_t ipus = ab_target_size(graph, ABELE_TARGET_IPUS),
+                 tiles = ab_target_size(graph, ABELE_TARGET_TILES_PER_IPU);
     if (ipu >= ipus)
         return ab_fail(ABELE_ERROR_MAPPING, "cloneToIpu: there is no IPU %zu among %zu", ipu, ipus);
     abele_graph *one = abele_graph_create_tile_range(graph, ipu * tiles, (ipu + 1) * tiles);

@@ -8,15 +8,16 @@
 
 namespace poputil {
 
-// The place of a tile in an order that starts at `offset`, and the tile in such a place.
 inline unsigned transformTileIndex(unsigned tile, unsigned tiles, unsigned offset, bool ascending)
 {
-    return (2 * tiles - offset + (ascending ? tile : 0 - tile)) % tiles;
+    return static_cast<unsigned>(
+        abele::compat::checkOperatorCount(abele_poputil_place_of_tile(tiles, offset, ascending, tile)));
 }
 
 inline unsigned invTransformTileIndex(unsigned place, unsigned tiles, unsigned offset, bool ascending)
 {
-    return ascending ? (place + offset) % tiles : transformTileIndex(place, tiles, offset, false);
+    return static_cast<unsigned>(
+        abele::compat::checkOperatorCount(abele_poputil_tile_in_place(tiles, offset, ascending, place)));
 }
 
 class TensorUseTracker {
