@@ -3,6 +3,7 @@
 
 #include "base/saturation.h"
 #include "ops/layer/depthwise.h"
+#include "ops/layer/depthwise_gradient.h"
 
 enum { MOST_RANK = 3, LONGEST = 160, ZERO = -1 };
 
@@ -215,6 +216,34 @@ static void check_depthwise(abele_graph *graph, generator *random)
 static void depthwise_layers_match_loops(void **state)
 {
     for_seeds(30, check_depthwise);
+}
+
+static void check_depthwise_bands(abele_graph *graph, generator *random)
+{
+    const size_t groups = 2 + random_below(random, 18), images = 1 + random_below(random, 2);
+    problem p;
+    do
+        p = any_problem(random, 2, 40, 48, 48, (size_t[]){1, groups, 1, images});
+    while (work_of(&p) < 0x1p16 || work_of(&p) > 0x1p21 || p.weight_shape[3] < 32 || p.weight_shape[4] < 32);
+    check_convolution(graph, random, p, random_below(random, 2) ? ABELE_HALF : ABELE_FLOAT, ABELE_FLOAT);
+}
+
+static void depthwise_gradients_of_several_bands_match_loops(void **state)
+{
+    for_seeds(10, check_depthwise_bands);
+}
+
+/* Every thread is given as much. */
+static void a_depthwise_gradient_needs_scratch_for_only_a_few_rows(void **state)
+{
+    const size_t side = 1024, groups = 64;
+    const ab_slide slide = {.end = 3, .origin = -1, .per_output = 1, .per_tap = 1, .dilation = 1};
+    const ab_layer_sizes sizes = {
+        {{1, groups, 1, 3, 3, 1}, {1, groups, 8, side, side, 1}, {1, groups, 8, side, side, 1}},
+        2,
+        .slides = {slide, slide, ab_layer_unit_slide}};
+    assert_true(ab_depthwise_gradient_fits(&sizes));
+    assert_true(ab_depthwise_gradient_scratch_floats(&sizes, groups) < 16 * side * groups);
 }
 
 /* Small whole numbers, and an infinity that must reach only its own sums. Free them. */
@@ -439,6 +468,8 @@ int main(void)
         cmocka_unit_test(images_of_several_chunks_match_loops),
         cmocka_unit_test(fast_layers_match_loops),
         cmocka_unit_test(depthwise_layers_match_loops),
+        cmocka_unit_test(depthwise_gradients_of_several_bands_match_loops),
+        cmocka_unit_test(a_depthwise_gradient_needs_scratch_for_only_a_few_rows),
         cmocka_unit_test(depthwise_loops_of_each_instruction_set_match_plain_ones),
         cmocka_unit_test(gradients_match_finite_differences),
         graph_test(integers_wrap),
