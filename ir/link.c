@@ -4,6 +4,7 @@
  * function that the program has already. It shares the mutable variables that start alike in both, so that a
  * tile has one of each, which is constructed once. For the others, see effects.c. */
 #include "passes.h"
+#include "rivals.h"
 
 #include <llvm-c/BitReader.h>
 #include <llvm-c/Linker.h>
@@ -45,11 +46,6 @@ static LLVMModuleRef parse(ab_bytes bitcode)
     return module;
 }
 
-static bool is_local(LLVMValueRef global)
-{
-    return LLVMGetLinkage(global) == LLVMInternalLinkage || LLVMGetLinkage(global) == LLVMPrivateLinkage;
-}
-
 static bool is_mutable(LLVMValueRef global)
 {
     return LLVMIsAGlobalVariable(global) && !LLVMIsGlobalConstant(global);
@@ -63,19 +59,6 @@ static LLVMValueRef find_definition(LLVMModuleRef module, const char *name)
     return found && !LLVMIsDeclaration(found) ? found : NULL;
 }
 
-/* Each module has types and addresses of its own, so those are not compared. */
-static bool is_same_constant(LLVMValueRef a, LLVMValueRef b)
-{
-    if (a == b || (LLVMIsNull(a) && LLVMIsNull(b)) || (LLVMIsUndef(a) && LLVMIsUndef(b)) ||
-        (LLVMIsAGlobalValue(a) && LLVMIsAGlobalValue(b)))
-        return true;
-    bool is_same = !LLVMIsAGlobalValue(a) && !LLVMIsAGlobalValue(b) && ir_operand_count(a) > 0 &&
-                   ir_operand_count(a) == ir_operand_count(b);
-    for (unsigned i = 0; is_same && i < ir_operand_count(a); i++)
-        is_same = is_same_constant(LLVMGetOperand(a, i), LLVMGetOperand(b, i));
-    return is_same;
-}
-
 static void settle_clashes(const ir_program *program, LLVMModuleRef alternative)
 {
     const ir_values globals = ir_globals(&(ir_program){.arena = program->arena, .module = alternative});
@@ -87,10 +70,10 @@ static void settle_clashes(const ir_program *program, LLVMModuleRef alternative)
         if (is_mutable(own) && is_mutable(first) &&
             ir_bytes(program, LLVMGlobalGetValueType(own)) ==
                 ir_bytes(program, LLVMGlobalGetValueType(first)) &&
-            is_same_constant(LLVMGetInitializer(own), LLVMGetInitializer(first))) {
+            ir_is_same_constant(LLVMGetInitializer(own), LLVMGetInitializer(first))) {
             LLVMSetInitializer(own, NULL);
             LLVMSetLinkage(own, LLVMExternalLinkage);
-            if (is_local(first))
+            if (ir_is_local(first))
                 LLVMSetLinkage(first, LLVMExternalLinkage);
         } else if (is_mutable(own) && is_mutable(first)) {
             LLVMMetadataRef name =
@@ -156,11 +139,15 @@ static void unmark_statics(const ir_program *program)
     }
 }
 
-void ir_link(ir_program *program, const ab_ir_task *task)
+void ir_link(ir_program *program, ab_ir_task *task)
 {
     program->module = parse_marking_statics(program, task->inputs.items[0], 0);
-    for (size_t i = 1; i < task->inputs.count; i++)
-        LLVMLinkModules2(program->module, parse_marking_statics(program, task->inputs.items[i], i));
+    for (size_t i = 1; i < task->inputs.count; i++) {
+        LLVMModuleRef next = parse_marking_statics(program, task->inputs.items[i], i);
+        if (task->exports.count == 0)
+            ir_warn_of_rivals(program, next, task);
+        LLVMLinkModules2(program->module, next);
+    }
     for (size_t i = 0; i < task->alternatives.count; i++) {
         if (task->alternatives.items[i].size == 0)
             continue;
@@ -179,7 +166,7 @@ ab_symbols ir_symbols(const ir_program *program)
     for (size_t i = 0; i < globals.count; i++) {
         LLVMValueRef global = globals.items[i];
         const char *name = ab_arena_strdup(program->arena, ir_name(global));
-        if (is_local(global) || ab_is_listed(name, "llvm.* abele_*"))
+        if (ir_is_local(global) || ab_is_listed(name, "llvm.* abele_*"))
             continue;
         const bool is_defined = !LLVMIsDeclaration(global);
         AB_APPEND(program->arena, is_defined ? &symbols.defined : &symbols.undefined, name);

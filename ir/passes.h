@@ -7,7 +7,7 @@
 /* ---- link.c ---- */
 
 /* Sets the program's module to the task's inputs, linked. */
-void ir_link(ir_program *program, const ab_ir_task *task);
+void ir_link(ir_program *program, ab_ir_task *task);
 
 ab_symbols ir_symbols(const ir_program *program);
 

@@ -41,23 +41,36 @@ static const char constructed[] = POPLAR "#include <print.h>\n" CODE(
 
 #define C_FIELDS "typedef struct { ABELE_OUTPUT_SCALAR(int) out; } V;\n"
 
+/* What building the files logs. The caller frees it. */
+static char *log_of_building(const char *output, size_t count, const char *const *paths)
+{
+    assert_int_equal(truncate(scratch_file("log").text, 0), 0);
+    assert_ok(abele_codelets_build(output, count, paths, 0, NULL));
+    return ab_file_read(scratch_file("log").text, &(size_t){0});
+}
+
+/* Frees the log. */
+static void expect_log(char *log, size_t warned_count, const char *const *warned, size_t spared_count,
+                       const char *const *spared)
+{
+    for (size_t i = 0; i < warned_count; i++)
+        if (!strstr(log, warned[i]))
+            fail_msg("no %s in: %s", warned[i], log);
+    for (size_t i = 0; i < spared_count; i++)
+        if (strstr(log, spared[i]))
+            fail_msg("%s in: %s", spared[i], log);
+    free(log);
+}
+
 static void state_starts_as_it_is_constructed(void **state)
 {
     const scratch_path source = write_scratch_file("made.cpp", constructed),
                        package = scratch_file("made.out");
-    assert_int_equal(truncate(scratch_file("log").text, 0), 0);
-    assert_ok(abele_codelets_build(package.text, ABELE_PATHS(source.text), 0, NULL));
-    char *log = ab_file_read(scratch_file("log").text, &(size_t){0});
+    char *log = log_of_building(package.text, ABELE_PATHS(source.text));
     static const char *const warned[] = {"'Prints' is not run, and only", "'Misspelt' of"};
     static const char *const spared[] = {"'Plain'", "'Private'", "'Aggregate'", "'Base<", "'Derived'",
                                          "'Body'",  "'Outside'", "Declared'",   "'Waits'"};
-    for (size_t i = 0; i < AB_COUNT_OF(warned); i++)
-        if (!strstr(log, warned[i]))
-            fail_msg("no %s in: %s", warned[i], log);
-    for (size_t i = 0; i < AB_COUNT_OF(spared); i++)
-        if (strstr(log, spared[i]))
-            fail_msg("%s in: %s", spared[i], log);
-    free(log);
+    expect_log(log, AB_COUNT_OF(warned), warned, AB_COUNT_OF(spared), spared);
 
     static const char *const names[] = {
         "Undefined", "OnVaries", "Calls", "Argued",  "Varies",   "Broken<int>", "Plain",  "Private",
@@ -106,6 +119,45 @@ static void a_constructor_may_be_in_another_file(void **state)
     assert_int_equal(k, 42);
     expect_ints(graph, abele_program_execute(set), "result", INTS(42));
     abele_graph_release(graph);
+}
+
+static void rival_definitions_and_wide_overlays_are_named(void **state)
+{
+    /* clang-format off */
+    static const char first[] = POPLAR CODE(
+        static int own() { return 1; }
+        struct Copied : Vertex { Output<int> out; void compute() { *out = 3; } };
+        struct Clashes : Vertex { Output<int> out; void compute() { *out = 1; } };
+        struct Indirect : Vertex { Output<int> out; void compute() { *out = own(); } };
+        struct Sized { size_t n[2]; };
+        struct Linked { Linked *next; };
+        typedef struct : Sized { float x; } Heir;
+        struct Fixed { int64_t n; long long m; static long count; };
+        struct Uncast { long n; };
+        void declared(Uncast *);
+        long read(char *p) {
+            return reinterpret_cast<const Sized *>(p)->n[0] + !((Linked const *)p)->next + ((Heir &)*p).n[0] + *(unsigned long *)p +
+                   ((Fixed *)p)->n + *(long long *)p + *(uint64_t *)p + sizeof(Uncast *);
+        }
+    );
+    static const char second[] = POPLAR CODE(
+        static int own() { return 2; }
+        struct Copied : Vertex { Output<int> out; void compute() { *out = 3; } };
+        struct Clashes : Vertex { Output<int> out; void compute() { *out = 2; } };
+        struct Indirect : Vertex { Output<int> out; void compute() { *out = own(); } };
+    );
+    /* clang-format on */
+    const scratch_path a = write_scratch_file("first.cpp", first),
+                       b = write_scratch_file("second.cpp", second);
+    char *log = log_of_building(scratch_file("rivals.gp").text, ABELE_PATHS(a.text, b.text));
+    static const char *const warned[] = {"'Clashes::compute()' is ignored",
+                                         "'Indirect::compute()' is ignored",
+                                         "to 'Sized'",
+                                         "to 'Linked'",
+                                         "to 'Heir'",
+                                         "to 'long'"};
+    static const char *const spared[] = {"Copied::", "'Fixed'", "'Uncast'", "'uint64_t'"};
+    expect_log(log, AB_COUNT_OF(warned), warned, AB_COUNT_OF(spared), spared);
 }
 
 static void casts_keep_bits_in_c_too(void **state)
@@ -330,6 +382,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(state_starts_as_it_is_constructed),
         cmocka_unit_test(a_constructor_may_be_in_another_file),
+        cmocka_unit_test(rival_definitions_and_wide_overlays_are_named),
         cmocka_unit_test(casts_keep_bits_in_c_too),
         cmocka_unit_test(a_missing_return_gives_true),
         cmocka_unit_test(a_cast_from_an_integer_of_its_size_keeps_a_vectors_bits),

@@ -1,16 +1,13 @@
 #include "codelet/analysis/reflect.h"
 
 #include "base/error.h"
+#include "codelet/analysis/dies.h"
+#include "codelet/analysis/overlays.h"
 #include "codelet/mode_forms.h"
 #include "codelet/types/constraint.h"
 #include "codelet/types/names.h"
 
-#include <dwarf.h>
 #include <elfutils/libdwfl.h>
-
-#define AB_EACH_CHILD(child, parent)                                                                         \
-    for (Dwarf_Die child, *more_##child = dwarf_child((parent), &child) == 0 ? &child : NULL; more_##child;  \
-         more_##child = dwarf_siblingof(&child, &child) == 0 ? &child : NULL)
 
 typedef struct named_die {
     Dwarf_Die die;
@@ -34,12 +31,6 @@ typedef struct draft {
     AB_ARRAY(size_t) initialised; /* the fields that may have initialisers */
 } draft;
 
-static const char *name_of(Dwarf_Die *die)
-{
-    const char *name = dwarf_diename(die);
-    return name ? name : "";
-}
-
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
@@ -47,26 +38,9 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
     return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value) == 0 ? value : 0;
 }
 
-static bool is_class(Dwarf_Die *die)
-{
-    return dwarf_tag(die) == DW_TAG_class_type || dwarf_tag(die) == DW_TAG_structure_type;
-}
-
-static bool declared_type(Dwarf_Die *die, Dwarf_Die *type)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type) != NULL;
-}
-
-/* The type of `die`, without typedefs and qualifiers. The two may be the same. */
-static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
-{
-    return declared_type(die, type) && dwarf_peel_type(type, type) == 0;
-}
-
 static bool is_const(Dwarf_Die member)
 {
-    while (declared_type(&member, &member))
+    while (ab_die_declared_type(&member, &member))
         if (dwarf_tag(&member) == DW_TAG_const_type)
             return true;
     return false;
@@ -76,8 +50,8 @@ static bool is_const(Dwarf_Die member)
 static bool child_type(Dwarf_Die *parent, int tag, const char *name, Dwarf_Die *type)
 {
     AB_EACH_CHILD (child, parent)
-        if (dwarf_tag(&child) == tag && (!name || ab_same(name_of(&child), name)))
-            return type_of(&child, type);
+        if (dwarf_tag(&child) == tag && (!name || ab_same(ab_die_name(&child), name)))
+            return ab_die_type(&child, type);
     return false;
 }
 
@@ -94,11 +68,11 @@ static abele_type integer_type(int size, bool is_signed)
 
 static abele_type element_type(Dwarf_Die type)
 {
-    if (dwarf_tag(&type) == DW_TAG_enumeration_type && !type_of(&type, &type))
+    if (dwarf_tag(&type) == DW_TAG_enumeration_type && !ab_die_type(&type, &type))
         return ABELE_NO_TYPE;
-    const char *name = name_of(&type);
+    const char *name = ab_die_name(&type);
     const int size = dwarf_bytesize(&type);
-    if (is_class(&type))
+    if (ab_die_is_class(&type))
         return ab_same(name, "quarter") && size == 1 ? ABELE_QUARTER : ABELE_NO_TYPE;
     switch (dwarf_tag(&type) == DW_TAG_base_type ? number_of(&type, DW_AT_encoding) : 0) {
     case DW_ATE_boolean:
@@ -119,13 +93,13 @@ static abele_type element_type(Dwarf_Die type)
 /* A C++ field is derived from abele_field_of<Element, Role, Form, Alignment>. */
 static bool read_cpp_field(Dwarf_Die type, abele_field *field)
 {
-    while (!ab_starts_with(name_of(&type), "abele_field_of<"))
+    while (!ab_starts_with(ab_die_name(&type), "abele_field_of<"))
         if (!child_type(&type, DW_TAG_inheritance, NULL, &type))
             return false;
     AB_EACH_CHILD (argument, &type) {
         Dwarf_Die element;
-        const char *name = name_of(&argument);
-        if (ab_same(name, "Element") && type_of(&argument, &element))
+        const char *name = ab_die_name(&argument);
+        if (ab_same(name, "Element") && ab_die_type(&argument, &element))
             field->type = element_type(element);
         else if (ab_same(name, "Role"))
             field->role = (abele_field_role)number_of(&argument, DW_AT_const_value);
@@ -143,8 +117,8 @@ static bool read_c_field(Dwarf_Die type, abele_field *field)
     Dwarf_Die data, tag;
     Dwarf_Word code;
     if (!child_type(&type, DW_TAG_member, "", &type) || !child_type(&type, DW_TAG_member, "data", &data) ||
-        !child_type(&type, DW_TAG_member, "abele_tag", &tag) || !type_of(&data, &data) ||
-        !type_of(&tag, &tag) || dwarf_aggregate_size(&tag, &code) != 0)
+        !child_type(&type, DW_TAG_member, "abele_tag", &tag) || !ab_die_type(&data, &data) ||
+        !ab_die_type(&tag, &tag) || dwarf_aggregate_size(&tag, &code) != 0)
         return false;
     field->role = (abele_field_role)((code - 1) % 4);
     field->form = (abele_field_form)((code - 1) / 4);
@@ -170,11 +144,11 @@ static void add_metadata(reflector *r, draft *vertex, const abele_field *field, 
 
 static void read_field(reflector *r, draft *vertex, Dwarf_Die *member, size_t base)
 {
-    abele_field field = {.name = ab_arena_strdup(r->arena, name_of(member)),
+    abele_field field = {.name = ab_arena_strdup(r->arena, ab_die_name(member)),
                          .offset = base + number_of(member, DW_AT_data_member_location)};
     Dwarf_Die type;
-    if (type_of(member, &type) && !dwarf_hasattr(member, DW_AT_bit_size) &&
-        !(is_class(&type) && (read_cpp_field(type, &field) || read_c_field(type, &field))))
+    if (ab_die_type(member, &type) && !dwarf_hasattr(member, DW_AT_bit_size) &&
+        !(ab_die_is_class(&type) && (read_cpp_field(type, &field) || read_c_field(type, &field))))
         field.type = element_type(type);
     field.alignment = AB_MAX(field.alignment, abele_type_size(field.type));
 
@@ -234,21 +208,21 @@ static void read_members(reflector *r, draft *vertex, Dwarf_Die *class, size_t b
 {
     AB_EACH_CHILD (member, class) {
         Dwarf_Die parent;
-        if (dwarf_tag(&member) == DW_TAG_inheritance && type_of(&member, &parent)) {
+        if (dwarf_tag(&member) == DW_TAG_inheritance && ab_die_type(&member, &parent)) {
             AB_APPEND(r->arena, &r->bases, dwarf_dieoffset(&parent));
             read_members(r, vertex, &parent, base + number_of(&member, DW_AT_data_member_location));
-        } else if (ab_starts_with(name_of(&member), AB_CONSTRAINT_MEMBER)) {
-            const size_t index = strtoul(name_of(&member) + strlen(AB_CONSTRAINT_MEMBER), NULL, 10);
+        } else if (ab_starts_with(ab_die_name(&member), AB_CONSTRAINT_MEMBER)) {
+            const size_t index = strtoul(ab_die_name(&member) + strlen(AB_CONSTRAINT_MEMBER), NULL, 10);
             if (index < r->source->constraints.count)
                 AB_APPEND(r->arena, &vertex->constraints, r->source->constraints.items[index]);
-        } else if (ab_same(name_of(&member), "isExternalCodelet")) {
+        } else if (ab_same(ab_die_name(&member), "isExternalCodelet")) {
             vertex->type.is_external = number_of(&member, DW_AT_const_value) != 0;
         } else if (dwarf_tag(&member) == DW_TAG_member && !dwarf_hasattr(&member, DW_AT_declaration)) {
             const size_t index = vertex->fields.count;
             read_field(r, vertex, &member, base);
             const abele_field *field = &vertex->fields.items[index];
             if (vertex->has_constructor && ab_field_is_inline(field) &&
-                may_have_initialiser(r, name_of(class), field->name))
+                may_have_initialiser(r, ab_die_name(class), field->name))
                 AB_APPEND(r->arena, &vertex->initialised, index);
         }
     }
@@ -261,11 +235,11 @@ static bool has_vertex_base(Dwarf_Die *class, unsigned *traits)
 {
     AB_EACH_CHILD (member, class) {
         Dwarf_Die parent, unused;
-        if (dwarf_tag(&member) != DW_TAG_inheritance || !type_of(&member, &parent))
+        if (dwarf_tag(&member) != DW_TAG_inheritance || !ab_die_type(&member, &parent))
             continue;
         if (has_vertex_base(&parent, traits))
             return true;
-        const char *name = name_of(&parent);
+        const char *name = ab_die_name(&parent);
         if (ab_is_listed(name, "Vertex MultiVertex SupervisorVertex") &&
             !child_type(&parent, DW_TAG_member, NULL, &unused)) {
             *traits = *name == 'M' ? AB_TRAIT_MULTI : *name == 'S' ? AB_TRAIT_SUPERVISOR : 0;
@@ -278,7 +252,7 @@ static bool has_vertex_base(Dwarf_Die *class, unsigned *traits)
 static void search_scope(reflector *r, Dwarf_Die *parent, const char *scope)
 {
     AB_EACH_CHILD (child, parent) {
-        const char *name = name_of(&child);
+        const char *name = ab_die_name(&child);
         named_die found = {child, scope, name, 0};
         const int tag = dwarf_tag(&child);
         unsigned traits;
@@ -287,11 +261,11 @@ static void search_scope(reflector *r, Dwarf_Die *parent, const char *scope)
         } else if (tag == DW_TAG_subprogram && ab_starts_with(name, "abele_vertex_")) {
             found.name += strlen("abele_vertex_");
             if (child_type(&child, DW_TAG_formal_parameter, NULL, &found.die) &&
-                type_of(&found.die, &found.die))
+                ab_die_type(&found.die, &found.die))
                 AB_APPEND(r->arena, &r->vertices, found);
         } else if ((tag == DW_TAG_namespace && !ab_is_listed(name, "std __gnu_cxx abele_codelet")) ||
-                   is_class(&child)) {
-            if (*name && is_class(&child) && has_vertex_base(&child, &traits))
+                   ab_die_is_class(&child)) {
+            if (*name && ab_die_is_class(&child) && has_vertex_base(&child, &traits))
                 AB_APPEND(r->arena, &r->vertices, found);
             search_scope(r, &child, *name ? ab_arena_format(r->arena, "%s%s::", scope, name) : scope);
         }
@@ -311,7 +285,7 @@ static const char *name_enumerators(reflector *r, const char *name)
                 name = ab_arena_replace(r->arena, name,
                                         ab_arena_format(r->arena, "(%s%s)%lld%c", type->scope, type->name,
                                                         (long long)number_of(&item, DW_AT_const_value), *end),
-                                        ab_arena_format(r->arena, "%s%s%c", scope, name_of(&item), *end));
+                                        ab_arena_format(r->arena, "%s%s%c", scope, ab_die_name(&item), *end));
     }
     return name;
 }
@@ -383,7 +357,8 @@ static int find_no_debug_file(Dwfl_Module *module, void **data, const char *name
     return -1;
 }
 
-bool ab_reflect(ab_arena *arena, ab_bytes object, const ab_rewritten *source, ab_codelet_types *types)
+bool ab_reflect(ab_arena *arena, ab_bytes object, const ab_rewritten *source, ab_codelet_types *types,
+                const char **warnings)
 {
     /* libdwfl, unlike libdw alone, applies the relocations that an unlinked object's names depend on. */
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_no_debug_file,
@@ -398,8 +373,10 @@ bool ab_reflect(ab_arena *arena, ab_bytes object, const ab_rewritten *source, ab
 
     reflector r = {.arena = arena, .source = source};
     Dwarf_Addr bias;
-    for (Dwarf_Die *unit = NULL; ok && (unit = dwfl_module_nextcu(module, unit, &bias));)
+    for (Dwarf_Die *unit = NULL; ok && (unit = dwfl_module_nextcu(module, unit, &bias));) {
         search_scope(&r, unit, "");
+        *warnings = ab_overlay_warnings(arena, &source->scan, unit);
+    }
     for (size_t i = 0; ok && i < r.vertices.count; i++)
         ok = describe(&r, &r.vertices.items[i], types);
     mark_bases(&r, types);

@@ -6,7 +6,9 @@
 #include "codelet/types/layout.h"
 
 /* Appends to `types`, in `arena`, each class derived from a vertex base and each ABELE_VERTEX in the object
- * file. One with a member that cannot be a field is listed with that problem. */
-bool ab_reflect(ab_arena *arena, ab_bytes object, const ab_rewritten *source, ab_codelet_types *types);
+ * file. One with a member that cannot be a field is listed with that problem. `*warnings` gets those of
+ * overlays.h. */
+bool ab_reflect(ab_arena *arena, ab_bytes object, const ab_rewritten *source, ab_codelet_types *types,
+                const char **warnings);
 
 #endif

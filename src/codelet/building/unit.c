@@ -185,7 +185,9 @@ static bool compile(builder *b, ab_job *reflecting)
     if (ok) {
         add_warnings(b, b->messages);
         b->messages = NULL;
-        ok = ab_reflect(b->arena, object, &b->rewritten, &unit->types);
+        const char *warnings = "";
+        ok = ab_reflect(b->arena, object, &b->rewritten, &unit->types, &warnings);
+        add_warnings(b, warnings);
         if (!ok)
             ab_error_prefix("%s", b->compilation.source->name);
     }
