@@ -258,6 +258,18 @@ static const char casts[] = POPLAR CODE(
                    digits(constant<half2>) + convert<float>(7u) + made<int>(70) - 77;
         }
     };
+    template <class To, class From> To forwarded(From &&from) { return static_cast<To>(from); }
+    template <class T, class... A> T built(A... a) { return T(a...); }
+    struct Pinned { int n; Pinned(int a, int b = 0) : n(a + b) {} Pinned(const Pinned &) = delete; };
+    struct Shared : Out {
+        void compute() {
+            int n = 0x40003c00, count = 0;
+            forwarded<int &>(count)++;
+            convert<void>(n);
+            *out = digits(forwarded<half2>(n)) * 10000 + digits(built<half2>(n)) * 100 + count * 10 + built<Pinned>(1, 2).n +
+                   built<int>() + convert<Pinned>(4u).n;
+        }
+    };
     struct Deduced : Out {
         void compute() {
             half2 h = {};
@@ -289,6 +301,7 @@ static void a_cast_from_an_integer_of_its_size_keeps_a_vectors_bits(void **state
     assert_int_equal(result_of(catalog, "Filled"), 44 + 33 + 1);
     assert_int_equal(result_of(catalog, "Others"), 400 + 34 + 1000);
     assert_int_equal(result_of(catalog, "Generic"), 12331212);
+    assert_int_equal(result_of(catalog, "Shared"), 121217);
     assert_int_equal(result_of(catalog, "Deduced"), 121212 + 5);
     assert_int_equal(result_of(catalog, "Field"), 12);
     assert_int_equal(result_of(catalog, "Chosen"), 1412);
@@ -314,6 +327,9 @@ static void a_cast_from_an_integer_of_its_size_keeps_a_vectors_bits(void **state
                                      "template <class T> T f(int n) { return (T)n; }\n"
                                      "int g() { return f<mine>(1).y + f<short2>(1).y; }\n"),
                  ABELE_ERROR_CODELET, "either.cpp:2:", "could be either");
+    assert_fails(
+        ab_catalog_add_text(catalog, NULL, "short.cpp", "int2 f(int2 a, int2 b) { return a ?: b; }\n"),
+        ABELE_ERROR_CODELET, "short.cpp:1:", "middle operand");
     ab_catalog_destroy(catalog);
 }
 

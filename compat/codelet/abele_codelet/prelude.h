@@ -75,37 +75,42 @@ inline void *operator new(size_t, abele_place place)
 
 namespace abele_codelet {
 
-/* Abele turns (To)x into (To)(cast_to<To>)x wherever that may cast an integer to a vector. One of the
- * vector's size then keeps its bits, as in Graphcore's compiler. A long has 32 bits there. */
-template <class To> struct cast_to {
+/* An integer of the vector's size keeps its bits, as in Graphcore's compiler. A long has 32 bits there. */
+template <class To> struct vector_from {
     To value;
 
     template <class From, class N = number<typename std::remove_reference<From>::type>>
     static constexpr bool keeps_bits()
     {
-        return lanes<typename std::remove_cv<To>::type>::value > 0 && std::is_integral<N>::value &&
+        return std::is_integral<N>::value &&
                (sizeof(N) == sizeof(To) ||
                 (sizeof(To) == 4 && (__is_same(N, long) || __is_same(N, unsigned long))));
     }
     template <class From, only_if<keeps_bits<From>(), int> = 0>
-    __attribute__((always_inline)) constexpr explicit cast_to(From from)
+    __attribute__((always_inline)) constexpr explicit vector_from(From from)
         : value(__builtin_bit_cast(
               To, (typename std::conditional<sizeof(To) == 4, unsigned, number<From>>::type) from))
     {
     }
     template <class From, only_if<!keeps_bits<From>() && !std::is_class<From>::value, int> = 0>
-    __attribute__((always_inline)) constexpr explicit cast_to(From from) : value((To)from)
+    __attribute__((always_inline)) constexpr explicit vector_from(From from) : value((To)from)
     {
     }
     template <class From,
               only_if<!keeps_bits<From>() && std::is_class<typename std::remove_reference<From>::type>::value,
                       int> = 0>
-    __attribute__((always_inline)) constexpr explicit cast_to(From &&from)
+    __attribute__((always_inline)) constexpr explicit vector_from(From &&from)
         : value((To) static_cast<From &&>(from))
     {
     }
     __attribute__((always_inline)) constexpr operator To() const { return value; }
 };
+
+/* Abele turns (To)x into (To)(cast_to<To>)x wherever that may cast an integer to a vector. In a template, To
+ * may be any other type too. */
+template <class To>
+using cast_to = typename std::conditional<(lanes<typename std::remove_cv<To>::type>::value > 0),
+                                          vector_from<To>, To>::type;
 
 /* The result of a builtin that only the hardware has. */
 struct hardware_value {

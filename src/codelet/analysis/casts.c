@@ -13,6 +13,8 @@
     " that this source declares, and this type could be either; use __builtin_bit_cast, or list the lanes "  \
     "in braces"
 
+#define REFUSAL(message) " _Pragma(\"GCC error \\\"" message "\\\"\") "
+
 typedef struct insertion {
     const char *at, *text;
     size_t order;
@@ -198,10 +200,14 @@ static void keep_bits(editor *self, const ab_syntax_node *cast, const ab_syntax_
     }
     const char *type =
         ab_arena_format(arena, "::abele_codelet::cast_to<%s>", spelling(arena, cast, operand->first));
-    const bool is_prefix = ab_node_is(cast, "CStyleCastExpr");
-    insert(self, operand->first, ab_arena_format(arena, is_prefix ? "(%s)" : "((%s)(", type));
-    if (!is_prefix)
-        insert(self, cast->last, "))");
+    if (ab_node_is(cast, "CStyleCastExpr")) {
+        insert(self, operand->first, ab_arena_format(arena, "(%s)", type));
+        return;
+    }
+    /* The operand of the one may have a comma, and that of the other may be a pack. */
+    insert(self, operand->first,
+           ab_arena_format(arena, ab_node_is(cast, "CXXStaticCastExpr") ? "((%s)(" : "(%s(", type));
+    insert(self, cast->last, "))");
 }
 
 /* The conversions that make up a cast come between it and its operand. */
@@ -226,14 +232,19 @@ static void edit_cast(editor *self, const ab_syntax_node *cast, const ab_syntax_
     if (whose == OWNER_IPU)
         keep_bits(self, cast, operand, size);
     else if (whose == OWNER_EITHER)
-        insert(self, operand->first, " _Pragma(\"GCC error \\\"" AMBIGUOUS "\\\"\") ");
+        insert(self, operand->first, REFUSAL(AMBIGUOUS));
 }
 
-static void edit_choice(editor *self, const ab_syntax_node *condition)
+static void edit_choice(editor *self, const ab_syntax_node *choice)
 {
+    const ab_syntax_node *condition = choice + 1;
     const ab_node_type type = ab_type_of_node(self->arena, condition);
     if (!vector_named(self->arena, type.meant).shape || owner_of(self, type) == OWNER_SOURCE)
         return;
+    if (ab_node_is(choice, "BinaryConditionalOperator")) {
+        insert(self, condition->first, REFUSAL("a vector's ?: needs its middle operand; write a ? a : b"));
+        return;
+    }
     const char *mark = strchr(condition->last + 2 * ab_starts_with(condition->last, "'?"), '?');
     if (mark && !is_edited(self, mark, ")")) {
         AB_APPEND(self->arena, &self->insertions,
@@ -259,8 +270,8 @@ const char *ab_rewrite_casts(const ab_scan *scan, const char *text, const ab_syn
         const ab_syntax_node *node = &syntax->items[i];
         if (ab_node_is(node, "CStyleCastExpr CXXFunctionalCastExpr CXXStaticCastExpr"))
             edit_cast(&self, node, syntax->items + syntax->count);
-        else if (ab_node_is(node, "ConditionalOperator"))
-            edit_choice(&self, node + 1);
+        else if (ab_node_is(node, "ConditionalOperator BinaryConditionalOperator"))
+            edit_choice(&self, node);
     }
     if (!self.insertions.count)
         return text;
