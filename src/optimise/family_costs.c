@@ -133,8 +133,9 @@ double ab_best_plain_step_ns(const ab_optimised *program, const ab_family_plan *
     const size_t written = ab_largest_field(plan, true);
     const double halos = plan->has_copies ? 0 : halo_elements(plan);
     const double as_given = ab_plain_step_ns(program, plan);
-    if (halos > 0 && (plan->type->fields[written].form != ABELE_FORM_ROWS ||
-                      halos > AB_MOST_GROWTH * plan->elements[written]))
+    if (halos > 0 && plan->type->fields[written].form != ABELE_FORM_ROWS)
         return as_given;
-    return fmin(as_given, plan->plain_ns + halos * AB_GHOST_NS(1));
+    const double by_block = plan->plain_ns + halos * AB_GHOST_NS(1),
+                 growth = halos > 0 ? halos / plan->elements[written] : 0;
+    return by_block * ab_growth_surcharge(growth - AB_FREE_GROWTH) < as_given ? by_block : as_given;
 }

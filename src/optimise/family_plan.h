@@ -22,8 +22,15 @@
 #define AB_VECTOR_COPY_NS 0.06
 #define AB_GHOST_NS(width) ((width) > 1 ? 0.3 : 0.6) /* keeping it up to date */
 
-/* The share by which layouts may enlarge variables. */
-#define AB_MOST_GROWTH 0.3
+/* The share by which layouts may enlarge variables for any gain at all. */
+#define AB_FREE_GROWTH 0.3
+
+/* What a layout's time is multiplied by if it enlarges its variables by this share beyond that. So a further
+ * quarter has to halve the time. */
+static inline double ab_growth_surcharge(double excess)
+{
+    return excess > 0 ? 1 + 4 * excess : 1;
+}
 
 /* Memory that is read in runs of fewer bytes than this defeats the prefetcher: a stencil on runs of 1,300
  * bytes was measured at half speed. So such rows get panels of their own, if their halos add at most this

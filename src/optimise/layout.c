@@ -15,7 +15,7 @@
 #include <assert.h>
 #include <math.h>
 
-/* The memory that layouts may add beyond AB_MOST_GROWTH, which is for small programs. */
+/* The memory that layouts may add beyond AB_FREE_GROWTH, which is for small programs. */
 static const double free_bytes = 1 << 20;
 
 typedef struct offer {
@@ -160,8 +160,22 @@ static bool holds_ordinary_variables(const chooser *self, const ab_layout *layou
     return true;
 }
 
+/* What panels are judged against. */
+typedef struct terms {
+    ab_traffic others;
+    double element_bytes, bytes; /* of the variables */
+    double allowance;            /* the bytes that may be added with no surcharge */
+    double row_major_ns, most_gain_ns;
+} terms;
+
+static double priced_ns(const terms *given, double gain_ns, double added_bytes)
+{
+    return (given->row_major_ns - gain_ns) *
+           ab_growth_surcharge((added_bytes - given->allowance) / given->bytes);
+}
+
 /* Halos in panels serve a gang only if what is written inside them still has contiguous rows. */
-static bool may_hold_halos(const chooser *self, const ab_layout *layout, double allowance)
+static bool may_hold_halos(const chooser *self, const ab_layout *layout, const terms *given, double rival_ns)
 {
     const ab_layout_use *uses = layout->uses.items, *end = uses + layout->uses.count;
     double largest = 0;
@@ -172,56 +186,84 @@ static bool may_hold_halos(const chooser *self, const ab_layout *layout, double 
             ab_use_elements(use) < largest && use->plan->type->fields[use->field].form != ABELE_FORM_ROWS &&
             ab_plain_gather_ns(self->program, use->plan, use->field) > 0)
             return false;
-    return (largest - (double)layout->element_count) *
-               (double)abele_type_size(first_variable(self, layout)->type) <=
-           allowance;
+    const double added = largest * given->element_bytes - given->bytes;
+    return added <= given->allowance || priced_ns(given, given->most_gain_ns, added) < rival_ns;
 }
 
-/* Makes the panels of the first sort that fits in `allowance` more bytes, if any does. */
-static bool make_panels(const chooser *self, ab_layout *layout, double allowance)
+/* The quickest first. */
+typedef enum panel_sort { AS_ARRAY, WITH_HALOS, WITHOUT_HALOS, NO_SORT } panel_sort;
+
+static bool make_sort(const chooser *self, ab_layout *layout, panel_sort sort)
 {
-    if (ab_layout_as_array(self->program, layout) && added_bytes_of(self, layout) <= allowance)
-        return true;
     ab_layout_clear(layout);
-    if (may_hold_halos(self, layout, allowance)) {
-        ab_layout_by_gang(self->program, layout, true);
-        if (added_bytes_of(self, layout) <= allowance)
+    if (sort == AS_ARRAY)
+        return ab_layout_as_array(self->program, layout);
+    ab_layout_by_gang(self->program, layout, sort == WITH_HALOS);
+    return true;
+}
+
+/* Makes the panels of the first sort that keeps within the allowance, unless an earlier one is worth its
+ * surcharge. */
+static bool make_panels(const chooser *self, ab_layout *layout, const terms *given)
+{
+    panel_sort best = NO_SORT;
+    double least_ns = given->row_major_ns;
+    for (panel_sort sort = AS_ARRAY; sort < NO_SORT; sort++) {
+        if ((sort == WITH_HALOS && !may_hold_halos(self, layout, given, least_ns)) ||
+            !make_sort(self, layout, sort))
+            continue;
+        const double added = added_bytes_of(self, layout),
+                     ns = priced_ns(given, ab_layout_gain_ns(self->program, layout, &given->others), added);
+        if (added <= given->allowance && (best == NO_SORT || ns < least_ns))
             return true;
-        ab_layout_clear(layout);
+        if (added <= given->allowance)
+            break;
+        if (ns < least_ns) {
+            best = sort;
+            least_ns = ns;
+        }
     }
-    ab_layout_by_gang(self->program, layout, false);
-    return added_bytes_of(self, layout) <= allowance;
+    return best != NO_SORT && make_sort(self, layout, best);
+}
+
+static terms terms_for(const chooser *self, const ab_layout *layout)
+{
+    const double size = (double)abele_type_size(first_variable(self, layout)->type);
+    terms found = {ab_traffic_of_layout(self->program, self->traffic, layout), size,
+                   size * (double)layout->element_count,
+                   .row_major_ns = ab_layout_row_major_ns(self->program, layout),
+                   .most_gain_ns = ab_layout_most_gain_ns(self->program, layout)};
+    /* Each may grow by its own share, and the spare bytes go to those who come first. */
+    found.allowance = AB_FREE_GROWTH * found.bytes + self->spare_bytes - size * found.others.largest_gather;
+    return found;
 }
 
 static void consider(chooser *self, offer *made)
 {
     ab_layout *layout = &made->layout;
     const bool is_eager = self->program->aim.is_eager;
-    const ab_traffic others = ab_traffic_of_layout(self->program, self->traffic, layout);
-    if (ab_layout_most_gain_ns(self->program, layout) == 0)
+    const terms given = terms_for(self, layout);
+    if (given.most_gain_ns == 0)
         return;
-    /* Each may grow by its own share, and the spare bytes go to those who come first. */
-    const double size = (double)abele_type_size(first_variable(self, layout)->type),
-                 share = AB_MOST_GROWTH * size * (double)layout->element_count,
-                 allowance = share + self->spare_bytes - size * others.largest_gather;
-    if (others.obstacle)
-        return decline(self, made, others.obstacle);
-    if (!is_eager && ab_layout_others_ns(layout, &others) >= ab_layout_most_gain_ns(self->program, layout))
+    if (given.others.obstacle)
+        return decline(self, made, given.others.obstacle);
+    if (!is_eager && ab_layout_others_ns(layout, &given.others) >= given.most_gain_ns)
         return decline(self, made,
                        "converting it for other steps and for the host would cost more than it saves");
-    if (allowance < 0 || !make_panels(self, layout, allowance))
+    if (given.allowance < 0 || !make_panels(self, layout, &given))
         return decline(self, made, "it would take too much more memory");
     if (!holds_ordinary_variables(self, layout))
         return decline(self, made, "its fields take in the replica's index or the random state");
-    made->gain_ns = ab_layout_gain_ns(self->program, layout, &others);
+    made->gain_ns = ab_layout_gain_ns(self->program, layout, &given.others);
     if (!is_eager && made->gain_ns <= 0)
         return decline(self, made, "its ghosts and conversions would cost more than it saves");
     if (!ab_layout_find_homes(&self->program->executable, layout))
         return decline(self, made, "it would be in too many pieces");
     made->added_bytes = added_bytes_of(self, layout);
-    if (made->added_bytes > allowance)
+    if (made->added_bytes > given.allowance &&
+ priced_ns(&given, made->gain_ns, made->added_bytes) >= given.row_major_ns)
         return decline(self, made, "it would take too much more memory");
-    self->spare_bytes -= fmax(made->added_bytes - share, 0);
+    self->spare_bytes -= fmin(fmax(made->added_bytes - AB_FREE_GROWTH * given.bytes, 0), self->spare_bytes);
     made->is_taken = true;
 }
 

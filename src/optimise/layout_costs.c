@@ -69,3 +69,16 @@ double ab_layout_most_gain_ns(const ab_optimised *program, const ab_layout *layo
         gain += use->plan->runs * ab_row_major_ns(program, use->plan, use->field);
     return gain;
 }
+
+double ab_layout_row_major_ns(const ab_optimised *program, const ab_layout *layout)
+{
+    double total = ab_layout_most_gain_ns(program, layout);
+    for (const ab_layout_use *use = layout->uses.items; use < layout->uses.items + layout->uses.count;
+         use++) {
+        double elements = 0;
+        for (size_t f = 0; f < use->plan->type->field_count; f++)
+            elements += use->plan->is_shared[f] ? 0 : use->plan->elements[f];
+        total += use->plan->runs * use->plan->gangs_ns * ab_use_elements(use) / elements;
+    }
+    return total;
+}

@@ -4,6 +4,9 @@
 
 #include "optimise/layout_traffic.h"
 
+/* The time of its uses with the variables left alone. A step's is shared among its fields by their sizes. */
+double ab_layout_row_major_ns(const ab_optimised *program, const ab_layout *layout);
+
 /* The most that any panels could save its uses. */
 double ab_layout_most_gain_ns(const ab_optimised *program, const ab_layout *layout);
 
