@@ -1,18 +1,13 @@
 #include "cluster/holdings.h"
 
 #include "executable/footprint.h"
+#include "tensor/columns.h"
 #include "tensor/nest.h"
 
 enum {
     LEAST_GAP = 4096, /* bytes; smaller holes are held too */
-    FEW_ROWS = 4,
-    LEAST_PADDED_ROW = 1024 /* bytes */
+    FEW_ROWS = 4
 };
-
-/* With rows of `pitch` elements, the columns [first, end) hold all that is touched. */
-typedef struct columns {
-    int64_t pitch, first, end;
-} columns;
 
 /* Elements [first, end), once the columns have been narrowed, and the variable of the part that has them. */
 typedef struct run {
@@ -23,11 +18,8 @@ typedef struct run {
 typedef struct holding {
     bool is_touched;
     size_t cut_count;
-    columns *cuts; /* one for each dimension but the last, until one is chosen; then that alone, or none */
-    int64_t narrow_pitch; /* 0 if rows stay as they are; it is wider if they are padded */
-    int64_t lead;         /* elements before each padded row */
-    bool needs_long_runs; /* something is contiguous across the end of a row, and had better stay so */
-    double *written;  /* the elements of vertices' long rows, by the place of their first in a cache line */
+    ab_columns *cuts; /* one for each dimension but the last, until one is chosen; then that alone, or none */
+    int64_t narrow_pitch;
     size_t alignment; /* the most that any field asks of it, in bytes */
     int64_t slice;    /* the greatest stride of any field, once the columns have been narrowed */
     AB_ARRAY(run) runs;
@@ -56,23 +48,12 @@ static void open_holding(const ab_holdings *self, holding *held, const ab_variab
 {
     held->is_touched = true;
     held->cut_count = variable->rank > 1 && !is_indivisible(self, variable) ? variable->rank - 1 : 0;
-    held->cuts = held->cut_count ? AB_NEW(columns, held->cut_count) : NULL;
+    held->cuts = held->cut_count ? AB_NEW(ab_columns, held->cut_count) : NULL;
     int64_t pitch = 1;
     for (size_t c = 0; c < held->cut_count; c++) {
         pitch *= (int64_t)variable->shape[variable->rank - 1 - c];
-        held->cuts[c] = (columns){pitch, pitch, 0};
+        held->cuts[c] = (ab_columns){pitch, pitch, 0};
     }
-}
-
-/* If the block runs over the end of a row, they reach beyond both ends. */
-static columns columns_of(const ab_block *block, int64_t pitch)
-{
-    columns own = {pitch, block->offset % pitch, block->offset % pitch + 1};
-    for (uint32_t d = 0; d < block->rank; d++) {
-        const int64_t span = block->axes[d].stride % pitch * (block->axes[d].extent - 1);
-        *(span < 0 ? &own.first : &own.end) += span;
-    }
-    return own.first < 0 || own.end > pitch ? (columns){pitch, -1, pitch + 1} : own;
 }
 
 static bool note_columns(void *context, const ab_block *block, ab_use use)
@@ -82,9 +63,8 @@ static bool note_columns(void *context, const ab_block *block, ab_use use)
     holding *held = &self->of[block->variable];
     if (!held->is_touched)
         open_holding(self, held, &self->owners->variables.items[block->variable]);
-    held->needs_long_runs |= self->kind == AB_STEP_KERNEL;
-    for (columns *cut = held->cuts; cut < held->cuts + held->cut_count; cut++) {
-        const columns own = columns_of(block, cut->pitch);
+    for (ab_columns *cut = held->cuts; cut < held->cuts + held->cut_count; cut++) {
+        const ab_columns own = ab_columns_of(block, cut->pitch);
         cut->first = AB_MIN(cut->first, AB_MAX(own.first, 0));
         cut->end = AB_MAX(cut->end, AB_MIN(own.end, cut->pitch));
     }
@@ -107,7 +87,7 @@ static void choose_columns(holding *held, const ab_variable *variable)
     double least = 0.75;
     int64_t inner = 1;
     for (size_t c = 0; c < held->cut_count; c++) {
-        columns cut = held->cuts[c];
+        ab_columns cut = held->cuts[c];
         const int64_t shift = shift_of(held, variable, inner);
         cut.first -= cut.first % shift;
         const int64_t width = cut.end - cut.first, narrow = width + (cut.pitch - width) % shift;
@@ -119,62 +99,6 @@ static void choose_columns(holding *held, const ab_variable *variable)
         inner = cut.pitch;
     }
 }
-
-/* ---- Padding. A vector that is stored across two cache lines takes about twice as long. ---- */
-
-static bool has_rows_to_pad(const holding *held, const ab_variable *variable)
-{
-    return held->cut_count && held->cuts->pitch >= elements_in(LEAST_PADDED_ROW, variable) &&
-           (int64_t)variable->count > held->cuts->pitch;
-}
-
-/* Whether a block of a field has only whole rows of the variable, which are the field's own. */
-static bool has_whole_rows(const ab_field *field, const ab_block *block, int64_t pitch)
-{
-    bool has = block->rank && !field->row_ends && field->view.count == field->row_count * (size_t)pitch &&
-               block->offset % pitch == 0 && block->place % pitch == 0;
-    for (uint32_t d = 0; has && d < block->rank; d++) {
-        const ab_axis *axis = &block->axes[d];
-        has =
-            d + 1 < block->rank ? axis->stride % pitch == 0 : axis->stride == 1 && axis->extent % pitch == 0;
-    }
-    return has;
-}
-
-static void note_rows(holding *held, const ab_variable *variable, const ab_field *field,
-                      const ab_block *block, bool is_written)
-{
-    if (!has_rows_to_pad(held, variable))
-        return;
-    const int64_t pitch = held->cuts->pitch, line = elements_in(AB_CACHE_LINE, variable);
-    held->needs_long_runs |= columns_of(block, pitch).first < 0 && !has_whole_rows(field, block, pitch);
-    if (!is_written || !block->rank)
-        return;
-    const ab_axis *row = &block->axes[block->rank - 1];
-    held->written = held->written ? held->written : AB_NEW(double, (size_t)line + 1);
-    const bool is_long = row->stride == 1 && row->extent >= FEW_ROWS * line;
-    held->written[is_long ? block->offset % pitch % line : line] += (double)ab_block_count(block);
-}
-
-/* Pads the rows if most of what vertices write would then begin on cache lines, and does not yet. */
-static void choose_padding(holding *held, const ab_variable *variable)
-{
-    if (held->narrow_pitch || held->needs_long_runs || !held->written)
-        return;
-    const int64_t pitch = held->cuts->pitch, line = elements_in(AB_CACHE_LINE, variable),
-                  alignment = AB_MAX(elements_in(held->alignment, variable), 1);
-    double total = 0;
-    for (int64_t place = 0; place <= line; place++)
-        total += held->written[place];
-    for (int64_t place = 0; place < line && pitch % alignment == 0; place += alignment)
-        if (held->written[place] > total / 2 && (place || pitch % line)) {
-            held->lead = (line - place) % line;
-            held->narrow_pitch = (int64_t)ab_round_up((size_t)(held->lead + pitch), (size_t)line);
-            *held->cuts = (columns){pitch, 0, pitch};
-        }
-}
-
-/* ---- Narrowing ---- */
 
 typedef struct locator {
     const holding *held;
@@ -188,11 +112,11 @@ typedef struct locator {
 static bool narrow_inside(void *context, const ab_block *block)
 {
     locator *self = context;
-    const columns *cut = self->held->cuts;
+    const ab_columns *cut = self->held->cuts;
     const ab_nest nest = ab_nest_of_elements(block);
     return ab_nest_translate(&nest, 2, (size_t[]){(size_t)self->rows, (size_t)cut->pitch},
-                             (int64_t[]){self->held->narrow_pitch, 1}, self->held->lead - cut->first,
-                             self->visit_narrowed, self);
+                             (int64_t[]){self->held->narrow_pitch, 1}, -cut->first, self->visit_narrowed,
+                             self);
 }
 
 /* Of an offset or a stride that does not cross the end of a row. */
@@ -205,11 +129,12 @@ static int64_t narrowed(const holding *held, int64_t elements)
 static void narrow(const ab_holdings *all, locator *self, const ab_block *block)
 {
     const holding *held = self->held = &all->of[block->variable];
-    const columns *cut = held->cuts, own = held->narrow_pitch ? columns_of(block, cut->pitch) : (columns){0};
+    const ab_columns *cut = held->cuts,
+                     own = held->narrow_pitch ? ab_columns_of(block, cut->pitch) : (ab_columns){0};
     if (!held->narrow_pitch || (own.first >= cut->first && own.end <= cut->end)) {
         ab_nest nest = ab_nest_of_elements(block);
         if (held->narrow_pitch)
-            nest.base[AB_POSITION] = narrowed(held, nest.base[AB_POSITION]) + held->lead - cut->first;
+            nest.base[AB_POSITION] = narrowed(held, nest.base[AB_POSITION]) - cut->first;
         for (uint32_t d = 0; d < nest.rank && held->narrow_pitch; d++)
             nest.loops[d].step[AB_POSITION] = narrowed(held, nest.loops[d].step[AB_POSITION]);
         self->visit_narrowed(self, &nest);
@@ -285,10 +210,20 @@ static void join_runs(holding *held, int64_t gap)
     held->runs.count = kept;
 }
 
+/* The length of a row once the columns have been narrowed, or 1 if vertices use no rows of the variable. */
+static int64_t row_of(const holding *held, const ab_variable *variable)
+{
+    if (!held->cut_count || !held->alignment)
+        return 1;
+    const int64_t row = (int64_t)variable->shape[variable->rank - 1];
+    return held->narrow_pitch && held->cuts->pitch == row ? held->narrow_pitch : row;
+}
+
 /* A run is made of whole slices if that adds little, so that the optimiser sees the fields as boxes in it. */
 static void settle_runs(const ab_holdings *self, holding *held, const ab_variable *variable)
 {
-    const int64_t whole = (int64_t)variable->count, slice = AB_MAX(held->slice, 1),
+    const int64_t whole = (int64_t)variable->count,
+                  slice = held->slice > 1 ? held->slice : row_of(held, variable),
                   count = held->narrow_pitch ? whole / held->cuts->pitch * held->narrow_pitch : whole;
     join_runs(held, elements_in(LEAST_GAP, variable));
     for (run *at = held->runs.items; at < held->runs.items + held->runs.count; at++) {
@@ -309,11 +244,18 @@ static void add_variables(holding *held, const ab_variable *whole, abele_executa
         const size_t count = (size_t)(at->end - at->first);
         const ab_view all = ab_view_of_range(arena, whole->type, (uint32_t)part->variables.count, 0, count);
         const ab_placement placement = {*all.blocks, whole->placement_count ? whole->placements->tile : 0};
-        const bool keeps_shape = count == whole->count && whole->placement_count;
-        at->variable = ab_variable_add(
-            part, (ab_variable){whole->name, whole->kind, whole->type, count, keeps_shape ? whole->rank : 1,
-                                keeps_shape ? whole->shape : AB_ARENA_COPY(arena, &count, 1), 1,
-                                .placements = AB_ARENA_COPY(arena, &placement, 1)});
+        const size_t row = (size_t)row_of(held, whole), rows[] = {count / row, row};
+        const bool keeps_shape = count == whole->count && whole->placement_count,
+                   keeps_rows = row > 1 && (size_t)at->first % row == 0 && count % row == 0;
+        at->variable =
+            ab_variable_add(part, (ab_variable){whole->name, whole->kind, whole->type, count,
+                                                keeps_shape  ? whole->rank
+                                                : keeps_rows ? 2
+                                                             : 1,
+                                                keeps_shape  ? whole->shape
+                                                : keeps_rows ? AB_ARENA_COPY(arena, rows, 2)
+                                                             : AB_ARENA_COPY(arena, &count, 1),
+                                                1, .placements = AB_ARENA_COPY(arena, &placement, 1)});
     }
 }
 
@@ -329,19 +271,17 @@ static void visit_footprints(ab_holdings *self, const ab_draft *draft, const boo
     }
 }
 
-static void note_fields(const ab_holdings *self, const abele_executable *own, const ab_vertex *vertex)
+static void note_alignments(const ab_holdings *self, const abele_executable *own)
 {
-    const ab_vertex_type *type = &own->vertex_types.items[vertex->type];
-    for (size_t f = 0; f < type->field_count; f++) {
-        const ab_field *field = &vertex->fields[f];
-        for (const ab_block *block = field->view.blocks; block < field->view.blocks + field->view.block_count;
-             block++) {
-            holding *held = &self->of[block->variable];
-            held->alignment = AB_MAX(held->alignment, type->fields[f].alignment);
-            note_rows(held, &self->owners->variables.items[block->variable], field, block,
-                      type->fields[f].role != ABELE_INPUT);
+    for (const ab_compute_set *set = own->sets.items; set < own->sets.items + own->sets.count; set++)
+        for (const ab_vertex *vertex = set->vertices; vertex < set->vertices + set->vertex_count; vertex++) {
+            const ab_vertex_type *type = &own->vertex_types.items[vertex->type];
+            for (size_t f = 0; f < type->field_count; f++)
+                for (size_t b = 0; b < vertex->fields[f].view.block_count; b++) {
+                    size_t *most = &self->of[vertex->fields[f].view.blocks[b].variable].alignment;
+                    *most = AB_MAX(*most, type->fields[f].alignment);
+                }
         }
-    }
 }
 
 ab_holdings *ab_holdings_find(const ab_owners *owners, const ab_draft *draft, const bool *is_used,
@@ -349,15 +289,10 @@ ab_holdings *ab_holdings_find(const ab_owners *owners, const ab_draft *draft, co
 {
     ab_holdings *self = AB_NEW(ab_holdings, 1);
     *self = (ab_holdings){owners, .of = AB_NEW(holding, owners->variables.count)};
+    note_alignments(self, draft->executable);
     visit_footprints(self, draft, is_used, note_columns);
-    const abele_executable *own = draft->executable;
-    for (const ab_compute_set *set = own->sets.items; set < own->sets.items + own->sets.count; set++)
-        for (size_t v = 0; v < set->vertex_count; v++)
-            note_fields(self, own, &set->vertices[v]);
-    for (size_t v = 0; v < owners->variables.count; v++) {
+    for (size_t v = 0; v < owners->variables.count; v++)
         choose_columns(&self->of[v], &owners->variables.items[v]);
-        choose_padding(&self->of[v], &owners->variables.items[v]);
-    }
     visit_footprints(self, draft, is_used, note_runs);
     for (size_t v = 0; v < owners->variables.count; v++)
         if (self->of[v].is_touched) {
@@ -371,7 +306,6 @@ void ab_holdings_destroy(ab_holdings *self)
 {
     for (size_t v = 0; v < self->owners->variables.count; v++) {
         free(self->of[v].cuts);
-        free(self->of[v].written);
         free(self->of[v].runs.items);
     }
     free(self->of);

@@ -1,8 +1,8 @@
 /* Which elements of each variable a member holds, and where.
  *
  * Of a variable that is cut across its rows it holds only the columns that it touches, and of those only the
- * runs of rows, each as a variable of its own. Long rows that vertices write are padded to begin on cache
- * lines. Fields keep their alignment, and a row of one that was contiguous stays so. */
+ * runs of rows, each as a variable of its own. Elements keep their alignment, and what was contiguous stays
+ * so. */
 #ifndef AB_CLUSTER_HOLDINGS_H
 #define AB_CLUSTER_HOLDINGS_H
 

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "optimise/layout_costs.h"
 #include "optimise/layout_homes.h"
+#include "optimise/layout_padding.h"
 #include "optimise/layout_rewrite.h"
 #include "optimise/panels_array.h"
 #include "optimise/panels_by_gang.h"
@@ -261,7 +262,7 @@ static void consider(chooser *self, offer *made)
         return decline(self, made, "it would be in too many pieces");
     made->added_bytes = added_bytes_of(self, layout);
     if (made->added_bytes > given.allowance &&
- priced_ns(&given, made->gain_ns, made->added_bytes) >= given.row_major_ns)
+        priced_ns(&given, made->gain_ns, made->added_bytes) >= given.row_major_ns)
         return decline(self, made, "it would take too much more memory");
     self->spare_bytes -= fmin(fmax(made->added_bytes - AB_FREE_GROWTH * given.bytes, 0), self->spare_bytes);
     made->is_taken = true;
@@ -361,7 +362,7 @@ void ab_choose_layouts(ab_optimised *program)
         consider(&self, &self.offers.items[o]);
     weigh_together(&self);
 
-    AB_ARRAY(ab_layout *) taken = {0};
+    ab_layout_list taken = {0};
     for (offer *at = self.offers.items; at < self.offers.items + self.offers.count; at++) {
         if (at->is_taken)
             AB_PUSH(&taken, &at->layout);
@@ -370,10 +371,15 @@ void ab_choose_layouts(ab_optimised *program)
             plan->family->is_interleaved |= at->layout.width > 1 && plan->width > 1;
         }
     }
+    ab_layout padded = {0};
+    ab_layout_padded(program, &taken, &padded);
+    if (padded.panels.count)
+        AB_PUSH(&taken, &padded);
     if (taken.count)
         ab_apply_layouts(program, taken.count, taken.items);
     for (size_t o = 0; o < self.offers.count; o++)
         free_layout(&self.offers.items[o].layout);
+    free_layout(&padded);
     free(taken.items);
     free(self.offers.items);
     free(self.traffic);

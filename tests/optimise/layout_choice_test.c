@@ -26,6 +26,7 @@ static const char source[] =
 typedef struct grids {
     abele_graph *graph;
     size_t height, width; /* inside the border */
+    size_t across;        /* vertices */
     const abele_tensor *a, *b, *weights;
     abele_executable *executable;
     ab_optimised *optimised;
@@ -42,7 +43,7 @@ static const abele_tensor *add_array(const grids *self, const char *name, size_t
 
 static grids begin(size_t height, size_t width)
 {
-    grids self = {rig_graph(1), .height = height, .width = width};
+    grids self = {rig_graph(1), .height = height, .width = width, .across = ACROSS};
     assert_ok(abele_graph_add_codelet_text(self.graph, NULL, "sweep.c", source));
     self.a = add_array(&self, "a", ABELE_DIMS(height + 2, width + 2));
     self.b = add_array(&self, "b", ABELE_DIMS(height + 2, width + 2));
@@ -52,16 +53,17 @@ static grids begin(size_t height, size_t width)
 
 static const abele_tensor *block_of(const grids *self, const abele_tensor *array, size_t number, size_t halo)
 {
-    const size_t y = number / ACROSS, x = number % ACROSS;
+    const size_t y = number / self->across, x = number % self->across;
     return abele_tensor_crop(
-        array, 2, (size_t[]){1 + y * self->height / DOWN - halo, 1 + x * self->width / ACROSS - halo},
-        (size_t[]){1 + (y + 1) * self->height / DOWN + halo, 1 + (x + 1) * self->width / ACROSS + halo});
+        array, 2, (size_t[]){1 + y * self->height / DOWN - halo, 1 + x * self->width / self->across - halo},
+        (size_t[]){1 + (y + 1) * self->height / DOWN + halo,
+                   1 + (x + 1) * self->width / self->across + halo});
 }
 
 static abele_program *sweep(const grids *self, const abele_tensor *from, const abele_tensor *to)
 {
     abele_compute_set *set = abele_graph_add_compute_set(self->graph, "sweep");
-    for (size_t v = 0; v < (size_t)DOWN * ACROSS; v++) {
+    for (size_t v = 0; v < DOWN * self->across; v++) {
         abele_vertex *vertex = abele_graph_add_vertex(self->graph, set, "Sweep");
         abele_vertex_connect(vertex, "in", block_of(self, from, v, 1));
         abele_vertex_connect(vertex, "out", block_of(self, to, v, 0));
@@ -218,6 +220,39 @@ static void halos_that_would_double_the_memory_are_gathered_as_vectors(void **st
     end(&self);
 }
 
+static void halos_a_little_over_their_share_are_stored(void **state)
+{
+    grids self = begin(6 * DOWN, 65536);
+    optimise(&self, LANES, 100,
+             RIG_SEQUENCE(sweep(&self, wrapped(&self, self.a), self.b),
+                          sweep(&self, wrapped(&self, self.b), self.a)));
+    expect_gangs_in_place(&self, 0);
+    assert_true(growth_of(&self) > 1.31 && growth_of(&self) < 1.4);
+    end(&self);
+}
+
+static void long_rows_are_padded_unless_all_are_needed_at_once(void **state)
+{
+    for (size_t width = 997; width < 1000; width++) {
+        grids self = begin(4 * DOWN, width);
+        self.across = 1;
+        abele_program *body = RIG_SEQUENCE(sweep(&self, self.a, self.b), sweep(&self, self.b, self.a));
+        if (width == 999)
+            abele_program_add(&body, abele_op_sort(abele_tensor_flatten(self.b), 0, false));
+        optimise(&self, 0, 100, body);
+        assert_int_equal(self.result->variables.items[0].residence, AB_UNSTORED);
+        assert_int_equal(self.result->variables.items[1].residence, width == 999 ? AB_RESIDENT : AB_UNSTORED);
+        for (size_t v = 0; v < DOWN; v++) {
+            const ab_field *in = &self.result->sets.items[0].vertices[v].fields[0];
+            const ab_view *out = &self.result->sets.items[1].vertices[v].fields[1].view;
+            assert_int_equal(ab_field_layout_of(in, sizeof(float)).spacing, AB_ROWS_EVEN);
+            assert_true(out->block_count == 1 && out->blocks->offset % 16 == 0 &&
+                        out->blocks->axes->stride == 1008);
+        }
+        end(&self);
+    }
+}
+
 int main(void)
 {
     setenv("ABELE_LOG_LEVEL", "info", true);
@@ -228,6 +263,8 @@ int main(void)
         cmocka_unit_test(one_sweep_is_left_alone),
         cmocka_unit_test(without_lanes_foreign_columns_go_by_block),
         cmocka_unit_test(halos_that_would_double_the_memory_are_gathered_as_vectors),
+        cmocka_unit_test(halos_a_little_over_their_share_are_stored),
+        cmocka_unit_test(long_rows_are_padded_unless_all_are_needed_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,7 +11,7 @@
 #include <assert.h>
 
 typedef struct tally {
-    size_t relocated, with_ghosts, fields[AB_WIDE_GATHERED + 1], partial_gangs;
+    size_t relocated, with_ghosts, padded, fields[AB_WIDE_GATHERED + 1], partial_gangs;
 } tally;
 
 /* ---- Wide fields ---- */
@@ -101,6 +101,14 @@ static void check_optimised(const abele_executable *given, const ab_optimised *o
     for (size_t s = 0; s < copy->steps.count; s++)
         has_ghosts |= strcmp(copy->steps.items[s].name, "ghosts") == 0;
     counts->with_ghosts += has_ghosts;
+    /* Without lanes, no other panel is larger than the variable that it is named for. */
+    bool is_padded = false;
+    for (size_t p = given->variables.count; p < copy->variables.count; p++)
+        for (const ab_variable *old = copy->variables.items;
+             old < copy->variables.items + given->variables.count; old++)
+            is_padded |= old->residence == AB_UNSTORED && old->name == copy->variables.items[p].name &&
+                         old->count < copy->variables.items[p].count;
+    counts->padded += is_padded;
     counts->relocated += copy->variables.count > given->variables.count;
 }
 
@@ -177,13 +185,14 @@ static void interleaving_changes_no_bit(void **state)
         assert_true(counts.fields[kind] > seeds);
 }
 
-static void storage_by_block_changes_no_bit(void **state)
+static void storage_by_block_and_padding_change_no_bit(void **state)
 {
     tally counts = {0};
     const size_t seeds = seed_count(60);
     for (uint64_t seed = 100000; seed < 100000 + seeds; seed++)
         compare(seed, false, 1, &counts);
-    assert_true(counts.relocated > seeds / 4 && counts.with_ghosts > seeds / 10);
+    assert_true(counts.relocated > seeds / 4 && counts.with_ghosts > seeds / 10 &&
+                counts.padded > seeds / 10);
 }
 
 static void compiled_gangs_change_no_bit(void **state)
@@ -198,7 +207,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(interleaving_changes_no_bit),
-        cmocka_unit_test(storage_by_block_changes_no_bit),
+        cmocka_unit_test(storage_by_block_and_padding_change_no_bit),
         cmocka_unit_test(compiled_gangs_change_no_bit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
