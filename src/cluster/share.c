@@ -225,6 +225,32 @@ static void share_set_again(sharer *self, const ab_share *known)
     }
 }
 
+static bool may_fail(const ab_kernel_step *step)
+{
+    ab_arena scratch = {0};
+    ab_kernel_call call;
+    const bool may = ab_kernel_call_plan(&call, step, &scratch) && !call.plan.never_fails;
+    ab_arena_free(&scratch);
+    return may;
+}
+
+/* Any message says whether its sender has stopped. So each member that has a part sends all others one. */
+static void spread_outcome(sharer *self, const ab_kernel_parts *parts)
+{
+    ab_team *team = self->team;
+    bool has_part[ABELE_MAX_IPUS] = {0};
+    for (size_t p = 0; p < parts->count; p++)
+        has_part[parts->items[p].member] = true;
+    for (size_t from = 0; from < team->members; from++) {
+        if (!has_part[from])
+            continue;
+        const uint32_t token = ab_owners_add_variable(&team->owners, "an outcome", ABELE_UINT8, 1, from);
+        for (size_t to = 0; to < team->members; to++)
+            if (to != from)
+                AB_PUSH(&self->returns, (ab_transfer){{{.variable = token}, token}, from, to});
+    }
+}
+
 static bool share_kernel(sharer *self)
 {
     ab_team *team = self->team;
@@ -247,6 +273,8 @@ static bool share_kernel(sharer *self)
             &self->pieces,
             (ab_piece){part->member, ab_draft_add(draft_of(self, part->member), self->origin, step), false});
     }
+    if (is_accepted && team->members > 1 && may_fail(self->step->kernel))
+        spread_outcome(self, &parts);
     free(parts.items);
     return is_accepted;
 }

@@ -2,7 +2,8 @@
  *
  * A move is done by the owner of its destination; a source that is elsewhere is first sent to a variable of
  * its own. A vertex runs on the owner of its tile. What it touches of other members' is fetched into ghosts
- * before the step, and what it writes of that is returned afterwards. So it is with kernels. */
+ * before the step, and what it writes of that is returned afterwards. So it is with kernels. No member
+ * goes past one that may fail until it has heard that it did not. */
 #ifndef AB_CLUSTER_SHARE_H
 #define AB_CLUSTER_SHARE_H
 

@@ -58,10 +58,62 @@ static void random_programs_of_operators(void **state)
             pretend_exchanges_are_free();
         else
             pretend_exchanges_are_dear(seed % 3);
-        compare_executable(program.executable, seed, false);
+        compare_executable(program.executable, seed, false, seed % 3 == 1 ? 4 : 0);
         random_program_free(&program);
     }
     stop_pretending();
+    assert_int_equal(failed_runs, 0);
+}
+
+/* Where another replica stops is open, so those are left out. */
+static void what_a_failed_run_leaves(void **state)
+{
+    pretend_exchanges_are_free();
+    for (uint64_t seed = 0; seed < seed_count(40); seed++) {
+        random_program program;
+        random_program_create_with_failures(&program, seed);
+        if (program.executable->replica_count == 1)
+            compare_executable(program.executable, seed, false, 6);
+        random_program_free(&program);
+    }
+    stop_pretending();
+    assert_true(failed_runs > 0);
+}
+
+/* Only rank 0 has the step's data. The first is refused by the flow, and the second by a kernel. */
+static void all_ranks_stop_at_a_step_that_fails(void **state)
+{
+    enum { COUNT = 24, ROWS = 4 };
+    for (int is_kernel = 0; is_kernel < 2; is_kernel++) {
+        trial self = trial_on(1, (machine){12, 1});
+        abele_graph *graph = self.maker.graph;
+        const abele_tensor *x = add_rows(&self, ABELE_DIMS(COUNT)),
+                           *table =
+                               abele_graph_add_variable(graph, "table", ABELE_FLOAT, ABELE_DIMS(ROWS, 1)),
+                           *row = abele_graph_add_variable(graph, "row", ABELE_FLOAT, ABELE_DIMS(1, 1)),
+                           *index = abele_graph_add_variable(graph, "index", ABELE_UINT32, ABELE_DIMS(1));
+        assert_ok(abele_graph_map(graph, table, 0) && abele_graph_map(graph, row, 0) &&
+                  abele_graph_map(graph, index, 0) &&
+                  abele_graph_set_initial(graph, index, ABELE_SCALAR(ROWS)));
+        const abele_slicing slicing = {1, (const size_t[]){0}, .rule.bad = ABELE_OFFSET_FAILS};
+        add(&self, abele_op_fill(x, ABELE_SCALAR(1)));
+        add(&self, is_kernel
+                       ? abele_op_slice_into(row, table, index, &slicing)
+                       : abele_program_load_rows(
+                             abele_graph_add_remote_buffer(graph, "rows", ABELE_FLOAT, 1, ROWS), index, row));
+        add(&self, abele_op_fill(x, ABELE_SCALAR(2)));
+        abele_executable *executable = abele_compile(graph, 1, &self.steps, NULL);
+        abele_engine *engine = engine_of(executable, "1", false);
+        assert_false(abele_engine_run(engine, 0));
+        assert_true(abele_error_take(NULL));
+        float found[COUNT];
+        assert_ok(abele_engine_read(engine, name_of(0), found, sizeof found));
+        for (size_t i = 0; i < COUNT; i++)
+            assert_true(found[i] == 1);
+        abele_engine_destroy(engine);
+        abele_executable_release(executable);
+        view_maker_free(&self.maker);
+    }
 }
 
 static void vertices_that_draw_random_numbers(void **state)
@@ -192,6 +244,8 @@ int main(void)
         cmocka_unit_test(random_programs),
         cmocka_unit_test(codelets_that_have_globals_and_write_their_inputs),
         cmocka_unit_test(random_programs_of_operators),
+        cmocka_unit_test(what_a_failed_run_leaves),
+        cmocka_unit_test(all_ranks_stop_at_a_step_that_fails),
         cmocka_unit_test(vertices_that_draw_random_numbers),
         cmocka_unit_test(stochastic_rounding),
         cmocka_unit_test(saturation),

@@ -12,6 +12,8 @@
 
 enum { TRANSFERS = 3 };
 
+size_t failed_runs;
+
 /* The linker sends the library's calls to the first of these. */
 ab_division_costs pretended_costs(void) __asm__("__wrap_ab_division_costs_here");
 ab_division_costs real_costs(void) __asm__("__real_ab_division_costs_here");
@@ -108,10 +110,13 @@ static char **connect_streams(pair *self)
     return rings;
 }
 
-static void write_inputs(pair *self)
+/* Writes each with a chance of one in `odds`. */
+static void write_inputs(pair *self, size_t odds)
 {
     const size_t replicas = self->executable->replica_count;
     for (size_t w = 0; w < self->executable->host_writes.count; w++) {
+        if (random_below(&self->random, odds))
+            continue;
         const ab_host_handle *handle = &self->executable->host_writes.items[w];
         const size_t bytes = ab_view_bytes(&handle->view);
         const char *data = random_values(self, handle->view.type, replicas * handle->view.count);
@@ -158,7 +163,16 @@ static ab_access **plan_handles(pair *self, size_t count, const ab_host_handle *
     return accesses;
 }
 
-ab_sent compare_executable(abele_executable *executable, uint64_t seed, bool compiles)
+static void run_both(pair *self, ab_flow *flow, size_t program, uint64_t seed, bool may_fail)
+{
+    const bool has_run = abele_engine_run(self->engine, program);
+    assert_ok(has_run || (may_fail && abele_error_take(NULL)));
+    assert_int_equal(ab_flow_run(flow, program), has_run);
+    failed_runs += abele_error_take(NULL);
+    compare_outputs(self, seed);
+}
+
+ab_sent compare_executable(abele_executable *executable, uint64_t seed, bool compiles, size_t more_runs)
 {
     pair self = {executable, engine_of(executable, seed % 5 ? "1" : "2", compiles),
                  ab_host_create(executable, &(ab_backend_options){.threads = 1}),
@@ -171,10 +185,12 @@ ab_sent compare_executable(abele_executable *executable, uint64_t seed, bool com
     char **rings = connect_streams(&self);
 
     const ab_sent before = ab_world_sent();
-    write_inputs(&self);
-    for (size_t program = 0; program < executable->programs.count; program++) {
-        assert_ok(abele_engine_run(self.engine, program) && ab_flow_run(flow, program));
-        compare_outputs(&self, seed);
+    write_inputs(&self, 1);
+    for (size_t program = 0; program < executable->programs.count; program++)
+        run_both(&self, flow, program, seed, more_runs > 0);
+    for (size_t run = 0; run < more_runs; run++) {
+        write_inputs(&self, 3);
+        run_both(&self, flow, random_below(&self.random, executable->programs.count), seed, true);
     }
     for (size_t s = 0; s < executable->streams.count; s++) {
         const ab_stream *stream = &executable->streams.items[s];
@@ -245,7 +261,7 @@ ab_sent compare_with_one_process(trial *self)
 {
     abele_executable *executable = abele_compile(self->maker.graph, 1, &self->steps, NULL);
     assert_ok(executable);
-    const ab_sent sent = compare_executable(executable, below(self, 1000), self->compiles);
+    const ab_sent sent = compare_executable(executable, below(self, 1000), self->compiles, 0);
     abele_executable_release(executable);
     view_maker_free(&self->maker);
     return sent;

@@ -24,9 +24,11 @@ const char *name_of(size_t read);
 
 abele_engine *engine_of(abele_executable *executable, const char *threads, bool compiles);
 
-/* Gives both the same random inputs, runs each program, and compares all that the host can see. Returns what
- * this rank sent and received in exchanges. */
-ab_sent compare_executable(abele_executable *executable, uint64_t seed, bool compiles);
+/* Gives both the same random inputs, runs each program, and compares all that the host can see. Then it
+ * writes some inputs and runs any program, `more_runs` times; if that is not 0, runs may fail in both alike.
+ * Returns what this rank sent and received in exchanges. */
+ab_sent compare_executable(abele_executable *executable, uint64_t seed, bool compiles, size_t more_runs);
+extern size_t failed_runs;
 
 typedef struct trial {
     view_maker maker;
