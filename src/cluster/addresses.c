@@ -1,5 +1,6 @@
 #include "cluster/addresses.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -36,27 +37,24 @@ static int compare_with_mapping(const void *key, const void *item)
     return (number >= mapping->end) - (number < mapping->begin);
 }
 
-bool ab_may_be_address(ab_address_space *space, uint64_t number)
+ab_likeness ab_likeness_of(ab_address_space *space, uint64_t number)
 {
     if (number < MARGIN || number >= user_limit)
-        return false;
+        return AB_NO_ADDRESS;
     if (space->count == 0)
         read_mappings(space);
-    return bsearch(&number, space->items, space->count, sizeof *space->items, compare_with_mapping) != NULL;
+    return bsearch(&number, space->items, space->count, sizeof *space->items, compare_with_mapping)
+               ? AB_MAPPED
+               : AB_UNMAPPED;
 }
 
-bool ab_may_hold_address(ab_address_space *space, abele_type type, size_t count, const void *values)
+ab_likeness ab_likeness_at(ab_address_space *space, abele_type type, const void *at)
 {
-    const size_t size = abele_type_size(type);
-    for (size_t at = 0; at + sizeof(uint64_t) <= count * size; at += size) {
-        uint64_t bits;
-        double real;
-        memcpy(&bits, (const char *)values + at, sizeof bits);
-        memcpy(&real, &bits, sizeof real);
-        if (ab_may_be_address(space, bits) ||
-            (type == ABELE_DOUBLE && real > 0 && real < (double)user_limit &&
-             ab_may_be_address(space, (uint64_t)real)))
-            return true;
-    }
-    return false;
+    uint64_t bits;
+    double real;
+    memcpy(&bits, at, sizeof bits);
+    memcpy(&real, at, sizeof real);
+    const bool is_whole =
+        type == ABELE_DOUBLE && real >= 1 && real < (double)user_limit && real == floor(real);
+    return ab_likeness_of(space, is_whole ? (uint64_t)real : bits);
 }

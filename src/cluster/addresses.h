@@ -13,10 +13,15 @@ typedef struct ab_mapping {
 /* The process's mappings when it is first asked. Begin with it zeroed, and free its `items`. */
 typedef AB_ARRAY(ab_mapping) ab_address_space;
 
-/* True in or near a mapping, and for any number if the system does not tell of those. */
-bool ab_may_be_address(ab_address_space *space, uint64_t number);
+typedef enum ab_likeness {
+    AB_NO_ADDRESS, /* in any process, as with 0 and -1 */
+    AB_UNMAPPED,
+    AB_MAPPED /* in or near a mapping, or the system does not tell of those */
+} ab_likeness;
 
-/* Whether any eight bytes that begin at an element may be one, or a double may have one as its value. */
-bool ab_may_hold_address(ab_address_space *space, abele_type type, size_t count, const void *values);
+ab_likeness ab_likeness_of(ab_address_space *space, uint64_t number);
+
+/* Of the eight bytes at `at`, or of their value if they are a whole double. */
+ab_likeness ab_likeness_at(ab_address_space *space, abele_type type, const void *at);
 
 #endif

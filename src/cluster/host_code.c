@@ -41,37 +41,77 @@ static const char *reason_of_type(const ab_vertex_type *type)
     return NULL;
 }
 
+/* Where each vertex of a type has a number: at a byte of a field, or in halves in two fields. */
+typedef struct spot {
+    size_t type, field, byte;
+    size_t upper_field; /* or AB_ABSENT */
+} spot;
+
+typedef struct inspector {
+    const abele_executable *executable;
+    ab_address_space *space;
+    ab_table polled; /* spots */
+} inspector;
+
 static bool has_word(const ab_field *field)
 {
     return field->state && field->view.count == 1 && abele_type_size(field->view.type) == sizeof(uint32_t);
 }
 
-/* Whether some field may have the upper half of an address, of which `low` has the rest. */
-static bool completes_address(ab_address_space *space, const ab_vertex *vertex, size_t count,
-                              const ab_field *low)
+static size_t state_bytes(const ab_field *field)
 {
-    for (const ab_field *high = vertex->fields; high < vertex->fields + count; high++)
-        if (high != low && has_word(high)) {
-            uint32_t halves[2];
-            memcpy(&halves[0], low->state, sizeof *halves);
-            memcpy(&halves[1], high->state, sizeof *halves);
-            if (halves[1] && ab_may_be_address(space, (uint64_t)halves[1] << 32 | halves[0]))
-                return true;
-        }
-    return false;
+    return field->state ? field->view.count * abele_type_size(field->view.type) : 0;
+}
+
+static ab_likeness likeness_in(const inspector *self, const ab_vertex *vertex, const spot *at)
+{
+    const ab_field *field = &vertex->fields[at->field];
+    if (at->upper_field == AB_ABSENT)
+        return at->byte + sizeof(uint64_t) <= state_bytes(field)
+                   ? ab_likeness_at(self->space, field->view.type, (const char *)field->state + at->byte)
+                   : AB_NO_ADDRESS;
+    const ab_field *upper_field = &vertex->fields[at->upper_field];
+    if (!has_word(field) || !has_word(upper_field))
+        return AB_NO_ADDRESS;
+    uint32_t lower, upper;
+    memcpy(&lower, field->state, sizeof lower);
+    memcpy(&upper, upper_field->state, sizeof upper);
+    return upper ? ab_likeness_of(self->space, (uint64_t)upper << 32 | lower) : AB_NO_ADDRESS;
+}
+
+/* Among the indices of many vertices, a few lie in mappings by chance, and others with each start of the
+ * program. So a spot holds addresses only if nearly all that could be addresses there are. */
+static bool holds_addresses(inspector *self, const ab_vertex *suspect, spot at)
+{
+    enum { MAPPED_FOR_EACH_UNMAPPED = 7 };
+    size_t *is_polled =
+        likeness_in(self, suspect, &at) == AB_MAPPED ? ab_table_slot(&self->polled, &at, sizeof at) : NULL;
+    if (!is_polled || *is_polled != AB_ABSENT)
+        return false;
+    *is_polled = true;
+    size_t counts[AB_MAPPED + 1] = {0};
+    for (size_t s = 0; s < self->executable->sets.count; s++) {
+        const ab_compute_set *set = &self->executable->sets.items[s];
+        for (const ab_vertex *vertex = set->vertices; vertex < set->vertices + set->vertex_count; vertex++)
+            if (vertex->type == at.type)
+                counts[likeness_in(self, vertex, &at)]++;
+    }
+    return counts[AB_MAPPED] >= MAPPED_FOR_EACH_UNMAPPED * counts[AB_UNMAPPED];
 }
 
 /* A codelet cannot make a pointer of narrower parts. */
-static const char *reason_of_vertex(ab_address_space *space, const ab_vertex_type *type,
-                                    const ab_vertex *vertex)
+static const char *reason_of_vertex(inspector *self, const ab_vertex_type *type, const ab_vertex *vertex)
 {
     for (size_t f = 0; f < type->field_count; f++) {
         const ab_field *field = &vertex->fields[f];
         if (!field->state || (type->module && !is_wide(field->view.type)))
             continue;
-        if (ab_may_hold_address(space, field->view.type, field->view.count, field->state) ||
-            (has_word(field) && completes_address(space, vertex, type->field_count, field)))
-            return has_address;
+        for (size_t byte = 0; byte < state_bytes(field); byte += abele_type_size(field->view.type))
+            if (holds_addresses(self, vertex, (spot){vertex->type, f, byte, AB_ABSENT}))
+                return has_address;
+        for (size_t upper = 0; upper < type->field_count && has_word(field); upper++)
+            if (upper != f && holds_addresses(self, vertex, (spot){vertex->type, f, 0, upper}))
+                return has_address;
     }
     return NULL;
 }
@@ -81,14 +121,16 @@ static void judge_types(const abele_executable *executable, ab_address_space *sp
     const ab_vertex_type *types = executable->vertex_types.items;
     for (size_t t = 0; t < executable->vertex_types.count; t++)
         needs_host[t] = log_reason(reason_of_type(&types[t]), "vertex type", types[t].name);
+    inspector self = {executable, .space = space};
     for (size_t s = 0; s < executable->sets.count; s++)
         for (size_t v = 0; v < executable->sets.items[s].vertex_count; v++) {
             const ab_vertex *vertex = &executable->sets.items[s].vertices[v];
             const ab_vertex_type *type = &types[vertex->type];
             if (!needs_host[vertex->type])
                 needs_host[vertex->type] =
-                    log_reason(reason_of_vertex(space, type, vertex), "vertex type", type->name);
+                    log_reason(reason_of_vertex(&self, type, vertex), "vertex type", type->name);
         }
+    ab_table_free(&self.polled);
 }
 
 /* ---- Kernels ---- */
@@ -107,8 +149,10 @@ static const char *reason_of_step(ab_address_space *space, const ab_kernel_step 
     for (size_t o = 0; o < step->operand_count; o++)
         if (is_wide(step->operands[o].view.type))
             return has_wide_tensor;
-    return ab_may_hold_address(space, ABELE_UINT8, step->parameter_bytes, step->parameters) ? has_address
-                                                                                            : NULL;
+    for (size_t byte = 0; byte + sizeof(uint64_t) <= step->parameter_bytes; byte++)
+        if (ab_likeness_at(space, ABELE_UINT8, (const char *)step->parameters + byte) == AB_MAPPED)
+            return has_address;
+    return NULL;
 }
 
 static void judge_kernels(const abele_executable *executable, ab_address_space *space, bool *needs_host)
