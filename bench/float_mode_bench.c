@@ -57,6 +57,19 @@ static abele_program *formula(abele_graph *graph)
     return abele_program_repeat(4, abele_op_assign(x, sum));
 }
 
+static abele_program *adaptive_update(abele_graph *graph)
+{
+    const abele_tensor *to[] = {add_halves(graph, "weights", 1), add_halves(graph, "squares", 0.5)};
+    const abele_expr *slope = ABELE_TENSOR(add_halves(graph, "gradients", 0.25));
+    const abele_expr *square =
+        ABELE_APPLY(ADD, ABELE_APPLY(MULTIPLY, ABELE_TENSOR(to[1]), ABELE_NUMBER(0.9)),
+                    ABELE_APPLY(MULTIPLY, ABELE_APPLY(MULTIPLY, slope, slope), ABELE_NUMBER(0.1)));
+    const abele_expr *size = ABELE_APPLY(ADD, ABELE_APPLY(SQRT, square), ABELE_NUMBER(0.001));
+    const abele_expr *values[] = {
+        ABELE_APPLY(SUBTRACT, ABELE_TENSOR(to[0]), ABELE_APPLY(DIVIDE, slope, size)), square};
+    return abele_program_repeat(4, abele_op_assign_all(2, to, values));
+}
+
 static abele_program *convolution(abele_graph *graph)
 {
     const size_t *image = (size_t[]){4, 64, 64, 64};
@@ -122,6 +135,7 @@ int main(int argc, char **argv)
     race("product of 1024^2 halves", product, "traps", ABELE_TRAP_ALL);
     race_saturation("saturated scaled add", update, NULL);
     race_saturation("saturated x * y + y", formula, NULL);
+    race_saturation("saturated RMSProp", adaptive_update, NULL);
     race_saturation("saturated product", product, NULL);
     race_saturation("saturated convolution", convolution, NULL);
     race_saturation("saturated 5-point stencil", stencil, "numbers.cpp");

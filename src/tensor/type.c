@@ -120,15 +120,23 @@ __attribute__((target("avx"))) static __m256 saturated(__m256 floats)
     return _mm256_or_ps(_mm256_and_ps(is_finite, clamped), _mm256_andnot_ps(is_finite, floats));
 }
 
+static bool are_finite(__m128i halves)
+{
+    const __m128i exponent = _mm_set1_epi16(HALF_INFINITY);
+    return !_mm_movemask_epi8(_mm_cmpeq_epi16(_mm_and_si128(halves, exponent), exponent));
+}
+
 __attribute__((target("avx,f16c"))) static size_t convert_with_f16c(bool to_half, bool saturates, char *to,
                                                                     const char *from, size_t count)
 {
     const size_t whole = count - count % 8;
     if (to_half)
         for (size_t i = 0; i < whole; i += 8) {
-            __m256 floats = _mm256_loadu_ps((const void *)(from + 4 * i));
-            floats = saturates ? saturated(floats) : floats;
-            _mm_storeu_si128((void *)(to + 2 * i), _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT));
+            const __m256 floats = _mm256_loadu_ps((const void *)(from + 4 * i));
+            __m128i halves = _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT);
+            if (saturates && !are_finite(halves))
+                halves = _mm256_cvtps_ph(saturated(floats), _MM_FROUND_TO_NEAREST_INT);
+            _mm_storeu_si128((void *)(to + 2 * i), halves);
         }
     else
         for (size_t i = 0; i < whole; i += 8)

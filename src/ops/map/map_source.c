@@ -1,13 +1,14 @@
 /* The values are divided into passes over a strip, with the calls of primitives between them. A value that a
  * later pass or a primitive needs is kept in an array; any other is a local variable. One that is the same
- * all along a row, as a power of two scalars is, is made once before the passes. */
+ * all along a row, as a power of two scalars is, is made once before the passes.
+ *
+ * A pass that saturates halves is first tried without, a block at a time. The first block that shows an
+ * infinity or a NaN is not stored, and it and the rest are done with saturation. */
 #include "ops/map/map_source.h"
 
 #include "ops/map/map_code.h"
-#include "ops/vector/formulas.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -15,76 +16,6 @@
 
 /* So many arrays of a strip each stay in the first-level cache, and fit on any thread's stack. */
 enum { MOST_ARRAYS = 32, MOST_VALUES = 2048 };
-
-/* ---- The formulas as text ---- */
-
-#define TEXT_OF(...) #__VA_ARGS__
-#define TEXT(...) TEXT_OF(__VA_ARGS__)
-
-typedef struct formula {
-    const char *text;
-    bool is_unsigned; /* it is computed as that, whatever the type */
-} formula;
-
-#define ONE(name, TYPE, ...) [ABELE_OP_##name][ABELE_##TYPE] = {TEXT(__VA_ARGS__), false},
-#define AS_UNSIGNED(name, TYPE, ...) [ABELE_OP_##name][ABELE_##TYPE] = {TEXT(__VA_ARGS__), true},
-#define OPERATION(name, word, arity, cycles)
-#define SLEEF(name, ...)
-#define REAL(name, ...) ONE(name, FLOAT, __VA_ARGS__) ONE(name, DOUBLE, __VA_ARGS__)
-#define SIGNED(name, ...) ONE(name, INT32, __VA_ARGS__) ONE(name, INT64, __VA_ARGS__)
-#define UNSIGNED(name, ...) ONE(name, UINT32, __VA_ARGS__) ONE(name, UINT64, __VA_ARGS__)
-#define BITS(name, ...)                                                                                      \
-    UNSIGNED(name, __VA_ARGS__) AS_UNSIGNED(name, INT32, __VA_ARGS__) AS_UNSIGNED(name, INT64, __VA_ARGS__)
-#define LOGIC(name, ...) ONE(name, BOOL, __VA_ARGS__)
-#define CLASSIFY(name, ...) REAL(name, __VA_ARGS__)
-#define TEST(name, ...) REAL(name, __VA_ARGS__) SIGNED(name, __VA_ARGS__) UNSIGNED(name, __VA_ARGS__)
-#define CHOOSE(name, ...)                                                                                    \
-    TEST(name, __VA_ARGS__)                                                                                  \
-    LOGIC(name, __VA_ARGS__)                                                                                 \
-    ONE(name, HALF, __VA_ARGS__)                                                                             \
-    ONE(name, INT8, __VA_ARGS__)                                                                             \
-    ONE(name, UINT8, __VA_ARGS__) ONE(name, INT16, __VA_ARGS__) ONE(name, UINT16, __VA_ARGS__)
-static const formula formulas[AB_OPERATION_COUNT][AB_TYPE_COUNT] = {
-#include "ops/vector/operations.def"
-};
-
-#define CAST(TO, To, FROM, From, ...) [ABELE_##TO][ABELE_##FROM] = {TEXT(__VA_ARGS__), false},
-/* A compiler that knew `one` would compare widened halves as halves, which most CPUs do one at a time. */
-static const formula casts[AB_TYPE_COUNT][AB_TYPE_COUNT] = {
-    [ABELE_HALF][ABELE_FLOAT] = {"a", false}, [ABELE_FLOAT][ABELE_HALF] = {"(float)a * one", false}, CASTS};
-
-static const char *const type_names[AB_TYPE_COUNT] = {
-    [ABELE_BOOL] = "uint8_t",    [ABELE_CHAR] = "int8_t",     [ABELE_INT8] = "int8_t",
-    [ABELE_UINT8] = "uint8_t",   [ABELE_INT16] = "int16_t",   [ABELE_UINT16] = "uint16_t",
-    [ABELE_INT32] = "int32_t",   [ABELE_UINT32] = "uint32_t", [ABELE_INT64] = "int64_t",
-    [ABELE_UINT64] = "uint64_t", [ABELE_HALF] = "_Float16",   [ABELE_FLOAT] = "float",
-    [ABELE_DOUBLE] = "double"};
-
-/* The functions that formulas may call and still be inlined, with how many arguments each has. */
-static const struct {
-    const char *name;
-    int arity;
-} inlined_functions[] = {{"fabs", 1},  {"sqrt", 1}, {"ceil", 1},    {"floor", 1},
-                         {"trunc", 1}, {"rint", 1}, {"copysign", 2}};
-
-/* Integers wrap to other integers and round once to doubles, so C's own conversion does those. */
-static formula cast_formula(abele_type to, abele_type from)
-{
-    if (ab_is_floating(from) || to == ABELE_HALF || to == ABELE_FLOAT)
-        return casts[to][from];
-    return (formula){to == ABELE_BOOL || from == ABELE_BOOL ? "a != 0" : "a", false};
-}
-
-/* Its text is NULL if the value takes a primitive. */
-static formula formula_of(const ab_value *value)
-{
-    const abele_type from = ab_plain_type(value->argument_type);
-    if (ab_value_saturates(value) && from == ABELE_FLOAT)
-        return (formula){"saturated(a)", false};
-    const formula found = value->operation == ABELE_OP_CAST ? cast_formula(ab_plain_type(value->type), from)
-                                                            : formulas[value->operation][from];
-    return found.text && (strstr(found.text, "fmod") || strstr(found.text, "whole_")) ? (formula){0} : found;
-}
 
 /* ---- Passes ---- */
 
@@ -95,12 +26,14 @@ typedef struct loop_plan {
     size_t *passes;    /* by value: the first pass in which it can be used */
     size_t *arrays;    /* by value: one more than the number of its array, or 0 */
     bool *is_uniform;  /* by value: it is the same all along a row */
+    bool *is_examined; /* by value: something other than arithmetic takes it */
+    bool *is_shown;    /* by value: if it is not finite, nor is a half that its pass saturates later */
     size_t last_pass, array_count;
 } loop_plan;
 
 static bool is_called(const ab_value *value)
 {
-    return ab_is_computed(value) && !formula_of(value).text;
+    return ab_is_computed(value) && !ab_map_formula_of(value).text;
 }
 
 static bool varies(const loop_plan *self, size_t value)
@@ -123,6 +56,36 @@ static void keep_in_array(loop_plan *self, size_t value)
 {
     if (!self->arrays[value])
         self->arrays[value] = ++self->array_count;
+}
+
+static bool is_arithmetic(const ab_value *value)
+{
+    return value->operation == ABELE_OP_ADD || value->operation == ABELE_OP_SUBTRACT ||
+           value->operation == ABELE_OP_MULTIPLY || value->operation == ABELE_OP_DIVIDE;
+}
+
+/* How many of its first arguments keep it from being finite if they are not. */
+static size_t arguments_shown(const ab_value *value)
+{
+    if (is_arithmetic(value))
+        return value->operation == ABELE_OP_DIVIDE ? 1 : 2;
+    return value->operation == ABELE_OP_NEGATE || value->operation == ABELE_OP_ABS ||
+           (value->operation == ABELE_OP_CAST && ab_is_floating(value->argument_type));
+}
+
+static void note_uses(loop_plan *self)
+{
+    self->is_examined = AB_NEW(bool, self->values.count);
+    self->is_shown = AB_NEW(bool, self->values.count);
+    for (size_t v = self->values.count; v-- > 0;) {
+        const ab_value *value = &self->values.items[v];
+        const size_t shown = self->is_shown[v] || ab_value_saturates(value) ? arguments_shown(value) : 0;
+        for (size_t a = 0; ab_is_computed(value) && a < AB_COUNT_OF(value->arguments); a++) {
+            const size_t argument = value->arguments[a];
+            self->is_examined[argument] |= !is_arithmetic(value);
+            self->is_shown[argument] |= a < shown && self->passes[argument] == self->passes[v];
+        }
+    }
 }
 
 static loop_plan plan_loop(const ab_map_loop_request *request)
@@ -158,6 +121,7 @@ static loop_plan plan_loop(const ab_map_loop_request *request)
     for (size_t o = 0; o < request->code->output_count; o++)
         if (varies(&self, self.registers[o]) && self.passes[self.registers[o]] < self.last_pass)
             keep_in_array(&self, self.registers[o]);
+    note_uses(&self);
     return self;
 }
 
@@ -168,6 +132,8 @@ static void free_plan(loop_plan *self)
     free(self->passes);
     free(self->arrays);
     free(self->is_uniform);
+    free(self->is_examined);
+    free(self->is_shown);
 }
 
 ab_primitive *const *ab_map_loop_primitives(const ab_map_loop_request *request, ab_arena *arena)
@@ -188,51 +154,21 @@ ab_primitive *const *ab_map_loop_primitives(const ab_map_loop_request *request, 
 
 /* ---- Text ---- */
 
-void ab_map_loops_begin(FILE *out)
+static void write_formula(FILE *out, const loop_plan *self, size_t v)
 {
-    fputs("#include <stddef.h>\n#include <stdint.h>\n"
-          "typedef void primitive(void *, const void *, const void *, const void *, size_t);\n"
-          "typedef struct { const char *next; size_t bytes_per_strip; } lookahead;\n"
-          "typedef char line __attribute__((vector_size(64), aligned(64), may_alias));\n"
-          /* Adding so small a multiple brings back an infinity or a NaN, and changes no other half. */
-          "static inline float saturated(float x) {\n"
-          "#pragma clang fp contract(on)\n"
-          "  const float below = x < 65504 ? x : 65504, within = below > -65504 ? below : -65504;\n"
-          "  return x * 0x1p-126f + within;\n"
-          "}\n"
-          "static inline void stream(char *to, const char *from, size_t bytes) {\n"
-          "  size_t at = 0;\n"
-          "  for (; at < bytes && (uintptr_t)(to + at) % 64; at++) to[at] = from[at];\n"
-          "  for (line held; at + 64 <= bytes; at += 64) {\n"
-          "    __builtin_memcpy(&held, from + at, 64);\n"
-          "    __builtin_nontemporal_store(held, (line *)(to + at));\n"
-          "  }\n"
-          "  for (; at < bytes; at++) to[at] = from[at];\n"
-          "}\n",
-          out);
-    for (size_t f = 0; f < 2 * AB_COUNT_OF(inlined_functions); f++) {
-        const char *name = inlined_functions[f / 2].name, *type = f % 2 ? "float" : "double",
-                   *suffix = f % 2 ? "f" : "";
-        if (inlined_functions[f / 2].arity == 1)
-            fprintf(out, "static inline %s %s%s(%s x) { return __builtin_%s%s(x); }\n", type, name, suffix,
-                    type, name, suffix);
-        else
-            fprintf(out, "static inline %s %s%s(%s x, %s y) { return __builtin_%s%s(x, y); }\n", type, name,
-                    suffix, type, type, name, suffix);
-    }
-}
-
-static void write_formula(FILE *out, const ab_value *value)
-{
-    const formula found = formula_of(value);
-    const char *type = !found.is_unsigned                           ? type_names[value->argument_type]
+    const ab_value *value = &self->values.items[v];
+    ab_map_formula found = ab_map_formula_of(value);
+    /* A compiler that knew `one` would compare widened halves as halves, which most CPUs do one at a time. */
+    if (value->operation == ABELE_OP_CAST && value->argument_type == ABELE_HALF && self->is_examined[v])
+        found.text = "(float)a * one";
+    const char *type = !found.is_unsigned                           ? ab_map_type_names[value->argument_type]
                        : abele_type_size(value->argument_type) == 4 ? "uint32_t"
                                                                     : "uint64_t";
     fprintf(out,
             "({ typedef %s T; const T a = (T)v%u, b = (T)v%u; const __auto_type c = v%u; (void)b, (void)c; "
             "(%s)(%s); })",
-            type, value->arguments[0], value->arguments[1], value->arguments[2], type_names[value->type],
-            found.text);
+            type, value->arguments[0], value->arguments[1], value->arguments[2],
+            ab_map_type_names[value->type], found.text);
 }
 
 static bool is_streamed(const ab_map_loop_request *request, size_t output)
@@ -240,15 +176,14 @@ static bool is_streamed(const ab_map_loop_request *request, size_t output)
     return output < 32 && request->streamed >> output & 1;
 }
 
-/* Whatever a pass turns out not to need, the compiler drops. */
-static void write_loop(FILE *out, const loop_plan *self, size_t pass, const char *hints, const char *begin,
-                       const char *end)
+static size_t outputs_of(const loop_plan *self, size_t pass)
 {
-    const ab_map_loop_request *request = self->request;
-    fprintf(out,
-            "#pragma clang loop vectorize(assume_safety)%s\n"
-            "    for (ptrdiff_t i = %s; i < %s; i++) {\n",
-            hints, begin, end);
+    return pass == self->last_pass ? self->request->code->output_count : 0;
+}
+
+/* Those of element `i`. Whatever a pass turns out not to need, the compiler drops. */
+static void write_values(FILE *out, const loop_plan *self, size_t pass, bool is_trial)
+{
     for (size_t v = 0; v < self->values.count; v++) {
         const ab_value *value = &self->values.items[v];
         if (self->is_uniform[v] && pass == 0 && self->arrays[v])
@@ -257,48 +192,87 @@ static void write_loop(FILE *out, const loop_plan *self, size_t pass, const char
         if (self->is_uniform[v] || self->passes[v] > pass ||
             (ab_is_computed(value) && !is_made_here && !self->arrays[v]))
             continue;
-        fprintf(out, "      const %s v%zu = ", type_names[value->type], v);
+        const bool is_tried = is_trial && is_made_here && ab_value_saturates(value);
+        fprintf(out, "      const %s v%zu = ", ab_map_type_names[value->type], v);
         if (value->operation == ABELE_OP_TENSOR)
             fprintf(out, "p%" PRIu64 "[(first + i) * s%" PRIu64 "]", value->bits, value->bits);
+        else if (is_tried)
+            fprintf(out, "(_Float16)v%u", value->arguments[0]);
         else if (is_made_here)
-            write_formula(out, value);
+            write_formula(out, self, v);
         else
             fprintf(out, "kept%zu[i]", v);
         fputs(";\n", out);
+        if (is_tried && !self->is_shown[v])
+            fprintf(out, "      has_failed |= is_unusual(v%zu);\n", v);
         if (is_made_here && self->arrays[v])
             fprintf(out, "      kept%zu[i] = v%zu;\n", v, v);
     }
-    const size_t stored = pass == self->last_pass ? request->code->output_count : 0;
-    for (size_t o = 0; o < stored; o++)
-        if (is_streamed(request, o))
-            fprintf(out, "      result%zu[i] = v%zu;\n", o, self->registers[o]);
-        else
-            fprintf(out, "      p%zu[(first + i) * s%zu] = v%zu;\n", o, o, self->registers[o]);
-    fputs("    }\n", out);
 }
 
-static bool narrows_to_half(const loop_plan *self, size_t pass)
+static void write_place(FILE *out, const loop_plan *self, size_t output)
 {
-    for (size_t v = 0; v < self->values.count; v++) {
-        const ab_value *value = &self->values.items[v];
-        if (self->passes[v] == pass && varies(self, v) && value->operation == ABELE_OP_CAST &&
-            value->type == ABELE_HALF)
-            return true;
-    }
-    return false;
+    if (is_streamed(self->request, output))
+        fprintf(out, "      result%zu[i]", output);
+    else
+        fprintf(out, "      p%zu[(first + i) * s%zu]", output, output);
 }
 
-/* LLVM overprices casts to half, and by itself gives a loop that has one four lanes at most. */
+/* From `done`, which it advances. */
+static void write_loop(FILE *out, const loop_plan *self, size_t pass, const char *hints, const char *end)
+{
+    fprintf(out,
+            "#pragma clang loop vectorize(assume_safety)%s\n"
+            "    for (ptrdiff_t i = done; i < %s; i++) {\n",
+            hints, end);
+    write_values(out, self, pass, false);
+    for (size_t o = 0; o < outputs_of(self, pass); o++) {
+        write_place(out, self, o);
+        fprintf(out, " = v%zu;\n", self->registers[o]);
+    }
+    fprintf(out, "    }\n    done = %s;\n", end);
+}
+
+/* Outputs are held back, since they may be inputs too. */
+static void write_trial(FILE *out, const loop_plan *self, size_t pass)
+{
+    static const char each[] = "#pragma clang loop vectorize(assume_safety) vectorize_width(32) "
+                               "interleave_count(BLOCK / 32) unroll(disable)\n"
+                               "    for (ptrdiff_t at = 0; at < BLOCK; at++) {\n"
+                               "      const ptrdiff_t i = done + at;\n";
+    fputs("   for (; done + BLOCK <= count; done += BLOCK) {\n    _Bool has_failed = 0;\n", out);
+    for (size_t o = 0; o < outputs_of(self, pass); o++)
+        fprintf(out, "    %s held%zu[BLOCK];\n", ab_map_type_names[self->request->operands[o].type], o);
+    fputs(each, out);
+    write_values(out, self, pass, true);
+    for (size_t o = 0; o < outputs_of(self, pass); o++)
+        fprintf(out, "      held%zu[at] = v%zu;\n", o, self->registers[o]);
+    fprintf(out, "    }\n    if (__builtin_expect(has_failed, 0)) break;\n%s", each);
+    for (size_t o = 0; o < outputs_of(self, pass); o++) {
+        write_place(out, self, o);
+        fprintf(out, " = held%zu[at];\n", o);
+    }
+    fputs("    }\n   }\n", out);
+}
+
 static void write_pass(FILE *out, const loop_plan *self, size_t pass)
 {
-    const ab_map_loop_request *request = self->request;
-    const bool is_widened = narrows_to_half(self, pass);
-    if (is_widened)
-        write_loop(out, self, pass, " vectorize_width(16) interleave_count(2)", "0", "(count & -32)");
-    write_loop(out, self, pass, "", is_widened ? "count & -32" : "0", "count");
-    const size_t stored = pass == self->last_pass ? request->code->output_count : 0;
-    for (size_t o = 0; o < stored; o++)
-        if (is_streamed(request, o))
+    bool narrows = false, saturates = false;
+    for (size_t v = 0; v < self->values.count; v++) {
+        const ab_value *value = &self->values.items[v];
+        if (self->passes[v] == pass && varies(self, v) && value->operation == ABELE_OP_CAST) {
+            narrows |= value->type == ABELE_HALF;
+            saturates |= ab_value_saturates(value);
+        }
+    }
+    fputs("    done = 0;\n", out);
+    if (saturates)
+        write_trial(out, self, pass);
+    if (narrows) /* LLVM overprices casts to half, and by itself gives their loop four lanes at most */
+        write_loop(out, self, pass, " vectorize_width(16) interleave_count(2)", "(count & -32)");
+    write_loop(out, self, pass, "", "count");
+    for (size_t o = 0; o < outputs_of(self, pass); o++)
+        if (is_streamed(self->request, o))
             fprintf(out,
                     "    stream((char *)(p%zu + first), (char *)result%zu, (size_t)count * sizeof *p%zu);\n",
                     o, o, o);
@@ -314,9 +288,10 @@ static void write_calls(FILE *out, const loop_plan *self, size_t pass)
     }
 }
 
-static void write_uniform(FILE *out, const ab_value *value, size_t v)
+static void write_uniform(FILE *out, const loop_plan *self, size_t v)
 {
-    const char *type = type_names[value->type];
+    const ab_value *value = &self->values.items[v];
+    const char *type = ab_map_type_names[value->type];
     if (is_called(value)) { /* through copies, since a variable whose address is known stays in memory */
         fprintf(out, "   %s made%zu; primitives[%zu](&made%zu", type, v, v, v);
         for (size_t a = 0; a < AB_COUNT_OF(value->arguments); a++)
@@ -331,7 +306,7 @@ static void write_uniform(FILE *out, const ab_value *value, size_t v)
     else if (is_called(value))
         fprintf(out, "made%zu", v);
     else
-        write_formula(out, value);
+        write_formula(out, self, v);
     fputs(";\n", out);
 }
 
@@ -346,15 +321,15 @@ void ab_map_loop_write(FILE *out, const char *symbol, const ab_map_loop_request 
             symbol);
     for (size_t v = 0; v < self.values.count; v++)
         if (self.arrays[v])
-            fprintf(out, "  _Alignas(64) %s kept%zu[%d];\n", type_names[self.values.items[v].type], v,
+            fprintf(out, "  _Alignas(64) %s kept%zu[%d];\n", ab_map_type_names[self.values.items[v].type], v,
                     AB_MAP_STRIP);
     for (size_t o = 0; o < request->code->output_count; o++)
         if (is_streamed(request, o))
-            fprintf(out, "  _Alignas(64) %s result%zu[%d];\n", type_names[request->operands[o].type], o,
-                    AB_MAP_STRIP);
+            fprintf(out, "  _Alignas(64) %s result%zu[%d];\n", ab_map_type_names[request->operands[o].type],
+                    o, AB_MAP_STRIP);
     fputs("  for (ptrdiff_t row = 0; row < (ptrdiff_t)rows; row++) {\n", out);
     for (size_t o = 0; o < request->operand_count; o++) {
-        const char *type = type_names[request->operands[o].type];
+        const char *type = ab_map_type_names[request->operands[o].type];
         const ptrdiff_t stride = request->operands[o].strides[request->operands->rank - 1];
         fprintf(
             out,
@@ -363,7 +338,7 @@ void ab_map_loop_write(FILE *out, const char *symbol, const ab_map_loop_request 
     }
     for (size_t v = 0; v < self.values.count; v++)
         if (self.is_uniform[v])
-            write_uniform(out, &self.values.items[v], v);
+            write_uniform(out, &self, v);
     if (self.array_count || request->streamed || request->looks_ahead)
         fprintf(out,
                 "   for (ptrdiff_t first = 0; first < (ptrdiff_t)columns; first += %d) {\n"
@@ -377,6 +352,7 @@ void ab_map_loop_write(FILE *out, const char *symbol, const ab_map_loop_request 
               "+ at);\n"
               "    ahead->next += ahead->bytes_per_strip;\n",
               out);
+    fputs("    ptrdiff_t done;\n", out);
     for (size_t pass = 0; pass <= self.last_pass; pass++) {
         write_calls(out, &self, pass);
         write_pass(out, &self, pass);

@@ -5,6 +5,7 @@
 #ifndef AB_OPS_MAP_MAP_SOURCE_H
 #define AB_OPS_MAP_MAP_SOURCE_H
 
+#include "ops/map/map_formulas.h"
 #include "ops/map/map_kernel.h"
 
 #include <stdio.h>
@@ -36,9 +37,7 @@ typedef struct ab_map_loop_request {
 /* What to pass as the loop's primitives, or NULL if no loop can be written for this code. */
 ab_primitive *const *ab_map_loop_primitives(const ab_map_loop_request *request, ab_arena *arena);
 
-/* Writes what must come once before any loops. */
-void ab_map_loops_begin(FILE *out);
-
+/* After ab_map_loops_begin. */
 void ab_map_loop_write(FILE *out, const char *symbol, const ab_map_loop_request *request);
 
 void ab_map_end_streaming(void);
