@@ -6,6 +6,7 @@
 #include "passes.h"
 
 #include <llvm-c/DebugInfo.h>
+#include <math.h>
 
 static const char exact_functions[] =
     "llvm.fabs.* llvm.copysign.* llvm.minnum.* llvm.maxnum.* fmin* fmax* nan*";
@@ -114,6 +115,21 @@ static void replace(const pass *p, LLVMValueRef plain, LLVMValueRef result)
     LLVMInstructionEraseFromParent(unfolded);
 }
 
+/* NaN unless it is a constant scalar. */
+static double size_of(LLVMValueRef value)
+{
+    return LLVMIsAConstantFP(value) ? fabs(LLVMConstRealGetDouble(value, &(LLVMBool){0})) : NAN;
+}
+
+static bool only_shrinks(LLVMValueRef instruction)
+{
+    const LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+    if (opcode == LLVMFDiv)
+        return size_of(LLVMGetOperand(instruction, 1)) >= 1;
+    return opcode == LLVMFMul &&
+           (size_of(LLVMGetOperand(instruction, 0)) <= 1 || size_of(LLVMGetOperand(instruction, 1)) <= 1);
+}
+
 /* A float has bits enough for rounding twice to do no harm. */
 static void saturate(const pass *p, LLVMValueRef instruction)
 {
@@ -169,11 +185,28 @@ static void rewrite(const pass *p, LLVMValueRef instruction)
         replace(p, instruction, whole);
 }
 
+/* A pragma may have joined a product and a sum of halves, which each have to obey. */
+static void split_contractions(LLVMBuilderRef builder, LLVMValueRef function)
+{
+    IR_EACH_INSTRUCTION (joined, function) {
+        if (!ir_calls(joined, "llvm.fmuladd.*") || ir_lane_type(LLVMTypeOf(joined)) != LLVMHalfType())
+            continue;
+        LLVMPositionBuilderBefore(builder, joined);
+        LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(joined));
+        LLVMValueRef product =
+            LLVMBuildFMul(builder, LLVMGetOperand(joined, 0), LLVMGetOperand(joined, 1), "");
+        LLVMReplaceAllUsesWith(joined, LLVMBuildFAdd(builder, product, LLVMGetOperand(joined, 2), ""));
+        LLVMInstructionEraseFromParent(joined);
+    }
+}
+
 void ir_obey_mode(const ir_program *program, ab_ir_task *task)
 {
     const bool is_second_form = LLVMGetNamedFunction(program->module, "abele_mode_round") != NULL;
     const pass p = {program, &task->files, LLVMCreateBuilder(),
                     LLVMGetNamedFunction(program->module, "abele_mode_watch") != NULL, task->saturates};
+    IR_EACH_FUNCTION (function, program->module)
+        split_contractions(p.builder, function);
     IR_EACH_FUNCTION (function, program->module)
         if (!ab_starts_with(ir_name(function), "abele_mode_"))
             IR_EACH_INSTRUCTION (instruction, function) {
@@ -181,7 +214,7 @@ void ir_obey_mode(const ir_program *program, ab_ir_task *task)
                 task->may_overflow_halves |= rounds;
                 if (is_second_form && is_floating(instruction))
                     rewrite(&p, instruction);
-                else if (rounds && p.saturates)
+                else if (rounds && p.saturates && !only_shrinks(instruction))
                     saturate(&p, instruction);
             }
     LLVMDisposeBuilder(p.builder);

@@ -1,14 +1,15 @@
 /* The code that saturates a half.
  *
  * Clamping each operation, as mode.c does, nearly doubles the time of a formula. But an overflow in a
- * sum or a product shows in the result. So each tree of those is first worked out with no clamps, and again
- * with them only if a lane of its result is too large or is a NaN. This comes after vectorising, which the
- * branch would prevent. */
+ * sum, a product or a dividend shows in the result. So each tree of those is first worked out with no clamps,
+ * and again with them only if a lane of the half that it makes is not finite. This comes after vectorising,
+ * which the branch would prevent. */
 #include "passes.h"
 
 #include "base/saturation.h"
 
 #include <float.h>
+#include <math.h>
 
 enum { MOST_NODES = 128 };
 
@@ -68,12 +69,12 @@ static LLVMValueRef before_saturation(LLVMValueRef value)
     return unbounded(unbounded(LLVMGetOperand(value, 2), -AB_HALF_MAX), AB_HALF_MAX) == x ? x : NULL;
 }
 
-/* Whether its result is not finite whenever an operand is not. */
+/* Whether its result is not finite whenever an operand is not, other than a divisor. */
 static bool passes_overflow_on(LLVMValueRef value)
 {
     const LLVMOpcode opcode = LLVMIsAInstruction(value) ? LLVMGetInstructionOpcode(value) : LLVMRet;
-    return opcode == LLVMFAdd || opcode == LLVMFSub || opcode == LLVMFMul || opcode == LLVMFPExt ||
-           opcode == LLVMFPTrunc;
+    return opcode == LLVMFAdd || opcode == LLVMFSub || opcode == LLVMFMul || opcode == LLVMFDiv ||
+           opcode == LLVMFNeg || opcode == LLVMFPExt || opcode == LLVMFPTrunc;
 }
 
 typedef struct tree {
@@ -101,7 +102,8 @@ static void gather(tree *self, LLVMValueRef node)
     self->nodes[self->node_count++] = node;
     for (unsigned c = 0; c < child_count(node); c++) {
         LLVMValueRef child = LLVMGetOperand(node, c);
-        if ((before_saturation(child) || passes_overflow_on(child)) &&
+        const bool is_divisor = c == 1 && LLVMGetInstructionOpcode(node) == LLVMFDiv;
+        if (!is_divisor && (before_saturation(child) || passes_overflow_on(child)) &&
             LLVMGetInstructionParent(child) == self->block && is_used_only_by(child, node) &&
             self->node_count < MOST_NODES)
             gather(self, child);
@@ -128,17 +130,29 @@ static LLVMValueRef copy(copier *self, LLVMValueRef value)
     if (before_saturation(value))
         return self->saturates ? ir_build_saturation(self->builder, x) : x;
     const LLVMOpcode opcode = LLVMGetInstructionOpcode(value);
+    if (opcode == LLVMFNeg)
+        return LLVMBuildFNeg(self->builder, x, "");
     return LLVMIsACastInst(value)
                ? LLVMBuildCast(self->builder, opcode, x, LLVMTypeOf(value), "")
                : LLVMBuildBinOp(self->builder, opcode, x, copy(self, LLVMGetOperand(value, 1)), "");
 }
 
-static LLVMValueRef is_any_too_large(LLVMBuilderRef builder, LLVMValueRef x)
+static LLVMTypeRef shaped_like(LLVMValueRef like, LLVMTypeRef lane)
 {
-    LLVMTypeRef type = LLVMTypeOf(x),
-                mask = LLVMIntType(type == LLVMFloatType() ? 1 : LLVMGetVectorSize(type));
-    LLVMValueRef size = ir_build_intrinsic(builder, "llvm.fabs", 1, &type, 1, &x);
-    LLVMValueRef lanes = LLVMBuildFCmp(builder, LLVMRealUGT, size, number_like(x, AB_HALF_MAX), "");
+    LLVMTypeRef type = LLVMTypeOf(like);
+    return type == ir_lane_type(type) ? lane : LLVMVectorType(lane, LLVMGetVectorSize(type));
+}
+
+/* Halves are tested as integers, of which a register holds twice as many as of floats. */
+static LLVMValueRef is_any_not_finite(LLVMBuilderRef builder, LLVMValueRef x)
+{
+    LLVMValueRef halves = LLVMBuildFPCast(builder, x, shaped_like(x, LLVMHalfType()), "");
+    LLVMTypeRef words = shaped_like(x, LLVMInt16Type()),
+                mask = LLVMIntType(words == LLVMInt16Type() ? 1 : LLVMGetVectorSize(words));
+    LLVMValueRef exponent = LLVMConstBitCast(number_like(halves, INFINITY), words);
+    LLVMValueRef lanes = LLVMBuildICmp(
+        builder, LLVMIntEQ, LLVMBuildAnd(builder, LLVMBuildBitCast(builder, halves, words, ""), exponent, ""),
+        exponent, "");
     LLVMValueRef any = LLVMBuildIsNotNull(builder, LLVMBuildBitCast(builder, lanes, mask, ""), "");
     LLVMTypeRef flag = LLVMInt1Type();
     return ir_build_intrinsic(builder, "llvm.expect", 1, &flag,
@@ -162,12 +176,22 @@ static LLVMValueRef outline(const ir_program *program, LLVMBuilderRef builder, c
     LLVMPositionBuilderAtEnd(builder, entry);
     LLVMSetCurrentDebugLocation2(builder, NULL);
     LLVMValueRef plain = copy(&(copier){from, builder, function, .saturates = false}, root);
-    LLVMBuildCondBr(builder, is_any_too_large(builder, plain), again, done);
+    LLVMBuildCondBr(builder, is_any_not_finite(builder, plain), again, done);
     LLVMPositionBuilderAtEnd(builder, done);
     LLVMBuildRet(builder, plain);
     LLVMPositionBuilderAtEnd(builder, again);
     LLVMBuildRet(builder, copy(&(copier){from, builder, function, .saturates = true}, root));
     return function;
+}
+
+/* A saturation, or the narrowing that is its only use. */
+static bool may_be_root(LLVMValueRef value)
+{
+    if (!LLVMIsAFPTruncInst(value))
+        return before_saturation(value) != NULL;
+    LLVMValueRef floats = LLVMGetOperand(value, 0);
+    return before_saturation(floats) && is_used_only_by(floats, value) &&
+           LLVMGetInstructionParent(floats) == LLVMGetInstructionParent(value);
 }
 
 /* Roots come after the rest of their trees. */
@@ -176,7 +200,7 @@ static bool rewrite_block(const ir_program *program, LLVMBuilderRef builder, LLV
     ab_table taken = {0};
     bool is_changed = false;
     IR_EACH (LLVMValueRef, root, LLVMGetLastInstruction(block), LLVMGetPreviousInstruction) {
-        if (!before_saturation(root) || !ir_visit(&taken, root))
+        if (!may_be_root(root) || !ir_visit(&taken, root))
             continue;
         tree found = {.block = block};
         gather(&found, root);

@@ -28,12 +28,14 @@ static const char source[] =
     "    const half2 back = __builtin_ipu_f8v2tof16(pair);\n"
     "    halves[0] = back.x; halves[1] = back.y; } };\n"
     "struct One : Vertex { Input<half> x, y; Output<half> z; void compute() {\n"
-    "    *z = half(float(*x + *y) * 3) / *y; } };\n"
+    "    *z = -half(float(*x + *y) * 3) / (*y + *y); } };\n"
     "struct Pairs : Vertex { Input<Vector<half, VectorLayout::SPAN, 4>> x, y;\n"
     "    Output<Vector<half, VectorLayout::SPAN, 4>> z; Output<half> whole, wide; void compute() {\n"
     "    auto *a = (const half2 *)&x[0], *b = (const half2 *)&y[0];\n"
-    "    for (unsigned i = 0; i < z.size() / 2; i++) ((half2 *)&z[0])[i] = (a[i] + b[i]) * 3 / b[i];\n"
-    "    *whole = half(z.size() * 1000); *wide = half(z.size() * -1e300); } };\n";
+    "    for (unsigned i = 0; i < z.size() / 2; i++)\n"
+    "        ((half2 *)&z[0])[i] = -((a[i] + b[i]) * 3) / (b[i] + b[i]);\n"
+    "    { _Pragma(\"STDC FP_CONTRACT ON\") half n = z.size() * 1000; *whole = n * n + n; }\n"
+    "    *wide = half(z.size() * -1e300); } };\n";
 
 typedef struct connection {
     const char *field;
@@ -190,7 +192,7 @@ static void expect_saturation(abele_graph *graph, unsigned mode, abele_option op
     assert_ok(abele_engine_run(engine, 0));
     read_as_doubles(engine, "z", ABELE_HALF, BOTH, z);
     for (size_t i = 0; i < BOTH; i++)
-        assert_same_number(z[i], saturated(saturated(saturated(x[i] + y[i]) * 3) / y[i]));
+        assert_same_number(z[i], saturated(-saturated(saturated(x[i] + y[i]) * 3) / saturated(2 * y[i])));
     assert_near(mean_of(engine, "whole", ABELE_HALF, 1), 65504, 0);
     assert_near(mean_of(engine, "wide", ABELE_HALF, 1), -65504, 0);
     expect_same_when_specialised(executable, engine, BOTH);
