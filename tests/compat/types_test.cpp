@@ -2,6 +2,7 @@
 #include "harness.hpp"
 
 #include <poplar/MetadataCreation.hpp>
+#include <poplar_test/Util.hpp>
 
 namespace {
 
@@ -145,4 +146,20 @@ TEST(setsAreNumberedAndTargetsTakeTheOldForms)
     CHECK(bench.graph.addComputeSet().getId() == 1);
     const Target &target = bench.graph.getTarget();
     CHECK(target.getWeightsPerConvUnit(true) == 8 && target.getWeightsPerConvUnit(false) == 16);
+}
+
+TEST(aNewHostBufferHasNoMetadata)
+{
+    Bench b;
+    const Target &target = b.graph.getTarget();
+    const Tensor like = b.graph.addVariable(QUARTER, {2});
+    const QuarterMetadata old(QuarterMetadata::Format::F143, 2), given(QuarterMetadata::Format::F152, -1);
+    auto buffer = poplar_test::allocateHostMemoryForTensor(target, like, 1);
+    poplar_test::copy(target, Floats{1, 2}, QUARTER, old, buffer.get());
+    buffer.reset();
+    buffer = poplar_test::allocateHostMemoryForTensor(target, like, 1);
+    Floats values(2);
+    QuarterMetadata found = given;
+    poplar_test::copy(target, QUARTER, found, buffer.get(), values);
+    CHECK(found == given);
 }

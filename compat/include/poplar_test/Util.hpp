@@ -92,7 +92,10 @@ inline std::unique_ptr<char[]> allocateHostMemoryForTensor(const poplar::Target 
                                                            std::size_t &bytes)
 {
     bytes = tensor.numElements() * target.getTypeSize(tensor.elementType()) * replicas;
-    return std::unique_ptr<char[]>(new char[bytes]());
+    std::unique_ptr<char[]> buffer(new char[bytes]());
+    if (tensor.elementType().requiresMetadata()) // a buffer that is gone may have had this address
+        abele::compat::metadataBeside(buffer.get()).clear();
+    return buffer;
 }
 
 inline std::unique_ptr<char[]> allocateHostMemoryForTensor(const poplar::Target &target,
