@@ -43,6 +43,12 @@ double ab_rounded_to(abele_type type, double value)
     return value;
 }
 
+bool ab_convert_for(const abele_graph *graph, abele_type type, void *element, abele_values value)
+{
+    return (abele_graph_saturates_halves(graph) ? abele_type_convert_saturating : abele_type_convert)(
+        type, element, value.type, value.data, 1);
+}
+
 bool ab_add_named(abele_program **steps, const char *name, abele_program *step)
 {
     return abele_program_add(steps, abele_program_named(step, name));

@@ -47,6 +47,9 @@ const abele_tensor *ab_add_spread(abele_graph *graph, const char *name, abele_ty
 /* What an element of an arithmetic type holds once it is given `value`. */
 double ab_rounded_to(abele_type type, double value);
 
+/* Makes an element of the first of `value`, which overflows as the graph's do. */
+bool ab_convert_for(const abele_graph *graph, abele_type type, void *element, abele_values value);
+
 /* Appends an operator's work, under the name that the user gave for messages and profiles. */
 bool ab_add_named(abele_program **steps, const char *name, abele_program *step);
 

@@ -387,6 +387,93 @@ static void maps_saturate_each_operation(void **state)
     }
 }
 
+/* Each pair overflows in one term only: under a minimum, in a divisor, and before a call of a library. */
+static void a_compiled_map_notices_a_lone_overflow(void **state)
+{
+    (void)state;
+    enum { LENGTH = 200, AT = 70 };
+    static const double cases[][3] = {{40000, 1, 43712}, {1, 300, 77.125}, {1000, 100, 17376}};
+    abele_graph *graph = saturating_graph(1);
+    const abele_expr *x = ABELE_TENSOR(rig_vector(graph, "x", ABELE_HALF, LENGTH));
+    const abele_expr *y = ABELE_TENSOR(rig_vector(graph, "y", ABELE_HALF, LENGTH));
+    const abele_expr *least =
+        ABELE_APPLY(MIN, ABELE_APPLY(SUBTRACT, ABELE_APPLY(ADD, x, x), x), ABELE_NUMBER(30000));
+    const abele_expr *inverse = ABELE_APPLY(DIVIDE, ABELE_NUMBER(8192), ABELE_APPLY(MULTIPLY, y, y));
+    const abele_expr *product = ABELE_APPLY(DIVIDE, ABELE_APPLY(MULTIPLY, x, y), ABELE_NUMBER(4));
+    const abele_expr *sum =
+        ABELE_APPLY(ADD, ABELE_APPLY(ADD, least, inverse), ABELE_APPLY(ADD, product, ABELE_APPLY(TANH, y)));
+    abele_executable *executable =
+        compile_program(graph, abele_op_assign(rig_vector(graph, "z", ABELE_HALF, LENGTH), sum));
+    abele_engine *engine = abele_engine_create(abele_executable_retain(executable), NULL);
+    for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
+        for (size_t input = 0; input < 2; input++) {
+            double values[LENGTH];
+            uint16_t bits[LENGTH];
+            for (size_t i = 0; i < LENGTH; i++)
+                values[i] = i == AT ? cases[c][input] : 1 + (double)i / 16;
+            assert_ok(abele_type_convert(ABELE_HALF, bits, ABELE_DOUBLE, values, LENGTH) &&
+                      abele_engine_write(engine, input ? "y" : "x", bits, sizeof bits));
+        }
+        assert_ok(abele_engine_run(engine, 0));
+        double found[LENGTH];
+        read_as_doubles(engine, "z", ABELE_HALF, LENGTH, found);
+        assert_same_number(found[AT], cases[c][2]);
+        expect_same_when_specialised(abele_executable_retain(executable), engine, LENGTH);
+    }
+    abele_executable_release(executable);
+    abele_engine_destroy(engine);
+}
+
+static void powers_too_large_for_a_float_saturate(void **state)
+{
+    (void)state;
+    static const struct {
+        abele_operation operation;
+        double x, y, wanted;
+    } cases[] = {{ABELE_OP_EXP, 100, 0, 65504},       {ABELE_OP_EXP, INFINITY, 0, INFINITY},
+                 {ABELE_OP_EXP2, 200, 0, 65504},      {ABELE_OP_EXPM1, 100, 0, 65504},
+                 {ABELE_OP_POWER, -1000, 21, -65504}, {ABELE_OP_POWER, 0, -1, INFINITY},
+                 {ABELE_OP_POWER, -2, 0.5, NAN},      {ABELE_OP_POWER, 2, INFINITY, INFINITY}};
+    for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
+        abele_graph *graph = saturating_graph(1);
+        const abele_expr *x = ABELE_TENSOR(filled(graph, "x", ABELE_HALF, 1, cases[c].x));
+        const abele_expr *y = ABELE_TENSOR(filled(graph, "y", ABELE_HALF, 1, cases[c].y));
+        const abele_expr power = {.operation = cases[c].operation,
+                                  .arguments = {x, cases[c].operation == ABELE_OP_POWER ? y : NULL}};
+        abele_engine *engine =
+            rig_engine(graph, abele_op_assign(rig_vector(graph, "z", ABELE_HALF, 1), &power));
+        assert_ok(abele_engine_run(engine, 0));
+        assert_same_number(mean_of(engine, "z", ABELE_HALF, 1), cases[c].wanted);
+        abele_engine_destroy(engine);
+    }
+}
+
+static void numbers_that_operators_take_saturate(void **state)
+{
+    (void)state;
+    abele_graph *graph = saturating_graph(1);
+    abele_grid *grid = abele_grid_create(
+        graph, "grid", ABELE_HALF,
+        (abele_grid_layout){.rank = 1, .shape = {4}, .halo = 1, .blocks = {1}, .outside = ABELE_SCALAR(1e6)});
+    abele_graph_add_host_read(graph, "outside",
+                              abele_tensor_slice(abele_grid_block_at(grid, 0).with_halo, 0, 0, 1));
+    abele_grid_destroy(grid);
+
+    const abele_tensor *ones = filled(graph, "ones", ABELE_HALF, 1, 1);
+    abele_program *steps = abele_program_sequence(0, NULL);
+    abele_graph_add_host_read(graph, "dropped",
+                              abele_poprand_dropout(graph, NULL, ones, ones, 1e-6, 1e6, NULL, &steps));
+    const abele_expr *vast = ABELE_TENSOR(filled(graph, "vast", ABELE_DOUBLE, 1, -1e300));
+    abele_program *cast =
+        abele_op_assign(rig_vector(graph, "cast", ABELE_HALF, 1), ABELE_CAST(ABELE_HALF, vast));
+    abele_engine *engine = rig_engine(graph, RIG_SEQUENCE(steps, STOCHASTIC, cast));
+    assert_ok(abele_engine_run(engine, 0));
+    assert_same_number(mean_of(engine, "outside", ABELE_HALF, 1), 65504);
+    assert_same_number(mean_of(engine, "dropped", ABELE_HALF, 1), 0);
+    assert_same_number(mean_of(engine, "cast", ABELE_HALF, 1), -65504);
+    abele_engine_destroy(engine);
+}
+
 /* Each of the `results` is too large, and so are "reduced" and "decoded". There are two replicas. */
 static abele_program *overflow_each_operator(abele_graph *graph)
 {
@@ -552,6 +639,9 @@ int main(void)
         cmocka_unit_test(a_saved_mode_comes_back),
         cmocka_unit_test(conversions_saturate_what_is_finite),
         cmocka_unit_test(maps_saturate_each_operation),
+        cmocka_unit_test(a_compiled_map_notices_a_lone_overflow),
+        cmocka_unit_test(powers_too_large_for_a_float_saturate),
+        cmocka_unit_test(numbers_that_operators_take_saturate),
         cmocka_unit_test(every_operator_overflows_as_it_is_told),
         cmocka_unit_test(saturation_hides_no_overflow_from_its_trap),
         cmocka_unit_test(collectives_round_without_bias_and_alike_in_each_replica),

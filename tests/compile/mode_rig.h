@@ -28,8 +28,8 @@ static inline void read_as_doubles(abele_engine *engine, const char *name, abele
                                    double *values)
 {
     void *raw = calloc(count, abele_type_size(type));
-    assert_ok(abele_engine_read(engine, name, raw, count * abele_type_size(type)) &&
-              abele_type_convert(ABELE_DOUBLE, values, type, raw, count));
+    assert_ok(abele_engine_read(engine, name, raw, count * abele_type_size(type)));
+    assert_ok(abele_type_convert(ABELE_DOUBLE, values, type, raw, count));
     free(raw);
 }
 
@@ -64,8 +64,8 @@ static inline void write_odd_halves(abele_engine *engine, const char *name, size
         if (i / 64 % 3 == 1)
             bits[i] = (drawn & 0x8fff) | 0x3000;
     }
-    assert_ok(abele_engine_write(engine, name, bits, count * sizeof *bits) &&
-              abele_type_convert(ABELE_DOUBLE, values, ABELE_HALF, bits, count));
+    assert_ok(abele_engine_write(engine, name, bits, count * sizeof *bits));
+    assert_ok(abele_type_convert(ABELE_DOUBLE, values, ABELE_HALF, bits, count));
     free(bits);
 }
 

@@ -96,9 +96,7 @@ static bool prepare_fill(const abele_tensor *tensor, abele_values value, element
     const abele_type type = abele_tensor_type(tensor);
     if (type == ABELE_QUARTER)
         return ab_quarter_constant("fill", tensor, value, (uint8_t *)bits);
-    const bool saturates = abele_graph_saturates_halves(abele_tensor_graph(tensor));
-    return (saturates ? abele_type_convert_saturating : abele_type_convert)(type, bits, value.type,
-                                                                            value.data, 1);
+    return ab_convert_for(abele_tensor_graph(tensor), type, bits, value);
 }
 
 abele_program *abele_op_fill(const abele_tensor *tensor, abele_values value)

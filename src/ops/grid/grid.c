@@ -140,8 +140,7 @@ abele_grid *abele_grid_create(abele_graph *graph, const char *name, abele_type t
         return NULL;
     uint64_t outside = 0; /* room for an element of any type */
     if (layout.outside.count > 0 &&
-        !(ab_given(layout.outside.data) &&
-          abele_type_convert(type, &outside, layout.outside.type, layout.outside.data, 1)))
+        !(ab_given(layout.outside.data) && ab_convert_for(graph, type, &outside, layout.outside)))
         return NULL;
     ab_grid_choose_blocks(&layout, tiles, ab_target_size(graph, ABELE_TARGET_BYTES_PER_TILE));
     const size_t stored = count_stored(name, &layout);

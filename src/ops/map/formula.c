@@ -247,6 +247,38 @@ static bool sees_high_bits(abele_operation operation)
            operation == ABELE_OP_SHIFT_RIGHT;
 }
 
+static size_t add_guard(ab_formula *formula, abele_operation operation, size_t x, size_t y, size_t z)
+{
+    const uint8_t type = formula->values.items[x].type;
+    return add_value(formula, (ab_value){1,
+                                         {(uint32_t)x, (uint32_t)y, (uint32_t)z},
+                                         (uint16_t)operation,
+                                         type,
+                                         ab_gives_bool(operation) ? ABELE_BOOL : type});
+}
+
+/* A power of halves may overflow even the float that it is worked out in. That is made a finite float, still
+ * too large for a half, so that the cast can tell it from a true infinity. */
+static size_t keep_power_finite(ab_formula *formula, abele_operation operation, size_t power, size_t x,
+                                size_t y)
+{
+    if (operation != ABELE_OP_EXP && operation != ABELE_OP_EXP2 && operation != ABELE_OP_EXPM1 &&
+        operation != ABELE_OP_POWER)
+        return power;
+    size_t is_finite = add_guard(formula, ABELE_OP_IS_FINITE, x, x, x);
+    if (operation == ABELE_OP_POWER) {
+        const size_t zero = add_number(formula, ABELE_SCALAR(0.0), ABELE_FLOAT);
+        const size_t others[] = {add_guard(formula, ABELE_OP_NOT_EQUAL, x, zero, x),
+                                 add_guard(formula, ABELE_OP_IS_FINITE, y, y, y)};
+        for (size_t o = 0; o < AB_COUNT_OF(others); o++)
+            is_finite = add_guard(formula, ABELE_OP_AND, is_finite, others[o], is_finite);
+    }
+    const size_t least = add_number(formula, ABELE_SCALAR(-0x1p20), ABELE_FLOAT),
+                 most = add_number(formula, ABELE_SCALAR(0x1p20), ABELE_FLOAT);
+    return add_guard(formula, ABELE_OP_SELECT, add_guard(formula, ABELE_OP_CLAMP, power, least, most), power,
+                     is_finite);
+}
+
 /* An operation on a type that has no primitive, done in its working type. */
 static size_t add_widened(ab_formula *formula, abele_operation operation, abele_type type, size_t *arguments)
 {
@@ -260,6 +292,8 @@ static size_t add_widened(ab_formula *formula, abele_operation operation, abele_
         return add_step(formula, operation, ABELE_BOOL, arguments);
 
     size_t result = add_step(formula, operation, working, arguments);
+    if (type == ABELE_HALF)
+        result = keep_power_finite(formula, operation, result, arguments[0], arguments[1]);
     if (operation == ABELE_OP_LEADING_ZEROS) {
         const size_t padding = add_number(formula, ABELE_SCALAR((double)(32 - 8 * bytes)), working);
         result = add_step(formula, ABELE_OP_SUBTRACT, working, (size_t[3]){result, padding});

@@ -12,8 +12,9 @@
 /* It has no padding, because it is hashed and saved. In a formula the arguments are earlier values, and in
  * the map kernel they are registers. Arguments that the operation lacks repeat the first. */
 typedef struct ab_value {
-    uint64_t
-        bits; /* a number as an element of its type, the index of an input, or 1 for a cast that saturates */
+    /* A number as an element of its type, or the index of an input. It is 1 for a cast that saturates, and
+     * for any other operation that is there only because halves are worked out as floats. */
+    uint64_t bits;
     uint32_t arguments[3];
     uint16_t operation;
     uint8_t argument_type, type;

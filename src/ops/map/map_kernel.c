@@ -18,14 +18,16 @@ static size_t count_instructions(const abele_kernel_call *call)
     return ab_map_code_length(call->parameter_bytes);
 }
 
-/* An IPU computes in halves where the host widens them, so casts can be left out. */
+/* An IPU computes in halves where the host widens them, so casts and what serves them can be left out. */
 static uint64_t cycles_per_element(const abele_kernel_call *call, bool counts_casts)
 {
     const ab_map_code *code = call->parameters;
     uint64_t cycles = 0;
-    for (size_t i = 0; i < count_instructions(call); i++)
-        if (counts_casts || code->instructions[i].value.operation != ABELE_OP_CAST)
-            cycles += ab_operation(code->instructions[i].value.operation)->cycles;
+    for (size_t i = 0; i < count_instructions(call); i++) {
+        const ab_value *value = &code->instructions[i].value;
+        if (counts_casts || (value->operation != ABELE_OP_CAST && !value->bits))
+            cycles += ab_operation(value->operation)->cycles;
+    }
     return AB_MAX(cycles, 1);
 }
 

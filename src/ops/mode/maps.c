@@ -207,7 +207,9 @@ static term round_to_half(builder *b, term x)
     if (narrow == x)
         return rounded;
     const term nearest = narrow_to_half(b, x); /* of a double, which must not be rounded twice */
-    return choose(b, has_bits(b, b->mode, ABELE_ROUND_STOCHASTICALLY), rounded, nearest);
+    const term fits = classify(b, ABELE_OP_IS_FINITE, narrow);
+    return choose(b, apply2(b, ABELE_OP_AND, has_bits(b, b->mode, ABELE_ROUND_STOCHASTICALLY), fits), rounded,
+                  nearest);
 }
 
 /* Whether the mode has these bits `set` among those of `mask`. */

@@ -62,7 +62,7 @@ const abele_tensor *abele_poprand_dropout(abele_graph *graph, const char *name, 
     const abele_tensor *result =
         kept ? abele_graph_add_like(graph, name ? name : "dropout", type, AB_COUNT_OF(both), both) : NULL;
     const abele_expr *mask =
-        ABELE_APPLY(MULTIPLY, ABELE_CAST(type, ABELE_TENSOR(kept)), ABELE_NUMBER(ab_rounded_to(type, scale)));
+        ABELE_APPLY(MULTIPLY, ABELE_CAST(type, ABELE_TENSOR(kept)), ABELE_CAST(type, ABELE_NUMBER(scale)));
     return result && ab_add_named(steps, name,
                                   abele_op_assign(result, ABELE_APPLY(MULTIPLY, ABELE_TENSOR(tensor), mask)))
                ? result
