@@ -26,6 +26,7 @@ if(ABELE_SANITIZE)
   if(CMAKE_C_COMPILER_ID STREQUAL Clang)
     # It alone objects to adding zero to a null pointer, which is how an empty array ends.
     add_compile_options(-fno-sanitize=pointer-overflow,function)
+    add_compile_options(-Wno-pass-failed) # the checks keep `omp simd` loops from vectorising
     # Check mode and the limits on depth take locals to be on the stack.
     add_compile_options(-fsanitize-address-use-after-return=never -Qunused-arguments)
     foreach(sanitizer address thread) # as gcc does

@@ -68,6 +68,7 @@ static ab_host_choices run_ring(const abele_executable *executable, ab_timer *ti
 {
     ab_tuning tuning = ab_tuning_for(2);
     tuning.fuse_above_ns = 0;
+    tuning.search_share = 0; /* or a slow run might try another plan */
     tuning.private_cache = tuning.shared_cache = 4096;
     ab_host_choices choices = {0};
     ab_backend *backend = ab_host_create_tuned(
