@@ -77,13 +77,31 @@ static double halo_elements(const ab_family_plan *plan)
     return fmax(plan->elements[read] - plan->elements[written], 0);
 }
 
+/* For plain calls. Long rows of a halo are copied as vectors, and the ends of other rows one by one. */
+static double halo_copy_ns(const ab_optimised *program, const ab_family_plan *plan)
+{
+    enum { LONG_ROW = 256 };
+    const double halos = halo_elements(plan);
+    if (halos == 0)
+        return 0;
+    const size_t count = plan->family->member_count;
+    const ab_field *read = ab_member_field(program, plan, count / 2, ab_largest_field(plan, false)),
+                   *written = ab_member_field(program, plan, count / 2, ab_largest_field(plan, true));
+    const size_t rows = ab_row_size(read) >= LONG_ROW && read->row_count > written->row_count
+                            ? read->row_count - written->row_count
+                            : 0;
+    const double in_rows = fmin((double)(count * rows * ab_row_size(read)), halos);
+    return in_rows * AB_VECTOR_COPY_NS + (halos - in_rows) * AB_GHOST_NS(1);
+}
+
 /* Arithmetic and waiting overlap, though not wholly. */
 double ab_with_memory_ns(const ab_optimised *program, const ab_family_plan *plan, unsigned width,
                          double in_cache_ns)
 {
-    return hypot(in_cache_ns, missed_share(program, plan, width) * all_bytes(plan) * byte_ns) +
-           (plan->has_copies ? halo_elements(plan) * (width > 1 ? 2 * AB_VECTOR_COPY_NS : AB_GHOST_NS(1))
-                             : 0);
+    const double copies_ns = !plan->has_copies ? 0
+                             : width > 1       ? halo_elements(plan) * 2 * AB_VECTOR_COPY_NS
+                                               : halo_copy_ns(program, plan);
+    return hypot(in_cache_ns, missed_share(program, plan, width) * all_bytes(plan) * byte_ns) + copies_ns;
 }
 
 static double stall_ns(const ab_optimised *program, const ab_family_plan *plan, size_t field, unsigned width)
