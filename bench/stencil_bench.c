@@ -7,12 +7,16 @@
 
 enum { TILES = 1472, STEPS = 40 };
 
+/* How a sweep's result becomes the next one's input. The last is one operator that overwrites a square. */
+typedef enum handover { ALTERNATES, COPIES_ALL, COPIES_CELLS, MAPS_IN_PLACE } handover;
+
 /* Square or cubic, inside a border of zeros. */
 typedef struct grid {
     size_t rank, side;
     size_t tiles[3]; /* along each dimension */
     bool is_blocked; /* each tile's block is stored apart, with a halo that is exchanged */
     bool is_helped;  /* abele/grid.h does that, and chooses the tiles where they are 0 */
+    handover turn;
     float *a, *b;
 } grid;
 
@@ -95,6 +99,20 @@ static const abele_tensor *cells_of(const grid *of, const abele_tensor *whole)
     return blocks[0];
 }
 
+static abele_program *map_in_place(abele_graph *graph, const grid *of, const abele_tensor *whole)
+{
+    const size_t corners[][2] = {{0, 1}, {1, 0}, {1, 1}, {1, 2}, {2, 1}};
+    const abele_tensor *at[5];
+    for (size_t c = 0; c < 5; c++)
+        at[c] = abele_tensor_crop(whole, 2, corners[c],
+                                  (size_t[]){corners[c][0] + of->side, corners[c][1] + of->side});
+    abele_graph_map_linearly(graph, whole, NULL);
+    const abele_expr *sum =
+        ABELE_APPLY(ADD, ABELE_APPLY(ADD, ABELE_TENSOR(at[0]), ABELE_TENSOR(at[1])), ABELE_TENSOR(at[2]));
+    sum = ABELE_APPLY(ADD, ABELE_APPLY(ADD, sum, ABELE_TENSOR(at[3])), ABELE_TENSOR(at[4]));
+    return abele_op_assign(at[2], ABELE_APPLY(MULTIPLY, sum, ABELE_NUMBER(0.2)));
+}
+
 static abele_engine *build(const grid *of)
 {
     size_t shape[4] = {tile_count(of)};
@@ -103,13 +121,21 @@ static abele_engine *build(const grid *of)
     abele_graph *graph = bench_graph(1, TILES, "stencils.c");
     const abele_tensor *a =
         abele_graph_add_variable(graph, "a", ABELE_FLOAT, of->rank + of->is_blocked, shape);
-    const abele_tensor *b =
-        abele_graph_add_variable(graph, "b", ABELE_FLOAT, of->rank + of->is_blocked, shape);
+
     abele_graph_add_host_read(graph, "cells", cells_of(of, a));
     abele_graph_add_host_write(graph, "cells", cells_of(of, a));
+    if (of->turn == MAPS_IN_PLACE)
+        return bench_engine(graph, abele_program_repeat(STEPS, map_in_place(graph, of, a)));
+    const abele_tensor *b =
+        abele_graph_add_variable(graph, "b", ABELE_FLOAT, of->rank + of->is_blocked, shape);
     abele_program *there = step(graph, of, a, b), *back = step(graph, of, b, a);
-    return bench_engine(graph,
-                        abele_program_repeat(STEPS / 2, abele_program_sequence(ABELE_PROGRAMS(there, back))));
+    if (of->turn != ALTERNATES) {
+        abele_program_release(back);
+        back = of->turn == COPIES_ALL ? abele_program_copy(b, a)
+                                      : abele_program_copy(cells_of(of, b), cells_of(of, a));
+    }
+    return bench_engine(graph, abele_program_repeat(of->turn == ALTERNATES ? STEPS / 2 : STEPS,
+                                                    abele_program_sequence(ABELE_PROGRAMS(there, back))));
 }
 
 static abele_program *helped_step(abele_graph *graph, size_t rank, const abele_grid *from,
@@ -223,6 +249,18 @@ int main(int argc, char **argv)
          (grid){.rank = 2, .side = 4096, .tiles = {32, 32, 1}, .is_blocked = true});
     race("5-point 4096^2, grid helper", (grid){.rank = 2, .side = 4096, .is_helped = true});
     race("5-point 4096^2, 32 x 32 views", (grid){.rank = 2, .side = 4096, .tiles = {32, 32, 1}});
+    race("5-point 4096^2, views, all copied back",
+         (grid){.rank = 2, .side = 4096, .tiles = {32, 32, 1}, .turn = COPIES_ALL});
+    race("5-point 4096^2, views, cells copied back",
+         (grid){.rank = 2, .side = 4096, .tiles = {32, 32, 1}, .turn = COPIES_CELLS});
+    race("5-point 4096^2, blocks, cells copied back",
+         (grid){.rank = 2, .side = 4096, .tiles = {32, 32, 1}, .is_blocked = true, .turn = COPIES_CELLS});
+    race("5-point 4096^2, one operator in place",
+         (grid){.rank = 2, .side = 4096, .tiles = {1, 1, 1}, .turn = MAPS_IN_PLACE});
+    race("5-point 320^2, blocks, all copied back",
+         (grid){.rank = 2, .side = 320, .tiles = {32, 32, 1}, .is_blocked = true, .turn = COPIES_ALL});
+    race("7-point 256^3, views, all copied back",
+         (grid){.rank = 3, .side = 256, .tiles = {32, 32, 1}, .turn = COPIES_ALL});
     race("7-point 256^3, grid helper", (grid){.rank = 3, .side = 256, .is_helped = true});
     race("7-point 256^3, 32 x 32 x 1 views", (grid){.rank = 3, .side = 256, .tiles = {32, 32, 1}});
     race("7-point 256^3, 16 x 16 x 4 blocks",

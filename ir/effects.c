@@ -164,6 +164,7 @@ static void judge_writes(const judge *j)
         refuse(j, writes.truncated_in, writes.truncated, ABELE_ERROR_UNSUPPORTED,
                "it makes a pointer from an integer of 32 bits, and addresses here have 64; use uintptr_t");
     type->writes = writes.fields;
+    type->deciders = writes.deciders;
     type->keeps_pointers = writes.keeps_pointers;
     type->ignores_alignment = !writes.sees_addresses;
     bool has_results = false, does_something = writes.elsewhere || type->traits & AB_TRAIT_IN_ORDER;

@@ -59,6 +59,7 @@ bool ir_is_provided(LLVMValueRef declaration);
 
 typedef struct ir_writes {
     bool *fields;
+    const uint64_t *deciders;
     bool elsewhere;      /* than in fields and locals */
     bool keeps_pointers; /* as ab_vertex_type has it */
     bool sees_addresses; /* of fields' data, as numbers, or lets them escape */

@@ -5,7 +5,7 @@
  * a global, or anything else. Numbers have them too, as they may hold an address or a piece of one. The sets
  * grow until nothing changes. A pointer that escapes, to a global or to code that cannot be seen, counts as
  * written through. */
-#include "passes.h"
+#include "deciders.h"
 
 /* Fields and locals beyond these numbers share targets, which only makes the answer more cautious. */
 enum { FIELDS = 128, LOCALS = 125, VERTEX = FIELDS + LOCALS, GLOBAL, ELSEWHERE, TARGETS };
@@ -393,6 +393,14 @@ static void follow_unseen_calls(analysis *self, LLVMValueRef function)
     grow(self, &self->escaped, *set_of(self, function));
 }
 
+static ir_pointees pointees_of(const void *context, LLVMValueRef pointer)
+{
+    const analysis *self = context;
+    const targets found = targets_of(self, pointer), own = without(without(found, GLOBAL), ELSEWHERE),
+                  changing = has(&self->written, VERTEX) ? own : without(own, VERTEX);
+    return (ir_pointees){own.bits[0], own.bits[FIELDS / 64] | own.bits[FIELDS / 64 + 1], is_empty(&changing)};
+}
+
 ir_writes ir_find_writes(const ir_program *program, const ab_vertex_type *type, const ir_reach *reach)
 {
     analysis *self = AB_NEW(analysis, 1);
@@ -419,6 +427,8 @@ ir_writes ir_find_writes(const ir_program *program, const ab_vertex_type *type, 
     result.elsewhere = has(&self->written, ELSEWHERE);
     for (size_t f = 0; f < type->field_count; f++)
         result.fields[f] |= !ab_field_is_inline(&type->fields[f]) && has(&self->written, f % FIELDS);
+    if (!result.sees_addresses && !result.keeps_pointers)
+        result.deciders = ir_find_deciders(program, type, reach, pointees_of, self);
     ab_table_free(&self->numbers);
     free(self->sets.items);
     free(self);

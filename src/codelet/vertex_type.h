@@ -26,6 +26,10 @@ typedef struct ab_constraint {
     bool is_region;
 } ab_constraint;
 
+/* Among a type's `deciders`, the bit after the last that a field can have stands for a library's results. */
+#define AB_MOST_DECIDERS 63
+#define AB_DECIDED_ELSEWHERE (UINT64_C(1) << AB_MOST_DECIDERS)
+
 typedef struct ab_vertex_type {
     const char *name; /* in canonical spelling */
     uint32_t version; /* of a registered type */
@@ -36,6 +40,12 @@ typedef struct ab_vertex_type {
     const abele_field *fields;    /* each `alignment` is a power of two from the element's size to 64 */
     const unsigned char *initial; /* an object whose state scalars hold their defaults; NULL for all zero */
     const bool *writes; /* for each field, whether the code may write it; NULL if the code was not examined */
+
+    /* For each field, a bit for each field whose data may decide which of the first one's elements a call
+     * writes, and its own bit if the code may read it. Sizes, state, globals and the worker's number may
+     * decide too. NULL if that is not known. */
+    const uint64_t *deciders;
+
     bool ignores_alignment; /* the code is known to do the same if rows have only their elements' alignment */
     bool keeps_pointers; /* it stores the address of a field's data in a global, in its state or in a field */
     size_t constraint_count;

@@ -79,7 +79,8 @@ typedef struct ab_host {
     AB_ARRAY(struct ab_window *) windows;
     struct ab_step_plan *step_plans; /* by the executable's index */
 
-    ab_error_relay *failure; /* of a kernel, until the run that it ends has reported it */
+    ab_error_relay *failure;   /* of a kernel, until the run that it ends has reported it */
+    atomic_bool is_in_bracket; /* see ab_is_bracket */
     ab_table kernel_kinds, routine_numbers, loop_numbers;
     size_t kernel_kind_count;
     AB_ARRAY(const struct ab_routine *) routines; /* for pieces of pointwise kernels */
@@ -87,10 +88,15 @@ typedef struct ab_host {
     AB_ARRAY(struct ab_whole_operands *) whole_operands;
 } ab_host;
 
+static inline bool ab_host_is_interrupted(const ab_host *host)
+{
+    return ab_backend_is_interrupted(&host->backend) && !host->is_in_bracket;
+}
+
 /* Whether the rest of the run's work is to be skipped. */
 static inline bool ab_host_is_stopping(const ab_host *host)
 {
-    return ab_error_relay_has_error(host->failure) || ab_backend_is_interrupted(&host->backend);
+    return ab_error_relay_has_error(host->failure) || ab_host_is_interrupted(host);
 }
 
 /* Where one execution of a plan finds its data. */

@@ -14,10 +14,8 @@ struct ab_access {
     ab_kept_list spoiled;
 };
 
-static ab_work *plan_work(ab_backend *backend, const ab_stretch *given)
+static ab_work *plan_part(ab_host *host, const ab_stretch *stretch)
 {
-    ab_host *host = (ab_host *)backend;
-    const ab_stretch optimised = ab_optimised_stretch(host->optimised, given), *stretch = &optimised;
     size_t *steps = AB_ARENA_NEW(&host->arena, size_t, stretch->step_count), count = 0;
     AB_ARRAY(ab_kept_step *) needed = {0};
     for (size_t s = 0; s < stretch->step_count; s++) {
@@ -35,6 +33,19 @@ static ab_work *plan_work(ab_backend *backend, const ab_stretch *given)
     free(needed.items);
     AB_PUSH(&host->works, work);
     return work;
+}
+
+static ab_work *plan_work(ab_backend *backend, const ab_stretch *stretch)
+{
+    ab_host *host = (ab_host *)backend;
+    ab_stretch parts[AB_MOST_STRETCH_PARTS];
+    const size_t count = ab_optimised_stretches(host->optimised, stretch, parts);
+    ab_work *first = plan_part(host, parts), *last = first;
+    for (size_t p = 1; p < count; p++) {
+        last = last->next = plan_part(host, &parts[p]);
+        last->is_bracket = ab_is_bracket(p, count);
+    }
+    return first;
 }
 
 static ab_access *plan_access(ab_backend *backend, const ab_view *view)
@@ -90,15 +101,30 @@ static bool reset(ab_backend *backend)
     return true;
 }
 
+static bool run_part(ab_host *host, const ab_work *work, const ab_frame *frame)
+{
+    if (!ab_kept_steps_refresh(work->needed, frame))
+        return false;
+    ab_kept_steps_spoil(work->spoiled, frame->replica);
+    if (!work->is_bracket)
+        return ab_work_run(work, frame);
+    host->is_in_bracket = true;
+    const bool is_done = ab_work_run(work, frame);
+    host->is_in_bracket = false;
+    return is_done;
+}
+
 static bool run(ab_backend *backend, ab_work *work, size_t replica)
 {
-    const ab_host *host = (ab_host *)backend;
+    ab_host *host = (ab_host *)backend;
     char *data = ab_storage_replica(&host->storage, replica);
     const ab_frame frame = {host, replica, data, data};
-    if (!ab_kept_steps_refresh(work->needed, &frame))
-        return false;
-    ab_kept_steps_spoil(work->spoiled, replica);
-    return ab_work_run(work, &frame);
+    bool is_done = true;
+    for (bool is_open = false; work && (is_done || is_open); work = work->next) {
+        is_done &= run_part(host, work, &frame);
+        is_open ^= work->is_bracket;
+    }
+    return is_done;
 }
 
 static void read_view(ab_backend *backend, const ab_step *step, ab_access *access, size_t replica, void *to)

@@ -21,7 +21,8 @@ typedef struct ab_kernel_member {
 typedef struct ab_job_builder {
     ab_host *host;
     size_t step;
-    double runs; /* a guess at how often the step runs in one run */
+    double runs;         /* a guess at how often the step runs in one run */
+    bool stays_in_cache; /* see ab_kernel_bind */
     ab_items items;
 
     /* Of the job in hand. */

@@ -270,7 +270,7 @@ static bool bind_fused(ab_job_builder *builder, const ab_kernel_member *members,
     return true;
 }
 
-ab_bound_kernel *ab_kernel_bind(ab_host *host, size_t step, double runs)
+ab_bound_kernel *ab_kernel_bind(ab_host *host, size_t step, double runs, bool stays_in_cache)
 {
     const ab_fusion *fusion = ab_optimised_fusion(host->optimised, step);
     const size_t count = fusion ? fusion->member_count : 1;
@@ -279,7 +279,7 @@ ab_bound_kernel *ab_kernel_bind(ab_host *host, size_t step, double runs)
     for (size_t m = 0; m < count && is_bound; m++)
         is_bound = open_member(host, fusion ? fusion->members[m].step : step, &members[m]);
 
-    ab_job_builder builder = {host, step, runs, .fusion = fusion};
+    ab_job_builder builder = {host, step, runs, stays_in_cache, .fusion = fusion};
     ab_bound_kernel *bound = AB_ARENA_NEW(&host->planning, ab_bound_kernel, 1);
     size_t workspace = is_bound ? workspace_of(&members[count - 1]) : 0;
     is_bound = is_bound && (fusion ? bind_fused(&builder, members, bound)

@@ -22,7 +22,8 @@ typedef struct ab_bound_kernel {
 } ab_bound_kernel;
 
 /* Finds the kernel and asks for its plan, and grows the workspace and the scratch memory to suit. `runs` is a
- * guess at how often the step runs in one run. */
-ab_bound_kernel *ab_kernel_bind(ab_host *host, size_t step, double runs);
+ * guess at how often the step runs in one run. With `stays_in_cache` its results do not bypass the cache,
+ * however large. */
+ab_bound_kernel *ab_kernel_bind(ab_host *host, size_t step, double runs, bool stays_in_cache);
 
 #endif

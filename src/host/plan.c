@@ -6,9 +6,9 @@
 #include "host/loops.h"
 #include "host/search.h"
 
+#include <string.h>
+
 enum {
-    /* Conflicts grow with the square of a window's depth. */
-    MOST_SETS_IN_WINDOW = 16,
     /* So many items are analysed whatever comes of it, and more only where one run would repay it. */
     FREE_ITEMS = 100000
 };
@@ -76,7 +76,7 @@ static ab_window next_window(const planner *self, const ab_stretch *stretch, siz
         const size_t sets = next.set_count + (step->kind != AB_STEP_COPY),
                      items = next.item_count + ab_step_item_count(self->host, index);
         if (next.step_count && (is_opaque(self, index) || would_overlap_own_run(self, &next, step) ||
-                                sets > MOST_SETS_IN_WINDOW || items > AB_MOST_ITEMS_IN_WINDOW))
+                                sets > AB_MOST_SETS_IN_WINDOW || items > AB_MOST_ITEMS_IN_WINDOW))
             break;
         next.set_count = sets;
         next.item_count = items;
@@ -169,22 +169,42 @@ static void plan_work(planner *self, ab_work *work)
     free(actions.items);
 }
 
+/* Whether it is a loop of the sort that is blocked in time, in which one step finds another's results in the
+ * cache. */
+static bool is_blockable(const ab_host *host, const ab_stretch *stretch)
+{
+    enum { SHORTEST_LOOP = 4 };
+    size_t sets = 0;
+    for (size_t s = 0; s < stretch->step_count; s++) {
+        const ab_step *step = &host->executable->steps.items[stretch->steps[s]];
+        if (step->kind == AB_STEP_KERNEL && strcmp(step->kernel->name, AB_MAP_KERNEL) != 0)
+            return false;
+        sets += step->kind != AB_STEP_COPY;
+    }
+    return stretch->repeats >= SHORTEST_LOOP && stretch->step_count > 1 && sets <= AB_MOST_SETS_IN_WINDOW;
+}
+
 static bool bind_kernels(ab_host *host)
 {
     const size_t count = host->executable->steps.count;
     double *runs = AB_NEW(double, count); /* a guess, in one run */
+    bool *is_blocked = AB_NEW(bool, count);
     for (size_t w = 0; w < host->works.count; w++) {
         const ab_stretch *stretch = &host->works.items[w]->stretch;
-        for (size_t s = 0; s < stretch->step_count; s++)
+        const bool may_block = is_blockable(host, stretch);
+        for (size_t s = 0; s < stretch->step_count; s++) {
             runs[stretch->steps[s]] += AB_MAX(stretch->frequency * (double)stretch->repeats, 1);
+            is_blocked[stretch->steps[s]] |= may_block;
+        }
     }
     bool are_bound = true;
     for (size_t s = 0; s < count && are_bound; s++)
         if (runs[s] > 0 && host->executable->steps.items[s].kind == AB_STEP_KERNEL) {
-            host->step_plans[s].kernel = ab_kernel_bind(host, s, runs[s]);
+            host->step_plans[s].kernel = ab_kernel_bind(host, s, runs[s], is_blocked[s]);
             are_bound = host->step_plans[s].kernel != NULL;
         }
     free(runs);
+    free(is_blocked);
     if (!are_bound)
         return false;
     ab_loops_add_builds(host);
@@ -236,7 +256,7 @@ bool ab_work_run(const ab_work *work, const ab_frame *frame)
                 ab_error_relay_reset(host->failure);
                 return false;
             }
-            if (ab_backend_is_interrupted(&host->backend))
+            if (ab_host_is_interrupted(host))
                 return ab_fail_interrupted();
             if (host->options.false_is_error && !ab_vertex_code_check(host->code))
                 return false;

@@ -30,6 +30,8 @@ struct ab_work {
     const ab_action *actions;
     uint64_t repeats; /* of the actions; 1 if a window has taken the loop over */
     ab_kept_list needed, spoiled;
+    ab_work *next;   /* the rest of a stretch that the optimiser has split, or NULL */
+    bool is_bracket; /* see ab_is_bracket */
 };
 
 /* Plans all the host's works. The vertices must be bound, and their objects reserved. */

@@ -294,7 +294,7 @@ static piece_maker open_maker(ab_job_builder *builder, const ab_kernel_member *m
         .element_ns = ab_box_cost_of(planned, 0, &whole).nanoseconds / (double)planned->arrays->count,
         .now = {.firsts = AB_NEW(ab_block, count), .strides = ab_alloc(count, sizeof *self.now.strides)},
         .locations = AB_NEW(ab_location, count),
-        .streamable = find_streamable(builder->host, member->step)};
+        .streamable = builder->stays_in_cache ? 0 : find_streamable(builder->host, member->step)};
     while (self.leader + 1 < count && !(member->step->operands[self.leader].use & ABELE_OPERAND_WRITE))
         self.leader++;
     AB_PUSH(&self.key, (int64_t)kind_of(builder->host, member));

@@ -27,8 +27,10 @@ static const struct pass {
     {"fuse", ab_fuse_maps},
     {"forward", ab_forward_around_maps}, /* what several maps shared, one now has to itself */
     {"prune", ab_prune_dead_steps},      /* a fused map still writes all that its parts did */
-    {"gather", ab_gather_operands},      /* after forwarding, which would undo it */
-    {"batch", ab_batch_like_steps},      /* after fusing, which saves more where both could apply */
+    {"stage", ab_stage_results},    /* after forwarding and fusing, which have chosen what a map writes */
+    {"rotate", ab_rotate_loops},    /* after forwarding, which updates in place where it can */
+    {"gather", ab_gather_operands}, /* after forwarding, which would undo it */
+    {"batch", ab_batch_like_steps}, /* after fusing, which saves more where both could apply */
     {"families", ab_find_families},
     {"layout", ab_choose_layouts}, /* once the copies and kernels that it must convert for are fewest */
     {"gangs", ab_hand_over_gangs},

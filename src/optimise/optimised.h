@@ -25,8 +25,24 @@ const abele_executable *ab_optimised_executable(const ab_optimised *optimised);
 
 /* The calls below take NULL for an executable that has not been optimised. */
 
-/* What runs in place of one of the flow's stretches. Any other stretch is returned as it is. */
-ab_stretch ab_optimised_stretch(const ab_optimised *optimised, const ab_stretch *stretch);
+enum {
+    AB_MOST_STRETCH_PARTS = 6,
+    /* The host plans so many compute sets and kernels together, as conflicts grow with the square. */
+    AB_MOST_SETS_IN_WINDOW = 16
+};
+
+/* Gives the stretches that run, one after another, in place of one of the flow's, and returns their number.
+ * Any other stretch is given as it is. */
+size_t ab_optimised_stretches(const ab_optimised *optimised, const ab_stretch *stretch,
+                              ab_stretch parts[AB_MOST_STRETCH_PARTS]);
+
+/* Two of several parts are brackets round a third: the first borrows elements that the program does not
+ * write, and the second puts them back. So an interruption must not cut either short, nor leave out only the
+ * second. */
+static inline bool ab_is_bracket(size_t part, size_t count)
+{
+    return count > 1 && (part + 4 == count || part + 2 == count);
+}
 
 /* Where the elements of one of the original's views now are, with the blocks in the best order for copying. A
  * view for writing may have several elements at a place. */

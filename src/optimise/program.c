@@ -339,6 +339,40 @@ void ab_rewrite_every_stretch(ab_optimised *self, ab_stretch_rewriter *rewrite, 
     rewrite_stretches(self, rewrite, context, true);
 }
 
+void ab_split_loops(ab_optimised *self, ab_loop_splitter *split, void *context)
+{
+    ab_flow_plan old = self->outline;
+    ab_arena *arena = &self->outline.arena;
+    bool *is_counted = AB_NEW(bool, self->executable.steps.count);
+    size_t budget = FREE_USES;
+    memset(&self->outline.nodes, 0, sizeof self->outline.nodes);
+    for (size_t n = 0; n < old.nodes.count; n++) {
+        ab_flow_node *node = old.nodes.items[n];
+        ab_stretch parts[AB_MOST_STRETCH_PARTS];
+        const size_t count =
+            node->stretch.repeats > 1 && can_afford(self, &node->stretch, is_counted, &budget)
+                ? split(context, &node->stretch, parts)
+                : 0;
+        if (count)
+            *node = (ab_flow_node){AB_FLOW_SEQUENCE, .child_count = count,
+                                   .children = AB_ARENA_NEW(arena, ab_flow_node *, count),
+                                   .stretch.frequency = node->stretch.frequency};
+        for (size_t p = 0; p < count; p++) {
+            parts[p].frequency = node->stretch.frequency;
+            node->children[p] = AB_ARENA_NEW(arena, ab_flow_node, 1);
+            *node->children[p] = (ab_flow_node){AB_FLOW_WORK, .stretch = parts[p]};
+            AB_PUSH(&self->outline.nodes, node->children[p]);
+        }
+        AB_PUSH(&self->outline.nodes, node);
+    }
+    free(is_counted);
+    free(old.nodes.items);
+    if (self->outline.nodes.count > old.nodes.count) {
+        forget_liveness(self);
+        link_programs(self);
+    }
+}
+
 static size_t *key_of(const ab_stretch *stretch, size_t *bytes)
 {
     *bytes = (stretch->step_count + 1) * sizeof(size_t);
@@ -349,14 +383,22 @@ static size_t *key_of(const ab_stretch *stretch, size_t *bytes)
     return key;
 }
 
-ab_stretch ab_optimised_stretch(const ab_optimised *self, const ab_stretch *stretch)
+size_t ab_optimised_stretches(const ab_optimised *self, const ab_stretch *stretch,
+                              ab_stretch parts[AB_MOST_STRETCH_PARTS])
 {
+    *parts = *stretch;
     if (!self)
-        return *stretch;
+        return 1;
     size_t bytes, *key = key_of(stretch, &bytes);
-    const size_t node = ab_table_get(&self->nodes, key, bytes);
+    const size_t number = ab_table_get(&self->nodes, key, bytes);
     free(key);
-    return node == AB_ABSENT ? *stretch : self->outline.nodes.items[node]->stretch;
+    if (number == AB_ABSENT)
+        return 1;
+    const ab_flow_node *node = self->given_nodes[number];
+    *parts = node->stretch;
+    for (size_t c = 0; c < node->child_count; c++)
+        parts[c] = node->children[c]->stretch;
+    return AB_MAX(node->child_count, 1);
 }
 
 /* ---- Life ---- */
@@ -391,6 +433,8 @@ bool ab_program_open(ab_optimised *self, const abele_executable *executable)
     notes_of(self, executable->steps.count);
 
     ab_flow_plan_outline(&self->outline, executable);
+    self->given_nodes =
+        ab_duplicate(self->outline.nodes.items, self->outline.nodes.count * sizeof(ab_flow_node *));
     for (size_t n = 0; n < self->outline.nodes.count; n++)
         if (self->outline.nodes.items[n]->kind == AB_FLOW_WORK && !open_stretch(self, n))
             return false;
@@ -425,5 +469,6 @@ void ab_optimised_destroy(ab_optimised *self)
     ab_relocation_destroy(self->reordering);
     ab_flow_plan_free(&self->outline);
     ab_table_free(&self->nodes);
+    free(self->given_nodes);
     free(self);
 }

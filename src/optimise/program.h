@@ -42,8 +42,9 @@ struct ab_optimised {
     AB_ARRAY(ab_step_notes) notes; /* by step */
     ab_optimiser_aim aim;
 
-    ab_flow_plan outline; /* its stretches are the ones that passes rewrite */
-    ab_table nodes;       /* from a stretch as the flow has it to its node */
+    ab_flow_plan outline;       /* its stretches are the ones that passes rewrite */
+    ab_table nodes;             /* from a stretch as the flow has it to its place among `given_nodes` */
+    ab_flow_node **given_nodes; /* the outline's, before any loop was split */
 
     ab_liveness *liveness; /* or NULL */
     size_t *marks;         /* by variable, for ab_uses_of */
@@ -105,6 +106,14 @@ void ab_rewrite_stretches(ab_optimised *program, ab_stretch_rewriter *rewrite, v
 /* The same with none left out, for a pass that has added variables and changed sets where they are. */
 void ab_rewrite_every_stretch(ab_optimised *program, ab_stretch_rewriter *rewrite, void *context);
 
+/* Gives the stretches that are to run in place of a loop, and returns their number, or 0 to leave it. Their
+ * steps must be in the executable's arena. */
+typedef size_t ab_loop_splitter(void *context, const ab_stretch *loop,
+                                ab_stretch parts[AB_MOST_STRETCH_PARTS]);
+
+/* Like ab_rewrite_stretches, for those that repeat. Only one pass may do this. */
+void ab_split_loops(ab_optimised *program, ab_loop_splitter *split, void *context);
+
 /* Writes each stretch, a step to a line. */
 void ab_program_print(ab_optimised *program, FILE *out);
 
@@ -117,6 +126,8 @@ void ab_prune_dead_steps(ab_optimised *program);
 void ab_pack_weights(ab_optimised *program);
 void ab_choose_orders(ab_optimised *program);
 void ab_fuse_maps(ab_optimised *program);
+void ab_stage_results(ab_optimised *program);
+void ab_rotate_loops(ab_optimised *program);
 void ab_gather_operands(ab_optimised *program);
 void ab_batch_like_steps(ab_optimised *program);
 void ab_find_families(ab_optimised *program);

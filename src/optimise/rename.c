@@ -2,6 +2,7 @@
  * and used its value use the second instead, which none of them, and no step between them, touches. So each
  * computes with the same values as before. A framework's functions leave their results in that way. */
 #include "optimise/failures.h"
+#include "optimise/renaming.h"
 
 /* So many steps are searched for the one that began the value, and so many blocks of each may be changed. */
 enum { MOST_STEPS = 128, MOST_BLOCKS = 64 };
@@ -66,29 +67,10 @@ static size_t find_beginning(ab_optimised *program, const ab_step_list *steps, u
     return AB_ABSENT;
 }
 
-static size_t renamed(ab_optimised *program, size_t number, uint32_t from, uint32_t to)
+static uint32_t name_after(const void *copy, uint32_t variable)
 {
-    const ab_step *step = ab_step_at(program, number);
-    if (step->kind == AB_STEP_COPY) {
-        ab_move moves[MOST_BLOCKS];
-        for (size_t m = 0; m < step->move_count; m++) {
-            moves[m] = step->moves[m];
-            moves[m].source.variable = moves[m].source.variable == from ? to : moves[m].source.variable;
-            moves[m].destination = moves[m].destination == from ? to : moves[m].destination;
-        }
-        return ab_replace_by_copy(program, number, step->move_count, moves);
-    }
-    ab_arena *arena = &program->executable.arena;
-    ab_kernel_step kernel = *step->kernel;
-    ab_kernel_operand *operands = AB_ARENA_COPY(arena, kernel.operands, kernel.operand_count);
-    for (ab_kernel_operand *operand = operands; operand < operands + kernel.operand_count; operand++) {
-        ab_block *blocks = AB_ARENA_COPY(arena, operand->view.blocks, operand->view.block_count);
-        for (size_t b = 0; b < operand->view.block_count; b++)
-            blocks[b].variable = blocks[b].variable == from ? to : blocks[b].variable;
-        operand->view.blocks = blocks;
-    }
-    kernel.operands = operands;
-    return ab_replace_by_kernel(program, 1, &number, kernel);
+    const ab_move *move = copy;
+    return variable == move->source.variable ? move->destination : variable;
 }
 
 static bool remove_copy(ab_optimised *program, size_t copy, ab_step_list *before)
@@ -100,10 +82,8 @@ static bool remove_copy(ab_optimised *program, size_t copy, ab_step_list *before
     const size_t first = find_beginning(program, before, from, move.destination);
     if (first == AB_ABSENT || ab_is_block_live_after(ab_liveness_of(program), copy, &move.source))
         return false;
-    for (size_t *step = before->items + first; step < before->items + before->count; step++) {
-        const ab_variable_use use = use_of(program, *step, from);
-        *step = use.is_read || use.is_written ? renamed(program, *step, from, move.destination) : *step;
-    }
+    for (size_t *step = before->items + first; step < before->items + before->count; step++)
+        *step = ab_step_renamed(program, *step, (ab_renaming){name_after, &move});
     return true;
 }
 

@@ -53,6 +53,36 @@ static const char c_writers[] = CODE(
     ABELE_VERTEX(Swaps) { if (*self->b.data) self->out.data = (int *)self->a.data; *self->out.data = 1; return true; }
 );
 
+static const char skippers[] = POPLAR "#include <cassert>\n#include <cmath>\n#include <cstdlib>\n#include <algorithm>\n" CODE(
+    struct Fields : Vertex { Input<Vector<float>> a, b; Vector<Output<Vector<float>>> out; Output<float> other; unsigned n; };
+    struct Plain : Fields { void compute() { for (unsigned i = 1; i < n; i++) out[i / 4][i % 4] = expf(a[i]); } };
+    struct Chooses : Fields { void compute() { for (unsigned i = 0; i < n; i++) out[0][i] = a[i] > 0 ? logf(a[i]) : std::max(a[0], b[i]); } };
+    struct Forks : Fields {
+        void compute() {
+            for (unsigned i = 0; i < n; i++)
+                if (a[i] > 1) out[i][1] = expf(a[i]); else if (b[i] > 1) out[i][1] = logf(a[i]); else out[i][1] = 0;
+        }
+    };
+    struct Iterates : Fields { void compute() { float x = a[0]; while (x > 1) x /= 2; assert(x > -9); out[0][0] = x; } };
+    struct Watches : Fields { void compute() { out[0][0] = a[0]; if (a[0] > 0) *other = 1; } };
+    struct Skips : Fields { void compute() { if (a[0] > 0) out[0][0] = b[0]; } };
+    struct Lopsided : Fields { void compute() { if (a[0] > 1) out[0][0] = expf(a[1]); else if (b[0] > 1) out[0][0] = logf(a[1]); } };
+    struct Parts : Fields { void compute() { if (a[0] > 0) out[0][0] = expf(b[0]); else out[0][1] = logf(b[0]); } };
+    struct Scatters : Fields { void compute() { out[0][(int)b[0]] = a[0]; } };
+    struct Breaks : Fields { void compute() { for (unsigned i = 0; i < n; i++) { out[0][i] = b[i]; if (a[i] < 0) break; } } };
+    struct Counts : Fields { void compute() { unsigned i = 0; while (a[i] > 0) i++; out[0][i] = 1; } };
+    struct Remembers : Fields {
+        void compute() { int to[9] = {}; if (a[0] > 0) to[n] = 1; out[0][to[n / 2]] = 1; }
+    };
+    struct Relays : Fields { void compute() { b[n] = a[0]; out[0][(int)b[0]] = 1; } };
+    static void mark(float *p, unsigned n) { if (n) { mark(p + 1, n - 1); mark(p, n / 2); } else *p = 0; }
+    struct Calls : Fields { void compute() { if (a[0] > 0) mark(&out[0][0], n); } };
+    struct Clears : Fields { void compute() { memset(&out[0][0], 0, (int)b[0]); } };
+    struct Adds : Fields { void compute() { out[0][0] += a[0]; } };
+    struct Dices : Fields { void compute() { if (rand() % 2) out[0][0] = 1; } };
+    struct Hides : Fields { void compute() { if (memcmp(a.data(), b.data(), n)) out[0][0] = 1; } };
+);
+
 static const char waiters[] = POPLAR "#include <atomic>\n" CODE(
     struct Team : MultiVertex { InOut<Vector<unsigned>> flags, out; };
     static void meet(volatile unsigned *flags, unsigned w, unsigned round) {
@@ -164,6 +194,39 @@ static void each_field_is_judged_by_itself(void **state)
     expect_writes(catalog, "Casts", " b");
     expect_writes(catalog, "Swaps", " a out");
     assert_int_equal(linked_type(catalog, "Casts")->traits, AB_TRAIT_WRITES_INPUTS);
+    ab_catalog_destroy(catalog);
+}
+
+static void the_fields_that_decide_what_is_written_are_found(void **state)
+{
+    enum { A = 1, B = 2, OUT = 4 };
+    static const struct {
+        const char *name;
+        uint64_t deciders;
+    } expected[] = {{"Plain", 0},
+                    {"Chooses", 0},
+                    {"Forks", 0},
+                    {"Iterates", 0},
+                    {"Watches", 0},
+                    {"Skips", A},
+                    {"Lopsided", A | B},
+                    {"Parts", A},
+                    {"Scatters", B},
+                    {"Breaks", A},
+                    {"Counts", A},
+                    {"Remembers", A},
+                    {"Relays", A | B},
+                    {"Calls", A},
+                    {"Clears", B},
+                    {"Adds", OUT},
+                    {"Dices", AB_DECIDED_ELSEWHERE}};
+    ab_catalog *catalog = catalog_of("-w", "skippers.cpp", skippers);
+    for (size_t i = 0; i < AB_COUNT_OF(expected); i++) {
+        const uint64_t *found = linked_type(catalog, expected[i].name)->deciders;
+        if (!found || found[2] != expected[i].deciders)
+            fail_msg("%s has %#llx", expected[i].name, found ? (unsigned long long)found[2] : ~0ULL);
+    }
+    assert_null(linked_type(catalog, "Hides")->deciders);
     ab_catalog_destroy(catalog);
 }
 
@@ -355,6 +418,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_field_is_judged_by_itself),
+        cmocka_unit_test(the_fields_that_decide_what_is_written_are_found),
         cmocka_unit_test(workers_that_wait_take_turns),
         cmocka_unit_test(a_type_comes_from_the_build_that_can_run_it),
         cmocka_unit_test(a_second_build_leaves_the_globals_of_the_first_alone),

@@ -62,6 +62,27 @@ static void an_interruption_between_runs_does_nothing(void **state)
     abele_engine_destroy(engine);
 }
 
+/* The optimiser has the two arrays exchange their memory, and with it their ends. */
+static void what_a_loop_does_not_write_outlasts_an_interruption(void **state)
+{
+    abele_graph *graph = rig_graph(1);
+    const abele_tensor *old = rig_vector(graph, "old", ABELE_INT32, 6),
+                       *inner = abele_tensor_slice(rig_vector(graph, "new", ABELE_INT32, 6), 0, 1, 5);
+    abele_program *sweep =
+        abele_op_assign(inner, ABELE_APPLY(MAX, ABELE_TENSOR(abele_tensor_slice(old, 0, 0, 4)),
+                                           ABELE_TENSOR(abele_tensor_slice(old, 0, 2, 6))));
+    abele_engine *engine = rig_engine(
+        graph, abele_program_repeat(
+                   FOR_AGES,
+                   abele_program_append(sweep, abele_program_copy(inner, abele_tensor_slice(old, 0, 1, 5)))));
+    rig_write(engine, "old", 1, 9, 9, 9, 9, 2);
+    rig_write(engine, "new", 3, 9, 9, 9, 9, 4);
+    assert_interrupted(engine, 0);
+    assert_holds(engine, "old", 1, 9, 9, 9, 9, 2);
+    assert_holds(engine, "new", 3, 9, 9, 9, 9, 4);
+    abele_engine_destroy(engine);
+}
+
 enum { ROWS = 128, COLUMNS = 2048 };
 
 static abele_program *add_one(const abele_grid *from, const abele_grid *to, abele_graph *graph)
@@ -128,6 +149,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_loop_stops_in_every_mode_and_the_engine_goes_on),
+        cmocka_unit_test(what_a_loop_does_not_write_outlasts_an_interruption),
         cmocka_unit_test(an_interruption_between_runs_does_nothing),
         cmocka_unit_test(a_tiled_loop_stops_and_the_engine_goes_on),
     };

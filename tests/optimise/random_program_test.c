@@ -4,9 +4,11 @@
 #include "support/host_rig.h"
 #include "support/random_operands.h"
 #include "support/random_program.h"
+#include "support/rotating_loop.h"
 
 #include "executable/tree.h"
 #include "ipu/replay.h"
+#include "runtime/flow_plan.h"
 
 enum { RUNS = 4, TRANSFERS = 3 };
 
@@ -111,6 +113,19 @@ static size_t count_contracted(const ab_optimised *optimised)
     return count;
 }
 
+static size_t count_rotated(const abele_executable *given, const ab_optimised *optimised)
+{
+    ab_flow_plan plan;
+    ab_flow_plan_outline(&plan, given);
+    size_t count = 0;
+    ab_stretch parts[AB_MOST_STRETCH_PARTS];
+    for (size_t n = 0; n < plan.nodes.count; n++)
+        count += plan.nodes.items[n]->kind == AB_FLOW_WORK &&
+                 ab_optimised_stretches(optimised, &plan.nodes.items[n]->stretch, parts) > 1;
+    ab_flow_plan_free(&plan);
+    return count;
+}
+
 /* ---- Trials ---- */
 
 typedef struct trial {
@@ -120,19 +135,24 @@ typedef struct trial {
 } trial;
 
 typedef struct tally {
-    size_t rewritten, contracted;
+    size_t rewritten, contracted, rotated;
     ab_host_choices choices;
 } tally;
+
+static void replay_trial(trial *self)
+{
+    abele_executable *executable = abele_executable_retain(self->program.executable);
+    host_rig replay = host_rig_around(executable, ab_replay_create(executable, &(ab_backend_options){0}));
+    self->expected = observe(&replay, self->seed);
+    assert_true(self->program.has_failures || self->expected.failures == 0);
+    host_rig_destroy(&replay);
+}
 
 static void begin_trial(trial *self, uint64_t seed, void (*create)(random_program *, uint64_t))
 {
     self->seed = seed;
     create(&self->program, seed);
-    abele_executable *executable = abele_executable_retain(self->program.executable);
-    host_rig replay = host_rig_around(executable, ab_replay_create(executable, &(ab_backend_options){0}));
-    self->expected = observe(&replay, seed);
-    assert_true(self->program.has_failures || self->expected.failures == 0);
-    host_rig_destroy(&replay);
+    replay_trial(self);
 }
 
 static void end_trial(trial *self)
@@ -158,6 +178,7 @@ static void compare(const trial *self, ab_backend_options options, const ab_tuni
     const ab_optimised *optimised = ((const ab_host *)rig.backend)->optimised;
     counts->rewritten += optimised && is_rewritten(executable, optimised);
     counts->contracted += optimised ? count_contracted(optimised) : 0;
+    counts->rotated += count_rotated(executable, optimised);
     host_rig_destroy(&rig);
     free_record(&found);
 }
@@ -240,6 +261,79 @@ static void a_failed_run_stops_at_the_failing_step(void **state)
     assert_true(counts.rewritten > seeds && counts.contracted && counts.choices.task_graphs);
 }
 
+/* Returns whether the loop rotates. It must give what replay does, with that pass alone or with all. */
+static bool try_rotating(const char *sweep, unsigned traits, uint64_t seed, bool is_alone)
+{
+    trial now = {seed, .program = {.executable = rotating_loop_create(sweep, traits, seed),
+                                   .has_failures = traits & LOOP_MAY_FAIL}};
+    replay_trial(&now);
+    tally counts = {0};
+    const ab_tuning tuning = random_program_tuning(seed);
+    compare(&now,
+            (ab_backend_options){1 + seed % 2, .skipped_passes = is_alone ? ~pass_named("stage, rotate") : 0},
+            &tuning, &counts);
+    end_trial(&now);
+    return counts.rotated;
+}
+
+static void loops_that_copy_new_over_old(void **state)
+{
+    static const char *const sweeps[] = {NULL,     NULL,       "Masked", "Masked", "Masked",
+                                         "Masked", "Masked",   "Forked", "Forked", "Fickle",
+                                         "Adding", "Counting", "Holding"};
+    const size_t seeds = seed_count(36);
+    size_t rotated = 0;
+    for (uint64_t seed = 400000; seed < 400000 + seeds; seed++) {
+        generator random = {~seed};
+        unsigned traits = (unsigned)random_bits(&random) & LOOP_USUAL;
+        traits |= random_below(&random, 2) ? 0 : 1U << random_below(&random, LOOP_TRAIT_COUNT);
+        traits |= random_below(&random, 3) ? 0 : LOOP_MAPS_IN_PLACE;
+        traits |= random_below(&random, 6) ? 0 : LOOP_IS_SHUFFLED;
+        rotated +=
+            try_rotating(sweeps[random_below(&random, AB_COUNT_OF(sweeps))], traits, seed, seed % 3 == 0);
+    }
+    if (rotated < seeds / 4)
+        fail_msg("only %zu of %zu loops rotate", rotated, seeds);
+}
+
+static void a_loop_rotates_only_if_nothing_could_tell(void **state)
+{
+    static const struct {
+        const char *sweep;
+        unsigned traits;
+        bool rotates;
+    } cases[] = {
+        {"Masked", 0, true},
+        {"Forked", LOOP_COPIES_CELLS | LOOP_COPIES_BY_BLOCK, true},
+        {NULL, LOOP_COPIES_CELLS, true},
+        {"Masked", LOOP_HAS_THREE_LEVELS | LOOP_HAS_TWO_FIELDS, true},
+        {"Masked", LOOP_HAS_BLOCKS | LOOP_HAS_SOURCE, true},
+        {"Masked", LOOP_HAS_BLOCKS | LOOP_COPIES_CELLS | LOOP_WRITES_RIM, true},
+        {"Masked", LOOP_READS_RIMS, true},
+        {"Masked", LOOP_HAS_BARE_HEAD, true},
+        {"Masked", LOOP_HAS_BARE_HEAD | LOOP_HAS_BARE_TAIL | LOOP_HAS_THREE_LEVELS | LOOP_HAS_BLOCKS, true},
+        {NULL, LOOP_MAPS_IN_PLACE, true},
+        {NULL, LOOP_MAPS_IN_PLACE | LOOP_HAS_BLOCKS, true},
+        {"Forked", LOOP_CHANGES_MASK, true},
+        {"Masked", LOOP_CHANGES_MASK, false},
+        {"Fickle", 0, false},
+        {"Adding", 0, false},
+        {"Counting", 0, false},
+        {"Holding", 0, false},
+        {"Counting", LOOP_HAS_BARE_HEAD, false},
+        {"Masked", LOOP_IS_SHORT, false},
+        {"Masked", LOOP_IS_LONG, false},
+        {"Masked", LOOP_MAY_FAIL, false},
+        {"Masked", LOOP_READS_STALE, false},
+        {"Masked", LOOP_READS_RIMS | LOOP_COPIES_CELLS, false},
+        {"Masked", LOOP_COPIES_UNLIKE | LOOP_HAS_THREE_LEVELS, false},
+        {"Masked", LOOP_READS_HALF_COPIED, false},
+    };
+    for (size_t c = 0; c < AB_COUNT_OF(cases); c++)
+        if (try_rotating(cases[c].sweep, cases[c].traits, c, !cases[c].rotates) != cases[c].rotates)
+            fail_msg("loop %zu %s", c, cases[c].rotates ? "does not rotate" : "rotates");
+}
+
 static void with_native_loops(void **state)
 {
     tally counts = {0};
@@ -282,6 +376,8 @@ int main(void)
         cmocka_unit_test(each_pass_alone),
         cmocka_unit_test(all_passes_all_but_one_and_none),
         cmocka_unit_test(a_failed_run_stops_at_the_failing_step),
+        cmocka_unit_test(loops_that_copy_new_over_old),
+        cmocka_unit_test(a_loop_rotates_only_if_nothing_could_tell),
         cmocka_unit_test(with_native_loops),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

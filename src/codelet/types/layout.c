@@ -180,6 +180,16 @@ static void archive_initial_state(ab_archive *archive, ab_codelet_type *type)
         archive_flags(archive, &type->needs_value, type->public.field_count);
 }
 
+static void archive_deciders(ab_archive *archive, ab_vertex_type *type)
+{
+    size_t count = type->field_count;
+    AB_ARCHIVE_ARRAY(archive, type->deciders, count);
+    ab_archive_require(archive, count == type->field_count && count <= AB_MOST_DECIDERS,
+                       "a vertex's fields do not agree");
+    for (size_t f = 0; type->deciders && f < count; f++)
+        AB_ARCHIVE(archive, ((uint64_t *)type->deciders)[f], UINT64_MAX);
+}
+
 static void archive_findings(ab_archive *archive, ab_codelet_type *type)
 {
     AB_ARCHIVE(archive, type->is_alternative, 1);
@@ -187,8 +197,14 @@ static void archive_findings(ab_archive *archive, ab_codelet_type *type)
     AB_ARCHIVE(archive, type->is_idle, 1);
     AB_ARCHIVE(archive, type->public.ignores_alignment, 1);
     AB_ARCHIVE(archive, type->public.keeps_pointers, 1);
-    if (ab_archive_number(archive, type->public.writes != NULL, 1))
+    enum { HAS_WRITES = 1, HAS_DECIDERS = 2 };
+    const uint64_t parts = ab_archive_number(
+        archive, (type->public.writes ? HAS_WRITES : 0u) | (type->public.deciders ? HAS_DECIDERS : 0u),
+        HAS_WRITES | HAS_DECIDERS);
+    if (parts & HAS_WRITES)
         archive_flags(archive, &type->public.writes, type->public.field_count);
+    if (parts & HAS_DECIDERS)
+        archive_deciders(archive, &type->public);
 }
 
 void ab_types_archive(ab_archive *archive, ab_codelet_types *types, bool is_first)
