@@ -95,6 +95,17 @@ static bool has_whole_rows(const ab_field *field, const ab_block *block, int64_t
     return has;
 }
 
+/* A vertex may walk with one pointer from a row of its field into the next, if they lie end to end. So they
+ * must stay so, and only the start of a variable with such rows can be moved. */
+static bool survives_padding(const candidate *own, const ab_field *field, const ab_block *block)
+{
+    const ab_columns columns = ab_columns_of(block, own->pitch);
+    if ((size_t)own->pitch * own->size % AB_CACHE_LINE == 0)
+        return columns.first >= 0 || has_whole_rows(field, block, own->pitch);
+    return columns.first >= 0 &&
+           (columns.end - columns.first < own->pitch || (int64_t)field->view.count == own->pitch);
+}
+
 static void note_vertex(const padder *self, const ab_vertex *vertex)
 {
     const ab_vertex_type *type = &self->program->executable.vertex_types.items[vertex->type];
@@ -107,7 +118,7 @@ static void note_vertex(const padder *self, const ab_vertex *vertex)
                 continue;
             own->alignment = AB_MAX(own->alignment, type->fields[f].alignment);
             if (field->binding == AB_BIND_SHARED || type->keeps_pointers || type->traits & AB_TRAIT_GLOBALS ||
-                (ab_columns_of(block, own->pitch).first < 0 && !has_whole_rows(field, block, own->pitch)))
+                !survives_padding(own, field, block))
                 own->pitch = 0;
         }
     }

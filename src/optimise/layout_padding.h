@@ -8,7 +8,7 @@
 typedef AB_ARRAY(ab_layout *) ab_layout_list;
 
 /* Gives an empty layout one panel for each variable that gains, and of which `others` hold nothing. Fields
- * keep their alignment, and a row of one that was contiguous stays so. */
+ * keep their alignment, and what was contiguous in one stays so. */
 void ab_layout_padded(ab_optimised *program, const ab_layout_list *others, ab_layout *layout);
 
 #endif

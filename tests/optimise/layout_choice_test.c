@@ -233,21 +233,40 @@ static void halos_a_little_over_their_share_are_stored(void **state)
 
 static void long_rows_are_padded_unless_all_are_needed_at_once(void **state)
 {
-    for (size_t width = 997; width < 1000; width++) {
-        grids self = begin(4 * DOWN, width);
-        self.across = 1;
+    for (size_t is_sorted = 0; is_sorted < 2; is_sorted++) {
+        grids self = begin(64 * DOWN, 992);
+        self.across = 2;
         abele_program *body = RIG_SEQUENCE(sweep(&self, self.a, self.b), sweep(&self, self.b, self.a));
-        if (width == 999)
+        if (is_sorted)
             abele_program_add(&body, abele_op_sort(abele_tensor_flatten(self.b), 0, false));
         optimise(&self, 0, 100, body);
         assert_int_equal(self.result->variables.items[0].residence, AB_UNSTORED);
-        assert_int_equal(self.result->variables.items[1].residence, width == 999 ? AB_RESIDENT : AB_UNSTORED);
-        for (size_t v = 0; v < DOWN; v++) {
+        assert_int_equal(self.result->variables.items[1].residence, is_sorted ? AB_RESIDENT : AB_UNSTORED);
+        for (size_t v = 0; v < DOWN * self.across; v++) {
             const ab_field *in = &self.result->sets.items[0].vertices[v].fields[0];
             const ab_view *out = &self.result->sets.items[1].vertices[v].fields[1].view;
             assert_int_equal(ab_field_layout_of(in, sizeof(float)).spacing, AB_ROWS_EVEN);
             assert_true(out->block_count == 1 && out->blocks->offset % 16 == 0 &&
                         out->blocks->axes->stride == 1008);
+        }
+        end(&self);
+    }
+}
+
+static void whole_rows_of_a_field_stay_end_to_end(void **state)
+{
+    for (size_t width = 1005; width < 1008; width++) {
+        grids self = begin(4 * DOWN, width);
+        self.across = 1;
+        optimise(&self, 0, 100, RIG_SEQUENCE(sweep(&self, self.a, self.b), sweep(&self, self.b, self.a)));
+        for (size_t v = 0; v < DOWN; v++) {
+            const ab_field *in = &self.result->sets.items[0].vertices[v].fields[0];
+            const ab_field_layout layout = ab_field_layout_of(in, sizeof(float));
+            assert_int_equal(layout.spacing, AB_ROWS_EVEN);
+            assert_int_equal(layout.stride, width + 2);
+            if (layout.stride % 16 == 0) /* the start alone is moved */
+                assert_int_equal(self.result->sets.items[1].vertices[v].fields[1].view.blocks->offset % 16,
+                                 0);
         }
         end(&self);
     }
@@ -265,6 +284,7 @@ int main(void)
         cmocka_unit_test(halos_that_would_double_the_memory_are_gathered_as_vectors),
         cmocka_unit_test(halos_a_little_over_their_share_are_stored),
         cmocka_unit_test(long_rows_are_padded_unless_all_are_needed_at_once),
+        cmocka_unit_test(whole_rows_of_a_field_stay_end_to_end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
