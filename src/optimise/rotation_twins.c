@@ -197,6 +197,15 @@ static bool homes_overlap(twinner *self)
 
 /* ---- Rewriting; each returns AB_ABSENT if a twin would be harder to use ---- */
 
+static int64_t count_runs(const ab_view *view)
+{
+    int64_t count = 0;
+    for (size_t b = 0; b < view->block_count; b++)
+        count += ab_block_run_count(&view->blocks[b]);
+    return count;
+}
+
+/* Rows that lie end to end must stay so, since a vertex may walk from one into the next. */
 static size_t move_set(twinner *self, size_t number)
 {
     abele_executable *executable = &self->program->executable;
@@ -209,10 +218,12 @@ static size_t move_set(twinner *self, size_t number)
         for (size_t f = 0; f < type->field_count; f++) {
             if (!ab_is_view_relocated(self->relocation, &fields[f].view))
                 continue;
+            const int64_t runs = count_runs(&fields[f].view);
             fields[f].view = ab_relocate_view(self->relocation, &fields[f].view, false, &executable->arena);
             const ab_field_layout layout = ab_field_layout_of(&fields[f], ab_type_alignment_needed(type, f));
             free(layout.starts);
-            if (fields[f].binding == AB_BIND_SHARED || layout.spacing == AB_ROWS_SCATTERED)
+            if (fields[f].binding == AB_BIND_SHARED || layout.spacing == AB_ROWS_SCATTERED ||
+                count_runs(&fields[f].view) > runs)
                 return AB_ABSENT;
         }
     }

@@ -311,7 +311,7 @@ static void a_loop_rotates_only_if_nothing_could_tell(void **state)
         {"Masked", LOOP_HAS_BLOCKS | LOOP_COPIES_CELLS | LOOP_WRITES_RIM, true},
         {"Masked", LOOP_READS_RIMS, true},
         {"Masked", LOOP_HAS_BARE_HEAD, true},
-        {"Masked", LOOP_HAS_BARE_HEAD | LOOP_HAS_BARE_TAIL | LOOP_HAS_THREE_LEVELS | LOOP_HAS_BLOCKS, true},
+        {"Masked", LOOP_HAS_BARE_HEAD | LOOP_HAS_BARE_TAIL | LOOP_HAS_THREE_LEVELS, true},
         {NULL, LOOP_MAPS_IN_PLACE, true},
         {NULL, LOOP_MAPS_IN_PLACE | LOOP_HAS_BLOCKS, true},
         {"Forked", LOOP_CHANGES_MASK, true},
@@ -328,6 +328,8 @@ static void a_loop_rotates_only_if_nothing_could_tell(void **state)
         {"Masked", LOOP_READS_RIMS | LOOP_COPIES_CELLS, false},
         {"Masked", LOOP_COPIES_UNLIKE | LOOP_HAS_THREE_LEVELS, false},
         {"Masked", LOOP_READS_HALF_COPIED, false},
+        {"Masked", LOOP_HAS_BARE_HEAD | LOOP_HAS_BLOCKS, false}, /* the Output's rows lie end to end */
+        {NULL, LOOP_HAS_BARE_HEAD | LOOP_HAS_BARE_TAIL | LOOP_HAS_THREE_LEVELS | LOOP_HAS_BLOCKS, true},
     };
     for (size_t c = 0; c < AB_COUNT_OF(cases); c++)
         if (try_rotating(cases[c].sweep, cases[c].traits, c, !cases[c].rotates) != cases[c].rotates)
