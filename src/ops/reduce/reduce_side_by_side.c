@@ -112,9 +112,37 @@ static void add_rows(const folder *self, size_t width, size_t held, size_t row, 
     }
 }
 
+/* Whether the rows of the results that are side by side need neither gathering nor preparing. */
+static bool can_combine_in_place(const folder *self, size_t width)
+{
+    const ab_walk *walk = &self->input;
+    return width > 1 && walk->rank == 2 && walk->axes[0].extent == width && walk->axes[0].stride == 1 &&
+           self->input_type == self->type && !self->square;
+}
+
+/* As `fold_halves`, for such rows from `first` on. The first halving reads them where they lie. */
+static void fold_halves_in_place(const folder *self, size_t width, size_t first, size_t rows)
+{
+    char *totals = self->room->side_by_side;
+    const size_t row_bytes = width * self->element_bytes, held = rows - rows / 2;
+    const ptrdiff_t pitch = self->input.axes[1].stride * (ptrdiff_t)self->element_bytes;
+    for (size_t row = 0; row < held; row++) {
+        const char *terms = self->input.data + (ptrdiff_t)(first + row) * pitch;
+        if (row + held < rows)
+            self->combine(totals + row * row_bytes, terms, terms + (ptrdiff_t)held * pitch, terms, width);
+        else
+            memcpy(totals + row * row_bytes, terms, row_bytes);
+    }
+    fold_halves(self, totals, totals, held, width);
+}
+
 /* As `fold`, for rows from `first` on, but as many at a time as the staging holds. */
 static void fold_side_by_side(const folder *self, size_t width, size_t block_rows, size_t first, size_t rows)
 {
+    if (rows <= block_rows && can_combine_in_place(self, width)) {
+        fold_halves_in_place(self, width, first, rows);
+        return;
+    }
     char *totals = self->room->side_by_side;
     staging *rooms = self->room->streams;
     const size_t held = AB_MIN(rows, block_rows), gap = (rows - held) / (STREAMS * held) * held;
