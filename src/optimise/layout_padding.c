@@ -85,14 +85,13 @@ static bool find_candidates(padder *self)
 /* Whether a block of a field has only whole rows of the variable, which are the field's own. */
 static bool has_whole_rows(const ab_field *field, const ab_block *block, int64_t pitch)
 {
-    bool has = !field->row_ends && (int64_t)ab_row_size(field) == pitch && block->offset % pitch == 0 &&
-               block->place % pitch == 0;
+    bool has = block->offset % pitch == 0 && block->place % pitch == 0;
     for (uint32_t d = 0; has && d < block->rank; d++) {
         const ab_axis *axis = &block->axes[d];
         has =
             d + 1 < block->rank ? axis->stride % pitch == 0 : axis->stride == 1 && axis->extent % pitch == 0;
     }
-    return has;
+    return has && !field->row_ends && (int64_t)ab_row_size(field) == pitch;
 }
 
 /* A vertex may walk with one pointer from a row of its field into the next, if they lie end to end. So they
