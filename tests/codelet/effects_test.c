@@ -1,6 +1,7 @@
 /* What the IR says of each vertex type: the fields that it writes, whether its workers wait, and which of a
  * source's builds can run it. */
 #include "codelet/rig.h"
+#include "support/plain_codelets.h"
 
 #include "base/text.h"
 
@@ -418,7 +419,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_field_is_judged_by_itself),
-        cmocka_unit_test(the_fields_that_decide_what_is_written_are_found),
+        WITH_PLAIN_CODELETS(the_fields_that_decide_what_is_written_are_found),
         cmocka_unit_test(workers_that_wait_take_turns),
         cmocka_unit_test(a_type_comes_from_the_build_that_can_run_it),
         cmocka_unit_test(a_second_build_leaves_the_globals_of_the_first_alone),

@@ -2,6 +2,7 @@
  * result is planned, and wherever a run fails. The reference is the model's replay, which runs each step as
  * it was given. */
 #include "support/host_rig.h"
+#include "support/plain_codelets.h"
 #include "support/random_operands.h"
 #include "support/random_program.h"
 #include "support/rotating_loop.h"
@@ -379,7 +380,7 @@ int main(void)
         cmocka_unit_test(all_passes_all_but_one_and_none),
         cmocka_unit_test(a_failed_run_stops_at_the_failing_step),
         cmocka_unit_test(loops_that_copy_new_over_old),
-        cmocka_unit_test(a_loop_rotates_only_if_nothing_could_tell),
+        WITH_PLAIN_CODELETS(a_loop_rotates_only_if_nothing_could_tell),
         cmocka_unit_test(with_native_loops),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
