@@ -1,5 +1,6 @@
 /* What a newcomer writes: initialisers and constructors, and files with the wrong name or encoding. */
 #include "codelet/rig.h"
+#include "support/plain_codelets.h"
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -196,10 +197,6 @@ static void a_missing_return_gives_true(void **state)
         struct Sometimes : Vertex { Output<int> out; bool compute() { if (*out) return false; *out = 4; } };
     );
     /* clang-format on */
-    /* UBSan rightly stops at this slip, so these codelets are built without the sanitizers. */
-    const char *given = getenv("ABELE_CODELET_FLAGS");
-    char *flags = ab_strdup(given ? given : "");
-    unsetenv("ABELE_CODELET_FLAGS");
     for (int is_optimised = 0; is_optimised < 2; is_optimised++) {
         ab_catalog *catalog = catalog_of(is_optimised ? "-w" : "-w -g -O0", "ends.cpp", text);
         assert_int_equal(result_of(catalog, "Never"), 10);
@@ -211,8 +208,6 @@ static void a_missing_return_gives_true(void **state)
         ab_library_unload(r.library);
         ab_catalog_destroy(catalog);
     }
-    setenv("ABELE_CODELET_FLAGS", flags, 1);
-    free(flags);
 }
 
 /* clang-format off */
@@ -400,7 +395,7 @@ int main(void)
         cmocka_unit_test(a_constructor_may_be_in_another_file),
         cmocka_unit_test(rival_definitions_and_wide_overlays_are_named),
         cmocka_unit_test(casts_keep_bits_in_c_too),
-        cmocka_unit_test(a_missing_return_gives_true),
+        WITH_PLAIN_CODELETS(a_missing_return_gives_true), /* UBSan rightly stops there */
         cmocka_unit_test(a_cast_from_an_integer_of_its_size_keeps_a_vectors_bits),
         cmocka_unit_test(workers_that_wait_in_vain_are_named),
         cmocka_unit_test(slips_are_explained),

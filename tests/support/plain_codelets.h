@@ -1,4 +1,4 @@
-/* Tests of what is proved about a codelet's branches, to which a sanitizer would add its checks. */
+/* For tests whose codelets must not have a sanitizer's checks, which are branches and may end the process. */
 #ifndef TESTS_SUPPORT_PLAIN_CODELETS_H
 #define TESTS_SUPPORT_PLAIN_CODELETS_H
 
