@@ -58,14 +58,19 @@ typedef struct contents {
     size_t head_size, size;
 } contents;
 
+bool ab_would_pass_size_limit(int descriptor, size_t size, bool appends)
+{
+    struct rlimit limit;
+    struct stat status;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
+           fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
+           size + (appends ? (size_t)status.st_size : 0) > limit.rlim_cur;
+}
+
 static bool write_pieces(int descriptor, contents whole)
 {
     const size_t size = whole.head_size + whole.size;
-    /* Writing past this limit would kill the process. */
-    struct rlimit limit;
-    struct stat status;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur && fstat(descriptor, &status) == 0 &&
-        S_ISREG(status.st_mode)) {
+    if (ab_would_pass_size_limit(descriptor, size, false)) {
         errno = EFBIG;
         return false;
     }

@@ -21,6 +21,9 @@ bool ab_file_replace(const char *path, const void *data, size_t size);
 /* Whether this is the name of what a process that is killed in these calls may leave beside the file. */
 bool ab_file_is_draft(const char *name);
 
+/* Whether writing so much, at the end or from the start, would pass `ulimit -f` and kill the process. */
+bool ab_would_pass_size_limit(int descriptor, size_t size, bool appends);
+
 /* Fills a file from its start. A failure sets errno and records no error. */
 bool ab_write_all(int descriptor, const void *data, size_t size);
 

@@ -78,14 +78,20 @@ void ab_log(ab_log_level level, const char *format, ...)
 {
     if (!ab_log_enabled(level))
         return;
-    flockfile(destination);
-    fprintf(destination, "abele: %s: ", level_names[level]);
     va_list arguments;
     va_start(arguments, format);
-    vfprintf(destination, format, arguments);
+    const size_t length =
+        sizeof "abele: : " + strlen(level_names[level]) + (size_t)vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
-    fputc('\n', destination);
-    fflush(destination);
+    flockfile(destination);
+    if (!ab_would_pass_size_limit(fileno(destination), length, true)) {
+        fprintf(destination, "abele: %s: ", level_names[level]);
+        va_start(arguments, format);
+        vfprintf(destination, format, arguments);
+        va_end(arguments);
+        fputc('\n', destination);
+        fflush(destination);
+    }
     funlockfile(destination);
 }
 

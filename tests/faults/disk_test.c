@@ -106,6 +106,8 @@ static void a_full_disk_leaves_the_old_output(void)
 
 static void a_size_limit_leaves_the_old_output_and_kills_nothing(void)
 {
+    /* Pricing the code for the profile then fails too, with a warning that is too long for the log. */
+    use_directory("ABELE_CACHE_DIR", "cache of the limited");
     saved = compile_constant(1);
     const scratch_path folder = use_directory(NULL, "limited"),
                        old = write_scratch_file("limited/output", "old");
